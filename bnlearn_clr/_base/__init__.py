@@ -1,0 +1,1 @@
+"""What every layer shares: limits, messages, safe writing and threads."""

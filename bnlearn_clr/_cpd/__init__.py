@@ -1,0 +1,1 @@
+"""One node's table: frequencies, the constrained logistic models and their solver."""

@@ -1,0 +1,26 @@
+"""A network as plain records, which is all that the exporters see."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class PlainNode:
+    """One node. `table` has an axis per parent, then one for the node's own states.
+
+    Parents are sorted by name. `table` is None where only the graph is wanted. `signs` maps a
+    parent to 1 or -1. `bin_edges` holds the cuts of a binned number, closed on the right.
+    `blank_state` is the state that stands for a blank cell, if there is one.
+    """
+
+    name: str
+    states: tuple[Any, ...]
+    parents: tuple[str, ...]
+    table: np.ndarray | None
+    signs: Mapping[str, int] = field(default_factory=dict)
+    bin_edges: tuple[float, ...] | None = None
+    blank_state: str | None = None
+    missing_values: tuple[Any, ...] = ()

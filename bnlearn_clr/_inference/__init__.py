@@ -1,0 +1,1 @@
+"""Posteriors, expected counts and samples from a list of tables."""

@@ -1,0 +1,1 @@
+"""Compiled loops over plain arrays. Nothing else imports numba."""

@@ -1,0 +1,1 @@
+"""Fits of a whole network: local tables, EM and tables tuned for classification."""

@@ -1,0 +1,1 @@
+"""The fitted, immutable network, and what can be asked of it."""

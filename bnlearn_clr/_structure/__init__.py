@@ -1,0 +1,1 @@
+"""Learning the graph: its rules, its scores and the climber."""
