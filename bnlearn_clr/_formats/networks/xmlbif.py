@@ -1,0 +1,41 @@
+"""The XMLBIF 0.3 format. Portable names need no escaping."""
+
+from collections.abc import Sequence
+
+from bnlearn_clr._formats.networks.checks import rows_of
+from bnlearn_clr._formats.plain import PlainNode
+
+
+def write(nodes: Sequence[PlainNode]) -> str:
+    """Write portable nodes, each number with the digits that give it back exactly."""
+    lines = [
+        '<?xml version="1.0" encoding="UTF-8"?>',
+        '<BIF VERSION="0.3">',
+        "<NETWORK>",
+        "  <NAME>bnlearn_clr</NAME>",
+    ]
+    for node in nodes:
+        lines += ['  <VARIABLE TYPE="nature">', f"    <NAME>{node.name}</NAME>"]
+        lines += [f"    <OUTCOME>{state}</OUTCOME>" for state in node.states]
+        lines += ["  </VARIABLE>"]
+    for node in nodes:
+        lines += ["  <DEFINITION>", f"    <FOR>{node.name}</FOR>"]
+        lines += [f"    <GIVEN>{parent}</GIVEN>" for parent in node.parents]
+        lines += ["    <TABLE>"]
+        lines += [f"      {' '.join(map(repr, row.tolist()))}" for row in rows_of(node)]
+        lines += ["    </TABLE>", "  </DEFINITION>"]
+    return "\n".join([*lines, "</NETWORK>", "</BIF>", ""])
+
+
+def read(text: str) -> list[PlainNode]:
+    """Read as a user of pgmpy will."""
+    from pgmpy.readwrite import XMLBIFReader
+
+    reader = XMLBIFReader(string=text)
+    nodes = []
+    for name in reader.variables:
+        parents = tuple(reader.variable_parents[name])
+        shape = [len(reader.variable_states[axis]) for axis in (*parents, name)]
+        table = reader.variable_CPD[name].T.reshape(shape)
+        nodes.append(PlainNode(name, tuple(reader.variable_states[name]), parents, table))
+    return nodes

@@ -1,0 +1,221 @@
+"""Exports, as pgmpy, pyAgrum and a DOT parser see them."""
+
+import hashlib
+import itertools
+import json
+import random
+from dataclasses import replace
+
+import numpy as np
+import pyagrum
+import pytest
+from pgmpy.factors.continuous import LinearGaussianCPD
+from pgmpy.factors.discrete import TabularCPD
+from pgmpy.inference import VariableElimination
+from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
+from pgmpy.readwrite import BIFReader, XMLBIFReader
+
+from bnlearn_clr._formats.networks import bif, export_network, from_pgmpy, needs_tables, to_pgmpy
+from bnlearn_clr._formats.networks.naming import node_words, state_words
+from bnlearn_clr._formats.networks.portable import make_portable
+from bnlearn_clr._formats.plain import PlainNode
+
+SINGLE_PRECISION = 1e-6  # pyAgrum parses the numbers of a BIF file as 32-bit floats
+
+
+def network(states, parents):
+    rng, nodes = np.random.default_rng(0), []
+    for name, own in states.items():
+        given = tuple(sorted(parents.get(name, ())))
+        table = rng.dirichlet(np.ones(len(own)), [len(states[parent]) for parent in given])
+        nodes.append(PlainNode(name, tuple(own), given, table))
+    return nodes
+
+
+def small():
+    return network({"z": "uv", "a": [2, 10, 30], "y": [False, True], "lone": "pq"}, {"y": "za"})
+
+
+def awkward():
+    states = {
+        "class": [False, True],
+        "dose (mg)": ["(-inf, -1.5]", "(-1.5, 2.0]", "(2.0, 1e+06]", "(1e+06, inf)", "<blank>"],
+        "Age": ["é", "è", "e", "E"],
+        "age": [1.5, -2, 3, "3", "1e5", "10-19"],
+        "table": ["table", "default", "variable", "a, b", ""],
+        "defaulted": ["only"],
+        "2nd.table1": ["<b>x</b>", "=1+1", "// c", '"', "日本"],
+        "lone variable": ["type", "stable1"],
+    }
+    parents = {name: ["class"] for name in ("dose (mg)", "Age", "table")}
+    parents |= {"age": ["class", "Age", "defaulted"], "2nd.table1": ["table", "age", "class"]}
+    return network(states, parents)
+
+
+def joint(nodes):
+    axes = {node.name: axis for axis, node in enumerate(nodes)}
+    factors = [(node.table, [axes[name] for name in (*node.parents, node.name)]) for node in nodes]
+    return np.einsum(*(part for factor in factors for part in factor), list(axes.values()))
+
+
+def assert_same(found, meant):
+    assert [(node.name, node.states, node.parents) for node in found] == [
+        (node.name, node.states, node.parents) for node in meant
+    ]
+    for got, wanted in zip(found, meant, strict=True):
+        np.testing.assert_array_equal(got.table, wanted.table)
+
+
+@pytest.mark.parametrize("nodes", [small(), awkward()])
+def test_pgmpy_round_trip_keeps_every_node_and_state(nodes):
+    model = to_pgmpy(nodes)
+    assert model.check_model()
+    assert_same(from_pgmpy(model), nodes)
+
+
+def test_pgmpy_sees_each_cell_where_it_belongs():
+    nodes = small()
+    assert to_pgmpy(nodes).get_cpds("y").get_value(y=True, a=30, z="u") == nodes[2].table[2, 0, 1]
+
+
+def test_parents_come_back_sorted():
+    model = to_pgmpy(small())
+    states = model.states
+    values = model.get_cpds("y").values.transpose(0, 2, 1).reshape(2, -1)
+    model.remove_cpds("y")
+    model.add_cpds(TabularCPD("y", 2, values, ["z", "a"], [2, 3], state_names=states))
+    assert_same(from_pgmpy(model), small())
+
+
+def test_unusable_pgmpy_models_are_named():
+    with pytest.raises(ValueError, match="no CPD for 'a', 'b'"):
+        from_pgmpy(DiscreteBayesianNetwork([("a", "b")]))
+    with pytest.raises(ValueError, match="must be strings, and these are not: 7"):
+        from_pgmpy(DiscreteBayesianNetwork([("a", 7)]))
+    with pytest.raises(TypeError, match="not dict"):
+        from_pgmpy({})
+    gaussian = LinearGaussianBayesianNetwork()
+    gaussian.add_node("a")
+    gaussian.add_cpds(LinearGaussianCPD("a", [0.0], 1.0))
+    with pytest.raises(ValueError, match="TabularCPD, and those of 'a'"):
+        from_pgmpy(gaussian)
+    rewired = to_pgmpy(small())
+    rewired.add_edge("lone", "y")
+    with pytest.raises(ValueError, match="CPD of 'y' is conditioned on"):
+        from_pgmpy(rewired)
+
+
+@pytest.mark.parametrize(("suffix", "reader"), [(".bif", BIFReader), (".xmlbif", XMLBIFReader)])
+def test_pgmpy_and_pyagrum_give_our_posteriors(tmp_path, suffix, reader):
+    nodes, path = awkward(), tmp_path / f"model{suffix}"
+    export_network(nodes, path)
+    entries = json.loads((tmp_path / f"model{suffix}.json").read_text())["nodes"]
+    in_pgmpy = VariableElimination(reader(str(path)).get_model())
+    # pyAgrum knows XMLBIF by another ending.
+    in_pyagrum = pyagrum.loadBN(str(path.rename(str(path).replace(".xmlbif", ".bifxml"))))
+    rng, whole = np.random.default_rng(1), joint(nodes)
+    for _ in range(10):
+        seen = {i: rng.integers(len(nodes[i].states)) for i in 1 + rng.permutation(7)[:4]}
+        wanted = whole[tuple(seen.get(i, slice(None)) for i in range(8))].reshape(2, -1).sum(axis=1)
+        wanted /= wanted.sum()
+        evidence = {
+            entries[i]["exported_name"]: entries[i]["exported_states"][seen[i]] for i in seen
+        }
+        got = in_pgmpy.query(["class"], evidence, show_progress=False).values
+        np.testing.assert_allclose(got, wanted, atol=1e-12)
+        got = pyagrum.getPosterior(in_pyagrum, evs=evidence, target="class").toarray()
+        np.testing.assert_allclose(got, wanted, atol=SINGLE_PRECISION)
+
+
+def test_random_names_load_in_both_libraries(tmp_path):
+    rng = random.Random(0)
+    pieces = [*"eE1.-_ +(),|{};/*é0", "table", "default", "variable", "probability", "property"]
+
+    def texts(count):
+        return sorted({"".join(rng.choices(pieces, k=rng.randint(1, 3))) for _ in range(count)})
+
+    names = texts(60)
+    parents = {child: [parent] for parent, child in itertools.pairwise(names)}
+    nodes = network({name: texts(4) for name in names}, parents)
+    export_network(nodes, tmp_path / "m.bif")
+    loaded = pyagrum.loadBN(str(tmp_path / "m.bif"))
+    for node in make_portable(nodes):
+        assert loaded.variable(node.name).labels() == node.states
+        np.testing.assert_allclose(loaded.cpt(node.name).toarray(), node.table, atol=1e-6)
+
+
+def test_renaming_is_readable_and_spares_good_names():
+    bins = ["(-inf, 1.5]", "(1.5, 2.0]", "(2.0, inf)"]
+    assert state_words(bins) == ["le_1.5", "gt_1.5_le_2.0", "gt_2.0"]
+    assert state_words(["é", "e", "e_2", "<=50K", 7]) == ["e_3", "e", "e_2", "le_50K", "7"]
+    names = ["dose (mg)", "Cl.thickness", "x", "X", "type"]
+    assert node_words(names) == ["dose_mg", "Cl.thickness", "x", "X_2", "type_"]
+
+
+def test_sidecar_carries_what_the_file_cannot(tmp_path):
+    states = ("(-inf, 5.5]", "(5.5, inf)", "(blank)")
+    dose = PlainNode("dose (mg)", states, (), np.full(3, 1 / 3), {}, (5.5,), "(blank)", (0,))
+    fixed = PlainNode("k", (np.int64(4),), ("dose (mg)",), np.ones((3, 1)), {"dose (mg)": 1})
+    export_network([dose, fixed], tmp_path / "m.xml")
+    record = json.loads((tmp_path / "m.xml.json").read_text())
+    assert record["version"] == 1
+    assert record["sha256"] == hashlib.sha256((tmp_path / "m.xml").read_bytes()).hexdigest()
+    assert record["nodes"][0] == {
+        "name": "dose (mg)",
+        "exported_name": "dose_mg",
+        "states": list(states),
+        "exported_states": ["le_5.5", "gt_5.5", "blank"],
+        "padding_state": None,
+        "bin_edges": [5.5],
+        "blank_state": "(blank)",
+        "missing_values": [0],
+        "signs": {},
+    }
+    assert record["nodes"][1]["states"] == [4]
+    assert record["nodes"][1]["padding_state"] == "never"
+
+
+def test_the_strict_reader_agrees_with_pgmpy():
+    text = bif.write(make_portable(awkward()))
+    assert_same(bif.read_strictly(text), bif.read_with_pgmpy(text))
+
+
+@pytest.mark.parametrize("limit", [0, 10**6], ids=["strict", "pgmpy"])
+@pytest.mark.parametrize(("old", "new"), [("0.", "1."), ("(2, u)", "(2, v)"), ("lone {", "l {")])
+def test_a_file_that_reads_back_wrongly_replaces_nothing(tmp_path, monkeypatch, limit, old, new):
+    path, write = tmp_path / "m.bif", bif.write
+    path.write_text("old")
+    monkeypatch.setattr(bif, "PGMPY_READER_CHARACTERS", limit)
+    monkeypatch.setattr(bif, "write", lambda nodes: write(nodes).replace(old, new, 1))
+    with pytest.raises(ValueError, match="does not read back"):
+        export_network(small(), path)
+    assert path.read_text() == "old"
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [(None, "no table"), (np.ones(3), "shape"), (np.array([np.nan, 1]), "probabilities")],
+)
+def test_faulty_tables_are_refused(tmp_path, table, message):
+    with pytest.raises(ValueError, match=message):
+        export_network([replace(small()[0], table=table)], tmp_path / "m.bif")
+
+
+def test_dot_shows_signs_and_keeps_text_as_text(tmp_path):
+    parents = ("<b>x</b>", 'say "a" &lt;', "c:\\N\\")
+    nodes = [PlainNode(name, (0, 1), (), None) for name in parents]
+    nodes.append(PlainNode("y", (0, 1), parents, None, {parents[0]: 1, parents[2]: -1}))
+    export_network(nodes, tmp_path / "m.dot")
+    text = (tmp_path / "m.dot").read_text()
+    assert '"<b>x</b>" [label="<b>x</b>"];' in text
+    assert r'[label="say \"a\" &amp;lt;"];' in text
+    assert '"<b>x</b>" -> "y" [label="+"' in text
+    assert r'"say \"a\" &lt;" -> "y";' in text
+    assert r'"c:\\N\\" -> "y" [label="-"' in text
+
+
+def test_the_suffix_names_the_format():
+    assert [needs_tables(name) for name in ("m.BIF", "m.xml", "m.gv")] == [True, True, False]
+    with pytest.raises(ValueError, match=r"m\.net.*\.bif.*\.xmlbif.*\.dot"):
+        needs_tables("m.net")
