@@ -1,0 +1,58 @@
+"""What a user may say about a file, checked once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from numbers import Integral
+from types import ModuleType
+
+from bnlearn_clr._base.messages import unknown
+
+
+@dataclass(frozen=True)
+class Options:
+    """The arguments of `read_table`. None leaves the choice to the reader."""
+
+    delimiter: str | None
+    decimal: str | None
+    encoding: str | None
+    header_row: int | None
+    sheet: str | int | None
+    text_columns: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        mark = self.delimiter
+        if mark is not None and (not isinstance(mark, str) or len(mark) != 1 or mark in '"\r\n\0'):
+            raise ValueError(f"delimiter must be one character, such as ';', not {mark!r}.")
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}.")
+        if self.header_row is not None and not is_count(self.header_row):
+            raise ValueError(f"header_row counts from 1, so it cannot be {self.header_row!r}.")
+        if self.encoding is not None:
+            try:
+                "a".encode(self.encoding)
+            except (LookupError, TypeError):
+                known = ["utf-8", "utf-16", "cp1250", "cp1251", "cp1252", "shift_jis", "gbk"]
+                raise unknown("encoding", self.encoding, known) from None
+
+    def check_text_columns(self, names: Sequence[str]) -> None:
+        """Refuse a text column that the file does not have."""
+        for name in self.text_columns:
+            if name not in names:
+                raise unknown("column", name, names)
+
+
+def is_count(value: object) -> bool:
+    """Say whether a value is a whole number from 1 up."""
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 1
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional library, or say how to install it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise ValueError(
+            f"This format needs {module.partition('.')[0]}. "
+            f'Install it with: pip install "bnlearn-clr[{extra}]"'
+        ) from error
