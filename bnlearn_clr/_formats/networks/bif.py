@@ -10,7 +10,7 @@ from bnlearn_clr._formats.networks.checks import rows_of
 from bnlearn_clr._formats.plain import PlainNode
 
 PGMPY_READER_CHARACTERS = 50_000
-"""The longest text that pgmpy reads back. Its parser takes several seconds a megabyte."""
+"""The longest text that pgmpy reads back. Its parser takes some five seconds a megabyte."""
 
 _HEADER = "network bnlearn_clr {\n}\n"
 _VARIABLE = re.compile(r"variable (\S+) \{\n  type discrete \[ (\d+) \] \{ (.+) \};\n\}\n")

@@ -118,7 +118,7 @@ def _numbers(cells: pd.Series, mark: str, dtype: str) -> pd.Series:
 
 def _word_converter(name: str, survey: Survey, decimal: str | None) -> Converter:
     if survey.others and not survey.numbers:
-        if survey.all_boolean and not survey.has_state_word:
+        if survey.all_boolean:
             dtype = "boolean" if survey.blanks else "bool"
             return lambda cells: map_cells(cells, _boolean, "boolean").astype(dtype)
         if survey.day_first:

@@ -1,0 +1,129 @@
+"""ARFF, Parquet and Excel: formats whose cells have types."""
+
+import sys
+from datetime import date
+from decimal import Decimal
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from pandas.testing import assert_frame_equal
+
+from bnlearn_clr._base.messages import DataWarning
+from bnlearn_clr._formats.tables import read_chunks, read_table
+
+ARFF = r"""% A comment, with an apostrophe: it's ignored
+@RELATION 'a study'
+@attribute 'dose (mg)' REAL
+@attribute grade {low, 'very, high', None, "?", 5%} % five states
+@attribute note string
+@attribute seen date "yyyy-MM-dd"
+@data
+1.5, 'very, high', 'it\'s 5 %', 2024-01-31
+?,None,NA,?
+{1 '?', 2 b, 3 ?}
+"""
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".parquet"])
+def test_typed_files_equal_the_csv(tmp_path, suffix):
+    (tmp_path / "a.csv").write_text(
+        "n,x,ward,smoker,seen\n1,0.125,NA,true,2024-01-31\n2,,EU,,2024-02-01\n3,-2.5,,false,\n"
+    )
+    frame, path = read_table(tmp_path / "a.csv"), tmp_path / f"a{suffix}"
+    (frame.to_excel if suffix == ".xlsx" else frame.to_parquet)(path, index=False)
+    assert_frame_equal(read_table(path), frame)
+    chunks = list(read_chunks(path, rows=2))
+    assert [len(chunk) for chunk in chunks] == [2, 1]
+    assert_frame_equal(pd.concat(chunks), frame)
+
+
+def test_arff_keeps_declared_states(tmp_path):
+    (tmp_path / "a.arff").write_text(ARFF)
+    frame = read_table(tmp_path / "a.arff")
+    np.testing.assert_equal(frame["dose (mg)"].tolist(), [1.5, np.nan, 0])
+    assert frame["grade"].tolist() == ["very, high", "None", "?"]
+    assert list(frame["grade"].cat.categories) == ["low", "very, high", "None", "?", "5%"]
+    assert frame["note"].tolist() == ["it's 5 %", "NA", "b"]
+    assert frame["seen"].tolist() == [pd.Timestamp("2024-01-31"), pd.NaT, pd.NaT]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("?,None", "?,mid", "'mid' in column 'grade', line 9, is not one of its declared"),
+        ("1.5,", "much,", "'much' in column 'dose .mg.', line 8, is not a number"),
+        ("NA,?", "NA", "Line 9 has 3 values for 4"),
+        ("NA,?", "'NA,?", "quote on line 9"),
+        ("2 b", "9 b", "'9 b' on line 10"),
+        ("string", "relational", "'note' on line 5"),
+        ("@data", "", "Line 8 should declare"),
+    ],
+)
+def test_arff_faults_are_named(tmp_path, old, new, message):
+    (tmp_path / "a.arff").write_text(ARFF.replace(old, new))
+    with pytest.raises(ValueError, match=message):
+        read_table(tmp_path / "a.arff")
+
+
+def test_a_sheet_with_a_title_margins_and_numbers_typed_as_text(tmp_path):
+    rows = [["Survey"], [], [None, "x ", "id"], [None, 1.234, "007"], [], [None, "2,5", 8]]
+    path = workbook(tmp_path / "a.xlsx", data=rows)
+    with pytest.warns(DataWarning, match="above row 3"):
+        frame = read_table(path, text_columns=["id"])
+    assert frame.to_dict("list") == {"x": [1.234, 2.5], "id": ["007", "8"]}
+
+
+def test_several_sheets_need_a_choice(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", north=[["x"], [1]], south=[["x"], [2]])
+    with pytest.raises(ValueError, match=r"several sheets: 'north', 'south'.*sheet="):
+        read_table(path)
+    with pytest.raises(ValueError, match="Did you mean 'south'"):
+        read_table(path, sheet="South")
+    assert read_table(path, sheet="south")["x"].tolist() == [2]
+    assert read_table(path, sheet=2)["x"].tolist() == [1]  # after the empty first sheet
+
+
+def test_parquet_keeps_orders_and_drops_an_unnamed_index(tmp_path):
+    grade = pd.Categorical(["high", "low", "low"], ["low", "mid", "high"], ordered=True)
+    frame = pd.DataFrame({"grade": grade}, index=[5, 3, 9])
+    frame.to_parquet(tmp_path / "a.parquet")
+    chunks = read_chunks(tmp_path / "a.parquet", rows=1)
+    assert_frame_equal(pd.concat(chunks), frame.reset_index(drop=True))
+
+
+def test_parquet_ids_decimals_dates_and_spellings(tmp_path):
+    columns = {
+        "id": [2**60 + 1, None],
+        "x": [Decimal("1.5"), None],
+        "seen": [date(2024, 1, 31), None],
+        "ward": ["North", "north"],
+    }
+    pq.write_table(pa.table(columns), tmp_path / "a.parquet")
+    with pytest.warns(DataWarning, match="'ward'"):
+        first = next(read_chunks(tmp_path / "a.parquet", rows=1, text_columns=["id"]))
+    assert first.iloc[0].tolist() == [str(2**60 + 1), 1.5, pd.Timestamp("2024-01-31"), "north"]
+
+
+@pytest.mark.parametrize(
+    ("name", "module", "extra"),
+    [("a.xlsx", "openpyxl", "excel"), ("a.parquet", "pyarrow.parquet", "parquet")],
+)
+def test_a_missing_extra_gets_its_pip_command(tmp_path, monkeypatch, name, module, extra):
+    (tmp_path / name).touch()
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(ValueError, match=rf'pip install "bnlearn-clr\[{extra}\]"'):
+        read_table(tmp_path / name)
