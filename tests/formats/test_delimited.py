@@ -176,6 +176,17 @@ def test_values(read, content, values):
     assert read(content)["x"].tolist() == values
 
 
+@pytest.mark.parametrize("units", ["years,EUR,,,", "-,-,,,", "(a),[$],-,-,-"])
+def test_a_row_of_units_is_skipped_and_reported(read, units):
+    with pytest.warns(DataWarning, match=r"row 2.*units"):
+        assert_frame_equal(read("\n".join([LINES[0], units, *LINES[1:]])), clean())
+
+
+@pytest.mark.parametrize("row", ["?,NA,,,", "-,-,north,True,no"])
+def test_a_first_row_of_blanks_is_data(read, row):
+    assert len(read("\n".join([LINES[0], row, *LINES[1:]]))) == 5
+
+
 def test_a_named_empty_column_stays(read):
     assert read("x,y\n,1\n?,2\n")["x"].isna().tolist() == [True, True]
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from bnlearn_clr._formats.tables.columns import Converter, convert, report_totals, settle_columns
 from bnlearn_clr._formats.tables.decoding import detect_encoding, read_lines
-from bnlearn_clr._formats.tables.header import HEAD_ROWS, column_names, find_header
+from bnlearn_clr._formats.tables.header import HEAD_ROWS, column_names, find_header, header_end
 from bnlearn_clr._formats.tables.numerals import PLAIN, read_numeral
 from bnlearn_clr._formats.tables.options import Options
 from bnlearn_clr._formats.tables.records import (
@@ -37,6 +37,7 @@ class _Layout:
     encoding: str
     delimiter: str
     header_line: int
+    header_end: int
     names: list[str]
     fewest_fields: int
     decimal: str
@@ -67,14 +68,15 @@ def _find_layout(path: Path, options: Options) -> _Layout:
     names = column_names(header)
     options.check_text_columns(names)
     named = max(position for position, cell in enumerate(header) if cell.strip()) + 1
-    body = [cells for number, cells in head if number > header_line and len(cells) >= named]
+    end = header_end(head, header_line)
+    body = [cells for number, cells in head if number > end and len(cells) >= named]
     samples = {
         name: {cell.strip() for cell in cells}.difference(_USUAL_BLANKS)
         for name, cells in zip(names, zip(*body, strict=False), strict=False)
         if name not in options.text_columns
     }
     mark, plain = _plain_columns(samples, options.decimal, delimiter)
-    return _Layout(path, encoding, delimiter, header_line, names, named, mark, plain)
+    return _Layout(path, encoding, delimiter, header_line, end, names, named, mark, plain)
 
 
 def _plain_columns(
@@ -159,7 +161,7 @@ def _data_records(layout: _Layout) -> Iterator[str]:
     width = len(layout.names)
     for number, record in split_records(read_lines(layout.path, layout.encoding), layout.delimiter):
         # To Python, FIELD is white space, so a row of bare delimiters is empty too.
-        if number <= layout.header_line or not record or record.isspace():
+        if number <= layout.header_end or not record or record.isspace():
             continue
         if record.count(FIELD) + 1 != width:
             fields = record.split(FIELD)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from bnlearn_clr._base.messages import listing, unknown
 from bnlearn_clr._formats.tables.columns import convert, report_totals, settle_columns
-from bnlearn_clr._formats.tables.header import HEAD_ROWS, column_names, find_header
+from bnlearn_clr._formats.tables.header import HEAD_ROWS, column_names, find_header, header_end
 from bnlearn_clr._formats.tables.options import Options, import_extra, is_count
 from bnlearn_clr._formats.tables.survey import Survey
 
@@ -32,7 +32,8 @@ def read(path: Path, options: Options) -> pd.DataFrame:
     header_row, header = find_header(head, options.header_row)
     names = column_names(header)
     options.check_text_columns(names)
-    body = [cells for number, cells in rows if number > header_row]
+    end = header_end(head, header_row)
+    body = [cells for number, cells in rows if number > end]
     raw = pd.DataFrame(body, columns=names, dtype=object)
     surveys = {name: Survey() for name in names}
     for name, survey in surveys.items():

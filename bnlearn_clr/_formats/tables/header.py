@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from bnlearn_clr._base.messages import listing, warn
-from bnlearn_clr._formats.tables.numerals import read_numeral
+from bnlearn_clr._formats.tables.numerals import BLANK_MARKS, read_numeral
 from bnlearn_clr._formats.tables.spellings import tidy
 
 HEAD_ROWS = 200
 """The rows at the top of a file from which its delimiter and header are found."""
+
+_FEWEST_ROWS_BELOW_UNITS = 3
 
 Row = tuple[int, list[str]]
 """A row's number in the file, and its cells."""
@@ -71,6 +73,35 @@ def _looks_like_data(cells: Sequence[str], below_title: bool) -> bool:
     values = [float(next(iter(numeral.readings.values()))) for numeral in numerals]
     rising = all(left < right for left, right in pairwise(values))
     return not rising or (below_title and len(numerals) == len(names))
+
+
+def header_end(head: Sequence[Row], header_row: int) -> int:
+    """Return the last row before the data: the header, or a row of units below it."""
+    body = [row for row in head if row[0] > header_row and _filled(row)]
+    if len(body) <= _FEWEST_ROWS_BELOW_UNITS:
+        return header_row
+    units = 0
+    for first, *rest in zip(*(cells for _, cells in body), strict=False):
+        label = first.strip()
+        if _holds_numbers(rest) and _could_be_unit(label):
+            units += 1
+        elif label not in ("", "-"):
+            return header_row
+    if units < 2:  # one word among numbers is more likely a slip in a real row
+        return header_row
+    warn(f"Skipped row {body[0][0]}, which seems to hold the columns' units and no data.")
+    return body[0][0]
+
+
+def _holds_numbers(cells: Sequence[str]) -> bool:
+    texts = [text for text in map(str.strip, cells) if text and text.lower() not in BLANK_MARKS]
+    return bool(texts) and all(map(read_numeral, texts))
+
+
+def _could_be_unit(label: str) -> bool:
+    if label.lower() in BLANK_MARKS:
+        return label == "-"
+    return bool(label) and not read_numeral(label.lstrip("<>=~ "))
 
 
 def column_names(cells: Sequence[str]) -> list[str]:

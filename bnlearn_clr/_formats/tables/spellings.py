@@ -46,7 +46,7 @@ class Spellings:
             for text in group:
                 totals[tidy(text)] += self.counts[text]
             # Ties go by spelling, so that the order of the rows does not matter.
-            commonest = max(totals, key=lambda text: (totals[text], text))
+            commonest = max(totals, key=lambda text: (totals[text], text.isascii(), text))
             chosen.update(dict.fromkeys(group, commonest))
             if len(group) > 1:
                 merged.append(f"{listing(group, 4)} as {commonest!r}")
