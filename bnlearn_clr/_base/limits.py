@@ -1,5 +1,8 @@
 """The stated limits. Each is checked before the memory that it guards is taken."""
 
+import math
+from collections.abc import Sequence
+
 MAX_STATES = 1_000
 """States of one column, and classes."""
 
@@ -23,3 +26,12 @@ MAX_LATTICE_CELLS = 20_000
 
 MAX_CONFIG_BYTES = 2**20
 MAX_CONFIG_DEPTH = 20
+
+
+def refuse_large_table(node: str, shape: Sequence[int], limit: int = MAX_TABLE_CELLS) -> None:
+    if (n_cells := math.prod(shape)) > limit:
+        raise ValueError(
+            f"The full table of {node!r} would have {n_cells:,} cells ({len(shape) - 1} parents), "
+            f"and the limit is {limit:,}. A logistic model such as 'm3' fits and predicts without "
+            "the full table; to export it, the node needs fewer parents or fewer states."
+        )

@@ -1,0 +1,101 @@
+"""What a long fit runs on: threads, a time budget and a progress bar."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from itertools import pairwise
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Work is counted in visits to a row. A kernel cannot be interrupted, so each call is kept short.
+_LEAST_WORK = 100_000
+_MOST_WORK = 200_000_000
+
+
+class OutOfTime(Exception):
+    """The budget is spent. Whoever holds the best result so far catches this."""
+
+
+class Runner:
+    def __init__(self, n_threads: int = 1, seconds: float | None = None) -> None:
+        self.n_threads = n_threads
+        self.ran_out = False
+        self._deadline = None if seconds is None else time.monotonic() + seconds
+        self.pool: ThreadPoolExecutor | None = None
+        self.bar: Any = None
+
+    def expired(self) -> bool:
+        self.ran_out = self._deadline is not None and time.monotonic() > self._deadline
+        return self.ran_out
+
+    def check(self) -> None:
+        if self.expired():
+            raise OutOfTime
+
+    def tick(self, stage: str) -> None:
+        if self.bar is not None:
+            self.bar.set_description_str(stage, refresh=False)
+            self.bar.update()
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        items = list(items)
+        if self.pool is None or len(items) < 2:
+            return [function(item) for item in items]
+        return list(self.pool.map(function, items))
+
+    def share(self, function: Callable[[slice], object], n_items: int, work_each: int) -> None:
+        """Call the function on slices of the items. No result may depend on how they are cut."""
+        work = n_items * work_each
+        n_parts = self.n_threads if work >= _LEAST_WORK * self.n_threads else 1
+        n_parts = min(n_items, n_parts * (1 + work // (_MOST_WORK * n_parts)))
+        cuts = [n_items * part // n_parts for part in range(n_parts + 1)] if n_items else []
+        self.map(function, [slice(*ends) for ends in pairwise(cuts)])
+
+
+@contextmanager
+def running(n_threads: int, seconds: float | None, progress: bool) -> Iterator[Runner]:
+    """The pool lives only inside one fit, so a forked process never inherits dead threads."""
+    runner = Runner(n_threads, seconds)
+    with ExitStack() as stack:
+        stack.enter_context(single_threaded_blas())
+        if n_threads > 1:
+            runner.pool = ThreadPoolExecutor(n_threads)
+            stack.callback(runner.pool.shutdown, wait=False, cancel_futures=True)
+        if progress and sys.stderr is not None and sys.stderr.isatty():
+            from tqdm import tqdm
+
+            runner.bar = stack.enter_context(tqdm(unit=" steps", delay=2, leave=False))
+        yield runner
+
+
+_blas_users: list[object] = []
+_blas_limits = ExitStack()
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """BLAS threads slow small products down, and would make rounding depend on the machine's load.
+
+    The setting is global, so the last of several concurrent fits restores it.
+    """
+    _blas_users.append(None)
+    try:
+        if len(_blas_users) == 1:
+            _blas_limits.enter_context(_blas().limit(limits=1, user_api="blas"))
+        yield
+    finally:
+        _blas_users.pop()
+        if not _blas_users:
+            _blas_limits.close()
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -1,0 +1,108 @@
+"""Fitting `m2`, `m2a`, `m2b` and `m3`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.special import logit
+
+from bnlearn_clr._cpd import prior
+from bnlearn_clr._cpd.constraints import Problem
+from bnlearn_clr._cpd.design import Design
+from bnlearn_clr._cpd.family import Family
+from bnlearn_clr._cpd.margins import margin_region, reach_margins
+from bnlearn_clr._cpd.solver import Matrix, Quadratic, Region, interior_point, minimize
+from bnlearn_clr._cpd.status import report
+from bnlearn_clr._cpd.tables import LogisticCPD
+from bnlearn_clr._kernels.cumulative import cumulative_loss
+
+_NO_GRADIENT, _NO_HESSIAN = np.zeros(0), np.zeros((0, 0))
+
+
+@dataclass(frozen=True)
+class _Loss:
+    """Minus the log posterior. `walls` are forms that the prior keeps away from zero."""
+
+    rows: tuple[np.ndarray, ...]
+    penalty: Quadratic
+    walls: Matrix
+    wall_weights: np.ndarray
+
+    def value(self, point: np.ndarray) -> float:
+        loss = cumulative_loss(*self.rows, point, _NO_GRADIENT, _NO_HESSIAN)
+        if self.wall_weights.size:
+            loss -= self.wall_weights @ np.log(-np.expm1(-(self.walls @ point)))
+        return loss + self.penalty.value(point)
+
+    def expand(self, point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        value, gradient, hessian = self.penalty.expand(point)
+        half = np.zeros_like(hessian)
+        value += cumulative_loss(*self.rows, point, gradient, half)
+        hessian = hessian + half + half.T
+        if self.wall_weights.size:
+            rest = -np.expm1(-(self.walls @ point))
+            pull = self.wall_weights * (1 - rest) / rest
+            value -= self.wall_weights @ np.log(rest)
+            gradient -= self.walls.T @ pull
+            hessian += self.walls.T @ (self.walls * (pull / rest)[:, None])
+        return value, gradient, hessian
+
+
+def fit_cumulative(
+    family: Family, model: str, settings: np.ndarray, weights: np.ndarray
+) -> LogisticCPD:
+    """`weights` is (settings, levels of the child)."""
+    design, strength = Design(family), family.recipe.prior
+    n_levels = weights.shape[1]
+    totals = weights.sum(axis=0) + max(1.0, 1e-3 * weights.sum())
+    intercepts = -logit(np.cumsum(totals)[:-1] / totals.sum())
+    problem = Problem(design, model, family.recipe.keeps_ratios, intercepts)
+    region, start = _feasible(problem)
+    matrix = design.matrix(settings)
+    pseudo_rows = np.full(n_levels, (strength or 0) * prior.PSEUDO_ROWS / n_levels)
+    rows = (
+        *(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data),
+        *(np.vstack([weights, pseudo_rows]), problem.slots),
+    )
+    loss = _Loss(rows, _penalty(problem, strength), *_walls(problem, strength))
+    solution = minimize(loss, region, start)
+    coefficients = solution.point[problem.slots]
+    logits = matrix[:-1] @ coefficients.T if strength is None else None
+    ended = report(model, solution, len(region.slack(start)), logits)
+    shape = (*family.shape[:-1], n_levels)
+    return LogisticCPD(shape, True, coefficients[:, 0].copy(), design.terms(coefficients), ended)
+
+
+def _feasible(problem: Problem) -> tuple[Region, np.ndarray]:
+    family = problem.design.family
+    margins = margin_region(problem)
+    polytope = margins.polytope if margins else problem.forms.polytope(len(problem.start))
+    start = interior_point(polytope, problem.start)
+    if start is None:
+        raise ValueError(f"No table of {family.child.name!r} meets its margins and interactions.")
+    return (margins, reach_margins(margins, start, family)) if margins else (polytope, start)
+
+
+def _penalty(problem: Problem, strength: float | None) -> Quadratic:
+    size = len(problem.start)
+    matrix, linear = prior.RIDGE * np.eye(size), np.zeros(size)
+    if strength is not None and problem.design.n_columns > 1:
+        gaussian = prior.coefficient_prior(problem.design)
+        precision = strength * gaussian.precision(len(problem.slots))
+        slots = problem.slots[:, 1:].ravel()
+        cells = (slots[:, None] * size + slots).ravel()
+        matrix += np.bincount(cells, precision.ravel(), size * size).reshape(size, size)
+        linear -= np.bincount(slots, precision @ np.tile(gaussian.mean, len(problem.slots)), size)
+    return Quadratic(matrix, linear)
+
+
+def _walls(problem: Problem, strength: float | None) -> tuple[Matrix, np.ndarray]:
+    size = len(problem.start)
+    if strength is None:
+        return np.zeros((0, size)), np.zeros(0)
+    parts = [problem.gaps.matrix(size), problem.steps.matrix(size)]
+    each = [prior.GAP, prior.STEP / len(problem.slots)]
+    weights = strength * np.repeat(each, [part.shape[0] for part in parts])
+    if any(map(sparse.issparse, parts)):
+        return sparse.vstack([sparse.csr_array(part) for part in parts], "csr"), weights
+    return np.vstack(parts), weights

@@ -1,0 +1,182 @@
+"""What the two classifiers share: everything that follows from a fitted network."""
+
+from collections.abc import Iterable, Mapping, Set
+from typing import TYPE_CHECKING, Any, Self
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from bnlearn_clr._base.files import FilePath
+from bnlearn_clr._base.messages import unknown
+from bnlearn_clr._cpd.fitter import Fitter
+from bnlearn_clr._encoding import cells
+from bnlearn_clr._encoding.frames import as_frame
+from bnlearn_clr._estimators import decisions
+from bnlearn_clr._formats.archive import write_archive
+from bnlearn_clr._learning.classifier import with_class_prior
+from bnlearn_clr._network.explain import split_log_odds
+from bnlearn_clr._network.network import Network
+from bnlearn_clr._network.node import Node
+from bnlearn_clr._network.records import to_records
+from bnlearn_clr._network.signs import Names
+
+if TYPE_CHECKING:
+    from pgmpy.models import DiscreteBayesianNetwork
+
+
+class NetworkClassifier(ClassifierMixin, BaseEstimator):
+    costs: Any
+    decision: str
+    class_prior: Any
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the network's exact posterior, with a column for each of `classes_`."""
+        codes, _ = self._encode(X)
+        shares = self.network_._posterior(codes, self.network_._numbers[self.class_name_])
+        return shares[:, np.argsort(self._order())]
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the most probable class, the median class, or that of least expected cost."""
+        return self._decide(self.predict_proba(X))
+
+    def discretize(self, X: Any) -> pd.DataFrame:
+        """Return `X` as the network's state names. A value that is summed out is NA."""
+        codes, index = self._encode(X)
+        network = self.network_
+        states = {
+            name: network._node(name).variable.decode(codes[network._numbers[name]])
+            for name in self._columns
+        }
+        return pd.DataFrame(states, index, dtype=object)
+
+    def explain(self, X: Any, *, label: Any = None, against: Any = None) -> pd.DataFrame:
+        """Split each row's log-odds of `label` against another class exactly, by family.
+
+        There is a column for each node whose family holds the class. Families with a member summed
+        out cannot be told apart, and share the column "(summed out)". The index is (row, label,
+        against). With two classes the default is the higher against the lower; with more, the most
+        probable against the next.
+        """
+        codes, index = self._encode(X)
+        states = self.network_.states(self.class_name_)
+        pair = [
+            None if own is None else cells.positions([own], states)[0] for own in (label, against)
+        ]
+        for own, code in zip((label, against), pair, strict=True):
+            if code == -1:
+                raise unknown("class", own, states)
+        parts, first, second = split_log_odds(self.network_, self.class_name_, codes, *pair)
+        levels = [index.to_flat_index(), self.class_order_[first], self.class_order_[second]]
+        return pd.DataFrame(
+            parts, pd.MultiIndex.from_arrays(levels, names=["row", "label", "against"])
+        )
+
+    def to_pgmpy(self) -> "DiscreteBayesianNetwork":
+        """Return the network as a pgmpy model, whose evidence `discretize` gives."""
+        check_is_fitted(self)
+        return self.network_.to_pgmpy()
+
+    def export(self, path: FilePath) -> None:
+        """Write a `.bif`, `.xmlbif` or `.dot` file, and beside it the bins and any renaming."""
+        check_is_fitted(self)
+        self.network_.export(path)
+
+    def save(self, path: FilePath) -> None:
+        """Write a file that `bnlearn_clr.load` reads."""
+        check_is_fitted(self)
+        record = {
+            "kind": self._KIND,
+            "arguments": _plain(self.get_params(deep=False)),
+            "class_name": self.class_name_,
+            "columns": list(self._columns),
+            "own_names": hasattr(self, "feature_names_in_"),
+            "results": self._results(),
+            "nodes": to_records(self.network_._nodes),
+        }
+        write_archive(path, record)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "network_")
+
+    _KIND: str
+
+    def _results(self) -> dict[str, Any]:
+        """What a saved file keeps of the fit, beyond the network."""
+        raise NotImplementedError
+
+    def _restore(self, results: Mapping[str, Any]) -> None:
+        raise NotImplementedError
+
+    def _finish(self, nodes: list[Node], fitter: Fitter, names: Names, results: dict) -> Self:
+        target = fitter.data.variables[fitter.data.target]
+        classes = sorted(target.states)
+        if self.class_prior is not None:
+            shares = decisions.class_shares(self.class_prior, classes)
+            nodes = with_class_prior(nodes, fitter, shares[[*map(classes.index, target.states)]])
+        if self.decision == "median" and not target.ordered and target.size > 2:
+            raise ValueError(f"decision='median' needs a class_order for {target.name!r}.")
+        decisions.decide(
+            np.zeros((0, target.size)), classes, range(target.size), self.decision, self.costs
+        )
+        return self._adopt(Network(nodes), names, results)
+
+    def _adopt(self, network: Network, names: Names, results: Mapping[str, Any]) -> Self:
+        self.network_, self.class_name_, self._columns = network, str(names.target), names.columns
+        states = network.states(self.class_name_)
+        self.class_order_ = np.array(states, object if isinstance(states[0], str) else None)
+        self.classes_ = np.sort(self.class_order_)
+        self.dag_: nx.DiGraph = network.to_networkx()
+        self.bin_edges_ = network.bin_edges
+        self.n_features_in_ = len(names.columns)
+        vars(self).pop("feature_names_in_", None)
+        if names.own_names:
+            self.feature_names_in_ = np.array(names.columns, object)
+        self._restore(results)
+        return self
+
+    def _order(self) -> np.ndarray:
+        """The positions in `classes_` of the classes, from lowest to highest."""
+        return self.classes_.searchsorted(self.class_order_)
+
+    def _decide(self, shares: np.ndarray) -> np.ndarray:
+        classes, order = self.classes_.tolist(), self._order().tolist()
+        return self.classes_[decisions.decide(shares, classes, order, self.decision, self.costs)]
+
+    def _encode(self, X: Any) -> tuple[np.ndarray, pd.Index]:
+        check_is_fitted(self)
+        frame, own_names = as_frame(X)
+        if own_names != hasattr(self, "feature_names_in_") or tuple(frame.columns) != self._columns:
+            shown = frame if own_names else np.empty((1, frame.shape[1]))
+            validate_data(self, shown, reset=False, skip_check_array=True)
+        network = self.network_
+        codes = np.zeros((len(network._nodes), len(frame)), np.int16)
+        for name, (_, column) in zip(self._columns, frame.items(), strict=True):
+            codes[network._numbers[name]] = network._node(name).variable.encode(column)
+        return codes, frame.index
+
+
+def _plain(value: Any) -> Any:
+    """An argument in the types that a saved file holds. A live random generator becomes None."""
+    if isinstance(value, pd.DataFrame):
+        value = value.to_dict(orient="index")
+    elif isinstance(value, nx.Graph):
+        value = list(value.edges())
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, pd.Series) and not isinstance(value.index, pd.RangeIndex):
+        return _plain(value.to_dict())
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        items = sorted(value, key=repr) if isinstance(value, Set) else value
+        return (tuple if isinstance(value, tuple) else list)(map(_plain, items))
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return None
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if value is None or isinstance(value, str | int | float) else str(value)

@@ -1,0 +1,182 @@
+"""The classifier that learns its structure and its tables."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import pandas as pd
+
+from bnlearn_clr._base.messages import FitWarning, unknown, warn
+from bnlearn_clr._base.running import running
+from bnlearn_clr._estimators import arguments
+from bnlearn_clr._estimators.base import NetworkClassifier
+from bnlearn_clr._estimators.planning import make_plan
+from bnlearn_clr._estimators.presets import preset_arguments
+from bnlearn_clr._estimators.stability import bootstrap_arcs
+from bnlearn_clr._estimators.training import Training, refuse_no_rows
+from bnlearn_clr._learning.classifier import learn_classifier
+from bnlearn_clr._structure.graph import KINDS
+
+_TRACE_COLUMNS = ["move", "parent", "child", "gain", "score"]
+
+
+class BNCClassifier(NetworkClassifier):
+    """A Bayesian network classifier. With no arguments it is the most accurate one we have.
+
+    `from_preset` gives the published methods. `docs/api.md` describes every argument in full.
+
+    Parameters
+    ----------
+    monotone : dict, optional
+        Signs, "+" or "-", on columns (`{"age": "+"}`) or on arcs (`{("bmi", "bp"): "+"}`).
+    levels, bins, missing_values : dict by column, optional
+        A column's states in order; its cuts; the values that mean a blank.
+    class_order, class_name, categorical : optional
+        The classes from lowest to highest; the class node's name; columns of mere codes.
+    missing : {"state", "marginalize"}
+        Whether a blank in training is a state of its own, or is summed out.
+    structure : "search", "nb", "tan" or arcs
+    start : "auto", "empty", "nb", "tan" or arcs
+        The graph from which a search begins.
+    criterion : {"auto", "cll", "cll-mdl", "loo-cll", "tuned-cll", "likelihood", "mdl", "bdeu"}
+    max_parents, required_arcs, forbidden_arcs, perfect
+        Limits on the graph. The class counts as a parent.
+    tables : {"auto", "local", "tuned", "smooth"}
+        Each node fitted alone by `cpd`; tuned together for CLL; or the default's smooth model.
+    cpd, margin, interactions, prior, smoothing
+        The model of each local table, its constraints and its prior.
+    equivalent_sample_size : float
+        The prior weight of the "bdeu" score.
+    tuning_rows, tuning_iterations, tuning_candidates : int
+        For "tuned-cll": its sample, its most iterations, and the moves tuned in each sweep.
+    screening, shortlist : int, optional
+        For wide data: the candidate parents of each column, and the moves rescored between sweeps.
+    costs, decision, class_prior
+        A cost matrix (true by predicted); "most-probable" or "median"; the true class shares.
+    max_time, n_jobs, random_state, progress
+        A budget in seconds; threads; the seed of inner splits; a progress bar on a terminal.
+
+    Attributes
+    ----------
+    network_, dag_, trace_, bin_edges_, classes_, class_order_, class_name_
+    """
+
+    _KIND = "BNCClassifier"
+
+    def __init__(
+        self,
+        *,
+        monotone: Mapping[Any, Any] | None = None,
+        levels: Mapping[Any, Any] | None = None,
+        class_order: Any = None,
+        class_name: str | None = None,
+        categorical: Any = None,
+        bins: Mapping[Any, Any] | None = None,
+        missing: str = "state",
+        missing_values: Mapping[Any, Any] | None = None,
+        structure: Any = "search",
+        start: Any = "auto",
+        criterion: str = "auto",
+        max_parents: int | None = None,
+        required_arcs: Any = None,
+        forbidden_arcs: Any = None,
+        perfect: bool = False,
+        tables: str = "auto",
+        cpd: str | Mapping[Any, str] = "auto",
+        margin: Mapping[str, Any] | None = None,
+        interactions: str | Mapping[Any, Any] | None = None,
+        prior: str | float | None = "auto",
+        smoothing: str | float = "auto",
+        equivalent_sample_size: float = 10.0,
+        tuning_rows: int = 200,
+        tuning_iterations: int = 10,
+        tuning_candidates: int | None = None,
+        screening: int | None = None,
+        shortlist: int | None = None,
+        costs: Any = None,
+        decision: str = "most-probable",
+        class_prior: Any = None,
+        max_time: float | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        progress: bool = True,
+    ) -> None:
+        self.monotone = monotone
+        self.levels = levels
+        self.class_order = class_order
+        self.class_name = class_name
+        self.categorical = categorical
+        self.bins = bins
+        self.missing = missing
+        self.missing_values = missing_values
+        self.structure = structure
+        self.start = start
+        self.criterion = criterion
+        self.max_parents = max_parents
+        self.required_arcs = required_arcs
+        self.forbidden_arcs = forbidden_arcs
+        self.perfect = perfect
+        self.tables = tables
+        self.cpd = cpd
+        self.margin = margin
+        self.interactions = interactions
+        self.prior = prior
+        self.smoothing = smoothing
+        self.equivalent_sample_size = equivalent_sample_size
+        self.tuning_rows = tuning_rows
+        self.tuning_iterations = tuning_iterations
+        self.tuning_candidates = tuning_candidates
+        self.screening = screening
+        self.shortlist = shortlist
+        self.costs = costs
+        self.decision = decision
+        self.class_prior = class_prior
+        self.max_time = max_time
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.progress = progress
+
+    @classmethod
+    def from_preset(cls, name: str, **overrides: Any) -> Self:
+        """Return a published method, such as "bnc-2p" or "tan", with any arguments overridden."""
+        for key in overrides:
+            if key not in cls._get_param_names():
+                raise unknown("argument", key, cls._get_param_names())
+        return cls(**preset_arguments(name) | overrides)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn the graph and the tables. A weight counts as that many rows."""
+        seconds = None if self.max_time is None else arguments.number(self.max_time, "max_time")
+        progress, rng = (
+            arguments.flag(self.progress, "progress"),
+            arguments.generator(self.random_state),
+        )
+        with running(arguments.n_threads(self.n_jobs), seconds, progress) as runner:
+            training = Training.read(self, X, y, sample_weight)
+            refuse_no_rows(training.frame)
+            fitter, plan = make_plan(self, training)
+            nodes, steps = learn_classifier(fitter, plan, runner, rng)
+        if runner.ran_out:
+            warn(f"max_time={seconds:g} ran out: this is the best network so far.", FitWarning)
+        names = list(fitter.data.numbers)
+        trace = [
+            [KINDS[step.move[0]], names[step.move[1]], names[step.move[2]], step.gain, step.score]
+            for step in steps
+        ]
+        return self._finish(nodes, fitter, training.names, {"trace": trace})
+
+    def arc_stability(
+        self, X: Any, y: Any, sample_weight: Any = None, *, n_resamples: int = 50
+    ) -> pd.DataFrame:
+        """Refit on bootstrap samples, and tell how often each arc appears.
+
+        `frequency` is the share of fits with the arc, and `either_way` the share with the arc or
+        its reverse. The classifier itself is left as it is.
+        """
+        return bootstrap_arcs(self, X, y, sample_weight, n_resamples)
+
+    def _results(self) -> dict[str, Any]:
+        return {"trace": self.trace_.to_numpy(object).tolist()}
+
+    def _restore(self, results: Mapping[str, Any]) -> None:
+        trace = pd.DataFrame(results["trace"], columns=_TRACE_COLUMNS)
+        self.trace_ = trace if len(trace) else trace.astype({"gain": float, "score": float})

@@ -1,0 +1,34 @@
+"""Opening a saved model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from bnlearn_clr._base.files import FilePath
+from bnlearn_clr._estimators.bnc import BNCClassifier
+from bnlearn_clr._estimators.clr import CLRClassifier
+from bnlearn_clr._formats.archive import UNSOUND, damaged, read_archive
+from bnlearn_clr._network.network import Network
+from bnlearn_clr._network.records import from_records
+from bnlearn_clr._network.signs import Names
+
+_CLASSIFIERS: dict[str, Any] = {"BNCClassifier": BNCClassifier, "CLRClassifier": CLRClassifier}
+
+
+def load(path: FilePath) -> Any:
+    """Return the classifier or `Network` that `save` wrote. The file cannot run code."""
+    record = read_archive(path)
+    try:
+        return _rebuild(record)
+    except UNSOUND as error:
+        raise damaged(path, error) from None
+
+
+def _rebuild(record: Mapping[str, Any]) -> Any:
+    network = Network(from_records(record["nodes"]))
+    if record["kind"] == "Network":
+        return network
+    names = Names(tuple(record["columns"]), record["class_name"], bool(record["own_names"]))
+    if tuple(sorted((*names.columns, record["class_name"]))) != network.nodes:
+        raise ValueError("its columns are not its nodes")
+    classifier = _CLASSIFIERS[record["kind"]](**record["arguments"])
+    return classifier._adopt(network, names, record["results"])

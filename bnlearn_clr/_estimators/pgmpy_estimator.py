@@ -1,0 +1,21 @@
+"""The factory, in the form that pgmpy's `model.fit` takes."""
+
+from typing import Any, ClassVar, Self
+
+from pgmpy.parameter_estimator.base import DiscreteParameterEstimator
+
+
+class FactoryEstimator(DiscreteParameterEstimator):
+    """After `fit`, `network_` holds the same tables as a `Network`."""
+
+    _tags: ClassVar = {"supports_weighted_data": True}
+
+    def __init__(self, factory: Any) -> None:
+        self.factory = factory
+        super().__init__()
+
+    def fit(self, model: Any, data: Any, sample_weight: Any = None) -> Self:
+        self.network_ = self.factory.fit_network(model, data, sample_weight)
+        self.parameters_ = self.network_.to_pgmpy().get_cpds()
+        self.state_names_ = {name: list(self.network_.states(name)) for name in self.network_.nodes}
+        return self

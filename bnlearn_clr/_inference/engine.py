@@ -1,0 +1,162 @@
+"""Inference in a whole network, including logistic nodes too wide to write out."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from bnlearn_clr._base.limits import MAX_EXACT_SETTINGS
+from bnlearn_clr._base.messages import FitWarning, warn
+from bnlearn_clr._cpd.tables import CPD, LogisticCPD, normalized
+from bnlearn_clr._encoding.data import Counts, Data, group_rows
+from bnlearn_clr._inference.exact import Parents, Tables, topological_order
+
+_WIDEST_TABLE = 2**16
+_DRAWS = 2**13
+_LEARNING_DRAWS = 32
+_BATCH_CELLS = 2**22
+
+
+class Engine:
+    """Wide nodes stay logistic. Their unknown members are enumerated, or sampled if too many."""
+
+    def __init__(self, parents: Parents, cpds: Sequence[CPD]) -> None:
+        self.parents, self.cpds = parents, cpds
+        self.sizes = np.array([cpd.shape[-1] for cpd in cpds])
+        self.wide = [
+            node
+            for node, cpd in enumerate(cpds)
+            if isinstance(cpd, LogisticCPD) and math.prod(cpd.shape) > _WIDEST_TABLE
+        ]
+        tables = [None if node in self.wide else cpd.table() for node, cpd in enumerate(cpds)]
+        self.tables = Tables(self.sizes.tolist(), parents, tables)
+        self._shares: np.ndarray | None = None
+
+    def log_scores(self, codes: np.ndarray, target: int) -> np.ndarray:
+        """Map codes (nodes, rows) to log P(target = k | row), up to a constant per row."""
+        if not self.wide:
+            return self.tables.log_scores(codes, target)
+        codes = codes.copy()
+        codes[target] = 0
+        whole = (codes >= 0).all(axis=0)
+        scores = np.empty((codes.shape[1], self.sizes[target]))
+        known = np.ascontiguousarray(codes[:, whole])
+        scores[whole] = self.tables.log_scores(known, target)
+        scores[whole] += sum(self.log_factor(node, known, target) for node in self.wide)
+        n_sampled = 0
+        for rows, wide, unknown in self._patterns(codes, np.flatnonzero(~whole), target):
+            settings, corrections = self._settings(unknown, MAX_EXACT_SETTINGS, _DRAWS)
+            n_sampled += len(rows) * bool(corrections.any())
+            n_batches = 1 + len(rows) * len(corrections) * len(codes) // _BATCH_CELLS
+            for batch in np.array_split(rows, min(n_batches, len(rows))):
+                filled = _filled(codes[:, batch], unknown, settings)
+                joint, rest = self.tables.eliminate(filled, target)
+                joint += (rest + np.tile(corrections, len(batch)))[:, None]
+                joint += sum(self.log_factor(node, filled, target) for node in wide)
+                scores[batch] = logsumexp(joint.reshape(len(batch), len(corrections), -1), axis=1)
+        if n_sampled:
+            warn(
+                f"{n_sampled:,} row(s) lack too many parents of a logistic node to sum them out "
+                f"exactly. Their probabilities are approximate: means of {_DRAWS:,} seeded draws.",
+                FitWarning,
+            )
+        return scores
+
+    def log_factor(self, node: int, codes: np.ndarray, target: int) -> np.ndarray:
+        """A family's log-probability for each row and each state of the target."""
+        return log_factor(self.cpds[node], (*self.parents[node], node), codes, target, self.sizes)
+
+    def expected_counts(self, data: Data) -> tuple[list[Counts], float]:
+        """Return each family's expected counts, and the log-likelihood of what the rows show."""
+        if not self.wide:
+            tables, log_probabilities = self.tables.expected_counts(data.codes, data.weights)
+            return list(map(Counts.from_table, tables)), data.weights @ log_probabilities
+        parts, weights, likelihood = [], [], 0.0
+        for rows, _, unknown in self._patterns(data.codes, np.arange(data.n_rows), -1):
+            settings, corrections = self._settings(unknown, 8 * _LEARNING_DRAWS, _LEARNING_DRAWS)
+            filled = _filled(data.codes[:, rows], unknown, settings)
+            joint = self.tables.expected_counts(filled, np.zeros(filled.shape[1]))[1]
+            joint += sum(self.log_factor(node, filled, -1)[:, 0] for node in self.wide)
+            joint = joint.reshape(len(rows), -1) + corrections
+            likelihood += data.weights[rows] @ logsumexp(joint, axis=1)
+            parts.append(filled)
+            weights.append((data.weights[rows, None] * softmax(joint, axis=1)).ravel())
+        completed = Data(data.variables, np.hstack(parts), np.concatenate(weights))
+        tables = self.tables.expected_counts(completed.codes, completed.weights)[0]
+        counts = [
+            completed.counts(node, self.parents[node]) if t is None else Counts.from_table(t)
+            for node, t in enumerate(tables)
+        ]
+        return counts, likelihood
+
+    def sample(self, n_rows: int, rng: np.random.Generator) -> np.ndarray:
+        codes = np.zeros((len(self.sizes), n_rows), np.int16)
+        for node in topological_order(self.parents):
+            codes[node] = draw(self.cpds[node].probabilities(codes[list(self.parents[node])]), rng)
+        return codes
+
+    def _patterns(self, codes: np.ndarray, rows: np.ndarray, target: int) -> list[tuple]:
+        """Group rows by their blanks: the rows, the wide nodes that matter, and what those lack."""
+        known = codes[:, rows] >= 0
+        group, members = group_rows(known, [2] * len(known))
+        patterns = []
+        for number, member in enumerate(members):
+            matters = self.tables.ancestry(known[:, member] | (target < 0))
+            wide = [node for node in self.wide if matters[node]]
+            needed = {v for node in wide for v in (*self.parents[node], node)}
+            unknown = sorted(v for v in needed if not known[v, member])
+            patterns.append((rows[group == number], wide, unknown))
+        return patterns
+
+    def _settings(self, nodes: list[int], most: int, n_draws: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return settings (nodes, settings) of these nodes, and each one's log weight in a sum."""
+        shape = self.sizes[nodes].tolist()
+        if (n_settings := math.prod(shape)) <= most:
+            return np.indices(shape).reshape(len(nodes), n_settings), np.zeros(n_settings)
+        rng = np.random.default_rng(0)
+        if self._shares is None:
+            drawn = self.sample(4096, np.random.default_rng(0))
+            self._shares = np.array([np.bincount(c, minlength=self.sizes.max()) for c in drawn])
+        settings, corrections = [], np.full(n_draws, -np.log(n_draws))
+        for node in nodes:
+            shares = normalized(self._shares[node, : self.sizes[node]] + 1.0)
+            if not self.parents[node]:
+                shares = self.cpds[node].table()
+            # Stratified draws give each state its share almost exactly.
+            spots = (rng.permutation(n_draws) + 0.5) / n_draws
+            settings.append(np.cumsum(shares)[:-1].searchsorted(spots))
+            corrections -= np.log(shares[settings[-1]])
+        return np.array(settings), corrections
+
+
+def log_factor(
+    cpd: CPD, family: Sequence[int], codes: np.ndarray, target: int, sizes: np.ndarray
+) -> np.ndarray:
+    """Return log P(child | parents) as (rows, states of the target), or (rows, 1) without it."""
+    settings, rows = codes[list(family[:-1])], np.arange(codes.shape[1])
+    if target == family[-1]:
+        shares = cpd.probabilities(settings)
+    elif target not in family:
+        shares = cpd.probabilities(settings)[rows, codes[family[-1]], None]
+    elif not isinstance(cpd, LogisticCPD):
+        others = tuple(codes[node] for node in family if node != target)
+        shares = np.moveaxis(cpd.values, family.index(target), -1)[others]
+    else:
+        shares = np.empty((len(rows), sizes[target]))
+        for state in range(sizes[target]):
+            settings[family.index(target)] = state
+            shares[:, state] = cpd.probabilities(settings)[rows, codes[family[-1]]]
+    with np.errstate(divide="ignore"):
+        return np.log(shares)
+
+
+def draw(shares: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draw one state from each row of probabilities."""
+    return (rng.random((len(shares), 1)) >= np.cumsum(shares, axis=1)[:, :-1]).sum(axis=1)
+
+
+def _filled(codes: np.ndarray, nodes: list[int], settings: np.ndarray) -> np.ndarray:
+    filled = np.repeat(codes, settings.shape[1], axis=1)
+    filled[nodes] = np.tile(settings, codes.shape[1])
+    return filled

@@ -1,0 +1,42 @@
+"""Mutual information between columns."""
+
+import math
+
+import numpy as np
+
+from bnlearn_clr._kernels.compile import kernel
+
+
+@kernel
+def pair_entropies(
+    codes: np.ndarray,
+    sizes: np.ndarray,
+    classes: np.ndarray,
+    weights: np.ndarray,
+    pairs: np.ndarray,
+    counts: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Write the sum of n log n over the cells of each pair of nodes and the class.
+
+    `counts` is scratch space for the largest such table. It starts as zeros, and ends so.
+    """
+    cells = np.empty(len(weights), np.uint32)
+    for p in range(len(pairs)):
+        first, second = codes[pairs[p, 0]], codes[pairs[p, 1]]
+        n_first, n_second = sizes[pairs[p, 0]], sizes[pairs[p, 1]]
+        last = np.uint32(0)
+        for i in range(len(weights)):
+            cells[i] = (classes[i] * n_first + first[i]) * n_second + second[i]
+            last = max(last, cells[i])
+        for i in range(len(weights)):
+            counts[cells[i]] += weights[i]
+        total = 0.0
+        for i in range(
+            min(len(weights), last + 1)
+        ):  # visit the rows or the cells, whichever are fewer
+            cell = np.int64(cells[i]) if len(weights) <= last else i
+            if counts[cell] > 0:
+                total += counts[cell] * math.log(counts[cell])
+                counts[cell] = 0.0
+        sums[p] = total

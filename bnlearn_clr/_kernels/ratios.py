@@ -1,0 +1,297 @@
+"""Scoring moves by conditional log-likelihood when the tables are smoothed frequencies.
+
+A move multiplies each row's class probabilities p by a ratio r that depends on a few columns, the
+move's *members*. Its gain is the sum over rows of log r[true class] - log(p . r). The first part,
+the *numerator*, holds until the move's families change. Only the second needs a pass each sweep.
+
+`codes` is (nodes, rows). `parents` has a row per node, ended by -1. A move is (u, v, reverses): it
+adds or deletes the arc u -> v, and if `reverses`, adds v -> u. The single-precision copies of p and
+r have one of two layouts. With `depth` 0 a vector spans 16 rows: p is (rows / 16, classes, 16) and
+r is (classes, cells). Otherwise it spans 16 classes: p is (rows / 16, depth, 16, 16) and r is
+(cells, depth, 16).
+"""
+
+import math
+
+import numpy as np
+
+from bnlearn_clr._kernels.compile import helper, kernel
+from bnlearn_clr._kernels.lanes import dots, gather, load, log, multiply_add, pick, total, zeros
+
+MOST_MEMBERS = 64
+LARGEST_LOG_RATIO = 20.0
+"""Beyond this, single precision could underflow."""
+_NEGLIGIBLE = 1e-25  # times the largest ratio, it is still lost beside the smallest
+_BLOCK = 2048
+
+
+@helper
+def _members(
+    parents: np.ndarray, sizes: np.ndarray, target: int, move: np.ndarray, members: np.ndarray
+) -> int:
+    """List the members, ended by -1. Return their settings, or 0 if the class is not affected."""
+    count, cells, affected = 0, 1, False
+    for side in range(1 + move[2]):
+        child = move[1 - side]
+        for a in range(-2, parents.shape[1]):
+            node = move[a + 2] if a < 0 else parents[child, a]
+            if node < 0:
+                break
+            affected |= node == target
+            new = node != target and sizes[node] > 1
+            for b in range(count):
+                new &= members[b] != node
+            if new and cells < 2**40:
+                members[count] = node
+                count += 1
+                cells *= sizes[node]
+    members[count] = -1
+    return cells if affected else 0
+
+
+@helper
+def _locate(
+    codes: np.ndarray,
+    sizes: np.ndarray,
+    members: np.ndarray,
+    first: int,
+    stride: int,
+    cells: np.ndarray,
+) -> None:
+    """Write the cell, times `stride`, of the rows from `first` on. The first member is fastest."""
+    for i in range(len(cells)):
+        cells[i] = 0
+    for node in members:
+        if node < 0:
+            break
+        column, step = codes[node, first : first + len(cells)], np.int32(stride)
+        for i in range(len(column)):
+            cells[i] += step * np.int32(column[i])
+        stride *= sizes[node]
+
+
+@helper
+def _spread(table: np.ndarray, stride: int, size: int) -> None:
+    """Replace each entry by the sum along one axis."""
+    for start in range(0, len(table), stride * size):
+        sums = table[start : start + stride]
+        for k in range(1, size):
+            part = table[start + k * stride : start + (k + 1) * stride]
+            for i in range(stride):
+                sums[i] += part[i]
+        for k in range(1, size):
+            part = table[start + k * stride : start + (k + 1) * stride]
+            for i in range(stride):
+                part[i] = sums[i]
+
+
+@helper
+def _multiply(
+    parents: np.ndarray,
+    sizes: np.ndarray,
+    target: int,
+    members: np.ndarray,
+    child: int,
+    toggled: int,
+    prior: float,
+    work: np.ndarray,
+    size: int,
+) -> None:
+    """Multiply the ratio by the child's table with a parent toggled, or with -1, divide by its own.
+
+    The rows of `work` are the counts, the ratio and two scratch tables.
+    """
+    counts, ratio, joint, totals = work[0, :size], work[1, :size], work[2, :size], work[3, :size]
+    for i in range(size):
+        joint[i] = counts[i]
+    stride, own = 1, 0
+    for a in range(-1, MOST_MEMBERS):
+        node = target if a < 0 else members[a]
+        if node < 0:
+            break
+        inside = node == toggled
+        for parent in parents[child]:
+            inside ^= parent == node
+        if node == child:
+            own = stride
+        elif not inside:
+            if a < 0:
+                return  # a table without the class multiplies every class alike
+            _spread(joint, stride, sizes[node])
+        stride *= sizes[node]
+    if own == 0:
+        return
+    for i in range(size):
+        totals[i] = joint[i]
+    _spread(totals, own, sizes[child])
+    for i in range(size):
+        share, whole = joint[i] + prior, totals[i] + prior * sizes[child]
+        ratio[i] *= share / whole if toggled >= 0 else whole / share
+
+
+@kernel
+def measure(
+    parents: np.ndarray, sizes: np.ndarray, target: int, moves: np.ndarray, members: np.ndarray
+) -> np.ndarray:
+    """Return each move's number of cells, and leave the last move's members in `members`."""
+    cells = np.empty(len(moves), np.int64)
+    for m in range(len(moves)):
+        cells[m] = _members(parents, sizes, target, moves[m], members)
+    return cells
+
+
+@kernel
+def prepare(
+    codes: np.ndarray,
+    weights: np.ndarray,
+    parents: np.ndarray,
+    sizes: np.ndarray,
+    target: int,
+    prior: float,
+    moves: np.ndarray,
+    work: np.ndarray,
+    depth: int,
+    pool: np.ndarray,
+    offsets: np.ndarray,
+    results: np.ndarray,
+) -> None:
+    """Count each move's ratio. `results` gets its numerator and its largest absolute logarithm.
+
+    The ratio goes into the pool unless its offset is negative. The last one stays in `work[1]`, as
+    (cells, classes).
+    """
+    n_classes = sizes[target]
+    members, cells = np.empty(MOST_MEMBERS, np.int64), np.empty(_BLOCK, np.int32)
+    counts, ratio = work[0], work[1]
+    for m in range(len(moves)):
+        n_cells = _members(parents, sizes, target, moves[m], members)
+        size = n_cells * n_classes
+        for i in range(size):
+            counts[i], ratio[i] = 0.0, 1.0
+        for first in range(0, len(weights), _BLOCK):
+            _locate(codes, sizes, members, first, n_classes, cells[: len(weights) - first])
+            classes, block = codes[target, first : first + _BLOCK], weights[first : first + _BLOCK]
+            for i in range(len(block)):
+                counts[np.uint32(cells[i] + classes[i])] += block[i]
+        for turn in range(2 + 2 * moves[m, 2]):
+            child, other = moves[m, 1 - turn // 2], moves[m, turn // 2]
+            toggled = other if turn % 2 else -1
+            _multiply(parents, sizes, target, members, child, toggled, prior, work, size)
+        numerator, least, most = 0.0, 1.0, 1.0
+        for cell in range(n_cells):
+            scale = 1 / ratio[cell * n_classes]  # so class 0 needs no lookup
+            for i in range(cell * n_classes, (cell + 1) * n_classes):
+                ratio[i] *= scale
+                least, most = min(least, ratio[i]), max(most, ratio[i])
+                if counts[i] > 0:
+                    numerator += counts[i] * math.log(ratio[i])
+        results[m, 0], results[m, 1] = numerator, math.log(max(most, 1 / least))
+        if offsets[m] < 0:
+            continue
+        table = pool[offsets[m] :]
+        by_cell, by_class = (16 * depth, 1) if depth else (1, max(n_cells, 16))
+        for cell in range(n_cells):
+            for k in range(max(n_classes, 16 * depth)):
+                value = ratio[cell * n_classes + k] if k < n_classes else 0.0
+                table[cell * by_cell + k * by_class] = value
+
+
+@kernel
+def screen(
+    codes: np.ndarray,
+    weights: np.ndarray,
+    parents: np.ndarray,
+    sizes: np.ndarray,
+    target: int,
+    shares: np.ndarray,
+    depth: int,
+    pool: np.ndarray,
+    moves: np.ndarray,
+    offsets: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Add each move's weighted sum of log(p . r) to `sums`, in single precision.
+
+    A block of rows stays in cache while all the moves pass over it.
+    """
+    n_classes = sizes[target]
+    members, cells = np.empty(MOST_MEMBERS, np.int64), np.empty(_BLOCK, np.int32)
+    for first in range(0, len(weights), _BLOCK):
+        n_rows = min(_BLOCK, len(weights) - first)
+        for m in range(len(moves)):
+            span = max(_members(parents, sizes, target, moves[m], members), 16)
+            _locate(codes, sizes, members, first, max(16 * depth, 1), cells[:n_rows])
+            start, logs = offsets[m], zeros()
+            for i in range(0, n_rows, 16):
+                if depth:
+                    dot = dots(shares, (first + i) * 16 * depth, depth, pool, start, cells, i)
+                else:
+                    at = (first + i) * n_classes
+                    dot = load(shares, at)
+                    if span == 16:
+                        for k in range(1, n_classes):
+                            ratio = pick(pool, start + 16 * k, cells, i)
+                            dot = multiply_add(load(shares, at + 16 * k), ratio, dot)
+                    else:
+                        for k in range(1, n_classes):
+                            ratio = gather(pool, start + span * k, cells, i)
+                            dot = multiply_add(load(shares, at + 16 * k), ratio, dot)
+                logs = multiply_add(log(dot), load(weights, first + i), logs)
+            sums[m] += total(logs)
+
+
+@kernel
+def weigh(
+    codes: np.ndarray,
+    sizes: np.ndarray,
+    members: np.ndarray,
+    ratio: np.ndarray,
+    first: int,
+    posterior: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """Write p . r for the rows from `first` on, in double precision."""
+    n_rows, n_classes = posterior.shape
+    cells = np.empty(_BLOCK, np.int32)
+    for start in range(0, n_rows, _BLOCK):
+        _locate(codes, sizes, members, first + start, n_classes, cells[: n_rows - start])
+        for i in range(min(_BLOCK, n_rows - start)):
+            shares, factors, dot = posterior[start + i], ratio[cells[i] :], 0.0
+            for k in range(n_classes):
+                dot += shares[k] * factors[k]
+            totals[start + i] = dot
+
+
+@kernel
+def advance(
+    codes: np.ndarray,
+    sizes: np.ndarray,
+    members: np.ndarray,
+    ratio: np.ndarray,
+    first: int,
+    posterior: np.ndarray,
+    totals: np.ndarray,
+    depth: int,
+    shares: np.ndarray,
+) -> None:
+    """Replace p by p r / totals for the rows from `first` on, and its single-precision copy too."""
+    n_rows, n_classes = posterior.shape
+    cells = np.empty(_BLOCK, np.int32)
+    for start in range(0, n_rows, _BLOCK):
+        _locate(codes, sizes, members, first + start, n_classes, cells[: n_rows - start])
+        for i in range(min(_BLOCK, n_rows - start)):
+            own, factors, scale = posterior[start + i], ratio[cells[i] :], 1 / totals[start + i]
+            for k in range(n_classes):
+                own[k] = max(own[k] * factors[k] * scale, 1e-290)
+            group, lane = (first + start + i) >> 4, (first + start + i) & 15
+            for slab in range(depth):
+                part, copy = (
+                    own[16 * slab : 16 * slab + 16],
+                    shares[(group * depth + slab) * 256 + 16 * lane :],
+                )
+                for k in range(len(part)):
+                    copy[k] = max(part[k], _NEGLIGIBLE)
+            if not depth:
+                copy = shares[group * 16 * n_classes + lane :]
+                for k in range(n_classes):
+                    copy[16 * k] = max(own[k], _NEGLIGIBLE)

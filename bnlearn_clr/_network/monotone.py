@@ -1,0 +1,188 @@
+"""Checking any discrete network against signs."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from bnlearn_clr._base.messages import FitWarning, listing, warn
+from bnlearn_clr._cpd.tables import TableCPD
+from bnlearn_clr._encoding import cells
+from bnlearn_clr._encoding.data import Counts
+from bnlearn_clr._encoding.variable import Variable
+from bnlearn_clr._network.network import Network
+from bnlearn_clr._network.node import Node
+from bnlearn_clr._network.proofs import arc_holds, column_holds
+from bnlearn_clr._network.signs import Names, read_signs
+
+_TOLERANCE = 1e-9
+_MOST_SETTINGS = 2**19
+_DRAWS = 2**15
+_MOST_REPORTED = 1_000
+_COLUMNS = ["parent", "child", "sign", "above", "low", "high", "p_low", "p_high", "violation"]
+
+
+def check_monotone(
+    model: Any,
+    monotone: Mapping[Any, Any],
+    *,
+    target: str | None = None,
+    levels: Mapping[str, Sequence[Any]] | None = None,
+) -> pd.DataFrame:
+    """Return the violations of these signs, worst first; the frame is empty if there are none.
+
+    `model` is a fitted classifier, a `Network` or a discrete pgmpy model. A sign on an arc is
+    checked in the child's table. A sign on a column is checked in the posterior of `target`, which
+    for a classifier is its class. `levels` gives orders; a pgmpy model's default to its own.
+
+    Each row has two settings, `low` and `high`, that differ by one level of `parent`, with
+    P(child > above) under each. At most 1,000 are listed for a sign. Where the settings are too
+    many to visit and the tables prove nothing, a seeded sample is checked, with a warning.
+    """
+    network, own_target, columns = _as_network(model)
+    target = own_target if target is None else Names(network.nodes).node(target, "target")
+    names = Names((*columns, *(n for n in network.nodes if n not in columns)), target)
+    signs, orders = read_signs(monotone, names), names.mapping(levels, "levels", lambda _, v: v)
+    if signs.columns and target is None:
+        raise ValueError(f"The sign on {next(iter(signs.columns))!r} needs a `target` node.")
+    found = []
+    for (parent, child), sign in signs.arcs.items():
+        found += _Check.of(network, parent, child, sign, orders).in_table()
+    for parent, sign in signs.columns.items():
+        found += _Check.of(network, parent, str(target), sign, orders).in_posterior()
+    return pd.DataFrame(sorted(found, key=lambda row: -row[-1]), columns=_COLUMNS)
+
+
+@dataclass(frozen=True)
+class _Check:
+    """`rising` and `levels` are the codes of the parent and of the child, in their orders."""
+
+    network: Network
+    parent: int
+    child: int
+    sign: int
+    rising: list[int]
+    levels: list[int]
+
+    @classmethod
+    def of(cls, network: Network, parent: str, child: str, sign: int, orders: Mapping) -> "_Check":
+        rising, levels = (_order(network._node(name).variable, orders) for name in (parent, child))
+        return cls(network, network._numbers[parent], network._numbers[child], sign, rising, levels)
+
+    def in_table(self) -> list[tuple]:
+        node = self.network._nodes[self.child]
+        if self.parent not in node.parents:
+            ends = (self.network.nodes[end] for end in (self.parent, self.child))
+            raise ValueError(f"The model has no arc {' -> '.join(ends)}.")
+        return self._visit(list(node.parents), node.cpd.probabilities, arc_holds)
+
+    def in_posterior(self) -> list[tuple]:
+        nodes, engine = self.network._nodes, self.network._engine
+        families = {v: (*node.parents, v) for v, node in enumerate(nodes)}
+        holders = [v for v, family in families.items() if self.child in family]
+        blanket = sorted({u for v in holders for u in families[v]} - {self.child})
+        if self.parent not in blanket:
+            return []
+
+        def posterior(settings: np.ndarray) -> np.ndarray:
+            codes = np.zeros((len(nodes), settings.shape[1]), np.int16)
+            codes[blanket] = settings
+            with np.errstate(invalid="ignore"):  # an impossible setting has no posterior to check
+                return softmax(
+                    sum(engine.log_factor(v, codes, self.child) for v in holders), axis=1
+                )
+
+        return self._visit(blanket, posterior, column_holds)
+
+    def _visit(
+        self, members: list[int], shares: Callable, proof: Callable[..., bool]
+    ) -> list[tuple]:
+        nodes, axis = self.network._nodes, members.index(self.parent)
+        shape = [1 if v == self.parent else nodes[v].variable.size for v in members]
+        if math.prod(shape) * len(self.rising) <= _MOST_SETTINGS:
+            return self._violations(members, np.indices(shape).reshape(len(shape), -1), shares)
+        if proof(nodes, self.parent, self.child, self.rising[:: self.sign], self.levels):
+            return []
+        rng = np.random.default_rng(0)
+        settings = np.array([rng.integers(size, size=_DRAWS, dtype=np.int16) for size in shape])
+        if not (found := self._violations(members, settings, shares)):
+            warn(
+                f"The sign on {self.network.nodes[members[axis]]!r} has too many settings to visit. "
+                f"It holds in {_DRAWS:,} random ones, which does not prove it.",
+                FitWarning,
+            )
+        return found
+
+    def _violations(
+        self, members: list[int], settings: np.ndarray, shares: Callable
+    ) -> list[tuple]:
+        variables = [node.variable for node in self.network._nodes]
+        axis, child, tails = members.index(self.parent), variables[self.child], []
+        for code in self.rising:
+            settings[axis] = code
+            tails.append(np.cumsum(shares(settings)[:, self.levels[:0:-1]], axis=1)[:, ::-1])
+        above = np.array(tails)
+        falls = -self.sign * np.diff(above, axis=0)
+        wrong = np.argwhere(falls > _TOLERANCE)
+        wrong = wrong[np.argsort(-falls[tuple(wrong.T)], kind="stable")[:_MOST_REPORTED]]
+
+        def setting(row: int, step: int) -> dict[str, Any]:
+            settings[axis, row] = self.rising[step]
+            pairs = zip(members, settings[:, row], strict=True)
+            return {variables[v].name: variables[v].states[code] for v, code in pairs}
+
+        return [
+            (
+                *(variables[self.parent].name, child.name, "+" if self.sign > 0 else "-"),
+                *(child.states[self.levels[j]], setting(row, step), setting(row, step + 1)),
+                *(above[step, row, j], above[step + 1, row, j], falls[step, row, j]),
+            )
+            for step, row, j in wrong
+        ]
+
+
+def _order(variable: Variable, orders: Mapping[str, Sequence[Any]]) -> list[int]:
+    levels = variable.states[: variable.n_levels]
+    if variable.name in orders:
+        codes = cells.positions(list(orders[variable.name]), variable.states)
+        if -1 in codes or len(set(codes)) < max(len(codes), len(levels)):
+            raise ValueError(
+                f"The levels of {variable.name!r} must list its states {listing(levels)} once each."
+            )
+        return codes
+    if variable.ordered:
+        return list(range(len(levels)))
+    if all(map(cells.is_number, levels)):
+        return np.argsort(levels).tolist()
+    raise ValueError(
+        f"{variable.name!r} has no order. Declare it from lowest to highest: "
+        f"levels={{{variable.name!r}: [{listing(levels)}]}}."
+    )
+
+
+def _as_network(model: Any) -> tuple[Network, str | None, tuple[str, ...]]:
+    """Return the network, its class if it has one, and the columns that positions refer to."""
+    if isinstance(model, Network):
+        return model, None, model.nodes
+    if hasattr(model, "network_"):
+        return model.network_, model.class_name_, model._columns
+    if not hasattr(model, "get_cpds"):
+        raise TypeError(
+            f"model must be a fitted classifier, a Network or a pgmpy model: {model!r}."
+        )
+    from bnlearn_clr._formats.networks import from_pgmpy
+
+    plain = sorted(from_pgmpy(model), key=lambda node: node.name)
+    names, nodes = [node.name for node in plain], []
+    for node in plain:
+        states = tuple(cells.plain(state, node.name) for state in node.states)
+        is_text = not all(map(cells.is_number, states))
+        variable = Variable(node.name, states, ordered=is_text, has_blank=states[-1] == "missing")
+        parents, table = tuple(map(names.index, node.parents)), np.asarray(node.table)
+        no_rows = Counts.from_table(np.zeros(table.shape))
+        nodes.append(Node(variable, parents, (0,) * len(parents), TableCPD(table), no_rows))
+    return Network(nodes), None, tuple(names)

@@ -1,0 +1,218 @@
+"""The fitted model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from functools import cached_property
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from bnlearn_clr._base.files import FilePath
+from bnlearn_clr._base.limits import refuse_large_table
+from bnlearn_clr._base.messages import unknown
+from bnlearn_clr._cpd.tables import LogisticCPD
+from bnlearn_clr._encoding.variable import UNKNOWN, Variable
+from bnlearn_clr._formats.archive import write_archive
+from bnlearn_clr._formats.plain import PlainNode
+from bnlearn_clr._inference.engine import Engine
+from bnlearn_clr._network import views
+from bnlearn_clr._network.node import Node
+from bnlearn_clr._network.records import to_records
+
+if TYPE_CHECKING:
+    from pgmpy.models import DiscreteBayesianNetwork
+
+
+class Network:
+    """An immutable discrete Bayesian network.
+
+    Get one from a classifier's `network_`, from `CPDFactory.fit_network` or from `load`.
+    """
+
+    _nodes: tuple[Node, ...]
+
+    def __init__(self, _nodes: Sequence[Node]) -> None:
+        object.__setattr__(self, "_nodes", tuple(_nodes))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("A Network is immutable.")
+
+    def __delattr__(self, name: str) -> None:
+        raise AttributeError("A Network is immutable.")
+
+    def __reduce__(self) -> tuple:
+        return Network, (self._nodes,)
+
+    def __repr__(self) -> str:
+        return f"<Network with {len(self._nodes)} nodes and {len(self.arcs)} arcs>"
+
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        """The names of the nodes, sorted."""
+        return tuple(self._numbers)
+
+    @property
+    def arcs(self) -> tuple[tuple[str, str], ...]:
+        """The (parent, child) pairs, sorted."""
+        return tuple(sorted(self.to_networkx().edges))
+
+    @property
+    def bin_edges(self) -> dict[str, np.ndarray]:
+        """The cuts of each binned number. Bins are closed on the right."""
+        variables = (node.variable for node in self._nodes)
+        return {v.name: np.array(v.edges, float) for v in variables if v.edges is not None}
+
+    def states(self, node: str) -> tuple[Any, ...]:
+        """A node's states, in their order."""
+        return self._node(node).variable.states
+
+    def table(self, node: str) -> pd.DataFrame:
+        """P(node | parents), with a row per parent setting and a column per state."""
+        own = self._node(node)
+        refuse_large_table(node, own.cpd.shape)
+        values = own.cpd.table().reshape(-1, own.variable.size)
+        settings = np.indices(own.cpd.shape[:-1]).reshape(len(own.parents), len(values))
+        return views.by_setting(values, settings, self._parents(own), own.variable)
+
+    def row_counts(self, node: str) -> pd.DataFrame:
+        """The training rows behind a table, laid out like `table`.
+
+        For a table too large to write out, only the settings that some row shows are listed.
+        """
+        own = self._node(node)
+        shape, settings, values = own.cpd.shape, own.counts.settings.T, own.counts.weights
+        if np.prod(shape, dtype=float) <= 2**20:
+            values = own.counts.table(shape).reshape(-1, shape[-1])
+            settings = np.indices(shape[:-1]).reshape(len(own.parents), len(values))
+        return views.by_setting(values, settings, self._parents(own), own.variable)
+
+    def coefficients(self, node: str) -> pd.DataFrame:
+        """What each level of each parent adds to a logistic node's logits."""
+        own = self._node(node)
+        return views.coefficients(self._logistic(node), self._parents(own), own.variable)
+
+    def intercepts(self, node: str) -> pd.Series:
+        """A logistic node's logits when every parent is at its reference level."""
+        cpd = self._logistic(node)
+        index = views.logit_names(cpd, self._node(node).variable)
+        return pd.Series(cpd.intercept, index, name="intercept", copy=True)
+
+    def fit_report(self) -> pd.DataFrame:
+        """For each node: its model, the solver's status, residual and iterations, and constraints."""
+        reports = [asdict(node.cpd.report) for node in self._nodes]
+        return pd.DataFrame(reports, pd.Index(self.nodes, name="node"))
+
+    def query(self, variable: str, evidence: Mapping[str, Any] | None = None) -> pd.Series:
+        """Return P(variable | evidence), by state.
+
+        Evidence gives states, or raw numbers for binned columns. None and NaN are no evidence.
+        """
+        own = self._node(variable).variable
+        codes = np.full((len(self._nodes), 1), UNKNOWN, np.int16)
+        for name, value in ({} if evidence is None else dict(evidence)).items():
+            observed = self._node(name).variable
+            if pd.api.types.is_scalar(value) and pd.isna(value):
+                continue
+            if name == variable:
+                raise ValueError(f"{variable!r} is queried, so it cannot be in the evidence too.")
+            codes[self._numbers[name]] = observed.encode(pd.Series([value], dtype=object))
+        shares = self._posterior(codes, self._numbers[variable], ["The evidence"])[0]
+        return pd.Series(shares, views.states_index(own), name="probability")
+
+    def sample(self, n: int, *, random_state: Any = None) -> pd.DataFrame:
+        """Draw `n` rows of states from the joint distribution."""
+        if not isinstance(n, Integral) or n < 0:
+            raise ValueError(f"n must be a whole number of rows, not {n!r}.")
+        codes = self._engine.sample(int(n), np.random.default_rng(random_state))
+        variables = [node.variable for node in self._nodes]
+        return pd.DataFrame(
+            {
+                v.name: pd.Categorical.from_codes(own, v.states, v.ordered and not v.has_blank)
+                for v, own in zip(variables, codes, strict=True)
+            }
+        )
+
+    def to_networkx(self) -> nx.DiGraph:
+        """The graph. Each arc has a `sign`: 1, -1, or 0 for none."""
+        graph = nx.DiGraph()
+        graph.add_nodes_from(self.nodes)
+        for node in self._nodes:
+            for parent, sign in zip(self._parents(node), node.signs, strict=True):
+                graph.add_edge(parent.name, node.variable.name, sign=sign)
+        return graph
+
+    def to_pgmpy(self) -> "DiscreteBayesianNetwork":
+        """The same network as a pgmpy model."""
+        from bnlearn_clr._formats.networks import to_pgmpy
+
+        return to_pgmpy(self._plain(tables=True))
+
+    def export(self, path: FilePath) -> None:
+        """Write a `.bif`, `.xmlbif` or `.dot` file, and beside it the bins and any renaming."""
+        from bnlearn_clr._formats.networks import export_network, needs_tables
+
+        export_network(self._plain(tables=needs_tables(path)), path)
+
+    def save(self, path: FilePath) -> None:
+        """Write a file that `bnlearn_clr.load` reads."""
+        write_archive(path, {"kind": "Network", "nodes": to_records(self._nodes)})
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {node.variable.name: number for number, node in enumerate(self._nodes)}
+
+    @cached_property
+    def _engine(self) -> Engine:
+        return Engine([node.parents for node in self._nodes], [node.cpd for node in self._nodes])
+
+    def _node(self, name: str) -> Node:
+        if name not in self._numbers:
+            raise unknown("node", name, self._numbers)
+        return self._nodes[self._numbers[name]]
+
+    def _parents(self, node: Node) -> list[Variable]:
+        return [self._nodes[parent].variable for parent in node.parents]
+
+    def _logistic(self, name: str) -> LogisticCPD:
+        cpd = self._node(name).cpd
+        if not isinstance(cpd, LogisticCPD):
+            raise ValueError(f"{name!r} has no coefficients: its model is {cpd.report.model!r}.")
+        return cpd
+
+    def _posterior(self, codes: np.ndarray, target: int, labels: Any = None) -> np.ndarray:
+        """Map codes (nodes, rows) to probabilities (rows, states). `labels` name rows in errors."""
+        scores = self._engine.log_scores(codes, target)
+        top = scores.max(axis=1, keepdims=True)
+        if not np.isfinite(top).all():
+            row = int(np.argmin(np.isfinite(top)))
+            raise ValueError(
+                f"{labels[row] if labels else f'Row {row}'} is impossible under every state of "
+                f"{self.nodes[target]!r}, because tables fitted with prior=None hold zeros. "
+                "Fit with a prior."
+            )
+        shares = np.exp(scores - top)
+        return shares / shares.sum(axis=1, keepdims=True)
+
+    def _plain(self, *, tables: bool) -> list[PlainNode]:
+        if tables:
+            for node in self._nodes:
+                refuse_large_table(node.variable.name, node.cpd.shape)
+        records = []
+        for node in self._nodes:
+            variable, parents = node.variable, tuple(p.name for p in self._parents(node))
+            records.append(
+                PlainNode(
+                    variable.name,
+                    variable.states,
+                    parents,
+                    node.cpd.table().copy() if tables else None,
+                    {name: sign for name, sign in zip(parents, node.signs, strict=True) if sign},
+                    variable.edges,
+                    variable.states[-1] if variable.has_blank else None,
+                    variable.missing_values,
+                )
+            )
+        return records

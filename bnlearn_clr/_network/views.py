@@ -1,0 +1,45 @@
+"""A node's numbers as labelled data frames."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from bnlearn_clr._cpd.tables import LogisticCPD
+from bnlearn_clr._encoding.variable import Variable
+
+
+def states_index(variable: Variable) -> pd.Index:
+    return pd.Index(variable.states, name=variable.name)
+
+
+def by_setting(
+    values: np.ndarray, settings: np.ndarray, parents: Sequence[Variable], child: Variable
+) -> pd.DataFrame:
+    """A row per setting (parents, rows), and a column per state of the child."""
+    index = None
+    if parents:
+        names = [parent.name for parent in parents]
+        index = pd.MultiIndex([states_index(parent) for parent in parents], settings, names=names)
+    return pd.DataFrame(values, index, states_index(child), copy=True)
+
+
+def logit_names(cpd: LogisticCPD, child: Variable) -> pd.Index:
+    levels = child.states[: len(cpd.intercept)]
+    return pd.Index(
+        [f"> {level}" for level in levels] if cpd.cumulative else levels, name=child.name
+    )
+
+
+def coefficients(cpd: LogisticCPD, parents: Sequence[Variable], child: Variable) -> pd.DataFrame:
+    """What each level of each parent adds to each logit. Interacting parents are listed jointly."""
+    labels, blocks = [], [np.zeros((0, len(cpd.intercept)))]
+    for term in cpd.terms:
+        members = [parents[position] for position in term.parents]
+        name = " * ".join(member.name for member in members)
+        for cell in np.ndindex(term.values.shape[:-1]):
+            states = [member.states[code] for member, code in zip(members, cell, strict=True)]
+            labels.append((name, states[0] if len(states) == 1 else " * ".join(map(str, states))))
+        blocks.append(term.values.reshape(-1, len(cpd.intercept)))
+    index = pd.MultiIndex.from_tuples(labels, names=["parent", "level"])
+    return pd.DataFrame(np.vstack(blocks), index, logit_names(cpd, child))

@@ -1,0 +1,92 @@
+"""A directed acyclic graph over node numbers, and the moves that change it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+ADD, DELETE, REVERSE = range(3)
+KINDS = ("add", "delete", "reverse")
+
+Arc = tuple[int, int]
+Parents = tuple[int, ...]
+Move = tuple[int, int, int]
+"""(kind, u, v), about the arc u -> v. Sorting moves gives the order in which ties are broken."""
+
+
+@dataclass(frozen=True)
+class Graph:
+    """`parents[v]` is sorted."""
+
+    parents: tuple[Parents, ...]
+
+    @classmethod
+    def from_arcs(cls, n_nodes: int, arcs: Iterable[Arc]) -> "Graph":
+        parents: list[set[int]] = [set() for _ in range(n_nodes)]
+        for u, v in arcs:
+            parents[v].add(int(u))
+        return cls(tuple(tuple(sorted(own)) for own in parents))
+
+    @cached_property
+    def arcs(self) -> list[Arc]:
+        return [(u, v) for v, own in enumerate(self.parents) for u in own]
+
+    @cached_property
+    def matrix(self) -> np.ndarray:
+        """`matrix[u, v]` says whether u -> v is an arc."""
+        matrix = np.zeros((len(self.parents),) * 2, bool)
+        if self.arcs:
+            matrix[tuple(zip(*self.arcs, strict=True))] = True
+        return matrix
+
+    @cached_property
+    def padded(self) -> np.ndarray:
+        """The parents as a row per node, ended by -1."""
+        width = 1 + max(map(len, self.parents))
+        return np.array([own + (-1,) * (width - len(own)) for own in self.parents], np.int64)
+
+    @cached_property
+    def distant_ancestors(self) -> np.ndarray:
+        """`[v, u]` says whether a path of two arcs or more leads from u to v."""
+        n_nodes = len(self.parents)
+        ancestors, distant = [-1] * n_nodes, [0] * n_nodes  # sets, as the bits of integers
+        pending = list(range(n_nodes))
+        while pending:
+            node = pending[-1]
+            if waiting := [u for u in self.parents[node] if ancestors[u] < 0]:
+                pending += waiting
+                continue
+            own = 0
+            for u in self.parents[pending.pop()]:
+                distant[node] |= ancestors[u]
+                own |= 1 << u
+            ancestors[node] = own | distant[node]
+        packed = b"".join(bits.to_bytes(n_nodes // 8 + 1, "little") for bits in distant)
+        rows = np.frombuffer(packed, np.uint8).reshape(n_nodes, -1)
+        return np.unpackbits(rows, axis=1, count=n_nodes, bitorder="little").view(bool)
+
+    def toggled(self, u: int, v: int) -> Parents:
+        """The parents of v, with u added if it is absent and removed if it is present."""
+        return tuple(sorted(set(self.parents[v]) ^ {u}))
+
+    def changes(self, move: Move) -> dict[int, Parents]:
+        """The nodes that a move touches, with their new parents."""
+        kind, u, v = move
+        changes = {v: self.toggled(u, v)}
+        if kind == REVERSE:
+            changes[u] = self.toggled(v, u)
+        return changes
+
+    def after(self, move: Move) -> "Graph":
+        changes = self.changes(move)
+        return Graph(tuple(changes.get(node, own) for node, own in enumerate(self.parents)))
+
+    def holding(self, node: int) -> list[int]:
+        """The nodes whose family holds this one."""
+        return [v for v, own in enumerate(self.parents) if v == node or node in own]
+
+    def is_perfect(self) -> bool:
+        """Whether any two parents of a node are joined."""
+        joined = self.matrix | self.matrix.T | np.eye(len(self.parents), dtype=bool)
+        return all(joined[np.ix_(own, own)].all() for own in self.parents if len(own) > 1)

@@ -1,0 +1,26 @@
+"""Small public data sets that come with the package. `data/README.md` gives their credits."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from bnlearn_clr._base.messages import unknown
+
+__all__ = ["list_datasets", "load_dataset"]
+
+# A wheel carries the files inside the package; a checkout has them beside it.
+_PACKAGED = Path(__file__).parent / "_data"
+_FOLDER = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[1] / "data"
+
+
+def list_datasets() -> list[str]:
+    """Return the names that `load_dataset` takes."""
+    return sorted(path.stem for path in _FOLDER.glob("*.csv"))
+
+
+def load_dataset(name: str) -> tuple[pd.DataFrame, pd.Series]:
+    """Return the columns and the class of a data set, as its file has them."""
+    if name not in list_datasets():
+        raise unknown("data set", name, list_datasets())
+    frame = pd.read_csv(_FOLDER / f"{name}.csv", keep_default_na=False, na_values=[""])
+    return frame.drop(columns="class"), frame["class"]
