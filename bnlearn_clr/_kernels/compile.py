@@ -5,19 +5,20 @@ from typing import Any
 
 import numba
 
+_njit: Any = numba.njit
+
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, without the interpreter lock, and cache where a folder allows it.
 
     The cache watches only the function's own file, so kernels that call each other share a file.
     """
-    options = {"nogil": True, "error_model": "numpy"}
     try:
-        return numba.njit(cache=True, **options)(function)
+        return _njit(cache=True, nogil=True, error_model="numpy")(function)
     except RuntimeError:  # no folder can be written to
-        return numba.njit(**options)(function)
+        return _njit(nogil=True, error_model="numpy")(function)
 
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that only kernels call. It may not allocate arrays."""
-    return numba.njit(error_model="numpy", no_cpython_wrapper=True, _nrt=False)(function)
+    return _njit(error_model="numpy", no_cpython_wrapper=True, _nrt=False)(function)

@@ -10,13 +10,11 @@ def gather_rows(cells: np.ndarray, table: np.ndarray, scores: np.ndarray) -> Non
     """Add `table[cells[i, f]]` to `scores[i]`, for every row i and factor f."""
     n_classes = table.shape[1]
     for i in range(cells.shape[0]):
-        if n_classes == 2:
-            first = second = 0.0
+        if n_classes == 1:
+            total = 0.0
             for f in range(cells.shape[1]):
-                first += table[cells[i, f], 0]
-                second += table[cells[i, f], 1]
-            scores[i, 0] += first
-            scores[i, 1] += second
+                total += table[cells[i, f], 0]
+            scores[i, 0] += total
             continue
         for f in range(cells.shape[1]):
             cell = cells[i, f]
@@ -29,11 +27,10 @@ def scatter_rows(cells: np.ndarray, values: np.ndarray, table: np.ndarray) -> No
     """Add `values[i]` to `table[cells[i, f]]`, for every row i and factor f."""
     n_classes = table.shape[1]
     for i in range(cells.shape[0]):
-        if n_classes == 2:
-            first, second = values[i, 0], values[i, 1]
+        if n_classes == 1:
+            value = values[i, 0]
             for f in range(cells.shape[1]):
-                table[cells[i, f], 0] += first
-                table[cells[i, f], 1] += second
+                table[cells[i, f], 0] += value
             continue
         for f in range(cells.shape[1]):
             cell = cells[i, f]

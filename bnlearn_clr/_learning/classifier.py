@@ -11,6 +11,7 @@ from bnlearn_clr._encoding.data import Data
 from bnlearn_clr._learning.local import completed, fit_local, report_fits
 from bnlearn_clr._learning.plan import Plan
 from bnlearn_clr._learning.search import find_graph
+from bnlearn_clr._learning.smooth.fit import fit_smooth
 from bnlearn_clr._learning.tuned import tune
 from bnlearn_clr._network.node import Node
 from bnlearn_clr._structure import dependence
@@ -25,10 +26,7 @@ def learn_classifier(
 ) -> tuple[list[Node], list[Step]]:
     whole = fitter if fitter.data.complete else fitter.on(_filled(fitter.data, runner, rng))
     if plan.tables == "smooth":
-        from bnlearn_clr._learning.smooth import fit_smooth
-
-        graph = None if plan.criterion == "auto" else find_graph(whole, plan, runner, rng)
-        return fit_smooth(whole, plan, graph, runner, rng)
+        return fit_smooth(whole, plan, runner, rng)
     graph, steps = find_graph(whole, plan, runner, rng)
     nodes = fit_local(fitter, graph, runner)
     if plan.tables == "tuned":

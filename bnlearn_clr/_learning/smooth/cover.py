@@ -1,0 +1,66 @@
+"""Which interactions a graph can hold. A term needs its columns together in one family."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from bnlearn_clr._kernels.triangulation import triangulate
+from bnlearn_clr._learning.smooth.model import Term
+from bnlearn_clr._structure.graph import Arc, Graph
+
+
+@dataclass(frozen=True)
+class GrowingCover:
+    """Pairs of columns that must be joined, and whose chordal closure keeps within the limits."""
+
+    sizes: np.ndarray
+    most_cells: float
+    most_columns: int
+    pairs: frozenset[Arc] = frozenset()
+
+    def including(self, term: Term) -> "GrowingCover | None":
+        pairs = self.pairs.union(combinations(term, 2))
+        wider = replace(self, pairs=pairs)
+        return wider if len(pairs) == len(self.pairs) or wider.arcs() is not None else None
+
+    def arcs(self) -> list[Arc] | None:
+        """Arcs among the columns that form a perfect graph, or None if it would be too large."""
+        nodes, ends = np.unique(np.array(list(self.pairs), int), return_inverse=True)
+        ends = ends.reshape(-1, 2)
+        joined, order = np.zeros((len(nodes),) * 2, bool), np.empty(len(nodes), np.int64)
+        joined[ends[:, 0], ends[:, 1]] = joined[ends[:, 1], ends[:, 0]] = True
+        if not triangulate(joined, self.sizes[nodes], self.most_cells, self.most_columns, order):
+            return None
+        parents, children = np.nonzero(np.tril(joined[np.ix_(order, order)]))
+        return list(zip(nodes[order[parents]].tolist(), nodes[order[children]].tolist(), strict=True))
+
+
+@dataclass(frozen=True)
+class FixedCover:
+    """The families of a given graph that hold the class."""
+
+    families: tuple[frozenset[int], ...]
+
+    @classmethod
+    def of(cls, graph: Graph, target: int) -> "FixedCover":
+        return cls(tuple(frozenset((v, *graph.parents[v])) for v in graph.holding(target)))
+
+    def including(self, term: Term) -> "FixedCover | None":
+        return self if any(family.issuperset(term) for family in self.families) else None
+
+
+Cover = GrowingCover | FixedCover
+
+
+def admit(cover: Cover, terms: Iterable[Term], most: int) -> tuple[Cover, list[Term]]:
+    """Take terms in order, skipping those that do not fit."""
+    taken: list[Term] = []
+    for term in terms:
+        if len(taken) == most:
+            break
+        if (wider := cover.including(term)) is not None:
+            cover = wider
+            taken.append(term)
+    return cover, taken
