@@ -1,6 +1,7 @@
 """Finding signs that the data clearly contradict."""
 
 import numpy as np
+from scipy.special import ndtri, rel_entr
 
 from bnlearn_clr._cpd.family import Family
 from bnlearn_clr._encoding.data import Counts
@@ -16,7 +17,7 @@ def contradicted(family: Family, counts: Counts, fitted: np.ndarray) -> list[str
     The fall must show both in the child and in what the monotone model (`fitted`, per setting)
     leaves unexplained: the first alone may be confounding, the second only a poor fit.
     """
-    levels = np.arange(family.child.n_levels, dtype=float)
+    levels = np.linspace(0, 1, family.child.n_levels)
     weights, fitted = counts.weights[:, : len(levels)], fitted[:, : len(levels)]
     sizes = family.shape[:-1]
     offsets = np.cumsum((1, *sizes))
@@ -31,9 +32,9 @@ def contradicted(family: Family, counts: Counts, fitted: np.ndarray) -> list[str
         by_rank = sums[:, offsets[position] + np.argsort(ranks)[(ranks < 0).sum() :]]
         if by_rank.shape[1] > 1:
             falls = _falls(by_rank)
-            scores[family.parents[position].name] = falls.max()
-            n_tests += np.count_nonzero(falls)
-    threshold = np.sqrt(2 * np.log(max(n_tests, 1) / _FALSE_ALARM_RATE))
+            scores[family.parents[position].name] = falls.max(initial=0)
+            n_tests += len(falls)
+    threshold = -ndtri(_FALSE_ALARM_RATE / max(n_tests, 1))
     return [name for name, score in scores.items() if score > threshold]
 
 
@@ -50,15 +51,22 @@ def _sums(states: np.ndarray, moments: np.ndarray, n_states: int) -> np.ndarray:
 
 
 def _falls(sums: np.ndarray) -> np.ndarray:
-    """z-scores for neighbouring levels, and for all levels below a step against all above it."""
+    """z-scores for neighbouring levels, the two ends, and all below a step against all above."""
     below = np.cumsum(sums, axis=1)
-    low = np.concatenate([sums[:, :-1], below[:, :-1]], axis=1)
-    high = np.concatenate([sums[:, 1:], below[:, -1:] - below[:, :-1]], axis=1)
+    low = np.concatenate([sums[:, :-1], sums[:, :1], below[:, :-1]], axis=1)
+    high = np.concatenate([sums[:, 1:], sums[:, -1:], below[:, -1:] - below[:, :-1]], axis=1)
     enough = (low[0] >= 5) & (high[0] >= 5)
-    if not enough.any():
-        return np.zeros(1)
     low, high = low[:, enough], high[:, enough]
     pooled = (low + high) / (low[0] + high[0])
-    variance = np.maximum(pooled[2] - pooled[1] ** 2, 1e-3) * (1 / low[0] + 1 / high[0])
-    fall = low / low[0] - high / high[0]
-    return np.minimum(fall[1], fall[3]) / np.sqrt(variance)
+    mean, fall = pooled[1].clip(1e-9, 1 - 1e-9), low / low[0] - high / high[0]
+    # A normal approximation would take two rows of a rare class in a small group for proof.
+    deviance = 2 * (_surprise(low, mean) + _surprise(high, mean))
+    dispersion = np.maximum((pooled[2] - mean**2) / (mean * (1 - mean)), 1e-2)
+    unexplained = (fall[3] / np.maximum(fall[1], 1e-12)).clip(0, 1) * (fall[1] > 0)
+    return unexplained * np.sqrt(np.maximum(deviance, 0) / dispersion)
+
+
+def _surprise(sums: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """The binomial log-likelihood that a group gains from a mean of its own."""
+    own = (sums[1] / sums[0]).clip(0, 1)
+    return sums[0] * (rel_entr(own, mean) + rel_entr(1 - own, 1 - mean))

@@ -10,9 +10,9 @@ from bnlearn_clr._cpd import prior
 from bnlearn_clr._cpd.constraints import Problem
 from bnlearn_clr._cpd.design import Design
 from bnlearn_clr._cpd.family import Family
-from bnlearn_clr._cpd.margins import margin_region, reach_margins
-from bnlearn_clr._cpd.solver import Matrix, Quadratic, Region, interior_point, minimize
-from bnlearn_clr._cpd.status import report
+from bnlearn_clr._cpd.margins import MarginRegion, margin_region, reach_margins
+from bnlearn_clr._cpd.solver import Matrix, Polytope, Quadratic, interior_point, minimize
+from bnlearn_clr._cpd.status import is_separable, report
 from bnlearn_clr._cpd.tables import LogisticCPD
 from bnlearn_clr._kernels.cumulative import cumulative_loss
 
@@ -67,13 +67,36 @@ def fit_cumulative(
     loss = _Loss(rows, _penalty(problem, strength), *_walls(problem, strength))
     solution = minimize(loss, region, start)
     coefficients = solution.point[problem.slots]
-    logits = matrix[:-1] @ coefficients.T if strength is None else None
-    ended = report(model, solution, len(region.slack(start)), logits)
+    separable = strength is None and _separable(problem, region, matrix, weights, coefficients)
+    ended = report(model, solution, len(region.slack(start)), separable)
     shape = (*family.shape[:-1], n_levels)
     return LogisticCPD(shape, True, coefficients[:, 0].copy(), design.terms(coefficients), ended)
 
 
-def _feasible(problem: Problem) -> tuple[Region, np.ndarray]:
+def _separable(
+    problem: Problem,
+    region: Polytope | MarginRegion,
+    matrix: sparse.csr_array,
+    weights: np.ndarray,
+    coefficients: np.ndarray,
+) -> bool:
+    """A row wants the curve below its level higher, and the curve above it lower."""
+    side, row, curve = np.nonzero([weights[:, 1:], weights[:, :-1]])
+    signs, size = 1 - 2 * side, len(problem.start)
+
+    def forms() -> Matrix:
+        own = matrix[row].tocoo()
+        cells = (own.row, problem.slots[curve[own.row], own.col])
+        return sparse.csr_array((own.data * signs[own.row], cells), (len(row), size))
+
+    if isinstance(region, Polytope):
+        walls = [region.matrix]
+    else:
+        walls = [region.polytope.matrix, region.high, -region.low]
+    return is_separable(signs * (matrix @ coefficients.T)[row, curve], forms, size, walls)
+
+
+def _feasible(problem: Problem) -> tuple[Polytope | MarginRegion, np.ndarray]:
     family = problem.design.family
     margins = margin_region(problem)
     polytope = margins.polytope if margins else problem.forms.polytope(len(problem.start))

@@ -22,6 +22,7 @@ from bnlearn_clr._encoding.data import Counts
 # "auto" frees every interaction once a small table has this many rows to a cell.
 _SATURATED_ROWS_PER_CELL = 25
 _MOST_SATURATED_CELLS = 128
+_MOST_WEIGHT = 1e6
 
 
 def fit_cpd(family: Family, counts: Counts) -> CPD:
@@ -29,16 +30,17 @@ def fit_cpd(family: Family, counts: Counts) -> CPD:
     _refuse_unfit(family, model)
     if model == "table":
         return TableCPD(normalized(counts.table(family.shape) + (family.recipe.prior or 0)))
+    scaled, weights = _rescaled(family, counts.weights)
     if model == "softmax":
-        return fit_softmax(family, counts.settings, counts.weights)
+        return fit_softmax(scaled, counts.settings, weights)
     n_levels = family.child.n_levels if any(family.signs) else family.child.size
-    weights = np.ascontiguousarray(counts.weights[:, :n_levels])
+    weights = np.ascontiguousarray(weights[:, :n_levels])
     cpd: CPD
     if model == "monotone-table":
-        cpd = fit_monotone_table(family, counts.settings, weights)
+        cpd = fit_monotone_table(scaled, counts.settings, weights)
     else:
         fit = fit_m1 if model.startswith("m1") else fit_cumulative
-        cpd = fit(family, model, counts.settings, weights)
+        cpd = fit(scaled, model, counts.settings, weights)
     return cpd if n_levels == family.child.size else _with_blank(cpd, family, counts)
 
 
@@ -104,6 +106,20 @@ def _refuse_unfit(family: Family, model: str) -> None:
                 f"The logistic table of {name!r} would have {size:,} coefficients, and the limit "
                 f"is {MAX_COEFFICIENTS:,}. Give it fewer parents, or them fewer states."
             )
+
+
+def _rescaled(family: Family, weights: np.ndarray) -> tuple[Family, np.ndarray]:
+    """Scale the rows and the prior alike, into the range for which the ridge and tolerances are set.
+
+    That leaves the optimum where it is.
+    """
+    strength = family.recipe.prior or 0
+    largest, total = max(weights.max(initial=0), strength), weights.sum() + strength
+    scale = max(min(largest, 1.0), total / _MOST_WEIGHT)
+    if scale in (0, 1):
+        return family, weights
+    recipe = replace(family.recipe, prior=float(strength / scale) or None)
+    return replace(family, recipe=recipe), weights / scale
 
 
 def _with_blank(cpd: CPD, family: Family, counts: Counts) -> CPD:

@@ -25,17 +25,17 @@ def fit_m1(family: Family, model: str, settings: np.ndarray, weights: np.ndarray
     rising = np.kron(np.diff(np.eye(n_levels), axis=0), np.eye(len(slopes))[slopes])
     start = 0.1 * np.outer(np.linspace(-1, 1, n_levels), slopes).ravel()
     solution = minimize(loss, Polytope(rising, np.zeros(len(rising))), start)
-    form, n_constraints = "m1-ordered", len(rising)
+    form, n_constraints, walls = "m1-ordered", len(rising), [rising]
     if model == "m1" and not family.recipe.keeps_ratios and n_levels > 2 and slopes.any():
         dominance = _dominance(design, spread, n_levels)
         if dominance is not None:
             solution = _refined(loss, dominance, solution)
-            form, n_constraints = "m1", len(dominance.slack(start))
+            form, n_constraints, walls = "m1", len(dominance.slack(start)), []
     elif model == "m1" and n_levels == 2:
         form = "m1"  # with two levels the forms are the same
-    log_shares = loss.log_shares(solution.point)[:-1] if family.recipe.prior is None else None
+    separable = family.recipe.prior is None and loss.separable(solution.point, walls)
     coefficients = solution.point.reshape(n_levels, -1) @ spread.T
-    ended = report(form, solution, n_constraints, log_shares)
+    ended = report(form, solution, n_constraints, separable)
     shape = (*family.shape[:-1], n_levels)
     return LogisticCPD(shape, False, coefficients[:, 0], design.terms(coefficients), ended)
 

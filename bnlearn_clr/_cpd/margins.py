@@ -8,8 +8,10 @@ from scipy.special import expit, log_expit
 
 from bnlearn_clr._cpd.constraints import Forms, Part, Problem
 from bnlearn_clr._cpd.family import Family
-from bnlearn_clr._cpd.prior import RIDGE
 from bnlearn_clr._cpd.solver import Matrix, Polytope, Quadratic, minimize, widen
+
+_ROOM = 1e-5
+"""The share by which a start must exceed the margins."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ def _ends(problem: Problem, index: int) -> tuple[Part, Part]:
 
 
 def reach_margins(region: MarginRegion, start: np.ndarray, family: Family) -> np.ndarray:
-    """Move from inside the polytope to inside the margins, by scaling them up from nearly nothing."""
+    """Move from inside the polytope to inside the margins, by scaling them up from near zero."""
     n_linear = len(region.polytope.bound)
     shortfall = region.slack(start)[n_linear:].min()
     if shortfall > 0.01:
@@ -105,11 +107,17 @@ def reach_margins(region: MarginRegion, start: np.ndarray, family: Family) -> np
     scaled = MarginRegion(
         replace(region.polytope, matrix=walls), low, high, region.log_margins, last
     )
-    largest = Quadratic(np.diag(RIDGE * (1 - last)), -last)
-    point = minimize(largest, scaled, np.append(start, shortfall - 1), lambda z: z[-1] > 0.1).point
-    if point[-1] <= 1e-9:
-        raise infeasible(family, np.exp(region.log_margins), float(np.exp(point[-1])))
-    return point[:-1]
+    first, best = np.append(start, shortfall - 1), -np.inf
+    # The barrier would push the logits far out, where no curvature is left to bring them back.
+    # So they are held near zero, and let go only as far as the margins need.
+    for stiffness in (1e-3, 1e-5, 1e-8):
+        largest = Quadratic(np.diag(stiffness * (1 - last)), -last)
+        # The largest scale lies on the boundary, which is a poor start: stop once there is room.
+        point = minimize(largest, scaled, first, lambda at: at[-1] > _ROOM).point
+        if point[-1] > _ROOM:
+            return point[:-1]
+        best = max(best, point[-1])
+    raise infeasible(family, np.exp(region.log_margins), float(np.exp(best - _ROOM)))
 
 
 def infeasible(family: Family, margins: np.ndarray, scale: float) -> ValueError:

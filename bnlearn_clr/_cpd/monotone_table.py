@@ -53,7 +53,7 @@ def fit_monotone_table(family: Family, settings: np.ndarray, weights: np.ndarray
     start = heights[:, None] + (1 - heights.max()) * np.arange(n_levels - 1, 0, -1) / n_levels
     loss = _Loss(Polytope(cells, first), counts)
     solution = minimize(loss, region, start.ravel())
-    ended = report("monotone-table", solution, len(region.bound), None)
+    ended = report("monotone-table", solution, len(region.bound))
     return TableCPD(loss.cells.slack(solution.point).reshape(shape), ended)
 
 

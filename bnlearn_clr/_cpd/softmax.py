@@ -1,5 +1,6 @@
 """Fitting a softmax: the table of an unordered child, and the first stage of `m1`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ from bnlearn_clr._cpd import prior
 from bnlearn_clr._cpd.design import Design
 from bnlearn_clr._cpd.family import Family
 from bnlearn_clr._cpd.solver import Polytope, Solution, minimize
-from bnlearn_clr._cpd.status import report
+from bnlearn_clr._cpd.status import is_separable, report
 from bnlearn_clr._cpd.tables import LogisticCPD
 
 _MOST_NEWTON_COEFFICIENTS = 800
@@ -54,6 +55,23 @@ class SoftmaxLoss:
             diagonal += (spread.T @ rows).reshape(n_states, n_columns, n_columns)
         return *self.value_and_gradient(point), hessian
 
+    def separable(self, point: np.ndarray, walls: Sequence[np.ndarray] = ()) -> bool:
+        """Each setting wants its commonest state to beat the others, and any other seen to tie."""
+        logs, best = self.log_shares(point), self.weights.argmax(axis=1)
+        others = np.arange(len(self.mean)) != best[:, None]
+        row, state = np.nonzero(others & self.weights.any(axis=1, keepdims=True))
+        logits = np.where(self.weights[row, state], 0, logs[row, best[row]] - logs[row, state])
+
+        def forms() -> sparse.csr_array:
+            own, shape = self.matrix[row].tocoo(), (len(row), len(point))
+            winners, losers = (
+                sparse.csr_array((own.data, (own.row, k[own.row] * own.shape[1] + own.col)), shape)
+                for k in (best[row], state)
+            )
+            return winners - losers
+
+        return is_separable(logits, forms, len(point), walls)
+
 
 def softmax_loss(design: Design, settings: np.ndarray, weights: np.ndarray) -> SoftmaxLoss:
     strength, n_states = design.family.recipe.prior, weights.shape[1]
@@ -76,9 +94,9 @@ def fit_softmax(family: Family, settings: np.ndarray, weights: np.ndarray) -> Lo
         solution = minimize(loss, Polytope(np.zeros((0, len(start))), np.zeros(0)), start)
     else:
         solution = _quasi_newton(loss)
-    log_shares = loss.log_shares(solution.point)[:-1] if family.recipe.prior is None else None
+    separable = family.recipe.prior is None and loss.separable(solution.point)
     coefficients = solution.point.reshape(loss.mean.shape)
-    ended = report("softmax", solution, 0, log_shares)
+    ended = report("softmax", solution, 0, separable)
     return LogisticCPD(family.shape, False, coefficients[:, 0], design.terms(coefficients), ended)
 
 

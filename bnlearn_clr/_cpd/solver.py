@@ -17,6 +17,7 @@ TOLERANCE = 1e-10
 ACCEPTABLE = 1e-7
 """The largest residual that still counts as optimal, when rounding stops the solver sooner."""
 _MAX_ITERATIONS = 300
+_PATIENCE = 10
 _TO_BOUNDARY = 0.995
 
 Matrix = Any  # dense or sparse
@@ -86,7 +87,7 @@ def minimize(
 ) -> Solution:
     """Minimise from a start strictly inside the region, or stop at a point that is `enough`."""
     point, slack = start, region.slack(start)
-    duals = 0.1 / slack
+    duals, residuals = 0.1 / slack, []
     for iteration in range(_MAX_ITERATIONS):  # noqa: B007
         value, gradient, hessian = objective.expand(point)
         jacobian, curvature = region.expand(point, duals)
@@ -96,7 +97,8 @@ def minimize(
         imbalance = gradient - jacobian.T @ duals
         decrement = abs(imbalance @ solve(imbalance))
         residual = (slack @ duals + decrement) / max(1.0, abs(value))
-        if residual <= TOLERANCE or (enough is not None and enough(point)):
+        residuals.append(residual)
+        if _settled(residuals) or (enough is not None and enough(point)):
             break
         floor = 0.1 * TOLERANCE * max(1.0, abs(value)) + 0.1 * min(decrement, slack @ duals)
         if region.curved:  # a point that hugs a curved boundary can only creep along it
@@ -112,6 +114,12 @@ def minimize(
         point, slack = moved
         duals = duals + _longest(duals, dual_step) * dual_step
     return Solution(point, float(residual), iteration)
+
+
+def _settled(residuals: list[float]) -> bool:
+    """Near a boundary, rounding can leave steps too short to ever reach the tolerance."""
+    stalled = len(residuals) > _PATIENCE and residuals[-1] > residuals[-1 - _PATIENCE] / 2
+    return residuals[-1] <= (ACCEPTABLE if stalled else TOLERANCE)
 
 
 def _direction(
