@@ -1,0 +1,130 @@
+"""Plots of what a fitted classifier does, and of how it was found."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from bnlearn_clr._base.messages import unknown
+from bnlearn_clr._encoding.frames import as_frame
+from bnlearn_clr.plots._style import COLOURS, GREY, add_legend, chart, literal, series_style
+
+_MOST_ROWS = 300
+_MOST_NAMED_STATES = 15
+_MOST_NAMED_CUTS = 5
+_MOST_NAMED_MOVES = 12
+
+
+def plot_risk(
+    model: Any, X: Any, column: str, *, label: Any = None, ax: Axes | None = None
+) -> Axes:
+    """Draw the mean predicted probability when `column` is set to each of its states in turn.
+
+    The other columns keep their values in `X`, of which 300 evenly spaced rows are used. The
+    probability is that of the class `label`. By default it is that of the higher of two classes;
+    of lying above each class, under a `class_order`; or else of each of the seven likeliest.
+    A single curve has a band that holds the middle 80% of the rows.
+    """
+    frame, own_names = as_frame(X)
+    if column not in frame.columns:
+        raise unknown("column", column, frame.columns)
+    if not len(frame):
+        raise ValueError("X has no rows.")
+    frame = frame.iloc[np.linspace(0, len(frame) - 1, min(len(frame), _MOST_ROWS)).astype(int)]
+    states = model.network_.states(column)
+    trials = pd.concat([frame] * len(states), ignore_index=True)
+    trials[column] = np.repeat(np.array(states, object), len(frame))
+    shares = model.predict_proba(trials if own_names else trials.to_numpy(object))
+    curves = _curves(model, shares.reshape(len(states), len(frame), -1), label)
+
+    ax, cuts = chart(ax), model.bin_edges_.get(column)
+    n_bins = 0 if cuts is None else len(cuts) + 1
+    handles = [
+        _draw_curve(ax, risks, n_bins, number, band=len(curves) == 1)
+        for number, (_, risks) in enumerate(curves)
+    ]
+    if len(curves) > 1:
+        add_legend(ax, handles, [name for name, _ in curves])
+    _name_states(ax, states, cuts)
+    ax.set(xlim=(-0.5, len(states) - 0.5), ylim=(-0.02, 1.02), xlabel=literal(column))
+    ax.set_ylabel(f"chance of {curves[0][0]}" if len(curves) == 1 else "chance")
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    return ax
+
+
+def _curves(model: Any, shares: np.ndarray, label: Any) -> list[tuple[str, np.ndarray]]:
+    """Turn (states, rows, classes) into named probabilities of shape (states, rows)."""
+    classes, order = model.classes_.tolist(), model.class_order_.tolist()
+    if label is not None and label not in classes:
+        raise unknown("class", label, classes)
+    if label is not None or len(classes) <= 2:
+        chosen = [classes.index(order[-1] if label is None else label)]
+    elif model.class_order is not None:
+        rising = shares[..., [classes.index(own) for own in order]]
+        return [
+            (f"above {literal(own, 20)}", rising[..., k + 1 :].sum(axis=-1))
+            for k, own in enumerate(order[:-1])
+        ]
+    else:
+        chosen = sorted(np.argsort(-shares.mean(axis=(0, 1)), kind="stable")[: len(COLOURS)])
+    return [(literal(classes[k], 20), shares[..., k]) for k in chosen]
+
+
+def _draw_curve(ax: Axes, risks: np.ndarray, n_bins: int, number: int, band: bool) -> Any:
+    """Bins are steps. Other states, and the blank that may follow the bins, are points."""
+    style, mean = series_style(number, linestyle="none", markersize=5), risks.mean(axis=1)
+    colour, (low, high) = style["color"], np.quantile(risks, [0.1, 0.9], axis=1)
+    edges, points = np.arange(n_bins + 1) - 0.5, np.arange(n_bins, len(mean))
+    if band:
+        ax.bar(range(len(mean)), high - low, 1, low, color=colour, alpha=0.15, linewidth=0)
+    (marks,) = ax.plot(points, mean[points], **style)
+    if n_bins:
+        return ax.stairs(mean[:n_bins], edges, baseline=None, color=colour, linewidth=1.8)
+    return marks
+
+
+def _name_states(ax: Axes, states: Sequence[Any], cuts: np.ndarray | None) -> None:
+    if cuts is None or not len(cuts):
+        ticks = [(float(k), literal(state, 16)) for k, state in enumerate(states)]
+        ticks = ticks[:: 1 + (len(ticks) - 1) // _MOST_NAMED_STATES]
+    else:
+        ticks = [
+            (k + 0.5, f"{cut:,.0f}" if cut >= 1e3 else f"{cut:.4g}") for k, cut in enumerate(cuts)
+        ]
+        ticks = ticks[:: 1 + (len(ticks) - 1) // _MOST_NAMED_CUTS]
+        if len(states) > len(cuts) + 1:
+            ticks.append((len(states) - 1, literal(states[-1])))
+    places, names = zip(*ticks, strict=True)
+    crowded = max(map(len, names)) * len(names) > 22
+    ax.set_xticks(places, names, fontsize="small")
+    if crowded:
+        for text in ax.get_xticklabels():
+            text.set(rotation=40, ha="right", rotation_mode="anchor")
+    ax.xaxis.grid(False)
+
+
+def plot_trace(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw the score of a `BNCClassifier`'s search after each move that it took."""
+    if not hasattr(model, "trace_"):
+        raise TypeError(f"model must be a fitted BNCClassifier, not {model!r}.")
+    ax, trace = chart(ax), model.trace_
+    if trace.empty:
+        ax.text(0.5, 0.5, "No move was taken.", ha="center", color=GREY, transform=ax.transAxes)
+        ax.set_axis_off()
+        return ax
+    scores = [trace["score"].iloc[0] - trace["gain"].iloc[0], *trace["score"]]
+    if len(trace) > _MOST_NAMED_MOVES:
+        ax.plot(scores, **series_style(0, markersize=2.5))
+        ax.set(xlabel="moves taken", ylabel="score (higher is better)")
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        return ax
+    moves = trace[["move", "parent", "child"]].to_numpy()
+    names = [f"{move} {literal(u, 14)} → {literal(v, 14)}" for move, u, v in moves]
+    ax.plot(scores, range(len(scores)), **series_style(0))
+    ax.set_yticks(range(len(scores)), ["start", *names], fontsize="small")
+    ax.set(xlabel="score (higher is better)", ylim=(len(scores) - 0.5, -0.5))
+    ax.xaxis.set_major_locator(MaxNLocator(3))
+    return ax

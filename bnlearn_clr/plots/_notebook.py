@@ -1,0 +1,32 @@
+"""How a model shows itself in a notebook."""
+
+from html import escape
+from typing import Any
+
+from bnlearn_clr.plots._svg import MOST_NODES, network_svg
+
+
+def network_html(network: Any, target: str | None = None) -> str:
+    """Return a summary and an inline picture of a `Network`, or of a fitted classifier.
+
+    A classifier also shows the signs on its columns that no arc carries.
+    """
+    graph = getattr(network, "network_", network).to_networkx()
+    target = getattr(network, "class_name_", None) if target is None else target
+    n_signed = sum(1 for *_, sign in graph.edges(data="sign") if sign)
+    summary = f"A network of {_count(len(graph), 'node')} and {_count(len(graph.edges), 'arc')}"
+    summary += f", {n_signed} of them signed." if n_signed else "."
+    if len(graph) > MOST_NODES:
+        picture = "<p>It is too large to draw here. <code>plot_network</code> draws it.</p>"
+    else:
+        picture = network_svg(network, target)
+        picture = picture.replace("<svg", '<svg style="max-width: 100%; height: auto"', 1)
+    if target is not None:
+        parents = _count(graph.in_degree[target], "parent")
+        children = _count(graph.out_degree[target], "child", "children")
+        summary += f" <b>{escape(target)}</b> has {parents} and {children}."
+    return f"<div><p>{summary}</p>{picture}</div>"
+
+
+def _count(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"

@@ -1,0 +1,122 @@
+"""Plots of how well models do."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import NullLocator, PercentFormatter
+
+from bnlearn_clr._base.messages import listing, unknown
+from bnlearn_clr.plots._style import BLUE, GREY, RED, add_legend, chart, literal, series_style
+
+_Z = 1.96
+
+
+def plot_calibration(
+    y: Any,
+    proba: Any,
+    classes: Sequence[Any],
+    *,
+    label: Any = None,
+    sample_weight: Any = None,
+    n_bins: int = 10,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw how often a class occurs against its predicted probability, in bins of equal width.
+
+    `proba` has a column for each of `classes`. The class is `label`; by default the last of two
+    classes, or with more, each row's most probable. The bars are 95% Wilson intervals.
+    """
+    proba, classes, labels = np.asarray(proba, float), list(classes), np.asarray(y, object)
+    if proba.shape != (len(labels), len(classes)):
+        raise ValueError(
+            f"proba has shape {proba.shape}, but there are {len(labels)} rows and "
+            f"{len(classes)} classes."
+        )
+    if label is not None and label not in classes:
+        raise unknown("class", label, classes)
+    label = classes[-1] if label is None and len(classes) == 2 else label
+    chosen = proba.argmax(axis=1) if label is None else np.full(len(proba), classes.index(label))
+    predicted = proba[np.arange(len(proba)), chosen]
+    occurred = labels == np.array(classes, object)[chosen]
+    weights = np.ones(len(proba)) if sample_weight is None else np.asarray(sample_weight, float)
+    bins = np.minimum(predicted * n_bins, n_bins - 1).astype(int)
+    totals = np.array([np.bincount(bins, weights * own) for own in (1, predicted, occurred)])
+    counts, expected, observed = totals[:, totals[0] > 0]
+
+    ax, share = chart(ax, (4.5, 4.5)), observed / counts
+    ax.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle="--")
+    ax.vlines(expected / counts, *_wilson(share, counts), color=BLUE, alpha=0.35)
+    ax.plot(expected / counts, share, **series_style(0))
+    name = "the likeliest class" if label is None else literal(label, 20)
+    ax.set(xlabel=f"predicted chance of {name}", ylabel="share of rows where it occurred")
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    return ax
+
+
+def _wilson(share: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    middle = share + _Z**2 / (2 * counts)
+    reach = _Z * np.sqrt(np.maximum(share * (1 - share), 0) / counts + (_Z / (2 * counts)) ** 2)
+    return (middle - reach) / (1 + _Z**2 / counts), (middle + reach) / (1 + _Z**2 / counts)
+
+
+def plot_learning_curves(
+    scores: pd.DataFrame, metric: str = "log_loss", *, ax: Axes | None = None
+) -> Axes:
+    """Draw each model's mean score against its training rows, with a band of one standard error.
+
+    `scores` has a row for each fit, and the columns `model`, `train_rows` and `metric`, as in a
+    run's `scores.csv`.
+    """
+    for column in ("model", "train_rows", metric):
+        if column not in scores:
+            raise unknown("column", column, scores.columns, "scores")
+    ax, handles, names = chart(ax), [], []
+    for number, (name, own) in enumerate(scores.groupby("model", sort=False)):
+        by_size, style = own.groupby("train_rows")[metric], series_style(number)
+        mean, error = by_size.mean(), by_size.sem().fillna(0)
+        ax.fill_between(mean.index, mean - error, mean + error, fc=style["color"], alpha=0.15)
+        handles += ax.plot(mean.index, mean, **style)
+        names.append(literal(name))
+    sizes = sorted(scores["train_rows"].unique())
+    ax.set(xscale="log", xlabel="training rows", ylabel=literal(metric.replace("_", " ")))
+    ax.set_xticks(sizes, [f"{size:,.0f}" for size in sizes])
+    ax.xaxis.set_minor_locator(NullLocator())
+    add_legend(ax, handles, names)
+    return ax
+
+
+def plot_comparison(
+    scores: pd.DataFrame, x: str, y: str, *, higher_is_better: bool = False, ax: Axes | None = None
+) -> Axes:
+    """Draw the scores of model `y` against those of model `x`, with a point for each data set.
+
+    `scores` has a row for each data set and a column for each model. Points where `y` is better
+    are blue discs, and those where `x` is better are red squares.
+    """
+    for model in (x, y):
+        if model not in scores:
+            raise unknown("model", model, scores.columns)
+    points = scores[[x, y]].dropna().to_numpy(float)
+    if not len(points):
+        raise ValueError(f"No data set has scores for both {listing([x, y])}.")
+    lead = np.sign((points[:, 1] - points[:, 0]).round(9)) * (1 if higher_is_better else -1)
+    room = 0.06 * np.ptp(points) or 0.01
+    ends = (points.min() - room, points.max() + room)
+
+    ax = chart(ax, (4.5, 4.5))
+    ax.plot(ends, ends, color=GREY, linewidth=1, linestyle="--")
+    ax.scatter(points[lead == 0, 0], points[lead == 0, 1], 22, color=GREY, marker="D", linewidth=0)
+    handles, names = [], []
+    for side, name, colour, marker in ((1, y, BLUE, "o"), (-1, x, RED, "s")):
+        xs, ys = points[lead == side].T
+        handles.append(ax.scatter(xs, ys, 26, color=colour, marker=marker, alpha=0.8, lw=0))
+        names.append(f"{literal(name, 20)} better: {len(xs)}")
+    add_legend(ax, handles, names)
+    ax.set(xlim=ends, ylim=ends, aspect="equal", xlabel=literal(x), ylabel=literal(y))
+    ax.locator_params(nbins=5)
+    return ax

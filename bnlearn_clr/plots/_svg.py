@@ -1,0 +1,44 @@
+"""Plots as SVG that can stand inside a page. Nothing here touches pyplot or a screen."""
+
+import io
+import re
+import warnings
+from collections.abc import Callable
+from html import escape
+from typing import Any
+
+from matplotlib import style
+from matplotlib.figure import Figure
+
+from bnlearn_clr.plots._graph import Picture
+
+MOST_NODES = 100
+"""A larger network would not be readable on a page."""
+
+_SETTINGS = {
+    "svg.fonttype": "none",
+    "font.size": 9.5,
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+}
+_NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+
+
+def to_svg(draw: Callable[..., object], inches: tuple[float, float], title: str) -> str:
+    """Call `draw(ax=...)` on a new figure. `title` is for readers who cannot see it."""
+    text = io.StringIO()
+    # A fixed salt makes the ids, and so the page, the same from run to run.
+    with style.context(["default", _SETTINGS, {"svg.hashsalt": title}]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text
+        figure = Figure(inches, layout="constrained")
+        draw(ax=figure.add_subplot())
+        figure.savefig(text, format="svg", metadata=_NO_METADATA)
+    svg = text.getvalue().partition("<svg")[2]
+    # Inside a page, this style rule would reach every element, and these ids would repeat.
+    svg = re.sub(r"<style.*?</style>", "", svg, count=1, flags=re.DOTALL)
+    svg = re.sub(r'<g id="[^"]*"', "<g", svg)
+    return f'<svg role="img" aria-label="{escape(title)}" stroke-linejoin="round"{svg}'
+
+
+def network_svg(model: Any, target: str | None = None) -> str:
+    picture = Picture.of(model, target, aspect=1.1)  # a page scrolls down, and not across
+    return to_svg(lambda ax: picture.draw(ax), picture.inches, "The graph of the network")
