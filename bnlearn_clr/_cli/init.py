@@ -1,0 +1,128 @@
+"""`bnlearn-clr init`"""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnlearn_clr._base.limits import MAX_STATES
+from bnlearn_clr._base.messages import warn
+from bnlearn_clr._cli.parser import reading_options
+from bnlearn_clr._runs.data import Dataset, load_dataset
+from bnlearn_clr._runs.schema import DatasetSpec, Reading
+from bnlearn_clr._runs.strict_yaml import inline
+
+_FEWEST_IDS = 20
+_MOST_HINTS = 8
+_MOST_LEVELS = 12
+_MODELS = """\
+models:
+  default: {}  # our most accurate network
+  bnc-2p:
+    preset: bnc-2p  # a sparser one, with at most two parents for each unsigned node
+  logistic-regression:
+    type: logistic-regression  # a baseline to beat
+"""
+
+
+def main(options: Namespace) -> None:
+    # The config goes to standard output, so no path can be relative to where it will be saved.
+    path = options.data.absolute()
+    spec = DatasetSpec(path=str(path), target=options.target, **reading_options(options))
+    dataset = load_dataset(path.stem, "", spec, options.data)
+    for note in dataset.warnings:
+        warn(note)
+    lines = [
+        "# Save this as study.yaml, and run it with: bnlearn-clr run study.yaml",
+        "# It works as it is. To use a commented key, remove its # and check the values.",
+        "version: 1",
+        "",
+        "datasets:",
+        f"  {inline(dataset.name)}:",
+        *(f"    {line}".rstrip() for line in _dataset_lines(dataset)),
+        "",
+        _MODELS,
+        *_evaluation_lines(dataset),
+        "",
+        "exports:",
+        "  formats: [bif]  # or xmlbif, dot",
+    ]
+    print(*lines, sep="\n")
+
+
+def _dataset_lines(dataset: Dataset) -> Iterator[str]:
+    spec, X = dataset.spec, dataset.features()
+    yield f"path: {inline(spec.path)}  # a relative path would start from this config's folder"
+    yield f"target: {inline(spec.target)}"
+    yield from (f"{key}: {inline(value)}" for key, value in spec.part(Reading).items())
+    reasons = {name: reason for name, column in X.items() if (reason := _why_ignore(column))}
+    if len(reasons) == X.shape[1]:
+        raise ValueError("No column can predict the class: each holds ids, dates or free text.")
+    if reasons:
+        yield "ignore:"
+        yield from (f"  - {inline(name)}  # {reason}" for name, reason in reasons.items())
+    yield from _hints(dataset, X.drop(columns=list(reasons)))
+
+
+def _why_ignore(column: pd.Series) -> str | None:
+    known, kind = column.dropna(), column.dtype.kind
+    if kind in "mM":
+        return "dates"
+    if kind in "fb":
+        return None
+    if len(known) >= _FEWEST_IDS and known.is_unique:
+        if kind not in "iu":
+            return "a different text in every row"
+        if (np.abs(np.diff(known)) == 1).all():
+            return "it counts the rows"
+    return "too many different texts" if kind not in "iu" and known.nunique() > MAX_STATES else None
+
+
+def _hints(dataset: Dataset, X: pd.DataFrame) -> Iterator[str]:
+    numbers = [name for name, column in X.items() if column.dtype.kind in "iuf"][:_MOST_HINTS]
+    states = {
+        name: sorted(column.dropna().unique().tolist(), key=str)
+        for name, column in X.items()
+        if column.dtype.kind not in "iufb" and 2 <= column.nunique() <= _MOST_LEVELS
+    }
+    yield ""
+    yield "# The classes from lowest to highest. Signs need this order."
+    yield f"# class_order: {inline(dataset.classes)}"
+    yield from _hint(
+        'With "+", higher classes never get less likely as the column rises; "-" is the reverse.',
+        "monotone",
+        dict.fromkeys(numbers, "+"),
+    )
+    yield from _hint(
+        "The states of a text column from lowest to highest. It can then have a sign.",
+        "levels",
+        dict(list(states.items())[:_MOST_HINTS]),
+    )
+    yield from _hint(
+        "Values that mean a blank.", "missing_values", {n: [-999] for n in numbers[:1]}
+    )
+    if codes := [
+        n for n in numbers if X[n].dtype.kind in "iu" and 2 < X[n].nunique() <= _MOST_LEVELS
+    ]:
+        yield ""
+        yield "# Columns whose numbers are only codes, with no order."
+        yield f"# categorical: {inline(codes)}"
+
+
+def _hint(explanation: str, key: str, entries: dict[Any, Any]) -> Iterator[str]:
+    if entries:
+        yield from ("", f"# {explanation}", f"# {key}:")
+        yield from (f"#   {inline(name)}: {inline(value)}" for name, value in entries.items())
+
+
+def _evaluation_lines(dataset: Dataset) -> Iterator[str]:
+    counts = np.bincount(dataset.codes)
+    if np.count_nonzero(counts) < 2:
+        raise ValueError(f"Every row has the same {dataset.spec.target!r}: nothing to predict.")
+    method = "stratified" if counts.max() >= 5 else "kfold"
+    yield "evaluation:"
+    yield f"  method: {method}  # stratified, kfold, grouped, time, holdout or learning-curve"
+    yield f"  folds: {min(5, counts.sum())}"
+    yield "  metrics: [log_loss, error, auc]  # also cll, brier, calibration_error, rps, cost"

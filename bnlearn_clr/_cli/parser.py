@@ -1,0 +1,144 @@
+"""The commands and their options."""
+
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from pathlib import Path
+from typing import Any
+
+from bnlearn_clr import __version__
+
+_START = """\
+To go from a table to a report:
+  bnlearn-clr init data.csv --target outcome > study.yaml
+  bnlearn-clr run study.yaml
+
+To fit one model and use it:
+  bnlearn-clr fit data.csv --target outcome --out model.bnc
+  bnlearn-clr predict model.bnc new.csv > predictions.csv
+  bnlearn-clr export model.bnc model.bif
+"""
+_DATA = "a CSV, TSV, ARFF, Parquet or Excel file"
+_MODEL = "a file that fit or run saved"
+_PRESETS = "bnc-2p, bnc-mdl, bnc-full, nb, tan, hgc, ml-mdl, ml-2p, nb-elr or tan-elr"
+_READING = ("delimiter", "decimal", "encoding", "header_row", "sheet", "text_columns")
+
+
+def make_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="bnlearn-clr",
+        description="Learn Bayesian network classifiers, whose probabilities can obey signs.",
+        epilog=_START,
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"bnlearn-clr {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
+    for name, add_options, summary in (
+        ("init", _init, "print a starting config for a data file"),
+        ("run", _run, "evaluate the models of a config, and write a report"),
+        ("fit", _fit, "fit one model to a data file, and save it"),
+        ("predict", _predict, "print a saved model's predictions as CSV"),
+        ("export", _export, "write a saved model as BIF, XMLBIF or DOT"),
+    ):
+        description = f"{summary[0].upper()}{summary[1:]}."
+        # An abbreviation would stop working when a later release adds an option.
+        add_options(
+            commands.add_parser(name, help=summary, description=description, allow_abbrev=False)
+        )
+    return parser
+
+
+def reading_options(options: Namespace) -> dict[str, Any]:
+    """The arguments of `read_table` that were given."""
+    return {key: value for key in _READING if (value := getattr(options, key)) not in (None, [])}
+
+
+def _init(parser: ArgumentParser) -> None:
+    _training_data(parser)
+    _reading(parser)
+
+
+def _run(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("config", type=Path, metavar="CONFIG", help="a YAML file, such as one that init prints")
+    add(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        help="the folder for the results; a run that was stopped resumes there "
+        "(default: runs/ and the config's name)",
+    )
+    add(
+        "--data", type=Path, metavar="PATH", help="a file or folder to use in place of the config's"
+    )
+    add("--jobs", type=int, metavar="N", help="how many fits run at once; -1 is one for each core")
+    _repeated(parser, "--set", "KEY=VALUE", "change a key, as in --set evaluation.folds=10")
+    add("--check", action="store_true", help="check the config against its data, and fit nothing")
+
+
+def _fit(parser: ArgumentParser) -> None:
+    _training_data(parser)
+    parser.add_argument("--out", type=Path, required=True, metavar="MODEL", help="the file to save")
+    model = parser.add_argument_group("the model")
+    model.add_argument(
+        "--preset", metavar="NAME", help=f"a published method in place of our default: {_PRESETS}"
+    )
+    model.add_argument("--clr", action="store_true", help="fit one constrained logistic node")
+    _repeated(model, "--set", "KEY=VALUE", "any argument of the estimator, as in --set cpd=m3")
+    columns = parser.add_argument_group("the columns (repeat an option for each column)")
+    _repeated(
+        columns,
+        "--monotone",
+        "COLUMN=SIGN",
+        "with +, the higher classes never get less likely as the column rises; with -, never "
+        "more likely. An arc is 'a -> b=+'",
+    )
+    columns.add_argument("--class-order", metavar="LOW,HIGH", help="the classes, lowest first")
+    _repeated(columns, "--levels", "COLUMN=LOW,HIGH", "a column's states, lowest first")
+    _repeated(columns, "--missing-values", "COLUMN=A,B", "values that mean a blank")
+    _repeated(columns, "--bins", "COLUMN=CUT,CUT", "where to cut a number")
+    _repeated(columns, "--categorical", "COLUMN", "a column whose numbers are only codes")
+    _repeated(columns, "--ignore", "COLUMN", "a column to leave out")
+    columns.add_argument("--weight", metavar="COLUMN", help="how many rows each row stands for")
+    _reading(parser)
+
+
+def _predict(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL", help=_MODEL)
+    add("data", type=Path, metavar="DATA", help=f"{_DATA}; columns are matched by name")
+    add("--id", metavar="COLUMN", help="a column to copy to the front of the output")
+    add("--out", type=Path, metavar="FILE", help="write here in place of standard output")
+    _reading(parser)
+
+
+def _export(parser: ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL", help=_MODEL)
+    parser.add_argument("out", type=Path, metavar="OUT", help="ends in .bif, .xmlbif or .dot")
+
+
+def _training_data(parser: ArgumentParser) -> None:
+    parser.add_argument("data", type=Path, metavar="DATA", help=_DATA)
+    parser.add_argument("--target", required=True, metavar="COLUMN", help="the column to predict")
+
+
+def _reading(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("reading the file (each is found from the file if left out)")
+    add = group.add_argument
+    add("--delimiter", type=_delimiter, metavar="CHARACTER", help="between fields; 'tab' for a tab")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, '.' or ','")
+    add("--encoding", metavar="NAME", help="such as cp1251")
+    add("--header-row", type=int, metavar="N", help="the row with the names, counting from 1")
+    add("--sheet", type=_sheet, metavar="SHEET", help="a sheet's name, or its position from 1")
+    _repeated(group, "--text-columns", "COLUMN", "a column to keep as text, such as codes like 007")
+
+
+def _repeated(parser: Any, flag: str, metavar: str, explanation: str) -> None:
+    parser.add_argument(flag, action="append", default=[], metavar=metavar, help=explanation)
+
+
+def _delimiter(text: str) -> str:
+    return "\t" if text in ("tab", r"\t") else text
+
+
+def _sheet(text: str) -> str | int:
+    """A longer number, such as 2024, is a sheet's name."""
+    return int(text) if text.isdecimal() and len(text) <= 2 and text[0] != "0" else text

@@ -1,0 +1,82 @@
+"""`bnlearn-clr predict`"""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TextIO
+
+import pandas as pd
+
+from bnlearn_clr._base.files import replacing
+from bnlearn_clr._base.messages import listing
+from bnlearn_clr._cli.outputs import check_destination
+from bnlearn_clr._cli.parser import reading_options
+from bnlearn_clr._encoding.variable import Variable
+from bnlearn_clr._estimators.loading import load
+from bnlearn_clr._formats.tables import read_chunks, write_csv
+
+
+def main(options: Namespace) -> None:
+    if options.out is not None:
+        check_destination(options.out, options.model, options.data)
+    model = load(options.model)
+    if not hasattr(model, "predict_proba"):
+        raise ValueError(f"{options.model} holds a network with no class, so it cannot predict.")
+    variables = [model.network_._node(name).variable for name in model._columns]
+    # Read afresh, a column of states such as "1", "2" and "NA" could pass for numbers and blanks.
+    text = [own.name for own in variables if _is_text(own)]
+    text += [*options.text_columns, *filter(None, [options.id])]
+    reading: dict[str, Any] = reading_options(options) | {"text_columns": text}
+    with _output(options.out) as file:
+        for number, chunk in enumerate(read_chunks(options.data, **reading)):
+            _refuse_absent(variables, chunk, options.data)
+            write_csv(_predictions(model, chunk, options.id), file, header=number == 0)
+
+
+def _is_text(variable: Variable) -> bool:
+    levels = variable.states[: variable.n_levels]
+    is_number = variable.edges is not None or not any(isinstance(own, str) for own in levels)
+    return not (variable.ignored or is_number)
+
+
+@contextmanager
+def _output(path: Path | None) -> Iterator[TextIO]:
+    if path is None:
+        yield sys.stdout
+        return
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        yield file
+
+
+def _refuse_absent(variables: list[Variable], chunk: pd.DataFrame, path: Path) -> None:
+    if absent := [own.name for own in variables if own.name not in chunk and not own.ignored]:
+        spare = {
+            str(name).casefold(): name
+            for name in chunk.columns.difference([v.name for v in variables])
+        }
+        close = get_close_matches(absent[0].casefold(), spare, n=1)
+        hint = (
+            f"Is {spare[close[0]]!r} meant to be {absent[0]!r}?"
+            if close
+            else "A column may be empty."
+        )
+        raise ValueError(f"{path} lacks {listing(absent)}, which the model needs. {hint}")
+
+
+def _predictions(model: Any, chunk: pd.DataFrame, id_column: str | None) -> pd.DataFrame:
+    X = chunk.reindex(columns=list(model._columns))
+    if not hasattr(model, "feature_names_in_"):
+        X.columns = range(X.shape[1])
+    try:
+        proba = model.predict_proba(X)
+    except ValueError as error:
+        first = chunk.index[0] if len(chunk) else 0
+        raise ValueError(f"After {first:,} rows: {error}" if first else str(error)) from None
+    table = pd.DataFrame(proba, chunk.index, [f"P({label})" for label in model.classes_])
+    table.insert(0, "prediction", model._decide(proba))
+    if id_column is not None:
+        table.insert(0, id_column, chunk[id_column], allow_duplicates=True)
+    return table

@@ -1,0 +1,70 @@
+"""`bnlearn-clr run`"""
+
+import sys
+from argparse import Namespace
+from typing import TYPE_CHECKING
+
+from bnlearn_clr._cli.outputs import arc_lines
+from bnlearn_clr._cli.wording import say
+from bnlearn_clr._runs.config import load_config
+
+if TYPE_CHECKING:
+    from bnlearn_clr._runs.results import Results
+
+_SOME_FITS_FAILED = 3
+_MOST_MESSAGES = 10
+_MOST_NETWORKS = 4
+
+
+def main(options: Namespace) -> int:
+    changes = (
+        options.set if options.jobs is None else [*options.set, f"parallel.n_jobs={options.jobs}"]
+    )
+    config, source = load_config(options.config, changes, options.data)
+    # Imported late, so that a typo in the config is reported at once.
+    from bnlearn_clr._runs.run import plan, run
+
+    if options.check:
+        with source.explaining():
+            datasets, jobs = plan(config, source.path.parent)
+        print(f"{options.config} is valid: {len(jobs):,} fit(s) on {len(datasets):,} data set(s).")
+        return 0
+    results = run(config, source, options.out)
+    _print_problems(results)
+    _print_results(results)
+    return _SOME_FITS_FAILED if len(results.failures) else 0
+
+
+def _print_problems(results: "Results") -> None:
+    for kind, table, file in (
+        ("warning", results.warnings, "warnings.csv"),
+        ("error", results.failures, "fits.csv"),
+    ):
+        # A fold's warnings are mostly those of the whole data again, so those come first.
+        table = table.sort_values("fit", key=lambda fit: fit.str[0].str.isdigit(), kind="stable")
+        distinct = table.drop_duplicates(["dataset", kind])
+        for _, row in distinct.head(_MOST_MESSAGES).iterrows():
+            where = f"{row['model']} on {row['dataset']}" if row["model"] else row["dataset"]
+            say(kind, f"{where}: {row[kind]}")
+        if (n_more := len(distinct) - _MOST_MESSAGES) > 0:
+            say(kind, f"{n_more:,} more are in {results.folder / file}.")
+    if n_failed := len(results.failures):
+        print(f"{n_failed:,} of {len(results.fits):,} fits failed.", file=sys.stderr)
+
+
+def _print_results(results: "Results") -> None:
+    from bnlearn_clr._runs.tables import comparison_tables, score_tables
+
+    for table in (*score_tables(results), *comparison_tables(results)):
+        print(table, end="\n\n")
+    if len(results.finals) > _MOST_NETWORKS:
+        print(f"Models: {results.folder / 'models'}")
+    else:
+        for final in results.finals:
+            print(f"Arcs of {final.name} on {final.dataset.name}")
+            print(*arc_lines(final.outcome.model), sep="\n")
+            for check in final.outcome.signs:
+                if check["verdict"] != "holds":
+                    print(f"The sign on {check['on']} is {check['verdict']}.")
+            print(*(f"Saved: {file}" for file in final.files), sep="\n", end="\n\n")
+    print(f"Report: {results.folder / 'report.html'}")

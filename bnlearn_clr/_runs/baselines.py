@@ -1,0 +1,76 @@
+"""scikit-learn classifiers to compare with, behind the same reading of the columns."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from bnlearn_clr._encoding import cells
+from bnlearn_clr._encoding.binning import quartile_bins
+from bnlearn_clr._encoding.variable import Variable
+from bnlearn_clr._estimators.training import Training
+
+_ESTIMATORS: dict[str, tuple[str, str, dict[str, Any]]] = {
+    "class-shares": ("dummy", "DummyClassifier", {}),
+    "decision-tree": ("tree", "DecisionTreeClassifier", {"criterion": "entropy"}),
+    "gradient-boosting": ("ensemble", "HistGradientBoostingClassifier", {}),
+    "logistic-regression": ("linear_model", "LogisticRegression", {"max_iter": 1_000}),
+    "random-forest": ("ensemble", "RandomForestClassifier", {}),
+}
+
+
+def new_estimator(kind: str) -> Any:
+    module, name, defaults = _ESTIMATORS[kind]
+    return getattr(import_module(f"sklearn.{module}"), name)(**defaults)
+
+
+class Baseline:
+    """Numbers stay numbers, ordered states become ranks, and other states become indicators.
+
+    A blank becomes the training median and an indicator. Signs and bins are not used.
+    """
+
+    monotone = bins = class_name = None
+    missing, decision = "marginalize", "most-probable"
+
+    def __init__(self, estimator: Any, knowledge: Mapping[str, Any]) -> None:
+        self.estimator = estimator
+        self.levels = knowledge.get("levels")
+        self.categorical = knowledge.get("categorical")
+        self.missing_values = knowledge.get("missing_values")
+        self.class_order = knowledge.get("class_order")
+        self.costs = knowledge.get("costs")
+
+    def fit(self, X: pd.DataFrame, y: pd.Series, sample_weight: Any = None) -> Self:
+        data = Training.read(self, X, y, sample_weight).encode(quartile_bins)
+        self._variables = [data.variables[data.numbers[name]] for name in X.columns]
+        self.classes_, codes = np.unique(y.to_numpy(), return_inverse=True)
+        imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
+        self._scaling = make_pipeline(imputer, StandardScaler())
+        matrix = self._scaling.fit_transform(self._matrix(X))
+        if len(self.classes_) > 1:
+            self.estimator.fit(matrix, codes, sample_weight=sample_weight)
+        return self
+
+    def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
+        if len(self.classes_) == 1:  # some estimators refuse a single class
+            return np.ones((len(X), 1))
+        return self.estimator.predict_proba(self._scaling.transform(self._matrix(X)))
+
+    def _matrix(self, X: pd.DataFrame) -> np.ndarray:
+        return np.column_stack([_features(own, X[own.name]) for own in self._variables])
+
+
+def _features(variable: Variable, column: pd.Series) -> np.ndarray:
+    if variable.edges is not None or variable.snaps:
+        numbers = pd.to_numeric(column, errors="coerce").astype(float)
+        return cells.as_numbers(numbers, variable.name, variable.missing_values)
+    codes = variable.encode(column)
+    if variable.ordered:
+        return np.where(codes < 0, np.nan, codes)
+    return (codes[:, None] == np.arange(variable.size)).astype(float)

@@ -1,0 +1,203 @@
+"""Reading a config file, and every check that needs no data."""
+
+import math
+import reprlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import ValidationError
+
+from bnlearn_clr._base.limits import MAX_CONFIG_BYTES
+from bnlearn_clr._base.messages import unknown
+from bnlearn_clr._runs import schema, strict_yaml
+from bnlearn_clr._runs.problems import ConfigError, Place, dotted, in_yaml_words
+from bnlearn_clr._runs.schema import Config
+
+_MOST_CANDIDATES = 1_000
+_SECTIONS: dict[str, type[schema.Section]] = {
+    "datasets": schema.DatasetSpec,
+    "evaluation": schema.Evaluation,
+    "exports": schema.Exports,
+    "parallel": schema.Parallel,
+}
+_CHOICES = {
+    "method": get_args(schema.Method),
+    "metrics": get_args(schema.Metric),
+    "type": get_args(schema.ModelType),
+}
+_KINDS = {
+    "dict_type": "a mapping of the form name: value",
+    "model_type": "a mapping of the form key: value",
+    "list_type": "a list, such as [a, b]",
+    "int_type": "a whole number",
+    "string_type": "text",
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a config came from. `lines` gives the line on which each place begins."""
+
+    path: Path
+    lines: Mapping[Place, int]
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Give each `ConfigError` its file, line and key."""
+        try:
+            yield
+        except ConfigError as error:
+            starts = (error.place[:length] for length in range(len(error.place), 0, -1))
+            line = next((self.lines[start] for start in starts if start in self.lines), None)
+            where = f"{self.path}, line {line}" if line else f"{self.path}"
+            key = f", at {dotted(error.place)}" if error.place else ""
+            raise ValueError(f"{where}{key}: {in_yaml_words(str(error))}") from None
+
+
+def load_config(
+    path: Path, changes: Sequence[str] = (), data: Path | None = None
+) -> tuple[Config, Source]:
+    """Read a config. `changes` are "key.key=value"; `data` replaces its one data set's path."""
+    try:
+        document, lines = strict_yaml.parse(_read_text(path))
+    except strict_yaml.YamlError as error:
+        raise ValueError(f"{path}, line {error.line}: {error}") from None
+    source = Source(path, lines)
+    with source.explaining():
+        if not isinstance(document, dict):
+            raise ConfigError((), "A config has the keys version, datasets and models.")
+        for change in changes:
+            _apply(change, document, lines)
+        config = validate(document)
+        if data is None:
+            return config, source
+        if len(config.datasets) != 1:
+            raise ConfigError(("datasets",), "--data needs a config with one entry here.")
+        (name,) = config.datasets
+        document["datasets"][name]["path"] = str(data.absolute())
+        lines["datasets", name, "path"] = 0
+        return validate(document), source
+
+
+def _read_text(path: Path) -> str:
+    if path.is_dir():
+        raise IsADirectoryError(f"{path} is a folder, and not a config file.")
+    with path.open("rb") as file:
+        content = file.read(MAX_CONFIG_BYTES + 1)
+    if len(content) > MAX_CONFIG_BYTES:
+        raise ValueError(f"{path} is too large: a config may have {MAX_CONFIG_BYTES:,} bytes.")
+    try:  # PowerShell's > writes UTF-16
+        return content.decode(
+            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+        )
+    except UnicodeError:
+        raise ValueError(f"{path} is not UTF-8 text, so it cannot be a config.") from None
+
+
+def read_change(change: str) -> tuple[str, Any]:
+    """Split the KEY=VALUE of a `--set`. The value is YAML."""
+    key, equals, value = change.partition("=")
+    if not key or not equals:
+        raise ValueError(f"--set takes KEY=VALUE, not {change!r}.")
+    try:
+        return key, value if value == "-" else strict_yaml.parse(value)[0]
+    except strict_yaml.YamlError as error:
+        raise ValueError(f"--set {key}: {error}") from None
+
+
+def _apply(change: str, document: dict, lines: dict[Place, int]) -> None:
+    rest, value = read_change(change)
+    place: Place = ()
+    while rest not in document and "." in rest:
+        names = [name for name in document if rest.startswith(f"{name}.")]  # a name may hold dots
+        key = max(names, key=len, default=rest.partition(".")[0])
+        if place in (("datasets",), ("models",)) and not names:
+            raise ConfigError(place, str(unknown("name", key, document, "--set")))
+        place, rest = (*place, key), rest[len(key) + 1 :]
+        if document.get(key) is None:
+            document[key] = {}
+        if not isinstance(document := document[key], dict):
+            raise ConfigError(place, f"This has no keys, so --set cannot give it {rest!r}.")
+    document[rest] = value
+    for inner in [own for own in lines if own[: len(place) + 1] == (*place, rest)]:
+        del lines[inner]
+    lines[*place, rest] = 0  # on no line of the file
+
+
+def validate(document: dict[str, Any]) -> Config:
+    version = document.get("version")
+    if type(version) is int and version > 1:
+        message = f"This release reads version 1. Upgrade bnlearn-clr to read version {version}."
+        raise ConfigError(("version",), message)
+    try:
+        config = Config.model_validate(document)
+    except ValidationError as error:
+        # A misspelt key is also a missing one, and the misspelling is the cause.
+        first = min(error.errors(), key=lambda own: own["type"] != "extra_forbidden")
+        raise ConfigError(first["loc"], _describe(first)) from None
+    _check_models(config)
+    _check_evaluation(config)
+    if config.parallel.n_jobs == 0:
+        raise ConfigError(("parallel", "n_jobs"), "Give 1 or more, or -1 for every core.")
+    return config
+
+
+def _describe(error: Mapping[str, Any]) -> str:
+    kind, place, found = error["type"], error["loc"], reprlib.repr(error["input"])
+    key = next(step for step in reversed(place) if isinstance(step, str))
+    if kind == "extra_forbidden":
+        section = Config if len(place) == 1 else _SECTIONS[place[0]]
+        return str(unknown("key", key, section.model_fields))
+    if kind == "missing":
+        return "Add the line version: 1." if key == "version" else "This key is required."
+    if kind == "too_short":
+        return "This needs at least one entry."
+    if kind == "literal_error" and key in _CHOICES and isinstance(error["input"], str):
+        return str(unknown(key.removesuffix("s"), error["input"], _CHOICES[key]))
+    if place in (("datasets",), ("models",)):
+        return "Give each entry a name, as in name: {key: value}. This is not a list."
+    wanted = _KINDS.get(kind) or error["msg"].removeprefix("Input should be ")
+    return f"This must be {wanted}, not {'empty' if error['input'] is None else found}."
+
+
+def _check_models(config: Config) -> None:
+    for name, model in config.models.items():
+        if model.preset is not None and model.type != "bnc":
+            raise ConfigError(("models", name, "preset"), "Only the type 'bnc' has presets.")
+        if (size := math.prod(map(len, model.grid.values()))) > _MOST_CANDIDATES:
+            count = f"{size:,}" if size < 10**12 else "too many"
+            message = f"The grid has {count} combinations, and the limit is {_MOST_CANDIDATES:,}."
+            raise ConfigError(("models", name, "grid"), message)
+        for key in model.grid:
+            if key in model.arguments:
+                raise ConfigError(("models", name, key), "This is in the model's grid too.")
+    for position, name in enumerate(config.exported):
+        place = ("exports", "models", position)
+        if name not in config.models:
+            raise ConfigError(place, str(unknown("model", name, config.models)))
+        if not config.models[name].is_network:
+            raise ConfigError(place, f"{name!r} is a baseline, so it has no network to export.")
+
+
+def _check_evaluation(config: Config) -> None:
+    evaluation, method = config.evaluation, config.evaluation.method
+    for key in sorted(evaluation.unused & evaluation.model_fields_set):
+        raise ConfigError(("evaluation", key), f"The method {method!r} does not use this key.")
+    if method == "learning-curve" and not evaluation.sizes:
+        message = "A learning curve needs the numbers of training rows, such as [10, 20, 50]."
+        raise ConfigError(("evaluation", "sizes"), message)
+    if config.reference not in config.models:
+        message = str(unknown("model", config.reference, config.models))
+        raise ConfigError(("evaluation", "reference"), message)
+    for name, dataset in config.datasets.items():
+        for key, user in {"group": "grouped", "time": "time", "test": "holdout"}.items():
+            if method == user and getattr(dataset, key) is None:
+                raise ConfigError(("datasets", name, key), f"The method {user!r} needs this key.")
+            if method != user and getattr(dataset, key) is not None:
+                message = f"Only the evaluation method {user!r} uses this, and it is {method!r}."
+                raise ConfigError(("datasets", name, key), message)
+        if "cost" in evaluation.metrics and dataset.costs is None:
+            raise ConfigError(("datasets", name, "costs"), "The metric 'cost' needs this key.")

@@ -1,0 +1,183 @@
+"""From a config's data sets to rows that are ready to fit."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnlearn_clr._base.messages import listing, unknown, warn
+from bnlearn_clr._encoding.frames import as_weights
+from bnlearn_clr._encoding.target import learn_target
+from bnlearn_clr._estimators import arguments
+from bnlearn_clr._formats.tables import read_table
+from bnlearn_clr._runs.notes import collecting
+from bnlearn_clr._runs.problems import ConfigError, at
+from bnlearn_clr._runs.schema import DatasetSpec, Reading
+
+_SUFFIXES = (".csv", ".tsv", ".arff", ".parquet", ".pq", ".xlsx", ".xlsm")
+_ROLES = ("target", "id", "weight", "group", "time")
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The rows that have a class and a weight above 0. Those of a hold-out file come last.
+
+    `entry` is its key under `datasets`. `frame` has every column, and is indexed by each row's
+    number in its file. `codes` index `classes`, which are in their order.
+    """
+
+    name: str
+    entry: str
+    spec: DatasetSpec
+    frame: pd.DataFrame
+    columns: list[str]
+    classes: list[Any]
+    codes: np.ndarray
+    ordered: bool
+    weights: np.ndarray
+    n_train: int
+    hashes: dict[str, str]
+    warnings: list[str]
+
+    def features(self, rows: Any = slice(None)) -> pd.DataFrame:
+        return self.frame.iloc[rows][self.columns]
+
+    def training(self, rows: Any) -> tuple[pd.DataFrame, pd.Series, np.ndarray | None]:
+        """The arguments of `fit`."""
+        X = self.features(rows)
+        y = pd.Series(pd.Index(self.classes)[self.codes[rows]], X.index, name=self.spec.target)
+        return X, y, None if self.spec.weight is None else self.weights[rows]
+
+
+def load_datasets(specs: Mapping[str, DatasetSpec], base: Path) -> list[Dataset]:
+    """Read every data set. Each file in a folder is one, named after the file."""
+    found: dict[str, Dataset] = {}
+    for entry, spec in specs.items():
+        with at("datasets", entry, "path"):
+            for name, path in _files(entry, spec, locate(spec.path, base)):
+                if name in found:
+                    raise ValueError(f"Two data sets are named {name!r}. Rename one of them.")
+                test = None if spec.test is None else locate(spec.test, base)
+                found[name] = load_dataset(name, entry, spec, path, test)
+    return list(found.values())
+
+
+def locate(path: str, base: Path) -> Path:
+    return base / (Path.home() / path[2:] if path.startswith("~/") else Path(path))
+
+
+def _files(entry: str, spec: DatasetSpec, path: Path) -> list[tuple[str, Path]]:
+    if not path.exists():
+        hint = "" if Path(spec.path).is_absolute() else " Paths are relative to the config."
+        raise FileNotFoundError(f"There is no file or folder {path}.{hint}")
+    if not path.is_dir():
+        return [(entry, path)]
+    if spec.test is not None:
+        raise ValueError("A folder of data sets cannot share one hold-out file.")
+    files = [own for own in sorted(path.iterdir()) if own.suffix.lower() in _SUFFIXES]
+    if not (files := [own for own in files if own.is_file() and own.name[0] not in ".~"]):
+        raise ValueError(f"The folder {path} has no file that ends in {listing(_SUFFIXES)}.")
+    return [(own.stem, own) for own in files]
+
+
+def load_dataset(
+    name: str, entry: str, spec: DatasetSpec, path: Path, test: Path | None = None
+) -> Dataset:
+    with collecting() as notes:
+        frame = _read(entry, spec, path)
+        others = {*spec.ignore, *(getattr(spec, role) for role in _ROLES)}
+        if not (columns := [column for column in frame if column not in others]):
+            raise ValueError(f"{path} has no column to predict from.")
+        n_train = len(frame)
+        if test is not None:
+            with at("datasets", entry, "test"):
+                frame = pd.concat([frame, _read_test(spec, test, frame, columns)])
+        with at("datasets", entry, "weight"):
+            weights = _weights(spec, frame)
+        with at("datasets", entry, "target" if spec.class_order is None else "class_order"):
+            target = _target(spec, frame)
+        if n_blank := np.count_nonzero(target.codes < 0):
+            warn(f"{n_blank:,} row(s) have no class, and were dropped.")
+    kept = (target.codes >= 0) & (weights > 0)
+    if not kept[:n_train].any() or (test is not None and not kept[n_train:].any()):
+        raise ValueError(f"{test if kept[:n_train].any() else path} has no row with a class.")
+    return Dataset(
+        *(name, entry, spec, frame[kept], columns),
+        *(list(target.variable.states), target.codes[kept], target.variable.ordered),
+        *(weights[kept], int(kept[:n_train].sum())),
+        {key: _sha256(own) for key, own in {"path": path, "test": test}.items() if own},
+        notes,
+    )
+
+
+def _read(entry: str, spec: DatasetSpec, path: Path) -> pd.DataFrame:
+    # Columns that are only labels stay text, so that nothing in them is changed or refused.
+    as_text = {"text_columns": spec.text_columns, "ignore": spec.ignore}
+    as_text |= {role: [getattr(spec, role)] for role in ("id", "group") if getattr(spec, role)}
+    roles = [getattr(spec, role) for role in ("target", "weight", "time")]
+    text = [name for names in as_text.values() for name in names if name not in roles]
+    if spec.target in spec.text_columns:
+        text.append(spec.target)
+    try:
+        frame = _read_table(spec, path, text)
+    except ValueError as error:
+        for key, names in as_text.items():
+            if any(f"Unknown column {name!r}" in str(error) for name in names):
+                raise ConfigError(("datasets", entry, key), str(error)) from None
+        raise
+    for role in _ROLES:
+        if (column := getattr(spec, role)) is not None and column not in frame:
+            message = str(unknown("column", column, frame.columns, str(path)))
+            raise ConfigError(("datasets", entry, role), message)
+    if frame.empty:
+        raise ValueError(f"{path} has no rows.")
+    return frame
+
+
+def _read_test(
+    spec: DatasetSpec, path: Path, train: pd.DataFrame, columns: list[str]
+) -> pd.DataFrame:
+    needed = [*columns, *filter(None, (spec.target, spec.id, spec.weight))]
+    text = [name for name in needed if pd.api.types.is_string_dtype(train[name].dtype)]
+    frame = _read_table(spec, path, text)
+    for name in needed:
+        if name not in frame:
+            raise ValueError(f"{path} lacks the column {name!r}.")
+        if train[name].dtype.kind in "iuf" and frame[name].dtype.kind not in "iuf":
+            raise ValueError(f"Column {name!r} holds numbers in training, but text in {path}.")
+    return frame[needed]
+
+
+def _read_table(spec: DatasetSpec, path: Path, text_columns: list[str]) -> pd.DataFrame:
+    options: dict[str, Any] = spec.part(Reading) | {"text_columns": text_columns}
+    frame = read_table(path, **options)
+    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+
+
+def _weights(spec: DatasetSpec, frame: pd.DataFrame) -> np.ndarray:
+    if spec.weight is None:
+        return np.ones(len(frame))
+    column = frame[spec.weight]
+    if column.dtype.kind not in "iuf" or not column.between(0, np.inf, "left").all():
+        raise ValueError(f"Each weight in column {spec.weight!r} must be a number from 0 up.")
+    return as_weights(column, len(frame))
+
+
+def _target(spec: DatasetSpec, frame: pd.DataFrame) -> Any:
+    order = spec.levels.get(spec.target) if spec.class_order is None else spec.class_order
+    return learn_target(
+        frame[spec.target],
+        spec.target,
+        None if order is None else arguments.ordered_values(order, "class_order"),
+        arguments.several(spec.missing_values.get(spec.target)),
+        signed=False,
+    )
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

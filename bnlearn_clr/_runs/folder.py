@@ -1,0 +1,142 @@
+"""The run folder: whose it is, and the finished fits that let a run resume."""
+
+import hashlib
+import json
+import os
+import platform
+import re
+import zipfile
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import metadata
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bnlearn_clr import __version__
+from bnlearn_clr._base.files import replacing, write_text
+from bnlearn_clr._estimators.loading import load
+from bnlearn_clr._runs import strict_yaml
+from bnlearn_clr._runs.data import Dataset, locate
+from bnlearn_clr._runs.fits import Job, Outcome
+from bnlearn_clr._runs.schema import Config
+
+FORMAT = "bnlearn-clr run"
+VERSION = 1
+
+_LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy")
+_NOTED = ("seconds", "chosen", "warnings", "signs")
+_PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,59}")
+_DIFFERENCES = {
+    "settings": "another config",
+    "data": "other data",
+    "versions": "other versions of the libraries",
+}
+
+
+def versions() -> dict[str, str]:
+    found = {"bnlearn-clr": __version__, "python": platform.python_version()}
+    return found | {name: metadata.version(name) for name in _LIBRARIES}
+
+
+def describe_run(config: Config, datasets: Sequence[Dataset]) -> dict[str, Any]:
+    """Everything on which the fits depend. Where the files lie, and who fits them, do not count."""
+    settings = config.model_dump(
+        include={"datasets", "models", "evaluation", "exports"},
+        exclude={"datasets": {"__all__": {"path", "test"}}},
+        exclude_defaults=True,  # so that a key added by a later release changes nothing
+    )
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "settings": hashlib.sha256(json.dumps(settings).encode()).hexdigest(),
+        "data": {dataset.name: dataset.hashes for dataset in datasets},
+        "versions": versions(),
+    }
+
+
+def file_name(name: str) -> str:
+    """A name that is safe, and distinct, on every file system, including those blind to case."""
+    if _PLAIN_NAME.fullmatch(name):
+        return name
+    plain = re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")[:40] or "x"
+    return f"{plain}.{hashlib.sha256(os.fsencode(name)).hexdigest()[:6]}"
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @classmethod
+    def claim(cls, path: Path, record: dict[str, Any], *, or_next: bool) -> "RunFolder":
+        """Open a new folder, or one of this very run. With `or_next`, try path-2, path-3, ..."""
+        numbered = (path.with_name(f"{path.name}-{number}") for number in count(2))
+        while obstacle := _obstacle(path, record):
+            if not or_next:
+                raise ValueError(f"{path} {obstacle}. Choose another folder, or delete it.")
+            path = next(numbered)
+        path.mkdir(parents=True, exist_ok=True)
+        write_text(path / "run.json", json.dumps(record, indent=2) + "\n")
+        return cls(path)
+
+    def write_config(self, config: Config, base: Path) -> None:
+        """Write the config as it is used, with paths that work from the folder."""
+        resolved = config.model_dump(exclude_defaults=True)
+        resolved["evaluation"] = config.evaluation.model_dump(exclude=config.evaluation.unused)
+        resolved["exports"] = config.exports.model_dump()
+        for spec in resolved["datasets"].values():
+            for key in spec.keys() & {"path", "test"}:
+                spec[key] = str(locate(spec[key], base).resolve())
+                with suppress(ValueError):  # on Windows, another drive has no relative path
+                    spec[key] = Path(os.path.relpath(spec[key], self.path.resolve())).as_posix()
+        write_text(self.path / "config.yaml", strict_yaml.dump(resolved))
+
+    def file(self, kind: str, job: Job, suffix: str) -> Path:
+        """The path for a model's file on a data set, in a folder that exists."""
+        path = self.path / kind / file_name(job.dataset) / f"{file_name(job.model)}{suffix}"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def store(self, job: Job, outcome: Outcome) -> None:
+        if outcome.model is not None:
+            outcome.model.save(self.file("models", job, ".bnc"))
+        notes = json.dumps({key: getattr(outcome, key) for key in _NOTED})
+        with replacing(self._fit_file(job)) as scratch:
+            np.savez_compressed(
+                scratch, notes=notes, proba=outcome.proba, predicted=outcome.predicted
+            )
+
+    def recall(self, job: Job) -> Outcome | None:
+        """Return a stored outcome. One that is absent or damaged is None, and is fitted again."""
+        try:
+            with self._fit_file(job).open("rb") as file, np.load(file) as stored:
+                notes = json.loads(stored["notes"].item())
+                outcome = Outcome(**notes, proba=stored["proba"], predicted=stored["predicted"])
+            if job.split is None:
+                outcome.model = load(self.file("models", job, ".bnc"))
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
+            return None
+        return outcome
+
+    def _fit_file(self, job: Job) -> Path:
+        return self.file("fits", job, f".{job.name}.npz")
+
+
+def _obstacle(path: Path, record: dict[str, Any]) -> str | None:
+    """Say why this run cannot use the folder."""
+    if not path.exists() or (path.is_dir() and all(own.name[0] == "." for own in path.iterdir())):
+        return None
+    try:
+        found = json.loads((path / "run.json").read_bytes())
+        if found["format"] != FORMAT:
+            raise ValueError
+    except (OSError, ValueError, KeyError, TypeError):
+        return "exists, and is not the folder of a run"
+    if found.get("version") != VERSION:
+        return f"holds a run in format {found.get('version')}, and this release uses {VERSION}"
+    changed = (what for key, what in _DIFFERENCES.items() if found.get(key) != record[key])
+    return next((f"holds a run with {what}" for what in changed), None)

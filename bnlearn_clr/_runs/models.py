@@ -1,0 +1,123 @@
+"""From a config's models to estimators, and the check that they suit the data."""
+
+import re
+from collections.abc import Mapping
+from itertools import product
+from typing import Any
+
+from bnlearn_clr._base.messages import unknown
+from bnlearn_clr._estimators import arguments, decisions
+from bnlearn_clr._estimators.bnc import BNCClassifier
+from bnlearn_clr._estimators.clr import CLRClassifier
+from bnlearn_clr._estimators.planning import make_plan
+from bnlearn_clr._estimators.presets import preset_arguments
+from bnlearn_clr._estimators.training import Training
+from bnlearn_clr._network.signs import Names, read_signs
+from bnlearn_clr._runs.baselines import Baseline, new_estimator
+from bnlearn_clr._runs.data import Dataset
+from bnlearn_clr._runs.notes import collecting
+from bnlearn_clr._runs.problems import ConfigError, Place, at
+from bnlearn_clr._runs.schema import Knowledge, ModelSpec
+
+_NETWORKS: dict[str, Any] = {"bnc": BNCClassifier, "clr": CLRClassifier}
+
+
+def build(spec: ModelSpec, dataset: Dataset, seed: int, choice: Mapping[str, Any]) -> Any:
+    """Return an unfitted model. Its keys override the data set's; `choice` is from its grid."""
+    estimator, knowledge = _bare(spec), dataset.spec.part(Knowledge)
+    given = {"random_state": seed} if "random_state" in estimator.get_params() else {}
+    if not spec.is_network:
+        return Baseline(estimator.set_params(**{**given, **spec.arguments, **choice}), knowledge)
+    return estimator.set_params(**{**given, **knowledge, **spec.arguments, **choice})
+
+
+def candidates(spec: ModelSpec) -> list[dict[str, Any]]:
+    return [dict(zip(spec.grid, values, strict=True)) for values in product(*spec.grid.values())]
+
+
+def _bare(spec: ModelSpec) -> Any:
+    if not spec.is_network:
+        return new_estimator(spec.type)
+    return _NETWORKS[spec.type](**{} if spec.preset is None else preset_arguments(spec.preset))
+
+
+def check_names(name: str, spec: ModelSpec) -> None:
+    """Refuse a preset or an argument that does not exist."""
+    with at("models", name, "preset"):
+        known = list(_bare(spec).get_params())
+    for key in spec.arguments:
+        if key not in known:
+            message = str(unknown("key", key, [*ModelSpec.model_fields, *known]))
+            if key == "model" and spec.type == "bnc":
+                message = "The type 'bnc' calls this cpd. For a CLRClassifier, add type: clr."
+            raise ConfigError(("models", name, key), message)
+    for key in spec.grid:
+        if key not in known:
+            raise ConfigError(("models", name, "grid", key), str(unknown("argument", key, known)))
+
+
+def check_knowledge(dataset: Dataset) -> None:
+    """Refuse what a data set declares about columns or classes that it does not have."""
+    spec, place = dataset.spec, ("datasets", dataset.entry)
+    names = Names(tuple(dataset.columns), spec.target)
+    for key in ("monotone", "levels", "categorical", "bins", "missing_values"):
+        for column in getattr(spec, key):
+            with at(*place, key, column):
+                if column in dataset.frame and column not in names:
+                    raise ValueError(f"Column {column!r} is ignored, or has another role.")
+                if key == "monotone":
+                    read_signs({column: spec.monotone[column]}, names)
+                else:
+                    names.node(column, key)
+    if spec.costs is not None:
+        with at(*place, "costs"):
+            decisions.cost_matrix(spec.costs, dataset.classes)
+
+
+def check_fit(name: str, spec: ModelSpec, dataset: Dataset) -> None:
+    """Do what a fit does before it starts to learn, with each value of the grid."""
+    first = candidates(spec)[0]
+    others = [first | {key: value} for key, values in spec.grid.items() for value in values[1:]]
+    for choice in (first, *others):
+        try:
+            with collecting():  # the fits themselves give these warnings
+                _prepare(build(spec, dataset, 0, choice), dataset)
+        except (ValueError, TypeError) as error:
+            place, message = _blame(str(error), name, spec, dataset), str(error)
+            if place[0] == "models" and dataset.name != dataset.entry:
+                message = f"On the data set {dataset.name!r}: {message}"
+            raise ConfigError(place, message + _sign_advice(message, spec, dataset)) from None
+
+
+def _prepare(model: Any, dataset: Dataset) -> None:
+    training = Training.read(model, *dataset.training(slice(dataset.n_train)))
+    if isinstance(model, Baseline):
+        model.estimator._validate_params()
+        return
+    arguments.choice(model.decision, "decision", decisions.DECISIONS)
+    if model.costs is not None:
+        decisions.cost_matrix(model.costs, dataset.classes)
+    if model.class_prior is not None:
+        decisions.class_shares(model.class_prior, sorted(dataset.classes))
+    if isinstance(model, BNCClassifier):
+        make_plan(model, training)
+    else:
+        model._fitter(training)
+
+
+def _blame(message: str, name: str, spec: ModelSpec, dataset: Dataset) -> Place:
+    """The key that the message names first, or else the model."""
+    places: dict[str, Place] = {
+        key: ("datasets", dataset.entry, key) for key in Knowledge.model_fields
+    }
+    places |= {key: ("models", name, key) for key in spec.arguments}
+    places |= {key: ("models", name, "grid", key) for key in spec.grid}
+    named = (places[word] for word in re.findall(r"\w+", message) if word in places)
+    return next(named, ("models", name))
+
+
+def _sign_advice(message: str, spec: ModelSpec, dataset: Dataset) -> str:
+    inherited = dataset.spec.monotone and "monotone" not in spec.arguments
+    if inherited and re.search("cannot honour|can honour|structure lacks", message):
+        return " To fit this model without the data set's signs, give it monotone={}."
+    return ""

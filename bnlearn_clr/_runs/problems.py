@@ -1,0 +1,37 @@
+"""Mistakes in a config, and messages in the words that a config uses."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+Place = tuple[str | int, ...]
+"""The keys and list positions that lead to a value."""
+
+_ARGUMENT = re.compile(r"""(?<![\w'"])([a-z]+(?:_[a-z]+)*)=(None\b|(?=[\['{\d]))""")
+
+
+class ConfigError(ValueError):
+    def __init__(self, place: Place, message: str) -> None:
+        super().__init__(message)
+        self.place = place
+
+
+@contextmanager
+def at(*place: str | int) -> Iterator[None]:
+    """Blame a key for whatever the library refuses inside the block."""
+    try:
+        yield
+    except ConfigError:
+        raise
+    except (ValueError, TypeError, OSError) as error:
+        raise ConfigError(place, str(error)) from error
+
+
+def dotted(place: Place) -> str:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in place)
+    return "".join(steps).removeprefix(".")
+
+
+def in_yaml_words(message: str) -> str:
+    """Turn advice such as `decimal=','` into `decimal: ','`."""
+    return _ARGUMENT.sub(lambda found: f"{found[1]}: {'null' if found[2] else ''}", message)

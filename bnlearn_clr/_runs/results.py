@@ -1,0 +1,172 @@
+"""From the outcomes of the fits to the tables and files of a run."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnlearn_clr._formats.tables import write_csv
+from bnlearn_clr._runs.comparison import compare, summarize
+from bnlearn_clr._runs.data import Dataset
+from bnlearn_clr._runs.fits import Job, Outcome, answers
+from bnlearn_clr._runs.folder import RunFolder
+from bnlearn_clr._runs.metrics import METRICS
+from bnlearn_clr._runs.notes import collecting
+from bnlearn_clr._runs.problems import in_yaml_words
+from bnlearn_clr._runs.schema import Config
+from bnlearn_clr._runs.splits import Split
+
+
+@dataclass(frozen=True)
+class Final:
+    """A model fitted on all training rows. `tested` has the rows and probabilities of its folds."""
+
+    dataset: Dataset
+    name: str
+    outcome: Outcome
+    files: list[Path]
+    tested: tuple[np.ndarray, ...] | None
+
+
+@dataclass(frozen=True)
+class Results:
+    """`size`, in the tables, is the point on a learning curve, and 0 under other methods."""
+
+    config: Config
+    folder: Path
+    datasets: list[Dataset]
+    scores: pd.DataFrame
+    summary: pd.DataFrame
+    comparison: pd.DataFrame
+    fits: pd.DataFrame
+    warnings: pd.DataFrame
+    finals: list[Final]
+
+    @property
+    def metrics(self) -> list[str]:
+        return list(dict.fromkeys(self.config.evaluation.metrics))
+
+    @property
+    def is_curve(self) -> bool:
+        return self.config.evaluation.method == "learning-curve"
+
+    @property
+    def failures(self) -> pd.DataFrame:
+        return self.fits[self.fits["error"] != ""]
+
+
+def collect(
+    config: Config,
+    datasets: Mapping[str, Dataset],
+    jobs: Sequence[Job],
+    failed: Mapping[tuple[str, str, str], Outcome],
+    folder: RunFolder,
+) -> Results:
+    """Write the results. Only one model's predictions on one data set are in memory at a time."""
+    collector = _Collector(config, folder)
+    for (name, _), own in groupby(jobs, lambda job: (job.dataset, job.model)):
+        done = [(job, failed.get(job.key) or _recall(folder, job)) for job in own]
+        collector.add(datasets[name], done)
+    metrics = list(dict.fromkeys(config.evaluation.metrics))
+    scores = pd.DataFrame(collector.scores)
+    summary = summarize(scores, metrics)
+    read = [(own.name, "", "reading", note) for own in datasets.values() for note in own.warnings]
+    notes = [(*where, in_yaml_words(note)) for *where, note in (*read, *collector.notes)]
+    results = Results(
+        *(config, folder.path, list(datasets.values()), scores, summary),
+        compare(summary, metrics, config.reference),
+        pd.DataFrame(collector.fits),
+        pd.DataFrame(notes, columns=["dataset", "model", "fit", "warning"]),
+        collector.finals,
+    )
+    for name in ("scores", "summary", "comparison", "fits", "warnings"):
+        write_csv(_for_users(getattr(results, name), results), folder.path / f"{name}.csv")
+    return results
+
+
+def _recall(folder: RunFolder, job: Job) -> Outcome:
+    return folder.recall(job) or Outcome(error="Its file was removed or damaged during the run.")
+
+
+def _for_users(table: pd.DataFrame, results: Results) -> pd.DataFrame:
+    if results.is_curve and "train_rows" not in table:
+        return table.rename(columns={"size": "train_rows"})
+    return table.drop(columns="size", errors="ignore")
+
+
+@dataclass
+class _Collector:
+    config: Config
+    folder: RunFolder
+    scores: list[dict[str, Any]] = field(default_factory=list)
+    fits: list[dict[str, Any]] = field(default_factory=list)
+    notes: list[tuple[str, ...]] = field(default_factory=list)
+    finals: list[Final] = field(default_factory=list)
+
+    def add(self, dataset: Dataset, done: list[tuple[Job, Outcome]]) -> None:
+        """Take all the fits of one model on one data set; the final fit, if any, is the last."""
+        predictions, tested = [], []
+        for job, outcome in done:
+            self.notes += [(*job.key, note) for note in outcome.warnings]
+            self.fits.append(_fit_row(job, outcome))
+            if job.split is not None:
+                self.scores.append(_score_row(dataset, job, job.split, outcome))
+            if job.split is not None and not outcome.error:
+                predictions.append(_predictions(dataset, job.split, outcome))
+                if job.split.repeat == 1 and not job.split.size:
+                    tested.append((job.split.test, outcome.proba))
+        if predictions:
+            write_csv(pd.concat(predictions), self.folder.file("predictions", job, ".csv"))
+        if outcome.model is not None:
+            pooled = tuple(map(np.concatenate, zip(*tested, strict=True))) or None
+            files = [self.folder.file("models", job, ".bnc"), *self._export(job, outcome.model)]
+            self.finals.append(Final(dataset, job.model, outcome, files, pooled))
+
+    def _export(self, job: Job, model: Any) -> list[Path]:
+        written = []
+        for suffix in dict.fromkeys(self.config.exports.formats):
+            path = self.folder.file("models", job, f".{suffix}")
+            try:
+                with collecting() as notes:
+                    model.export(path)
+                written.append(path)
+            except ValueError as error:
+                notes.append(f"No {suffix.upper()} file was written. {error}")
+            self.notes += [(*job.key, note) for note in notes]
+        return written
+
+
+def _fit_row(job: Job, outcome: Outcome) -> dict[str, Any]:
+    return dict(zip(("dataset", "model", "fit"), job.key, strict=True)) | {
+        "seconds": round(outcome.seconds, 4),
+        "chosen": json.dumps(outcome.chosen, ensure_ascii=False) if outcome.chosen else "",
+        "error": in_yaml_words(outcome.error),
+    }
+
+
+def _score_row(dataset: Dataset, job: Job, split: Split, outcome: Outcome) -> dict[str, Any]:
+    row = {"dataset": job.dataset, "model": job.model, "repeat": split.repeat, "fold": split.fold}
+    row |= {"size": split.size, "train_rows": len(split.train), "test_rows": len(split.test)}
+    row["failed"] = bool(outcome.error)
+    if outcome.error:
+        return row | dict.fromkeys(job.evaluation.metrics, np.nan)
+    given = answers(dataset, split.test, outcome.proba, outcome.predicted)
+    return row | {name: METRICS[name].score(given) for name in job.evaluation.metrics}
+
+
+def _predictions(dataset: Dataset, split: Split, outcome: Outcome) -> pd.DataFrame:
+    classes = pd.Index(dataset.classes)
+    columns: dict[str, Any] = {"row": dataset.frame.index[split.test]}
+    if dataset.spec.id is not None:
+        columns["id"] = dataset.frame[dataset.spec.id].to_numpy()[split.test]
+    columns["repeat"] = split.repeat
+    columns |= {"train_rows": split.size} if split.size else {"fold": split.fold}
+    columns["actual"] = classes[dataset.codes[split.test]]
+    columns["prediction"] = classes[outcome.predicted]
+    chances = {f"P({label})": own for label, own in zip(classes, outcome.proba.T, strict=True)}
+    return pd.DataFrame(columns | chances)

@@ -1,0 +1,149 @@
+"""The shape of a config. `docs/config.md` describes each key."""
+
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+Item = TypeVar("Item")
+
+
+def _as_text(value: Any) -> Any:
+    return str(value) if type(value) is int else value
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _as_mapping(value: Any) -> Any:
+    return {} if value is None else value
+
+
+Name = Annotated[str, BeforeValidator(_as_text)]
+Several = Annotated[list[Item], BeforeValidator(_as_list)]
+ByName = Annotated[dict[str, Item], BeforeValidator(_as_mapping)]
+
+Method = Literal["stratified", "kfold", "grouped", "time", "holdout", "learning-curve"]
+Metric = Literal["log_loss", "cll", "error", "brier", "auc", "calibration_error", "rps", "cost"]
+ModelType = Literal[
+    "bnc",
+    "clr",
+    "class-shares",
+    "decision-tree",
+    "gradient-boosting",
+    "logistic-regression",
+    "random-forest",
+]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+
+
+class Reading(Section):
+    """The options of `read_table`."""
+
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: Name | None = None
+    header_row: int | None = None
+    sheet: Any = None
+    text_columns: Several[Name] = []
+
+
+class Knowledge(Section):
+    """What is known about the data. Each key is an argument of every model."""
+
+    class_order: list[Any] | None = None
+    monotone: ByName[Any] = {}
+    levels: ByName[list[Any]] = {}
+    categorical: Several[Name] = []
+    bins: ByName[list[Any]] = {}
+    missing_values: ByName[Any] = {}
+    costs: dict[str, Any] | None = None
+
+
+class Files(Section):
+    path: Name
+    target: Name
+    test: Name | None = None
+    ignore: Several[Name] = []
+    id: Name | None = None
+    weight: Name | None = None
+    group: Name | None = None
+    time: Name | None = None
+
+
+class DatasetSpec(Reading, Knowledge, Files):
+    def part(self, section: type[Section]) -> dict[str, Any]:
+        """The keys of one part that say something."""
+        return self.model_dump(include=set(section.model_fields), exclude_defaults=True)
+
+
+class ModelSpec(Section):
+    """Any other key is an argument of the estimator."""
+
+    model_config = ConfigDict(extra="allow")
+
+    type: ModelType = "bnc"
+    preset: str | None = None
+    grid: ByName[Annotated[list[Any], Field(min_length=1)]] = {}
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+    @property
+    def is_network(self) -> bool:
+        return self.type in ("bnc", "clr")
+
+
+class Evaluation(Section):
+    method: Method = "stratified"
+    folds: int = Field(default=5, ge=2, le=100_000)
+    repeats: int = Field(default=1, ge=1, le=1_000)
+    sizes: Several[Annotated[int, Field(ge=1)]] = []
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    metrics: Several[Metric] = Field(default=["log_loss", "error"], min_length=1)
+    reference: Name | None = None
+
+    @property
+    def unused(self) -> set[str]:
+        """The keys that mean nothing under this method."""
+        return {
+            "grouped": {"sizes", "repeats"},
+            "time": {"sizes", "repeats"},
+            "holdout": {"sizes", "repeats", "folds"},
+            "learning-curve": {"folds"},
+        }.get(self.method, {"sizes"})
+
+
+class Exports(Section):
+    models: list[Name] | None = None
+    formats: Several[Literal["bif", "xmlbif", "dot"]] = ["bif"]
+
+
+class Parallel(Section):
+    n_jobs: int = Field(default=1, ge=-1, le=1_024)
+    dask: str | None = None
+
+
+class Config(Section):
+    version: Literal[1]
+    datasets: dict[str, DatasetSpec] = Field(min_length=1)
+    models: dict[str, Annotated[ModelSpec, BeforeValidator(_as_mapping)]] = Field(min_length=1)
+    evaluation: Annotated[Evaluation, BeforeValidator(_as_mapping)] = Evaluation()
+    exports: Annotated[Exports, BeforeValidator(_as_mapping)] = Exports()
+    parallel: Annotated[Parallel, BeforeValidator(_as_mapping)] = Parallel()
+
+    @property
+    def reference(self) -> str:
+        """The model with which the others are compared."""
+        return self.evaluation.reference or next(iter(self.models))
+
+    @property
+    def exported(self) -> list[str]:
+        """The models that are also fitted on all rows, and saved."""
+        if self.exports.models is not None:
+            return list(dict.fromkeys(self.exports.models))
+        return [name for name, model in self.models.items() if model.is_network]

@@ -1,0 +1,114 @@
+"""Running jobs: in this process, in joblib's, or on a Dask cluster."""
+
+import logging
+import warnings
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any
+
+import joblib
+
+from bnlearn_clr._runs.data import Dataset
+from bnlearn_clr._runs.fits import Job, Outcome, run_job
+from bnlearn_clr._runs.problems import ConfigError, at
+from bnlearn_clr._runs.schema import Parallel
+
+Results = Generator[tuple[Job, Outcome], None, None]
+
+
+def check_parallel(parallel: Parallel) -> None:
+    if parallel.dask is None:
+        return
+    with at("parallel", "dask"):
+        if parallel.dask != "local" and ":" not in parallel.dask:
+            raise ValueError("Give local, or a scheduler's address such as tcp://host:8786.")
+        try:
+            import distributed  # noqa: F401
+        except ImportError:
+            raise ValueError(
+                "This needs Dask: install bnlearn-clr with its extra [dask]."
+            ) from None
+
+
+def run_jobs(jobs: Sequence[Job], datasets: Mapping[str, Dataset], parallel: Parallel) -> Results:
+    """Yield each job with its outcome, as soon as it has one."""
+    if not jobs:
+        return
+    n_jobs = min(joblib.effective_n_jobs(parallel.n_jobs), len(jobs))
+    if parallel.dask is not None:
+        with _client(parallel.dask, n_jobs) as client:
+            yield from _on_dask(jobs, datasets, client)
+    elif n_jobs > 1:
+        yield from _on_joblib(jobs, datasets, n_jobs)
+    else:
+        yield from ((job, run_job(job, datasets[job.dataset])) for job in jobs)
+
+
+def _numbered(number: int, job: Job, dataset: Dataset) -> tuple[int, Outcome]:
+    return number, run_job(job, dataset)
+
+
+def _on_joblib(jobs: Sequence[Job], datasets: Mapping[str, Dataset], n_jobs: int) -> Results:
+    calls = (joblib.delayed(_numbered)(k, job, datasets[job.dataset]) for k, job in enumerate(jobs))
+    # With no batches, a finished fit is never lost behind an unfinished one.
+    pool = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+    results = pool(calls)
+    try:
+        for number, outcome in results:
+            yield jobs[number], outcome
+    except BrokenExecutor:
+        raise OSError(
+            "A worker process died, perhaps for lack of memory. The finished fits are kept: "
+            "run the same command again, with fewer jobs if need be."
+        ) from None
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # that unfinished jobs are cancelled
+            results.close()
+
+
+@contextmanager
+def _client(address: str, n_workers: int) -> Iterator[Any]:
+    from distributed import Client, LocalCluster
+
+    with ExitStack() as stack:
+        if address == "local":
+            cluster = LocalCluster(
+                n_workers=n_workers,
+                threads_per_worker=1,
+                host="127.0.0.1",
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+                silence_logs=logging.ERROR,
+            )
+            address = stack.enter_context(cluster).scheduler_address
+        try:
+            client = Client(address, set_as_default=False)
+        except (OSError, ValueError, TypeError) as error:
+            raise ConfigError(("parallel", "dask"), f"Cannot use this scheduler. {error}") from None
+        yield stack.enter_context(client)
+
+
+def _same(dataset: Dataset) -> Dataset:
+    return dataset
+
+
+def _on_dask(jobs: Sequence[Job], datasets: Mapping[str, Dataset], client: Any) -> Results:
+    from distributed import as_completed
+
+    # Scattered data would die with its worker. As a task's result, it is made again.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        names = {job.dataset for job in jobs}
+        shared = {name: client.submit(partial(_same, datasets[name]), pure=False) for name in names}
+    waiting = {
+        client.submit(partial(run_job, job), shared[job.dataset], pure=False): job for job in jobs
+    }
+    for future in as_completed(list(waiting), loop=client.loop):
+        try:
+            outcome = future.result()
+        except Exception as error:  # such as a job that killed every worker it was given to
+            outcome = Outcome(error=f"The cluster lost this fit. {type(error).__name__}: {error}")
+        yield waiting.pop(future), outcome
+        future.release()
