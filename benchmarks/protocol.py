@@ -1,0 +1,81 @@
+"""The splits, metrics and generated data that every benchmark uses.
+
+A data folder holds CSV files whose class is the column `class`.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+from sklearn.model_selection import KFold
+
+FLOOR = 1e-6
+
+
+def files_in(folder: Path) -> list[Path]:
+    if not (files := sorted(folder.glob("*.csv"))):
+        raise SystemExit(f"{folder} holds no CSV file.")
+    return files
+
+
+def read(path: Path) -> tuple[pd.DataFrame, pd.Series]:
+    X = pd.read_csv(path, keep_default_na=False, na_values=[""])
+    return X, X.pop("class")
+
+
+def splits(n_rows: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Five shuffled folds, or only the first of them from 4,000 rows up."""
+    folds = KFold(n_splits=5, shuffle=True, random_state=0).split(range(n_rows))
+    return list(folds)[: 5 if n_rows < 4000 else 1]
+
+
+def metrics(shares: np.ndarray, classes: np.ndarray, y: pd.Series) -> dict[str, float]:
+    """Log loss in nats, error rate, and calibration error of the top class over ten equal bins."""
+    place = pd.Index(list(classes), dtype=object).get_indexer(y.astype(object))
+    given = np.where(place >= 0, shares[np.arange(len(y)), place], 0)
+    right, confidence = shares.argmax(axis=1) == place, shares.max(axis=1)
+    gaps = np.bincount(np.minimum(confidence * 10, 9).astype(int), right - confidence)
+    return {
+        "log loss": -np.log(given.clip(FLOOR)).mean(),
+        "error": 1 - right.mean(),
+        "calibration": np.abs(gaps).sum() / len(y),
+    }
+
+
+def read_signed(path: Path) -> tuple[pd.DataFrame, pd.Series, dict[str, str]]:
+    """Return complete rows as categoricals, with the signs and orders from `../datasets.json`."""
+    catalogue = json.loads((path.parent.parent / "datasets.json").read_text())
+    entry = catalogue[f"{path.parent.name}/{path.name}"]
+    text = pd.read_csv(path, dtype=str).dropna(ignore_index=True)
+    y = pd.Series(pd.Categorical(text.pop("class"), entry["class_order"], ordered=True))
+    columns = {name: _categorical(text[name], entry["levels"].get(name)) for name in text}
+    return pd.DataFrame(columns), y, entry["signs"]
+
+
+def _categorical(text: pd.Series, levels: list[str] | None) -> pd.Categorical:
+    if levels:
+        return pd.Categorical(text, levels, ordered=True)
+    try:
+        values = pd.to_numeric(text)
+    except ValueError:
+        return pd.Categorical(text)
+    if values.nunique() > 5:
+        values = np.digitize(values, np.unique(np.percentile(values, [25, 50, 75])), right=True)
+    return pd.Categorical(values, ordered=True)
+
+
+def generated(n_rows: int, n_columns: int) -> tuple[pd.DataFrame, pd.Series]:
+    """Rows of a random tree-augmented network with three classes and four states a column."""
+    rng = np.random.default_rng(0)
+    y, columns = rng.integers(0, 3, n_rows), []
+    for number in range(n_columns):
+        parent = columns[rng.integers(0, number)] if columns else 0
+        common, by_class = rng.normal(size=(4, 4)), rng.normal(size=(3, 4, 4))
+        below = softmax(common + 1.5 * by_class / n_columns**0.5, axis=-1).cumsum(axis=-1)
+        passed = below[y, parent, :3] < rng.random((n_rows, 1))
+        columns.append(passed.sum(axis=1).astype(np.int8))
+    states = ["a", "b", "c", "d"]
+    frame = {f"x{i}": pd.Categorical.from_codes(codes, states) for i, codes in enumerate(columns)}
+    return pd.DataFrame(frame), pd.Series(y, name="class")
