@@ -15,6 +15,7 @@ Result = TypeVar("Result")
 # Work is counted in visits to a row. A kernel cannot be interrupted, so each call is kept short.
 _LEAST_WORK = 100_000
 _MOST_WORK = 200_000_000
+_BAR_DELAY = 2.0  # seconds; a short fit shows nothing
 
 
 class OutOfTime(Exception):
@@ -69,7 +70,7 @@ def running(n_threads: int, seconds: float | None, progress: bool) -> Iterator[R
         if progress and sys.stderr is not None and sys.stderr.isatty():
             from tqdm import tqdm
 
-            runner.bar = stack.enter_context(tqdm(unit=" steps", delay=2, leave=False))
+            runner.bar = stack.enter_context(tqdm(unit=" steps", delay=_BAR_DELAY, leave=False))
         yield runner
 
 

@@ -58,7 +58,7 @@ def make_plan(settings: Any, training: Training) -> tuple[Fitter, Plan]:
     max_parents = arguments.whole_or_none(settings.max_parents, "max_parents", 0)
     automatic = criterion == "auto" and structure == "search"
     if criterion == "auto" and (
-        tables != "smooth" or not automatic or given or forbidden or start != "auto"
+        tables != "smooth" or not automatic or given or forbidden or start != "auto" or max_parents == 0
     ):
         criterion = "loo-cll"
         if automatic and max_parents is None:

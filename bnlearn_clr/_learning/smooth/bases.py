@@ -9,6 +9,10 @@ from scipy.special import ndtri
 from bnlearn_clr._encoding.data import Data
 from bnlearn_clr._encoding.variable import Variable
 
+POWER = 1.0
+CPOWER = 1.0
+INDEX = 1.0
+SHAPE = 1.0
 LINE = 0.5
 CURVE = 1.0
 NOISE = 0.02
@@ -16,7 +20,7 @@ REACH = 1.0
 RAW = 0.5
 SMOOTH_SMALL = 1
 SMALL_NOISE = 0.3
-RANKS = (12, 6, 4, 3)
+RANKS = (64, 6, 4, 3)
 FREE_RANKS = (1000, 24, 8, 4)
 CLASS_NOISE = 0.1
 
@@ -54,7 +58,9 @@ def column_bases(data: Data, signed: Collection[int]) -> list[Basis]:
         if node == data.target:
             bases.append(_class_basis(variable, shares, ordinal=bool(signed)))
         else:
-            bases.append(Basis(*_principal(covariance, shares), smooth))
+            f, v = _principal(covariance, shares)
+            if not smooth: v = 0.4 * (v / 0.4) ** POWER
+            bases.append(Basis(f, v, smooth))
     return bases
 
 
@@ -69,7 +75,8 @@ def _ordered_covariance(variable: Variable, shares: np.ndarray) -> np.ndarray:
     else:
         values = np.arange(len(shares), dtype=float)
     place = _standard(RAW * _standard(values, shares) + (1 - RAW) * place, shares)
-    curve = np.exp(-np.abs(place[:, None] - place) / REACH)
+    along = INDEX * np.linspace(-2, 2, len(place)) + (1 - INDEX) * place
+    curve = np.exp(-(np.abs(along[:, None] - along) / REACH) ** SHAPE)
     noise = NOISE if variable.edges is not None else SMALL_NOISE
     return LINE * np.outer(place, place) + CURVE * curve + noise * np.eye(len(place))
 
@@ -94,4 +101,5 @@ def _class_basis(variable: Variable, shares: np.ndarray, *, ordinal: bool) -> Ba
         rank = np.arange(variable.size)
         covariance = (np.outer(rank, rank) + np.minimum.outer(rank, rank)) + CLASS_NOISE * covariance
     functions, variances = _principal(covariance, shares)
+    variances = (variances * len(shares)) ** CPOWER / len(shares)
     return Basis(functions * np.sqrt(variances), np.ones(len(variances)), False)

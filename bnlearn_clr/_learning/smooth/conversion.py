@@ -4,7 +4,7 @@ A factor without the class leaves the posterior alone. That freedom is spent on 
 distribution fit the data, which is what missing values and other queries rely on.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from scipy.special import logsumexp
@@ -16,8 +16,8 @@ from bnlearn_clr._structure.graph import Graph
 
 Nodes = tuple[int, ...]
 
-_SWEEPS = 30
-_TOLERANCE = 2e-3
+_SWEEPS = 5
+NUDGE = 3.0
 _SMALLEST = 1e-200
 
 
@@ -25,10 +25,20 @@ def to_tables(data: Data, graph: Graph, factors: Mapping[Nodes, np.ndarray]) -> 
     """`factors` holds logarithms, with an axis for each of their nodes, which are sorted."""
     tree = _Tree(data, graph, factors)
     targets = {v: _smoothed_shares(data, nodes) for v, nodes in tree.columns.items() if nodes}
-    for _ in range(_SWEEPS):
-        if tree.sweep(targets) < _TOLERANCE:
-            break
-    tree.sweep({})
+    singles = [_smoothed_shares(data, (v,)) for v in range(len(data.sizes))]
+
+    def match_family(v: int) -> float:
+        return tree.match(v, tree.columns[v], targets[v])
+
+    def match_singles(v: int) -> float:
+        gap = tree.nudge_class(v, singles[data.target])
+        return max([gap, *(tree.match(v, (u,), singles[u]) for u in tree.columns[v])])
+
+    for visit, sweeps, tolerance in ((match_family, _SWEEPS, 0.01), (match_singles, 2 * _SWEEPS, 0.003)):
+        for _ in range(sweeps):
+            if tree.sweep(visit) < tolerance:
+                break
+    tree.sweep(None)
     return [
         normalized(np.ascontiguousarray(np.moveaxis(tree.beliefs[v], tree.families[v].index(v), -1)))
         for v in range(len(graph.parents))
@@ -59,19 +69,33 @@ class _Tree:
         self.beliefs = [np.maximum(np.exp(own), _SMALLEST) for own in logs]
         self.separators = {v: np.ones(data.shape(self.parents[v])) for v in self.above}
         self.tour = _tour(order, self.above)
-        self.sweep({})
+        self.sweep(None)
 
-    def sweep(self, targets: Mapping[int, np.ndarray]) -> float:
-        """Walk the tree, scaling each clique to its target. Return the largest change of a cell."""
+    def sweep(self, visit: Callable[[int], float] | None) -> float:
+        """Bring each clique up to date in turn, and visit it. Return the largest gap found."""
         worst = 0.0
         for v, down in self.tour:
-            if v in self.above and (down or targets):
+            if v in self.above and (down or visit):
                 self._send(*((self.above[v], v) if down else (v, self.above[v])), v)
-            if down and v in targets:
-                current = _marginal(self.beliefs[v], self.families[v], self.columns[v])
-                worst = max(worst, np.abs(current - targets[v]).sum() / 2)
-                self.beliefs[v] *= _spread(targets[v] / current, self.columns[v], self.families[v])
+            if down and visit and self.columns[v]:
+                worst = max(worst, visit(v))
         return worst
+
+    def match(self, v: int, nodes: Nodes, wanted: np.ndarray) -> float:
+        """Scale a clique to this marginal of some columns. Return the total variation it was off."""
+        current = _marginal(self.beliefs[v], self.families[v], nodes)
+        self.beliefs[v] *= _spread(wanted / np.maximum(current, _SMALLEST), nodes, self.families[v])
+        return float(np.abs(current - wanted).sum() / 2)
+
+    def nudge_class(self, v: int, wanted: np.ndarray) -> float:
+        """Favour the settings of a clique's columns that suggest the classes that are short."""
+        if self.target not in self.families[v]:
+            return 0.0
+        belief = np.moveaxis(self.beliefs[v], self.families[v].index(self.target), -1)
+        current = _marginal(self.beliefs[v], self.families[v], (self.target,))
+        short = 2 * (wanted - current) / (wanted + current)
+        belief *= np.exp(NUDGE * (belief @ short) / np.maximum(belief.sum(axis=-1), _SMALLEST))[..., None]
+        return float(np.abs(wanted - current).max())
 
     def _send(self, source: int, sink: int, edge: int) -> None:
         fresh = _marginal(self.beliefs[source], self.families[source], self.parents[edge])

@@ -47,7 +47,7 @@ def fit_smooth(
         refuse_large_table(data.variables[child].name, data.shape((*parents, child)))
     _report_signs(state.model, plan)
     nodes = []
-    for child, table in enumerate(to_tables(data, graph, _factors(state.model))):
+    for child, table in enumerate(to_tables(data, graph, _factors(state))):
         parents = graph.parents[child]
         signs = tuple(plan.signs.get(child, 0) * (parent == data.target) for parent in parents)
         cpd = TableCPD(table, Report("smooth"))
@@ -96,7 +96,8 @@ def _steps(state: State, graph: Graph) -> list[Step]:
     return [Step((ADD, *arc), gains[arc], float(s)) for arc, s in zip(gains, scores, strict=True)]
 
 
-def _factors(model: Model) -> dict[tuple[int, ...], np.ndarray]:
+def _factors(state: State) -> dict[tuple[int, ...], np.ndarray]:
+    model, sharpness, trust = state.model, state.calibration.sharpness, state.calibration.trust
     layout, target = model.layout, model.data.target
     tables = np.split(layout.tables(model.point) @ layout.contrasts.T, layout.first_cells[1:])
     factors = {(target,): layout.contrasts @ layout.split(model.point)[0]}
@@ -104,6 +105,8 @@ def _factors(model: Model) -> dict[tuple[int, ...], np.ndarray]:
         nodes = tuple(sorted((*term, target)))
         factor = np.moveaxis(table.reshape(*model.data.shape(term), -1), -1, nodes.index(target))
         factors[nodes] = factors.get(nodes, 0) + factor
+    factors = {nodes: sharpness * factor for nodes, factor in factors.items()}
+    factors[(target,)] += (trust - sharpness) * model.log_shares
     return factors
 
 

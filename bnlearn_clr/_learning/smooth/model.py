@@ -141,6 +141,11 @@ class Model:
         deviations = self.deviation(layout.orders) * np.exp(self.scales.bends * layout.bends)
         return np.repeat(layout.variances * deviations**2 * self.relevance[layout.owners], layout.depth)
 
+    @cached_property
+    def log_shares(self) -> np.ndarray:
+        counts = self.data.count_table([self.data.target]) + 0.5
+        return np.log(counts / counts.sum())
+
     def scores(self, point: np.ndarray, cells: np.ndarray) -> np.ndarray:
         sums = np.tile(point[: self.layout.depth], (len(cells), 1))
         gather_rows(cells, self.layout.tables(point), sums)
@@ -205,6 +210,7 @@ class Model:
                 share = used[kind] * freedom[kind].sum() / used[kind].sum()
                 relevance[kind] *= (share + NU) / (freedom[kind] + NU)
         return replace(self, relevance=relevance)
+
 
 NU = 0.5
 DAMP = 1.0

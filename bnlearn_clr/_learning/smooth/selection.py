@@ -11,7 +11,7 @@ import numpy as np
 
 from bnlearn_clr._base.running import Runner
 from bnlearn_clr._encoding.data import Data
-from bnlearn_clr._kernels.sums import softmax_loss
+from bnlearn_clr._learning.smooth.calibration import Calibration
 from bnlearn_clr._learning.smooth.cover import Cover, admit
 from bnlearn_clr._learning.smooth.discovery import ranked_terms
 from bnlearn_clr._learning.smooth.model import Layout, Model, Scales, Term
@@ -22,7 +22,7 @@ FINE = 1e-4
 STEP = 0.6
 HYPER = 1.0
 MAIN0 = 0.0
-INT0 = -0.3
+INT0 = -0.6
 ROUNDS = 6
 GROWTH = 2.0
 FIRST = 0.25
@@ -39,6 +39,7 @@ class State:
     model: Model
     cover: Cover
     gains: dict[Term, float] = field(default_factory=dict)
+    calibration: Calibration = Calibration()
 
 
 Change = Callable[[State], State]
@@ -69,6 +70,7 @@ class Trial:
     changes: tuple[Change, ...]
     states: list[State]
     loss: float
+    calibration: Calibration = Calibration()
 
     @property
     def scales(self) -> Scales:
@@ -78,22 +80,26 @@ class Trial:
 class Validation:
     def __init__(self, held: list[Data], runner: Runner, centre: Scales) -> None:
         self.held, self.runner, self.centre = held, runner, centre
+        self.classes = np.concatenate([rows.classes for rows in held])
+        self.weights = np.concatenate([rows.weights for rows in held])
 
     def after(self, trial: Trial, *changes: Change) -> Trial:
-        def run(fold: int) -> tuple[State, float]:
+        def run(fold: int) -> tuple[State, np.ndarray, np.ndarray]:
             state, held = trial.states[fold], self.held[fold]
             for change in changes:
                 state = change(state)
             model = state.model.fitted(ROUGH)
-            loss = softmax_loss(model.held_out_scores(held), held.classes, held.weights)
-            return replace(state, model=model), loss
+            scores = model.held_out_scores(held)
+            return replace(state, model=model), scores, np.broadcast_to(model.log_shares, scores.shape)
 
         self.runner.tick("Validating")
-        states, losses = zip(*self.runner.map(run, range(len(self.held))), strict=True)
+        states, scores, shares = zip(*self.runner.map(run, range(len(self.held))), strict=True)
+        calibration = Calibration.of(np.vstack(scores), np.vstack(shares), self.classes, self.weights)
+        losses = [calibration.loss]
         # Few rows say little about a scale, so each is drawn towards its default.
         away = np.subtract(*([*vars(s).values()] for s in (states[0].model.scales, self.centre)))
-        if DEBUG: print([c.__qualname__[:5] for c in changes], np.round([*vars(states[0].model.scales).values()],1), len(states[0].model.layout.terms), round(sum(losses)/sum(h.weights.sum() for h in self.held),4))
-        return Trial((*trial.changes, *changes), list(states), sum(losses) + HYPER * away @ away / 2)
+        if DEBUG: print([c.__qualname__[:5] for c in changes], np.round([*vars(states[0].model.scales).values()],1), len(states[0].model.layout.terms), round(calibration.sharpness,2),round(calibration.trust,2),round(sum(losses)/sum(h.weights.sum() for h in self.held),4))
+        return Trial((*trial.changes, *changes), list(states), sum(losses) + HYPER * away @ away / 2, calibration)
 
     def better(self, trial: Trial, *changes: Change) -> Trial:
         if self.runner.expired():
@@ -125,8 +131,10 @@ def select(
     if folds:
         states = [State(Model.additive(rows.merged(), layout, scales), cover) for rows, _ in folds]
         validation = Validation([held for _, held in folds], runner, scales)
-        for change in _search(validation, validation.after(Trial((), states, np.inf))).changes:
+        best = _search(validation, validation.after(Trial((), states, np.inf)))
+        for change in best.changes:
             state = change(state)
+        state = replace(state, calibration=best.calibration)
     return replace(state, model=state.model.fitted(FINE))
 
 
