@@ -27,7 +27,7 @@ def contradicted(family: Family, counts: Counts, fitted: np.ndarray) -> list[str
     moments = np.array([rows, raw, weights @ levels**2, raw - rows * (fitted @ levels)])
     sums = _sums(counts.settings + offsets[:-1], moments, offsets[-1])
     scores, n_tests = {}, 0
-    for position in np.flatnonzero(family.signs):
+    for position in np.flatnonzero(family.signs).tolist():
         ranks = family.ranks(position)
         by_rank = sums[:, offsets[position] + np.argsort(ranks)[(ranks < 0).sum() :]]
         if by_rank.shape[1] > 1:

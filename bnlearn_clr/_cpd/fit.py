@@ -109,7 +109,7 @@ def _refuse_unfit(family: Family, model: str) -> None:
 
 
 def _rescaled(family: Family, weights: np.ndarray) -> tuple[Family, np.ndarray]:
-    """Scale the rows and the prior alike, into the range for which the ridge and tolerances are set.
+    """Scale the rows and the prior alike, into the range that the ridge and tolerances suit.
 
     That leaves the optimum where it is.
     """

@@ -35,7 +35,7 @@ class Cache:
 
 
 class Fitter:
-    """`smoothing` is the weight, in rows, that pulls a frequency table towards its smaller family."""
+    """`smoothing` is the weight, in rows, that pulls frequencies towards a smaller family's."""
 
     def __init__(self, data: Data, recipes: Sequence[Recipe], smoothing: float = 0.0) -> None:
         self.data, self.recipes, self.smoothing = data, recipes, smoothing

@@ -76,9 +76,9 @@ def margin_region(problem: Problem) -> MarginRegion | None:
             log_margins.append(margin.ravel())
     flat, size = np.concatenate(log_margins), len(problem.start)
     used = np.flatnonzero(flat)
-    forms_used = (_dense(forms.matrix(size)[used]) for forms in (low, high))
+    lows, highs = (_dense(forms.matrix(size)[used]) for forms in (low, high))
     return MarginRegion(
-        problem.forms.polytope(size), *forms_used, np.log(flat[used]), np.zeros(size)
+        problem.forms.polytope(size), lows, highs, np.log(flat[used]), np.zeros(size)
     )
 
 

@@ -33,7 +33,8 @@ class Objective(Protocol):
 class Region(Protocol):
     """The points where each of some concave functions, the slacks, is positive."""
 
-    curved: bool
+    @property
+    def curved(self) -> bool: ...
 
     def slack(self, point: np.ndarray) -> np.ndarray: ...
 

@@ -1,6 +1,7 @@
 """The two forms that a fitted conditional distribution takes: a table, and a logistic model."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -87,13 +88,11 @@ class LogisticCPD:
         return shares if self.tilt is None else normalized(shares * self.tilt)
 
     def table(self) -> np.ndarray:
-        if len(self.shape) == 1:
-            return self.probabilities(np.zeros((0, 1), np.intp))[0]
         n_settings = math.prod(self.shape[:-1])
         table = np.empty((n_settings, self.shape[-1]))
         for start in range(0, n_settings, _BLOCK):
             cells = np.arange(start, min(start + _BLOCK, n_settings))
-            table[cells] = self.probabilities(np.array(np.unravel_index(cells, self.shape[:-1])))
+            table[cells] = self.probabilities(settings_of(self.shape[:-1], cells))
         return table.reshape(self.shape)
 
     def tilted(self, factors: np.ndarray) -> "LogisticCPD":
@@ -102,6 +101,18 @@ class LogisticCPD:
 
 
 CPD = TableCPD | LogisticCPD
+
+
+def settings_of(shape: Sequence[int], cells: np.ndarray | None = None) -> np.ndarray:
+    """The codes (axes, cells) of these cells of a flat table, or of all of them.
+
+    NumPy's own functions for this stop at 64 axes, which constant columns can exceed.
+    """
+    rest = np.arange(math.prod(shape)) if cells is None else cells
+    codes = np.empty((len(shape), len(rest)), np.int16)
+    for axis in reversed(range(len(shape))):
+        rest, codes[axis] = np.divmod(rest, shape[axis])
+    return codes
 
 
 def between_curves(logits: np.ndarray) -> np.ndarray:

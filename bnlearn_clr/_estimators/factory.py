@@ -128,7 +128,7 @@ class CPDFactory(BaseEstimator):
 def _refuse_stray_signs(signs: Signs, arcs: list[NamedArc]) -> None:
     for column in signs.columns:
         raise ValueError(
-            f"CPDFactory takes signs on arcs only: write ({column!r}, child) in place of {column!r}."
+            f"CPDFactory takes signs on arcs only: write ({column!r}, child), not {column!r}."
         )
     for parent, child in sorted(set(signs.arcs) - set(arcs)):
         raise ValueError(f"monotone signs the arc {parent} -> {child}, which the structure lacks.")

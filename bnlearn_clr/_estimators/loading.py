@@ -30,5 +30,8 @@ def _rebuild(record: Mapping[str, Any]) -> Any:
     names = Names(tuple(record["columns"]), record["class_name"], bool(record["own_names"]))
     if tuple(sorted((*names.columns, record["class_name"]))) != network.nodes:
         raise ValueError("its columns are not its nodes")
+    target = network._node(record["class_name"]).variable
+    if target.has_blank or len({isinstance(state, str) for state in target.states}) > 1:
+        raise ValueError("something is wrong with its classes")
     classifier = _CLASSIFIERS[record["kind"]](**record["arguments"])
     return classifier._adopt(network, names, record["results"])

@@ -4,6 +4,8 @@ from typing import Any, ClassVar, Self
 
 from pgmpy.parameter_estimator.base import DiscreteParameterEstimator
 
+from bnlearn_clr._base.messages import listing
+
 
 class FactoryEstimator(DiscreteParameterEstimator):
     """After `fit`, `network_` holds the same tables as a `Network`."""
@@ -15,6 +17,8 @@ class FactoryEstimator(DiscreteParameterEstimator):
         super().__init__()
 
     def fit(self, model: Any, data: Any, sample_weight: Any = None) -> Self:
+        if odd := [node for node in model.nodes() if not isinstance(node, str)]:
+            raise TypeError(f"Nodes must be named by strings, but the model has {listing(odd)}.")
         self.network_ = self.factory.fit_network(model, data, sample_weight)
         self.parameters_ = self.network_.to_pgmpy().get_cpds()
         self.state_names_ = {name: list(self.network_.states(name)) for name in self.network_.nodes}

@@ -103,7 +103,7 @@ def read_margins(
 
 
 def _by_arc(values: Mapping, names: Names, signs: Collection[NamedArc]) -> dict[NamedArc, Any]:
-    by_arc = {}
+    by_arc: dict[NamedArc, Any] = {}
     for key in sorted(values, key=names.is_arc):  # an arc overrides its parent
         if names.is_arc(key):
             arcs = [arc for arc in [names.arc(key, "margin")] if arc in signs]

@@ -1,6 +1,7 @@
 """The container of a saved model: JSON and raw arrays in a zip file. Reading it runs no code."""
 
 import hashlib
+import io
 import json
 import math
 import zipfile
@@ -17,12 +18,17 @@ FORMAT = "bnlearn-clr model"
 VERSION = 1
 _MEMBERS = ("model.json", "arrays.bin", "sha256")
 _TYPES = ("<f8", "<i2")
+_LEAST_ROOM = 2**26
+_MOST_COMPRESSION = 20
+
+UNSOUND = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
+"""What reading a record of the wrong shape can raise."""
 
 
 def write_archive(path: FilePath, record: Mapping[str, Any]) -> None:
-    arrays = bytearray()
-    document = {"format": FORMAT, "version": VERSION, **_pack(record, arrays)}
-    text = json.dumps(document, indent=1).encode()
+    buffer = io.BytesIO()
+    document = {"format": FORMAT, "version": VERSION, **_pack(record, buffer)}
+    text, arrays = json.dumps(document, indent=1).encode(), buffer.getvalue()
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         for name, content in zip(_MEMBERS, (text, arrays, _digest(text, arrays)), strict=True):
             archive.writestr(zipfile.ZipInfo(name), content)  # no date: equal models, equal files
@@ -32,18 +38,14 @@ def read_archive(path: FilePath) -> dict[str, Any]:
     with Path(path).open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                room = max(2**26, 20 * Path(path).stat().st_size)
-                if sum(archive.getinfo(name).file_size for name in _MEMBERS) > room:
-                    raise ValueError("it unpacks to far more than its size")
-                text, arrays, digest = map(archive.read, _MEMBERS)
-            document = json.loads(text)
-            if document["format"] != FORMAT:
-                raise ValueError("it is in another format")
-            is_newer = document["version"] > VERSION
-            if not is_newer:
-                if digest != _digest(text, arrays):
-                    raise ValueError("its checksum does not match, so it has been edited")
-                return _unpack(document, arrays)
+                room = max(_LEAST_ROOM, _MOST_COMPRESSION * Path(path).stat().st_size)
+                # A newer release may have other members, so the version is read first.
+                document = json.loads(text := _read(archive, _MEMBERS[0], room))
+                if _version(document) <= VERSION:
+                    arrays, digest = (_read(archive, name, room) for name in _MEMBERS[1:])
+                    if digest != _digest(text, arrays):
+                        raise ValueError("its checksum does not match, so it has been edited")
+                    return _unpack(document, io.BytesIO(arrays))
         except (*UNSOUND, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
             raise damaged(path, error) from None
     raise ValueError(
@@ -52,29 +54,44 @@ def read_archive(path: FilePath) -> dict[str, Any]:
     )
 
 
-UNSOUND = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
-"""What reading a record of the wrong shape can raise."""
+def _read(archive: zipfile.ZipFile, name: str, room: int) -> bytes:
+    entry = archive.getinfo(name)
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError("it is compressed by an unknown method")
+    if entry.file_size > room:
+        raise ValueError("it unpacks to far more than its size")
+    with archive.open(entry) as member:
+        return member.read(entry.file_size + 1)
+
+
+def _version(document: Any) -> int:
+    if document["format"] != FORMAT:
+        raise ValueError("it is in another format")
+    if type(document["version"]) is not int or document["version"] < 1:
+        raise ValueError("it has no format version")
+    return document["version"]
 
 
 def damaged(path: FilePath, cause: Exception) -> ValueError:
+    reason = f"missing or unknown: {cause}" if isinstance(cause, KeyError) else str(cause)
     return ValueError(
         f"{path} is not a whole bnlearn-clr model: it is truncated, edited or some other kind of "
-        f"file ({cause})."
+        f"file ({reason[:200]})."
     )
 
 
-def _digest(text: bytes, arrays: bytes | bytearray) -> bytes:
+def _digest(text: bytes, arrays: bytes) -> bytes:
     digest = hashlib.sha256(text)
     digest.update(arrays)
     return digest.hexdigest().encode()
 
 
-def _pack(value: Any, arrays: bytearray) -> Any:
+def _pack(value: Any, arrays: io.BytesIO) -> Any:
     """Tag what JSON lacks: arrays, tuples, and mappings whose keys are not plain text."""
     if isinstance(value, np.ndarray):
         kind = _TYPES[value.dtype == np.int16]
-        entry = {"offset": len(arrays), "type": kind, "shape": list(value.shape)}
-        arrays += value.astype(kind).tobytes()
+        entry = {"offset": arrays.tell(), "type": kind, "shape": list(value.shape)}
+        arrays.write(value.astype(kind).tobytes())
         return {"$array": entry}
     if isinstance(value, tuple):
         return {"$tuple": [_pack(item, arrays) for item in value]}
@@ -87,15 +104,23 @@ def _pack(value: Any, arrays: bytearray) -> Any:
     return {"$pairs": [[_pack(key, arrays), _pack(item, arrays)] for key, item in value.items()]}
 
 
-def _unpack(value: Any, arrays: bytes) -> Any:
+def _array(entry: Mapping[str, Any], arrays: io.BytesIO) -> np.ndarray:
+    """Arrays may not overlap, or a small file could stand for a huge model."""
+    kind, shape = entry["type"], entry["shape"]
+    sizes = all(type(size) is int and size >= 0 for size in shape)
+    if kind not in _TYPES or not sizes or entry["offset"] != arrays.tell():
+        raise ValueError("an array has the wrong type, shape or place")
+    content = arrays.read(math.prod(shape) * np.dtype(kind).itemsize)
+    return np.frombuffer(content, kind).reshape(shape)
+
+
+def _unpack(value: Any, arrays: io.BytesIO) -> Any:
     if isinstance(value, list):
         return [_unpack(item, arrays) for item in value]
     if not isinstance(value, dict):
         return value
     if "$array" in value:
-        entry = value["$array"]
-        kind, shape = _TYPES[_TYPES.index(entry["type"])], [int(size) for size in entry["shape"]]
-        return np.frombuffer(arrays, kind, math.prod(shape), entry["offset"]).reshape(shape)
+        return _array(value["$array"], arrays)
     if "$tuple" in value:
         return tuple(_unpack(value["$tuple"], arrays))
     if "$pairs" in value:

@@ -8,11 +8,12 @@ from scipy.special import logsumexp, softmax
 
 from bnlearn_clr._base.limits import MAX_EXACT_SETTINGS
 from bnlearn_clr._base.messages import FitWarning, warn
-from bnlearn_clr._cpd.tables import CPD, LogisticCPD, normalized
+from bnlearn_clr._cpd.tables import CPD, LogisticCPD, normalized, settings_of
 from bnlearn_clr._encoding.data import Counts, Data, group_rows
 from bnlearn_clr._inference.exact import Parents, Tables, topological_order
 
 _WIDEST_TABLE = 2**16
+_MOST_AXES = 32
 _DRAWS = 2**13
 _LEARNING_DRAWS = 32
 _BATCH_CELLS = 2**22
@@ -24,11 +25,7 @@ class Engine:
     def __init__(self, parents: Parents, cpds: Sequence[CPD]) -> None:
         self.parents, self.cpds = parents, cpds
         self.sizes = np.array([cpd.shape[-1] for cpd in cpds])
-        self.wide = [
-            node
-            for node, cpd in enumerate(cpds)
-            if isinstance(cpd, LogisticCPD) and math.prod(cpd.shape) > _WIDEST_TABLE
-        ]
+        self.wide = [node for node, cpd in enumerate(cpds) if _is_wide(cpd)]
         tables = [None if node in self.wide else cpd.table() for node, cpd in enumerate(cpds)]
         self.tables = Tables(self.sizes.tolist(), parents, tables)
         self._shares: np.ndarray | None = None
@@ -113,7 +110,7 @@ class Engine:
         """Return settings (nodes, settings) of these nodes, and each one's log weight in a sum."""
         shape = self.sizes[nodes].tolist()
         if (n_settings := math.prod(shape)) <= most:
-            return np.indices(shape).reshape(len(nodes), n_settings), np.zeros(n_settings)
+            return settings_of(shape), np.zeros(n_settings)
         rng = np.random.default_rng(0)
         if self._shares is None:
             drawn = self.sample(4096, np.random.default_rng(0))
@@ -154,6 +151,11 @@ def log_factor(
 def draw(shares: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Draw one state from each row of probabilities."""
     return (rng.random((len(shares), 1)) >= np.cumsum(shares, axis=1)[:, :-1]).sum(axis=1)
+
+
+def _is_wide(cpd: CPD) -> bool:
+    large = math.prod(cpd.shape) > _WIDEST_TABLE or len(cpd.shape) > _MOST_AXES
+    return large and isinstance(cpd, LogisticCPD)
 
 
 def _filled(codes: np.ndarray, nodes: list[int], settings: np.ndarray) -> np.ndarray:

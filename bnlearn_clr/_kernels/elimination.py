@@ -5,7 +5,7 @@ and `offsets` into the flat `log_tables`. A node whose offset is negative has no
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -13,7 +13,8 @@ import numpy as np
 from bnlearn_clr._kernels.compile import kernel
 
 # A real call would copy every array of `_Buckets`, which doubles the time of a row.
-_inlined = numba.njit(error_model="numpy", no_cpython_wrapper=True, _nrt=False, forceinline=True)
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cpython_wrapper": True, "_nrt": False}
+_inlined = numba.njit(forceinline=True, **_OPTIONS)
 _WIDEST = 32  # a bucket of more hidden nodes than this would not fit in `work`
 
 

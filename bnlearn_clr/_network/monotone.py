@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from bnlearn_clr._base.messages import FitWarning, listing, warn
-from bnlearn_clr._cpd.tables import TableCPD
+from bnlearn_clr._cpd.tables import TableCPD, settings_of
 from bnlearn_clr._encoding import cells
 from bnlearn_clr._encoding.data import Counts
 from bnlearn_clr._encoding.variable import Variable
@@ -37,7 +37,8 @@ def check_monotone(
 
     `model` is a fitted classifier, a `Network` or a discrete pgmpy model. A sign on an arc is
     checked in the child's table. A sign on a column is checked in the posterior of `target`, which
-    for a classifier is its class. `levels` gives orders; a pgmpy model's default to its own.
+    for a classifier is its class. `levels` gives orders. Without it, numbers rise, and a pgmpy
+    model's other states keep their own order.
 
     Each row has two settings, `low` and `high`, that differ by one level of `parent`, with
     P(child > above) under each. At most 1,000 are listed for a sign. Where the settings are too
@@ -101,18 +102,18 @@ class _Check:
     def _visit(
         self, members: list[int], shares: Callable, proof: Callable[..., bool]
     ) -> list[tuple]:
-        nodes, axis = self.network._nodes, members.index(self.parent)
+        nodes = self.network._nodes
         shape = [1 if v == self.parent else nodes[v].variable.size for v in members]
         if math.prod(shape) * len(self.rising) <= _MOST_SETTINGS:
-            return self._violations(members, np.indices(shape).reshape(len(shape), -1), shares)
+            return self._violations(members, settings_of(shape), shares)
         if proof(nodes, self.parent, self.child, self.rising[:: self.sign], self.levels):
             return []
         rng = np.random.default_rng(0)
         settings = np.array([rng.integers(size, size=_DRAWS, dtype=np.int16) for size in shape])
         if not (found := self._violations(members, settings, shares)):
             warn(
-                f"The sign on {self.network.nodes[members[axis]]!r} has too many settings to visit. "
-                f"It holds in {_DRAWS:,} random ones, which does not prove it.",
+                f"The sign on {self.network.nodes[self.parent]!r} has too many settings to "
+                f"visit. It holds in {_DRAWS:,} random ones, which does not prove it.",
                 FitWarning,
             )
         return found
@@ -180,8 +181,9 @@ def _as_network(model: Any) -> tuple[Network, str | None, tuple[str, ...]]:
     names, nodes = [node.name for node in plain], []
     for node in plain:
         states = tuple(cells.plain(state, node.name) for state in node.states)
-        is_text = not all(map(cells.is_number, states))
-        variable = Variable(node.name, states, ordered=is_text, has_blank=states[-1] == "missing")
+        has_blank = str(states[-1]).strip("()") == "missing"
+        is_text = not all(map(cells.is_number, states[: len(states) - has_blank]))
+        variable = Variable(node.name, states, ordered=is_text, has_blank=has_blank)
         parents, table = tuple(map(names.index, node.parents)), np.asarray(node.table)
         no_rows = Counts.from_table(np.zeros(table.shape))
         nodes.append(Node(variable, parents, (0,) * len(parents), TableCPD(table), no_rows))

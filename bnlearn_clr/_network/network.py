@@ -1,5 +1,6 @@
 """The fitted model."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
@@ -13,7 +14,8 @@ import pandas as pd
 from bnlearn_clr._base.files import FilePath
 from bnlearn_clr._base.limits import refuse_large_table
 from bnlearn_clr._base.messages import unknown
-from bnlearn_clr._cpd.tables import LogisticCPD
+from bnlearn_clr._cpd.tables import LogisticCPD, settings_of
+from bnlearn_clr._encoding.data import cell_index
 from bnlearn_clr._encoding.variable import UNKNOWN, Variable
 from bnlearn_clr._formats.archive import write_archive
 from bnlearn_clr._formats.plain import PlainNode
@@ -24,6 +26,8 @@ from bnlearn_clr._network.records import to_records
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
+
+_MOST_LISTED_CELLS = 2**20
 
 
 class Network:
@@ -74,7 +78,7 @@ class Network:
         own = self._node(node)
         refuse_large_table(node, own.cpd.shape)
         values = own.cpd.table().reshape(-1, own.variable.size)
-        settings = np.indices(own.cpd.shape[:-1]).reshape(len(own.parents), len(values))
+        settings = settings_of(own.cpd.shape[:-1])
         return views.by_setting(values, settings, self._parents(own), own.variable)
 
     def row_counts(self, node: str) -> pd.DataFrame:
@@ -84,9 +88,10 @@ class Network:
         """
         own = self._node(node)
         shape, settings, values = own.cpd.shape, own.counts.settings.T, own.counts.weights
-        if np.prod(shape, dtype=float) <= 2**20:
-            values = own.counts.table(shape).reshape(-1, shape[-1])
-            settings = np.indices(shape[:-1]).reshape(len(own.parents), len(values))
+        if math.prod(shape) <= _MOST_LISTED_CELLS:
+            values = np.zeros((math.prod(shape[:-1]), shape[-1]))
+            values[cell_index(settings, shape[:-1])] = own.counts.weights
+            settings = settings_of(shape[:-1])
         return views.by_setting(values, settings, self._parents(own), own.variable)
 
     def coefficients(self, node: str) -> pd.DataFrame:
@@ -101,7 +106,7 @@ class Network:
         return pd.Series(cpd.intercept, index, name="intercept", copy=True)
 
     def fit_report(self) -> pd.DataFrame:
-        """For each node: its model, the solver's status, residual and iterations, and constraints."""
+        """Each node's model, the solver's status, residual and iterations, and its constraints."""
         reports = [asdict(node.cpd.report) for node in self._nodes]
         return pd.DataFrame(reports, pd.Index(self.nodes, name="node"))
 
@@ -124,7 +129,7 @@ class Network:
 
     def sample(self, n: int, *, random_state: Any = None) -> pd.DataFrame:
         """Draw `n` rows of states from the joint distribution."""
-        if not isinstance(n, Integral) or n < 0:
+        if isinstance(n, bool) or not isinstance(n, Integral) or n < 0:
             raise ValueError(f"n must be a whole number of rows, not {n!r}.")
         codes = self._engine.sample(int(n), np.random.default_rng(random_state))
         variables = [node.variable for node in self._nodes]

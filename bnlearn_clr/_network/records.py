@@ -1,7 +1,9 @@
 """Nodes to and from the records of a saved model. `docs/saved-models.md` describes the fields."""
 
+import itertools
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from typing import Any
 
 import networkx as nx
@@ -12,6 +14,9 @@ from bnlearn_clr._cpd.tables import CPD, LogisticCPD, Report, TableCPD, Term
 from bnlearn_clr._encoding.data import Counts
 from bnlearn_clr._encoding.variable import Variable
 from bnlearn_clr._network.node import Node
+
+_LARGEST = 1e100  # sums of such numbers stay finite
+_ROUNDING = 1e-6
 
 
 def to_records(nodes: Sequence[Node]) -> list[dict[str, Any]]:
@@ -84,46 +89,73 @@ def _variable(record: Mapping[str, Any]) -> Variable:
         snaps=bool(record["snaps"]),
         ignored=bool(record["ignored"]),
     )
-    values = (*variable.states, *variable.missing_values)
+    states, levels = variable.states, variable.states[: variable.n_levels]
+    values = (*states, *variable.missing_values)
     sound = (
         isinstance(variable.name, str)
-        and all(isinstance(value, str | int | float) for value in values)
-        and 0 < len(set(variable.states)) == variable.size <= MAX_STATES + 1
-        and (edges is None or (len(edges) + 1 == variable.n_levels and (np.diff(edges) > 0).all()))
+        and all(isinstance(value, str | int | float) and value == value for value in values)
+        and not {math.inf, -math.inf} & set(states)
+        and 0 < len(set(states)) == variable.size <= MAX_STATES + 1
+        and (edges is None or (len(edges) + 1 == variable.n_levels and _rise(variable.edges)))
+        and (not variable.snaps or (levels and _rise(levels)))
+        and (not variable.ignored or variable.size == 1)
     )
     _require(sound, f"the states of {variable.name!r}")
     return variable
 
 
-def _array(value: Any, shape: Sequence[int], what: str) -> np.ndarray:
-    sound = isinstance(value, np.ndarray) and value.shape == tuple(shape)
-    _require(sound and np.isfinite(value).all(), what)
+def _rise(numbers: Any) -> bool:
+    finite = all(isinstance(number, int | float) and math.isfinite(number) for number in numbers)
+    return finite and all(low < high for low, high in itertools.pairwise(numbers))
+
+
+def _array(value: Any, shape: Sequence[int], what: str, kind: type = np.float64) -> np.ndarray:
+    _require(isinstance(value, np.ndarray) and value.shape == tuple(shape), what)
+    _require(value.dtype == kind and np.isfinite(value).all(), what)
+    return value
+
+
+def _logits(value: Any, shape: Sequence[int], what: str) -> np.ndarray:
+    _require((np.abs(_array(value, shape, what)) < _LARGEST).all(), what)
     return value
 
 
 def _counts(record: Mapping[str, Any], shape: tuple[int, ...]) -> Counts:
     what, n_settings = f"the counts of {record['name']!r}", len(record["counts"]["rows"])
-    settings = _array(record["counts"]["settings"], (n_settings, len(shape) - 1), what)
-    _require(settings.dtype == np.int16 and ((settings >= 0) & (settings < shape[:-1])).all(), what)
-    return Counts(settings, _array(record["counts"]["rows"], (n_settings, shape[-1]), what))
+    settings = _array(record["counts"]["settings"], (n_settings, len(shape) - 1), what, np.int16)
+    rows = _array(record["counts"]["rows"], (n_settings, shape[-1]), what)
+    _require(((settings >= 0) & (settings < shape[:-1])).all() and (rows >= 0).all(), what)
+    return Counts(settings, rows)
 
 
 def _cpd(record: Mapping[str, Any], shape: tuple[int, ...]) -> CPD:
     what, report = f"the table of {record['name']!r}", Report(**record["fit"])
-    if "table" in record:
-        table = _array(record["table"], shape, what)
-        _require(table.min() >= 0 and np.abs(table.sum(axis=-1) - 1).max() < 1e-9, what)
-        return TableCPD(table, report)
-    logistic = record["logistic"]
-    share, tilt = logistic["blank_share"], logistic["tilt"]
-    cumulative = {"cumulative": True, "softmax": False}[logistic["link"]]
+    _require(all(isinstance(value, str | int | float) for value in astuple(report)), what)
+    if "table" not in record:
+        return _logistic(record["logistic"], shape, report, what)
+    table = _array(record["table"], shape, what)
+    _require(table.min() >= 0 and table.max() < 2, what)
+    _require(np.abs(table.sum(axis=-1) - 1).max() < 1e-9, what)
+    return TableCPD(table, report)
+
+
+def _logistic(
+    record: Mapping[str, Any], shape: tuple[int, ...], report: Report, what: str
+) -> LogisticCPD:
+    share, tilt = record["blank_share"], record["tilt"]
+    cumulative = {"cumulative": True, "softmax": False}[record["link"]]
     n_logits = shape[-1] - cumulative - (share is not None)
+    positions = [position for term in record["terms"] for position in term["parents"]]
+    _require(all(type(p) is int for p in positions) and n_logits > 0, what)
+    _require(sorted(positions) == list(range(len(shape) - 1)), what)
     terms = []
-    for term in logistic["terms"]:
-        _require(all(type(p) is int and 0 <= p < len(shape) - 1 for p in term["parents"]), what)
+    for term in record["terms"]:
         own = (*(shape[position] for position in term["parents"]), n_logits)
-        terms.append(Term(tuple(term["parents"]), _array(term["values"], own, what)))
-    _require(share is None or 0 <= share <= 1, what)
+        terms.append(Term(tuple(term["parents"]), _logits(term["values"], own, what)))
+    intercept = _logits(record["intercept"], (n_logits,), what)
+    _require(share is None or (isinstance(share, float) and 0 <= share <= 1), what)
     _require(tilt is None or _array(tilt, shape[-1:], what).min() >= 0, what)
-    intercept = _array(logistic["intercept"], (n_logits,), what)
+    if cumulative:  # curves that cross at some setting would not give probabilities
+        rises = (np.diff(term.values.reshape(-1, n_logits)).max(axis=0) for term in terms)
+        _require((sum(rises, np.diff(intercept)) < _ROUNDING).all(), what)
     return LogisticCPD(shape, cumulative, intercept, tuple(terms), report, share, tilt)

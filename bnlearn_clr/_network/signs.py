@@ -24,7 +24,7 @@ class Names:
 
     def node(self, key: Any, where: str) -> str:
         if isinstance(key, Integral) and not isinstance(key, bool):
-            if not 0 <= key < len(self.columns):
+            if not 0 <= int(key) < len(self.columns):
                 raise ValueError(
                     f"{where} names position {key}, but there are {len(self.columns)} columns."
                 )

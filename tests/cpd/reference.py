@@ -24,7 +24,7 @@ def chain(family, position):
 
 
 def edges(family):
-    """Every edge, as arrays: its low cell, its high cell, the bottom of its line, and its margins."""
+    """Every edge's low cell, high cell, bottom cell of its line, and margins, as arrays."""
     shape, n_curves = family.shape[:-1], family.child.n_levels - 1
     cells = np.arange(np.prod(shape)).reshape(shape)
     ends, margins = [], {"probability": [], "difference": [], "ratio": []}

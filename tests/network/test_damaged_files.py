@@ -1,0 +1,140 @@
+"""Whatever is wrong with a saved file, `load` says so or returns a model that works."""
+
+import hashlib
+import json
+import pickle
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from bnlearn_clr import load
+from tests.network.models import answers, mixed_rows
+
+SAVED = Path(__file__).parent / "saved"
+DAMAGED = "is not a whole bnlearn-clr model"
+ODD_VALUES = [None, True, 0, 1, -1, 2**70, 0.5, float("nan"), float("inf"), "", "age", [], [0], {}]
+
+
+def parts_of(kind):
+    with zipfile.ZipFile(SAVED / f"v1-{kind}.model") as archive:
+        return json.loads(archive.read("model.json")), bytearray(archive.read("arrays.bin"))
+
+
+def write(path, document, arrays, digest=None, compression=zipfile.ZIP_STORED):
+    text = document if isinstance(document, bytes) else json.dumps(document).encode()
+    with zipfile.ZipFile(path, "w", compression) as archive:
+        archive.writestr("model.json", text)
+        archive.writestr("arrays.bin", arrays)
+        archive.writestr("sha256", digest or hashlib.sha256(text + arrays).hexdigest())
+    return path
+
+
+def test_truncated_and_foreign_files(tmp_path):
+    whole, path = (SAVED / "v1-clr.model").read_bytes(), tmp_path / "model"
+    cuts = [whole[:size] for size in (*range(0, len(whole), 499), len(whole) - 1)]
+    for content in (*cuts, pickle.dumps({}), b"a,b\n1,2\n", b"PK\x05\x06" + bytes(18)):
+        path.write_bytes(content)
+        with pytest.raises(ValueError, match=DAMAGED):
+            load(path)
+
+
+def test_an_edit_breaks_the_checksum(tmp_path):
+    with pytest.raises(ValueError, match="checksum does not match"):
+        load(write(tmp_path / "model", *parts_of("clr"), digest="0" * 64))
+
+
+def test_a_newer_file_asks_for_an_upgrade_whatever_else_it_holds(tmp_path):
+    with zipfile.ZipFile(tmp_path / "model", "w") as archive:
+        archive.writestr("model.json", json.dumps({"format": "bnlearn-clr model", "version": 2}))
+    with pytest.raises(ValueError, match=r"version 2, from a newer release.*Upgrade"):
+        load(tmp_path / "model")
+
+
+def test_sizes_and_depths_are_limited(tmp_path):
+    document, arrays = parts_of("network")
+    packed = write(tmp_path / "model", document, arrays, compression=zipfile.ZIP_DEFLATED)
+    assert len(load(packed).nodes) == 6
+    with pytest.raises(ValueError, match="far more than its size"):
+        load(write(packed, document, bytes(2**26 + 1), compression=zipfile.ZIP_DEFLATED))
+    with pytest.raises(ValueError, match=DAMAGED):
+        load(write(packed, b"[" * 100_000, b""))
+
+
+@pytest.mark.parametrize(
+    ("node", "field", "value", "message"),
+    [
+        ("dose", "states", ["low", "low", "high"], "the states of 'dose'"),
+        ("dose", "states", ["low", "high"], "the table of 'dose'"),
+        ("dose", "snaps", True, "the states of 'dose'"),
+        ("age", "bin_edges", [65, 40], "the states of 'age'"),
+        ("outcome", "signs", [], "the signs"),
+        ("outcome", "parents", ["weight"], "unknown: 'weight'"),
+    ],
+)
+def test_an_edit_with_a_new_checksum_is_still_checked(node, field, value, message, tmp_path):
+    document, arrays = parts_of("clr")
+    next(own for own in document["nodes"] if own["name"] == node)[field] = value
+    with pytest.raises(ValueError, match=message):
+        load(write(tmp_path / "model", document, arrays))
+
+
+def places(value):
+    """Every (container, key) in a JSON document."""
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from places(value[key])
+
+
+def mutate(rng, path, kind):
+    (document, arrays), how = parts_of(kind), rng.random()
+    spots = list(places(document))
+    (container, key), (other, other_key) = (spots[i] for i in rng.integers(len(spots), size=2))
+    if how < 0.15:
+        content = np.frombuffer((SAVED / f"v1-{kind}.model").read_bytes(), np.uint8).copy()
+        content[rng.integers(-220, 60)] = rng.integers(256)  # the zip's own records
+        path.write_bytes(content.tobytes())
+        return
+    if how < 0.35:
+        at = 2 * rng.integers(len(arrays) // 2)
+        arrays[at : at + 2] = rng.bytes(2)
+    elif how < 0.45:
+        del container[key]
+    elif how < 0.6:
+        container[key] = json.loads(json.dumps(other[other_key]))
+    else:
+        container[key] = ODD_VALUES[rng.integers(len(ODD_VALUES))]
+    write(path, document, arrays)
+
+
+def assert_works(model, folder):
+    network = getattr(model, "network_", model)
+    rows = network.sample(3, random_state=0)
+    for name in network.nodes:
+        np.testing.assert_allclose(network.table(name).sum(axis=1), 1, atol=1e-5)
+        assert network.row_counts(name).shape == network.table(name).shape
+    first, *others = network.nodes
+    assert network.query(first, rows[others].iloc[0]).sum() == pytest.approx(1)
+    if model is not network and network.nodes == tuple(sorted([*mixed_rows(1)[0], "outcome"])):
+        columns = rows[list(model._columns)]
+        named = columns if hasattr(model, "feature_names_in_") else columns.to_numpy()
+        np.testing.assert_allclose(answers(model, named).sum(axis=1), 1)
+    model.save(folder / "again")
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("kind", ["network", "clr", "bnc"])
+def test_a_seeded_fuzz_gives_clear_errors_or_working_models(kind, tmp_path, n_files=200):
+    rng, path, n_refused = np.random.default_rng(0), tmp_path / "model", 0
+    for _ in range(n_files):
+        mutate(rng, path, kind)
+        try:
+            model = load(path)
+        except ValueError as error:
+            assert DAMAGED in str(error) or "newer release" in str(error)
+            n_refused += 1
+        else:
+            assert_works(model, tmp_path)
+    assert n_files / 3 < n_refused < n_files

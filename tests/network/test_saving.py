@@ -1,0 +1,133 @@
+"""Round trips, and files from earlier releases."""
+
+import copy
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+
+from bnlearn_clr import BNCClassifier, CLRClassifier, load
+from tests.network.models import answers, fitted_models, mixed_rows
+
+SAVED = Path(__file__).parent / "saved"
+KINDS = ["network", "clr", "bnc"]
+
+
+@pytest.fixture(scope="module")
+def models():
+    return fitted_models()
+
+
+def views(network):
+    """Everything that a network hands out as a frame."""
+    found = [network.fit_report(), network.sample(20, random_state=0)]
+    for name, model in network.fit_report()["model"].items():
+        found += [network.table(name), network.row_counts(name), network.query(name)]
+        if "table" not in model:
+            found += [network.coefficients(name), network.intercepts(name)]
+    return found
+
+
+def assert_same_frames(found, expected):
+    for one, other in zip(found, expected, strict=True):
+        pd.testing.assert_frame_equal(pd.DataFrame(one), pd.DataFrame(other), check_exact=True)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_round_trip_keeps_everything(kind, models, tmp_path):
+    model, rows = models[kind], mixed_rows()[0][:20]
+    model.save(tmp_path / "first")
+    loaded = load(tmp_path / "first")
+    assert type(loaded) is type(model)
+    np.testing.assert_array_equal(answers(loaded, rows), answers(model, rows))
+    before, after = (getattr(own, "network_", own) for own in (model, loaded))
+    assert_same_frames(views(after), views(before))
+    for one, other in zip(before._nodes, after._nodes, strict=True):
+        assert repr(one.variable) == repr(other.variable)  # unlike ==, this tells 1 from True
+        assert (one.parents, one.signs) == (other.parents, other.signs)
+    loaded.save(tmp_path / "second")
+    assert (tmp_path / "second").read_bytes() == (tmp_path / "first").read_bytes()
+
+
+@pytest.mark.parametrize("kind", ["clr", "bnc"])
+def test_a_loaded_classifier_has_its_arguments_and_results(kind, models, tmp_path):
+    model, X = models[kind], mixed_rows()[0]
+    model.save(tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    assert loaded.get_params() == model.get_params()
+    assert vars(loaded).keys() == vars(model).keys()
+    for name in ("classes_", "class_order_", "feature_names_in_"):
+        np.testing.assert_array_equal(getattr(loaded, name), getattr(model, name), strict=True)
+    np.testing.assert_array_equal(loaded.predict(X), model.predict(X), strict=True)
+    if kind == "bnc":
+        pd.testing.assert_frame_equal(loaded.trace_, model.trace_)
+    else:
+        assert (loaded.log_likelihood_, loaded.residual_) == (
+            model.log_likelihood_,
+            model.residual_,
+        )
+
+
+@pytest.mark.parametrize("labels", [[False, True], [10, 2], ["1", "02"], [-1.0, 3.0]])
+def test_labels_positions_and_array_arguments_survive(labels, tmp_path):
+    X, y = np.arange(40.0).reshape(20, 2), np.repeat(labels, 10)
+    costs, bins = np.array([[0, 1], [5, 0]]), {np.int64(0): np.array([9.5, 20])}
+    model = CLRClassifier(bins=bins, costs=costs, missing_values={1: [np.inf]}).fit(X, y)
+    model.save(tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    np.testing.assert_array_equal(loaded.predict(X), model.predict(X), strict=True)
+    np.testing.assert_array_equal(clone(loaded).fit(X, y).predict_proba(X), model.predict_proba(X))
+
+
+def test_a_model_fitted_by_em_or_tuned_loads(tmp_path):
+    X, y = mixed_rows()
+    X = X.mask(np.random.default_rng(0).random(X.shape) < 0.1)
+    for model in (
+        CLRClassifier(missing="marginalize"),
+        BNCClassifier.from_preset("tan-elr", missing="marginalize"),
+    ):
+        model.fit(X, y).save(tmp_path / "model")
+        np.testing.assert_array_equal(answers(load(tmp_path / "model"), X), answers(model, X))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_files_of_version_1_give_their_recorded_answers(kind):
+    """These files stand for those that users keep. Add new ones, but never write them again."""
+    recorded = json.loads((SAVED / "v1-expected.json").read_text(encoding="utf-8"))
+    found = answers(load(SAVED / f"v1-{kind}.model"), pd.DataFrame(recorded["rows"]))
+    np.testing.assert_allclose(found, recorded[kind], rtol=0, atol=1e-12)
+
+
+def scribble(array):
+    """Write through any read-only flag that pandas has set, as a determined caller might."""
+    while isinstance(array.base, np.ndarray):
+        array = array.base
+    if array.flags.owndata and array.dtype.kind in "fi":
+        array.flags.writeable = True
+        array[...] = 0
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_network_cannot_be_changed_through_what_it_returns(kind, models, tmp_path):
+    network = copy.deepcopy(getattr(models[kind], "network_", models[kind]))
+    network.save(tmp_path / "before")
+    expected = views(pickle.loads(pickle.dumps(network)))
+    for view in views(network):
+        scribble(view.to_numpy())
+    for edges in network.bin_edges.values():
+        scribble(edges)
+    for cpd in network.to_pgmpy().get_cpds():
+        scribble(cpd.values)
+        cpd.state_names[cpd.variable].reverse()
+    network.to_networkx().clear()
+    with pytest.raises(AttributeError, match="immutable"):
+        network.nodes = ()
+    with pytest.raises(AttributeError, match="immutable"):
+        del network._nodes
+    network.save(tmp_path / "after")
+    assert (tmp_path / "after").read_bytes() == (tmp_path / "before").read_bytes()
+    assert_same_frames(views(network), expected)
