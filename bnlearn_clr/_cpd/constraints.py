@@ -60,7 +60,7 @@ class Problem:
 
     def __init__(self, design: Design, model: str, shared: bool, intercepts: np.ndarray) -> None:
         self.design, self.shared = design, shared
-        self.forms, self.steps, self.gaps = Forms(), Forms(), Forms()
+        self.forms, self.gaps = Forms(), Forms()
         n_curves = len(intercepts)
         own = np.ones(design.n_columns, bool)
         guess = np.zeros((n_curves, design.n_columns))
@@ -131,8 +131,6 @@ class Problem:
         margins = self.edge_margins(block, "difference")
         steps = [(block.group.steps, self.variables(block))]
         self.forms.add(steps, 0.0 if margins is None else margins)
-        if not len(block.group.product_signs):
-            self.steps.add(steps)
 
     def _ratios_hold(self, block: Block) -> None:
         if (margins := self.edge_margins(block, "ratio")) is None:

@@ -116,6 +116,11 @@ def _penalty(problem: Problem, strength: float | None) -> Quadratic:
         cells = (slots[:, None] * size + slots).ravel()
         matrix += np.bincount(cells, precision.ravel(), size * size).reshape(size, size)
         linear -= np.bincount(slots, precision @ np.tile(gaussian.mean, len(problem.slots)), size)
+    if strength is not None and len(problem.slots) > 2:
+        centre = np.zeros((len(problem.slots), size))
+        np.put_along_axis(centre, problem.slots, problem.design.average[None], axis=1)
+        uneven = np.diff(centre, 2, axis=0)
+        matrix += strength * prior.EVEN_GAPS * uneven.T @ uneven
     return Quadratic(matrix, linear)
 
 
@@ -123,9 +128,5 @@ def _walls(problem: Problem, strength: float | None) -> tuple[Matrix, np.ndarray
     size = len(problem.start)
     if strength is None:
         return np.zeros((0, size)), np.zeros(0)
-    parts = [problem.gaps.matrix(size), problem.steps.matrix(size)]
-    each = [prior.GAP, prior.STEP / len(problem.slots)]
-    weights = strength * np.repeat(each, [part.shape[0] for part in parts])
-    if any(map(sparse.issparse, parts)):
-        return sparse.vstack([sparse.csr_array(part) for part in parts], "csr"), weights
-    return np.vstack(parts), weights
+    gaps = problem.gaps.matrix(size)
+    return gaps, np.full(gaps.shape[0], strength * prior.GAP_BARRIER)

@@ -1,29 +1,28 @@
-"""The default prior of a logistic node. `docs/choosing-a-model.md` explains each part."""
+"""The default prior of a logistic node. `docs/few-rows.md` explains each part."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from bnlearn_clr._cpd.design import Design
+from bnlearn_clr._encoding.variable import Variable
 
 RIDGE = 1e-8
 """The only penalty under `prior=None`. It keeps separable fits finite."""
-
 PSEUDO_ROWS = 2.0
-EFFECT = 3.5
-COMMON_SD = 0.3
-PARENT_SD = 1.2
-STEP_SD = 0.8
-FREE_SD = 1.0
-CURVE_SD = 0.3
-CURVE_EFFECT_SD = 0.3
-GAP = 0.1
-STEP = 0.0
-PRODUCT_SD = 0.5
-KPOW = 0.0
-NPOW = 0.5
-SDPOW = 0.0
-FREE_POW = 0.0
+"""Rows at the average parent setting, spread evenly over the child's states."""
+GAP_BARRIER = 0.7
+"""The weight of the barrier on the narrowest gap between two curves."""
+EVEN_GAPS = 1.7
+"""The precision with which neighbouring gaps are equal, at the average parent setting."""
+
+# In logits. A parent's effect is the rise from its lowest level to its highest.
+_JOINT_EFFECT = 3.5
+_EFFECT_SD, _CURVE_EFFECT_SD = 1.5, 0.8
+_SHAPE_SD, _CURVE_SHAPE_SD = 1.5, 0.25
+_FREE_SD, _INTERACTION_SD = 0.6, 0.5
+_RELATIVE_SD = 1.0  # of a factor that scales all the signed effects together
+_MANY_PARENTS = 10  # beyond this, the parents share a fixed total variance
 
 
 @dataclass(frozen=True)
@@ -48,53 +47,54 @@ class Gaussian:
         return blocks.transpose(0, 2, 1, 3).reshape(size, size)
 
 
-def expected_effect(n_signed: int, n_levels: int) -> float:
-    """The logits that one signed parent is expected to add, from its lowest to its highest level."""
-    return EFFECT * (n_levels - 1) ** KPOW / max(n_signed, 1) ** NPOW
+def expected_effect(n_signed: int) -> float:
+    """The effect of one among so many signed parents, before any row is seen."""
+    return _JOINT_EFFECT / max(n_signed, 1) ** 0.5
 
 
 def coefficient_prior(design: Design) -> Gaussian:
-    family = design.family
-    n_signed = sum(
-        bool(s) and p.n_levels > 1 for s, p in zip(family.signs, family.parents, strict=True)
-    )
-    effect = expected_effect(n_signed, family.child.n_levels)
-    size = design.n_columns - 1
+    family, size = design.family, design.n_columns - 1
+    parents = zip(family.signs, family.parents, strict=True)
+    effect = expected_effect(sum(bool(sign) and parent.n_levels > 1 for sign, parent in parents))
     mean, common, own = np.zeros(size), np.zeros((size, size)), np.zeros((size, size))
-    scale = (effect / 1.5) ** SDPOW
     for block in design.blocks:
         group, first = block.group, block.columns.start - 1
         for axis, position in enumerate(block.positions):
-            span = np.flatnonzero(group.axes == axis)
+            span, ranks = np.flatnonzero(group.axes == axis), group.lattice.ranks[axis]
             if not span.size:
                 continue
             at = slice(first + span[0], first + span[-1] + 1)
-            ranks = group.lattice.ranks[axis]
             if ranks.max() > 0:
-                blank = ranks[group.codes[span]] < 0
-                height = np.where(blank, 0.5, ranks[group.codes[span]] / ranks.max())
-                line = np.outer(height, height)
-                wander = np.where(
-                    blank[:, None] | blank, 0, np.minimum.outer(height, height) - line
-                )
-                wander += np.diag(blank * 1.0)
+                height, line, shape = _signed_parts(ranks[group.codes[span]])
                 mean[at] = effect * height
-                common[at, at] = scale**2 * (PARENT_SD**2 * line + STEP_SD**2 * wander)
-                own[at, at] = CURVE_EFFECT_SD**2 * line + CURVE_SD**2 * wander
+                common[at, at] = _EFFECT_SD**2 * line + _SHAPE_SD**2 * shape
+                own[at, at] = _CURVE_EFFECT_SD**2 * line + _CURVE_SHAPE_SD**2 * shape
             else:
-                spread = _free_covariance(len(span), family.parents[position].edges is not None)
-                common[at, at] = (FREE_SD / len(family.parents) ** FREE_POW) ** 2 * spread
-                own[at, at] = CURVE_SD**2 * spread / 2
+                spread = _free_covariance(family.parents[position])
+                common[at, at], own[at, at] = _FREE_SD**2 * spread, _CURVE_SHAPE_SD**2 * spread
         products = first + len(group.axes) + np.arange(len(group.product_signs))
-        common[products, products] = PRODUCT_SD**2
-        own[products, products] = CURVE_SD**2
-    return Gaussian(mean, common + COMMON_SD**2 * np.outer(mean, mean), own)
+        common[products, products], own[products, products] = _INTERACTION_SD**2, _CURVE_SHAPE_SD**2
+    share = _MANY_PARENTS / max(_MANY_PARENTS, sum(parent.size > 1 for parent in family.parents))
+    return Gaussian(mean, share * common + _RELATIVE_SD**2 * np.outer(mean, mean), share * own)
 
 
-def _free_covariance(n_columns: int, smooth: bool) -> np.ndarray:
-    """The covariance of states' differences from the first, which favours no state."""
-    independent = np.eye(n_columns) + 1
-    if not smooth:
-        return independent
-    height = np.arange(1, n_columns + 1) / n_columns
-    return independent / 8 + 2 * np.minimum.outer(height, height)
+def _signed_parts(ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each level's height from 0 to 1, and the covariances of a line and of a walk about it.
+
+    A blank is expected halfway up, and departs from there on its own.
+    """
+    blank = ranks < 0
+    height = np.where(blank, 0.5, ranks / ranks.max())
+    line = np.outer(height, height)
+    walk = np.where(blank[:, None] | blank, 0, np.minimum.outer(height, height) - line)
+    return height, line, walk + np.diag(blank * 1.0)
+
+
+def _free_covariance(parent: Variable) -> np.ndarray:
+    """The covariance of the states' differences from the first. It favours no state."""
+    states = np.eye(parent.size)
+    if parent.ordered and parent.n_levels > 2:
+        height, levels = np.linspace(-0.5, 0.5, parent.n_levels), slice(parent.n_levels)
+        walk = 0.5 - np.abs(height[:, None] - height) / 2
+        states[levels, levels] = np.outer(height, height) / 2 + 1.5 * walk + states[levels, levels] / 8
+    return states[1:, 1:] - states[:1, 1:] - states[1:, :1] + states[0, 0]

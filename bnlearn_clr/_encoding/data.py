@@ -102,7 +102,7 @@ class Data:
     def counts(self, child: int, parents: Sequence[int]) -> Counts:
         """Count a family without ever building a table much larger than the data."""
         shape = self.shape((*parents, child))
-        if math.prod(shape) <= 4 * self.n_rows + 1024:
+        if len(shape) <= 32 and math.prod(shape) <= 4 * self.n_rows + 1024:
             return Counts.from_table(self.count_table((*parents, child)))
         codes, weights = self._observed((*parents, child))
         group, first = group_rows(codes[:-1], shape[:-1])

@@ -119,14 +119,21 @@ class Tables:
         return (row < 0) & self.ancestry((row >= 0) | (np.arange(len(row)) == target))
 
     def _order(self, hidden: np.ndarray, target: int) -> np.ndarray:
-        """Eliminate first the node whose hidden neighbours have the fewest settings."""
+        """Eliminate first a node whose neighbours are joined, else one with the fewest settings.
+
+        A perfect graph always has such a node, so it never needs a table larger than its own.
+        """
         neighbours: list[set[int]] = [set() for _ in self.sizes]
         for family in (self.families[node] for node in self.held):
-            for node in (members := {v for v in family if hidden[v] and v != target}):
+            for node in (members := {v for v in family if hidden[v]}):
                 neighbours[node] |= members
         bits = np.log2(self.sizes).tolist()
-        cost = {v: sum(bits[u] for u in around) for v, around in enumerate(neighbours)}
-        cost.pop(target, None)
+
+        def price(node: int) -> tuple[bool, float]:
+            around = neighbours[node]
+            return not all(around <= neighbours[u] for u in around), sum(bits[u] for u in around)
+
+        cost = {v: price(v) for v in range(len(bits)) if v != target}
         queue, order = sorted((c, v) for v, c in cost.items()), []
         while queue:
             queued, node = heapq.heappop(queue)
@@ -134,8 +141,11 @@ class Tables:
                 continue
             del cost[node]
             order.append(node)
-            for other in neighbours[node] - {node}:
-                neighbours[other] = (neighbours[other] | neighbours[node]) - {node}
-                cost[other] = sum(bits[u] for u in neighbours[other])
+            around = neighbours[node] - {node}
+            for other in around:
+                neighbours[other] |= around
+                neighbours[other].remove(node)
+            for other in around - {target}:
+                cost[other] = price(other)
                 heapq.heappush(queue, (cost[other], other))
         return np.array(order + [target] * (target >= 0), np.int64)
