@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Circle, FancyBboxPatch, PathPatch, Polygon
 from matplotlib.path import Path
 from matplotlib.text import Text
+from scipy.spatial.distance import cdist
 
 from bnlearn_clr._base.messages import unknown
 from bnlearn_clr.plots._layout import Layout, arrange
@@ -18,9 +19,10 @@ from bnlearn_clr.plots._style import BLUE, GREY, INK, RED, new_axes, shortened
 _FONT = 10.0
 _NOTE_FONT, _NOTE_HEIGHT = 8.5, 15.0
 _MARGIN = 10.0
-_HEAD = 6.0
+_HEAD, _BADGE = 6.0, 6.0
 _MOST_CHILDREN, _MOST_PARENTS = 8, 12
 _MOST_ZOOM = 1.4
+_PAGE_ASPECT = 1.1  # pages scroll down more easily than across
 _CHILD, _PARENT = "#fdf0cf", "#d9f0e6"
 _SIGN_COLOURS = {1: BLUE, -1: RED, 0: GREY}
 _SIGNS = {"+": 1, "1": 1, "+1": 1, "-": -1, "-1": -1}
@@ -32,10 +34,11 @@ def plot_network(model: Any, *, target: str | None = None, ax: Axes | None = Non
     `target` is the node to stress; a classifier's is its class. Where it has more than eight
     children, or twelve parents, they are shaded in place of arcs that would hide the rest.
     """
-    aspect = 1.5 if ax is None else ax.bbox.width / ax.bbox.height
-    picture = Picture.of(model, target, aspect)
     if ax is None:
+        picture = Picture.of(model, target)
         ax = new_axes(picture.inches)
+    else:
+        picture = Picture.of(model, target, ax.bbox.width / ax.bbox.height)
     picture.draw(ax)
     return ax
 
@@ -51,7 +54,7 @@ class Picture:
     marked: dict[str, int]
 
     @classmethod
-    def of(cls, model: Any, target: str | None, aspect: float) -> "Picture":
+    def of(cls, model: Any, target: str | None, aspect: float = _PAGE_ASPECT) -> "Picture":
         network = getattr(model, "network_", model)
         if not hasattr(network, "to_networkx"):
             raise TypeError(f"model must be a fitted classifier or a Network, not {model!r}.")
@@ -60,10 +63,11 @@ class Picture:
         if target is not None and target not in graph:
             raise unknown("node", target, graph)
         shades, marked = ({}, {}) if target is None else _trade_arcs_for_shades(graph, target)
+        ties = graph.to_undirected()
         marked |= {
             column: sign
             for column, sign in _column_signs(model, graph).items()
-            if graph.get_edge_data(column, model.class_name_, {}).get("sign") != sign
+            if ties.get_edge_data(column, model.class_name_, {}).get("sign") != sign
         }
         sizes = {node: (_width(_label(node), _FONT) + 14, 2 * _FONT) for node in graph}
         return cls(graph, arrange(graph, sizes, aspect, target), target, shades, marked)
@@ -74,7 +78,7 @@ class Picture:
         notes = {
             f"Yellow: children of {name}. The arcs to them are not drawn.": _CHILD in used,
             f"Green: parents of {name}. The arcs from them are not drawn.": _PARENT in used,
-            f"A sign on a column: the way in which it moves {name}.": self.marked,
+            f"A sign on a column: whether {name} rises or falls with it.": self.marked,
         }
         return [note for note, applies in notes.items() if applies]
 
@@ -90,12 +94,13 @@ class Picture:
         return self.size[0] / 72, self.size[1] / 72
 
     def draw(self, ax: Axes) -> None:
-        for (parent, child), route in self.layout.routes.items():
-            sign = self.graph.edges[parent, child]["sign"]
+        tracks = {arc: _track(route) for arc, route in self.layout.routes.items()}
+        for arc, route in self.layout.routes.items():
+            sign = self.graph.edges[arc]["sign"]
             _arrow(ax, route, sign)
-            if sign:  # it goes where the arcs are further apart
-                converging = self.graph.in_degree[child] > self.graph.out_degree[parent]
-                _badge(ax, _along(route[3:7], 0.22 if converging else 0.5), sign)
+            if sign:
+                others = [track for other, track in tracks.items() if other != arc]
+                _badge(ax, _clearest(tracks[arc], others), sign)
         for node, (centre, size) in self.layout.boxes.items():
             self._box(ax, node, centre, size)
         middle = self.layout.size[0] / 2
@@ -138,17 +143,15 @@ class _ScaledText(Text):
 
 def _trade_arcs_for_shades(graph: nx.DiGraph, target: str) -> tuple[dict, dict[str, int]]:
     """Remove the target's arcs where they are many. Return the shades, and the signs removed."""
-    shades: dict[str, str] = {}
-    signs = {}
-    children = [child for _, child, sign in graph.out_edges(target, data="sign") if not sign]
-    if len(children) > _MOST_CHILDREN:
-        shades |= dict.fromkeys(children, _CHILD)
-        graph.remove_edges_from((target, child) for child in children)
-    if len(arcs := list(graph.in_edges(target, data="sign"))) > _MOST_PARENTS:
-        shades |= {parent: _PARENT for parent, _, _ in arcs}
-        signs = {parent: sign for parent, _, sign in arcs if sign}
-        graph.remove_edges_from(arcs)
-    return shades, signs
+    shades, signs = {}, {}
+    for neighbours, most, shade in (
+        (graph.succ[target], _MOST_CHILDREN, _CHILD),
+        (graph.pred[target], _MOST_PARENTS, _PARENT),
+    ):
+        for node in list(neighbours) if len(neighbours) > most else ():
+            shades[node], signs[node] = shade, neighbours[node]["sign"]
+            graph.remove_edges_from([(target, node), (node, target)])
+    return shades, {node: sign for node, sign in signs.items() if sign}
 
 
 def _label(node: object) -> str:
@@ -174,8 +177,19 @@ def _column_signs(model: Any, graph: nx.DiGraph) -> dict[str, int]:
     return signs
 
 
-def _along(curve: np.ndarray, t: float) -> np.ndarray:
-    return np.array([(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3]) @ curve
+def _track(route: np.ndarray) -> np.ndarray:
+    """Points along a route."""
+    t = np.linspace(0, 1, 12)[:, None]
+    blend = np.hstack([(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3])
+    return np.vstack([blend @ route[k : k + 4] for k in range(0, len(route) - 1, 3)])
+
+
+def _clearest(track: np.ndarray, others: list[np.ndarray]) -> np.ndarray:
+    """The point for an arc's sign: clear of its ends and of other arcs, and near its middle."""
+    ends = cdist(track, track[[0, -1]]) - [_BADGE, _BADGE + _HEAD]
+    room = cdist(track, np.vstack(others)).min(axis=1) if others else np.inf
+    merit = np.minimum(room, 3 * _BADGE) + 3 * np.minimum(ends - 3, 0).sum(axis=1)
+    return track[np.argmax(merit - 0.01 * np.abs(ends[:, 0] - ends[:, 1]))]
 
 
 def _arrow(ax: Axes, route: np.ndarray, sign: int) -> None:
@@ -191,5 +205,6 @@ def _arrow(ax: Axes, route: np.ndarray, sign: int) -> None:
 
 
 def _badge(ax: Axes, place: Any, sign: int) -> None:
-    ax.add_artist(Circle(tuple(place), 6, fc=_SIGN_COLOURS[sign], ec="white", lw=0.8, zorder=3))
+    colour = _SIGN_COLOURS[sign]
+    ax.add_artist(Circle(tuple(place), _BADGE, fc=colour, ec="white", lw=0.8, zorder=3))
     ax.add_artist(_ScaledText(place, "+" if sign > 0 else "\N{MINUS SIGN}", _FONT, "white"))

@@ -101,6 +101,8 @@ def _placed(
         wide[node] = max(width, min(_PORT_SPACE * (links.in_degree[node] + 1), _WIDEST_FAN))
         tall[node] = height
     x = _spread(links, layers, wide)
+    for chain in chains.values():
+        _straighten(chain[1:-1], layers, x, wide)
     band: dict[Hashable, tuple[float, float]] = {}
     top = 0.0
     for layer in layers:
@@ -140,6 +142,21 @@ def _spread(links: nx.DiGraph, layers: Layers, wide: Mapping) -> dict[Hashable, 
             x |= dict(zip(layer, isotonic_regression(wanted - offset).x + offset, strict=True))
     left = min(x[v] - wide[v] / 2 for v in x)
     return {v: place - left for v, place in x.items()}
+
+
+def _straighten(waypoints: list, layers: Layers, x: dict, wide: Mapping) -> None:
+    """Put a long arc's waypoints on one line, if their neighbours leave room for it."""
+    if len(waypoints) < 2:
+        return
+    low, high, own = 0.0, math.inf, set(waypoints)
+    for layer in layers:
+        for u, v in pairwise(layer):
+            if v in own:
+                low = max(low, x[u] + wide[u] / 2 + _SPACE)
+            elif u in own:
+                high = min(high, x[v] - wide[v] / 2 - _SPACE)
+    if low <= high:
+        x |= dict.fromkeys(own, np.clip(np.median([x[v] for v in waypoints]), low, high))
 
 
 def _curve(stops: list[tuple[float, float]]) -> np.ndarray:

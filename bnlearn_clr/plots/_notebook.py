@@ -3,6 +3,7 @@
 from html import escape
 from typing import Any
 
+from bnlearn_clr.plots._style import counted
 from bnlearn_clr.plots._svg import MOST_NODES, network_svg
 
 
@@ -14,7 +15,7 @@ def network_html(network: Any, target: str | None = None) -> str:
     graph = getattr(network, "network_", network).to_networkx()
     target = getattr(network, "class_name_", None) if target is None else target
     n_signed = sum(1 for *_, sign in graph.edges(data="sign") if sign)
-    summary = f"A network of {_count(len(graph), 'node')} and {_count(len(graph.edges), 'arc')}"
+    summary = f"A network of {counted(len(graph), 'node')} and {counted(len(graph.edges), 'arc')}"
     summary += f", {n_signed} of them signed." if n_signed else "."
     if len(graph) > MOST_NODES:
         picture = "<p>It is too large to draw here. <code>plot_network</code> draws it.</p>"
@@ -22,11 +23,7 @@ def network_html(network: Any, target: str | None = None) -> str:
         picture = network_svg(network, target)
         picture = picture.replace("<svg", '<svg style="max-width: 100%; height: auto"', 1)
     if target is not None:
-        parents = _count(graph.in_degree[target], "parent")
-        children = _count(graph.out_degree[target], "child", "children")
+        parents = counted(graph.in_degree[target], "parent")
+        children = counted(graph.out_degree[target], "child", "children")
         summary += f" <b>{escape(target)}</b> has {parents} and {children}."
     return f"<div><p>{summary}</p>{picture}</div>"
-
-
-def _count(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"

@@ -35,6 +35,10 @@ def literal(value: object, most: int = 40) -> str:
     return shortened(value, most).replace("$", r"\$")
 
 
+def counted(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
 def new_axes(size: tuple[float, float]) -> Axes:
     from matplotlib import pyplot  # it picks a backend, which callers with an `ax` never need
 

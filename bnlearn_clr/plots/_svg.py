@@ -40,5 +40,5 @@ def to_svg(draw: Callable[..., object], inches: tuple[float, float], title: str)
 
 
 def network_svg(model: Any, target: str | None = None) -> str:
-    picture = Picture.of(model, target, aspect=1.1)  # a page scrolls down, and not across
+    picture = Picture.of(model, target)
     return to_svg(lambda ax: picture.draw(ax), picture.inches, "The graph of the network")

@@ -1,0 +1,56 @@
+"""Small data and configs for the tests of runs and commands."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bnlearn_clr._runs import strict_yaml
+from bnlearn_clr._runs.config import load_config
+from bnlearn_clr._runs.run import plan, run
+
+ROOT = Path(__file__).parents[2]
+
+
+def patients(n_rows=90, seed=0):
+    rng = np.random.default_rng(seed)
+    age, dose = rng.integers(20, 80, n_rows), rng.integers(3, size=n_rows)
+    risk = (age - 50) / 10 + dose - 1 + rng.logistic(size=n_rows)
+    return pd.DataFrame(
+        {
+            "age": age,
+            "dose": np.array(["low", "mid", "high"])[dose],
+            "smoker": rng.choice(["no", "yes"], n_rows),
+            "ill": np.where(risk > 0, "yes", "no"),
+        }
+    )
+
+
+def write_study(frame=None, dataset=(), **sections):
+    """Write data.csv and study.yaml in the working folder."""
+    (patients() if frame is None else frame).to_csv("data.csv", index=False)
+    config = {
+        "version": 1,
+        "datasets": {"d": {"path": "data.csv", "target": "ill", **dict(dataset)}},
+        "models": {"nb": {"preset": "nb"}},
+        "evaluation": {"folds": 3},
+        "exports": {"models": []},
+    }
+    Path("study.yaml").write_text(strict_yaml.dump(config | sections), encoding="utf-8")
+
+
+def check_study(*changes):
+    config, source = load_config(Path("study.yaml"), changes)
+    with source.explaining():
+        return plan(config, source.path.parent)
+
+
+def run_study(*changes, out="out"):
+    return run(*load_config(Path("study.yaml"), changes), out and Path(out))
+
+
+def result_files(folder):
+    """Every output that does not record a time or a place."""
+    patterns = ["scores.csv", "summary.csv", "comparison.csv", "warnings.csv", "[pm]*/*/*"]
+    paths = [path for pattern in patterns for path in Path(folder).glob(pattern)]
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
