@@ -4,14 +4,13 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TextIO
 
 import pandas as pd
 
 from bnlearn_clr._base.files import replacing
-from bnlearn_clr._base.messages import listing
+from bnlearn_clr._base.messages import listing, unknown
 from bnlearn_clr._cli.outputs import check_destination
 from bnlearn_clr._cli.parser import reading_options
 from bnlearn_clr._encoding.variable import Variable
@@ -26,14 +25,29 @@ def main(options: Namespace) -> None:
     if not hasattr(model, "predict_proba"):
         raise ValueError(f"{options.model} holds a network with no class, so it cannot predict.")
     variables = [model.network_._node(name).variable for name in model._columns]
-    # Read afresh, a column of states such as "1", "2" and "NA" could pass for numbers and blanks.
-    text = [own.name for own in variables if _is_text(own)]
-    text += [*options.text_columns, *filter(None, [options.id])]
-    reading: dict[str, Any] = reading_options(options) | {"text_columns": text}
     with _output(options.out) as file:
-        for number, chunk in enumerate(read_chunks(options.data, **reading)):
+        for number, chunk in enumerate(_chunks(options, variables)):
             _refuse_absent(variables, chunk, options.data)
             write_csv(_predictions(model, chunk, options.id), file, header=number == 0)
+
+
+def _chunks(options: Namespace, variables: list[Variable]) -> Iterator[pd.DataFrame]:
+    # Read afresh, a column of states such as "1", "2" and "NA" could pass for numbers and blanks.
+    states = [own.name for own in variables if _is_text(own)]
+    text = [*states, *options.text_columns, *filter(None, [options.id])]
+    reading: dict[str, Any] = reading_options(options) | {"text_columns": text}
+    try:
+        yield from read_chunks(options.data, **reading)
+    except ValueError as error:
+        for name in states:
+            if (parts := str(error).partition(f"Unknown column {name!r}. "))[1]:
+                raise _lacking(options.data, [name], parts[2]) from None
+        raise
+
+
+def _lacking(path: Path, names: list[str], hint: str) -> ValueError:
+    hint = hint if hint.startswith("Did") else "A column that was not measured may be left empty."
+    return ValueError(f"{path} lacks the model's column(s) {listing(names)}. {hint}")
 
 
 def _is_text(variable: Variable) -> bool:
@@ -53,17 +67,9 @@ def _output(path: Path | None) -> Iterator[TextIO]:
 
 def _refuse_absent(variables: list[Variable], chunk: pd.DataFrame, path: Path) -> None:
     if absent := [own.name for own in variables if own.name not in chunk and not own.ignored]:
-        spare = {
-            str(name).casefold(): name
-            for name in chunk.columns.difference([v.name for v in variables])
-        }
-        close = get_close_matches(absent[0].casefold(), spare, n=1)
-        hint = (
-            f"Is {spare[close[0]]!r} meant to be {absent[0]!r}?"
-            if close
-            else "A column may be empty."
-        )
-        raise ValueError(f"{path} lacks {listing(absent)}, which the model needs. {hint}")
+        spare = [name for name in chunk if name not in {own.name for own in variables}]
+        hint = str(unknown("column", absent[0], spare)).partition(f"{absent[0]!r}. ")[2]
+        raise _lacking(path, absent, hint)
 
 
 def _predictions(model: Any, chunk: pd.DataFrame, id_column: str | None) -> pd.DataFrame:

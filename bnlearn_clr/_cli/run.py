@@ -27,7 +27,7 @@ def main(options: Namespace) -> int:
     if options.check:
         with source.explaining():
             datasets, jobs = plan(config, source.path.parent)
-        print(f"{options.config} is valid: {len(jobs):,} fit(s) on {len(datasets):,} data set(s).")
+        print(f"{options.config} is valid. Data sets: {len(datasets):,}. Fits: {len(jobs):,}.")
         return 0
     results = run(config, source, options.out)
     _print_problems(results)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bnlearn_clr._base.messages import listing, unknown, warn
+from bnlearn_clr._encoding import cells
 from bnlearn_clr._encoding.frames import as_weights
 from bnlearn_clr._encoding.target import learn_target
 from bnlearn_clr._estimators import arguments
@@ -105,9 +106,11 @@ def load_dataset(
     kept = (target.codes >= 0) & (weights > 0)
     if not kept[:n_train].any() or (test is not None and not kept[n_train:].any()):
         raise ValueError(f"{test if kept[:n_train].any() else path} has no row with a class.")
+    # Blanks make a column of 0 and 1 into floats, and no one wants the class 1.0.
+    classes = [cells.plain(state, spec.target) for state in target.variable.states]
     return Dataset(
         *(name, entry, spec, frame[kept], columns),
-        *(list(target.variable.states), target.codes[kept], target.variable.ordered),
+        *(classes, target.codes[kept], target.variable.ordered),
         *(weights[kept], int(kept[:n_train].sum())),
         {key: _sha256(own) for key, own in {"path": path, "test": test}.items() if own},
         notes,

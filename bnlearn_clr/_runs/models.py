@@ -6,12 +6,14 @@ from itertools import product
 from typing import Any
 
 from bnlearn_clr._base.messages import unknown
+from bnlearn_clr._encoding import cells
 from bnlearn_clr._estimators import arguments, decisions
 from bnlearn_clr._estimators.bnc import BNCClassifier
 from bnlearn_clr._estimators.clr import CLRClassifier
 from bnlearn_clr._estimators.planning import make_plan
 from bnlearn_clr._estimators.presets import preset_arguments
 from bnlearn_clr._estimators.training import Training
+from bnlearn_clr._learning.search import refuse_cycle
 from bnlearn_clr._network.signs import Names, read_signs
 from bnlearn_clr._runs.baselines import Baseline, new_estimator
 from bnlearn_clr._runs.data import Dataset
@@ -25,6 +27,8 @@ _NETWORKS: dict[str, Any] = {"bnc": BNCClassifier, "clr": CLRClassifier}
 def build(spec: ModelSpec, dataset: Dataset, seed: int, choice: Mapping[str, Any]) -> Any:
     """Return an unfitted model. Its keys override the data set's; `choice` is from its grid."""
     estimator, knowledge = _bare(spec), dataset.spec.part(Knowledge)
+    if dataset.ordered and isinstance(dataset.classes[0], str):  # a Parquet file may give the order
+        knowledge["class_order"] = dataset.classes
     given = {"random_state": seed} if "random_state" in estimator.get_params() else {}
     if not spec.is_network:
         return Baseline(estimator.set_params(**{**given, **spec.arguments, **choice}), knowledge)
@@ -84,7 +88,7 @@ def check_fit(name: str, spec: ModelSpec, dataset: Dataset) -> None:
                 _prepare(build(spec, dataset, 0, choice), dataset)
         except (ValueError, TypeError) as error:
             place, message = _blame(str(error), name, spec, dataset), str(error)
-            if place[0] == "models" and dataset.name != dataset.entry:
+            if dataset.name != dataset.entry:
                 message = f"On the data set {dataset.name!r}: {message}"
             raise ConfigError(place, message + _sign_advice(message, spec, dataset)) from None
 
@@ -94,26 +98,36 @@ def _prepare(model: Any, dataset: Dataset) -> None:
     if isinstance(model, Baseline):
         model.estimator._validate_params()
         return
+    if -1 in cells.positions(training.class_order or (), dataset.classes):
+        raise ValueError("This class_order adds a class. Give it to the data set instead.")
     arguments.choice(model.decision, "decision", decisions.DECISIONS)
     if model.costs is not None:
         decisions.cost_matrix(model.costs, dataset.classes)
     if model.class_prior is not None:
         decisions.class_shares(model.class_prior, sorted(dataset.classes))
-    if isinstance(model, BNCClassifier):
-        make_plan(model, training)
-    else:
+    if isinstance(model, CLRClassifier):
         model._fitter(training)
+        return
+    arguments.n_threads(model.n_jobs)
+    arguments.generator(model.random_state)
+    if model.max_time is not None:
+        arguments.number(model.max_time, "max_time")
+    fitter, plan = make_plan(model, training)
+    given = () if isinstance(plan.structure, str) else plan.structure
+    refuse_cycle(fitter.data, [*given, *plan.required])
 
 
 def _blame(message: str, name: str, spec: ModelSpec, dataset: Dataset) -> Place:
-    """The key that the message names first, or else the model."""
+    """The key that the message names first, or else the data set or the model."""
     places: dict[str, Place] = {
         key: ("datasets", dataset.entry, key) for key in Knowledge.model_fields
     }
     places |= {key: ("models", name, key) for key in spec.arguments}
     places |= {key: ("models", name, "grid", key) for key in spec.grid}
     named = (places[word] for word in re.findall(r"\w+", message) if word in places)
-    return next(named, ("models", name))
+    return next(
+        named, ("datasets", dataset.entry) if message.startswith("Column") else ("models", name)
+    )
 
 
 def _sign_advice(message: str, spec: ModelSpec, dataset: Dataset) -> str:

@@ -16,6 +16,7 @@ from bnlearn_clr._runs.problems import in_yaml_words
 from bnlearn_clr._runs.results import Results
 from bnlearn_clr._runs.splits import CURVE_TEST_ROWS, INNER_FOLDS
 from bnlearn_clr._runs.strict_yaml import inline
+from bnlearn_clr.plots._style import counted
 
 _MOST_PORTRAITS = 8
 _MOST_CLASSES_NAMED = 6
@@ -74,14 +75,16 @@ def _findings(results: Results) -> list[str]:
     for name in dict.fromkeys(final.name for final, _ in signs):
         verdicts = [sign["verdict"] for final, sign in signs if final.name == name]
         n_held, n_broken = verdicts.count("holds"), verdicts.count("broken")
-        finding = f"{name} is proved to obey {n_held} of {len(verdicts)} declared sign(s)"
+        finding = f"{name} is proved to obey {n_held} of {counted(len(verdicts), 'sign')}"
         findings.append(f"{finding}, and breaks {n_broken}." if n_broken else f"{finding}.")
     n_failed, n_fits = len(results.failures), len(results.fits)
     findings.append(
         f"{n_failed:,} of {n_fits:,} fits failed." if n_failed else f"All {n_fits:,} fits finished."
     )
     if n_warnings := results.warnings["warning"].nunique():
-        findings.append(f"The data or the fits drew {n_warnings:,} warning(s), listed below.")
+        findings.append(
+            f"The data or the fits drew {counted(n_warnings, 'warning')}, listed below."
+        )
     return findings
 
 
@@ -93,7 +96,7 @@ def _leader(results: Results) -> list[str]:
     if ranked.empty:
         return []
     scores = [f"{row.model} has {row.mean:.3f}" for row in ranked.head(2).itertuples()]
-    where = f"from {size:,} training row(s)" if size else "on rows not seen in fitting"
+    where = f"from {counted(size, 'training row')}" if size else "on rows not seen in fitting"
     if len(results.datasets) > 1:
         where += f", averaged over {len(results.datasets)} data sets"
     best = f", the best of {len(ranked)} models. Next, {scores[1]}" if len(ranked) > 1 else ""
@@ -102,7 +105,7 @@ def _leader(results: Results) -> list[str]:
 
 def _data_row(dataset: Dataset) -> list[str]:
     shares = np.bincount(dataset.codes, dataset.weights, len(dataset.classes))
-    named = [f"{c} {s:.0%}" for c, s in zip(dataset.classes, shares / shares.sum(), strict=True)]
+    named = [f"{c} ({s:.0%})" for c, s in zip(dataset.classes, shares / shares.sum(), strict=True)]
     classes = ", ".join(named) if len(named) <= _MOST_CLASSES_NAMED else f"{len(named)} classes"
     counts = (len(dataset.codes), len(dataset.columns))
     return [dataset.name, *(f"{count:,}" for count in counts), f"{dataset.spec.target}: {classes}"]
@@ -113,6 +116,10 @@ def _grouped(table: pd.DataFrame, column: str) -> list[tuple[str, str]]:
     messages = []
     for (dataset, message), own in table.groupby(["dataset", column], sort=False):
         names = ", ".join(name for name in own["model"].unique() if name)
-        where = f"{dataset}, in {len(own):,} fit(s) of {names}" if names else f"Reading {dataset}"
+        where = (
+            f"{dataset}, in {counted(len(own), 'fit')} of {names}"
+            if names
+            else f"Reading {dataset}"
+        )
         messages.append((where, str(message)))
     return messages

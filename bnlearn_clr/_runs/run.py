@@ -59,8 +59,8 @@ def _fit(
     """Store each fit as it ends. Failures are returned instead, so that a rerun tries again."""
     waiting, failed = [job for job in jobs if folder.recall(job) is None], {}
     n_done = len(jobs) - len(waiting)
-    start = f"Resuming {folder.path}: {n_done:,} done, " if n_done else f"Writing {folder.path}: "
-    print(f"{start}{len(waiting):,} fit(s) to do.", file=sys.stderr)
+    start = "Resuming" if n_done else "Starting"
+    print(f"{start} {folder.path}. Fits to do: {len(waiting):,} of {len(jobs):,}.", file=sys.stderr)
     with (
         tqdm(total=len(jobs), initial=n_done, unit=" fits", disable=None, leave=False) as bar,
         closing(run_jobs(waiting, datasets, config.parallel)) as finished,

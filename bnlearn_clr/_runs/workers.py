@@ -1,6 +1,9 @@
 """Running jobs: in this process, in joblib's, or on a Dask cluster."""
 
 import logging
+import re
+import signal
+import threading
 import warnings
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
@@ -17,12 +20,14 @@ from bnlearn_clr._runs.schema import Parallel
 
 Results = Generator[tuple[Job, Outcome], None, None]
 
+_ADDRESS = re.compile(r"local|((tcp|tls|wss?)://)?([\w.-]+|\[[0-9a-fA-F:]+\]):[0-9]{1,5}")
+
 
 def check_parallel(parallel: Parallel) -> None:
     if parallel.dask is None:
         return
     with at("parallel", "dask"):
-        if parallel.dask != "local" and ":" not in parallel.dask:
+        if not _ADDRESS.fullmatch(parallel.dask):
             raise ValueError("Give local, or a scheduler's address such as tcp://host:8786.")
         try:
             import distributed  # noqa: F401
@@ -70,24 +75,34 @@ def _on_joblib(jobs: Sequence[Job], datasets: Mapping[str, Dataset], n_jobs: int
 
 @contextmanager
 def _client(address: str, n_workers: int) -> Iterator[Any]:
-    from distributed import Client, LocalCluster
+    from distributed import Client
 
     with ExitStack() as stack:
         if address == "local":
-            cluster = LocalCluster(
-                n_workers=n_workers,
-                threads_per_worker=1,
-                host="127.0.0.1",
-                dashboard_address=None,
-                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-                silence_logs=logging.ERROR,
-            )
-            address = stack.enter_context(cluster).scheduler_address
+            address = stack.enter_context(_local_cluster(n_workers)).scheduler_address
         try:
             client = Client(address, set_as_default=False)
         except (OSError, ValueError, TypeError) as error:
             raise ConfigError(("parallel", "dask"), f"Cannot use this scheduler. {error}") from None
         yield stack.enter_context(client)
+
+
+def _local_cluster(n_workers: int) -> Any:
+    from distributed import LocalCluster
+
+    # Workers inherit the deafness, so Ctrl-C reaches only this process, which then closes them.
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+            stack.callback(signal.signal, signal.SIGINT, handler)
+        return LocalCluster(
+            n_workers=n_workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            silence_logs=logging.CRITICAL,
+        )
 
 
 def _same(dataset: Dataset) -> Dataset:

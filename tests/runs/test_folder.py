@@ -1,0 +1,124 @@
+"""A run folder resumes, and never holds the results of two runs."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from bnlearn_clr._runs import folder, workers
+from bnlearn_clr._runs.config import load_config
+from bnlearn_clr._runs.run import run
+from tests.runs.support import patients, result_files, run_study, write_study
+
+
+@pytest.fixture
+def fitted(monkeypatch):
+    """The names of the fits that were done. A None in the list stops the third."""
+    names, run_job = [], workers.run_job
+
+    def spy(job, dataset):
+        if None in names and len(names) == 3:
+            raise KeyboardInterrupt
+        names.append(job.name)
+        return run_job(job, dataset)
+
+    monkeypatch.setattr(workers, "run_job", spy)
+    return names
+
+
+def test_a_stopped_run_redoes_only_what_is_unfinished_or_damaged(fitted):
+    write_study(exports={"formats": ["dot"]})
+    run_study(out="whole")
+    fitted[:] = [None]
+    with pytest.raises(KeyboardInterrupt):
+        run_study()
+    damaged = Path("out/fits/d/nb.1-fold-1.npz")
+    damaged.write_bytes(damaged.read_bytes()[:200])
+    fitted.clear()
+    run_study()
+    assert fitted == ["1-fold-1", "1-fold-3", "final"]
+    assert result_files("out") == result_files("whole")
+    assert {"predictions/d/nb.csv", "models/d/nb.bnc", "models/d/nb.dot"} < {*result_files("out")}
+
+
+def test_the_resolved_config_is_the_same_run(fitted):
+    write_study(
+        dataset={"missing_values": {"age": [0]}}, models={"nb": {"preset": "nb", "prior": None}}
+    )
+    run_study()
+    fitted.clear()
+    config, source = load_config(Path("out/config.yaml"))
+    run(config, source, Path("out"))
+    assert not fitted
+    assert config.models["nb"].arguments == {"prior": None}
+
+
+def test_another_run_is_never_mixed_in(monkeypatch):
+    write_study()
+    assert run_study(out=None).folder == Path("runs/study")
+    before = result_files("runs/study")
+    for change in ("evaluation.seed=1", "models.nb.prior=null"):
+        with pytest.raises(ValueError, match="holds a run with another config"):
+            run_study(change, out="runs/study")
+    with monkeypatch.context() as patch:
+        patch.setattr(folder, "__version__", "9")
+        with pytest.raises(ValueError, match="other versions"):
+            run_study(out="runs/study")
+    write_study(patients(seed=1))
+    with pytest.raises(ValueError, match="other data"):
+        run_study(out="runs/study")
+    assert run_study(out=None).folder == run_study(out=None).folder == Path("runs/study-2")
+    assert result_files("runs/study") == before
+    with pytest.raises(ValueError, match="not the folder of a run"):
+        run_study(out=".")
+    Path("runs/study/run.json").write_text(json.dumps({"format": folder.FORMAT, "version": 2}))
+    with pytest.raises(ValueError, match="in format 2"):
+        run_study(out="runs/study")
+
+
+def test_a_failed_fit_is_recorded_and_retried_and_the_others_go_on(fitted):
+    # With no prior, the one row that mixes the two patterns is impossible under either class.
+    rows = [("a", "a", "no"), ("b", "b", "yes")] * 10 + [("a", "b", "no")]
+    models = {"bare": {"preset": "nb", "prior": None}, "nb": {"preset": "nb"}}
+    write_study(pd.DataFrame(rows, columns=["u", "v", "ill"]), models=models)
+    summary = run_study().summary.set_index("model")
+    assert summary["failed"].tolist() == [1, 0]
+    assert summary["log_loss"].isna().tolist() == [True, False]
+    (error,) = pd.read_csv("out/fits.csv")["error"].dropna()
+    assert "impossible" in error and "prior: null" in error
+    assert "1 of 6 fits failed" in Path("out/report.html").read_text(encoding="utf-8")
+    fitted.clear()
+    run_study()
+    assert len(fitted) == 1
+
+
+def test_a_table_too_large_to_export_still_leaves_a_model():
+    frame = patients(30)
+    frame = frame[["ill"]].assign(
+        **{f"x{k}": frame["smoker"].sample(frac=1, random_state=k).to_numpy() for k in range(30)}
+    )
+    write_study(frame, models={"wide": {"type": "clr"}}, exports={})
+    results = run_study()
+    assert [file.name for file in results.finals[0].files] == ["wide.bnc"]
+    assert results.warnings["warning"].str.startswith("No BIF file was written").any()
+
+
+def test_a_folder_of_format_1_still_resumes(fitted, monkeypatch):
+    saved = Path(__file__).parent / "format-1"
+    shutil.copytree(saved, "copy")
+    versions = json.loads((saved / "run/run.json").read_text())["versions"]
+    monkeypatch.setattr(folder, "versions", lambda: versions)
+    results = run(*load_config(Path("copy/run/config.yaml")), Path("copy/run"))
+    assert not fitted and results.finals[0].outcome.signs[0]["verdict"] == "holds"
+    for name in ("scores.csv", "summary.csv", "comparison.csv", "fits.csv", "predictions/d/m.csv"):
+        now, then = pd.read_csv(Path("copy/run", name)), pd.read_csv(saved / "run" / name)
+        pd.testing.assert_frame_equal(now[then.columns], then)
+
+
+def test_names_stay_inside_the_folder_and_apart():
+    names = ["nb", "NB", "../nb", "..", "a/b", "a b", "a-b", "", "é", "x" * 300]
+    files = [folder.file_name(name) for name in names]
+    assert len({file.casefold() for file in files}) == len(names)
+    assert all(Path(file).name == file and file[0] != "." and len(file) < 70 for file in files)

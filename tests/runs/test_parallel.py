@@ -1,0 +1,85 @@
+"""Other processes give the serial run's results, byte for byte."""
+
+import os
+import signal
+import socket
+from contextlib import chdir
+from pathlib import Path
+
+import dask
+import pytest
+from distributed import LocalCluster
+from joblib.externals.loky import get_reusable_executor
+
+from bnlearn_clr._runs import workers
+from tests.runs.support import patients, result_files, run_study, write_study
+
+
+def _write_study():
+    frame = patients()
+    frame.loc[0, "smoker"] = "rarely"  # its fold draws a warning, which must come back too
+    write_study(
+        frame,
+        models={
+            "bnc": {"preset": "bnc-2p", "grid": {"prior": [1, 3]}},
+            "forest": {"type": "random-forest", "n_estimators": 5},
+        },
+        evaluation={"folds": 4, "repeats": 2},
+        exports={"formats": ["dot"]},
+    )
+
+
+@pytest.fixture(scope="module")
+def serial_files(tmp_path_factory):
+    with chdir(tmp_path_factory.mktemp("serial")):
+        _write_study()
+        run_study()
+        assert "rarely" in Path("out/warnings.csv").read_text()
+        return result_files("out")
+
+
+@pytest.fixture
+def serial(serial_files):
+    _write_study()
+    return serial_files
+
+
+def test_joblib(serial):
+    try:
+        run_study("parallel.n_jobs=2")
+    finally:
+        get_reusable_executor().shutdown()
+    assert result_files("out") == serial
+
+
+def test_a_scheduler_whose_worker_has_several_threads(serial):
+    http = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    place = {"protocol": "tcp://", "host": "127.0.0.1", "scheduler_kwargs": http}
+    with LocalCluster(n_workers=1, threads_per_worker=3, processes=False, **place) as cluster:
+        run_study(f"parallel.dask={cluster.scheduler_address}")
+    assert result_files("out") == serial
+
+
+def test_a_local_cluster_that_loses_a_worker(serial, monkeypatch):
+    on_dask, killed = workers._on_dask, []
+
+    def killing_midway(jobs, datasets, client):
+        pids = client.run(os.getpid)
+        for finished in on_dask(jobs, datasets, client):
+            if not killed:
+                busy = next(worker for worker, tasks in client.processing().items() if tasks)
+                killed.append(pids[busy])
+                os.kill(pids[busy], getattr(signal, "SIGKILL", signal.SIGTERM))
+            yield finished
+
+    monkeypatch.setattr(workers, "_on_dask", killing_midway)
+    run_study("parallel.dask=local", "parallel.n_jobs=2")
+    assert killed and result_files("out") == serial
+
+
+def test_a_scheduler_that_does_not_answer():
+    write_study()
+    with socket.socket() as silent, dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}):
+        silent.bind(("127.0.0.1", 0))
+        with pytest.raises(ValueError, match=r"at parallel\.dask: Cannot use this scheduler"):
+            run_study(f"parallel.dask=tcp://127.0.0.1:{silent.getsockname()[1]}")
