@@ -1,6 +1,6 @@
 """Cross-validated accuracy and fitting time on folders of data sets, on one core.
 
-    python -m benchmarks.accuracy FOLDER [FOLDER ...] [--models default lightgbm bnc-2p ...]
+python -m benchmarks.accuracy FOLDER [FOLDER ...] [--models default lightgbm bnc-2p ...]
 """
 
 import argparse
@@ -21,10 +21,13 @@ from benchmarks.peers import Boosting, Logistic
 from bnlearn_clr import BNCClassifier
 
 
-def make(name: str) -> Any:
-    """A peer, the default, or a preset. A final "+em" sums blanks out in training."""
+def make(name: str, y: pd.Series) -> Any:
+    """A peer, the default, or a preset. A final "+em" sums blanks out in training, and "+classes"
+    declares all the file's classes, so that one that the training rows lack is still possible."""
+    if name.endswith("+classes"):
+        return make(name[:-8], y).set_params(class_order=sorted(set(y)))
     if name.endswith("+em"):
-        return make(name[:-3]).set_params(missing="marginalize")
+        return make(name[:-3], y).set_params(missing="marginalize")
     if name == "default" or name in ABLATIONS:
         return BNCClassifier()
     peers = {"lightgbm": Boosting, "logistic": Logistic}
@@ -35,7 +38,7 @@ def evaluate(name: str, X: pd.DataFrame, y: pd.Series) -> Iterator[dict[str, flo
     for train, test in protocol.splits(len(y)):
         started = time.process_time()
         with ABLATIONS.get(name, nullcontext)():
-            model = make(name).fit(X.iloc[train], y.iloc[train])
+            model = make(name, y).fit(X.iloc[train], y.iloc[train])
         result = {"seconds": time.process_time() - started}
         rows, truth = X.iloc[test], y.iloc[test]
         result |= protocol.metrics(model.predict_proba(rows), model.classes_, truth)
@@ -64,8 +67,9 @@ def main() -> None:
     parser.add_argument("--csv", type=Path, help="where to write the results of every fold")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
+    X, y = protocol.generated(300, 4)
     for name in options.models:  # compile the kernels before anything is timed
-        make(name).fit(*protocol.generated(300, 4))
+        make(name, y).fit(X, y)
     with threadpool_limits(1):
         folds = pd.DataFrame(
             {"folder": folder.name, "data": path.stem, "model": name, **result}
@@ -76,10 +80,14 @@ def main() -> None:
         )
     if options.csv:
         folds.to_csv(options.csv, index=False)
-    rules = {c: "sum" if c == "seconds" else "max" if "gap" in c else "mean" for c in folds.columns[3:]}
+    rules = {
+        c: "sum" if c == "seconds" else "max" if "gap" in c else "mean" for c in folds.columns[3:]
+    }
     by_set = folds.groupby(["folder", "data", "model"], sort=False).agg(rules)
     summary = by_set.groupby(["folder", "model"], sort=False).agg(rules)
-    summary["time ratio"] = summary["seconds"] / summary.groupby("folder")["seconds"].transform("first")
+    summary["time ratio"] = summary["seconds"] / summary.groupby("folder")["seconds"].transform(
+        "first"
+    )
     print(by_set["log loss"].unstack().round(3).to_string(), end="\n\n")
     print(summary.round(4).to_string())
 

@@ -33,6 +33,9 @@ def test_links_lead_somewhere(page):
 def test_the_reference_names_every_public_member(name):
     kind, reference = getattr(bnlearn_clr, name), (ROOT / "docs/api.md").read_text()
     own = [base for base in kind.__mro__ if base.__module__.startswith("bnlearn_clr")]
-    members = {*inspect.signature(kind).parameters, *(member for base in own for member in vars(base))}
+    members = {
+        *inspect.signature(kind).parameters,
+        *(member for base in own for member in vars(base)),
+    }
     public = {member for member in members if not re.match(r"_|set_\w+_request", member)}
     assert not [member for member in public if not re.search(rf"`{member}\b", reference)]

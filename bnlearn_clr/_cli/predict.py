@@ -37,7 +37,7 @@ def _chunks(options: Namespace, variables: list[Variable]) -> Iterator[pd.DataFr
     text = [*states, *options.text_columns, *filter(None, [options.id])]
     reading: dict[str, Any] = reading_options(options) | {"text_columns": text}
     try:
-        yield from read_chunks(options.data, **reading)
+        yield from read_chunks(options.data, needed=frozenset(v.name for v in variables), **reading)
     except ValueError as error:
         for name in states:
             if (parts := str(error).partition(f"Unknown column {name!r}. "))[1]:

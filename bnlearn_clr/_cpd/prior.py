@@ -96,5 +96,7 @@ def _free_covariance(parent: Variable) -> np.ndarray:
     if parent.ordered and parent.n_levels > 2:
         height, levels = np.linspace(-0.5, 0.5, parent.n_levels), slice(parent.n_levels)
         walk = 0.5 - np.abs(height[:, None] - height) / 2
-        states[levels, levels] = np.outer(height, height) / 2 + 1.5 * walk + states[levels, levels] / 8
+        states[levels, levels] = (
+            np.outer(height, height) / 2 + 1.5 * walk + states[levels, levels] / 8
+        )
     return states[1:, 1:] - states[:1, 1:] - states[1:, :1] + states[0, 0]

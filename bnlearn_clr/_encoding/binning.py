@@ -14,9 +14,6 @@ BinRule = Callable[[np.ndarray, bool], list[int]]
 
 # Rounding must not choose between equal cuts, or weights would differ from repeated rows.
 _TIE = 1e-10
-BINS_F = 2.5
-TIES = 5
-BINS_MAX = 32
 
 
 def mdl_bins(counts: np.ndarray, signed: bool) -> list[int]:
@@ -38,12 +35,12 @@ def quartile_bins(counts: np.ndarray, signed: bool) -> list[int]:
 
 def fine_bins(counts: np.ndarray, signed: bool) -> list[int]:
     """Many bins, for a model in which neighbours share strength."""
-    n_bins = int(np.clip(BINS_F * np.sqrt(counts.sum()), 4, BINS_MAX))
+    n_bins = int(np.clip(2.5 * np.sqrt(counts.sum()), 4, 32))
     if len(counts) <= n_bins:
         return list(range(len(counts) - 1))
     # A value that many rows share, such as zero, fills one bin and leaves the rest to the others.
     weights = counts.sum(axis=1, keepdims=True)
-    for _ in range(TIES):
+    for _ in range(5):
         weights = np.minimum(weights, weights.sum() / n_bins)
     return sorted({*quantile_cuts(weights, n_bins), *_mdl_cuts(counts)})
 

@@ -90,7 +90,9 @@ class Data:
         group, first = group_rows(self.codes, self.sizes)
         if len(first) == self.n_rows:
             return self
-        return replace(self.take(first), weights=np.bincount(group, self.weights))
+        weights = np.bincount(group, self.weights)
+        order = np.argsort(weights, kind="stable")  # runs of equal weights are scored faster
+        return replace(self.take(first[order]), weights=weights[order])
 
     def count_table(self, nodes: Sequence[int]) -> np.ndarray:
         """Count the rows that show all these nodes, with an axis per node."""

@@ -69,7 +69,7 @@ def ordered_values(values: Any, where: str) -> tuple[Any, ...]:
 
 
 def cuts(values: Any, where: str) -> tuple[float, ...]:
-    edges = list(values) if isinstance(values, Iterable) else [None]
+    edges: list[Any] = list(values) if isinstance(values, Iterable) else [None]
     sound = all(isinstance(edge, Real) and math.isfinite(edge) for edge in edges)
     if not sound or (np.diff(edges) <= 0).any():
         raise ValueError(f"{where} must be a list of finite cuts in rising order, not {values!r}.")
@@ -92,4 +92,4 @@ def n_threads(n_jobs: Any) -> int:
         raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
     from joblib import cpu_count
 
-    return int(n_jobs) if n_jobs > 0 else max(1, cpu_count() + 1 + int(n_jobs))
+    return int(n_jobs) if int(n_jobs) > 0 else max(1, cpu_count() + 1 + int(n_jobs))

@@ -7,14 +7,17 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bnlearn_clr._base.files import FilePath
 from bnlearn_clr._base.messages import unknown
 from bnlearn_clr._cpd.fitter import Fitter
 from bnlearn_clr._encoding import cells
+from bnlearn_clr._encoding.data import Data
 from bnlearn_clr._encoding.frames import as_frame
 from bnlearn_clr._estimators import decisions
+from bnlearn_clr._estimators.training import Training
 from bnlearn_clr._formats.archive import write_archive
 from bnlearn_clr._learning.classifier import with_class_prior
 from bnlearn_clr._network.explain import split_log_odds
@@ -28,6 +31,7 @@ if TYPE_CHECKING:
 
 
 class NetworkClassifier(ClassifierMixin, BaseEstimator):
+    _KIND: str
     costs: Any
     decision: str
     class_prior: Any
@@ -106,7 +110,18 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "network_")
 
-    _KIND: str
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if not self.__sklearn_is_fitted__():
+            return super()._repr_mimebundle_(**options)
+        return {"text/plain": repr(self), "text/html": self._html_repr()}
+
+    def _html_repr(self) -> str:
+        """What scikit-learn's `_repr_html_` shows: the network, once there is one."""
+        if not self.__sklearn_is_fitted__():
+            return estimator_html_repr(self)
+        from bnlearn_clr.plots._notebook import network_html
+
+        return network_html(self)
 
     def _results(self) -> dict[str, Any]:
         """What a saved file keeps of the fit, beyond the network."""
@@ -115,17 +130,25 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
     def _restore(self, results: Mapping[str, Any]) -> None:
         raise NotImplementedError
 
+    def _check(self, training: Training) -> None:
+        """Refuse arguments that do not suit this data, without learning anything."""
+        raise NotImplementedError
+
+    def _check_decisions(self, data: Data) -> None:
+        target = data.variables[data.target]
+        classes, no_rows = sorted(target.states), np.zeros((0, target.size))
+        decisions.decide(no_rows, classes, range(target.size), self.decision, self.costs)
+        if self.decision == "median" and not target.ordered and target.size > 2:
+            raise ValueError(f"decision='median' needs a class_order for {target.name!r}.")
+        if self.class_prior is not None:
+            decisions.class_shares(self.class_prior, classes)
+
     def _finish(self, nodes: list[Node], fitter: Fitter, names: Names, results: dict) -> Self:
         target = fitter.data.variables[fitter.data.target]
         classes = sorted(target.states)
         if self.class_prior is not None:
             shares = decisions.class_shares(self.class_prior, classes)
             nodes = with_class_prior(nodes, fitter, shares[[*map(classes.index, target.states)]])
-        if self.decision == "median" and not target.ordered and target.size > 2:
-            raise ValueError(f"decision='median' needs a class_order for {target.name!r}.")
-        decisions.decide(
-            np.zeros((0, target.size)), classes, range(target.size), self.decision, self.costs
-        )
         return self._adopt(Network(nodes), names, results)
 
     def _adopt(self, network: Network, names: Names, results: Mapping[str, Any]) -> Self:
@@ -136,9 +159,10 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         self.dag_: nx.DiGraph = network.to_networkx()
         self.bin_edges_ = network.bin_edges
         self.n_features_in_ = len(names.columns)
-        vars(self).pop("feature_names_in_", None)
         if names.own_names:
             self.feature_names_in_ = np.array(names.columns, object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         self._restore(results)
         return self
 

@@ -1,12 +1,14 @@
 """The classifier that learns its structure and its tables."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from typing import Any, Self
 
 import pandas as pd
 
 from bnlearn_clr._base.messages import FitWarning, unknown, warn
-from bnlearn_clr._base.running import running
+from bnlearn_clr._base.running import Runner, running
+from bnlearn_clr._cpd.fitter import Fitter
 from bnlearn_clr._estimators import arguments
 from bnlearn_clr._estimators.base import NetworkClassifier
 from bnlearn_clr._estimators.planning import make_plan
@@ -14,6 +16,7 @@ from bnlearn_clr._estimators.presets import preset_arguments
 from bnlearn_clr._estimators.stability import bootstrap_arcs
 from bnlearn_clr._estimators.training import Training, refuse_no_rows
 from bnlearn_clr._learning.classifier import learn_classifier
+from bnlearn_clr._learning.plan import Plan
 from bnlearn_clr._structure.graph import KINDS
 
 _TRACE_COLUMNS = ["move", "parent", "child", "gain", "score"]
@@ -145,18 +148,13 @@ class BNCClassifier(NetworkClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn the graph and the tables. A weight counts as that many rows."""
-        seconds = None if self.max_time is None else arguments.number(self.max_time, "max_time")
-        progress, rng = (
-            arguments.flag(self.progress, "progress"),
-            arguments.generator(self.random_state),
-        )
-        with running(arguments.n_threads(self.n_jobs), seconds, progress) as runner:
+        with self._running() as runner:
             training = Training.read(self, X, y, sample_weight)
-            refuse_no_rows(training.frame)
-            fitter, plan = make_plan(self, training)
+            fitter, plan = self._plan(training)
+            rng = arguments.generator(self.random_state)
             nodes, steps = learn_classifier(fitter, plan, runner, rng)
         if runner.ran_out:
-            warn(f"max_time={seconds:g} ran out: this is the best network so far.", FitWarning)
+            warn(f"max_time={self.max_time} ran out: this is the best network so far.", FitWarning)
         names = list(fitter.data.numbers)
         trace = [
             [KINDS[step.move[0]], names[step.move[1]], names[step.move[2]], step.gain, step.score]
@@ -174,9 +172,28 @@ class BNCClassifier(NetworkClassifier):
         """
         return bootstrap_arcs(self, X, y, sample_weight, n_resamples)
 
+    def _running(self) -> AbstractContextManager[Runner]:
+        seconds = None if self.max_time is None else arguments.number(self.max_time, "max_time")
+        progress = arguments.flag(self.progress, "progress")
+        return running(arguments.n_threads(self.n_jobs), seconds, progress)
+
+    def _plan(self, training: Training) -> tuple[Fitter, Plan]:
+        refuse_no_rows(training.frame)
+        fitter, plan = make_plan(self, training)
+        self._check_decisions(fitter.data)
+        return fitter, plan
+
+    def _check(self, training: Training) -> None:
+        self._running()
+        self._plan(training)
+        arguments.generator(self.random_state)
+
     def _results(self) -> dict[str, Any]:
         return {"trace": self.trace_.to_numpy(object).tolist()}
 
     def _restore(self, results: Mapping[str, Any]) -> None:
-        trace = pd.DataFrame(results["trace"], columns=_TRACE_COLUMNS)
+        trace = pd.DataFrame(
+            [dict(zip(_TRACE_COLUMNS, row, strict=True)) for row in results["trace"]],
+            columns=_TRACE_COLUMNS,
+        )
         self.trace_ = trace if len(trace) else trace.astype({"gain": float, "score": float})

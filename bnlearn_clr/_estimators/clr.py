@@ -129,7 +129,11 @@ class CLRClassifier(NetworkClassifier):
         prior = arguments.strength(self.prior)
         own = recipes.make_recipes(data, models, signs, interactions, margins, prior, [target])
         own[data.target] = recipes.allow_class_prior(own[data.target], self, data)
+        self._check_decisions(data)
         return Fitter(data, own)
+
+    def _check(self, training: Training) -> None:
+        self._fitter(training)
 
     def _results(self) -> dict[str, Any]:
         return {"log_likelihood": self.log_likelihood_}

@@ -40,7 +40,7 @@ def class_shares(class_prior: Any, classes: Sequence[Any]) -> np.ndarray:
 
 
 def cost_matrix(costs: Any, classes: Sequence[Any]) -> np.ndarray:
-    """Return costs as (true class, predicted class). In a dict, a right answer costs 0 unless given."""
+    """Return costs as (true, predicted). In a dict, a right answer costs 0 unless given."""
     if isinstance(costs, pd.DataFrame):
         costs = costs.to_dict(orient="index")
     rows = [

@@ -32,9 +32,8 @@ def pair_entropies(
         for i in range(len(weights)):
             counts[cells[i]] += weights[i]
         total = 0.0
-        for i in range(
-            min(len(weights), last + 1)
-        ):  # visit the rows or the cells, whichever are fewer
+        # Visit the rows or the cells, whichever are fewer.
+        for i in range(min(len(weights), int(last) + 1)):
             cell = np.int64(cells[i]) if len(weights) <= last else i
             if counts[cell] > 0:
                 total += counts[cell] * math.log(counts[cell])

@@ -1,6 +1,6 @@
 """Sixteen single-precision numbers at a time, for loops that numba would leave scalar.
 
-Each operation is portable LLVM vector code, which LLVM fits to the machine's vector units.
+The operations are LLVM vector code, which LLVM fits to the machine's vector units.
 Arrays are flat and contiguous, and nothing checks their bounds.
 """
 
@@ -11,12 +11,16 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic as _intrinsic
+from numba.extending import models, register_model
 
 WIDTH = 16
 _INT = ir.IntType(32)
 _FLOATS, _INTS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(_INT, WIDTH)
 _FUSE = ("contract",)
+
+intrinsic: Any = _intrinsic  # callers pass no typing context, which its annotations do not know
 
 
 class _LanesType(types.Type):
@@ -54,13 +58,6 @@ def _vector_at(builder: Any, pointer: Any, offset: Any, kind: Any = _FLOATS) -> 
     return builder.load(address, align=4, typ=kind)
 
 
-def _from_lanes(builder: Any, lane: Callable[[Any], Any]) -> Any:
-    vector = _FLOATS(ir.Undefined)
-    for place in map(_INT, range(WIDTH)):
-        vector = builder.insert_element(vector, lane(place), place)
-    return vector
-
-
 def _fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
     return builder.fadd(builder.fmul(a, b, flags=_FUSE), c, flags=_FUSE)
 
@@ -75,6 +72,11 @@ def zeros(typing: Any) -> tuple:
 
 
 @intrinsic
+def ones(typing: Any) -> tuple:
+    return _emitting(_LANES, (), lambda builder: _all(1.0))
+
+
+@intrinsic
 def load(typing: Any, array: Any, offset: Any) -> tuple:
     return _emitting(_LANES, (array, offset), _vector_at)
 
@@ -82,6 +84,11 @@ def load(typing: Any, array: Any, offset: Any) -> tuple:
 @intrinsic
 def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> tuple:
     return _emitting(_LANES, (a, b, c), _fma)
+
+
+@intrinsic
+def multiply(typing: Any, a: Any, b: Any) -> tuple:
+    return _emitting(_LANES, (a, b), lambda builder, a, b: builder.fmul(a, b))
 
 
 @intrinsic
@@ -95,32 +102,40 @@ def total(typing: Any, lanes: Any) -> tuple:
     return _emitting(types.float32, (lanes,), emit)
 
 
-@intrinsic
-def pick(typing: Any, table: Any, start: Any, cells: Any, row: Any) -> tuple:
-    """`table[start + cells[row + lane]]` for cells below 16, as one permutation of a register."""
-
-    def emit(builder: Any, table: Any, start: Any, cells: Any, row: Any) -> Any:
-        values, index = _vector_at(builder, table, start), _vector_at(builder, cells, row, _INTS)
-        take = builder.extract_element
-        return _from_lanes(builder, lambda place: take(values, take(index, place)))
-
-    return _emitting(_LANES, (table, start, cells, row), emit)
+def _gather(builder: Any, table: Any, start: Any, cells: Any, row: Any) -> Any:
+    table, cells, vector = builder.gep(table, [start]), builder.gep(cells, [row]), _all(0.0)
+    for place in map(_INT, range(WIDTH)):
+        value = builder.load(builder.gep(table, [builder.load(builder.gep(cells, [place]))]))
+        vector = builder.insert_element(vector, value, place)
+    return vector
 
 
 @intrinsic
 def gather(typing: Any, table: Any, start: Any, cells: Any, row: Any) -> tuple:
-    """`table[start + cells[row + lane]]` for any cells."""
+    """`table[start + cells[row + lane]]`."""
+    return _emitting(_LANES, (table, start, cells, row), _gather)
 
-    def emit(builder: Any, table: Any, start: Any, cells: Any, row: Any) -> Any:
-        table, cells = builder.gep(table, [start]), builder.gep(cells, [row])
-        return _from_lanes(
-            builder,
-            lambda place: builder.load(
-                builder.gep(table, [builder.load(builder.gep(cells, [place]))])
-            ),
-        )
 
-    return _emitting(_LANES, (table, start, cells, row), emit)
+def _permute(builder: Any, table: Any, start: Any, cells: Any, row: Any) -> Any:
+    floats, ints = ir.VectorType(ir.FloatType(), 8), ir.VectorType(_INT, 8)
+    signature = ir.FunctionType(floats, [floats, ints])
+    permute = cgutils.get_or_insert_function(builder.module, signature, "llvm.x86.avx2.permps")
+    table, cells, halves = builder.gep(table, [start]), builder.gep(cells, [row]), []
+    low, high = (_vector_at(builder, table, _INT(first), floats) for first in (0, 8))
+    for first in (0, 8):
+        index = _vector_at(builder, cells, _INT(first), ints)
+        options = (builder.call(permute, [part, index]) for part in (high, low))
+        halves.append(builder.select(builder.icmp_signed(">", index, ints([7] * 8)), *options))
+    return builder.shuffle_vector(*halves, _INTS(list(range(WIDTH))))
+
+
+@intrinsic
+def pick(typing: Any, table: Any, start: Any, cells: Any, row: Any) -> tuple:
+    """`gather` for cells below 16. With AVX2 it permutes registers, and loads no single number."""
+    features = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+    return _emitting(
+        _LANES, (table, start, cells, row), _permute if "+avx2" in features else _gather
+    )
 
 
 @intrinsic

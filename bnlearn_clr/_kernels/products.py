@@ -24,7 +24,9 @@ def _along_axis(
             if n_inner == 1:
                 total = 0.0
                 for old in range(n_from):
-                    total += basis[old * from_stride + to * to_stride] * source[outer * n_from + old]
+                    total += (
+                        basis[old * from_stride + to * to_stride] * source[outer * n_from + old]
+                    )
                 result[start] = total
                 continue
             out = result[start : start + n_inner]

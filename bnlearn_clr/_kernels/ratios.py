@@ -15,12 +15,14 @@ import math
 
 import numpy as np
 
+from bnlearn_clr._kernels import lanes
 from bnlearn_clr._kernels.compile import helper, kernel
-from bnlearn_clr._kernels.lanes import dots, gather, load, log, multiply_add, pick, total, zeros
 
 MOST_MEMBERS = 64
 LARGEST_LOG_RATIO = 20.0
-"""Beyond this, single precision could underflow."""
+"""Beyond this, a product of four could leave the range of single precision."""
+MOST_CLASSES_ALONG_ROWS = 4
+"""With more classes than this, a vector must span the classes."""
 _NEGLIGIBLE = 1e-25  # times the largest ratio, it is still lost beside the smallest
 _BLOCK = 2048
 
@@ -59,15 +61,21 @@ def _locate(
     cells: np.ndarray,
 ) -> None:
     """Write the cell, times `stride`, of the rows from `first` on. The first member is fastest."""
-    for i in range(len(cells)):
-        cells[i] = 0
-    for node in members:
-        if node < 0:
-            break
-        column, step = codes[node, first : first + len(cells)], np.int32(stride)
+    done, last = 0, first + len(cells)
+    if members[0] >= 0 and members[1] >= 0:  # the usual case gets a single pass
+        low, high = codes[members[0], first:last], codes[members[1], first:last]
+        step, leap = np.int32(stride), np.int32(stride * sizes[members[0]])
+        for i in range(len(low)):
+            cells[i] = step * low[i] + leap * high[i]
+        done, stride = 2, leap * sizes[members[1]]
+    else:
+        for i in range(len(cells)):
+            cells[i] = 0
+    while members[done] >= 0:
+        column, step = codes[members[done], first:last], np.int32(stride)
         for i in range(len(column)):
-            cells[i] += step * np.int32(column[i])
-        stride *= sizes[node]
+            cells[i] += step * column[i]
+        done, stride = done + 1, stride * sizes[members[done]]
 
 
 @helper
@@ -196,6 +204,41 @@ def prepare(
                 table[cell * by_cell + k * by_class] = value
 
 
+@helper
+def _block_sum(
+    shares: np.ndarray,
+    weights: np.ndarray,
+    n_alike: int,
+    table: np.ndarray,
+    cells: np.ndarray,
+    n_classes: int,
+    depth: int,
+    span: int,
+) -> float:
+    """The weighted sum of log(p . r) over a block. Its first `n_alike` rows have equal weights."""
+    logs, product = lanes.zeros(), lanes.ones()
+    for i in range(0, len(weights), 16):
+        at = i * n_classes
+        if depth:
+            dot = lanes.dots(shares, i * 16 * depth, depth, table, 0, cells, i)
+        elif span == 16:
+            dot = lanes.load(shares, at)
+            for k in range(1, 4):  # a fixed count, so that the loop is unrolled
+                if k < n_classes:
+                    ratio = lanes.pick(table, 16 * k, cells, i)
+                    dot = lanes.multiply_add(lanes.load(shares, at + 16 * k), ratio, dot)
+        else:
+            dot = lanes.load(shares, at)
+            for k in range(1, n_classes):
+                ratio = lanes.gather(table, span * k, cells, i)
+                dot = lanes.multiply_add(lanes.load(shares, at + 16 * k), ratio, dot)
+        product = lanes.multiply(product, dot)
+        if i & 48 == 48 or i | 63 >= n_alike:  # four rows of equal weight share a logarithm
+            logs = lanes.multiply_add(lanes.log(product), lanes.load(weights, i), logs)
+            product = lanes.ones()
+    return lanes.total(logs)
+
+
 @kernel
 def screen(
     codes: np.ndarray,
@@ -217,27 +260,19 @@ def screen(
     n_classes = sizes[target]
     members, cells = np.empty(MOST_MEMBERS, np.int64), np.empty(_BLOCK, np.int32)
     for first in range(0, len(weights), _BLOCK):
-        n_rows = min(_BLOCK, len(weights) - first)
+        block, own = weights[first : first + _BLOCK], shares[first * (16 * depth or n_classes) :]
+        n_alike = 1
+        while n_alike < len(block) and block[n_alike] == block[0]:
+            n_alike += 1
         for m in range(len(moves)):
             span = max(_members(parents, sizes, target, moves[m], members), 16)
-            _locate(codes, sizes, members, first, max(16 * depth, 1), cells[:n_rows])
-            start, logs = offsets[m], zeros()
-            for i in range(0, n_rows, 16):
-                if depth:
-                    dot = dots(shares, (first + i) * 16 * depth, depth, pool, start, cells, i)
-                else:
-                    at = (first + i) * n_classes
-                    dot = load(shares, at)
-                    if span == 16:
-                        for k in range(1, n_classes):
-                            ratio = pick(pool, start + 16 * k, cells, i)
-                            dot = multiply_add(load(shares, at + 16 * k), ratio, dot)
-                    else:
-                        for k in range(1, n_classes):
-                            ratio = gather(pool, start + span * k, cells, i)
-                            dot = multiply_add(load(shares, at + 16 * k), ratio, dot)
-                logs = multiply_add(log(dot), load(weights, first + i), logs)
-            sums[m] += total(logs)
+            for i in range(len(block) - 16, len(block)):  # these may be padding, with no codes
+                cells[i] = 0
+            _locate(
+                codes, sizes, members, first, max(16 * depth, 1), cells[: codes.shape[1] - first]
+            )
+            table = pool[offsets[m] :]
+            sums[m] += _block_sum(own, block, n_alike, table, cells, n_classes, depth, span)
 
 
 @kernel

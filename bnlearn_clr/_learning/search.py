@@ -1,6 +1,7 @@
 """Finding a classifier's graph: the rules, the start and the score that a plan asks for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from bnlearn_clr._base.running import Runner
 from bnlearn_clr._cpd.fitter import Fitter
 from bnlearn_clr._encoding.data import Data
+from bnlearn_clr._encoding.variable import Variable
 from bnlearn_clr._learning.plan import Plan
 from bnlearn_clr._structure import dependence, joint
 from bnlearn_clr._structure.climb import Score, Step, climb
@@ -16,6 +18,7 @@ from bnlearn_clr._structure.graph import ADD, Arc, Graph
 from bnlearn_clr._structure.rules import Rules
 from bnlearn_clr._structure.tuned_score import TunedScore
 
+_COARSE_BINS = 4
 _LEAST_LEFT_OUT_GAIN = 1.0  # nats; smaller gains are mostly chance
 
 
@@ -23,11 +26,14 @@ def find_graph(
     fitter: Fitter, plan: Plan, runner: Runner, rng: np.random.Generator
 ) -> tuple[Graph, list[Step]]:
     data = fitter.data
+    if plan.tables == "smooth":
+        data = _coarsened(data)
     if plan.criterion != "tuned-cll" and (plan.criterion != "loo-cll" or data.weights.min() >= 1):
-        fitter = fitter.on(data.merged())
-    rules, searching = _rules(fitter, plan, runner), plan.structure == "search"
+        data = data.merged()
+    sizes, fitter = fitter.data.sizes, fitter.on(data)
+    rules = replace(_rules(fitter, plan, runner), sizes=sizes)
     graph = _first_graph(data, plan, rules, runner)
-    if not searching:
+    if plan.structure != "search":
         return graph, []
     return climb(
         graph,
@@ -39,13 +45,24 @@ def find_graph(
     )
 
 
+def _coarsened(data: Data) -> Data:
+    """Join runs of fine bins, because counts in so many cells say little about arcs."""
+    variables, codes = list(data.variables), data.codes.copy()
+    for node, variable in enumerate(data.variables):
+        if variable.edges is not None and variable.n_levels > 2 * _COARSE_BINS:
+            joined = np.arange(variable.size) * _COARSE_BINS // variable.n_levels
+            codes[node] = joined[codes[node]]
+            variables[node] = Variable(variable.name, tuple(range(joined[-1] + 1)))
+    return replace(data, variables=tuple(variables), codes=codes)
+
+
 def _score(
     fitter: Fitter, plan: Plan, graph: Graph, runner: Runner, rng: np.random.Generator
 ) -> Score:
     def summed(local: joint.Local) -> joint.FamilySum:
         return joint.FamilySum(local, graph, runner)
 
-    scores = {
+    scores: dict[str, Callable[[], Score]] = {
         "cll": lambda: ConditionalScore(fitter, graph, runner),
         "cll-mdl": lambda: ConditionalScore(
             fitter, graph, runner, penalty=summed(joint.mdl_penalty(fitter))
@@ -94,8 +111,7 @@ def _first_graph(data: Data, plan: Plan, rules: Rules, runner: Runner) -> Graph:
     """The fixed structure, or the start of the search, with the required arcs."""
     n_nodes, searching = len(data.sizes), plan.structure == "search"
     source = plan.start if searching else plan.structure
-    given = [*plan.required, *(() if isinstance(source, str) else source)]
-    refuse_cycle(data, given)
+    given = plan.given
     _refuse_broken(data, plan, rules, Graph.from_arcs(n_nodes, given))
     if source not in ("nb", "tan"):
         return Graph.from_arcs(n_nodes, given)

@@ -53,6 +53,11 @@ class Network:
     def __repr__(self) -> str:
         return f"<Network with {len(self._nodes)} nodes and {len(self.arcs)} arcs>"
 
+    def _repr_html_(self) -> str:
+        from bnlearn_clr.plots._notebook import network_html
+
+        return network_html(self)
+
     @property
     def nodes(self) -> tuple[str, ...]:
         """The names of the nodes, sorted."""

@@ -54,7 +54,9 @@ def column_holds(
 
 def _least_sum(factors: list[Factor]) -> float:
     """The least value of a sum of tables, by variable elimination; -inf if that is too wide."""
-    sizes = {v: size for scope, table in factors for v, size in zip(scope, table.shape, strict=True)}
+    sizes = {
+        v: size for scope, table in factors for v, size in zip(scope, table.shape, strict=True)
+    }
 
     def around(node: int) -> list[int]:
         return sorted({v for scope, _ in factors if node in scope for v in scope})

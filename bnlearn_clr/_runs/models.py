@@ -7,13 +7,11 @@ from typing import Any
 
 from bnlearn_clr._base.messages import unknown
 from bnlearn_clr._encoding import cells
-from bnlearn_clr._estimators import arguments, decisions
+from bnlearn_clr._estimators import decisions
 from bnlearn_clr._estimators.bnc import BNCClassifier
 from bnlearn_clr._estimators.clr import CLRClassifier
-from bnlearn_clr._estimators.planning import make_plan
 from bnlearn_clr._estimators.presets import preset_arguments
 from bnlearn_clr._estimators.training import Training
-from bnlearn_clr._learning.search import refuse_cycle
 from bnlearn_clr._network.signs import Names, read_signs
 from bnlearn_clr._runs.baselines import Baseline, new_estimator
 from bnlearn_clr._runs.data import Dataset
@@ -100,21 +98,7 @@ def _prepare(model: Any, dataset: Dataset) -> None:
         return
     if -1 in cells.positions(training.class_order or (), dataset.classes):
         raise ValueError("This class_order adds a class. Give it to the data set instead.")
-    arguments.choice(model.decision, "decision", decisions.DECISIONS)
-    if model.costs is not None:
-        decisions.cost_matrix(model.costs, dataset.classes)
-    if model.class_prior is not None:
-        decisions.class_shares(model.class_prior, sorted(dataset.classes))
-    if isinstance(model, CLRClassifier):
-        model._fitter(training)
-        return
-    arguments.n_threads(model.n_jobs)
-    arguments.generator(model.random_state)
-    if model.max_time is not None:
-        arguments.number(model.max_time, "max_time")
-    fitter, plan = make_plan(model, training)
-    given = () if isinstance(plan.structure, str) else plan.structure
-    refuse_cycle(fitter.data, [*given, *plan.required])
+    model._check(training)
 
 
 def _blame(message: str, name: str, spec: ModelSpec, dataset: Dataset) -> Place:

@@ -14,7 +14,8 @@ from bnlearn_clr._structure.rules import Rules
 class Score(Protocol):
     """The score of the current graph, which it follows from move to move."""
 
-    value: float
+    @property
+    def value(self) -> float: ...
 
     def gains(self, graph: Graph, moves: np.ndarray) -> np.ndarray:
         """What each move would add. Only gains within `tie` of the best need to be exact."""

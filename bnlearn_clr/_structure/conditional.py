@@ -1,7 +1,6 @@
 """The conditional log-likelihood of the class, kept up to date move by move."""
 
 import numpy as np
-from scipy.special import log_softmax
 
 from bnlearn_clr._base.running import Runner
 from bnlearn_clr._cpd.fitter import Cache, Fitter
@@ -10,6 +9,8 @@ from bnlearn_clr._structure.factors import fitted_factors, left_out_factors
 from bnlearn_clr._structure.graph import REVERSE, Graph, Move, Parents
 from bnlearn_clr._structure.joint import FamilySum
 from bnlearn_clr._structure.ratios import Exact, Ratios
+
+_LOWEST_SCORE = -660.0  # its exponential is still a normal number
 
 
 class ConditionalScore:
@@ -127,9 +128,13 @@ class ConditionalScore:
         return self._cache.get((child, parents), lambda: self._factors(child, parents))
 
     def _restart(self, graph: Graph) -> None:
-        scores = np.zeros(self._posterior.shape)
+        scores = self._posterior
+        scores[:] = 0
         for child in graph.holding(self.data.target):
             scores += self._factor(child, graph.parents[child])
-        logs = log_softmax(scores, axis=1)
-        self._cll = float(self.data.weights @ logs.take(self._truth))
-        np.exp(np.maximum(logs, -660), out=self._posterior)
+        scores -= scores.max(axis=1, keepdims=True)
+        truth = scores.take(self._truth)
+        np.exp(np.maximum(scores, _LOWEST_SCORE, out=scores), out=scores)
+        totals = np.einsum("ik->i", scores)
+        scores /= totals[:, None]
+        self._cll = float(self.data.weights @ (truth - np.log(totals)))

@@ -20,8 +20,9 @@ def fitted_factors(fitter: Fitter) -> Factors:
 
     def factor(child: int, parents: Parents) -> np.ndarray:
         cpd = fitter.fit(child, parents)
-        logs = log_factor(cpd, (*parents, child), data.codes, data.target, data.sizes)
-        return np.maximum(logs, _LOG_ZERO)
+        codes = data.codes if parents else data.codes[:, :1]  # a root is the same in every row
+        logs = log_factor(cpd, (*parents, child), codes, data.target, data.sizes)
+        return np.broadcast_to(np.maximum(logs, _LOG_ZERO), (data.n_rows, logs.shape[1]))
 
     return factor
 

@@ -6,6 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from bnlearn_clr._kernels.paths import distant_ancestors
+
 ADD, DELETE, REVERSE = range(3)
 KINDS = ("add", "delete", "reverse")
 
@@ -35,10 +37,10 @@ class Graph:
     @cached_property
     def matrix(self) -> np.ndarray:
         """`matrix[u, v]` says whether u -> v is an arc."""
-        matrix = np.zeros((len(self.parents),) * 2, bool)
-        if self.arcs:
-            matrix[tuple(zip(*self.arcs, strict=True))] = True
-        return matrix
+        n_nodes = len(self.parents)
+        matrix = np.zeros((n_nodes + 1, n_nodes), bool)  # the padding lands in the last row
+        matrix[self.padded.T, np.arange(n_nodes)] = True
+        return matrix[:-1]
 
     @cached_property
     def padded(self) -> np.ndarray:
@@ -49,22 +51,7 @@ class Graph:
     @cached_property
     def distant_ancestors(self) -> np.ndarray:
         """`[v, u]` says whether a path of two arcs or more leads from u to v."""
-        n_nodes = len(self.parents)
-        ancestors, distant = [-1] * n_nodes, [0] * n_nodes  # sets, as the bits of integers
-        pending = list(range(n_nodes))
-        while pending:
-            node = pending[-1]
-            if waiting := [u for u in self.parents[node] if ancestors[u] < 0]:
-                pending += waiting
-                continue
-            own = 0
-            for u in self.parents[pending.pop()]:
-                distant[node] |= ancestors[u]
-                own |= 1 << u
-            ancestors[node] = own | distant[node]
-        packed = b"".join(bits.to_bytes(n_nodes // 8 + 1, "little") for bits in distant)
-        rows = np.frombuffer(packed, np.uint8).reshape(n_nodes, -1)
-        return np.unpackbits(rows, axis=1, count=n_nodes, bitorder="little").view(bool)
+        return distant_ancestors(self.padded)
 
     def toggled(self, u: int, v: int) -> Parents:
         """The parents of v, with u added if it is absent and removed if it is present."""

@@ -12,8 +12,6 @@ from bnlearn_clr._structure.graph import REVERSE, Graph, Move
 _POOL_ENTRIES = 2**26
 _MOST_ENTRIES = 2**22
 """A larger ratio table is left to the general path."""
-_FEWEST_CLASSES_ACROSS = 5
-"""From this many classes on, a vector spans the classes and not the rows."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,9 @@ class Ratios:
     def __init__(self, data: Data, prior: float, posterior: np.ndarray, runner: Runner) -> None:
         self.data, self.prior, self.posterior, self.runner = data, prior, posterior, runner
         self.n_classes = int(data.sizes[data.target])
-        self.depth = -(-self.n_classes // 16) if self.n_classes >= _FEWEST_CLASSES_ACROSS else 0
+        self.depth = (
+            -(-self.n_classes // 16) if self.n_classes > kernels.MOST_CLASSES_ALONG_ROWS else 0
+        )
         padding = -data.n_rows % 16
         self._unit = data.weights.mean()
         self._weights = np.append(data.weights / self._unit, np.zeros(padding)).astype(np.float32)

@@ -47,7 +47,11 @@ def test_declared_bins_are_closed_on_the_right_and_unbounded():
 
 
 def test_five_numbers_are_states_and_six_are_binned():
-    model = nb({"five": [1, 2, 3, 4, 5, 5], "six": range(6), "code": range(6)}, [0, 1] * 3, categorical=["code"])
+    model = nb(
+        {"five": [1, 2, 3, 4, 5, 5], "six": range(6), "code": range(6)},
+        [0, 1] * 3,
+        categorical=["code"],
+    )
     assert list(model.bin_edges_) == ["six"]
     assert model.network_.states("code") == tuple(range(6))
 
@@ -63,7 +67,12 @@ def test_five_numbers_are_states_and_six_are_binned():
 )
 def test_missing_value_codes(column, code):
     model = nb({"x": column}, [0, 1, 1, 0], missing_values={"x": [code]})
-    assert model.discretize(pd.DataFrame({"x": column}))["x"].tolist() == ["missing", 1, 2, "missing"]
+    assert model.discretize(pd.DataFrame({"x": column}))["x"].tolist() == [
+        "missing",
+        1,
+        2,
+        "missing",
+    ]
     model = nb({"x": column}, [0, 1, 1, 0], missing_values={"x": [code]}, missing="marginalize")
     assert model.network_.states("x") == (1, 2)
 

@@ -78,7 +78,9 @@ def test_rows_without_a_class_are_dropped_and_counted():
     X, y = mixed_problem()
     with pytest.warns(DataWarning, match=r"7 row\(s\) have no class"):
         model = preset("tan").fit(X, y.mask(y.index < 7))
-    np.testing.assert_array_equal(model.predict_proba(X), preset("tan").fit(X[7:], y[7:]).predict_proba(X))
+    np.testing.assert_array_equal(
+        model.predict_proba(X), preset("tan").fit(X[7:], y[7:]).predict_proba(X)
+    )
 
 
 def test_classes_are_sorted_and_the_order_is_kept_apart():
@@ -96,7 +98,9 @@ def test_warnings_about_the_class_order():
     with pytest.warns(DataWarning, match="'\\+' raises the class 'well'"):
         signed.fit(X, y)
     with pytest.warns(DataWarning, match="raises the class 'ill'.*class_order"):
-        CLRClassifier(monotone={"dose": "+"}).fit(X, y.astype(pd.CategoricalDtype(["well", "ill"], True)))
+        CLRClassifier(monotone={"dose": "+"}).fit(
+            X, y.astype(pd.CategoricalDtype(["well", "ill"], True))
+        )
     with pytest.warns(DataWarning, match="No row has the class 'x'"):
         assert len(signed.fit(X, pd.Categorical(y, ["ill", "well", "x"], True)).classes_) == 3
     assert len(preset("nb").fit(X, pd.Categorical(y, ["ill", "well", "x"])).classes_) == 2
@@ -157,3 +161,22 @@ def test_every_bundled_set_loads():
     for name in list_datasets():
         X, y = load_dataset(name)
         assert preset("tan").fit(X, y).score(X, y) > 0.7
+
+
+def test_models_show_themselves_in_a_notebook():
+    X, y = random_problem(0)
+    model = preset("tan")
+    assert "BNCClassifier" in model._repr_html_()
+    model.fit(X.rename(columns={"a": "<b>x</b>"}), y)
+    for page in (
+        model._repr_html_(),
+        model._repr_mimebundle_()["text/html"],
+        model.network_._repr_html_(),
+    ):
+        assert "<svg" in page
+        assert "<b>x</b>" not in page
+
+
+def test_one_row_of_a_hundred_signed_columns():
+    model = CLRClassifier(monotone=dict.fromkeys(range(100), "+"), class_order=[0, 1])
+    assert model.fit(np.ones((1, 100)), [1]).predict(np.ones((1, 100))) == [1]

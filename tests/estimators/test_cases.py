@@ -39,7 +39,9 @@ def test_an_unseen_state_is_summed_out_with_one_warning(make):
 @every_kind
 @pytest.mark.filterwarnings("error")
 def test_a_declared_state_just_works(make):
-    model = make(levels={"ward": list("nse")}).fit(pd.DataFrame({"ward": list("nnss")}), [0, 0, 1, 1])
+    model = make(levels={"ward": list("nse")}).fit(
+        pd.DataFrame({"ward": list("nnss")}), [0, 0, 1, 1]
+    )
     assert model.discretize(pd.DataFrame({"ward": ["e"]})).iloc[0, 0] == "e"
 
 
@@ -66,11 +68,16 @@ def test_constant_empty_id_and_date_columns_change_nothing(make):
     )
     with pytest.warns(DataWarning) as caught:
         model = make().fit(wide, y)
-    assert [str(w.message)[:23] for w in caught] == ["Column 'id' is ignored:", "Column 'day' is ignored"]
+    assert [str(w.message)[:23] for w in caught] == [
+        "Column 'id' is ignored:",
+        "Column 'day' is ignored",
+    ]
     assert model.dag_.degree("id") == 0
     expected = make().fit(X, y).predict_proba(X)
     np.testing.assert_allclose(model.predict_proba(wide), expected, atol=1e-9)
-    np.testing.assert_allclose(model.predict_proba(wide[:1].assign(id="new")), expected[:1], atol=1e-9)
+    np.testing.assert_allclose(
+        model.predict_proba(wide[:1].assign(id="new")), expected[:1], atol=1e-9
+    )
 
 
 @every_kind
@@ -119,7 +126,9 @@ for model in BNCClassifier(), BNCClassifier.from_preset("bnc-2p"), BNCClassifier
     print(list(model.fit(X, y).dag_.edges), model.predict_proba(X[:5]).tolist())
 """
     outputs = {
-        subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": s})
+        subprocess.check_output(
+            [sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": s}
+        )
         for s in "123"
     }
     assert len(outputs) == 1
@@ -128,7 +137,9 @@ for model in BNCClassifier(), BNCClassifier.from_preset("bnc-2p"), BNCClassifier
 def test_a_column_without_arcs_is_exported():
     X, y = random_problem(0)
     model = BNCClassifier(structure=[("class", "a")], tables="local").fit(X, y).to_pgmpy()
-    np.testing.assert_allclose(model.get_cpds("d").values, (np.bincount(X["d"]) + 1) / (80 + X["d"].nunique()))
+    np.testing.assert_allclose(
+        model.get_cpds("d").values, (np.bincount(X["d"]) + 1) / (80 + X["d"].nunique())
+    )
 
 
 def test_forty_parents_fit_but_have_no_full_table():
@@ -214,7 +225,8 @@ def test_a_sign_follows_its_column_s_name(make):
     options = {"monotone": {"smoker": "+"}, "class_order": ["well", "ill"]}
     swapped = X[X.columns[::-1]]
     np.testing.assert_array_equal(
-        make(**options).fit(X, y).predict_proba(X), make(**options).fit(swapped, y).predict_proba(swapped)
+        make(**options).fit(X, y).predict_proba(X),
+        make(**options).fit(swapped, y).predict_proba(swapped),
     )
     with pytest.raises(ValueError, match="Did you mean 'smoker'"):
         make(monotone={"smokr": "+"}).fit(X, y)

@@ -50,7 +50,10 @@ fit(30_000, 6)
 
 def test_a_forked_child_can_fit():
     script = "if not os.fork():\n    fit(30_000, 6)\n    print('child')\nelse:\n    os.wait()"
-    assert subprocess.check_output([sys.executable, "-c", PREAMBLE + script], timeout=120) == b"child\n"
+    assert (
+        subprocess.check_output([sys.executable, "-c", PREAMBLE + script], timeout=120)
+        == b"child\n"
+    )
 
 
 def test_ctrl_c_ends_a_long_fit():
@@ -62,14 +65,17 @@ try:
 except KeyboardInterrupt:
     os._exit(7)
 """
-    with subprocess.Popen([sys.executable, "-c", PREAMBLE + script], stdout=subprocess.PIPE) as child:
+    with subprocess.Popen(
+        [sys.executable, "-c", PREAMBLE + script], stdout=subprocess.PIPE
+    ) as child:
         child.stdout.readline()
         os.kill(child.pid, signal.SIGINT)
         assert child.wait() == 7
 
 
 @pytest.mark.parametrize(
-    ("terminal", "progress", "shown"), [(True, True, True), (False, True, False), (True, False, False)]
+    ("terminal", "progress", "shown"),
+    [(True, True, True), (False, True, False), (True, False, False)],
 )
 def test_the_progress_bar_shows_only_on_a_terminal(terminal, progress, shown, monkeypatch):
     stream = io.StringIO()

@@ -40,7 +40,9 @@ def test_column_names(estimator):
 def test_pipeline_grid_search_and_pickle_on_a_mixed_frame(estimator):
     X, y = mixed_problem()
     impute = ColumnTransformer(
-        [("age", SimpleImputer(), ["age"])], remainder="passthrough", verbose_feature_names_out=False
+        [("age", SimpleImputer(), ["age"])],
+        remainder="passthrough",
+        verbose_feature_names_out=False,
     ).set_output(transform="pandas")
     step = type(estimator).__name__.lower()
     search = GridSearchCV(

@@ -16,7 +16,9 @@ def each_operation(values, slabs, table, cells, selectors):
             lanes.dots(slabs, 0, 2, table, 32, cells, 0),
         )
         for operation in range(4):
-            results[operation, lane] = lanes.total(lanes.multiply_add(vectors[operation], only, none))
+            results[operation, lane] = lanes.total(
+                lanes.multiply_add(vectors[operation], only, none)
+            )
     return results
 
 

@@ -12,7 +12,8 @@ from bnlearn_clr._encoding.binning import fine_bins
 from bnlearn_clr._estimators.training import Training
 from bnlearn_clr._learning.smooth.bases import column_bases
 from bnlearn_clr._learning.smooth.conversion import to_tables
-from bnlearn_clr._learning.smooth.model import Layout, Model, Scales
+from bnlearn_clr._learning.smooth.layout import Layout
+from bnlearn_clr._learning.smooth.model import Model, Scales
 from bnlearn_clr._learning.smooth.signed import SignedEffects
 from bnlearn_clr._structure.graph import Graph
 from bnlearn_clr.datasets import load_dataset
@@ -42,12 +43,16 @@ def test_conversion_keeps_any_posterior():
     scopes = [(4,), (0, 4), (0, 1, 2, 4), (1, 3, 4)]
     factors = {nodes: rng.normal(0, 3, data.shape(nodes)) for nodes in scopes}
     tables = to_tables(data, graph, factors)
-    joint = np.einsum(*itertools.chain(*((t, [*graph.parents[v], v]) for v, t in enumerate(tables))), range(5))
+    joint = np.einsum(
+        *itertools.chain(*((t, [*graph.parents[v], v]) for v, t in enumerate(tables))), range(5)
+    )
     scores = sum(
         factor.reshape([data.sizes[v] if v in nodes else 1 for v in range(5)])
         for nodes, factor in factors.items()
     )
-    np.testing.assert_allclose(joint / joint.sum(axis=-1, keepdims=True), softmax(scores, -1), atol=1e-12)
+    np.testing.assert_allclose(
+        joint / joint.sum(axis=-1, keepdims=True), softmax(scores, -1), atol=1e-12
+    )
 
 
 @pytest.fixture(scope="module")
@@ -116,6 +121,21 @@ def test_required_and_forbidden_arcs():
     assert model.dag_.has_edge("V1", "V2")
     assert not model.dag_.has_edge("class", "V4")
     assert model.score(X, y) > 0.9
+
+
+def test_forbidden_arcs_alone():
+    X, y = load_dataset("vote")
+    banned = [("class", "V4"), *BNCClassifier().fit(X, y).dag_.subgraph(X.columns).edges]
+    model = BNCClassifier(forbidden_arcs=banned).fit(X, y)
+    assert not set(banned) & set(model.dag_.edges)
+    np.testing.assert_array_equal(model.predict_proba(X), model.predict_proba(X.assign(V4="y")))
+
+
+def test_a_required_arc_among_finely_binned_numbers():
+    X, y = load_dataset("pima")
+    model = BNCClassifier(required_arcs=[("age", "pregnant")]).fit(X[:500], y[:500])
+    assert model.dag_.has_edge("age", "pregnant")
+    assert log_loss(y[500:], model.predict_proba(X[500:])) < 0.48
 
 
 def test_many_signed_columns_export_and_are_proven_monotone(recwarn):

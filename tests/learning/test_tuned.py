@@ -58,7 +58,9 @@ def test_any_structure_can_be_tuned_and_exported():
     assert model.network_.fit_report().loc["class", "model"] == "tuned"
     for node in model.network_.nodes:
         np.testing.assert_allclose(model.network_.table(node).sum(axis=1), 1, atol=1e-12)
-    np.testing.assert_allclose(pgmpy_posteriors(model, X[:9]), model.predict_proba(X[:9]), atol=1e-9)
+    np.testing.assert_allclose(
+        pgmpy_posteriors(model, X[:9]), model.predict_proba(X[:9]), atol=1e-9
+    )
 
 
 def test_bnc_full_without_iterations_is_bnc_2p():

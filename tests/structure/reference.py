@@ -51,7 +51,9 @@ class Scorer:
 
     def left_out_cll(self, graph):
         others = 1 - np.eye(len(self.rows))
-        return sum(next(self.log_posteriors(graph, others[i], [r])) for i, r in enumerate(self.rows))
+        return sum(
+            next(self.log_posteriors(graph, others[i], [r])) for i, r in enumerate(self.rows)
+        )
 
     def cll_mdl(self, graph):
         size = {name: len(states) for name, states in self.states.items()}

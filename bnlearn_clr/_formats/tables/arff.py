@@ -44,7 +44,7 @@ def read(path: Path, options: Options) -> pd.DataFrame:
     raw = pd.DataFrame(list(rows.values()), index=list(rows), columns=names, dtype=object)
     columns = {
         name: map_cells(raw[name], str, TEXT)
-        if name in options.text_columns
+        if options.is_text(name)
         else _convert(raw[name], attribute)
         for name, attribute in zip(names, attributes, strict=True)
     }

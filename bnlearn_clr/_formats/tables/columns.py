@@ -33,12 +33,12 @@ def settle_columns(
     numeric = {
         name: survey
         for name, survey in surveys.items()
-        if name not in options.text_columns and survey.is_numeric(options.decimal)
+        if not options.is_text(name) and survey.is_numeric(options.decimal)
     }
     marks = _decimal_marks(numeric, options.decimal, point_is_usual)
     converters: dict[str, Converter] = {}
     for position, (name, survey) in enumerate(surveys.items()):
-        if name in options.text_columns:
+        if options.is_text(name):
             converters[name] = verbatim
         elif name in numeric:
             converters[name] = _number_converter(name, survey, marks[name])

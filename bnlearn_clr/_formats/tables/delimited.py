@@ -73,7 +73,7 @@ def _find_layout(path: Path, options: Options) -> _Layout:
     samples = {
         name: {cell.strip() for cell in cells}.difference(_USUAL_BLANKS)
         for name, cells in zip(names, zip(*body, strict=False), strict=False)
-        if name not in options.text_columns
+        if not options.is_text(name)
     }
     mark, plain = _plain_columns(samples, options.decimal, delimiter)
     return _Layout(path, encoding, delimiter, header_line, end, names, named, mark, plain)
@@ -113,7 +113,7 @@ def _settle(
         for name, survey in surveys.items():
             if name in layout.plain and cells[name].dtype.kind not in "if":
                 misjudged.add(name)
-            elif name not in options.text_columns:
+            elif not options.is_text(name):
                 survey.add(cells[name])
         if keep:
             batches.append(cells)

@@ -19,6 +19,7 @@ class Options:
     header_row: int | None
     sheet: str | int | None
     text_columns: tuple[str, ...]
+    needed: frozenset[str] | None = None
 
     def __post_init__(self) -> None:
         mark = self.delimiter
@@ -34,6 +35,10 @@ class Options:
             except (LookupError, TypeError):
                 known = ["utf-8", "utf-16", "cp1250", "cp1251", "cp1252", "shift_jis", "gbk"]
                 raise unknown("encoding", self.encoding, known) from None
+
+    def is_text(self, name: str) -> bool:
+        """A column that nobody needs is left as text, so that nothing in it can stop the read."""
+        return name in self.text_columns or (self.needed is not None and name not in self.needed)
 
     def check_text_columns(self, names: Sequence[str]) -> None:
         """Refuse a text column that the file does not have."""

@@ -32,7 +32,7 @@ def read(path: Path, options: Options, rows: int | None) -> Iterator[pd.DataFram
         options.check_text_columns(names)
         with _explaining_damage():
             converters = {
-                name: verbatim if name in options.text_columns else _converter(file, field, name)
+                name: verbatim if options.is_text(name) else _converter(file, field, name)
                 for name, field in zip(names, fields, strict=True)
             }
             stored = [field.name for field in fields]

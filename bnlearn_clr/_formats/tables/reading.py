@@ -64,15 +64,17 @@ def read_chunks(
     header_row: int | None = None,
     sheet: str | int | None = None,
     text_columns: Iterable[str] = (),
+    needed: frozenset[str] | None = None,
 ) -> Iterator[pd.DataFrame]:
     """Yield the frame of `read_table` in one or more chunks of at most `rows` rows.
 
     CSV, TSV and Parquet take bounded memory. A text file is checked to its end before the first
     chunk comes, so a faulty line never leaves half an output.
+    Columns that are not `needed` stay text.
     """
     if not is_count(rows):
         raise ValueError(f"rows must be a whole number from 1 up, not {rows!r}.")
-    options = Options(delimiter, decimal, encoding, header_row, sheet, _names(text_columns))
+    options = Options(delimiter, decimal, encoding, header_row, sheet, _names(text_columns), needed)
     return _read(Path(path), options, rows)
 
 

@@ -9,20 +9,12 @@ from scipy.special import ndtri
 from bnlearn_clr._encoding.data import Data
 from bnlearn_clr._encoding.variable import Variable
 
-POWER = 1.0
-CPOWER = 1.0
-INDEX = 1.0
-SHAPE = 1.0
-LINE = 0.5
-CURVE = 1.0
-NOISE = 0.02
-REACH = 1.0
-RAW = 0.5
-SMOOTH_SMALL = 1
-SMALL_NOISE = 0.3
-RANKS = (64, 6, 4, 3)
-FREE_RANKS = (1000, 24, 8, 4)
-CLASS_NOISE = 0.1
+# The most functions of a column in a main effect, a pair, a triple and a larger term.
+_SMOOTH_RANKS = (1001, 6, 4, 3)
+_FREE_RANKS = (1001, 24, 8, 4)
+# A plain ridge gives a state's function a variance in proportion to its share of the rows. This
+# power trusts rare states, and rare classes, somewhat more.
+_RARITY_POWER = 0.7
 
 
 @dataclass(frozen=True)
@@ -36,7 +28,7 @@ class Basis:
 
     def rank(self, order: int) -> int:
         """How many functions a term of this many columns uses."""
-        ranks = RANKS if self.smooth else FREE_RANKS
+        ranks = _SMOOTH_RANKS if self.smooth else _FREE_RANKS
         return min(len(self.variances), ranks[min(order, len(ranks)) - 1])
 
 
@@ -46,39 +38,40 @@ def column_bases(data: Data, signed: Collection[int]) -> list[Basis]:
     for node, variable in enumerate(data.variables):
         shares = data.count_table([node]) + 0.5
         shares /= shares.sum()
-        smooth = variable.ordered and variable.n_levels > 2 and node not in signed
-        if not SMOOTH_SMALL and variable.edges is None:
-            smooth = False
-        covariance = np.eye(variable.size)
-        levels = slice(variable.n_levels)
-        if node in signed:
-            covariance[levels, levels] = 1.0
-        elif smooth:
-            covariance[levels, levels] = _ordered_covariance(variable, shares[levels])
         if node == data.target:
             bases.append(_class_basis(variable, shares, ordinal=bool(signed)))
         else:
-            f, v = _principal(covariance, shares)
-            if not smooth: v = 0.4 * (v / 0.4) ** POWER
-            bases.append(Basis(f, v, smooth))
+            bases.append(_column_basis(variable, shares, signed=node in signed))
     return bases
 
 
+def _column_basis(variable: Variable, shares: np.ndarray, *, signed: bool) -> Basis:
+    covariance, levels = np.eye(variable.size), slice(variable.n_levels)
+    if signed:
+        covariance[levels, levels] = 1.0
+    elif variable.ordered and variable.n_levels > 2:
+        covariance[levels, levels] = _ordered_covariance(variable, shares[levels])
+        return Basis(*_principal(covariance, shares), smooth=True)
+    functions, variances = _principal(covariance, shares)
+    return Basis(functions, 0.4 * (variances / 0.4) ** _RARITY_POWER, smooth=False)
+
+
 def _ordered_covariance(variable: Variable, shares: np.ndarray) -> np.ndarray:
-    """A straight line, plus a rough curve, plus a little for each level on its own."""
-    shares = shares / shares.sum()
-    place = _standard(ndtri(np.cumsum(shares) - shares / 2), shares)
+    """A straight line, plus a rough curve, plus a little for each level on its own.
+
+    The line runs through a mean of the values and their normal scores, which tames outliers.
+    """
+    shares, values = shares / shares.sum(), np.arange(len(shares), dtype=float)
     if variable.edges is not None:
         edges = np.array(variable.edges) / np.abs(variable.edges).max()
-        ends = [2 * edges[0] - edges[1]], [2 * edges[-1] - edges[-2]]
-        values = np.convolve(np.concatenate([ends[0], edges, ends[1]]), [0.5, 0.5], "valid")
-    else:
-        values = np.arange(len(shares), dtype=float)
-    place = _standard(RAW * _standard(values, shares) + (1 - RAW) * place, shares)
-    along = INDEX * np.linspace(-2, 2, len(place)) + (1 - INDEX) * place
-    curve = np.exp(-(np.abs(along[:, None] - along) / REACH) ** SHAPE)
-    noise = NOISE if variable.edges is not None else SMALL_NOISE
-    return LINE * np.outer(place, place) + CURVE * curve + noise * np.eye(len(place))
+        outer = np.pad(edges, 1, mode="reflect", reflect_type="odd")
+        values = (outer[:-1] + outer[1:]) / 2
+    scores = ndtri(np.cumsum(shares) - shares / 2)
+    line = _standard(_standard(values, shares) + _standard(scores, shares), shares)
+    along = np.linspace(0, 4, len(line))
+    alone = 0.3 if variable.edges is None else 0.02
+    curve = np.exp(-np.abs(along[:, None] - along))
+    return np.outer(line, line) / 2 + curve + alone * np.eye(len(line))
 
 
 def _standard(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -95,11 +88,15 @@ def _principal(covariance: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, 
 
 
 def _class_basis(variable: Variable, shares: np.ndarray, *, ordinal: bool) -> Basis:
-    """Contrasts between classes, scaled so that each has prior variance 1."""
+    """Contrasts between classes, scaled so that each has prior variance 1.
+
+    Signs vouch for the classes' order, so then other columns are expected to follow it too.
+    """
     covariance = np.eye(variable.size)
     if ordinal and variable.size > 2:
         rank = np.arange(variable.size)
-        covariance = (np.outer(rank, rank) + np.minimum.outer(rank, rank)) + CLASS_NOISE * covariance
+        along = np.outer(rank, rank) + np.minimum.outer(rank, rank) / 2
+        covariance = along / (variable.size - 1) + 0.06 * covariance
     functions, variances = _principal(covariance, shares)
-    variances = (variances * len(shares)) ** CPOWER / len(shares)
-    return Basis(functions * np.sqrt(variances), np.ones(len(variances)), False)
+    variances = (variances * variable.size) ** _RARITY_POWER / variable.size
+    return Basis(functions * np.sqrt(variances), np.ones(len(variances)), smooth=False)

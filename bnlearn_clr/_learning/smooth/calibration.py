@@ -10,7 +10,7 @@ import numpy as np
 
 from bnlearn_clr._kernels.sums import softmax_loss
 
-STIFF = (10.0, 10.0)
+_PRECISION = 10.0  # with which both factors are drawn towards 1
 _SHARPNESS = (0.2, 5.0)  # it stays positive, so signs still hold
 
 
@@ -27,7 +27,7 @@ class Calibration:
     def of(
         cls, scores: np.ndarray, log_shares: np.ndarray, classes: np.ndarray, weights: np.ndarray
     ) -> "Calibration":
-        parts, stiffness = np.array([scores - log_shares, log_shares]), np.array(STIFF)
+        parts, stiffness = np.array([scores - log_shares, log_shares]), np.full(2, _PRECISION)
         best, point = cls(), np.ones(2)
         for _ in range(8):
             excess = np.tensordot(point, parts, 1)

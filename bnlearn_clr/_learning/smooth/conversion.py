@@ -17,7 +17,7 @@ from bnlearn_clr._structure.graph import Graph
 Nodes = tuple[int, ...]
 
 _SWEEPS = 5
-NUDGE = 3.0
+_NUDGE = 3.0
 _SMALLEST = 1e-200
 
 
@@ -34,13 +34,18 @@ def to_tables(data: Data, graph: Graph, factors: Mapping[Nodes, np.ndarray]) -> 
         gap = tree.nudge_class(v, singles[data.target])
         return max([gap, *(tree.match(v, (u,), singles[u]) for u in tree.columns[v])])
 
-    for visit, sweeps, tolerance in ((match_family, _SWEEPS, 0.01), (match_singles, 2 * _SWEEPS, 0.003)):
+    for visit, sweeps, tolerance in (
+        (match_family, _SWEEPS, 0.01),
+        (match_singles, 2 * _SWEEPS, 0.003),
+    ):
         for _ in range(sweeps):
             if tree.sweep(visit) < tolerance:
                 break
     tree.sweep(None)
     return [
-        normalized(np.ascontiguousarray(np.moveaxis(tree.beliefs[v], tree.families[v].index(v), -1)))
+        normalized(
+            np.ascontiguousarray(np.moveaxis(tree.beliefs[v], tree.families[v].index(v), -1))
+        )
         for v in range(len(graph.parents))
     ]
 
@@ -52,10 +57,14 @@ class _Tree:
     def __init__(self, data: Data, graph: Graph, factors: Mapping[Nodes, np.ndarray]) -> None:
         self.parents, self.target = graph.parents, data.target
         self.families = [tuple(sorted((v, *own))) for v, own in enumerate(graph.parents)]
-        self.columns = {v: tuple(u for u in f if u != data.target) for v, f in enumerate(self.families)}
+        self.columns = {
+            v: tuple(u for u in f if u != data.target) for v, f in enumerate(self.families)
+        }
         order = topological_order(graph.parents)
         place = np.argsort(order)
-        self.above = {v: max(own, key=place.__getitem__) for v, own in enumerate(self.parents) if own}
+        self.above = {
+            v: max(own, key=place.__getitem__) for v, own in enumerate(self.parents) if own
+        }
         logs = [np.zeros(data.shape(family)) for family in self.families]
         for nodes, factor in factors.items():
             home = max(nodes, key=place.__getitem__)
@@ -82,7 +91,7 @@ class _Tree:
         return worst
 
     def match(self, v: int, nodes: Nodes, wanted: np.ndarray) -> float:
-        """Scale a clique to this marginal of some columns. Return the total variation it was off."""
+        """Scale a clique to this marginal of some columns. Return how far off it was."""
         current = _marginal(self.beliefs[v], self.families[v], nodes)
         self.beliefs[v] *= _spread(wanted / np.maximum(current, _SMALLEST), nodes, self.families[v])
         return float(np.abs(current - wanted).sum() / 2)
@@ -94,13 +103,17 @@ class _Tree:
         belief = np.moveaxis(self.beliefs[v], self.families[v].index(self.target), -1)
         current = _marginal(self.beliefs[v], self.families[v], (self.target,))
         short = 2 * (wanted - current) / (wanted + current)
-        belief *= np.exp(NUDGE * (belief @ short) / np.maximum(belief.sum(axis=-1), _SMALLEST))[..., None]
+        belief *= np.exp(_NUDGE * (belief @ short) / np.maximum(belief.sum(axis=-1), _SMALLEST))[
+            ..., None
+        ]
         return float(np.abs(wanted - current).max())
 
     def _send(self, source: int, sink: int, edge: int) -> None:
         fresh = _marginal(self.beliefs[source], self.families[source], self.parents[edge])
         fresh = np.maximum(fresh, _SMALLEST)
-        self.beliefs[sink] *= _spread(fresh / self.separators[edge], self.parents[edge], self.families[sink])
+        self.beliefs[sink] *= _spread(
+            fresh / self.separators[edge], self.parents[edge], self.families[sink]
+        )
         self.separators[edge] = fresh
 
 
@@ -133,20 +146,21 @@ def _smoothed_shares(data: Data, nodes: Nodes) -> np.ndarray:
     shares = (shares + 1 / shares.size) / (total + 1)
     for axis, node in enumerate(nodes):
         own = _marginal(shares, nodes, (node,))
-        shares = np.moveaxis(np.tensordot(shares, _blur(data, node, own, total), (axis, 0)), -1, axis)
+        shares = np.moveaxis(
+            np.tensordot(shares, _blur(data, node, own, total), (axis, 0)), -1, axis
+        )
     return shares
 
 
 def _blur(data: Data, node: int, shares: np.ndarray, n_rows: float) -> np.ndarray:
     """A transition matrix that keeps these shares. It does less as the rows per state grow."""
-    variable, amount = data.variables[node], min(0.5, BLUR * len(shares) / n_rows)
+    variable, amount = data.variables[node], min(0.5, len(shares) / n_rows)
     moves = amount * np.tile(shares, (len(shares), 1))
     if variable.edges is not None:
         low = np.arange(variable.n_levels - 1)
-        flow = min(0.25, SLIP * len(shares) / np.sqrt(n_rows)) * np.minimum(shares[low], shares[low + 1])
+        flow = min(0.25, len(shares) / (2 * np.sqrt(n_rows))) * np.minimum(
+            shares[low], shares[low + 1]
+        )
         moves[low, low + 1] += flow / shares[low]
         moves[low + 1, low] += flow / shares[low + 1]
     return moves + np.diag(1 - moves.sum(axis=1))
-
-BLUR = 1.0
-SLIP = 0.5

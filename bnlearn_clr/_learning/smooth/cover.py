@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from bnlearn_clr._kernels.triangulation import triangulate
-from bnlearn_clr._learning.smooth.model import Term
+from bnlearn_clr._learning.smooth.layout import Term
 from bnlearn_clr._structure.graph import Arc, Graph
 
 
@@ -18,15 +18,22 @@ class GrowingCover:
     sizes: np.ndarray
     most_cells: float
     most_columns: int
+    target: int
+    forbidden: frozenset[Arc]
     pairs: frozenset[Arc] = frozenset()
 
     def including(self, term: Term) -> "GrowingCover | None":
+        if any((self.target, node) in self.forbidden for node in term):
+            return None
         pairs = self.pairs.union(combinations(term, 2))
         wider = replace(self, pairs=pairs)
-        return wider if len(pairs) == len(self.pairs) or wider.arcs() is not None else None
+        return wider if len(pairs) == len(self.pairs) or wider._closure() is not None else None
 
-    def arcs(self) -> list[Arc] | None:
-        """Arcs among the columns that form a perfect graph, or None if it would be too large."""
+    def arcs(self) -> list[Arc]:
+        """Arcs among the columns that form a perfect graph."""
+        return self._closure() or []
+
+    def _closure(self) -> list[Arc] | None:
         nodes, ends = np.unique(np.array(list(self.pairs), int), return_inverse=True)
         ends = ends.reshape(-1, 2)
         joined, order = np.zeros((len(nodes),) * 2, bool), np.empty(len(nodes), np.int64)
@@ -34,21 +41,28 @@ class GrowingCover:
         if not triangulate(joined, self.sizes[nodes], self.most_cells, self.most_columns, order):
             return None
         parents, children = np.nonzero(np.tril(joined[np.ix_(order, order)]))
-        return list(zip(nodes[order[parents]].tolist(), nodes[order[children]].tolist(), strict=True))
+        arcs = list(
+            zip(nodes[order[parents]].tolist(), nodes[order[children]].tolist(), strict=True)
+        )
+        return arcs if self.forbidden.isdisjoint(arcs) else None
 
 
 @dataclass(frozen=True)
 class FixedCover:
     """The families of a given graph that hold the class."""
 
+    graph: Graph
     families: tuple[frozenset[int], ...]
 
     @classmethod
     def of(cls, graph: Graph, target: int) -> "FixedCover":
-        return cls(tuple(frozenset((v, *graph.parents[v])) for v in graph.holding(target)))
+        return cls(graph, tuple(frozenset((v, *graph.parents[v])) for v in graph.holding(target)))
 
     def including(self, term: Term) -> "FixedCover | None":
         return self if any(family.issuperset(term) for family in self.families) else None
+
+    def arcs(self) -> list[Arc]:
+        return self.graph.arcs
 
 
 Cover = GrowingCover | FixedCover

@@ -4,20 +4,18 @@ from functools import reduce
 
 import numpy as np
 
-from bnlearn_clr._learning.smooth.model import Model, Term
+from bnlearn_clr._learning.smooth.layout import Term
+from bnlearn_clr._learning.smooth.model import Model
 
-MOST_FUNCTIONS = 400
-MOST_STEM_FUNCTIONS = 400
-TEST_RANK = 4
-FREE_TEST_RANK = 12
-MOST_ORDER = 4
-CHARGE = 1.0
-MOST_TERM_CELLS = 8192
+_MOST_FUNCTIONS = 400  # of the columns that are tested, and again of the interactions
+_SMOOTH_RANK, _FREE_RANK = 4, 12  # a test looks only at each column's leading functions
+_MOST_ORDER = 4
+_MOST_TERM_CELLS = 8192
 _BLOCK = 4096
 
 
 def ranked_terms(model: Model) -> dict[Term, float]:
-    """Estimate the log Bayes factor of each term that adds one column to one of the model's.
+    """Estimate the gain of each term that adds one column to one of the model's.
 
     Returns the promising ones, best first. On wide data only the strongest terms are extended, and
     only by the strongest columns.
@@ -26,9 +24,9 @@ def ranked_terms(model: Model) -> dict[Term, float]:
     coefficients = layout.split(model.point)[2].reshape(-1, layout.depth)
     strength = np.bincount(layout.owners, (coefficients**2).sum(axis=1), len(layout.terms))
     terms = [layout.terms[t] for t in np.argsort(-strength, kind="stable")]
-    columns = _leading(model, [term for term in terms if len(term) == 1], MOST_FUNCTIONS)
-    stems = [term for term in terms if 1 < len(term) < MOST_ORDER]
-    stems = columns + _leading(model, stems, MOST_STEM_FUNCTIONS)
+    columns = _leading(model, [term for term in terms if len(term) == 1], _MOST_FUNCTIONS)
+    stems = [term for term in terms if 1 < len(term) < _MOST_ORDER]
+    stems = columns + _leading(model, stems, _MOST_FUNCTIONS)
     if len(columns) < 2:
         return {}
     gains = _gains(model, stems, columns)
@@ -37,16 +35,16 @@ def ranked_terms(model: Model) -> dict[Term, float]:
     best = np.argsort(-gains, axis=None, kind="stable")[: 40 * len(columns)]
     for stem, column in zip(*np.unravel_index(best, gains.shape), strict=True):
         term = tuple(sorted({*stems[stem], *columns[column]}))
-        if term not in known and len(term) > len(stems[stem]):
-            if len(term) == 2 or data.sizes[list(term)].prod() <= MOST_TERM_CELLS:
-                found.setdefault(term, float(gains[stem, column]))
+        is_small = len(term) == 2 or data.sizes[list(term)].prod() <= _MOST_TERM_CELLS
+        if is_small and term not in known and len(term) > len(stems[stem]):
+            found.setdefault(term, float(gains[stem, column]))
     return found
 
 
 def _ranks(model: Model, term: Term) -> list[int]:
     bases = [model.layout.bases[v] for v in term]
     return [
-        min(len(b.variances), max(2, (TEST_RANK if b.smooth else FREE_TEST_RANK) // len(term)))
+        min(len(b.variances), max(2, (_SMOOTH_RANK if b.smooth else _FREE_RANK) // len(term)))
         for b in bases
     ]
 
@@ -70,7 +68,7 @@ def _features(model: Model, terms: list[Term], rows: slice) -> np.ndarray:
 
 
 def _gains(model: Model, stems: list[Term], columns: list[Term]) -> np.ndarray:
-    """A quadratic model of the loss in each new coefficient gives its gain, less Occam's factor."""
+    """A quadratic model of the loss in each new coefficient gives its gain, less that of chance."""
     slopes, curvatures = model.residuals()
     widths = [[int(np.prod(_ranks(model, term))) for term in terms] for terms in (stems, columns)]
     shape = tuple(map(sum, widths))
@@ -88,9 +86,11 @@ def _gains(model: Model, stems: list[Term], columns: list[Term]) -> np.ndarray:
     # A model that has fitted its rows closely has smaller residuals than its curvature implies.
     dispersion = (slopes**2 / model.data.weights[:, None]).sum() / (curvatures.sum() + 1e-300)
     gains = np.zeros(shape)
-    for sums, share in zip(by_contrast, curvatures.sum(axis=0) / (curvatures.sum() + 1e-300), strict=True):
+    for sums, share in zip(
+        by_contrast, curvatures.sum(axis=0) / (curvatures.sum() + 1e-300), strict=True
+    ):
         seen = variance * bending * share
-        gains += variance * sums**2 / (1 + seen) - CHARGE * dispersion * seen / (1 + seen)
+        gains += variance * sums**2 / (1 + seen) - dispersion * seen / (1 + seen)
     for axis, own in enumerate(widths):
         gains = np.add.reduceat(gains, np.cumsum(own) - own, axis=axis)
     return gains / 2

@@ -18,18 +18,20 @@ from bnlearn_clr._learning.search import find_graph
 from bnlearn_clr._learning.smooth.bases import column_bases
 from bnlearn_clr._learning.smooth.conversion import to_tables
 from bnlearn_clr._learning.smooth.cover import Cover, FixedCover, GrowingCover, admit
-from bnlearn_clr._learning.smooth.model import Layout, Model
+from bnlearn_clr._learning.smooth.layout import Layout
+from bnlearn_clr._learning.smooth.model import Model
 from bnlearn_clr._learning.smooth.selection import State, select
 from bnlearn_clr._learning.smooth.signed import SignedEffects
 from bnlearn_clr._network.node import Node
 from bnlearn_clr._structure import dependence
 from bnlearn_clr._structure.climb import Step
-from bnlearn_clr._structure.graph import ADD, Graph
+from bnlearn_clr._structure.graph import ADD, Arc, Graph
 
-MOST_PARENTS = 6
-MOST_CELLS = 2**17
-CELLS_PER_ROW = 100
-_PIVOTS = 50
+_MOST_PARENTS = 6
+_MOST_CELLS = 2**17
+_CELLS_PER_ROW = 100
+_NEAR = 50
+_MOST_JOINT_TRIES = 400
 
 
 def fit_smooth(
@@ -38,7 +40,7 @@ def fit_smooth(
     data = fitter.data
     if plan.criterion == "auto":
         state = _select(data, plan, _limits(data, plan), runner, rng)
-        graph = _graph(data, state.cover, runner)
+        graph = _graph(data, plan, state.cover, runner)
         steps = _steps(state, graph)
     else:
         graph, steps = find_graph(fitter, plan, runner, rng)
@@ -56,12 +58,15 @@ def fit_smooth(
 
 
 def _limits(data: Data, plan: Plan) -> GrowingCover:
-    cells = np.clip(CELLS_PER_ROW * data.weights.sum(), 2**12, MOST_CELLS)
-    most_parents = MOST_PARENTS if plan.max_parents is None else plan.max_parents
-    return GrowingCover(data.sizes, float(cells / data.sizes[data.target]), most_parents)
+    cells = np.clip(_CELLS_PER_ROW * data.weights.sum(), 2**12, _MOST_CELLS)
+    most_parents = _MOST_PARENTS if plan.max_parents is None else plan.max_parents
+    per_class = float(cells / data.sizes[data.target])
+    return GrowingCover(data.sizes, per_class, most_parents, data.target, frozenset(plan.forbidden))
 
 
-def _select(data: Data, plan: Plan, cover: Cover, runner: Runner, rng: np.random.Generator) -> State:
+def _select(
+    data: Data, plan: Plan, cover: Cover, runner: Runner, rng: np.random.Generator
+) -> State:
     columns = [v for v in dependence.features(data) if cover.including((v,)) is not None]
     if data.sizes[data.target] == 1:
         columns = []
@@ -71,27 +76,33 @@ def _select(data: Data, plan: Plan, cover: Cover, runner: Runner, rng: np.random
     return select(data, layout, cover, runner, rng)
 
 
-def _graph(data: Data, cover: Cover, runner: Runner) -> Graph:
+def _graph(data: Data, plan: Plan, cover: Cover, runner: Runner) -> Graph:
     """Add arcs between columns that clearly depend on each other, for the joint's sake."""
     columns = dependence.features(data)
     pairs = dependence.all_pairs(columns)
-    if len(columns) > 2 * _PIVOTS:  # on wide data, only columns whose names are near are compared
-        pairs = pairs[pairs[:, 1] - pairs[:, 0] <= _PIVOTS]
-    charge = (data.sizes[pairs] - 1).prod(axis=1) * data.sizes[data.target] * 0.75 + np.log(len(pairs) + 1) + 2
-    gains = dependence.pair_information(data, pairs, runner) - charge
-    best = np.argsort(-gains, kind="stable")[: min(np.count_nonzero(gains > 0), 2 * len(columns), 400)]
-    cover, _ = admit(cover, map(tuple, pairs[best].tolist()), len(columns))
-    return Graph.from_arcs(len(data.sizes), [*dependence.naive_arcs(data), *cover.arcs()])
+    if len(columns) > 2 * _NEAR:  # on wide data, only columns whose names are near are compared
+        pairs = pairs[pairs[:, 1] - pairs[:, 0] <= _NEAR]
+    # By chance, each degree of freedom adds half a nat, and the best of many pairs adds more.
+    freedom = (data.sizes[pairs] - 1).prod(axis=1) * data.sizes[data.target]
+    chance = 0.75 * freedom + np.log(len(pairs) + 1) + 2
+    gains = dependence.pair_information(data, pairs, runner) - chance
+    n_tries = min(np.count_nonzero(gains > 0), 2 * len(columns), _MOST_JOINT_TRIES)
+    best = pairs[np.argsort(-gains, kind="stable")[:n_tries]]
+    cover, _ = admit(cover, map(tuple, best.tolist()), len(columns))
+    naive = {*dependence.naive_arcs(data), *plan.required} - set(plan.forbidden)
+    return Graph.from_arcs(len(data.sizes), [*naive, *cover.arcs()])
 
 
 def _steps(state: State, graph: Graph) -> list[Step]:
     """A step for each arc that an interaction brought in, with its estimated gain."""
-    model, gains = state.model, {}
+    model, gains = state.model, dict[Arc, float]()
     for term, gain in state.gains.items():
         arcs = [arc if graph.matrix[arc] else arc[::-1] for arc in combinations(term, 2)]
         for arc in arcs:
             gains[arc] = gains.get(arc, 0.0) + gain / len(arcs)
-    final = -softmax_loss(model.scores(model.point, model.cells), model.data.classes, model.data.weights)
+    final = -softmax_loss(
+        model.scores(model.point, model.cells), model.data.classes, model.data.weights
+    )
     scores = final - sum(gains.values()) + np.cumsum([*gains.values()])
     return [Step((ADD, *arc), gains[arc], float(s)) for arc, s in zip(gains, scores, strict=True)]
 
@@ -100,7 +111,8 @@ def _factors(state: State) -> dict[tuple[int, ...], np.ndarray]:
     model, sharpness, trust = state.model, state.calibration.sharpness, state.calibration.trust
     layout, target = model.layout, model.data.target
     tables = np.split(layout.tables(model.point) @ layout.contrasts.T, layout.first_cells[1:])
-    factors = {(target,): layout.contrasts @ layout.split(model.point)[0]}
+    factors: dict[tuple[int, ...], np.ndarray] = {}
+    factors[(target,)] = layout.contrasts @ layout.split(model.point)[0]
     for term, table in zip(layout.tabled, tables[:-1], strict=True):
         nodes = tuple(sorted((*term, target)))
         factor = np.moveaxis(table.reshape(*model.data.shape(term), -1), -1, nodes.index(target))

@@ -1,24 +1,19 @@
 """The log-linear posterior: class scores are an intercept plus a table for each term."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
 from bnlearn_clr._cpd.descent import converge
-from bnlearn_clr._encoding.data import Data, cell_index
-from bnlearn_clr._kernels.products import transform
+from bnlearn_clr._cpd.prior import PSEUDO_ROWS
+from bnlearn_clr._encoding.data import Data
 from bnlearn_clr._kernels.sums import gather_rows, scatter_rows, softmax_loss
-from bnlearn_clr._learning.smooth.bases import Basis
-from bnlearn_clr._learning.smooth.signed import SignedEffects
+from bnlearn_clr._learning.smooth.layout import Layout, Term
 
-Term = tuple[int, ...]
-"""Some columns, sorted. One column is a main effect, and more are an interaction."""
-
-PSEUDO_ROWS = 2.0
-HIGHER = 0.0
+_ADAPTING_WEIGHT = 0.5
+"""The degrees of freedom with which a term holds on to its prior variance."""
 
 
 @dataclass(frozen=True)
@@ -29,76 +24,6 @@ class Scales:
     main: float = 0.0
     bends: float = 0.0
     interaction: float = 0.0
-    higher: float = 0.0
-
-
-class Layout:
-    """Where each term's coefficients and cells are. Both have a last axis of class contrasts."""
-
-    def __init__(
-        self, data: Data, bases: Sequence[Basis], signed: SignedEffects, terms: Sequence[Term]
-    ) -> None:
-        self.bases, self.signed, self.terms = bases, signed, tuple(terms)
-        self.contrasts = bases[data.target].functions
-        self.depth = self.contrasts.shape[1]
-        self.flat = np.concatenate([basis.functions.ravel() for basis in bases])
-        offsets = np.cumsum([0, *(basis.functions.size for basis in bases)])
-        axes = [
-            (data.sizes[v], bases[v].rank(len(term)), offsets[v], len(bases[v].variances))
-            for term in terms
-            for v in term
-        ]
-        self.axes = np.array(axes, np.int64).reshape(-1, 4)
-        self.starts = np.cumsum([0, *map(len, terms)]).astype(np.int64)
-        spectra = [self.spectrum(term) for term in terms]
-        self.variances = np.concatenate([np.zeros(0), *spectra])
-        self.owners = np.repeat(np.arange(len(terms)), [*map(len, spectra)]).astype(int)
-        self.orders = np.diff(self.starts)[self.owners]
-        is_smooth = np.array([len(term) == 1 and bases[term[0]].smooth for term in terms], bool)
-        self.bends = is_smooth[self.owners] & (np.diff(self.owners, prepend=-1) == 0)
-        self.tabled = [*terms, *((node,) for node in signed.nodes)]
-        self.first_cells = np.cumsum([0, *(math.prod(data.shape(term)) for term in self.tabled)])
-
-    def spectrum(self, term: Term) -> np.ndarray:
-        parts = (self.bases[v].variances[: self.bases[v].rank(len(term))] for v in term)
-        return reduce(np.multiply.outer, parts).ravel()
-
-    def cells(self, data: Data) -> np.ndarray:
-        cells = np.empty((data.n_rows, len(self.tabled)), np.uint32)
-        for place, term in enumerate(self.tabled):
-            own = cell_index(data.codes[list(term)], data.shape(term))
-            cells[:, place] = own + self.first_cells[place]
-        return cells
-
-    def split(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The intercept, the signed effects' parameters, and the terms' coefficients."""
-        first = self.depth + self.signed.size
-        return point[: self.depth], point[self.depth : first], point[first:]
-
-    def tables(self, point: np.ndarray) -> np.ndarray:
-        _, signed, coefficients = self.split(point)
-        tables = np.empty((self.first_cells[-1], self.depth))
-        self._transform(self.flat, coefficients, tables.ravel(), backward=False)
-        if self.signed.size:
-            tables[self.first_cells[len(self.terms)] :] = self.signed.tables(signed) @ self.onto
-        return tables
-
-    def by_coefficient(self, by_cell: np.ndarray, *, squared: bool = False) -> np.ndarray:
-        result = np.empty(len(self.variances) * self.depth)
-        self._transform(self.flat**2 if squared else self.flat, by_cell.ravel(), result, backward=True)
-        return result
-
-    @cached_property
-    def onto(self) -> np.ndarray:
-        """Maps class scores to contrasts, dropping what all classes share."""
-        whole = np.column_stack([self.contrasts, np.ones(len(self.contrasts))])
-        return np.linalg.inv(whole).T[:, :-1]
-
-    def _transform(
-        self, bases: np.ndarray, source: np.ndarray, result: np.ndarray, *, backward: bool
-    ) -> None:
-        work = np.empty((2, np.diff(self.first_cells).max(initial=0) * self.depth))
-        transform(self.axes, self.starts, bases, self.depth, source, result, backward, work)
 
 
 @dataclass(frozen=True)
@@ -131,15 +56,15 @@ class Model:
 
     def deviation(self, order: np.ndarray | int) -> np.ndarray:
         """The prior standard deviation of a term of so many columns."""
-        scales = self.scales
-        higher = scales.interaction + (scales.higher + HIGHER) * (np.asarray(order) - 2)
-        return np.exp(np.where(order == 1, scales.main, higher))
+        return np.exp(np.where(order == 1, self.scales.main, self.scales.interaction))
 
     @cached_property
     def prior_variances(self) -> np.ndarray:
         layout = self.layout
         deviations = self.deviation(layout.orders) * np.exp(self.scales.bends * layout.bends)
-        return np.repeat(layout.variances * deviations**2 * self.relevance[layout.owners], layout.depth)
+        return np.repeat(
+            layout.variances * deviations**2 * self.relevance[layout.owners], layout.depth
+        )
 
     @cached_property
     def log_shares(self) -> np.ndarray:
@@ -180,20 +105,29 @@ class Model:
         by_cell = np.zeros((layout.first_cells[-1], layout.depth))
         scatter_rows(self.cells, excess, by_cell)
         pull = coefficients / self.prior_variances
-        # Pseudo-rows of every class, at the average setting, keep the intercept finite.
-        centre = layout.contrasts @ intercept
-        centre -= np.logaddexp.reduce(centre)
-        loss += (pull @ coefficients + signed @ signed) / 2 - PSEUDO_ROWS * centre.mean()
-        by_intercept = excess.sum(axis=0) + PSEUDO_ROWS * (np.exp(centre) - 1 / len(centre)) @ layout.contrasts
+        penalty, by_intercept = self._intercept_penalty(intercept)
+        loss += penalty + (pull @ coefficients + signed @ signed) / 2
         if signed.size:
             by_table = by_cell[layout.first_cells[len(layout.terms)] :] @ layout.onto.T
             signed = signed + layout.signed.gradient(signed, by_table)
-        return loss, np.concatenate([by_intercept, signed, layout.by_coefficient(by_cell) + pull])
+        parts = [excess.sum(axis=0) + by_intercept, signed, layout.by_coefficient(by_cell) + pull]
+        return loss, np.concatenate(parts)
+
+    def _intercept_penalty(self, intercept: np.ndarray) -> tuple[float, np.ndarray]:
+        """Pseudo-rows of every class, at the average setting, keep the intercept finite."""
+        layout = self.layout
+        logs = layout.contrasts @ intercept
+        logs -= np.logaddexp.reduce(logs)
+        penalty, by_score = -PSEUDO_ROWS * logs.mean(), PSEUDO_ROWS * (np.exp(logs) - 1 / len(logs))
+        if layout.signed.size and len(logs) > 2:
+            of_shape, by_shape = layout.signed.shape_penalty(logs)
+            penalty, by_score = penalty + of_shape, by_score + by_shape
+        return penalty, by_score @ layout.contrasts
 
     def fitted(self, tolerance: float) -> "Model":
         of_intercept, of_terms = self.curvatures()
         of_signed = self.layout.signed.curvature(self.data.weights.sum())
-        curvature = [of_intercept + 0.1, of_signed + 1, DAMP * of_terms + 1 / self.prior_variances]
+        curvature = [of_intercept + 0.1, of_signed + 1, of_terms + 1 / self.prior_variances]
         point = converge(self.objective, self.point, 1 / np.concatenate(curvature), tolerance)
         return replace(self, point=point)
 
@@ -208,9 +142,5 @@ class Model:
         for kind in (is_main, ~is_main):
             if used[kind].sum() > 0:
                 share = used[kind] * freedom[kind].sum() / used[kind].sum()
-                relevance[kind] *= (share + NU) / (freedom[kind] + NU)
+                relevance[kind] *= (share + _ADAPTING_WEIGHT) / (freedom[kind] + _ADAPTING_WEIGHT)
         return replace(self, relevance=relevance)
-
-
-NU = 0.5
-DAMP = 1.0

@@ -5,7 +5,7 @@ would flatter them.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 
 import numpy as np
 
@@ -14,22 +14,15 @@ from bnlearn_clr._encoding.data import Data
 from bnlearn_clr._learning.smooth.calibration import Calibration
 from bnlearn_clr._learning.smooth.cover import Cover, admit
 from bnlearn_clr._learning.smooth.discovery import ranked_terms
-from bnlearn_clr._learning.smooth.model import Layout, Model, Scales, Term
+from bnlearn_clr._learning.smooth.layout import Layout, Term
+from bnlearn_clr._learning.smooth.model import Model, Scales
 from bnlearn_clr._learning.tuned import validation_folds
 
-ROUGH = 2e-3
-FINE = 1e-4
-STEP = 0.6
-HYPER = 1.0
-MAIN0 = 0.0
-INT0 = -0.6
-ROUNDS = 6
-GROWTH = 2.0
-FIRST = 0.25
-DEBUG = 0
-MARGIN = 0.0
-ADAPT = 1
-LINE_BENDS = 1
+_ROUGH, _FINE = 2e-3, 1e-4  # relative tolerances of the trial fits, and of the last
+_STEP = 0.6  # in the logarithm of a prior standard deviation
+_ROUNDS = 6  # each adds twice as many interactions as the one before
+_LEAST_GAIN = 1.5  # held-out nats that a round of interactions must bring
+_FEWEST_ROWS = 25  # with fewer, validation is noise and the default scales are kept
 
 
 @dataclass(frozen=True)
@@ -39,81 +32,84 @@ class State:
     model: Model
     cover: Cover
     gains: dict[Term, float] = field(default_factory=dict)
-    calibration: Calibration = Calibration()
+    calibration: Calibration = field(default_factory=Calibration)
 
 
 Change = Callable[[State], State]
 
 
-def rescale(**values: float) -> Change:
+def _rescale(**values: float) -> Change:
     return lambda s: replace(s, model=replace(s.model, scales=replace(s.model.scales, **values)))
 
 
-def adapt(state: State) -> State:
-    return replace(state, model=state.model.fitted(ROUGH).adapted())
+def _adapt(state: State) -> State:
+    return replace(state, model=state.model.fitted(_ROUGH).adapted())
 
 
-def grow(most: int) -> Change:
+def _grow(most: int) -> Change:
     def change(state: State) -> State:
-        model = state.model.fitted(ROUGH)
+        model = state.model.fitted(_ROUGH)
         ranked = ranked_terms(model)
-        cover, terms = admit(state.cover, (t for t in ranked if ranked[t] > 0), most)
+        cover, terms = admit(state.cover, (term for term in ranked if ranked[term] > 0), most)
         return State(model.with_terms(terms), cover, state.gains | {t: ranked[t] for t in terms})
 
     return change
 
 
 @dataclass(frozen=True)
-class Trial:
-    """Some changes, the state to which they lead in each fold, and the held-out loss."""
+class _Trial:
+    """Some changes, the state to which they lead in each fold, and how those do when held out."""
 
     changes: tuple[Change, ...]
-    states: list[State]
-    loss: float
-    calibration: Calibration = Calibration()
+    states: tuple[State, ...]
+    loss: float = np.inf
+    calibration: Calibration = field(default_factory=Calibration)
 
     @property
     def scales(self) -> Scales:
         return self.states[0].model.scales
 
+    @property
+    def n_interactions(self) -> int:
+        return sum(len(state.gains) for state in self.states)
 
-class Validation:
-    def __init__(self, held: list[Data], runner: Runner, centre: Scales) -> None:
-        self.held, self.runner, self.centre = held, runner, centre
+
+class _Validation:
+    def __init__(self, held: list[Data], runner: Runner, default: Scales) -> None:
+        self.held, self.runner, self.default = held, runner, default
         self.classes = np.concatenate([rows.classes for rows in held])
         self.weights = np.concatenate([rows.weights for rows in held])
 
-    def after(self, trial: Trial, *changes: Change) -> Trial:
+    def after(self, trial: _Trial, *changes: Change) -> _Trial:
         def run(fold: int) -> tuple[State, np.ndarray, np.ndarray]:
-            state, held = trial.states[fold], self.held[fold]
+            state = trial.states[fold]
             for change in changes:
                 state = change(state)
-            model = state.model.fitted(ROUGH)
-            scores = model.held_out_scores(held)
-            return replace(state, model=model), scores, np.broadcast_to(model.log_shares, scores.shape)
+            model = state.model.fitted(_ROUGH)
+            scores = model.held_out_scores(self.held[fold])
+            shares = np.broadcast_to(model.log_shares, scores.shape)
+            return replace(state, model=model), scores, shares
 
         self.runner.tick("Validating")
         states, scores, shares = zip(*self.runner.map(run, range(len(self.held))), strict=True)
-        calibration = Calibration.of(np.vstack(scores), np.vstack(shares), self.classes, self.weights)
-        losses = [calibration.loss]
+        fit = Calibration.of(np.vstack(scores), np.vstack(shares), self.classes, self.weights)
         # Few rows say little about a scale, so each is drawn towards its default.
-        away = np.subtract(*([*vars(s).values()] for s in (states[0].model.scales, self.centre)))
-        if DEBUG: print([c.__qualname__[:5] for c in changes], np.round([*vars(states[0].model.scales).values()],1), len(states[0].model.layout.terms), round(calibration.sharpness,2),round(calibration.trust,2),round(sum(losses)/sum(h.weights.sum() for h in self.held),4))
-        return Trial((*trial.changes, *changes), list(states), sum(losses) + HYPER * away @ away / 2, calibration)
+        away = np.subtract(astuple(states[0].model.scales), astuple(self.default))
+        return _Trial((*trial.changes, *changes), states, fit.loss + away @ away / 2, fit)
 
-    def better(self, trial: Trial, *changes: Change) -> Trial:
+    def better(self, trial: _Trial, change: Change) -> _Trial:
         if self.runner.expired():
             return trial
-        tried = self.after(trial, *changes)
+        tried = self.after(trial, change)
         return tried if tried.loss < trial.loss else trial
 
-    def tuned(self, trial: Trial, *names: str) -> Trial:
+    def tuned(self, trial: _Trial, *names: str) -> _Trial:
         """Walk these scales together, up or else down, for as long as the loss falls."""
-        for step in (STEP, -STEP):
-            start = trial
+        start = trial
+        for step in (_STEP, -_STEP):
             for _ in range(8):
                 moved = {name: getattr(trial.scales, name) + step for name in names}
-                trial, previous = self.better(trial, rescale(**moved)), trial
+                trial, previous = self.better(trial, _rescale(**moved)), trial
                 if trial is previous:
                     break
             if trial is not start:
@@ -124,44 +120,47 @@ class Validation:
 def select(
     data: Data, layout: Layout, cover: Cover, runner: Runner, rng: np.random.Generator
 ) -> State:
-    main = MAIN0 - 0.25 * np.log(max(len(layout.terms), 1) / 10)
-    scales = Scales(main=main, interaction=main + INT0)
+    scales = _default_scales(layout)
     state = State(Model.additive(data.merged(), layout, scales), cover)
-    folds = validation_folds(data, rng) if layout.terms else []
-    if folds:
-        states = [State(Model.additive(rows.merged(), layout, scales), cover) for rows, _ in folds]
-        validation = Validation([held for _, held in folds], runner, scales)
-        best = _search(validation, validation.after(Trial((), states, np.inf)))
+    if layout.terms and data.n_rows >= _FEWEST_ROWS:
+        training, held = zip(*validation_folds(data, rng), strict=True)
+        states = (State(Model.additive(rows.merged(), layout, scales), cover) for rows in training)
+        validation = _Validation(list(held), runner, scales)
+        best = _search(validation, validation.after(_Trial((), tuple(states))))
         for change in best.changes:
             state = change(state)
         state = replace(state, calibration=best.calibration)
-    return replace(state, model=state.model.fitted(FINE))
+    return replace(state, model=state.model.fitted(_FINE))
 
 
-def _search(validation: Validation, best: Trial) -> Trial:
-    layout = best.states[0].model.layout
+def _default_scales(layout: Layout) -> Scales:
+    """Each of many columns is expected to matter less, and less again beside signed ones."""
+    main = -np.log(max(len(layout.terms), 1) / 10) / 4 - (1.3 if layout.signed.size else 0.0)
+    return Scales(main=main, interaction=main - 1)
+
+
+def _search(validation: _Validation, best: _Trial) -> _Trial:
     best = validation.tuned(best, "main")
-    if layout.bends.any():
+    if best.states[0].model.layout.bends.any():
         best = validation.tuned(best, "bends")
-    for _ in range(ADAPT):
-        best = validation.better(best, adapt)
-    trial, most = best, max(2.0, FIRST * len(layout.terms))
-    for number in range(ROUNDS):
+    best = _with_interactions(validation, validation.better(best, _adapt))
+    if best.n_interactions:
+        best = validation.tuned(best, "main")
+    return validation.tuned(validation.better(best, _adapt), "main", "interaction")
+
+
+def _with_interactions(validation: _Validation, best: _Trial) -> _Trial:
+    trial, most = best, max(2, len(best.states[0].model.layout.terms) // 4)
+    for number in range(_ROUNDS):
         if validation.runner.expired():
             break
-        before = sum(len(state.gains) for state in trial.states)
-        first = [rescale(interaction=best.scales.main + INT0)] * (number == 0)
-        trial = validation.after(trial, *first, grow(round(most)))
-        if sum(len(state.gains) for state in trial.states) == before:
+        scale = trial.scales.interaction if number else trial.scales.main - 1
+        grown = validation.after(trial, _rescale(interaction=scale), _grow(most << number))
+        if grown.n_interactions == trial.n_interactions:
             break
-        trial = validation.tuned(trial, "interaction")
-        if trial.loss < best.loss - MARGIN:
+        trial = validation.tuned(grown, "interaction")
+        if trial.loss < best.loss - _LEAST_GAIN:
             best = trial
-        elif number:
+        elif number:  # the first round is too small to give up on
             break
-        most *= GROWTH
-    if best.states[0].gains:
-        best = validation.tuned(best, "main")
-    for _ in range(ADAPT):
-        best = validation.better(best, adapt)
-    return validation.tuned(best, "main", "interaction")
+    return best

@@ -13,15 +13,16 @@ from scipy.special import expit
 from bnlearn_clr._cpd.prior import expected_effect
 from bnlearn_clr._encoding.data import Data
 
-SCALE = 1.0
-KPOW = 0.5
-SPREADS = (0.4, 0.7, 0.7, 0.3, 0.3, 0.5)
-STEP_POW = 0.25
+# How far the amounts may stray: all together, by column, by step, by class boundary, by column and
+# boundary, and by step and boundary.
+_SPREADS = (0.7, 0.9, 1.2, 0.4, 0.3, 1.1)
+# The second differences of the class scores at the average setting: their expected size, and the
+# precisions with which they have that size and equal one another.
+_PEAK, _PEAK_PRECISION, _EVEN_PRECISION = 2.2, 0.2, 1.6
 
 
 class SignedEffects:
-    """The amounts are softplus functions of a sum of standard normal parameters: one for all, and
-    one for each column, step, class boundary, column and boundary, and step and boundary."""
+    """Each amount is the softplus of a weighted sum of standard normal parameters."""
 
     def __init__(self, data: Data, signs: Mapping[int, int]) -> None:
         self.nodes = [node for node in sorted(signs) if data.variables[node].n_levels > 1]
@@ -36,13 +37,14 @@ class SignedEffects:
         counts = self.slots.max(axis=(1, 2), initial=-1) + 1
         self.slots += (np.cumsum(counts) - counts)[:, None, None]
         self.size = int(counts.sum())
-        many_steps, many_bounds = (n_steps[column] > 1) * n_steps[column] ** STEP_POW, n_bounds > 1
-        factors = (1, 1, many_steps, many_bounds, many_bounds, many_bounds * many_steps)
-        self.spreads = np.array(
-            [np.broadcast_to(s * f, self.slots.shape[1:]) for s, f in zip(SPREADS, factors, strict=True)]
-        )
-        effect = SCALE * expected_effect(len(blocks), self.n_classes) / max(n_bounds, 1) ** KPOW
+        many_steps, many_bounds = n_steps[column] > 1, n_bounds > 1
+        apply = (1, 1, many_steps, many_bounds, many_bounds, many_bounds * many_steps)
+        used = np.array([np.broadcast_to(own, self.slots.shape[1:]) for own in apply])
+        self.spreads = np.array(_SPREADS)[:, None, None] * used
+        # Several boundaries share the effect, since evidence adds up across them.
+        effect = expected_effect(len(blocks)) / max(n_bounds, 1) ** 0.3
         self.unit = effect / n_steps[column] / np.log(2)
+        self._bending = np.diff(np.eye(self.n_classes), 2, axis=0)
         self.above = np.triu(np.ones((n_bounds, self.n_classes)), 1)
 
     def tables(self, parameters: np.ndarray) -> np.ndarray:
@@ -53,6 +55,12 @@ class SignedEffects:
         by_sum = self.functions.T @ by_table @ self.above.T
         by_sum *= self.unit * expit(self._sums(parameters))
         return np.bincount(self.slots.ravel(), (self.spreads * by_sum).ravel(), self.size)
+
+    def shape_penalty(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
+        """At the average setting, ordered classes are expected to have a smooth, single peak."""
+        bends = self._bending @ scores + _PEAK
+        pull = _PEAK_PRECISION * bends + _EVEN_PRECISION * (bends - bends.mean())
+        return float(pull @ bends / 2), pull @ self._bending
 
     def curvature(self, n_rows: float) -> np.ndarray:
         each = (self.spreads * self.unit) ** 2 * n_rows / 100

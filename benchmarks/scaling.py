@@ -1,0 +1,118 @@
+"""How fitting and predicting scale, on generated data. Run it on an otherwise idle machine.
+
+python -m benchmarks.scaling [threads] [wide] [predict] [compile] [rows]
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from collections import Counter
+from functools import partial
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks.protocol import generated
+from benchmarks.timing import best_of, peak_resident_megabytes, timed
+from bnlearn_clr import BNCClassifier
+from bnlearn_clr._kernels import ratios
+
+bnc_2p = partial(BNCClassifier.from_preset, "bnc-2p")
+
+
+def threads() -> None:
+    X, y = generated(100_000, 50)
+    models = [bnc_2p(n_jobs=n_jobs) for n_jobs in (1, 2)]
+    one, two = (best_of(partial(model.fit, X, y)) for model in models)
+    same = models[0].trace_.equals(models[1].trace_)
+    print(
+        f"Two threads: {one / two:.2f} times as fast ({one:.2f} s, {two:.2f} s). Same model: {same}"
+    )
+
+
+def rows() -> None:
+    per_candidate = []
+    for n_rows in (100_000, 1_000_000):
+        X, y = generated(n_rows, 50)
+        seconds, screening, n_candidates = _counted_fit(X, y)
+        per_candidate.append(seconds / n_candidates)
+        # What a candidate must read: two columns of 16-bit codes, and three classes' shares.
+        memory = np.ones(n_rows * (2 * 2 + 3 * 4) // 4, np.int32)
+        passes = (screening / n_candidates, per_candidate[-1], best_of(memory.max, 50))
+        kernel, whole, plain = (1e9 * each / (3 * n_rows) for each in passes)
+        print(
+            f"{n_rows:,} rows: {seconds:.1f} s, {n_candidates:,} candidates. Nanoseconds per row, "
+            f"class and candidate: kernel {kernel:.2f}, whole fit {whole:.2f}, plain pass {plain:.2f}"
+        )
+    growth = per_candidate[1] / per_candidate[0]
+    print(f"Time per candidate grows {growth:.1f}-fold. Peak: {peak_resident_megabytes():.0f} MB")
+
+
+def _counted_fit(X: Any, y: Any) -> tuple[float, float, float]:
+    totals, screen = Counter[str](), ratios.screen
+
+    def counting(*arguments: Any) -> None:
+        started = time.perf_counter()
+        screen(*arguments)
+        totals.update(seconds=time.perf_counter() - started, candidates=len(arguments[-1]))
+
+    with patch.object(ratios, "screen", counting):
+        return timed(partial(bnc_2p().fit, X, y)), totals["seconds"], totals["candidates"]
+
+
+def wide() -> None:
+    BNCClassifier().fit(*generated(300, 4))
+    narrow, broad = (
+        best_of(partial(BNCClassifier().fit, *generated(5000, n))) for n in (100, 1000)
+    )
+    print(f"Default, 1,000 columns over 100: {broad / narrow:.1f} ({broad:.1f} s, {narrow:.1f} s)")
+
+
+def predict() -> None:
+    X, y = generated(100_000, 50)
+    for name, model in (("bnc-2p", bnc_2p()), ("default", BNCClassifier())):
+        network = model.fit(X[:5000], y[:5000]).to_pgmpy()
+        theirs = best_of(partial(network.predict_probability, model.discretize(X[:200]))) / 200
+        blanked = X.mask(np.random.default_rng(0).random(X.shape) < 0.1)
+        for label, table in (("complete", X), ("10% blank", blanked)):
+            model.predict_proba(table[:9])
+            ours = best_of(partial(model.predict_proba, table)) / len(table)
+            print(f"{name}, {label}: {theirs / ours:,.0f} times pgmpy ({1e6 * ours:.2f} us a row)")
+
+
+def compile_() -> None:
+    script = """
+import sys, time
+from bnlearn_clr import BNCClassifier
+from bnlearn_clr.datasets import load_dataset
+X, y = load_dataset("pima")
+started = time.perf_counter()
+(BNCClassifier() if sys.argv[1] == "default" else BNCClassifier.from_preset(sys.argv[1])).fit(X, y)
+print(f"{time.perf_counter() - started:.1f} s")
+"""
+    for name in ("bnc-2p", "default"):
+        with tempfile.TemporaryDirectory() as cache:
+            command, environment = [sys.executable, "-c", script, name], {"NUMBA_CACHE_DIR": cache}
+            first, later = (
+                subprocess.check_output(command, env=os.environ | environment, text=True).strip()
+                for _ in range(2)
+            )
+        print(f"First fit of {name}: {first} with an empty cache, {later} in a later process")
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    bnc_2p().fit(*generated(300, 4))
+    parts = {
+        "rows": rows,
+        "threads": threads,
+        "wide": wide,
+        "predict": predict,
+        "compile": compile_,
+    }
+    for part in sys.argv[1:] or parts:
+        parts[part]()

@@ -1,0 +1,25 @@
+"""Measuring time and memory."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+
+def timed(function: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    function()
+    return time.perf_counter() - started
+
+
+def best_of(function: Callable[[], object], most_runs: int = 5) -> float:
+    """The shortest of several runs; no run starts after five seconds."""
+    times: list[float] = []
+    while len(times) < most_runs and sum(times) < 5:
+        times.append(timed(function))
+    return min(times)
+
+
+def peak_resident_megabytes() -> float:
+    """This process's peak, on Linux."""
+    status = Path("/proc/self/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
