@@ -10,6 +10,7 @@ import tempfile
 import time
 import warnings
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 from unittest.mock import patch
@@ -27,7 +28,12 @@ bnc_2p = partial(BNCClassifier.from_preset, "bnc-2p")
 def threads() -> None:
     X, y = generated(100_000, 50)
     models = [bnc_2p(n_jobs=n_jobs) for n_jobs in (1, 2)]
-    one, two = (best_of(partial(model.fit, X, y)) for model in models)
+    one, two = np.min([[timed(partial(m.fit, X, y)) for m in models] for _ in range(7)], axis=0)
+    with ThreadPoolExecutor(2) as pool:
+        apart = best_of(lambda: list(pool.map(lambda _: bnc_2p().fit(X, y), range(2))))
+    print(
+        f"Two independent fits at once, the most that two threads could give: {2 * one / apart:.2f}"
+    )
     same = models[0].trace_.equals(models[1].trace_)
     print(
         f"Two threads: {one / two:.2f} times as fast ({one:.2f} s, {two:.2f} s). Same model: {same}"
@@ -46,7 +52,7 @@ def rows() -> None:
         kernel, whole, plain = (1e9 * each / (3 * n_rows) for each in passes)
         print(
             f"{n_rows:,} rows: {seconds:.1f} s, {n_candidates:,} candidates. Nanoseconds per row, "
-            f"class and candidate: kernel {kernel:.2f}, whole fit {whole:.2f}, plain pass {plain:.2f}"
+            f"class and candidate: kernel {kernel:.2f}, fit {whole:.2f}, plain pass {plain:.2f}"
         )
     growth = per_candidate[1] / per_candidate[0]
     print(f"Time per candidate grows {growth:.1f}-fold. Peak: {peak_resident_megabytes():.0f} MB")

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -14,6 +15,7 @@ Result = TypeVar("Result")
 
 # Work is counted in visits to a row. A kernel cannot be interrupted, so each call is kept short.
 _LEAST_WORK = 100_000
+_PART_WORK = 1_000_000
 _MOST_WORK = 200_000_000
 _BAR_DELAY = 2.0  # seconds; a short fit shows nothing
 
@@ -47,15 +49,40 @@ class Runner:
         items = list(items)
         if self.pool is None or len(items) < 2:
             return [function(item) for item in items]
-        return list(self.pool.map(function, items))
+        pending, results = deque(enumerate(items)), {}
 
-    def share(self, function: Callable[[slice], object], n_items: int, work_each: int) -> None:
+        def drain(take: Callable[[], tuple[int, Item]]) -> None:
+            while True:
+                try:
+                    place, item = take()
+                except IndexError:
+                    return
+                results[place] = function(item)
+
+        # The caller works too, from the other end, so each thread tends to keep its own rows.
+        futures = [self.pool.submit(drain, pending.pop) for _ in range(self.n_threads - 1)]
+        try:
+            drain(pending.popleft)
+        finally:
+            pending.clear()
+        for future in futures:
+            future.result()
+        return [results[place] for place in range(len(items))]
+
+    def share(
+        self, function: Callable[[slice], Result], n_items: int, work_each: int
+    ) -> list[Result]:
         """Call the function on slices of the items. No result may depend on how they are cut."""
         work = n_items * work_each
-        n_parts = self.n_threads if work >= _LEAST_WORK * self.n_threads else 1
-        n_parts = min(n_items, n_parts * (1 + work // (_MOST_WORK * n_parts)))
+        n_parts = 1 + work // _MOST_WORK
+        if self.n_threads > 1 and work >= _LEAST_WORK * self.n_threads:
+            # Several parts for each thread, so that a slow one does not hold the others up.
+            n_parts = max(
+                n_parts, self.n_threads * min(1 + work // _PART_WORK // self.n_threads, 12)
+            )
+        n_parts = min(n_parts, n_items)
         cuts = [n_items * part // n_parts for part in range(n_parts + 1)] if n_items else []
-        self.map(function, [slice(*ends) for ends in pairwise(cuts)])
+        return self.map(function, [slice(*ends) for ends in pairwise(cuts)])
 
 
 @contextmanager
@@ -65,7 +92,7 @@ def running(n_threads: int, seconds: float | None, progress: bool) -> Iterator[R
     with ExitStack() as stack:
         stack.enter_context(single_threaded_blas())
         if n_threads > 1:
-            runner.pool = ThreadPoolExecutor(n_threads)
+            runner.pool = ThreadPoolExecutor(n_threads - 1)
             stack.callback(runner.pool.shutdown, wait=False, cancel_futures=True)
         if progress and sys.stderr is not None and sys.stderr.isatty():
             from tqdm import tqdm

@@ -26,16 +26,31 @@ def contradicted(family: Family, counts: Counts, fitted: np.ndarray) -> list[str
     rows, raw = weights.sum(axis=1), weights @ levels
     moments = np.array([rows, raw, weights @ levels**2, raw - rows * (fitted @ levels)])
     sums = _sums(counts.settings + offsets[:-1], moments, offsets[-1])
-    scores, n_tests = {}, 0
-    for position in np.flatnonzero(family.signs).tolist():
-        ranks = family.ranks(position)
-        by_rank = sums[:, offsets[position] + np.argsort(ranks)[(ranks < 0).sum() :]]
-        if by_rank.shape[1] > 1:
-            falls = _falls(by_rank)
-            scores[family.parents[position].name] = falls.max(initial=0)
-            n_tests += len(falls)
-    threshold = -ndtri(_FALSE_ALARM_RATE / max(n_tests, 1))
-    return [name for name, score in scores.items() if score > threshold]
+    tests = [
+        (parent.name, *pair)
+        for position, parent in enumerate(family.parents)
+        for pair in _comparisons(family.ranks(position), int(offsets[position]))
+    ]
+    ends = np.array([ends for _, *ends in tests], int).reshape(-1, 4).T - 1
+    upto = np.cumsum(sums, axis=1)
+    low, high = (upto[:, stop] - upto[:, start] for start, stop in (ends[:2], ends[2:]))
+    enough = np.minimum(low[0], high[0]) > 4.999
+    falls = _falls(low[:, enough], high[:, enough])
+    clear = falls > -ndtri(_FALSE_ALARM_RATE / max(len(falls), 1))
+    return list(dict.fromkeys(tests[number][0] for number in enough.nonzero()[0][clear]))
+
+
+def _comparisons(ranks: np.ndarray, first: int) -> list[tuple[int, int, int, int]]:
+    """Neighbouring levels, the two ends, and all below a step against all above.
+
+    Each is the start and stop of the low states, then of the high ones.
+    """
+    stop = first + int(ranks.max()) + 1
+    steps = range(first + 1, stop)
+    pairs = [(step - 1, step, step, step + 1) for step in steps]
+    pairs += [(first, step, step, stop) for step in steps]
+    pairs += [(first, first + 1, stop - 1, stop)] * bool(steps)
+    return pairs if ranks[0] == 0 else [(c, d, a, b) for a, b, c, d in pairs]
 
 
 def _sums(states: np.ndarray, moments: np.ndarray, n_states: int) -> np.ndarray:
@@ -44,19 +59,18 @@ def _sums(states: np.ndarray, moments: np.ndarray, n_states: int) -> np.ndarray:
     sums = np.zeros((len(moments), n_states, n_strata))
     for first in range(0, len(states), 2048):
         block = states[first : first + 2048]
+        if n_strata == 1:
+            for own, moment in zip(sums, moments[:, first : first + 2048], strict=True):
+                own[:, 0] += np.bincount(block.ravel(), moment.repeat(block.shape[1]), n_states)
+            continue
         shows = np.zeros((len(block), n_states))
         shows[:, 0] = shows[np.arange(len(block))[:, None], block] = 1
-        sums += shows.T @ (moments[:, first : first + 2048, None] * shows[:, :n_strata])
+        sums += shows.T @ (moments[:, first : first + 2048, None] * shows)
     return sums
 
 
-def _falls(sums: np.ndarray) -> np.ndarray:
-    """z-scores for neighbouring levels, the two ends, and all below a step against all above."""
-    below = np.cumsum(sums, axis=1)
-    low = np.concatenate([sums[:, :-1], sums[:, :1], below[:, :-1]], axis=1)
-    high = np.concatenate([sums[:, 1:], sums[:, -1:], below[:, -1:] - below[:, :-1]], axis=1)
-    enough = (low[0] >= 5) & (high[0] >= 5)
-    low, high = low[:, enough], high[:, enough]
+def _falls(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """z-scores for the fall from each low group to its high group."""
     pooled = (low + high) / (low[0] + high[0])
     mean, fall = pooled[1].clip(1e-9, 1 - 1e-9), low / low[0] - high / high[0]
     # A normal approximation would take two rows of a rare class in a small group for proof.

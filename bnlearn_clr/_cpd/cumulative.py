@@ -16,8 +16,6 @@ from bnlearn_clr._cpd.status import is_separable, report
 from bnlearn_clr._cpd.tables import LogisticCPD
 from bnlearn_clr._kernels.cumulative import cumulative_loss
 
-_NO_GRADIENT, _NO_HESSIAN = np.zeros(0), np.zeros((0, 0))
-
 
 @dataclass(frozen=True)
 class _Loss:
@@ -27,12 +25,6 @@ class _Loss:
     penalty: Quadratic
     walls: Matrix
     wall_weights: np.ndarray
-
-    def value(self, point: np.ndarray) -> float:
-        loss = cumulative_loss(*self.rows, point, _NO_GRADIENT, _NO_HESSIAN)
-        if self.wall_weights.size:
-            loss -= self.wall_weights @ np.log(-np.expm1(-(self.walls @ point)))
-        return loss + self.penalty.value(point)
 
     def expand(self, point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         value, gradient, hessian = self.penalty.expand(point)
@@ -60,9 +52,12 @@ def fit_cumulative(
     region, start = _feasible(problem)
     matrix = design.matrix(settings)
     pseudo_rows = np.full(n_levels, (strength or 0) * prior.PSEUDO_ROWS / n_levels)
+    variables = problem.slots.astype(np.uint32).take(matrix.indices, axis=1)
     rows = (
-        *(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data),
-        *(np.vstack([weights, pseudo_rows]), problem.slots),
+        matrix.indptr.astype(np.int64),
+        variables,
+        matrix.data,
+        np.vstack([weights, pseudo_rows]),
     )
     loss = _Loss(rows, _penalty(problem, strength), *_walls(problem, strength))
     solution = minimize(loss, region, start)

@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.linalg.lapack import dpotrf, dpotrs
 from scipy.sparse.linalg import splu
 
-TOLERANCE = 1e-10
+TOLERANCE = 1e-9
 """The residual at which the solver stops."""
 ACCEPTABLE = 1e-7
 """The largest residual that still counts as optimal, when rounding stops the solver sooner."""
@@ -24,8 +24,6 @@ Matrix = Any  # dense or sparse
 
 
 class Objective(Protocol):
-    def value(self, point: np.ndarray) -> float: ...
-
     def expand(self, point: np.ndarray) -> tuple[float, np.ndarray, Matrix]:
         """Return the value, the gradient and the Hessian."""
 
@@ -89,8 +87,8 @@ def minimize(
     """Minimise from a start strictly inside the region, or stop at a point that is `enough`."""
     point, slack = start, region.slack(start)
     duals, residuals = 0.1 / slack, []
+    value, gradient, hessian = objective.expand(point)
     for iteration in range(_MAX_ITERATIONS):  # noqa: B007
-        value, gradient, hessian = objective.expand(point)
         jacobian, curvature = region.expand(point, duals)
         if curvature is not None:
             hessian = hessian + curvature
@@ -112,7 +110,7 @@ def minimize(
         moved = _backtrack(objective, region, point, step, length, barrier, merit, slope)
         if moved is None:
             break
-        point, slack = moved
+        point, slack, (value, gradient, hessian) = moved
         duals = duals + _longest(duals, dual_step) * dual_step
     return Solution(point, float(residual), iteration)
 
@@ -160,16 +158,18 @@ def _backtrack(
     barrier: float,
     merit: float,
     slope: float,
-) -> tuple[np.ndarray, np.ndarray] | None:
+) -> tuple[np.ndarray, np.ndarray, tuple] | None:
+    """The first trial nearly always holds, so each is expanded in full for the next iteration."""
     rounding = 1e-14 * max(1.0, abs(merit))
     least = 0.2 * region.slack(point) if region.curved else 0.0
     for _ in range(60):
         trial = point + length * step
         slack = region.slack(trial)
         if (slack > least).all():
-            reached = objective.value(trial) - barrier * np.log(slack).sum()
+            expansion = objective.expand(trial)
+            reached = expansion[0] - barrier * np.log(slack).sum()
             if reached <= merit + 1e-4 * length * slope + rounding:
-                return trial, slack
+                return trial, slack, expansion
         length /= 2
     return None
 

@@ -10,7 +10,7 @@ from bnlearn_clr._cpd.tables import Report
 
 # With no finite optimum only the ridge stops a logit. It does so well beyond the first size, and
 # with ordinary weights beyond the second, which decides where the exact test would cost too much.
-_SUSPECT_LOGIT = 5.0
+_SUSPECT_LOGIT = 7.0
 _RUNAWAY_LOGIT = 12.0
 _MOST_TESTED_VARIABLES = 1_000
 _MOST_TESTED_CELLS = 2**22

@@ -68,7 +68,10 @@ def has_number_type(column: pd.Series) -> bool:
 
 def as_numbers(column: pd.Series, name: str, missing_values: Sequence[Any]) -> np.ndarray:
     """Return a column of a number type as floats, with NaN for a blank."""
-    numbers = column.to_numpy(dtype=float, na_value=np.nan)
+    if isinstance(column.dtype, np.dtype):
+        numbers = column.to_numpy().astype(float, copy=False)
+    else:
+        numbers = column.to_numpy(dtype=float, na_value=np.nan)
     if codes := [key for key in map(_missing_key, missing_values) if is_number(key)]:
         # A code such as 99.9 has to be rounded as a single-precision column was.
         if getattr(column.dtype, "itemsize", 8) == 4 and column.dtype.kind == "f":

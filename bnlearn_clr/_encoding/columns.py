@@ -65,8 +65,13 @@ class ColumnReader:
         as_states = name in declared.levels or name in declared.categorical
         if cells.has_number_type(column) and not as_states:
             numbers = cells.as_numbers(column, name, missing_values)
-            if self._is_binned(name, numbers):
+            found = pd.unique(numbers)
+            found = np.sort(found[~np.isnan(found)])
+            if name in declared.bins or len(found) > _MOST_UNBINNED_VALUES:
                 return self._binned(name, numbers)
+            if column.dtype.kind in "iu" and np.abs(found).max(initial=0) < 2**53:
+                index = np.where(np.isnan(numbers), -1, found.searchsorted(numbers))
+                return self._numbers(name, index, found.astype(int).tolist())
         index, values = cells.distinct(column, name, missing_values)
         if name in declared.levels:
             return self._declared(name, index, values)
@@ -93,11 +98,6 @@ class ColumnReader:
             return self._ignored(name, "a different text in every row, like an id")
         _report_spellings(name, values)
         return self._sorted(name, index, values, ordered=False)
-
-    def _is_binned(self, name: str, numbers: np.ndarray) -> bool:
-        if name in self.declared.bins:
-            return True
-        return len(pd.unique(numbers[~np.isnan(numbers)])) > _MOST_UNBINNED_VALUES
 
     def _numbers(self, name: str, index: np.ndarray, values: list) -> tuple[Variable, np.ndarray]:
         if name in self.declared.bins or len(set(values)) > _MOST_UNBINNED_VALUES:

@@ -4,38 +4,49 @@ import math
 
 import numpy as np
 
-from bnlearn_clr._kernels.compile import kernel
+from bnlearn_clr._kernels.compile import helper, kernel
 
 
-@kernel
-def cumulative_loss(
+@helper
+def _add_outer(
+    gradient: np.ndarray,
+    hessian: np.ndarray,
+    variables: np.ndarray,
+    values: np.ndarray,
+    slope: float,
+    curvature: float,
+) -> None:
+    for a in range(len(values)):
+        gradient[variables[a]] += slope * values[a]
+        line, scaled = hessian[variables[a]], curvature * values[a]
+        line[variables[a]] += 0.5 * scaled * values[a]
+        for b in range(a):
+            line[variables[b]] += scaled * values[b]
+
+
+@helper
+def _loss(
     starts: np.ndarray,
-    columns: np.ndarray,
+    variables: np.ndarray,
     entries: np.ndarray,
     weights: np.ndarray,
-    slots: np.ndarray,
     point: np.ndarray,
     gradient: np.ndarray,
     hessian: np.ndarray,
 ) -> float:
-    """Return minus the log-likelihood, or infinity where curves cross.
-
-    The design is sparse by rows (`starts`, `columns`, `entries`), `weights` is (rows, levels), and
-    curve j gives column c the coefficient `point[slots[j, c]]`. Unless `gradient` is empty, the
-    derivatives are added to it and to `hessian`. Only `hessian + hessian.T` is meaningful.
-    """
-    n_curves = slots.shape[0]
+    n_curves = variables.shape[0]
     loss = 0.0
     for row in range(weights.shape[0]):
         first, last = starts[row], starts[row + 1]
-        previous = 0.0
+        values, previous = entries[first:last], 0.0
         for j in range(n_curves):
             below, above = weights[row, j], weights[row, j + 1]
             if below + above == 0:
                 continue
+            own, lower = variables[j, first:last], variables[j - 1, first:last]
             logit = 0.0
-            for a in range(first, last):
-                logit += entries[a] * point[slots[j, columns[a]]]
+            for a in range(len(values)):
+                logit += values[a] * point[own[a]]
             # log(s(a) - s(b)) = log s(a) + log s(-b) + log(1 - exp(b - a))
             small = math.exp(-abs(logit))
             loss += (below + above) * math.log1p(small)
@@ -49,24 +60,35 @@ def cumulative_loss(
                 pull = below * (1 - rest) / rest
                 bend = pull / rest
             previous = logit
-            if gradient.size == 0:
-                continue
             high = 1 / (1 + small) if logit > 0 else small / (1 + small)
             low = small / (1 + small) if logit > 0 else 1 / (1 + small)
             slope = below * high - above * low + pull
             curvature = (below + above) * high * low + bend
-            for a in range(first, last):
-                own = slots[j, columns[a]]
-                gradient[own] += slope * entries[a]
-                scaled = curvature * entries[a]
-                hessian[own, own] += 0.5 * scaled * entries[a]
-                for b in range(first, a):
-                    hessian[own, slots[j, columns[b]]] += scaled * entries[b]
-                if pull > 0:
-                    other = slots[j - 1, columns[a]]
-                    gradient[other] -= pull * entries[a]
-                    scaled = bend * entries[a]
-                    for b in range(first, last):
-                        hessian[other, slots[j - 1, columns[b]]] += 0.5 * scaled * entries[b]
-                        hessian[other, slots[j, columns[b]]] -= scaled * entries[b]
+            _add_outer(gradient, hessian, own, values, slope, curvature)
+            if pull > 0:
+                _add_outer(gradient, hessian, lower, values, -pull, bend)
+                for a in range(len(values)):
+                    line, scaled = hessian[lower[a]], bend * values[a]
+                    for b in range(len(values)):
+                        line[own[b]] -= scaled * values[b]
     return loss
+
+
+@kernel
+def cumulative_loss(
+    starts: np.ndarray,
+    variables: np.ndarray,
+    entries: np.ndarray,
+    weights: np.ndarray,
+    point: np.ndarray,
+    gradient: np.ndarray,
+    hessian: np.ndarray,
+) -> float:
+    """Return minus the log-likelihood, or infinity where curves cross.
+
+    The design is sparse by rows (`starts`, `entries`), and `weights` is (rows, levels). Curve j
+    multiplies entry e by `point[variables[j, e]]`. The derivatives are added to `gradient` and
+    `hessian`. Only `hessian + hessian.T` is meaningful.
+    """
+    # In a helper, slices cost no reference counting.
+    return _loss(starts, variables, entries, weights, point, gradient, hessian)

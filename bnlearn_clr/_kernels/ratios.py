@@ -24,7 +24,7 @@ LARGEST_LOG_RATIO = 20.0
 MOST_CLASSES_ALONG_ROWS = 4
 """With more classes than this, a vector must span the classes."""
 _NEGLIGIBLE = 1e-25  # times the largest ratio, it is still lost beside the smallest
-_BLOCK = 2048
+BLOCK = 2048
 
 
 @helper
@@ -169,16 +169,16 @@ def prepare(
     (cells, classes).
     """
     n_classes = sizes[target]
-    members, cells = np.empty(MOST_MEMBERS, np.int64), np.empty(_BLOCK, np.int32)
+    members, cells = np.empty(MOST_MEMBERS, np.int64), np.empty(BLOCK, np.int32)
     counts, ratio = work[0], work[1]
     for m in range(len(moves)):
         n_cells = _members(parents, sizes, target, moves[m], members)
         size = n_cells * n_classes
         for i in range(size):
             counts[i], ratio[i] = 0.0, 1.0
-        for first in range(0, len(weights), _BLOCK):
+        for first in range(0, len(weights), BLOCK):
             _locate(codes, sizes, members, first, n_classes, cells[: len(weights) - first])
-            classes, block = codes[target, first : first + _BLOCK], weights[first : first + _BLOCK]
+            classes, block = codes[target, first : first + BLOCK], weights[first : first + BLOCK]
             for i in range(len(block)):
                 counts[np.uint32(cells[i] + classes[i])] += block[i]
         for turn in range(2 + 2 * moves[m, 2]):
@@ -251,16 +251,18 @@ def screen(
     pool: np.ndarray,
     moves: np.ndarray,
     offsets: np.ndarray,
+    first_block: int,
+    stop_block: int,
     sums: np.ndarray,
 ) -> None:
-    """Add each move's weighted sum of log(p . r) to `sums`, in single precision.
+    """Add each move's weighted sum of log(p . r) over these blocks of rows to `sums`.
 
     A block of rows stays in cache while all the moves pass over it.
     """
     n_classes = sizes[target]
-    members, cells = np.empty(MOST_MEMBERS, np.int64), np.empty(_BLOCK, np.int32)
-    for first in range(0, len(weights), _BLOCK):
-        block, own = weights[first : first + _BLOCK], shares[first * (16 * depth or n_classes) :]
+    members, cells = np.empty(MOST_MEMBERS, np.int64), np.empty(BLOCK, np.int32)
+    for first in range(first_block * BLOCK, stop_block * BLOCK, BLOCK):
+        block, own = weights[first : first + BLOCK], shares[first * (16 * depth or n_classes) :]
         n_alike = 1
         while n_alike < len(block) and block[n_alike] == block[0]:
             n_alike += 1
@@ -287,10 +289,10 @@ def weigh(
 ) -> None:
     """Write p . r for the rows from `first` on, in double precision."""
     n_rows, n_classes = posterior.shape
-    cells = np.empty(_BLOCK, np.int32)
-    for start in range(0, n_rows, _BLOCK):
+    cells = np.empty(BLOCK, np.int32)
+    for start in range(0, n_rows, BLOCK):
         _locate(codes, sizes, members, first + start, n_classes, cells[: n_rows - start])
-        for i in range(min(_BLOCK, n_rows - start)):
+        for i in range(min(BLOCK, n_rows - start)):
             shares, factors, dot = posterior[start + i], ratio[cells[i] :], 0.0
             for k in range(n_classes):
                 dot += shares[k] * factors[k]
@@ -305,17 +307,19 @@ def advance(
     ratio: np.ndarray,
     first: int,
     posterior: np.ndarray,
-    totals: np.ndarray,
     depth: int,
     shares: np.ndarray,
 ) -> None:
-    """Replace p by p r / totals for the rows from `first` on, and its single-precision copy too."""
+    """Replace p by p r / (p . r) for the rows from `first` on, and its single-precision copy too."""
     n_rows, n_classes = posterior.shape
-    cells = np.empty(_BLOCK, np.int32)
-    for start in range(0, n_rows, _BLOCK):
+    cells = np.empty(BLOCK, np.int32)
+    for start in range(0, n_rows, BLOCK):
         _locate(codes, sizes, members, first + start, n_classes, cells[: n_rows - start])
-        for i in range(min(_BLOCK, n_rows - start)):
-            own, factors, scale = posterior[start + i], ratio[cells[i] :], 1 / totals[start + i]
+        for i in range(min(BLOCK, n_rows - start)):
+            own, factors, dot = posterior[start + i], ratio[cells[i] :], 0.0
+            for k in range(n_classes):
+                dot += own[k] * factors[k]
+            scale = 1 / dot
             for k in range(n_classes):
                 own[k] = max(own[k] * factors[k] * scale, 1e-290)
             group, lane = (first + start + i) >> 4, (first + start + i) & 15

@@ -30,7 +30,7 @@ def fit_local(
         if fitter.is_frequency(child):
             refuse_large_table(data.variables[child].name, data.shape((*parents, child)))
     if data.complete:
-        counts = [data.counts(child, parents) for child, parents in enumerate(graph.parents)]
+        counts = runner.map(lambda family: data.counts(*family), enumerate(graph.parents))
         cpds = _maximize(fitter, graph, counts)
     else:
         cpds, counts = _converge(fitter, graph, runner, tolerance)

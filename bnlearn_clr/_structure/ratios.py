@@ -21,7 +21,6 @@ class Exact:
     gain: float
     members: np.ndarray
     ratio: np.ndarray
-    totals: np.ndarray
 
 
 class Ratios:
@@ -41,6 +40,7 @@ class Ratios:
         self._weights = np.append(data.weights / self._unit, np.zeros(padding)).astype(np.float32)
         self._shares = _aligned(len(self._weights) * (16 * self.depth or self.n_classes))
         self._shares[:] = 1
+        self._logs = np.empty(data.n_rows)
         self._pool, self._used = _aligned(_POOL_ENTRIES), 0
         slots = (2, len(data.sizes), len(data.sizes))  # (reverses, u, v)
         self._offsets, self._results = np.full(slots, -1), np.zeros((*slots, 2))
@@ -48,8 +48,7 @@ class Ratios:
 
     def reload(self) -> None:
         """Copy the posterior into single precision."""
-        ones = np.ones(max(self.n_classes, self.data.n_rows))
-        self.take(Exact(0.0, np.array([-1]), ones, ones))
+        self.take(Exact(0.0, np.array([-1]), np.ones(self.n_classes)))
 
     def forget(self, child: int) -> None:
         self._offsets[:, :, child] = self._offsets[1, child] = -1
@@ -80,23 +79,23 @@ class Ratios:
         cells, members = self._measure(graph, rows)
         work, result = np.empty((4, cells[0] * self.n_classes)), np.empty((1, 2))
         self._prepare(graph, rows, work, np.array([-1]), result)
-        totals, logs = np.empty(data.n_rows), np.empty(data.n_rows)
+        logs = self._logs
 
         def weigh(at: slice) -> None:
             kernels.weigh(
-                data.codes, data.sizes, members, work[1], at.start, self.posterior[at], totals[at]
+                data.codes, data.sizes, members, work[1], at.start, self.posterior[at], logs[at]
             )
-            np.log(totals[at], out=logs[at])
+            np.log(logs[at], out=logs[at])
 
         self.runner.share(weigh, data.n_rows, self.n_classes)
-        return Exact(result[0, 0] - data.weights @ logs, members, work[1], totals)
+        return Exact(result[0, 0] - data.weights @ logs, members, work[1])
 
     def take(self, move: Exact) -> None:
         data = self.data
         self.runner.share(
             lambda at: kernels.advance(
                 data.codes, data.sizes, move.members, move.ratio, at.start, self.posterior[at],
-                move.totals[at], self.depth, self._shares,
+                self.depth, self._shares,
             ),
             data.n_rows,
             self.n_classes,
@@ -138,17 +137,19 @@ class Ratios:
         )  # fmt: skip
 
     def _denominators(self, graph: Graph, rows: np.ndarray) -> np.ndarray:
-        data, offsets, sums = self.data, self._offsets[_slots(rows)], np.zeros(len(rows))
+        data, offsets, parents = self.data, self._offsets[_slots(rows)], graph.padded
 
-        def screen(at: slice) -> None:
+        def screen(blocks: slice) -> np.ndarray:
             self.runner.check()
+            sums = np.zeros(len(rows))
             kernels.screen(
-                data.codes, self._weights, graph.padded, data.sizes, data.target, self._shares,
-                self.depth, self._pool, rows[at], offsets[at], sums[at],
+                data.codes, self._weights, parents, data.sizes, data.target, self._shares,
+                self.depth, self._pool, rows, offsets, blocks.start, blocks.stop, sums,
             )  # fmt: skip
+            return sums
 
-        self.runner.share(screen, len(rows), data.n_rows * (1 + 2 * self.depth))
-        return sums * self._unit
+        n_blocks, work = -(-data.n_rows // kernels.BLOCK), kernels.BLOCK * (1 + 2 * self.depth)
+        return np.sum(self.runner.share(screen, n_blocks, len(rows) * work), axis=0) * self._unit
 
 
 def _rows(moves: np.ndarray) -> np.ndarray:

@@ -79,7 +79,7 @@ def test_the_order_of_a_parquet_class_and_whole_labels_survive(command):
 
 def test_predict_streams_matches_by_name_and_warns_once(command, model, monkeypatch):
     monkeypatch.setattr(predict, "read_chunks", partial(read_chunks, rows=7))
-    new = patients(30, seed=1).assign(key=[f"{k:03}" for k in range(30)], extra=1.5)
+    new = patients(30, seed=1).assign(key=[f"{k:03}" for k in range(30)], extra="1,234")
     new.loc[[0, 10, 20], "dose"] = ["huge", "huge", "tiny"]
     new.loc[3, "age"] = None
     new.iloc[:, ::-1].to_csv("new.csv", index=False)

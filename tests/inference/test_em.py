@@ -55,12 +55,10 @@ def test_em_never_lowers_the_penalised_likelihood_of_logistic_nodes(monkeypatch)
     penalties, minimize = [], cumulative.minimize
 
     def recording(loss, region, start):
-        solution, (*design, weights, slots) = minimize(loss, region, start), loss.rows
+        solution, (*design, weights) = minimize(loss, region, start), loss.rows
         pseudo_rows = weights * (np.arange(len(weights)) == len(weights) - 1)[:, None]
-        prior = type(loss)(
-            (*design, pseudo_rows, slots), loss.penalty, loss.walls, loss.wall_weights
-        )
-        penalties.append(prior.value(solution.point))
+        prior = type(loss)((*design, pseudo_rows), loss.penalty, loss.walls, loss.wall_weights)
+        penalties.append(prior.expand(solution.point)[0])
         return solution
 
     monkeypatch.setattr(cumulative, "minimize", recording)

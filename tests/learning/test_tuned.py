@@ -70,7 +70,8 @@ def test_bnc_full_without_iterations_is_bnc_2p():
 
 
 def test_bnc_full_scores_tuned_candidates():
-    X, y = load_dataset("breast")
-    full, plain = (preset(name).fit(X, y).trace_["score"] for name in ("bnc-full", "bnc-2p"))
-    assert full.is_monotonic_increasing
-    assert full[0] != pytest.approx(plain[0])
+    X, y = load_dataset("chess")
+    model = preset("bnc-full", start="nb").fit(X, y)
+    untuned = preset("nb", structure=model.dag_).fit(X, y).predict_proba(X)
+    assert model.trace_["score"].is_monotonic_increasing
+    assert model.trace_["score"].iloc[-1] > 1 - log_loss(y, untuned, normalize=False)
