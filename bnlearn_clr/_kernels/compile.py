@@ -22,3 +22,9 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that only kernels call. It may not allocate arrays."""
     return _njit(error_model="numpy", no_cpython_wrapper=True, _nrt=False)(function)
+
+
+def summing_helper(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A helper that may add its terms in any order, which lets a sum use the vector units."""
+    options = {"no_cpython_wrapper": True, "_nrt": False, "fastmath": {"reassoc", "contract"}}
+    return _njit(error_model="numpy", **options)(function)

@@ -16,7 +16,7 @@ import math
 import numpy as np
 
 from bnlearn_clr._kernels import lanes
-from bnlearn_clr._kernels.compile import helper, kernel
+from bnlearn_clr._kernels.compile import helper, kernel, summing_helper
 
 MOST_MEMBERS = 64
 LARGEST_LOG_RATIO = 20.0
@@ -277,6 +277,14 @@ def screen(
             sums[m] += _block_sum(own, block, n_alike, table, cells, n_classes, depth, span)
 
 
+@summing_helper
+def _dot(shares: np.ndarray, factors: np.ndarray) -> float:
+    total = 0.0
+    for k in range(len(shares)):
+        total += shares[k] * factors[k]
+    return total
+
+
 @kernel
 def weigh(
     codes: np.ndarray,
@@ -293,10 +301,7 @@ def weigh(
     for start in range(0, n_rows, BLOCK):
         _locate(codes, sizes, members, first + start, n_classes, cells[: n_rows - start])
         for i in range(min(BLOCK, n_rows - start)):
-            shares, factors, dot = posterior[start + i], ratio[cells[i] :], 0.0
-            for k in range(n_classes):
-                dot += shares[k] * factors[k]
-            totals[start + i] = dot
+            totals[start + i] = _dot(posterior[start + i], ratio[cells[i] :])
 
 
 @kernel
@@ -316,10 +321,8 @@ def advance(
     for start in range(0, n_rows, BLOCK):
         _locate(codes, sizes, members, first + start, n_classes, cells[: n_rows - start])
         for i in range(min(BLOCK, n_rows - start)):
-            own, factors, dot = posterior[start + i], ratio[cells[i] :], 0.0
-            for k in range(n_classes):
-                dot += own[k] * factors[k]
-            scale = 1 / dot
+            own, factors = posterior[start + i], ratio[cells[i] :]
+            scale = 1 / _dot(own, factors)
             for k in range(n_classes):
                 own[k] = max(own[k] * factors[k] * scale, 1e-290)
             group, lane = (first + start + i) >> 4, (first + start + i) & 15
