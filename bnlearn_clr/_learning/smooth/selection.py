@@ -21,7 +21,7 @@ from bnlearn_clr._learning.tuned import validation_folds
 _ROUGH, _FINE = 2e-3, 1e-4  # relative tolerances of the trial fits, and of the last
 _STEP = 0.6  # in the logarithm of a prior standard deviation
 _ROUNDS = 6  # each adds twice as many interactions as the one before
-_LEAST_GAIN = 1.5  # held-out nats that a round of interactions must bring
+_LEAST_GAIN, _LEAST_SHARE = 1.5, 0.02  # a round must save these nats, or this share of the loss
 _FEWEST_ROWS = 25  # with fewer, validation is noise and the default scales are kept
 
 
@@ -159,7 +159,7 @@ def _with_interactions(validation: _Validation, best: _Trial) -> _Trial:
         if grown.n_interactions == trial.n_interactions:
             break
         trial = validation.tuned(grown, "interaction")
-        if trial.loss < best.loss - _LEAST_GAIN:
+        if trial.loss < best.loss - min(_LEAST_GAIN, _LEAST_SHARE * best.loss):
             best = trial
         elif number:  # the first round is too small to give up on
             break
