@@ -10,6 +10,8 @@ import pandas as pd
 
 from bnlearn_clr._encoding.variable import Variable
 
+_COARSE_BINS = 4
+
 
 @dataclass(frozen=True)
 class Counts:
@@ -93,6 +95,16 @@ class Data:
         weights = np.bincount(group, self.weights)
         order = np.argsort(weights, kind="stable")  # runs of equal weights are scored faster
         return replace(self.take(first[order]), weights=weights[order])
+
+    def coarsened(self) -> "Data":
+        """Join runs of fine bins, because counts in so many cells say little about arcs."""
+        variables, codes = list(self.variables), self.codes.copy()
+        for node, variable in enumerate(self.variables):
+            if variable.edges is not None and variable.n_levels > 2 * _COARSE_BINS:
+                joined = np.arange(variable.size) * _COARSE_BINS // variable.n_levels
+                codes[node] = joined[codes[node]]
+                variables[node] = Variable(variable.name, tuple(range(joined[-1] + 1)))
+        return replace(self, variables=tuple(variables), codes=codes)
 
     def count_table(self, nodes: Sequence[int]) -> np.ndarray:
         """Count the rows that show all these nodes, with an axis per node."""

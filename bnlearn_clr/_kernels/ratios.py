@@ -315,7 +315,7 @@ def advance(
     depth: int,
     shares: np.ndarray,
 ) -> None:
-    """Replace p by p r / (p . r) for the rows from `first` on, and its single-precision copy too."""
+    """Replace p by p r / (p . r) in the rows from `first` on, and in the single-precision copy."""
     n_rows, n_classes = posterior.shape
     cells = np.empty(BLOCK, np.int32)
     for start in range(0, n_rows, BLOCK):

@@ -9,7 +9,6 @@ import numpy as np
 from bnlearn_clr._base.running import Runner
 from bnlearn_clr._cpd.fitter import Fitter
 from bnlearn_clr._encoding.data import Data
-from bnlearn_clr._encoding.variable import Variable
 from bnlearn_clr._learning.plan import Plan
 from bnlearn_clr._structure import dependence, joint
 from bnlearn_clr._structure.climb import Score, Step, climb
@@ -18,7 +17,6 @@ from bnlearn_clr._structure.graph import ADD, Arc, Graph
 from bnlearn_clr._structure.rules import Rules
 from bnlearn_clr._structure.tuned_score import TunedScore
 
-_COARSE_BINS = 4
 _LEAST_LEFT_OUT_GAIN = 1.0  # nats; smaller gains are mostly chance
 
 
@@ -27,7 +25,7 @@ def find_graph(
 ) -> tuple[Graph, list[Step]]:
     data = fitter.data
     if plan.tables == "smooth":
-        data = _coarsened(data)
+        data = data.coarsened()
     if plan.criterion != "tuned-cll" and (plan.criterion != "loo-cll" or data.weights.min() >= 1):
         data = data.merged()
     sizes, fitter = fitter.data.sizes, fitter.on(data)
@@ -43,17 +41,6 @@ def find_graph(
         least_gain=_LEAST_LEFT_OUT_GAIN if plan.criterion == "loo-cll" else 0.0,
         shortlist=plan.shortlist,
     )
-
-
-def _coarsened(data: Data) -> Data:
-    """Join runs of fine bins, because counts in so many cells say little about arcs."""
-    variables, codes = list(data.variables), data.codes.copy()
-    for node, variable in enumerate(data.variables):
-        if variable.edges is not None and variable.n_levels > 2 * _COARSE_BINS:
-            joined = np.arange(variable.size) * _COARSE_BINS // variable.n_levels
-            codes[node] = joined[codes[node]]
-            variables[node] = Variable(variable.name, tuple(range(joined[-1] + 1)))
-    return replace(data, variables=tuple(variables), codes=codes)
 
 
 def _score(

@@ -42,7 +42,7 @@ def test_conversion_keeps_any_posterior():
     graph = Graph(((4,), (0, 4), (0, 1, 4), (1, 4), ()))
     scopes = [(4,), (0, 4), (0, 1, 2, 4), (1, 3, 4)]
     factors = {nodes: rng.normal(0, 3, data.shape(nodes)) for nodes in scopes}
-    tables = to_tables(data, graph, factors)
+    tables, _ = to_tables(data, graph, factors)
     joint = np.einsum(
         *itertools.chain(*((t, [*graph.parents[v], v]) for v, t in enumerate(tables))), range(5)
     )

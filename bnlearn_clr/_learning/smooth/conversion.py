@@ -16,13 +16,18 @@ from bnlearn_clr._structure.graph import Graph
 
 Nodes = tuple[int, ...]
 
-_SWEEPS = 5
-_NUDGE = 3.0
+_PHASES = ((5, 0.01), (25, 0.004), (50, 0.004))  # the most sweeps, and the gap that ends them
+_LARGEST_NUDGE = 5.0
 _SMALLEST = 1e-200
 
 
-def to_tables(data: Data, graph: Graph, factors: Mapping[Nodes, np.ndarray]) -> list[np.ndarray]:
-    """`factors` holds logarithms, with an axis for each of their nodes, which are sorted."""
+def to_tables(
+    data: Data, graph: Graph, factors: Mapping[Nodes, np.ndarray]
+) -> tuple[list[np.ndarray], float]:
+    """Return the tables, and how far their class marginal is from the data's.
+
+    `factors` holds logarithms, with an axis for each of their nodes, which are sorted.
+    """
     tree = _Tree(data, graph, factors)
     targets = {v: _smoothed_shares(data, nodes) for v, nodes in tree.columns.items() if nodes}
     singles = [_smoothed_shares(data, (v,)) for v in range(len(data.sizes))]
@@ -30,24 +35,27 @@ def to_tables(data: Data, graph: Graph, factors: Mapping[Nodes, np.ndarray]) -> 
     def match_family(v: int) -> float:
         return tree.match(v, tree.columns[v], targets[v])
 
-    def match_singles(v: int) -> float:
-        gap = tree.nudge_class(v, singles[data.target])
-        return max([gap, *(tree.match(v, (u,), singles[u]) for u in tree.columns[v])])
+    def match_columns(v: int) -> float:
+        return max(tree.match(v, (u,), singles[u]) for u in tree.columns[v])
 
-    for visit, sweeps, tolerance in (
-        (match_family, _SWEEPS, 0.01),
-        (match_singles, 2 * _SWEEPS, 0.003),
+    def match_class(v: int) -> float:
+        return max(tree.nudge_class(v, singles[data.target]), match_columns(v))
+
+    for visit, (sweeps, tolerance) in zip(
+        (match_family, match_class, match_columns), _PHASES, strict=True
     ):
         for _ in range(sweeps):
             if tree.sweep(visit) < tolerance:
                 break
     tree.sweep(None)
-    return [
+    tables = [
         normalized(
             np.ascontiguousarray(np.moveaxis(tree.beliefs[v], tree.families[v].index(v), -1))
         )
         for v in range(len(graph.parents))
     ]
+    shares = _marginal(tree.beliefs[data.target], tree.families[data.target], (data.target,))
+    return tables, float(np.abs(shares - singles[data.target]).max())
 
 
 class _Tree:
@@ -103,9 +111,13 @@ class _Tree:
         belief = np.moveaxis(self.beliefs[v], self.families[v].index(self.target), -1)
         current = _marginal(self.beliefs[v], self.families[v], (self.target,))
         short = 2 * (wanted - current) / (wanted + current)
-        belief *= np.exp(_NUDGE * (belief @ short) / np.maximum(belief.sum(axis=-1), _SMALLEST))[
-            ..., None
-        ]
+        totals = np.maximum(belief.sum(axis=-1), _SMALLEST)
+        short -= current @ short
+        hint = (belief @ short) / totals
+        # The less the clique says about the class, the harder it must be pushed.
+        explained = np.vdot(totals, hint**2) / (current @ short**2 + _SMALLEST)
+        belief *= np.exp(np.clip(hint / max(explained, 1 / _LARGEST_NUDGE), -1, 1))[..., None]
+        belief /= belief.sum()
         return float(np.abs(wanted - current).max())
 
     def _send(self, source: int, sink: int, edge: int) -> None:

@@ -30,7 +30,8 @@ from bnlearn_clr._structure.graph import ADD, Arc, Graph
 _MOST_PARENTS = 6
 _MOST_CELLS = 2**17
 _CELLS_PER_ROW = 100
-_NEAR = 50
+_MOST_PAIR_VISITS = 300_000_000  # pairs times rows; beyond it, dependence is judged on a sample
+_CLASS_GAP = 0.02
 _MOST_JOINT_TRIES = 400
 
 
@@ -40,16 +41,17 @@ def fit_smooth(
     data = fitter.data
     if plan.criterion == "auto":
         state = _select(data, plan, _limits(data, plan), runner, rng)
-        graph = _graph(data, plan, state.cover, runner)
+        graph, tables = _joint(data, plan, state, runner)
         steps = _steps(state, graph)
     else:
         graph, steps = find_graph(fitter, plan, runner, rng)
         state = _select(data, plan, FixedCover.of(graph, data.target), runner, rng)
-    for child, parents in enumerate(graph.parents):
-        refuse_large_table(data.variables[child].name, data.shape((*parents, child)))
+        for child, parents in enumerate(graph.parents):
+            refuse_large_table(data.variables[child].name, data.shape((*parents, child)))
+        tables = to_tables(data, graph, _factors(state))[0]
     _report_signs(state.model, plan)
     nodes = []
-    for child, table in enumerate(to_tables(data, graph, _factors(state))):
+    for child, table in enumerate(tables):
         parents = graph.parents[child]
         signs = tuple(plan.signs.get(child, 0) * (parent == data.target) for parent in parents)
         cpd = TableCPD(table, Report("smooth"))
@@ -76,21 +78,35 @@ def _select(
     return select(data, layout, cover, runner, rng)
 
 
-def _graph(data: Data, plan: Plan, cover: Cover, runner: Runner) -> Graph:
-    """Add arcs between columns that clearly depend on each other, for the joint's sake."""
-    columns = dependence.features(data)
-    pairs = dependence.all_pairs(columns)
-    if len(columns) > 2 * _NEAR:  # on wide data, only columns whose names are near are compared
-        pairs = pairs[pairs[:, 1] - pairs[:, 0] <= _NEAR]
+def _joint(data: Data, plan: Plan, state: State, runner: Runner) -> tuple[Graph, list[np.ndarray]]:
+    """Add arcs between columns that clearly depend on each other, and convert to tables.
+
+    If that graph cannot match the class's marginal, weaker dependences get arcs too.
+    """
+    pairs, gains = _dependences(data, runner)
+    naive = {*dependence.naive_arcs(data), *plan.required} - set(plan.forbidden)
+    n_columns, factors = len(dependence.features(data)), _factors(state)
+    for tried, most in ((pairs[gains > 0], n_columns), (pairs, 2 * n_columns)):
+        best = tried[: min(2 * most, _MOST_JOINT_TRIES)].tolist()
+        cover, _ = admit(state.cover, map(tuple, best), most)
+        graph = Graph.from_arcs(len(data.sizes), [*naive, *cover.arcs()])
+        tables, class_gap = to_tables(data, graph, factors)
+        if class_gap < _CLASS_GAP or data.n_rows < 1 / _CLASS_GAP or runner.expired():
+            break
+    return graph, tables
+
+
+def _dependences(data: Data, runner: Runner) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of columns, strongest first, and how far their mutual information exceeds chance."""
+    pairs = dependence.all_pairs(dependence.features(data))
+    stride = min(len(pairs) * data.n_rows // _MOST_PAIR_VISITS, data.n_rows // 400) + 1
+    data = data.take(np.arange(0, data.n_rows, stride)).coarsened()
     # By chance, each degree of freedom adds half a nat, and the best of many pairs adds more.
     freedom = (data.sizes[pairs] - 1).prod(axis=1) * data.sizes[data.target]
     chance = 0.75 * freedom + np.log(len(pairs) + 1) + 2
     gains = dependence.pair_information(data, pairs, runner) - chance
-    n_tries = min(np.count_nonzero(gains > 0), 2 * len(columns), _MOST_JOINT_TRIES)
-    best = pairs[np.argsort(-gains, kind="stable")[:n_tries]]
-    cover, _ = admit(cover, map(tuple, best.tolist()), len(columns))
-    naive = {*dependence.naive_arcs(data), *plan.required} - set(plan.forbidden)
-    return Graph.from_arcs(len(data.sizes), [*naive, *cover.arcs()])
+    order = np.argsort(-gains, kind="stable")
+    return pairs[order], gains[order]
 
 
 def _steps(state: State, graph: Graph) -> list[Step]:
