@@ -31,7 +31,7 @@ _MOST_PARENTS = 6
 _MOST_CELLS = 2**17
 _CELLS_PER_ROW = 100
 _MOST_PAIR_VISITS = 300_000_000  # pairs times rows; beyond it, dependence is judged on a sample
-_CLASS_GAP = 0.02
+_CLASS_GAP, _ENOUGH_ROWS = 0.02, 500  # with fewer rows, a gap may be the prior rightly at work
 _MOST_JOINT_TRIES = 400
 
 
@@ -91,7 +91,7 @@ def _joint(data: Data, plan: Plan, state: State, runner: Runner) -> tuple[Graph,
         cover, _ = admit(state.cover, map(tuple, best), most)
         graph = Graph.from_arcs(len(data.sizes), [*naive, *cover.arcs()])
         tables, class_gap = to_tables(data, graph, factors)
-        if class_gap < _CLASS_GAP or data.n_rows < 1 / _CLASS_GAP or runner.expired():
+        if class_gap < _CLASS_GAP or data.n_rows < _ENOUGH_ROWS or runner.expired():
             break
     return graph, tables
 
