@@ -24,6 +24,9 @@ MAX_COEFFICIENTS = 5_000
 MAX_LATTICE_CELLS = 20_000
 """Cells of a `monotone-table`, and of a group of interacting parents."""
 
+MAX_WEIGHT = 1e15
+"""The weight of one row."""
+
 MAX_CONFIG_BYTES = 2**20
 MAX_CONFIG_DEPTH = 20
 

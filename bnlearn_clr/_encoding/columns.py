@@ -65,6 +65,8 @@ class ColumnReader:
         as_states = name in declared.levels or name in declared.categorical
         if cells.has_number_type(column) and not as_states:
             numbers = cells.as_numbers(column, name, missing_values)
+            if column.dtype.kind in "iu":
+                _report_rounding(name, column, numbers)
             found = pd.unique(numbers)
             found = np.sort(found[~np.isnan(found)])
             if name in declared.bins or len(found) > _MOST_UNBINNED_VALUES:
@@ -156,9 +158,17 @@ def refuse_too_many(name: str, n_states: int) -> None:
         )
 
 
+def _report_rounding(name: str, column: pd.Series, numbers: np.ndarray) -> None:
+    if (np.abs(numbers) > 2**53).any() and pd.Series(numbers).nunique() < column.nunique():
+        warn(
+            f"Column {name!r} holds integers too large to tell apart as floating-point numbers. "
+            "Subtract an offset, or declare the column `categorical`."
+        )
+
+
 def _report_spellings(name: str, values: list) -> None:
     spellings: dict[Any, list] = {}
-    for value in values:
+    for value in sorted(values, key=str):
         spellings.setdefault(cells.meaning(value), []).append(value)
     if alike := [value for group in spellings.values() if len(group) > 1 for value in group]:
         warn(

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
+from bnlearn_clr._base.limits import MAX_WEIGHT
 from bnlearn_clr._base.messages import listing
 
 
@@ -45,6 +46,8 @@ def from_polars(column: Any) -> pd.Series:
 
 
 def _as_array(table: Any) -> np.ndarray:
+    if isinstance(table, np.ma.MaskedArray):
+        table = np.ma.filled(table.astype(object), np.nan)
     # Nested lists go through objects, or numbers beside text would become text.
     array = np.array(table, object) if isinstance(table, list | tuple) else np.asarray(table)
     if array.shape == (0,):
@@ -85,4 +88,9 @@ def as_weights(weights: Any, n_rows: int) -> np.ndarray:
         )
     if n_rows and not weights.any():
         raise ValueError("sample_weight is zero in every row: no row is left to learn from.")
+    if weights.max(initial=0) > MAX_WEIGHT:
+        raise ValueError(
+            f"sample_weight reaches {weights.max():g}, and the limit is {MAX_WEIGHT:g}. "
+            "A weight counts as that many rows, so scale them down."
+        )
     return weights

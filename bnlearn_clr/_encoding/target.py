@@ -104,6 +104,12 @@ def _declared_states(shown: list, order: Sequence[Any]) -> list:
             return states if cells.is_number(shown[0]) else [str(state) for state in states]
     elif all(type(label) is int and 0 <= label < len(order) for label in shown):
         # scikit-learn's meta-estimators replace labels by their alphabetical rank.
+        if len(shown) < len(order):
+            warn(
+                f"y holds the numbers {listing(sorted(shown))}, which are read as positions in "
+                f"{listing(sorted(order))}. If an ensemble or cross_val_predict numbered the "
+                "classes, and one of class_order is in no row at all, that reading is wrong."
+            )
         return [sorted(order).index(label) for label in order]
     stray = [label for label, code in zip(shown, found, strict=True) if code < 0] or shown
     raise ValueError(f"y holds {listing(stray)}, but class_order is {listing(order)}.")

@@ -52,7 +52,7 @@ def make_plan(settings: Any, training: Training) -> tuple[Fitter, Plan]:
     tables = _tables(settings, training, models, shape)
     # Tuned tables that honour signs keep the bins of the method that was asked for.
     fine = tables == "smooth" and settings.tables != "tuned"
-    data = training.encode(fine_bins if fine else mdl_bins)
+    data = training.encode(fine_bins if fine else mdl_bins, validated=tables != "local")
     arc_signs = dict(signs.arcs)
     if tables != "smooth":
         arc_signs |= {(column, target): sign for column, sign in signs.columns.items()}

@@ -10,6 +10,7 @@ from bnlearn_clr._base.messages import warn
 from bnlearn_clr._encoding import cells
 from bnlearn_clr._encoding.binning import BinRule
 from bnlearn_clr._encoding.columns import ColumnReader, Declarations
+from bnlearn_clr._encoding.copies import copies_as_weights
 from bnlearn_clr._encoding.data import Data
 from bnlearn_clr._encoding.frames import as_frame, as_weights
 from bnlearn_clr._encoding.target import as_labels, learn_target
@@ -93,7 +94,8 @@ class Training:
             frame, labels, as_weights(sample_weight, len(frame)), names, signs, declared, order
         )
 
-    def encode(self, rule: BinRule) -> Data:
+    def encode(self, rule: BinRule, *, validated: bool = False) -> Data:
+        """`validated` says that the fit will hold some rows out."""
         name, kept = str(self.names.target), np.flatnonzero(self.weights)
         target = learn_target(
             self.labels if len(kept) == len(self.labels) else self.labels.iloc[kept],
@@ -109,7 +111,8 @@ class Training:
         frame = self.frame if len(kept) == len(self.frame) else self.frame.iloc[kept]
         reader = ColumnReader(self.declared, rule, classes, self.weights[kept])
         columns = [reader.learn(str(name), column) for name, column in frame.items()]
-        return Data.from_columns([*columns, (target.variable, classes)], reader.weights, name)
+        data = Data.from_columns([*columns, (target.variable, classes)], reader.weights, name)
+        return copies_as_weights(data, frame) if validated else data
 
 
 def _class_name(settings: Any, labels: pd.Series, frame: pd.DataFrame) -> str:

@@ -19,6 +19,7 @@ from bnlearn_clr._network.node import Node
 from bnlearn_clr._structure.graph import Graph
 
 _EM_TOLERANCE = 1e-9  # nats per row
+_ENDLESS_TOLERANCE = 1e-4
 _EM_ROUNDS = 500
 
 
@@ -63,7 +64,10 @@ def _converge(
     for number, (cpds, counts, likelihood) in enumerate(em_rounds(fitter, graph)):
         # With a prior the likelihood may turn round on its way, so one small change is not enough.
         earlier, change = change, abs(likelihood - previous) / fitter.total
-        if max(earlier, change) < tolerance or (number and runner.expired()):
+        # With no finite optimum to reach, the likelihood would creep up for ever.
+        endless = any(cpd.report.status == "separable" for cpd in cpds)
+        enough = max(tolerance, _ENDLESS_TOLERANCE) if endless else tolerance
+        if max(earlier, change) < enough or (number and runner.expired()):
             return cpds, counts
         if number == _EM_ROUNDS:
             break

@@ -77,6 +77,11 @@ def _rules(fitter: Fitter, plan: Plan, runner: Runner) -> Rules:
     if plan.screening is not None and plan.structure == "search":
         allowed &= dependence.closest(data, plan.screening, runner)
     if not _may_have_children(fitter, plan):
+        if any(parent == target for parent, _ in plan.given):
+            raise ValueError(
+                "With three classes or more, 'monotone-table' cannot honour a sign once the class "
+                "has children. Use a logistic model such as 'm3'."
+            )
         allowed[target] = False
     most_parents = np.full(n_nodes, n_nodes if plan.max_parents is None else plan.max_parents)
     most_parents[target] += len(signed)
@@ -141,11 +146,6 @@ def _refuse_broken(data: Data, plan: Plan, rules: Rules, graph: Graph) -> None:
                 f"The sign on {names[min(clash)]!r} cannot be honoured: it reaches the class by a "
                 f"second path, through {names[child]!r}. Drop one of the arcs into that node."
             )
-    if rules.signed and graph.matrix[data.target].any() and not rules.allowed[data.target].any():
-        raise ValueError(
-            "With three classes or more, 'monotone-table' cannot honour a sign once the class has "
-            "children. Use a logistic model such as 'm3'."
-        )
     if plan.perfect and not graph.is_perfect():
         raise ValueError(
             "The graph must be perfect, but the required, signed or given arcs give a node two "

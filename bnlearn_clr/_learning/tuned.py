@@ -8,10 +8,10 @@ from bnlearn_clr._base.running import Runner
 from bnlearn_clr._cpd.descent import converge
 from bnlearn_clr._cpd.fitter import Fitter
 from bnlearn_clr._cpd.tables import Report, TableCPD
-from bnlearn_clr._encoding.data import Data
+from bnlearn_clr._learning.folds import validation_folds
 from bnlearn_clr._network.node import Node
 from bnlearn_clr._structure.graph import Graph
-from bnlearn_clr._structure.tuning import Stack, inner_folds
+from bnlearn_clr._structure.tuning import Stack
 
 _TRUSTS = (1.0, 0.7, 0.5, 0.35, 0.2, 0.1, 0.0)
 _PENALTIES = (100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01)
@@ -56,13 +56,6 @@ def tune(
     for child, table in tuner.stack.tables(parameters, data).items():
         nodes[child] = replace(nodes[child], cpd=TableCPD(table, Report("tuned")))
     return nodes
-
-
-def validation_folds(data: Data, rng: np.random.Generator) -> list[tuple[Data, Data]]:
-    """Five folds of a small set, three of a larger one, and a single one of a large one."""
-    if data.n_rows > 2400:
-        return inner_folds(data, 4, rng)[:1]
-    return inner_folds(data, 5 if data.n_rows < 500 else 3, rng)
 
 
 def _validate(

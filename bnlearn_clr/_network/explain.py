@@ -23,8 +23,9 @@ def split_log_odds(
             parts[network.nodes[child]] = np.where(known, odds, 0.0)
             hidden |= ~known
     if hidden.any():
-        rest = scores[rows, first] - scores[rows, second] - sum(parts.values())
-        parts["(summed out)"] = np.where(hidden, rest, 0.0)
+        with np.errstate(invalid="ignore"):  # tables without a prior can give infinite odds
+            rest = scores[rows, first] - scores[rows, second] - sum(parts.values())
+        parts["(summed out)"] = np.where(hidden & ~np.isnan(rest), rest, 0.0)
     return parts, first, second
 
 

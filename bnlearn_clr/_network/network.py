@@ -179,6 +179,8 @@ class Network:
         return Engine([node.parents for node in self._nodes], [node.cpd for node in self._nodes])
 
     def _node(self, name: str) -> Node:
+        if not isinstance(name, str):
+            raise TypeError(f"Give the name of one node, as a string, not {name!r}.")
         if name not in self._numbers:
             raise unknown("node", name, self._numbers)
         return self._nodes[self._numbers[name]]

@@ -125,14 +125,3 @@ class Rows:
         scores = np.zeros((len(self.cells), log_tables.shape[1]))
         gather_rows(self.cells, log_tables, scores)
         return softmax_loss(scores, self.data.classes, self.data.weights), scores
-
-
-def inner_folds(data: Data, n_folds: int, rng: np.random.Generator) -> list[tuple[Data, Data]]:
-    """Split into (training, validation) pairs that each keep the classes' shares."""
-    order = rng.permutation(data.n_rows)
-    fold = np.empty(data.n_rows, int)
-    fold[order[np.argsort(data.classes[order], kind="stable")]] = np.arange(data.n_rows) % n_folds
-    return [
-        (data.take(np.flatnonzero(fold != k)), data.take(np.flatnonzero(fold == k)))
-        for k in range(min(n_folds, data.n_rows) if data.n_rows > 1 else 0)
-    ]

@@ -180,3 +180,37 @@ def test_models_show_themselves_in_a_notebook():
 def test_one_row_of_a_hundred_signed_columns():
     model = CLRClassifier(monotone=dict.fromkeys(range(100), "+"), class_order=[0, 1])
     assert model.fit(np.ones((1, 100)), [1]).predict(np.ones((1, 100))) == [1]
+
+
+def test_recoded_labels_with_an_absent_class_draw_a_warning():
+    with pytest.warns(DataWarning, match="read as positions in 'extreme', 'high', 'low'"):
+        CLRClassifier(class_order=["low", "high", "extreme"]).fit([[0], [1]], [1, 0])
+
+
+@pytest.mark.filterwarnings("error")
+def test_explain_with_infinite_odds():
+    model = preset("nb", prior=None).fit([[0, 0], [1, 0], [1, 1]], [0, 0, 1])
+    assert model.explain([[0, None]]).to_numpy().sum() == -np.inf
+
+
+def test_a_single_class_with_a_sign_and_a_child():
+    X, y = random_problem(0)
+    model = preset("bnc-2p", monotone={"b": "+"}, required_arcs=[("class", "a")]).fit(X, 0 * y)
+    assert (model.predict_proba(X) == 1).all()
+
+
+def test_extreme_inputs_are_reported():
+    X, y = random_problem(0)
+    with pytest.raises(ValueError, match="sample_weight reaches 1e\\+30"):
+        BNCClassifier().fit(X, y, np.full(80, 1e30))
+    with pytest.warns(DataWarning, match="'a' holds integers too large"):
+        preset("nb").fit(X.assign(a=2**60 + np.arange(80)), y)
+    with pytest.raises(TypeError, match="name of one node"):
+        preset("nb").fit(X, y).network_.query(["class"])
+
+
+def test_masked_cells_are_blanks():
+    X, y = random_problem(0)
+    masked, model = np.ma.masked_equal(X.to_numpy(), 1), preset("nb").fit(X.to_numpy(), y)
+    expected = model.predict_proba(masked.astype(float).filled(np.nan))
+    np.testing.assert_array_equal(model.predict_proba(masked), expected)

@@ -147,3 +147,16 @@ def test_many_signed_columns_export_and_are_proven_monotone(recwarn):
     assert sum(cpd.values.size for cpd in model.to_pgmpy().get_cpds()) < 20_000
     assert check_monotone(model, signs).empty
     assert not [w for w in recwarn if "too many settings" in str(w.message)]
+
+
+@pytest.mark.parametrize("model", [BNCClassifier(), BNCClassifier.from_preset("tan-elr")])
+def test_oversampled_rows_are_not_learned_by_heart(model):
+    X, y = load_dataset("pima")
+    rows = np.arange(400).repeat(np.where(y[:400] == "pos", 3, 1))
+    model.set_params(class_prior={"neg": 0.65, "pos": 0.35}).fit(X.iloc[rows], y.iloc[rows])
+    assert log_loss(y[400:], model.predict_proba(X[400:])) < 0.55
+
+
+def test_rows_that_repeat_by_nature_still_teach_an_interaction():
+    X = pd.DataFrame(np.random.default_rng(0).integers(2, size=(300, 5)))
+    assert BNCClassifier().fit(X, X[0] ^ X[3]).score(X, X[0] ^ X[3]) == 1

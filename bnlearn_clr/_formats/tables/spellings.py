@@ -12,6 +12,7 @@ MAX_SPELLINGS = 10 * MAX_STATES
 """A column with more distinct texts holds names or notes, not states, and is only tidied."""
 
 _MERGED_LETTERS = 3  # `a` and `A`, or `Aa` and `AA`, often mean different things
+_SHORT_WORDS = frozenset(["no", "ja", "si", "ok"])
 _SPACES = re.compile(r"[^\S\n]+")
 _SPACE_OUTSIDE_DIGITS = re.compile(r"(?<!\d)\s|\s(?!\d)")
 
@@ -58,14 +59,16 @@ class Spellings:
         states = sorted(set(chosen.values()))
         if alike := [listing(group, 4) for group in _groups(states, _loose_key) if len(group) > 1]:
             warn(
-                f"Column {column!r} has states that look alike but are kept apart: {_some(alike)}."
+                f"Column {column!r} has states that look alike but are kept apart: {_some(alike)}. "
+                "Declared levels, or a class_order, merge those that differ only in case."
             )
         return lambda text: chosen.get(text) or tidy(text) or None
 
 
 def _state_key(text: str) -> str:
     text = tidy(text)
-    if sum(character.isalpha() for character in text) < _MERGED_LETTERS:
+    is_short = sum(character.isalpha() for character in text) < _MERGED_LETTERS
+    if is_short and text.casefold() not in _SHORT_WORDS:
         return text
     return _SPACE_OUTSIDE_DIGITS.sub("", unicodedata.normalize("NFKC", text).casefold())
 

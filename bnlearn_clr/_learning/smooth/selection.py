@@ -11,12 +11,12 @@ import numpy as np
 
 from bnlearn_clr._base.running import Runner
 from bnlearn_clr._encoding.data import Data
+from bnlearn_clr._learning.folds import validation_folds
 from bnlearn_clr._learning.smooth.calibration import Calibration
 from bnlearn_clr._learning.smooth.cover import Cover, admit
 from bnlearn_clr._learning.smooth.discovery import ranked_terms
 from bnlearn_clr._learning.smooth.layout import Layout, Term
 from bnlearn_clr._learning.smooth.model import Model, Scales
-from bnlearn_clr._learning.tuned import validation_folds
 
 _ROUGH, _FINE = 2e-3, 1e-4  # relative tolerances of the trial fits, and of the last
 _STEP = 0.6  # in the logarithm of a prior standard deviation
