@@ -93,7 +93,8 @@ def distinct(
         index, found = column.array.codes, column.dtype.categories
     else:
         try:
-            index, found = pd.factorize(column.array)
+            is_plain = isinstance(column.dtype, np.dtype) and column.dtype.kind not in "mM"
+            index, found = pd.factorize(column.to_numpy() if is_plain else column.array)
         except (TypeError, NotImplementedError):
             for cell in column.dropna():
                 plain(cell, name)

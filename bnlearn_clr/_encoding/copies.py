@@ -12,7 +12,7 @@ import pandas as pd
 from bnlearn_clr._encoding.data import Data, group_rows
 
 _FEWEST_DISTINCT = 20
-_MOST_DISTINCT_SHARE = 0.97
+_MOST_DISTINCT_SHARE = 0.7  # of some class's rows
 _BEYOND_CHANCE = 10
 _AGREEMENT = 0.9
 
@@ -28,9 +28,10 @@ def copies_as_weights(data: Data, frame: pd.DataFrame) -> Data:
         if node != data.target
     ]
     settings, distinct = group_rows(np.array(columns), [own.max() + 1 for own in columns])
-    if not _FEWEST_DISTINCT <= len(distinct) <= _MOST_DISTINCT_SHARE * data.n_rows:
-        return data
     group, first = group_rows(np.array([settings, data.classes]), [len(distinct), data.sizes.max()])
+    rows, unlike = np.bincount(data.classes), np.bincount(data.classes[first])
+    if len(distinct) < _FEWEST_DISTINCT or not (unlike < _MOST_DISTINCT_SHARE * rows).any():
+        return data
     alike, by_chance = _equal_share(settings), np.prod([_equal_share(own + 1) for own in columns])
     if alike <= _BEYOND_CHANCE * by_chance or _equal_share(group) < _AGREEMENT * alike:
         return data
