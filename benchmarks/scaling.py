@@ -64,10 +64,11 @@ def _counted_fit(X: Any, y: Any) -> tuple[float, float, float]:
     def counting(*arguments: Any) -> None:
         started = time.perf_counter()
         screen(*arguments)
-        totals.update(seconds=time.perf_counter() - started, candidates=len(arguments[-1]))
+        *_, first_block, _, sums = arguments  # a large table is screened in several calls
+        totals.update(seconds=time.perf_counter() - started, moves=len(sums) * (not first_block))
 
     with patch.object(ratios, "screen", counting):
-        return timed(partial(bnc_2p().fit, X, y)), totals["seconds"], totals["candidates"]
+        return timed(partial(bnc_2p().fit, X, y)), totals["seconds"], totals["moves"]
 
 
 def wide() -> None:

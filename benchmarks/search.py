@@ -68,7 +68,8 @@ def measure(tool: str, path: str) -> dict[str, float]:
     from bnlearn_clr import BNCClassifier
 
     y, model = frame.pop("class"), BNCClassifier.from_preset("bnc-2p")
-    result["kernels"] = timed(lambda: model.fit(frame[:50], y[:50]))
+    some = slice(None, None, len(y) // 200 + 1)
+    result["kernels"] = timed(lambda: model.fit(frame[some], y[some]))
     return result | {
         "search": best_of(lambda: model.fit(frame, y)),
         "peak MB": peak_resident_megabytes(),
