@@ -4,7 +4,7 @@
 
 The files are binned first, and a generated 100,000 x 50 table is added. Each tool runs in a process
 of its own, with at most two parents. Loading and compiling are timed apart from the search, which
-is the best of up to five runs. R needs `Rscript` on the path, with the package bnlearn.
+is the best of up to 25 runs. R needs `Rscript` on the path, with the package bnlearn.
 """
 
 import argparse
@@ -31,7 +31,7 @@ _R = """
 suppressMessages(library(bnlearn))
 loading <- system.time(d <- read.csv(commandArgs(TRUE)[1], colClasses = "factor"))[["elapsed"]]
 times <- c()
-while (length(times) < 5 && sum(times) < 5)
+while (length(times) < 25 && sum(times) < 5)
   times <- c(times, system.time(hc(d, score = "bic", maxp = 2))[["elapsed"]])
 peak <- as.numeric(gsub("[^0-9]", "", grep("VmHWM", readLines("/proc/self/status"), value = TRUE)))
 cat(sprintf('{"load": %f, "search": %f, "peak MB": %f}', loading, min(times), peak / 1024))
@@ -52,7 +52,10 @@ def measure(tool: str, path: str) -> dict[str, float]:
         learner.useScoreBIC()
         learner.useNoPrior()
         learner.setMaxIndegree(2)
-        return result | {"search": best_of(learner.learnDAG), "peak MB": peak_resident_megabytes()}
+        return result | {
+            "search": best_of(learner.learnDAG, 25),
+            "peak MB": peak_resident_megabytes(),
+        }
     frame = pd.read_csv(path, dtype="category")
     result["load"] = time.perf_counter() - started
     if tool == "pgmpy":
@@ -71,7 +74,7 @@ def measure(tool: str, path: str) -> dict[str, float]:
     some = slice(None, None, len(y) // 200 + 1)
     result["kernels"] = timed(lambda: model.fit(frame[some], y[some]))
     return result | {
-        "search": best_of(lambda: model.fit(frame, y)),
+        "search": best_of(lambda: model.fit(frame, y), 25),
         "peak MB": peak_resident_megabytes(),
     }
 

@@ -174,13 +174,20 @@ def prepare(
     for m in range(len(moves)):
         n_cells = _members(parents, sizes, target, moves[m], members)
         size = n_cells * n_classes
-        for i in range(size):
-            counts[i], ratio[i] = 0.0, 1.0
+        # With few cells, each addition would wait for the last, so rows take turns at four tallies.
+        turns = np.uint32(3 if size <= 256 else 0)
+        for tally in range(turns + 1):
+            for i in range(size):
+                work[tally, i] = 0.0
         for first in range(0, len(weights), BLOCK):
             _locate(codes, sizes, members, first, n_classes, cells[: len(weights) - first])
             classes, block = codes[target, first : first + BLOCK], weights[first : first + BLOCK]
             for i in range(len(block)):
-                counts[np.uint32(cells[i] + classes[i])] += block[i]
+                work[np.uint32(i) & turns, np.uint32(cells[i] + classes[i])] += block[i]
+        for i in range(size):
+            if turns:
+                counts[i] += work[1, i] + work[2, i] + work[3, i]
+            ratio[i] = 1.0
         for turn in range(2 + 2 * moves[m, 2]):
             child, other = moves[m, 1 - turn // 2], moves[m, turn // 2]
             toggled = other if turn % 2 else -1
@@ -279,6 +286,8 @@ def screen(
 
 @summing_helper
 def _dot(shares: np.ndarray, factors: np.ndarray) -> float:
+    if len(shares) == 2:
+        return shares[0] * factors[0] + shares[1] * factors[1]
     total = 0.0
     for k in range(len(shares)):
         total += shares[k] * factors[k]
