@@ -60,6 +60,11 @@ class Family:
     def signs(self) -> tuple[int, ...]:
         return tuple(self.recipe.signs.get(parent.name, 0) for parent in self.parents)
 
+    @property
+    def n_levels(self) -> int:
+        """The child's states that the model covers. Under signs, a blank is fitted apart."""
+        return self.child.n_levels if any(self.signs) else self.child.size
+
     def ranks(self, position: int) -> np.ndarray:
         """Each state's height in the direction of the parent's sign; -1 if it is in no order."""
         parent = self.parents[position]

@@ -33,7 +33,7 @@ def fit_cpd(family: Family, counts: Counts) -> CPD:
     scaled, weights = _rescaled(family, counts.weights)
     if model == "softmax":
         return fit_softmax(scaled, counts.settings, weights)
-    n_levels = family.child.n_levels if any(family.signs) else family.child.size
+    n_levels = family.n_levels
     weights = np.ascontiguousarray(weights[:, :n_levels])
     cpd: CPD
     if model == "monotone-table":
@@ -48,7 +48,7 @@ def settle(family: Family, n_rows: float) -> tuple[Family, str]:
     """Return the model that will really be fitted, and the family with what "auto" adds to it."""
     child, recipe, signed = family.child, family.recipe, any(family.signs)
     model = recipe.model
-    if (child.n_levels if signed else child.size) < 2:
+    if family.n_levels < 2:
         return family, "table"
     if not signed:
         if model in ("table", "monotone-table"):
@@ -61,7 +61,7 @@ def settle(family: Family, n_rows: float) -> tuple[Family, str]:
     plain = not (recipe.interactions or recipe.margins) and recipe.prior is not None
     if plain and family.n_cells <= min(_MOST_SATURATED_CELLS, n_rows / _SATURATED_ROWS_PER_CELL):
         family = replace(family, recipe=replace(recipe, interactions=(Interaction((), None, 0),)))
-    if (child.n_levels if signed else child.size) == 2:
+    if family.n_levels == 2:
         return family, "m2a"
     # The prior holds the curves together while rows are few. Without it, constraints must.
     few = recipe.prior is None and n_rows < 5 * (child.size - 1) * count_columns(family)
@@ -90,7 +90,7 @@ def count_parameters(family: Family, n_rows: float) -> int:
 
 def _refuse_unfit(family: Family, model: str) -> None:
     name, recipe = family.child.name, family.recipe
-    n_levels = family.child.n_levels if any(family.signs) else family.child.size
+    n_levels = family.n_levels
     if model == "table":
         refuse_large_table(name, family.shape)
     elif model == "monotone-table":

@@ -103,16 +103,15 @@ def _first_graph(data: Data, plan: Plan, rules: Rules, runner: Runner) -> Graph:
     """The fixed structure, or the start of the search, with the required arcs."""
     n_nodes, searching = len(data.sizes), plan.structure == "search"
     source = plan.start if searching else plan.structure
-    given = plan.given
-    _refuse_broken(data, plan, rules, Graph.from_arcs(n_nodes, given))
+    graph = Graph.from_arcs(n_nodes, plan.given)
+    _refuse_broken(data, plan, rules, graph)
     if source not in ("nb", "tan"):
-        return Graph.from_arcs(n_nodes, given)
+        return graph
     proposed = dependence.naive_arcs(data)
     if source == "tan":
         proposed += dependence.tree_arcs(data, rules.allowed, plan.required, runner)
-    if not (given or plan.forbidden or plan.max_parents in (0, 1)):
+    if not (graph.arcs or plan.forbidden or plan.max_parents in (0, 1)):
         return Graph.from_arcs(n_nodes, proposed)
-    graph = Graph.from_arcs(n_nodes, given)
     for arc in proposed:  # what the user said comes first
         if rules.masks(graph)[ADD][arc]:
             graph = Graph.from_arcs(n_nodes, [*graph.arcs, arc])

@@ -43,6 +43,11 @@ class Graph:
         return matrix[:-1]
 
     @cached_property
+    def joined(self) -> np.ndarray:
+        """`[u, v]` says whether u and v are the same node, or have an arc either way."""
+        return self.matrix | self.matrix.T | np.eye(len(self.parents), dtype=bool)
+
+    @cached_property
     def padded(self) -> np.ndarray:
         """The parents as a row per node, ended by -1."""
         width = 1 + max(map(len, self.parents))
@@ -75,5 +80,4 @@ class Graph:
 
     def is_perfect(self) -> bool:
         """Whether any two parents of a node are joined."""
-        joined = self.matrix | self.matrix.T | np.eye(len(self.parents), dtype=bool)
-        return all(joined[np.ix_(own, own)].all() for own in self.parents if len(own) > 1)
+        return all(self.joined[np.ix_(own, own)].all() for own in self.parents if len(own) > 1)

@@ -36,10 +36,9 @@ class Rules:
         add = fits & ~(arcs | arcs.T | distant)
         reverse = removable & fits.T & ~distant.T
         if self.perfect:
-            joined = arcs | arcs.T | np.eye(len(arcs), dtype=bool)
             for child, own in enumerate(graph.parents):
                 if own:
-                    close = joined[list(own)].all(axis=0)
+                    close = graph.joined[list(own)].all(axis=0)
                     add[:, child] &= close
                     reverse[child] &= close
                     removable[np.ix_(own, own)] = False

@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 
 from bnlearn_clr._formats.networks.checks import rows_of
+from bnlearn_clr._formats.networks.read_back import nodes_from_reader
 from bnlearn_clr._formats.plain import PlainNode
 
 PGMPY_READER_CHARACTERS = 50_000
@@ -49,13 +50,7 @@ def read_with_pgmpy(text: str) -> list[PlainNode]:
     from pgmpy.readwrite import BIFReader
 
     reader = BIFReader(string=text)
-    nodes = []
-    for name in reader.variable_names:
-        parents = tuple(reader.variable_parents[name])
-        shape = [len(reader.variable_states[axis]) for axis in (*parents, name)]
-        table = reader.variable_cpds[name].T.reshape(shape)
-        nodes.append(PlainNode(name, tuple(reader.variable_states[name]), parents, table))
-    return nodes
+    return nodes_from_reader(reader, reader.variable_names, reader.variable_cpds)
 
 
 def read_strictly(text: str) -> list[PlainNode]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bnlearn_clr._formats.networks.checks import rows_of
+from bnlearn_clr._formats.networks.read_back import nodes_from_reader
 from bnlearn_clr._formats.plain import PlainNode
 
 
@@ -32,10 +33,4 @@ def read(text: str) -> list[PlainNode]:
     from pgmpy.readwrite import XMLBIFReader
 
     reader = XMLBIFReader(string=text)
-    nodes = []
-    for name in reader.variables:
-        parents = tuple(reader.variable_parents[name])
-        shape = [len(reader.variable_states[axis]) for axis in (*parents, name)]
-        table = reader.variable_CPD[name].T.reshape(shape)
-        nodes.append(PlainNode(name, tuple(reader.variable_states[name]), parents, table))
-    return nodes
+    return nodes_from_reader(reader, reader.variables, reader.variable_CPD)
