@@ -5,9 +5,9 @@ from unittest.mock import patch
 
 import numpy as np
 
-from bnlearn_clr._encoding.binning import mdl_bins
+from bnlearn_clr._data.binning import mdl_bins
 from bnlearn_clr._estimators import planning
-from bnlearn_clr._learning.smooth import bases, calibration, discovery, selection
+from bnlearn_clr._loglinear import bases, calibration, discovery, selection
 
 ABLATIONS = {
     "no-interactions": partial(patch.object, selection, "_ROUNDS", 0),

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from bnlearn_clr._estimators.clr import CLRClassifier
     from bnlearn_clr._estimators.factory import CPDFactory
     from bnlearn_clr._estimators.loading import load
-    from bnlearn_clr._formats.tables import read_table
+    from bnlearn_clr._io.tables import read_table
     from bnlearn_clr._network.monotone import check_monotone
     from bnlearn_clr._network.network import Network
 
@@ -36,7 +36,7 @@ _HOMES = {
     "Network": "_network.network",
     "check_monotone": "_network.monotone",
     "load": "_estimators.loading",
-    "read_table": "_formats.tables",
+    "read_table": "_io.tables",
 }
 
 

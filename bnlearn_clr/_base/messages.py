@@ -1,23 +1,69 @@
-"""Warnings, and the wording that errors share."""
+"""Warnings and errors, and the wording that they share."""
 
 import inspect
 import warnings
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 
 _PACKAGE = str(Path(__file__).parents[1])
 
 
-class DataWarning(UserWarning):
+class _Warning(UserWarning):
+    """Warnings with the same `topic` say the same thing about different rows."""
+
+    def __init__(self, message: str = "", topic: Hashable = None) -> None:
+        super().__init__(message)
+        self.topic = topic
+
+
+class DataWarning(_Warning):
     """Something in the data was dropped, merged, ignored or summed out."""
 
 
-class FitWarning(UserWarning):
+class FitWarning(_Warning):
     """A fit or a prediction is usable, but is not all that was asked for."""
 
 
-def warn(message: str, category: type[Warning] = DataWarning) -> None:
+class InputError(ValueError):
+    """A refusal that knows its cause: the `arguments` at fault, likeliest first, and a `column`."""
+
+    def __init__(self, message: str, *arguments: str, column: str | None = None) -> None:
+        super().__init__(message)
+        self.arguments, self.column = arguments, column
+
+
+class InputTypeError(InputError, TypeError):
+    """An argument is of the wrong kind."""
+
+
+class SignError(InputError):
+    """The method cannot honour a sign, and would fit without it."""
+
+
+class UnknownName(InputError):
+    """There is no such column, preset or other `kind` of thing. `hint` offers one that exists."""
+
+    kind: str
+    name: object
+    hint: str
+
+
+@contextmanager
+def blaming(argument: str) -> Iterator[None]:
+    """Lay whatever is refused inside the block to this argument."""
+    try:
+        yield
+    except InputError as error:
+        error.arguments += (argument,)
+        raise
+    except (ValueError, TypeError) as error:
+        kind = InputTypeError if isinstance(error, TypeError) else InputError
+        raise kind(str(error), argument).with_traceback(error.__traceback__) from None
+
+
+def warn(message: str | Warning, category: type[Warning] = DataWarning) -> None:
     """Warn, and point at the first caller outside this package."""
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
@@ -32,7 +78,7 @@ def listing(values: Iterable[object], most: int = 8) -> str:
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
 
-def unknown(what: str, name: object, known: Iterable[object], where: str = "") -> ValueError:
+def unknown(kind: str, name: object, known: Iterable[object], where: str = "") -> UnknownName:
     """Return the error for a name that does not exist, with the nearest name that does."""
     by_spelling = {str(option).casefold(): option for option in known}
     close = get_close_matches(str(name).casefold(), by_spelling, n=1)
@@ -40,4 +86,6 @@ def unknown(what: str, name: object, known: Iterable[object], where: str = "") -
         hint = f"Did you mean {by_spelling[close[0]]!r}?"
     else:
         hint = f"Choose from {listing(by_spelling.values(), 14)}."
-    return ValueError(f"Unknown {what} {name!r}{f' in {where}' if where else ''}. {hint}")
+    error = UnknownName(f"Unknown {kind} {name!r}{f' in {where}' if where else ''}. {hint}")
+    error.kind, error.name, error.hint = kind, name, hint
+    return error

@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from bnlearn_clr._cli.outputs import check_destination
 from bnlearn_clr._estimators.loading import load
-from bnlearn_clr._formats.networks import needs_tables
+from bnlearn_clr._io.networks import needs_tables
 
 
 def main(options: Namespace) -> None:

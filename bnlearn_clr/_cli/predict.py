@@ -13,9 +13,9 @@ from bnlearn_clr._base.files import replacing
 from bnlearn_clr._base.messages import listing, unknown
 from bnlearn_clr._cli.outputs import check_destination
 from bnlearn_clr._cli.parser import reading_options
-from bnlearn_clr._encoding.variable import Variable
+from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._estimators.loading import load
-from bnlearn_clr._formats.tables import read_chunks, write_csv
+from bnlearn_clr._io.tables import read_chunks, write_csv
 
 
 def main(options: Namespace) -> None:

@@ -12,19 +12,19 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bnlearn_clr._base.files import FilePath
 from bnlearn_clr._base.messages import unknown
-from bnlearn_clr._cpd.fitter import Fitter
-from bnlearn_clr._encoding import cells
-from bnlearn_clr._encoding.data import Data
-from bnlearn_clr._encoding.frames import as_frame
+from bnlearn_clr._cpd_factory.fitter import Fitter
+from bnlearn_clr._data import cells
+from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.frames import as_frame
 from bnlearn_clr._estimators import decisions
 from bnlearn_clr._estimators.training import Training
-from bnlearn_clr._formats.archive import write_archive
-from bnlearn_clr._learning.classifier import with_class_prior
+from bnlearn_clr._io.archive import write_archive
+from bnlearn_clr._knowledge.signs import Names
+from bnlearn_clr._learners.classifier import with_class_prior
 from bnlearn_clr._network.explain import split_log_odds
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.node import Node
 from bnlearn_clr._network.records import to_records
-from bnlearn_clr._network.signs import Names
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork

@@ -8,16 +8,16 @@ import pandas as pd
 
 from bnlearn_clr._base.messages import FitWarning, unknown, warn
 from bnlearn_clr._base.running import Runner, running
-from bnlearn_clr._cpd.fitter import Fitter
-from bnlearn_clr._estimators import arguments
+from bnlearn_clr._cpd_factory.fitter import Fitter
 from bnlearn_clr._estimators.base import NetworkClassifier
 from bnlearn_clr._estimators.planning import make_plan
 from bnlearn_clr._estimators.presets import preset_arguments
 from bnlearn_clr._estimators.stability import bootstrap_arcs
 from bnlearn_clr._estimators.training import Training, refuse_no_rows
-from bnlearn_clr._learning.classifier import learn_classifier
-from bnlearn_clr._learning.plan import Plan
-from bnlearn_clr._structure.graph import KINDS
+from bnlearn_clr._hill_climber.graph import KINDS
+from bnlearn_clr._knowledge import checks
+from bnlearn_clr._learners.classifier import learn_classifier
+from bnlearn_clr._learners.plan import Plan
 
 _TRACE_COLUMNS = ["move", "parent", "child", "gain", "score"]
 
@@ -151,7 +151,7 @@ class BNCClassifier(NetworkClassifier):
         with self._running() as runner:
             training = Training.read(self, X, y, sample_weight)
             fitter, plan = self._plan(training)
-            rng = arguments.generator(self.random_state)
+            rng = checks.generator(self.random_state)
             nodes, steps = learn_classifier(fitter, plan, runner, rng)
         if runner.ran_out:
             warn(f"max_time={self.max_time} ran out: this is the best network so far.", FitWarning)
@@ -173,9 +173,9 @@ class BNCClassifier(NetworkClassifier):
         return bootstrap_arcs(self, X, y, sample_weight, n_resamples)
 
     def _running(self) -> AbstractContextManager[Runner]:
-        seconds = None if self.max_time is None else arguments.number(self.max_time, "max_time")
-        progress = arguments.flag(self.progress, "progress")
-        return running(arguments.n_threads(self.n_jobs), seconds, progress)
+        seconds = None if self.max_time is None else checks.number(self.max_time, "max_time")
+        progress = checks.flag(self.progress, "progress")
+        return running(checks.n_threads(self.n_jobs), seconds, progress)
 
     def _plan(self, training: Training) -> tuple[Fitter, Plan]:
         refuse_no_rows(training.frame)
@@ -186,7 +186,7 @@ class BNCClassifier(NetworkClassifier):
     def _check(self, training: Training) -> None:
         self._running()
         self._plan(training)
-        arguments.generator(self.random_state)
+        checks.generator(self.random_state)
 
     def _results(self) -> dict[str, Any]:
         return {"trace": self.trace_.to_numpy(object).tolist()}

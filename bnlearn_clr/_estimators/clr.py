@@ -6,15 +6,16 @@ from typing import Any, Self
 import pandas as pd
 
 from bnlearn_clr._base.running import running
-from bnlearn_clr._cpd.family import MODELS
-from bnlearn_clr._cpd.fitter import Fitter
-from bnlearn_clr._cpd.tables import LogisticCPD
-from bnlearn_clr._encoding.binning import logistic_bins
-from bnlearn_clr._estimators import arguments, recipes
+from bnlearn_clr._cpd_factory.family import MODELS
+from bnlearn_clr._cpd_factory.fitter import Fitter
+from bnlearn_clr._cpd_factory.tables import LogisticCPD
+from bnlearn_clr._data.binning import logistic_bins
+from bnlearn_clr._estimators import recipes
 from bnlearn_clr._estimators.base import NetworkClassifier
 from bnlearn_clr._estimators.training import Training, refuse_no_rows
-from bnlearn_clr._learning.local import class_log_likelihood, fit_local, report_fits
-from bnlearn_clr._structure.graph import Graph
+from bnlearn_clr._hill_climber.graph import Graph
+from bnlearn_clr._knowledge import checks
+from bnlearn_clr._learners.local import class_log_likelihood, fit_local, report_fits
 
 
 class CLRClassifier(NetworkClassifier):
@@ -117,7 +118,7 @@ class CLRClassifier(NetworkClassifier):
         names, target = training.names, str(training.names.target)
         signs = training.signs.arcs | {(c, target): s for c, s in training.signs.columns.items()}
         models = dict.fromkeys(names.columns, "table")
-        models[target] = arguments.choice(self.model, "model", MODELS)
+        models[target] = checks.choice(self.model, "model", MODELS)
         data, every = training.encode(logistic_bins), {target: set(names.columns)}
         interactions = recipes.read_interactions(self.interactions, data, names, signs, every)
         if others := sorted({*interactions, *(child for _, child in signs)} - {target}):
@@ -126,7 +127,7 @@ class CLRClassifier(NetworkClassifier):
                 "interactions. Use BNCClassifier or CPDFactory."
             )
         margins = recipes.read_margins(self.margin, data, names, signs)
-        prior = arguments.strength(self.prior)
+        prior = checks.strength(self.prior)
         own = recipes.make_recipes(data, models, signs, interactions, margins, prior, [target])
         own[data.target] = recipes.allow_class_prior(own[data.target], self, data)
         self._check_decisions(data)

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from bnlearn_clr._base.messages import listing
-from bnlearn_clr._encoding import cells
-from bnlearn_clr._estimators import arguments
+from bnlearn_clr._data import cells
+from bnlearn_clr._knowledge import checks
 
 DECISIONS = ("most-probable", "median")
 
@@ -16,7 +16,7 @@ DECISIONS = ("most-probable", "median")
 def by_class(given: Any, classes: Sequence[Any], where: str, default: Any = None) -> list[Any]:
     """Put a dict by label, or a list that already follows `classes`, in that order."""
     if not isinstance(given, Mapping | pd.Series):
-        if len(values := arguments.several(given)) != len(classes):
+        if len(values := checks.several(given)) != len(classes):
             raise ValueError(f"{where} needs an entry for each of the classes {listing(classes)}.")
         return values
     labels = [cells.plain(label, where) for label in dict(given)]
@@ -33,7 +33,7 @@ def by_class(given: Any, classes: Sequence[Any], where: str, default: Any = None
 
 def class_shares(class_prior: Any, classes: Sequence[Any]) -> np.ndarray:
     given = by_class(class_prior, classes, "class_prior")
-    shares = np.array([arguments.number(share, "Each share of class_prior") for share in given])
+    shares = np.array([checks.number(share, "Each share of class_prior") for share in given])
     if abs(shares.sum() - 1) > 1e-6:
         raise ValueError(f"The shares of class_prior must sum to 1, not {shares.sum():g}.")
     return shares / shares.sum()
@@ -62,7 +62,7 @@ def decide(
     shares: np.ndarray, classes: Sequence[Any], order: Sequence[int], decision: Any, costs: Any
 ) -> np.ndarray:
     """Return positions in `classes`. `order` lists those positions from lowest to highest."""
-    if arguments.choice(decision, "decision", DECISIONS) == "median":
+    if checks.choice(decision, "decision", DECISIONS) == "median":
         if costs is not None:
             raise ValueError("Give either costs or decision='median', not both.")
         return np.asarray(order)[(np.cumsum(shares[:, order], axis=1) < 0.5).sum(axis=1)]

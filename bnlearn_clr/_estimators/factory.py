@@ -8,18 +8,19 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from bnlearn_clr._base.running import running
-from bnlearn_clr._cpd.fitter import Fitter
-from bnlearn_clr._encoding.binning import quartile_bins
-from bnlearn_clr._encoding.columns import ColumnReader
-from bnlearn_clr._encoding.data import Data
-from bnlearn_clr._encoding.frames import as_frame, as_weights
-from bnlearn_clr._estimators import arguments, recipes
+from bnlearn_clr._cpd_factory.fitter import Fitter
+from bnlearn_clr._data.binning import quartile_bins
+from bnlearn_clr._data.columns import ColumnReader
+from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.frames import as_frame, as_weights
+from bnlearn_clr._estimators import recipes
 from bnlearn_clr._estimators.training import read_declarations, refuse_no_rows
-from bnlearn_clr._learning.local import fit_local, report_fits
-from bnlearn_clr._learning.search import refuse_cycle
+from bnlearn_clr._hill_climber.graph import Graph
+from bnlearn_clr._knowledge import checks
+from bnlearn_clr._knowledge.signs import NamedArc, Names, Signs, read_signs
+from bnlearn_clr._learners.local import fit_local, report_fits
+from bnlearn_clr._learners.search import refuse_cycle
 from bnlearn_clr._network.network import Network
-from bnlearn_clr._network.signs import NamedArc, Names, Signs, read_signs
-from bnlearn_clr._structure.graph import Graph
 
 
 class CPDFactory(BaseEstimator):
@@ -118,7 +119,7 @@ class CPDFactory(BaseEstimator):
         ]
         models, prior = (
             recipes.read_models(self.model, names, "model"),
-            arguments.strength(self.prior),
+            checks.strength(self.prior),
         )
         margins = recipes.read_margins(self.margin, data, names, signs.arcs)
         own = recipes.make_recipes(data, models, signs.arcs, interactions, margins, prior, sparse)

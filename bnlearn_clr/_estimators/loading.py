@@ -6,10 +6,10 @@ from typing import Any
 from bnlearn_clr._base.files import FilePath
 from bnlearn_clr._estimators.bnc import BNCClassifier
 from bnlearn_clr._estimators.clr import CLRClassifier
-from bnlearn_clr._formats.archive import UNSOUND, damaged, read_archive
+from bnlearn_clr._io.archive import UNSOUND, damaged, read_archive
+from bnlearn_clr._knowledge.signs import Names
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.records import from_records
-from bnlearn_clr._network.signs import Names
 
 _CLASSIFIERS: dict[str, Any] = {"BNCClassifier": BNCClassifier, "CLRClassifier": CLRClassifier}
 

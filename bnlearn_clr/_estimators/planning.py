@@ -7,18 +7,19 @@ from typing import Any
 import networkx as nx
 
 from bnlearn_clr._base.messages import listing
-from bnlearn_clr._cpd.family import Recipe
-from bnlearn_clr._cpd.fitter import Fitter
-from bnlearn_clr._encoding.binning import fine_bins, mdl_bins
-from bnlearn_clr._encoding.data import Data
-from bnlearn_clr._estimators import arguments, recipes
+from bnlearn_clr._cpd_factory.family import Recipe
+from bnlearn_clr._cpd_factory.fitter import Fitter
+from bnlearn_clr._data.binning import fine_bins, mdl_bins
+from bnlearn_clr._data.data import Data
+from bnlearn_clr._estimators import recipes
 from bnlearn_clr._estimators.training import Training
-from bnlearn_clr._learning.plan import CRITERIA, TABLES, Plan
-from bnlearn_clr._learning.search import refuse_cycle
-from bnlearn_clr._network.signs import NamedArc, Names, Signs
-from bnlearn_clr._structure.dependence import features
-from bnlearn_clr._structure.graph import Arc
-from bnlearn_clr._structure.tuned_score import Tuning
+from bnlearn_clr._hill_climber.dependence import features
+from bnlearn_clr._hill_climber.graph import Arc
+from bnlearn_clr._hill_climber.tuned_score import Tuning
+from bnlearn_clr._knowledge import checks
+from bnlearn_clr._knowledge.signs import NamedArc, Names, Signs
+from bnlearn_clr._learners.plan import CRITERIA, TABLES, Plan
+from bnlearn_clr._learners.search import refuse_cycle
 
 _AUTO_SMOOTHING = 10.0
 
@@ -65,13 +66,13 @@ def make_plan(settings: Any, training: Training) -> tuple[Fitter, Plan]:
 
 def _source(value: Any, where: str, words: tuple[str, ...], names: Names) -> Source:
     if isinstance(value, str) or value is None:
-        return arguments.choice(value, where, words)
+        return checks.choice(value, where, words)
     return names.arcs(value, where)
 
 
 def _tables(settings: Any, training: Training, models: dict[str, str], shape: _Shape) -> str:
     """Choose among local, tuned and smooth tables."""
-    tables, signs = arguments.choice(settings.tables, "tables", TABLES), training.signs
+    tables, signs = checks.choice(settings.tables, "tables", TABLES), training.signs
     if tables == "local":
         return tables
     graph, target = nx.DiGraph(shape.given), training.names.target
@@ -121,7 +122,7 @@ def _recipes(
     every = {target: set(names.columns)}
     interactions = recipes.read_interactions(settings.interactions, data, names, signs, every)
     margins = recipes.read_margins(settings.margin, data, names, signs)
-    prior = arguments.strength(settings.prior)
+    prior = checks.strength(settings.prior)
     own = recipes.make_recipes(data, models, signs, interactions, margins, prior)
     needed = {(p, child) for child, terms in interactions.items() for t in terms for p in t.parents}
     children = {data.variables[v].name for v in features(data)} - set(training.signs.columns)
@@ -152,7 +153,7 @@ def _refuse_absent(structure: Source, needed: set[NamedArc], target: str) -> Non
 
 def _smoothing(settings: Any, shape: _Shape) -> float:
     if not (isinstance(settings.smoothing, str) and settings.smoothing == "auto"):
-        return arguments.number(settings.smoothing, "smoothing, unless it is 'auto',", zero=True)
+        return checks.number(settings.smoothing, "smoothing, unless it is 'auto',", zero=True)
     automatic = settings.criterion == "auto" and shape.structure == "search"
     return _AUTO_SMOOTHING if automatic and settings.prior is not None else 0.0
 
@@ -166,22 +167,22 @@ def _plan(settings: Any, data: Data, shape: _Shape, tables: str, signs: Signs) -
         if isinstance(shape.structure, str)
         else numbered(shape.structure),
         start=shape.start if isinstance(shape.start, str) else numbered(shape.start),
-        criterion=arguments.choice(settings.criterion, "criterion", CRITERIA),
+        criterion=checks.choice(settings.criterion, "criterion", CRITERIA),
         tables=tables,
         signs={data.numbers[column]: sign for column, sign in signs.columns.items()},
         required=numbered(shape.required),
         forbidden=numbered(shape.forbidden),
-        max_parents=arguments.whole_or_none(settings.max_parents, "max_parents", 0),
-        perfect=arguments.flag(settings.perfect, "perfect") or tables == "smooth",
-        equivalent_sample_size=arguments.number(
+        max_parents=checks.whole_or_none(settings.max_parents, "max_parents", 0),
+        perfect=checks.flag(settings.perfect, "perfect") or tables == "smooth",
+        equivalent_sample_size=checks.number(
             settings.equivalent_sample_size, "equivalent_sample_size"
         ),
         tuning=Tuning(
-            arguments.whole(settings.tuning_rows, "tuning_rows", 1),
-            arguments.whole(settings.tuning_iterations, "tuning_iterations", 0),
-            arguments.whole_or_none(settings.tuning_candidates, "tuning_candidates", 1),
+            checks.whole(settings.tuning_rows, "tuning_rows", 1),
+            checks.whole(settings.tuning_iterations, "tuning_iterations", 0),
+            checks.whole_or_none(settings.tuning_candidates, "tuning_candidates", 1),
         ),
-        screening=arguments.whole_or_none(settings.screening, "screening", 1),
-        shortlist=arguments.whole_or_none(settings.shortlist, "shortlist", 1),
+        screening=checks.whole_or_none(settings.screening, "screening", 1),
+        shortlist=checks.whole_or_none(settings.shortlist, "shortlist", 1),
     )
     return plan.settled(data)

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 
 from bnlearn_clr._base.messages import FitWarning, listing, warn
-from bnlearn_clr._cpd.family import MARGINS, MODELS, Interaction, Recipe
-from bnlearn_clr._encoding.data import Data
-from bnlearn_clr._encoding.variable import Variable
-from bnlearn_clr._estimators import arguments
-from bnlearn_clr._network.signs import NamedArc, Names, as_mapping, read_sign
+from bnlearn_clr._cpd_factory.family import MARGINS, MODELS, Interaction, Recipe
+from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._knowledge import checks
+from bnlearn_clr._knowledge.signs import NamedArc, Names, as_mapping, read_sign
 
 
 def read_models(model: Any, names: Names, where: str) -> dict[str, str]:
     """The model of every node."""
     nodes = names.columns if names.target is None else (*names.columns, names.target)
     if not isinstance(model, Mapping):
-        return dict.fromkeys(nodes, arguments.choice(model, where, MODELS))
-    given = names.mapping(model, where, lambda _, value: arguments.choice(value, where, MODELS))
+        return dict.fromkeys(nodes, checks.choice(model, where, MODELS))
+    given = names.mapping(model, where, lambda _, value: checks.choice(value, where, MODELS))
     return dict.fromkeys(nodes, "auto") | given
 
 
@@ -77,7 +77,7 @@ def read_margins(
     """Return margins by child, kind and parent, each as (steps, curves)."""
     margins: dict[str, dict[str, dict[str, np.ndarray]]] = {}
     for kind, value in as_mapping(margin, "margin").items():
-        arguments.choice(kind, "margin", MARGINS)
+        checks.choice(kind, "margin", MARGINS)
         if not signs:
             raise ValueError("A margin applies to signs, and `monotone` gives none.")
         by_arc = (

@@ -9,15 +9,15 @@ import pandas as pd
 from sklearn.base import clone
 
 from bnlearn_clr._base.messages import DataWarning, FitWarning
-from bnlearn_clr._encoding.frames import as_frame, as_weights
-from bnlearn_clr._estimators import arguments
+from bnlearn_clr._data.frames import as_frame, as_weights
+from bnlearn_clr._knowledge import checks
 
 
 def bootstrap_arcs(
     model: Any, X: Any, y: Any, sample_weight: Any, n_resamples: int
 ) -> pd.DataFrame:
-    n_resamples = arguments.whole(n_resamples, "n_resamples", 1)
-    rng, n_rows = arguments.generator(model.random_state), len(as_frame(X)[0])
+    n_resamples = checks.whole(n_resamples, "n_resamples", 1)
+    rng, n_rows = checks.generator(model.random_state), len(as_frame(X)[0])
     weights, found = as_weights(sample_weight, n_rows), Counter[tuple[str, str]]()
     rows = np.flatnonzero(weights)
     for _ in range(n_resamples):

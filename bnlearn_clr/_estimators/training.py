@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from bnlearn_clr._base.messages import warn
-from bnlearn_clr._encoding import cells
-from bnlearn_clr._encoding.binning import BinRule
-from bnlearn_clr._encoding.columns import ColumnReader, Declarations
-from bnlearn_clr._encoding.copies import copies_as_weights
-from bnlearn_clr._encoding.data import Data
-from bnlearn_clr._encoding.frames import as_frame, as_weights
-from bnlearn_clr._encoding.target import as_labels, learn_target
-from bnlearn_clr._estimators import arguments
-from bnlearn_clr._network.signs import Names, Signs, read_signs
+from bnlearn_clr._data import cells
+from bnlearn_clr._data.binning import BinRule
+from bnlearn_clr._data.columns import ColumnReader, Declarations
+from bnlearn_clr._data.copies import copies_as_weights
+from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.frames import as_frame, as_weights
+from bnlearn_clr._knowledge import checks
+from bnlearn_clr._knowledge.signs import Names, Signs, read_signs
+from bnlearn_clr._knowledge.target import as_labels, learn_target
 
 
 def read_declarations(settings: Any, names: Names, signs: Signs) -> Declarations:
@@ -24,15 +24,15 @@ def read_declarations(settings: Any, names: Names, signs: Signs) -> Declarations
         levels=names.mapping(
             settings.levels,
             "levels",
-            lambda name, values: arguments.ordered_values(values, f"levels[{name!r}]"),
+            lambda name, values: checks.ordered_values(values, f"levels[{name!r}]"),
         ),
         bins=names.mapping(
-            settings.bins, "bins", lambda name, values: arguments.cuts(values, f"bins[{name!r}]")
+            settings.bins, "bins", lambda name, values: checks.cuts(values, f"bins[{name!r}]")
         ),
         missing_values=names.mapping(settings.missing_values, "missing_values", _missing_values),
-        categorical={names.node(k, "categorical") for k in arguments.several(settings.categorical)},
+        categorical={names.node(k, "categorical") for k in checks.several(settings.categorical)},
         signed=signs.nodes,
-        blank_is_state=arguments.choice(settings.missing, "missing", ("state", "marginalize"))
+        blank_is_state=checks.choice(settings.missing, "missing", ("state", "marginalize"))
         == "state",
     )
     for name in declared.bins:
@@ -46,7 +46,7 @@ def read_declarations(settings: Any, names: Names, signs: Signs) -> Declarations
 def _missing_values(name: str, values: Any) -> tuple[Any, ...]:
     plain = (
         value if isinstance(value, float) and np.isinf(value) else cells.plain(value, name)
-        for value in arguments.several(values)
+        for value in checks.several(values)
         if value is not None and value == value
     )
     return tuple(str(value) if isinstance(value, cells.DATES) else value for value in plain)
@@ -89,7 +89,7 @@ class Training:
         declared = read_declarations(settings, names, signs)
         order = declared.levels.get(str(names.target))
         if settings.class_order is not None:
-            order = arguments.ordered_values(settings.class_order, "class_order")
+            order = checks.ordered_values(settings.class_order, "class_order")
         return cls(
             frame, labels, as_weights(sample_weight, len(frame)), names, signs, declared, order
         )

@@ -8,8 +8,8 @@ from scipy.special import logsumexp, softmax
 
 from bnlearn_clr._base.limits import MAX_EXACT_SETTINGS
 from bnlearn_clr._base.messages import FitWarning, warn
-from bnlearn_clr._cpd.tables import CPD, LogisticCPD, normalized, settings_of
-from bnlearn_clr._encoding.data import Counts, Data, group_rows
+from bnlearn_clr._cpd_factory.tables import CPD, LogisticCPD, normalized, settings_of
+from bnlearn_clr._data.data import Counts, Data, group_rows
 from bnlearn_clr._inference.exact import Parents, Tables, topological_order
 
 _WIDEST_TABLE = 2**16

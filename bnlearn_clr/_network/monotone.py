@@ -10,14 +10,14 @@ import pandas as pd
 from scipy.special import softmax
 
 from bnlearn_clr._base.messages import FitWarning, listing, warn
-from bnlearn_clr._cpd.tables import TableCPD, settings_of
-from bnlearn_clr._encoding import cells
-from bnlearn_clr._encoding.data import Counts
-from bnlearn_clr._encoding.variable import Variable
+from bnlearn_clr._cpd_factory.tables import TableCPD, settings_of
+from bnlearn_clr._data import cells
+from bnlearn_clr._data.data import Counts
+from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._knowledge.signs import Names, read_signs
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.node import Node
 from bnlearn_clr._network.proofs import arc_holds, column_holds
-from bnlearn_clr._network.signs import Names, read_signs
 
 _TOLERANCE = 1e-9
 _MOST_SETTINGS = 2**19
@@ -175,7 +175,7 @@ def _as_network(model: Any) -> tuple[Network, str | None, tuple[str, ...]]:
         raise TypeError(
             f"model must be a fitted classifier, a Network or a pgmpy model: {model!r}."
         )
-    from bnlearn_clr._formats.networks import from_pgmpy
+    from bnlearn_clr._io.networks import from_pgmpy
 
     plain = sorted(from_pgmpy(model), key=lambda node: node.name)
     names, nodes = [node.name for node in plain], []

@@ -14,12 +14,12 @@ import pandas as pd
 from bnlearn_clr._base.files import FilePath
 from bnlearn_clr._base.limits import refuse_large_table
 from bnlearn_clr._base.messages import unknown
-from bnlearn_clr._cpd.tables import LogisticCPD, settings_of
-from bnlearn_clr._encoding.data import cell_index
-from bnlearn_clr._encoding.variable import UNKNOWN, Variable
-from bnlearn_clr._formats.archive import write_archive
-from bnlearn_clr._formats.plain import PlainNode
+from bnlearn_clr._cpd_factory.tables import LogisticCPD, settings_of
+from bnlearn_clr._data.data import cell_index
+from bnlearn_clr._data.variable import UNKNOWN, Variable
 from bnlearn_clr._inference.engine import Engine
+from bnlearn_clr._io.archive import write_archive
+from bnlearn_clr._io.plain import PlainNode
 from bnlearn_clr._network import views
 from bnlearn_clr._network.node import Node
 from bnlearn_clr._network.records import to_records
@@ -156,13 +156,13 @@ class Network:
 
     def to_pgmpy(self) -> "DiscreteBayesianNetwork":
         """The same network as a pgmpy model."""
-        from bnlearn_clr._formats.networks import to_pgmpy
+        from bnlearn_clr._io.networks import to_pgmpy
 
         return to_pgmpy(self._plain(tables=True))
 
     def export(self, path: FilePath) -> None:
         """Write a `.bif`, `.xmlbif` or `.dot` file, and beside it the bins and any renaming."""
-        from bnlearn_clr._formats.networks import export_network, needs_tables
+        from bnlearn_clr._io.networks import export_network, needs_tables
 
         export_network(self._plain(tables=needs_tables(path)), path)
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from bnlearn_clr._cpd.tables import CPD
-from bnlearn_clr._encoding.data import Counts
-from bnlearn_clr._encoding.variable import Variable
+from bnlearn_clr._cpd_factory.tables import CPD
+from bnlearn_clr._data.data import Counts
+from bnlearn_clr._data.variable import Variable
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bnlearn_clr._base.limits import MAX_INFERENCE_CELLS
-from bnlearn_clr._cpd.tables import LogisticCPD, TableCPD
+from bnlearn_clr._cpd_factory.tables import LogisticCPD, TableCPD
 from bnlearn_clr._network.node import Node
 
 _ROUNDING = 1e-10

@@ -10,9 +10,9 @@ import networkx as nx
 import numpy as np
 
 from bnlearn_clr._base.limits import MAX_STATES
-from bnlearn_clr._cpd.tables import CPD, LogisticCPD, Report, TableCPD, Term
-from bnlearn_clr._encoding.data import Counts
-from bnlearn_clr._encoding.variable import Variable
+from bnlearn_clr._cpd_factory.tables import CPD, LogisticCPD, Report, TableCPD, Term
+from bnlearn_clr._data.data import Counts
+from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._network.node import Node
 
 _LARGEST = 1e100  # sums of such numbers stay finite

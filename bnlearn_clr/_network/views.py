@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._cpd.tables import LogisticCPD
-from bnlearn_clr._encoding.variable import Variable
+from bnlearn_clr._cpd_factory.tables import LogisticCPD
+from bnlearn_clr._data.variable import Variable
 
 
 def states_index(variable: Variable) -> pd.Index:

@@ -10,9 +10,9 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from bnlearn_clr._encoding import cells
-from bnlearn_clr._encoding.binning import quartile_bins
-from bnlearn_clr._encoding.variable import Variable
+from bnlearn_clr._data import cells
+from bnlearn_clr._data.binning import quartile_bins
+from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._estimators.training import Training
 
 _ESTIMATORS: dict[str, tuple[str, str, dict[str, Any]]] = {

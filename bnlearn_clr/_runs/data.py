@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from bnlearn_clr._base.messages import listing, unknown, warn
-from bnlearn_clr._encoding import cells
-from bnlearn_clr._encoding.frames import as_weights
-from bnlearn_clr._encoding.target import learn_target
-from bnlearn_clr._estimators import arguments
-from bnlearn_clr._formats.tables import read_table
+from bnlearn_clr._data import cells
+from bnlearn_clr._data.frames import as_weights
+from bnlearn_clr._io.tables import read_table
+from bnlearn_clr._knowledge import checks
+from bnlearn_clr._knowledge.target import learn_target
 from bnlearn_clr._runs.notes import collecting
 from bnlearn_clr._runs.problems import ConfigError, at
 from bnlearn_clr._runs.schema import DatasetSpec, Reading
@@ -175,8 +175,8 @@ def _target(spec: DatasetSpec, frame: pd.DataFrame) -> Any:
     return learn_target(
         frame[spec.target],
         spec.target,
-        None if order is None else arguments.ordered_values(order, "class_order"),
-        arguments.several(spec.missing_values.get(spec.target)),
+        None if order is None else checks.ordered_values(order, "class_order"),
+        checks.several(spec.missing_values.get(spec.target)),
         signed=False,
     )
 

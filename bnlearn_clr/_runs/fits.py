@@ -10,10 +10,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bnlearn_clr._base.messages import FitWarning, warn
-from bnlearn_clr._encoding import cells
+from bnlearn_clr._data import cells
 from bnlearn_clr._estimators import decisions
+from bnlearn_clr._knowledge.signs import read_sign
 from bnlearn_clr._network.monotone import check_monotone
-from bnlearn_clr._network.signs import read_sign
 from bnlearn_clr._runs import models
 from bnlearn_clr._runs.data import Dataset
 from bnlearn_clr._runs.metrics import METRICS, Answers

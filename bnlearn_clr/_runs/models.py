@@ -6,13 +6,13 @@ from itertools import product
 from typing import Any
 
 from bnlearn_clr._base.messages import unknown
-from bnlearn_clr._encoding import cells
+from bnlearn_clr._data import cells
 from bnlearn_clr._estimators import decisions
 from bnlearn_clr._estimators.bnc import BNCClassifier
 from bnlearn_clr._estimators.clr import CLRClassifier
 from bnlearn_clr._estimators.presets import preset_arguments
 from bnlearn_clr._estimators.training import Training
-from bnlearn_clr._network.signs import Names, read_signs
+from bnlearn_clr._knowledge.signs import Names, read_signs
 from bnlearn_clr._runs.baselines import Baseline, new_estimator
 from bnlearn_clr._runs.data import Dataset
 from bnlearn_clr._runs.notes import collecting

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._formats.tables import write_csv
+from bnlearn_clr._io.tables import write_csv
 from bnlearn_clr._runs.comparison import compare, summarize
 from bnlearn_clr._runs.data import Dataset
 from bnlearn_clr._runs.fits import Job, Outcome, answers

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from bnlearn_clr._base.messages import unknown
-from bnlearn_clr._encoding.frames import as_frame
+from bnlearn_clr._data.frames import as_frame
 from bnlearn_clr.plots._style import COLOURS, GREY, add_legend, chart, literal, series_style
 
 _MOST_ROWS = 300

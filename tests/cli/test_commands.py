@@ -13,7 +13,7 @@ import pytest
 from bnlearn_clr import BNCClassifier, CLRClassifier, load
 from bnlearn_clr._cli import predict
 from bnlearn_clr._cli.parser import make_parser
-from bnlearn_clr._formats.tables import read_chunks
+from bnlearn_clr._io.tables import read_chunks
 from tests.runs.support import ROOT, patients, write_study
 
 FIT = ("fit", "data.csv", "--target", "ill", "--out", "m.bnc")

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
-from bnlearn_clr._cpd.family import Family, Interaction, Recipe
-from bnlearn_clr._encoding.data import Counts
-from bnlearn_clr._encoding.variable import Variable
+from bnlearn_clr._cpd_factory.family import Family, Interaction, Recipe
+from bnlearn_clr._data.data import Counts
+from bnlearn_clr._data.variable import Variable
 
 CUMULATIVE = ("m2", "m2b", "m3")
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from bnlearn_clr._cpd.fit import fit_cpd
-from bnlearn_clr._encoding.data import Counts
+from bnlearn_clr._cpd_factory.fit import fit_cpd
+from bnlearn_clr._data.data import Counts
 from tests.cpd import reference
 from tests.cpd.problems import (
     CUMULATIVE,
@@ -64,7 +64,7 @@ def test_a_large_softmax_reaches_newtons_optimum(monkeypatch):
     family = random_family(rng, "softmax", prior=1.0, interacts=True)
     counts = random_counts(rng, family, 200)
     by_newton = fit_cpd(family, counts)
-    monkeypatch.setattr("bnlearn_clr._cpd.softmax._MOST_NEWTON_COEFFICIENTS", 0)
+    monkeypatch.setattr("bnlearn_clr._cpd_factory.softmax._MOST_NEWTON_COEFFICIENTS", 0)
     large = fit_cpd(family, counts)
     assert large.report.status == "optimal"
     np.testing.assert_allclose(large.table(), by_newton.table(), atol=1e-4)

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bnlearn_clr._cpd.fit import fit_cpd
-from bnlearn_clr._encoding.data import Counts
+from bnlearn_clr._cpd_factory.fit import fit_cpd
+from bnlearn_clr._data.data import Counts
 from tests.cpd import reference
 from tests.cpd.problems import (
     CUMULATIVE,

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.stats import entropy
 
 from bnlearn_clr import BNCClassifier, DataWarning
-from bnlearn_clr._encoding.data import group_rows
+from bnlearn_clr._data.data import group_rows
 
 
 def nb(X, y, weights=None, **options):

@@ -10,7 +10,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from bnlearn_clr._base.messages import DataWarning
-from bnlearn_clr._formats.tables import decoding, delimited, read_chunks, read_table
+from bnlearn_clr._io.tables import decoding, delimited, read_chunks, read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 

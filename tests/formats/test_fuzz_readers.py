@@ -7,7 +7,7 @@ import traceback
 import pandas as pd
 import pytest
 
-from bnlearn_clr._formats.tables import read_chunks, read_table
+from bnlearn_clr._io.tables import read_chunks, read_table
 
 ROUNDS = 150
 CSV = b'n,x,ward,seen\n1,2.5,north,2024-01-31\n2,?,"a, b",2024-02-01\n3,1e3,North,\n'
@@ -37,7 +37,7 @@ def damaged(content, rng):
 def raised_by_us(error):
     """Tell our explanations from a library's error that only passed through."""
     place = traceback.extract_tb(error.__context__.__traceback__)[-1]
-    return "_formats" in place.filename and place.line.startswith("raise")
+    return "_io" in place.filename and place.line.startswith("raise")
 
 
 @pytest.mark.filterwarnings("ignore::bnlearn_clr.DataWarning")

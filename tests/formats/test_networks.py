@@ -15,10 +15,10 @@ from pgmpy.inference import VariableElimination
 from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 from pgmpy.readwrite import BIFReader, XMLBIFReader
 
-from bnlearn_clr._formats.networks import bif, export_network, from_pgmpy, needs_tables, to_pgmpy
-from bnlearn_clr._formats.networks.naming import node_words, state_words
-from bnlearn_clr._formats.networks.portable import make_portable
-from bnlearn_clr._formats.plain import PlainNode
+from bnlearn_clr._io.networks import bif, export_network, from_pgmpy, needs_tables, to_pgmpy
+from bnlearn_clr._io.networks.naming import node_words, state_words
+from bnlearn_clr._io.networks.portable import make_portable
+from bnlearn_clr._io.plain import PlainNode
 
 SINGLE_PRECISION = 1e-6  # pyAgrum parses the numbers of a BIF file as 32-bit floats
 

@@ -13,7 +13,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from bnlearn_clr._base.messages import DataWarning
-from bnlearn_clr._formats.tables import read_chunks, read_table
+from bnlearn_clr._io.tables import read_chunks, read_table
 
 ARFF = r"""% A comment, with an apostrophe: it's ignored
 @RELATION 'a study'

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bnlearn_clr._formats.tables import write_csv, writing
+from bnlearn_clr._io.tables import write_csv, writing
 
 
 def written(frame, **options):

@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 from bnlearn_clr import CLRClassifier, CPDFactory
-from bnlearn_clr._cpd import cumulative
-from bnlearn_clr._cpd.family import Recipe
-from bnlearn_clr._cpd.fitter import Fitter
-from bnlearn_clr._encoding.data import Data
-from bnlearn_clr._learning.local import em_rounds
-from bnlearn_clr._structure.graph import Graph
+from bnlearn_clr._cpd_factory import cumulative
+from bnlearn_clr._cpd_factory.family import Recipe
+from bnlearn_clr._cpd_factory.fitter import Fitter
+from bnlearn_clr._data.data import Data
+from bnlearn_clr._hill_climber.graph import Graph
+from bnlearn_clr._learners.local import em_rounds
 from tests.inference import reference
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bnlearn_clr import CLRClassifier, CPDFactory, FitWarning, Network
-from bnlearn_clr._encoding.data import Data
+from bnlearn_clr._data.data import Data
 from tests.inference import reference
 
 

@@ -8,14 +8,14 @@ from scipy.special import softmax
 from sklearn.metrics import log_loss
 
 from bnlearn_clr import BNCClassifier, check_monotone
-from bnlearn_clr._encoding.binning import fine_bins
+from bnlearn_clr._data.binning import fine_bins
 from bnlearn_clr._estimators.training import Training
-from bnlearn_clr._learning.smooth.bases import column_bases
-from bnlearn_clr._learning.smooth.conversion import to_tables
-from bnlearn_clr._learning.smooth.layout import Layout
-from bnlearn_clr._learning.smooth.model import Model, Scales
-from bnlearn_clr._learning.smooth.signed import SignedEffects
-from bnlearn_clr._structure.graph import Graph
+from bnlearn_clr._hill_climber.graph import Graph
+from bnlearn_clr._loglinear.bases import column_bases
+from bnlearn_clr._loglinear.conversion import to_tables
+from bnlearn_clr._loglinear.layout import Layout
+from bnlearn_clr._loglinear.model import Model, Scales
+from bnlearn_clr._loglinear.signed import SignedEffects
 from bnlearn_clr.datasets import load_dataset
 from tests.problems import pgmpy_posteriors, random_problem
 from tests.structure.reference import at_most, is_perfect

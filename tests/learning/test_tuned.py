@@ -6,12 +6,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from bnlearn_clr import BNCClassifier
-from bnlearn_clr._cpd.family import Recipe
-from bnlearn_clr._cpd.fitter import Fitter
-from bnlearn_clr._encoding.binning import mdl_bins
+from bnlearn_clr._cpd_factory.family import Recipe
+from bnlearn_clr._cpd_factory.fitter import Fitter
+from bnlearn_clr._data.binning import mdl_bins
 from bnlearn_clr._estimators.training import Training
-from bnlearn_clr._structure.graph import Graph
-from bnlearn_clr._structure.tuning import Stack
+from bnlearn_clr._hill_climber.graph import Graph
+from bnlearn_clr._hill_climber.tuning import Stack
 from bnlearn_clr.datasets import load_dataset
 from tests.problems import pgmpy_posteriors, random_problem
 

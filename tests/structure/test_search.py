@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from bnlearn_clr import BNCClassifier, CPDFactory, FitWarning
-from bnlearn_clr._structure import ratios
+from bnlearn_clr._hill_climber import ratios
 from bnlearn_clr.datasets import load_dataset
 from tests.problems import random_problem
 from tests.structure.reference import Scorer, at_most, climb, is_perfect

@@ -1,0 +1,158 @@
+"""Encoded rows, and their counts."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from bnlearn_clr._data.variable import Variable
+
+_COARSE_BINS = 4
+
+
+@dataclass(frozen=True)
+class Counts:
+    """A family's rows: `weights[i, k]` rows show state k under the parent codes `settings[i]`."""
+
+    settings: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def from_table(cls, table: np.ndarray) -> "Counts":
+        used = table.any(axis=-1)
+        if table.ndim == 1:
+            return cls(np.zeros((int(used), 0), np.int16), table[used])
+        return cls(np.argwhere(used).astype(np.int16), table[used])
+
+    def table(self, shape: Sequence[int]) -> np.ndarray:
+        table = np.zeros((math.prod(shape[:-1]), shape[-1]))
+        table[cell_index(self.settings.T, shape[:-1])] = self.weights
+        return table.reshape(shape)
+
+
+@dataclass(frozen=True)
+class Data:
+    """Training rows. `codes` is (nodes, rows), and nodes are numbered in the order of their names.
+
+    That numbering makes every tie-break independent of the order of the columns.
+    """
+
+    variables: tuple[Variable, ...]
+    codes: np.ndarray
+    weights: np.ndarray
+    target: int = -1
+
+    @classmethod
+    def from_columns(
+        cls,
+        columns: Sequence[tuple[Variable, np.ndarray]],
+        weights: np.ndarray,
+        target: str | None = None,
+    ) -> "Data":
+        columns = sorted(columns, key=lambda column: column[0].name)
+        names = [variable.name for variable, _ in columns]
+        return cls(
+            tuple(variable for variable, _ in columns),
+            np.array([codes for _, codes in columns], np.int16),
+            weights,
+            -1 if target is None else names.index(target),
+        )
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.array([variable.size for variable in self.variables], np.int64)
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {variable.name: node for node, variable in enumerate(self.variables)}
+
+    @cached_property
+    def complete(self) -> bool:
+        return bool(self.codes.min(initial=0) >= 0)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.weights)
+
+    @property
+    def classes(self) -> np.ndarray:
+        return self.codes[self.target]
+
+    def shape(self, nodes: Sequence[int]) -> tuple[int, ...]:
+        return tuple(self.variables[node].size for node in nodes)
+
+    def take(self, rows: np.ndarray) -> "Data":
+        return replace(self, codes=self.codes.take(rows, axis=1), weights=self.weights[rows])
+
+    def merged(self) -> "Data":
+        """Return the distinct rows, each with the weight of all its copies."""
+        group, first = group_rows(self.codes, self.sizes)
+        if len(first) == self.n_rows:
+            return self
+        weights = np.bincount(group, self.weights)
+        order = np.argsort(weights, kind="stable")  # runs of equal weights are scored faster
+        return replace(self.take(first[order]), weights=weights[order])
+
+    def coarsened(self) -> "Data":
+        """Join runs of fine bins, because counts in so many cells say little about arcs."""
+        variables, codes = list(self.variables), self.codes.copy()
+        for node, variable in enumerate(self.variables):
+            if variable.edges is not None and variable.n_levels > 2 * _COARSE_BINS:
+                joined = np.arange(variable.size) * _COARSE_BINS // variable.n_levels
+                codes[node] = joined[codes[node]]
+                variables[node] = Variable(variable.name, tuple(range(joined[-1] + 1)))
+        return replace(self, variables=tuple(variables), codes=codes)
+
+    def count_table(self, nodes: Sequence[int]) -> np.ndarray:
+        """Count the rows that show all these nodes, with an axis per node."""
+        codes, weights = self._observed(nodes)
+        shape = self.shape(nodes)
+        table = np.bincount(cell_index(codes, shape), weights, math.prod(shape))
+        return table.astype(float, copy=False).reshape(shape)
+
+    def counts(self, child: int, parents: Sequence[int]) -> Counts:
+        """Count a family without ever building a table much larger than the data."""
+        shape = self.shape((*parents, child))
+        if len(shape) <= 32 and math.prod(shape) <= 4 * self.n_rows + 1024:
+            return Counts.from_table(self.count_table((*parents, child)))
+        codes, weights = self._observed((*parents, child))
+        group, first = group_rows(codes[:-1], shape[:-1])
+        counts = np.bincount(group * shape[-1] + codes[-1], weights, len(first) * shape[-1])
+        return Counts(codes[:-1, first].T.copy(), counts.astype(float).reshape(-1, shape[-1]))
+
+    def _observed(self, nodes: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        codes = self.codes[list(nodes)]
+        if self.complete:
+            return codes, self.weights
+        known = (codes >= 0).all(axis=0)
+        return codes[:, known], self.weights[known]
+
+
+def cell_index(codes: np.ndarray, shape: Sequence[int]) -> np.ndarray:
+    """Return each row's place in a flat table of this shape; `codes` is (axes, rows)."""
+    index = np.zeros(codes.shape[1], np.intp)
+    for column, size in zip(codes, shape, strict=True):
+        index *= size
+        index += column
+    return index
+
+
+def group_rows(codes: np.ndarray, sizes: Sequence[int] | np.ndarray) -> tuple[np.ndarray, ...]:
+    """Number the distinct rows of `codes` (columns, rows); also return a row of each group."""
+    key, span = np.zeros(codes.shape[1], np.int64), 1
+    for column, size in zip(codes, map(int, sizes), strict=True):
+        if span * (size + 1) >= 2**62:
+            key, found = pd.factorize(key)
+            span = len(found)
+            if span == len(key):
+                break
+        key *= size + 1  # one more than the states, to make room for unknown cells
+        key += column
+        span *= size + 1
+    group, found = pd.factorize(key)
+    member = np.empty(len(found), np.intp)
+    member[group] = np.arange(len(group))
+    return group, member

@@ -1,0 +1,110 @@
+"""How strongly columns depend on one another, and the graphs that follow from that alone."""
+
+from collections.abc import Sequence
+
+import networkx as nx
+import numpy as np
+from scipy.special import xlogy
+
+from bnlearn_clr._base.limits import MAX_TABLE_CELLS
+from bnlearn_clr._base.running import Runner
+from bnlearn_clr._data.data import Data
+from bnlearn_clr._hill_climber.graph import Arc
+from bnlearn_clr._kernels.information import pair_entropies
+
+
+def pair_information(
+    data: Data, pairs: np.ndarray, runner: Runner, *, given_class: bool = True
+) -> np.ndarray:
+    """Mutual information of each pair of nodes, in nats for all the rows together.
+
+    It is -inf for a pair whose table would be too large.
+    """
+    classes = data.classes if given_class else np.zeros(data.n_rows, np.int16)
+    n_classes = int(classes.max(initial=0)) + 1
+    cells = data.sizes[pairs].prod(axis=1) * n_classes
+    fits = cells <= MAX_TABLE_CELLS
+    kept, sums = np.ascontiguousarray(pairs[fits], np.int64), np.zeros(fits.sum())
+    runner.share(
+        lambda at: pair_entropies(
+            data.codes, data.sizes, classes, data.weights, kept[at], np.zeros(cells[fits].max()),
+            sums[at],
+        ),
+        len(kept),
+        4 * data.n_rows,
+    )  # fmt: skip
+    singles = np.zeros(len(data.sizes))
+    for node in np.unique(kept):
+        singles[node] = _entropy_sum(data.codes[node].astype(int) * n_classes + classes, data)
+    information = np.full(len(pairs), -np.inf)
+    information[fits] = sums - singles[kept].sum(axis=1) + _entropy_sum(classes, data)
+    # Rounded, so that rounding errors do not choose between equal pairs.
+    return np.round(information / data.weights.sum(), 11) * data.weights.sum()
+
+
+def _entropy_sum(cells: np.ndarray, data: Data) -> float:
+    counts = np.bincount(cells, data.weights)
+    return float(xlogy(counts, counts).sum())
+
+
+def all_pairs(nodes: Sequence[int]) -> np.ndarray:
+    return np.array(nodes, np.int64)[np.column_stack(np.triu_indices(len(nodes), 1))]
+
+
+def features(data: Data) -> list[int]:
+    """The columns that can tell anything."""
+    return [v for v in np.flatnonzero(data.sizes > 1).tolist() if v != data.target]
+
+
+def naive_arcs(data: Data) -> list[Arc]:
+    nodes = [v for v, variable in enumerate(data.variables) if not variable.ignored]
+    return [(data.target, node) for node in nodes if node != data.target]
+
+
+def tree_arcs(
+    data: Data, allowed: np.ndarray, required: Sequence[Arc], runner: Runner
+) -> list[Arc]:
+    """The maximum spanning tree on conditional mutual information, rooted at the first name.
+
+    It avoids a pair of columns if either of its arcs is not allowed, and starts from the required.
+    """
+    pairs = all_pairs(features(data))
+    pairs = pairs[(allowed & allowed.T)[pairs[:, 0], pairs[:, 1]]]
+    information = pair_information(data, pairs, runner)
+    parts, tree = nx.utils.UnionFind(), nx.Graph()
+    fixed = [arc for arc in required if data.target not in arc]
+    # A part with a required arc has its root already, so two such parts cannot be joined freely.
+    roots = {u for u, _ in fixed} - {v for _, v in fixed}
+    for u, v in fixed:
+        parts.union(u, v)
+        tree.add_edge(u, v)
+    children = {v for _, v in fixed}
+    for u, v in pairs[
+        np.argsort(-information, kind="stable")[: np.isfinite(information).sum()]
+    ].tolist():
+        if parts[u] == parts[v]:
+            continue
+        held = [next((r for r in roots if parts[r] == parts[end]), None) for end in (u, v)]
+        if None not in held:
+            if u not in roots and v not in roots:
+                continue
+            roots.remove(v if v in roots else u)
+        parts.union(u, v)
+        tree.add_edge(u, v)
+    arcs = list(fixed)
+    for part in nx.connected_components(tree):
+        root = min(part & roots or part)
+        arcs += [(u, v) for u, v in nx.bfs_edges(tree, root) if v not in children]
+    return arcs
+
+
+def closest(data: Data, n_kept: int, runner: Runner) -> np.ndarray:
+    """Mark the arcs between each column and the `n_kept` on which it depends most, both ways."""
+    pairs = all_pairs(features(data))
+    strength = np.full((len(data.sizes),) * 2, -np.inf)
+    strength[pairs[:, 0], pairs[:, 1]] = pair_information(data, pairs, runner)
+    strength = np.maximum(strength, strength.T)
+    mask = np.zeros(strength.shape, bool)
+    np.put_along_axis(mask, np.argsort(-strength, axis=1, kind="stable")[:, :n_kept], True, axis=1)
+    mask[data.target] = True
+    return mask | mask.T

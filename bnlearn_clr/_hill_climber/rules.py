@@ -1,0 +1,60 @@
+"""Which moves a search may take."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bnlearn_clr._hill_climber.graph import Graph
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Masks are (from, to), and limits are by node.
+
+    The `signed` columns are parents of the `target`, and may be in no other family that holds it.
+    """
+
+    sizes: np.ndarray
+    allowed: np.ndarray
+    required: np.ndarray
+    most_parents: np.ndarray
+    most_cells: np.ndarray
+    perfect: bool = False
+    target: int = -1
+    signed: tuple[int, ...] = ()
+
+    def moves(self, graph: Graph) -> np.ndarray:
+        """Return the legal moves as rows of (kind, u, v), in the order that breaks ties."""
+        flat = np.flatnonzero(self.masks(graph))
+        return np.column_stack(np.unravel_index(flat, (3, *self.allowed.shape)))
+
+    def masks(self, graph: Graph) -> np.ndarray:
+        """Mark the legal moves, as (kind, u, v)."""
+        arcs, distant = graph.matrix, graph.distant_ancestors
+        fits = self._fitting(graph)
+        removable = arcs & ~self.required
+        add = fits & ~(arcs | arcs.T | distant)
+        reverse = removable & fits.T & ~distant.T
+        if self.perfect:
+            for child, own in enumerate(graph.parents):
+                if own:
+                    close = graph.joined[list(own)].all(axis=0)
+                    add[:, child] &= close
+                    reverse[child] &= close
+                    removable[np.ix_(own, own)] = False
+        return np.array([add, removable, reverse])
+
+    def _fitting(self, graph: Graph) -> np.ndarray:
+        """The arcs that the child's family could take, cycles aside."""
+        arcs = graph.matrix
+        cells = self.sizes * np.append(self.sizes, 1.0)[graph.padded].prod(axis=1)
+        has_room = arcs.sum(axis=0) < self.most_parents
+        room = np.where(
+            np.isinf(self.most_cells), np.inf, self.most_cells / np.minimum(cells, 1e99)
+        )
+        fits = self.allowed & has_room & (self.sizes[:, None] <= room)
+        if self.signed:
+            signed = list(self.signed)
+            fits[signed] &= ~arcs[self.target]
+            fits[self.target] &= ~arcs[signed].any(axis=0)
+        return fits

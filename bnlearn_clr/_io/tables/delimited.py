@@ -1,0 +1,176 @@
+"""CSV and TSV files. Records are checked here, and pandas' C parser makes them into columns."""
+
+import csv
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+
+from bnlearn_clr._io.tables.columns import Converter, convert, report_totals, settle_columns
+from bnlearn_clr._io.tables.decoding import detect_encoding, read_lines
+from bnlearn_clr._io.tables.header import HEAD_ROWS, column_names, find_header, header_end
+from bnlearn_clr._io.tables.numerals import PLAIN, read_numeral
+from bnlearn_clr._io.tables.options import Options
+from bnlearn_clr._io.tables.records import (
+    FIELD,
+    RECORD,
+    detect_delimiter,
+    hinted_delimiter,
+    split_records,
+)
+from bnlearn_clr._io.tables.survey import Survey
+
+_BATCH_CELLS = 2**20
+_FEWEST_BATCH_ROWS = 2_000  # in a wide file, so that the work for each column is shared
+_SWAP_MARKS = str.maketrans(".,", ",.")
+_USUAL_BLANKS = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "#N/A"]
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """Where a file's cells are. The parser converts the `plain` columns to numbers itself."""
+
+    path: Path
+    encoding: str
+    delimiter: str
+    header_line: int
+    header_end: int
+    names: list[str]
+    fewest_fields: int
+    decimal: str
+    plain: frozenset[str]
+
+
+def read(path: Path, options: Options, rows: int | None) -> Iterator[pd.DataFrame]:
+    """Yield the table in chunks of `rows`, at the price of a second pass, or else whole."""
+    layout, converters, batches = _settle(_find_layout(path, options), options, keep=rows is None)
+    if rows is None:
+        yield convert(pd.concat(batches, ignore_index=True), converters)
+    else:
+        for cells in _batches(layout, rows):
+            yield convert(cells, converters)
+
+
+def _find_layout(path: Path, options: Options) -> _Layout:
+    encoding = options.encoding or detect_encoding(path)
+    skipped = (options.header_row or 1) - 1
+    lines = list(islice(read_lines(path, encoding), skipped, skipped + HEAD_ROWS))
+    expected = "\t" if path.suffix.lower() in (".tsv", ".tab") else None
+    delimiter = options.delimiter or detect_delimiter(lines, expected)
+    records = islice(split_records(read_lines(path, encoding), delimiter), skipped + HEAD_ROWS)
+    head = [(number, record.split(FIELD)) for number, record in records]
+    if not options.header_row and lines and hinted_delimiter(lines[0]):
+        del head[0]
+    header_line, header = find_header(head, options.header_row)
+    names = column_names(header)
+    options.check_text_columns(names)
+    named = max(position for position, cell in enumerate(header) if cell.strip()) + 1
+    end = header_end(head, header_line)
+    body = [cells for number, cells in head if number > end and len(cells) >= named]
+    samples = {
+        name: {cell.strip() for cell in cells}.difference(_USUAL_BLANKS)
+        for name, cells in zip(names, zip(*body, strict=False), strict=False)
+        if not options.is_text(name)
+    }
+    mark, plain = _plain_columns(samples, options.decimal, delimiter)
+    return _Layout(path, encoding, delimiter, header_line, end, names, named, mark, plain)
+
+
+def _plain_columns(
+    samples: dict[str, set[str]], decimal: str | None, delimiter: str
+) -> tuple[str, frozenset[str]]:
+    """Return a decimal mark that is safe to give the parser, and the columns that it suits."""
+    suited = {
+        mark: frozenset(name for name, texts in samples.items() if _are_plain(texts, mark))
+        for mark in ".,"
+    }
+    if decimal:
+        return decimal, suited[decimal]
+    for mark, names in suited.items():
+        numerals = (read_numeral(text) for name in names for text in samples[name])
+        if any(numeral and len(numeral.readings) == 1 for numeral in numerals):
+            return mark, names
+    # Semicolons suggest decimal commas, under which the parser would misread 1.234.
+    return ".", frozenset() if delimiter == ";" else suited["."]
+
+
+def _are_plain(texts: set[str], mark: str) -> bool:
+    if mark == ",":
+        texts = {text.translate(_SWAP_MARKS) for text in texts}
+    return bool(texts) and all(map(PLAIN.fullmatch, texts))
+
+
+def _settle(
+    layout: _Layout, options: Options, keep: bool
+) -> tuple[_Layout, dict[str, Converter], list[pd.DataFrame]]:
+    """Survey the whole file; again, as text, for any column that was not plain after all."""
+    surveys = {name: Survey() for name in layout.names}
+    batches, misjudged = [], set()
+    for cells in _batches(layout, max(_BATCH_CELLS // len(surveys), _FEWEST_BATCH_ROWS)):
+        for name, survey in surveys.items():
+            if name in layout.plain and cells[name].dtype.kind not in "if":
+                misjudged.add(name)
+            elif not options.is_text(name):
+                survey.add(cells[name])
+        if keep:
+            batches.append(cells)
+    if not options.decimal and any(_casts_doubt(s, layout.decimal) for s in surveys.values()):
+        misjudged.update(layout.plain)
+    if misjudged:
+        batches.clear()
+        return _settle(replace(layout, plain=layout.plain - misjudged), options, keep)
+    converters = settle_columns(surveys, options, point_is_usual=layout.delimiter != ";")
+    if len(cells):
+        report_totals(cells.iloc[-1].tolist(), surveys)
+    return layout, converters, batches
+
+
+def _casts_doubt(survey: Survey, mark: str) -> bool:
+    """Say whether a column makes the text of all the numbers evidence about the decimal mark."""
+    return survey.is_numeric(None) and bool(survey.two_way or survey.needs.keys() - {mark})
+
+
+def _batches(layout: _Layout, rows: int) -> Iterator[pd.DataFrame]:
+    """Yield raw cells, and an empty frame if there are no rows."""
+    records = _data_records(layout)
+    batch = list(islice(records, rows))
+    if not batch:
+        yield pd.DataFrame(columns=layout.names, dtype=object)
+    while batch:
+        yield pd.read_csv(
+            io.BytesIO(RECORD.join(["", *batch, ""]).encode()),
+            sep=FIELD,
+            lineterminator=RECORD,
+            quoting=csv.QUOTE_NONE,
+            decimal=layout.decimal,
+            header=None,
+            names=layout.names,
+            dtype={name: object for name in layout.names if name not in layout.plain},
+            keep_default_na=False,
+            na_values=dict.fromkeys(layout.plain, _USUAL_BLANKS),
+            low_memory=False,
+        )
+        batch = list(islice(records, rows))
+
+
+def _data_records(layout: _Layout) -> Iterator[str]:
+    """Yield the rows that are not empty, each with exactly one field for each column."""
+    width = len(layout.names)
+    for number, record in split_records(read_lines(layout.path, layout.encoding), layout.delimiter):
+        # To Python, FIELD is white space, so a row of bare delimiters is empty too.
+        if number <= layout.header_end or not record or record.isspace():
+            continue
+        if record.count(FIELD) + 1 != width:
+            fields = record.split(FIELD)
+            if len(fields) < layout.fewest_fields or "".join(fields[width:]).strip():
+                raise ValueError(
+                    f"Line {number} has {len(fields)} field{'s' * (len(fields) > 1)}, but the "
+                    f"header on line {layout.header_line} has {width}, when split at "
+                    f"{layout.delimiter!r}. Correct that line, with quotes around any value that "
+                    "holds the delimiter, or pass delimiter or header_row if either is wrong."
+                )
+            record = FIELD.join((fields + [""] * width)[:width])
+        yield record

@@ -1,0 +1,81 @@
+"""Parquet files. Columns keep their stored types, and text has its spellings merged."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bnlearn_clr._io.tables.columns import TEXT, Converter, convert, map_cells, verbatim
+from bnlearn_clr._io.tables.header import column_names
+from bnlearn_clr._io.tables.options import Options, import_extra
+from bnlearn_clr._io.tables.spellings import Spellings
+from bnlearn_clr._io.tables.survey import distinct
+
+_SURVEY_ROWS = 50_000
+_PANDAS_INDEX = re.compile(r"__index_level_\d+__")
+
+
+def read(path: Path, options: Options, rows: int | None) -> Iterator[pd.DataFrame]:
+    """Yield the table in chunks of at most `rows`, or else whole."""
+    parquet = import_extra("pyarrow.parquet", "parquet")
+    with path.open("rb") as handle:
+        with _explaining_damage():
+            file = parquet.ParquetFile(handle, pre_buffer=False)
+            fields = [f for f in file.schema_arrow if not _PANDAS_INDEX.fullmatch(f.name)]
+        if not fields:
+            raise ValueError("It is empty.")
+        names = column_names([field.name for field in fields])
+        options.check_text_columns(names)
+        with _explaining_damage():
+            converters = {
+                name: verbatim if options.is_text(name) else _converter(file, field, name)
+                for name, field in zip(names, fields, strict=True)
+            }
+            stored = [field.name for field in fields]
+            if rows is None or not file.metadata.num_rows:
+                batches = [file.read(stored)]
+            else:
+                batches = file.iter_batches(rows, columns=stored)
+            for batch in batches:
+                yield convert(_to_pandas(batch).set_axis(names, axis=1), converters)
+
+
+def _to_pandas(batch: Any) -> pd.DataFrame:
+    # Integers beside nulls must not pass through floats, which would round long ids.
+    return batch.replace_schema_metadata().to_pandas(
+        date_as_object=False, integer_object_nulls=True
+    )
+
+
+def _converter(file: Any, field: Any, name: str) -> Converter:
+    from pyarrow import types
+
+    batches = file.iter_batches(_SURVEY_ROWS, columns=[field.name])
+    if types.is_integer(field.type) or types.is_boolean(field.type):
+        if any(batch.column(0).null_count for batch in batches):
+            dtype = "boolean" if types.is_boolean(field.type) else "float64"
+            return lambda cells: cells.astype(dtype)
+    elif types.is_decimal(field.type) or types.is_null(field.type):
+        return lambda cells: cells.astype("float64")
+    elif str(field.type) in ("string", "large_string", "string_view"):
+        spellings = Spellings()
+        for batch in batches:
+            for text, count in distinct(batch.column(0).to_pandas()):
+                if text.strip():
+                    spellings.add(text, count)
+        return partial(map_cells, function=spellings.settle(name), dtype=TEXT)
+    return lambda cells: cells
+
+
+@contextmanager
+def _explaining_damage() -> Iterator[None]:
+    from pyarrow import ArrowException
+
+    try:
+        yield
+    except (ArrowException, OSError, UnicodeError) as error:
+        raise ValueError(f"It is damaged, or is not a Parquet file ({error}).") from error

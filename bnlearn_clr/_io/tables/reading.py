@@ -1,0 +1,112 @@
+"""The two ways in: a whole table, or a stream of chunks."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from bnlearn_clr._base.files import FilePath
+from bnlearn_clr._io.tables import arff, delimited, excel, parquet
+from bnlearn_clr._io.tables.options import Options, is_count
+
+_WHOLE_READERS = {".arff": arff.read, ".xlsx": excel.read, ".xlsm": excel.read}
+_STREAMING_READERS = {".parquet": parquet.read, ".pq": parquet.read}
+_OTHER_FORMATS = frozenset(
+    [".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".feather", ".sav", ".dta", ".pkl"]
+)
+
+
+def read_table(
+    path: FilePath,
+    *,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+    sheet: str | int | None = None,
+    text_columns: Iterable[str] = (),
+) -> pd.DataFrame:
+    """Read a CSV, TSV, ARFF, Parquet or Excel file into a data frame.
+
+    The ending names the format; any other is read as delimited text. Options left at None are
+    found from the file. Where it could be read in two ways, a `ValueError` names the option that
+    settles it, and whatever is merged or skipped draws a `DataWarning`.
+
+    Parameters
+    ----------
+    path
+        The file.
+    delimiter
+        The character between the fields of a text file.
+    decimal
+        The decimal mark, `"."` or `","`. The other may group thousands.
+    encoding
+        The encoding of a text file, such as `"cp1251"`.
+    header_row
+        The line or spreadsheet row that holds the column names, counting from 1.
+    sheet
+        A workbook's sheet, by name or by position from 1.
+    text_columns
+        Columns to keep as the file's text, such as ids with leading zeros.
+    """
+    options = Options(delimiter, decimal, encoding, header_row, sheet, _names(text_columns))
+    (frame,) = _read(Path(path), options, None)
+    return frame
+
+
+def read_chunks(
+    path: FilePath,
+    *,
+    rows: int = 50_000,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+    sheet: str | int | None = None,
+    text_columns: Iterable[str] = (),
+    needed: frozenset[str] | None = None,
+) -> Iterator[pd.DataFrame]:
+    """Yield the frame of `read_table` in one or more chunks of at most `rows` rows.
+
+    CSV, TSV and Parquet take bounded memory. A text file is checked to its end before the first
+    chunk comes, so a faulty line never leaves half an output.
+    Columns that are not `needed` stay text.
+    """
+    if not is_count(rows):
+        raise ValueError(f"rows must be a whole number from 1 up, not {rows!r}.")
+    options = Options(delimiter, decimal, encoding, header_row, sheet, _names(text_columns), needed)
+    return _read(Path(path), options, rows)
+
+
+def _names(columns: Iterable[str]) -> tuple[str, ...]:
+    return (columns,) if isinstance(columns, str) else tuple(columns)
+
+
+def _read(path: Path, options: Options, rows: int | None) -> Iterator[pd.DataFrame]:
+    if not path.exists():
+        raise FileNotFoundError(f"Cannot read {path}: there is no such file.")
+    if not path.is_file():
+        kind = "a folder" if path.is_dir() else "a pipe or a device, which cannot be read twice"
+        raise OSError(f"Cannot read {path}: it is {kind}.")
+    start = 0
+    try:
+        for frame in _frames(path, options, rows):
+            frame.index = pd.RangeIndex(start, start := start + len(frame))
+            yield frame
+    except ValueError as error:
+        raise ValueError(f"Cannot read {path}. {error}") from error.__cause__
+
+
+def _frames(path: Path, options: Options, rows: int | None) -> Iterator[pd.DataFrame]:
+    suffix = path.suffix.lower()
+    if suffix in _OTHER_FORMATS:
+        raise ValueError("Save it as CSV, TSV, ARFF, Parquet or .xlsx, which can be read.")
+    if options.sheet is not None and _WHOLE_READERS.get(suffix) is not excel.read:
+        raise ValueError(f"It is not an Excel workbook, so it has no sheet {options.sheet!r}.")
+    if suffix in _WHOLE_READERS:
+        frame = _WHOLE_READERS[suffix](path, options)
+        length = max(len(frame), 1)
+        step = rows or length
+        yield from (frame.iloc[start : start + step].copy() for start in range(0, length, step))
+    else:
+        yield from _STREAMING_READERS.get(suffix, delimited.read)(path, options, rows)

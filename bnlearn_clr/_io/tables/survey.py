@@ -1,0 +1,120 @@
+"""What a column's raw cells could be, gathered a batch at a time in bounded memory."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnlearn_clr._io.tables.dates import read_date
+from bnlearn_clr._io.tables.numerals import (
+    BLANK_MARKS,
+    SPREADSHEET_ERRORS,
+    STATE_WORDS,
+    Numeral,
+    read_numeral,
+)
+from bnlearn_clr._io.tables.spellings import Spellings
+
+BOOLEANS = {"true": True, "false": False}
+_INT64_BOUND = 2**63
+
+
+def distinct(cells: pd.Series) -> Iterator[tuple[Any, int]]:
+    """Yield each value that is not NA, with its count, in the order of first appearance."""
+    codes, values = pd.factorize(cells)
+    return zip(values.tolist(), np.bincount(codes[codes >= 0]).tolist(), strict=True)
+
+
+class Survey:
+    """The evidence about one column. A raw cell is text, or a number that came as one."""
+
+    def __init__(self) -> None:
+        self.spellings = Spellings()
+        self.blanks = 0
+        self.errors: set[str] = set()
+        self.has_state_word = False
+
+        self.numbers = 0
+        self.accounting = 0
+        self.units: set[str] = set()
+        self.needs: dict[str, str] = {}  # decimal mark -> a text that no other mark can read
+        self.two_way: str | None = None  # a text, such as 1,234, whose value depends on the mark
+        self.fractional: set[str] = set()  # the marks under which the column is not integers
+
+        self.others = 0
+        self.first_other: str | None = None
+        self.all_boolean = True
+        self.day_first = [False, True]  # the orders under which all the others are dates
+        self.two_way_date: str | None = None
+
+    def add(self, cells: pd.Series) -> None:
+        """Take in a batch."""
+        if cells.dtype.kind in "if":
+            count = int(cells.count())
+            self.blanks += len(cells) - count
+            self._add_typed(count, is_integer=cells.dtype.kind == "i")
+            return
+        for value, count in distinct(cells):
+            if isinstance(value, str):
+                self._add_text(value, count)
+            else:
+                self._add_typed(count, is_integer=isinstance(value, int) and _is_int64(str(value)))
+                self.spellings.add(str(value), count)
+
+    def _add_typed(self, count: int, is_integer: bool) -> None:
+        self.numbers += count
+        if not is_integer:
+            self.fractional.update(".,")
+
+    def _add_text(self, raw: str, count: int) -> None:
+        text = raw.strip()
+        if not text:
+            self.blanks += count
+            return
+        self.spellings.add(raw, count)
+        lower = text.lower()
+        if lower in BLANK_MARKS:
+            self.blanks += count
+            self.has_state_word |= lower in STATE_WORDS
+            if lower in SPREADSHEET_ERRORS:
+                self.errors.add(text)
+        elif numeral := read_numeral(text):
+            self._add_numeral(text, numeral, count)
+        else:
+            self.others += count
+            self.first_other = self.first_other or text
+            self.all_boolean &= lower in BOOLEANS
+            if self.day_first:
+                self._add_date(text)
+
+    def _add_numeral(self, text: str, numeral: Numeral, count: int) -> None:
+        self.numbers += count
+        self.accounting += count * numeral.is_accounting
+        if numeral.unit:
+            self.units.add(numeral.unit)
+        readings = numeral.readings
+        if len(readings) == 1:
+            self.needs.setdefault(next(iter(readings)), text)
+        elif readings["."] != readings[","]:
+            self.two_way = self.two_way or text
+        for mark, plain in readings.items():
+            if mark not in self.fractional and not _is_int64(plain):
+                self.fractional.add(mark)
+
+    def _add_date(self, text: str) -> None:
+        moments = {order: read_date(text, order) for order in self.day_first}
+        self.day_first = [order for order, moment in moments.items() if moment]
+        if len(self.day_first) == 2 and moments[False] != moments[True]:
+            self.two_way_date = self.two_way_date or text
+
+    def is_numeric(self, decimal: str | None) -> bool:
+        """Say whether one decimal mark, the given one if any, reads every cell as a number."""
+        marks = {*self.needs, decimal} - {None}
+        # Brackets make a number negative only beside numbers that have none.
+        has_plain = self.numbers > self.accounting
+        return has_plain and not self.others and len(marks) <= 1 and len(self.units) <= 1
+
+
+def _is_int64(plain: str) -> bool:
+    return len(plain) <= 20 and plain.lstrip("+-").isdigit() and abs(int(plain)) < _INT64_BOUND

@@ -1,0 +1,1 @@
+"""What the user said: about columns, the class, signs and arcs."""

@@ -1,0 +1,143 @@
+"""The class: its labels, their order and each row's code."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnlearn_clr._base.messages import listing, warn
+from bnlearn_clr._data import cells
+from bnlearn_clr._data.columns import refuse_too_many
+from bnlearn_clr._data.frames import from_polars
+from bnlearn_clr._data.variable import Variable
+
+
+@dataclass(frozen=True)
+class Target:
+    """`codes` index the variable's states, and are -1 where a row has no class."""
+
+    variable: Variable
+    codes: np.ndarray
+
+
+def as_labels(y: Any) -> pd.Series:
+    """Return the class column as a Series, with its name if it has one."""
+    if y is None:
+        raise ValueError("This classifier requires y to be passed, but the target y is None.")
+    if type(y).__module__.startswith("polars") and hasattr(y, "dtype"):
+        return from_polars(y)
+    if isinstance(y, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
+        return pd.Series(y)
+    if not isinstance(y, pd.DataFrame):
+        y = np.array(y, object) if isinstance(y, list | tuple) else np.asarray(y)
+    if y.ndim == 2 and y.shape[1] == 1:
+        from sklearn.exceptions import DataConversionWarning
+
+        warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning)
+        y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else y[:, 0]
+    if y.ndim != 1:
+        raise ValueError(f"y should be a 1d array of labels, but it has shape {y.shape}.")
+    return pd.Series(y).infer_objects()
+
+
+def learn_target(
+    y: pd.Series,
+    name: str,
+    order: Sequence[Any] | None,
+    missing_values: Sequence[Any],
+    *,
+    signed: bool,
+) -> Target:
+    """Work out the classes and their order. `signed` says that the order will matter."""
+    index, values = cells.distinct(y, name, missing_values)
+    shown = [values[i] for i in np.flatnonzero(np.bincount(index + 1)[1:])]
+    if not len(y):
+        shown = list(order or values)
+    if not shown:
+        raise ValueError(f"No row has a class: {name!r} is empty, and no class_order is given.")
+    if order is None:
+        _refuse_unfit_labels(name, shown)
+    refuse_too_many(name, len(shown))
+    if order is not None:
+        states, ordered = _declared_states(shown, order), True
+    elif isinstance(y.dtype, pd.CategoricalDtype) and y.dtype.ordered:
+        states, ordered = values, True
+        _report_categorical(name, values, shown, signed)
+    else:
+        states, ordered = sorted(shown), cells.is_number(shown[0])
+        if signed and not ordered:
+            _require_two(name, states)
+            ordered = True
+    if y.dtype.kind == "f" and all(map(cells.is_number, states)):
+        states = [float(state) for state in states]
+    refuse_too_many(name, len(states))
+    codes = np.array([*cells.positions(values, states), -1], np.int16)[index]
+    return Target(Variable(name, tuple(states), ordered=ordered), codes)
+
+
+def _refuse_unfit_labels(name: str, shown: list) -> None:
+    if any(isinstance(label, float) for label in shown):
+        raise ValueError(
+            f"Unknown label type: continuous. The class {name!r} holds {listing(shown, 3)}. "
+            "Cut it into classes, or list its values in `class_order`."
+        )
+    if not all(map(cells.is_number, shown)) and not all(isinstance(v, str) for v in shown):
+        raise ValueError(
+            f"Unknown label type: the class {name!r} must be all text or all numbers, but it "
+            f"holds {listing(shown)}."
+        )
+
+
+def _declared_states(shown: list, order: Sequence[Any]) -> list:
+    if len({cells.is_number(label) for label in order}) > 1:
+        raise ValueError(f"class_order must be all text or all numbers, not {listing(order)}.")
+    found = cells.positions(shown, order)
+    if -1 not in found:
+        # `predict` must answer in the terms of y, where the order spells them another way.
+        spelling = dict(zip(found, shown, strict=True))
+        states = [spelling.get(code, label) for code, label in enumerate(order)]
+        if cells.is_number(shown[0]):
+            states = [cells.plain(cells.meaning(state), "class_order") for state in states]
+        if all(map(cells.is_number, states)) or not cells.is_number(shown[0]):
+            return states if cells.is_number(shown[0]) else [str(state) for state in states]
+    elif all(type(label) is int and 0 <= label < len(order) for label in shown):
+        # scikit-learn's meta-estimators replace labels by their alphabetical rank.
+        if len(shown) < len(order):
+            warn(
+                f"y holds the numbers {listing(sorted(shown))}, which are read as positions in "
+                f"{listing(sorted(order))}. If an ensemble or cross_val_predict numbered the "
+                "classes, and one of class_order is in no row at all, that reading is wrong."
+            )
+        return [sorted(order).index(label) for label in order]
+    stray = [label for label, code in zip(shown, found, strict=True) if code < 0] or shown
+    raise ValueError(f"y holds {listing(stray)}, but class_order is {listing(order)}.")
+
+
+def _report_categorical(name: str, categories: list, shown: list, signed: bool) -> None:
+    _refuse_unfit_labels(name, [c for c in categories if not isinstance(c, float)] or [0])
+    if absent := [label for label in categories if label not in shown]:
+        warn(
+            f"No row has the class {listing(absent)}, which the categorical {name!r} declares. "
+            "The model keeps it, so scikit-learn's scorers need `labels=`."
+        )
+    if signed and categories != sorted(categories):
+        warn(
+            f"'+' raises the class {categories[-1]!r}, by the order of the categorical {name!r}. "
+            "cross_val_predict and ensembles lose that order: pass "
+            f"class_order=[{listing(categories)}] as well."
+        )
+
+
+def _require_two(name: str, states: list) -> None:
+    if len(states) > 2:
+        raise ValueError(
+            f"Signs need an order for the class {name!r}. Declare it from lowest to highest: "
+            f"class_order=[{listing(states)}]."
+        )
+    if len(states) == 2:
+        warn(
+            f"'+' raises the class {states[1]!r}, because it sorts after {states[0]!r}. "
+            f"To confirm that, pass class_order={states!r}."
+        )

@@ -1,0 +1,166 @@
+"""Choosing penalties and interactions on inner folds, then repeating those choices on all rows.
+
+Every fold finds its own interactions. Were they chosen once, from all the rows, the held-out rows
+would flatter them.
+"""
+
+from collections.abc import Callable
+from dataclasses import astuple, dataclass, field, replace
+
+import numpy as np
+
+from bnlearn_clr._base.running import Runner
+from bnlearn_clr._data.data import Data
+from bnlearn_clr._learners.folds import validation_folds
+from bnlearn_clr._loglinear.calibration import Calibration
+from bnlearn_clr._loglinear.cover import Cover, admit
+from bnlearn_clr._loglinear.discovery import ranked_terms
+from bnlearn_clr._loglinear.layout import Layout, Term
+from bnlearn_clr._loglinear.model import Model, Scales
+
+_ROUGH, _FINE = 2e-3, 1e-4  # relative tolerances of the trial fits, and of the last
+_STEP = 0.6  # in the logarithm of a prior standard deviation
+_ROUNDS = 6  # each adds twice as many interactions as the one before
+_LEAST_GAIN, _LEAST_SHARE = 1.5, 0.02  # a round must save these nats, or this share of the loss
+_FEWEST_ROWS = 25  # with fewer, validation is noise and the default scales are kept
+
+
+@dataclass(frozen=True)
+class State:
+    """A model, the graph that it needs, and the estimated gain of each of its interactions."""
+
+    model: Model
+    cover: Cover
+    gains: dict[Term, float] = field(default_factory=dict)
+    calibration: Calibration = field(default_factory=Calibration)
+
+
+Change = Callable[[State], State]
+
+
+def _rescale(**values: float) -> Change:
+    return lambda s: replace(s, model=replace(s.model, scales=replace(s.model.scales, **values)))
+
+
+def _adapt(state: State) -> State:
+    return replace(state, model=state.model.fitted(_ROUGH).adapted())
+
+
+def _grow(most: int) -> Change:
+    def change(state: State) -> State:
+        model = state.model.fitted(_ROUGH)
+        ranked = ranked_terms(model)
+        cover, terms = admit(state.cover, (term for term in ranked if ranked[term] > 0), most)
+        return State(model.with_terms(terms), cover, state.gains | {t: ranked[t] for t in terms})
+
+    return change
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """Some changes, the state to which they lead in each fold, and how those do when held out."""
+
+    changes: tuple[Change, ...]
+    states: tuple[State, ...]
+    loss: float = np.inf
+    calibration: Calibration = field(default_factory=Calibration)
+
+    @property
+    def scales(self) -> Scales:
+        return self.states[0].model.scales
+
+    @property
+    def n_interactions(self) -> int:
+        return sum(len(state.gains) for state in self.states)
+
+
+class _Validation:
+    def __init__(self, held: list[Data], runner: Runner, default: Scales) -> None:
+        self.held, self.runner, self.default = held, runner, default
+        self.classes = np.concatenate([rows.classes for rows in held])
+        self.weights = np.concatenate([rows.weights for rows in held])
+
+    def after(self, trial: _Trial, *changes: Change) -> _Trial:
+        def run(fold: int) -> tuple[State, np.ndarray, np.ndarray]:
+            state = trial.states[fold]
+            for change in changes:
+                state = change(state)
+            model = state.model.fitted(_ROUGH)
+            scores = model.held_out_scores(self.held[fold])
+            shares = np.broadcast_to(model.log_shares, scores.shape)
+            return replace(state, model=model), scores, shares
+
+        self.runner.tick("Validating")
+        states, scores, shares = zip(*self.runner.map(run, range(len(self.held))), strict=True)
+        fit = Calibration.of(np.vstack(scores), np.vstack(shares), self.classes, self.weights)
+        # Few rows say little about a scale, so each is drawn towards its default.
+        away = np.subtract(astuple(states[0].model.scales), astuple(self.default))
+        return _Trial((*trial.changes, *changes), states, fit.loss + away @ away / 2, fit)
+
+    def better(self, trial: _Trial, change: Change) -> _Trial:
+        if self.runner.expired():
+            return trial
+        tried = self.after(trial, change)
+        return tried if tried.loss < trial.loss else trial
+
+    def tuned(self, trial: _Trial, *names: str) -> _Trial:
+        """Walk these scales together, up or else down, for as long as the loss falls."""
+        start = trial
+        for step in (_STEP, -_STEP):
+            for _ in range(8):
+                moved = {name: getattr(trial.scales, name) + step for name in names}
+                trial, previous = self.better(trial, _rescale(**moved)), trial
+                if trial is previous:
+                    break
+            if trial is not start:
+                break
+        return trial
+
+
+def select(
+    data: Data, layout: Layout, cover: Cover, runner: Runner, rng: np.random.Generator
+) -> State:
+    scales = _default_scales(layout)
+    state = State(Model.additive(data.merged(), layout, scales), cover)
+    if layout.terms and data.n_rows >= _FEWEST_ROWS:
+        training, held = zip(*validation_folds(data, rng), strict=True)
+        states = (State(Model.additive(rows.merged(), layout, scales), cover) for rows in training)
+        validation = _Validation(list(held), runner, scales)
+        best = _search(validation, validation.after(_Trial((), tuple(states))))
+        for change in best.changes:
+            state = change(state)
+        state = replace(state, calibration=best.calibration)
+    return replace(state, model=state.model.fitted(_FINE))
+
+
+def _default_scales(layout: Layout) -> Scales:
+    """Each of many columns is expected to matter less, and less again beside signed ones."""
+    main = -np.log(max(len(layout.terms), 1) / 10) / 4 - (1.3 if layout.signed.size else 0.0)
+    return Scales(main=main, interaction=main - 1)
+
+
+def _search(validation: _Validation, best: _Trial) -> _Trial:
+    best = validation.tuned(best, "main")
+    if best.states[0].model.layout.bends.any():
+        best = validation.tuned(best, "bends")
+    best = _with_interactions(validation, validation.better(best, _adapt))
+    if best.n_interactions:
+        best = validation.tuned(best, "main")
+    return validation.tuned(validation.better(best, _adapt), "main", "interaction")
+
+
+def _with_interactions(validation: _Validation, best: _Trial) -> _Trial:
+    trial, most = best, max(2, len(best.states[0].model.layout.terms) // 4)
+    for number in range(_ROUNDS):
+        if validation.runner.expired():
+            break
+        scale = trial.scales.interaction if number else trial.scales.main - 1
+        grown = validation.after(trial, _rescale(interaction=scale), _grow(most << number))
+        if grown.n_interactions == trial.n_interactions:
+            break
+        trial = validation.tuned(grown, "interaction")
+        if trial.loss < best.loss - min(_LEAST_GAIN, _LEAST_SHARE * best.loss):
+            best = trial
+        elif number:  # the first round is too small to give up on
+            break
+    return best
