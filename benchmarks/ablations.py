@@ -5,14 +5,14 @@ from unittest.mock import patch
 
 import numpy as np
 
-from bnlearn_clr._data.binning import mdl_bins
-from bnlearn_clr._estimators import planning
+from bnlearn_clr._estimators import methods
+from bnlearn_clr._learners.bins import mdl_bins
 from bnlearn_clr._loglinear import bases, calibration, discovery, selection
 
 ABLATIONS = {
     "no-interactions": partial(patch.object, selection, "_ROUNDS", 0),
     "pairs-only": partial(patch.object, discovery, "_MOST_ORDER", 2),
-    "mdl-bins": partial(patch.object, planning, "fine_bins", mdl_bins),
+    "mdl-bins": partial(patch.object, methods, "fine_bins", mdl_bins),
     "unshared-bins": partial(
         patch.object, bases, "_ordered_covariance", lambda _, shares: np.eye(len(shares))
     ),

@@ -20,7 +20,7 @@ import numpy as np
 from benchmarks.protocol import generated
 from benchmarks.timing import best_of, peak_resident_megabytes, timed
 from bnlearn_clr import BNCClassifier
-from bnlearn_clr._kernels import ratios
+from bnlearn_clr._kernels import cll
 
 bnc_2p = partial(BNCClassifier.from_preset, "bnc-2p")
 
@@ -59,7 +59,7 @@ def rows() -> None:
 
 
 def _counted_fit(X: Any, y: Any) -> tuple[float, float, float]:
-    totals, screen = Counter[str](), ratios.screen
+    totals, screen = Counter[str](), cll.screen
 
     def counting(*arguments: Any) -> None:
         started = time.perf_counter()
@@ -67,7 +67,7 @@ def _counted_fit(X: Any, y: Any) -> tuple[float, float, float]:
         *_, first_block, _, sums = arguments  # a large table is screened in several calls
         totals.update(seconds=time.perf_counter() - started, moves=len(sums) * (not first_block))
 
-    with patch.object(ratios, "screen", counting):
+    with patch.object(cll, "screen", counting):
         return timed(partial(bnc_2p().fit, X, y)), totals["seconds"], totals["moves"]
 
 

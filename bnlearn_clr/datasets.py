@@ -9,7 +9,7 @@ from bnlearn_clr._base.messages import unknown
 __all__ = ["list_datasets", "load_dataset"]
 
 # A wheel carries the files inside the package; a checkout has them beside it.
-_PACKAGED = Path(__file__).parent / "_data"
+_PACKAGED = Path(__file__).parent / "_bundled"
 _FOLDER = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[1] / "data"
 
 

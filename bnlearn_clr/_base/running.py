@@ -1,4 +1,4 @@
-"""What a long fit runs on: threads, a time budget and a progress bar."""
+"""What a long fit runs on: threads, a time budget, a progress bar and random numbers."""
 
 import sys
 import time
@@ -9,6 +9,8 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
+
+import numpy as np
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -25,8 +27,8 @@ class OutOfTime(Exception):
 
 
 class Runner:
-    def __init__(self, n_threads: int = 1, seconds: float | None = None) -> None:
-        self.n_threads = n_threads
+    def __init__(self, n_threads: int, seconds: float | None, rng: np.random.Generator) -> None:
+        self.n_threads, self.seconds, self.rng = n_threads, seconds, rng
         self.ran_out = False
         self._deadline = None if seconds is None else time.monotonic() + seconds
         self.pool: ThreadPoolExecutor | None = None
@@ -86,9 +88,14 @@ class Runner:
 
 
 @contextmanager
-def running(n_threads: int, seconds: float | None, progress: bool) -> Iterator[Runner]:
+def running(
+    n_threads: int = 1,
+    seconds: float | None = None,
+    progress: bool = False,
+    rng: np.random.Generator | None = None,
+) -> Iterator[Runner]:
     """The pool lives only inside one fit, so a forked process never inherits dead threads."""
-    runner = Runner(n_threads, seconds)
+    runner = Runner(n_threads, seconds, rng or np.random.default_rng(0))
     with ExitStack() as stack:
         stack.enter_context(single_threaded_blas())
         if n_threads > 1:

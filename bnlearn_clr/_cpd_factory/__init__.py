@@ -1,1 +1,1 @@
-"""One node's table: frequencies, the constrained logistic models and their solver."""
+"""Filling tables: the CPD protocol, the table models by name, and the factory."""

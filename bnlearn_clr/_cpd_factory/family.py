@@ -7,31 +7,16 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bnlearn_clr._data.variable import Variable
-
-MODELS = ("auto", "table", "monotone-table", "m1", "m1-ordered", "m2", "m2a", "m2b", "m3")
-MARGINS = ("probability", "difference", "ratio")
+from bnlearn_clr._knowledge.interactions import Interaction
 
 
 @dataclass(frozen=True)
-class Interaction:
-    """Parents that act together. `levels` holds a code for each, or is None for all their levels.
-
-    No parents at all stands for every interaction of every set of the node's parents.
-    `sign` is 1 for a synergy, -1 for an anti-synergy and 0 for a term of either sign.
-    """
-
-    parents: tuple[str, ...]
-    levels: tuple[int, ...] | None
-    sign: int
-
-
-@dataclass(frozen=True)
-class Recipe:
+class NodeSpec:
     """How to fit a node, whichever parents it has.
 
     `signs` and the values of `margins` are keyed by parent name; a margin is (steps, curves), with
     steps in the order of the parent's levels. `prior` is a strength, or None for no prior.
-    `keeps_ratios` asks for monotone likelihood ratios, which survive further evidence on the child.
+    A `monotone_likelihood_ratio` makes the signs survive further evidence on the child.
     """
 
     model: str = "table"
@@ -39,14 +24,14 @@ class Recipe:
     signs: Mapping[str, int] = field(default_factory=dict)
     margins: Mapping[str, Mapping[str, np.ndarray]] = field(default_factory=dict)
     interactions: tuple[Interaction, ...] = ()
-    keeps_ratios: bool = False
+    monotone_likelihood_ratio: bool = False
 
 
 @dataclass(frozen=True)
 class Family:
     child: Variable
     parents: tuple[Variable, ...]
-    recipe: Recipe
+    spec: NodeSpec
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -58,23 +43,29 @@ class Family:
 
     @property
     def signs(self) -> tuple[int, ...]:
-        return tuple(self.recipe.signs.get(parent.name, 0) for parent in self.parents)
+        return tuple(self.spec.signs.get(parent.name, 0) for parent in self.parents)
 
     @property
     def n_levels(self) -> int:
         """The child's states that the model covers. Under signs, a blank is fitted apart."""
         return self.child.n_levels if any(self.signs) else self.child.size
 
+    @property
+    def n_steps(self) -> list[int]:
+        """The steps from level to level of each signed parent."""
+        pairs = zip(self.parents, self.signs, strict=True)
+        return [max(parent.n_levels - 1, 0) for parent, sign in pairs if sign]
+
     def ranks(self, position: int) -> np.ndarray:
         """Each state's height in the direction of the parent's sign; -1 if it is in no order."""
         parent = self.parents[position]
         ranks = np.full(parent.size, -1)
-        if sign := self.recipe.signs.get(parent.name, 0):
+        if sign := self.spec.signs.get(parent.name, 0):
             ranks[: parent.n_levels] = np.arange(parent.n_levels)[::sign]
         return ranks
 
     def margin(self, kind: str, position: int) -> np.ndarray | None:
         """A parent's margin as (steps, curves), with steps in the direction of its sign."""
         name = self.parents[position].name
-        margin = self.recipe.margins.get(kind, {}).get(name)
-        return None if margin is None else margin[:: self.recipe.signs[name]]
+        margin = self.spec.margins.get(kind, {}).get(name)
+        return None if margin is None else margin[:: self.spec.signs[name]]

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnlearn_clr._base.messages import InputError, InputTypeError
+
 DATES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, pd.Period)
 _TRUTH = {"true": 1.0, "false": 0.0}
 
@@ -34,15 +36,17 @@ def plain(value: Any, column: str) -> Any:
         return str(value)
     if isinstance(value, complex):
         raise ValueError(f"Complex data not supported: column {column!r} holds {value!r}.")
-    raise TypeError(
+    raise InputTypeError(
         f"Column {column!r} holds a {type(value).__name__}, but each cell of the argument "
-        "must be a string, a boolean or a number."
+        "must be a string, a boolean or a number.",
+        column=column,
     )
 
 
 def infinite(column: str) -> ValueError:
-    return ValueError(
-        f"Column {column!r} holds an infinite number (inf). Replace it by a number or a blank."
+    return InputError(
+        f"Column {column!r} holds an infinite number (inf). Replace it by a number or a blank.",
+        column=column,
     )
 
 

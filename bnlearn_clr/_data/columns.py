@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from bnlearn_clr._base.limits import MAX_STATES
-from bnlearn_clr._base.messages import listing, warn
+from bnlearn_clr._base.messages import InputError, listing, warn
 from bnlearn_clr._data import cells
-from bnlearn_clr._data.binning import BinRule, bin_names, edges_at
+from bnlearn_clr._data.binning import Binning, bin_names
 from bnlearn_clr._data.variable import Variable
 
 _MOST_UNBINNED_VALUES = 5
@@ -31,22 +31,26 @@ class Declarations:
 
 @dataclass(frozen=True)
 class ColumnReader:
-    """Turns training columns into variables. `classes` holds each row's class, for binning."""
+    """Turns training columns into variables."""
 
     declared: Declarations
-    rule: BinRule
-    classes: np.ndarray
+    binning: Binning
     weights: np.ndarray
 
-    def learn(self, name: str, column: pd.Series) -> tuple[Variable, np.ndarray]:
+    def learn_all(self, frame: pd.DataFrame) -> list[tuple[Variable, np.ndarray]]:
+        return [self._learn(str(name), column) for name, column in frame.items()]
+
+    def _learn(self, name: str, column: pd.Series) -> tuple[Variable, np.ndarray]:
         """Return the column's variable and its codes."""
         missing_values = self.declared.missing_values.get(name, ())
         variable, codes = self._levels(name, column, missing_values)
         refuse_too_many(name, variable.size)
         if name in self.declared.signed and not variable.ordered and variable.size:
-            raise ValueError(
+            raise InputError(
                 f"Column {name!r} has a sign, but its states have no order. Declare them from "
-                f"lowest to highest: levels={{{name!r}: [{listing(variable.states)}]}}."
+                f"lowest to highest: levels={{{name!r}: [{listing(variable.states)}]}}.",
+                "levels",
+                column=name,
             )
         variable = replace(variable, missing_values=missing_values)
         codes = codes.astype(np.int16)
@@ -89,7 +93,9 @@ class ColumnReader:
         numeric = all(map(cells.is_number, keys)) and not as_states
         if name in declared.bins and not numeric:
             odd = [value for value in keys if not cells.is_number(value)]
-            raise ValueError(f"Column {name!r} has bins, but holds the text {listing(odd)}.")
+            raise InputError(
+                f"Column {name!r} has bins, but holds the text {listing(odd)}.", "bins", column=name
+            )
         if is_category and name not in declared.bins:
             if numeric and name in declared.signed and not column.dtype.ordered:
                 return self._sorted(name, index, values, ordered=True)
@@ -114,11 +120,7 @@ class ColumnReader:
         known = ~np.isnan(numbers)
         edges = self.declared.bins.get(name)
         if edges is None:
-            index, values = pd.factorize(numbers[known], sort=True)
-            width = int(self.classes.max(initial=0)) + 1
-            cell = index * width + self.classes[known]
-            counts = np.bincount(cell, self.weights[known], len(values) * width).reshape(-1, width)
-            edges = edges_at(values, self.rule(counts, name in self.declared.signed))
+            edges = self.binning(numbers, self.weights, name in self.declared.signed)
         codes = np.where(known, np.searchsorted(edges, numbers), -1)
         return Variable(name, bin_names(edges), ordered=True, edges=edges), codes
 
@@ -126,9 +128,11 @@ class ColumnReader:
         states = self.declared.levels[name]
         found = np.array([*cells.positions(values, states), -1])
         if stray := [values[i] for i in np.unique(index[index >= 0]) if found[i] < 0]:
-            raise ValueError(
+            raise InputError(
                 f"Column {name!r} holds {listing(stray)}, but its levels are {listing(states)}. "
-                "Add the value to `levels` or to `missing_values`."
+                "Add the value to `levels` or to `missing_values`.",
+                "levels",
+                column=name,
             )
         return Variable(name, states, ordered=True), found[index]
 
@@ -145,16 +149,21 @@ class ColumnReader:
 
     def _ignored(self, name: str, reason: str) -> tuple[Variable, np.ndarray]:
         if name in self.declared.signed:
-            raise ValueError(f"Column {name!r} has a sign, but no order: it holds {reason}.")
+            raise InputError(
+                f"Column {name!r} has a sign, but no order: it holds {reason}.",
+                "monotone",
+                column=name,
+            )
         warn(f"Column {name!r} is ignored: it holds {reason}.")
         return Variable(name, ("any",), ignored=True), np.zeros(len(self.weights), np.int16)
 
 
 def refuse_too_many(name: str, n_states: int) -> None:
     if n_states > MAX_STATES:
-        raise ValueError(
+        raise InputError(
             f"Column {name!r} has {n_states:,} states, and the limit is {MAX_STATES:,}. "
-            "Group its rare values, or drop it."
+            "Group its rare values, or drop it.",
+            column=name,
         )
 
 

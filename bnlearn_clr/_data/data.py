@@ -43,23 +43,13 @@ class Data:
     variables: tuple[Variable, ...]
     codes: np.ndarray
     weights: np.ndarray
-    target: int = -1
 
     @classmethod
     def from_columns(
-        cls,
-        columns: Sequence[tuple[Variable, np.ndarray]],
-        weights: np.ndarray,
-        target: str | None = None,
+        cls, columns: Sequence[tuple[Variable, np.ndarray]], weights: np.ndarray
     ) -> "Data":
-        columns = sorted(columns, key=lambda column: column[0].name)
-        names = [variable.name for variable, _ in columns]
-        return cls(
-            tuple(variable for variable, _ in columns),
-            np.array([codes for _, codes in columns], np.int16),
-            weights,
-            -1 if target is None else names.index(target),
-        )
+        variables, codes = zip(*sorted(columns, key=lambda column: column[0].name), strict=True)
+        return cls(variables, np.array(codes, np.int16), weights)
 
     @cached_property
     def sizes(self) -> np.ndarray:
@@ -76,10 +66,6 @@ class Data:
     @property
     def n_rows(self) -> int:
         return len(self.weights)
-
-    @property
-    def classes(self) -> np.ndarray:
-        return self.codes[self.target]
 
     def shape(self, nodes: Sequence[int]) -> tuple[int, ...]:
         return tuple(self.variables[node].size for node in nodes)

@@ -9,6 +9,7 @@ from scipy.sparse import issparse
 
 from bnlearn_clr._base.limits import MAX_WEIGHT
 from bnlearn_clr._base.messages import listing
+from bnlearn_clr._data.columns import Declarations
 
 
 def as_frame(table: Any) -> tuple[pd.DataFrame, bool]:
@@ -94,3 +95,15 @@ def as_weights(weights: Any, n_rows: int) -> np.ndarray:
             "A weight counts as that many rows, so scale them down."
         )
     return weights
+
+
+def refuse_no_rows(frame: pd.DataFrame, declared: Declarations | None = None) -> None:
+    """No rows will do only where every state is declared."""
+    if len(frame):
+        return
+    message = f"The table is empty: found 0 sample(s) (shape={frame.shape})"
+    if declared is None:
+        raise ValueError(f"{message} while a minimum of 1 is required.")
+    for name, column in frame.items():
+        if name not in {*declared.levels, *declared.bins} and column.dtype != "category":
+            raise ValueError(f"{message}, and column {name!r} has no declared levels.")

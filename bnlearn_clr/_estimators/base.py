@@ -1,6 +1,7 @@
-"""What the two classifiers share: everything that follows from a fitted network."""
+"""What the two classifiers share: the steps of a fit, and everything that follows from one."""
 
 from collections.abc import Iterable, Mapping, Set
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, Self
 
 import networkx as nx
@@ -11,19 +12,20 @@ from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bnlearn_clr._base.files import FilePath
-from bnlearn_clr._base.messages import unknown
-from bnlearn_clr._cpd_factory.fitter import Fitter
+from bnlearn_clr._base.messages import FitWarning, blaming, unknown, warn
+from bnlearn_clr._base.running import Runner, running
 from bnlearn_clr._data import cells
-from bnlearn_clr._data.data import Data
 from bnlearn_clr._data.frames import as_frame
 from bnlearn_clr._estimators import decisions
-from bnlearn_clr._estimators.training import Training
+from bnlearn_clr._estimators.training import read_training
 from bnlearn_clr._io.archive import write_archive
-from bnlearn_clr._knowledge.signs import Names
-from bnlearn_clr._learners.classifier import with_class_prior
+from bnlearn_clr._knowledge.by_class import class_shares
+from bnlearn_clr._knowledge.knowledge import Knowledge
+from bnlearn_clr._knowledge.names import Names
+from bnlearn_clr._learners.learner import Fit, Method
+from bnlearn_clr._learners.rows import LabelledRows
 from bnlearn_clr._network.explain import split_log_odds
 from bnlearn_clr._network.network import Network
-from bnlearn_clr._network.node import Node
 from bnlearn_clr._network.records import to_records
 
 if TYPE_CHECKING:
@@ -32,9 +34,23 @@ if TYPE_CHECKING:
 
 class NetworkClassifier(ClassifierMixin, BaseEstimator):
     _KIND: str
+    _FITS_NO_ROWS = False
     costs: Any
     decision: str
     class_prior: Any
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn the network. A weight counts as that many rows."""
+        with self._running() as runner:
+            rows, knowledge = self._read(X, y, sample_weight)
+            method = self._choose_method(knowledge)
+            fit = method.learner.fit(rows, knowledge, runner)
+        if runner.ran_out:
+            warn(
+                f"max_time={runner.seconds:g} ran out: this is the best network so far.", FitWarning
+            )
+        results = {"method": method.name, "method_reason": method.reason, **self._summarize(fit)}
+        return self._adopt(fit.network, knowledge.names, results)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the network's exact posterior, with a column for each of `classes_`."""
@@ -97,7 +113,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
             "class_name": self.class_name_,
             "columns": list(self._columns),
             "own_names": hasattr(self, "feature_names_in_"),
-            "results": self._results(),
+            "results": self._results,
             "nodes": to_records(self.network_._nodes),
         }
         write_archive(path, record)
@@ -123,33 +139,35 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
 
         return network_html(self)
 
-    def _results(self) -> dict[str, Any]:
-        """What a saved file keeps of the fit, beyond the network."""
+    def _choose_method(self, knowledge: Knowledge) -> Method:
+        raise NotImplementedError
+
+    def _running(self) -> AbstractContextManager[Runner]:
+        return running()
+
+    def _summarize(self, fit: Fit) -> dict[str, Any]:
+        """What a saved file keeps of the fit, beyond the network and the method."""
         raise NotImplementedError
 
     def _restore(self, results: Mapping[str, Any]) -> None:
         raise NotImplementedError
 
-    def _check(self, training: Training) -> None:
-        """Refuse arguments that do not suit this data, without learning anything."""
-        raise NotImplementedError
-
-    def _check_decisions(self, data: Data) -> None:
-        target = data.variables[data.target]
-        classes, no_rows = sorted(target.states), np.zeros((0, target.size))
-        decisions.decide(no_rows, classes, range(target.size), self.decision, self.costs)
-        if self.decision == "median" and not target.ordered and target.size > 2:
-            raise ValueError(f"decision='median' needs a class_order for {target.name!r}.")
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[LabelledRows, Knowledge]:
+        rows, knowledge = read_training(
+            vars(self), X, y, sample_weight, may_be_empty=self._FITS_NO_ROWS
+        )
+        decisions.check(rows.target, self.decision, self.costs)
         if self.class_prior is not None:
-            decisions.class_shares(self.class_prior, classes)
+            with blaming("class_prior"):
+                class_shares(self.class_prior, rows.target.states)
+        return rows, knowledge
 
-    def _finish(self, nodes: list[Node], fitter: Fitter, names: Names, results: dict) -> Self:
-        target = fitter.data.variables[fitter.data.target]
-        classes = sorted(target.states)
-        if self.class_prior is not None:
-            shares = decisions.class_shares(self.class_prior, classes)
-            nodes = with_class_prior(nodes, fitter, shares[[*map(classes.index, target.states)]])
-        return self._adopt(Network(nodes), names, results)
+    def _check(self, X: Any, y: Any, sample_weight: Any) -> Knowledge:
+        """Refuse what `fit` would, without learning anything."""
+        self._running()
+        rows, knowledge = self._read(X, y, sample_weight)
+        self._choose_method(knowledge).learner.prepare(rows, knowledge)
+        return knowledge
 
     def _adopt(self, network: Network, names: Names, results: Mapping[str, Any]) -> Self:
         self.network_, self.class_name_, self._columns = network, str(names.target), names.columns
@@ -163,6 +181,8 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
             self.feature_names_in_ = np.array(names.columns, object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
+        self._results = results
+        self.method_, self.method_reason_ = str(results["method"]), str(results["method_reason"])
         self._restore(results)
         return self
 

@@ -6,18 +6,17 @@ from typing import Any, Self
 
 import pandas as pd
 
-from bnlearn_clr._base.messages import FitWarning, unknown, warn
+from bnlearn_clr._base.messages import blaming, unknown
 from bnlearn_clr._base.running import Runner, running
-from bnlearn_clr._cpd_factory.fitter import Fitter
 from bnlearn_clr._estimators.base import NetworkClassifier
-from bnlearn_clr._estimators.planning import make_plan
+from bnlearn_clr._estimators.methods import choose_method
+from bnlearn_clr._estimators.options import Options
 from bnlearn_clr._estimators.presets import preset_arguments
 from bnlearn_clr._estimators.stability import bootstrap_arcs
-from bnlearn_clr._estimators.training import Training, refuse_no_rows
-from bnlearn_clr._hill_climber.graph import KINDS
+from bnlearn_clr._graph import KINDS
 from bnlearn_clr._knowledge import checks
-from bnlearn_clr._learners.classifier import learn_classifier
-from bnlearn_clr._learners.plan import Plan
+from bnlearn_clr._knowledge.knowledge import Knowledge
+from bnlearn_clr._learners.learner import Fit, Method
 
 _TRACE_COLUMNS = ["move", "parent", "child", "gain", "score"]
 
@@ -60,7 +59,7 @@ class BNCClassifier(NetworkClassifier):
 
     Attributes
     ----------
-    network_, dag_, trace_, bin_edges_, classes_, class_order_, class_name_
+    network_, method_, method_reason_, dag_, trace_, bin_edges_, classes_, class_order_, class_name_
     """
 
     _KIND = "BNCClassifier"
@@ -146,22 +145,6 @@ class BNCClassifier(NetworkClassifier):
                 raise unknown("argument", key, cls._get_param_names())
         return cls(**preset_arguments(name) | overrides)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn the graph and the tables. A weight counts as that many rows."""
-        with self._running() as runner:
-            training = Training.read(self, X, y, sample_weight)
-            fitter, plan = self._plan(training)
-            rng = checks.generator(self.random_state)
-            nodes, steps = learn_classifier(fitter, plan, runner, rng)
-        if runner.ran_out:
-            warn(f"max_time={self.max_time} ran out: this is the best network so far.", FitWarning)
-        names = list(fitter.data.numbers)
-        trace = [
-            [KINDS[step.move[0]], names[step.move[1]], names[step.move[2]], step.gain, step.score]
-            for step in steps
-        ]
-        return self._finish(nodes, fitter, training.names, {"trace": trace})
-
     def arc_stability(
         self, X: Any, y: Any, sample_weight: Any = None, *, n_resamples: int = 50
     ) -> pd.DataFrame:
@@ -172,24 +155,24 @@ class BNCClassifier(NetworkClassifier):
         """
         return bootstrap_arcs(self, X, y, sample_weight, n_resamples)
 
+    def _choose_method(self, knowledge: Knowledge) -> Method:
+        options = Options(vars(self), vars(BNCClassifier()), knowledge.names)
+        return choose_method(self.tables, options, knowledge)
+
     def _running(self) -> AbstractContextManager[Runner]:
-        seconds = None if self.max_time is None else checks.number(self.max_time, "max_time")
-        progress = checks.flag(self.progress, "progress")
-        return running(checks.n_threads(self.n_jobs), seconds, progress)
+        with blaming("max_time"):
+            seconds = None if self.max_time is None else checks.number(self.max_time, "max_time")
+        with blaming("progress"):
+            progress = checks.flag(self.progress, "progress")
+        with blaming("n_jobs"):
+            n_threads = checks.n_threads(self.n_jobs)
+        with blaming("random_state"):
+            return running(n_threads, seconds, progress, checks.generator(self.random_state))
 
-    def _plan(self, training: Training) -> tuple[Fitter, Plan]:
-        refuse_no_rows(training.frame)
-        fitter, plan = make_plan(self, training)
-        self._check_decisions(fitter.data)
-        return fitter, plan
-
-    def _check(self, training: Training) -> None:
-        self._running()
-        self._plan(training)
-        checks.generator(self.random_state)
-
-    def _results(self) -> dict[str, Any]:
-        return {"trace": self.trace_.to_numpy(object).tolist()}
+    def _summarize(self, fit: Fit) -> dict[str, Any]:
+        names = fit.network.nodes
+        moves = ((*step.move, step.gain, step.score) for step in fit.trace)
+        return {"trace": [[KINDS[kind], names[u], names[v], *rest] for kind, u, v, *rest in moves]}
 
     def _restore(self, results: Mapping[str, Any]) -> None:
         trace = pd.DataFrame(

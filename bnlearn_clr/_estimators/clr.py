@@ -1,21 +1,18 @@
 """The classifier that is one constrained logistic node."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
 import pandas as pd
 
-from bnlearn_clr._base.running import running
-from bnlearn_clr._cpd_factory.family import MODELS
-from bnlearn_clr._cpd_factory.fitter import Fitter
-from bnlearn_clr._cpd_factory.tables import LogisticCPD
-from bnlearn_clr._data.binning import logistic_bins
-from bnlearn_clr._estimators import recipes
+from bnlearn_clr._base.messages import blaming
+from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
+from bnlearn_clr._cpd_factory.models import MODELS
 from bnlearn_clr._estimators.base import NetworkClassifier
-from bnlearn_clr._estimators.training import Training, refuse_no_rows
-from bnlearn_clr._hill_climber.graph import Graph
 from bnlearn_clr._knowledge import checks
-from bnlearn_clr._learners.local import class_log_likelihood, fit_local, report_fits
+from bnlearn_clr._knowledge.knowledge import Knowledge
+from bnlearn_clr._learners.learner import Fit, Method
+from bnlearn_clr._learners.logistic import LogisticLearner
 
 
 class CLRClassifier(NetworkClassifier):
@@ -42,10 +39,11 @@ class CLRClassifier(NetworkClassifier):
     Attributes
     ----------
     coef_, intercept_, log_likelihood_, status_, residual_
-    network_, dag_, bin_edges_, classes_, class_order_, class_name_
+    network_, method_, method_reason_, dag_, bin_edges_, classes_, class_order_, class_name_
     """
 
     _KIND = "CLRClassifier"
+    _FITS_NO_ROWS = True  # the prior alone gives a table
 
     def __init__(
         self,
@@ -82,22 +80,6 @@ class CLRClassifier(NetworkClassifier):
         self.decision = decision
         self.class_prior = class_prior
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the class's node. A weight counts as that many rows."""
-        training = Training.read(self, X, y, sample_weight)
-        refuse_no_rows(training.frame, training.declared)
-        fitter = self._fitter(training)
-        data = fitter.data
-        columns = [
-            v for v, own in enumerate(data.variables) if v != data.target and not own.ignored
-        ]
-        graph = Graph.from_arcs(len(data.sizes), [(column, data.target) for column in columns])
-        with running(1, None, progress=False) as runner:
-            nodes = fit_local(fitter, graph, runner)
-            report_fits(fitter, nodes)
-        likelihood = class_log_likelihood(data, nodes)
-        return self._finish(nodes, fitter, training.names, {"log_likelihood": likelihood})
-
     @property
     def coef_(self) -> pd.DataFrame:
         """What each level of each column adds to each logit."""
@@ -114,30 +96,15 @@ class CLRClassifier(NetworkClassifier):
             raise AttributeError(f"The model {cpd.report.model!r} has no coefficients.")
         return self.class_name_
 
-    def _fitter(self, training: Training) -> Fitter:
-        names, target = training.names, str(training.names.target)
-        signs = training.signs.arcs | {(c, target): s for c, s in training.signs.columns.items()}
-        models = dict.fromkeys(names.columns, "table")
-        models[target] = checks.choice(self.model, "model", MODELS)
-        data, every = training.encode(logistic_bins), {target: set(names.columns)}
-        interactions = recipes.read_interactions(self.interactions, data, names, signs, every)
-        if others := sorted({*interactions, *(child for _, child in signs)} - {target}):
-            raise ValueError(
-                f"{others[0]!r} has no parents in a CLRClassifier, so it takes no signs or "
-                "interactions. Use BNCClassifier or CPDFactory."
-            )
-        margins = recipes.read_margins(self.margin, data, names, signs)
-        prior = checks.strength(self.prior)
-        own = recipes.make_recipes(data, models, signs, interactions, margins, prior, [target])
-        own[data.target] = recipes.allow_class_prior(own[data.target], self, data)
-        self._check_decisions(data)
-        return Fitter(data, own)
+    def _choose_method(self, knowledge: Knowledge) -> Method:
+        with blaming("model"):
+            model = checks.choice(self.model, "model", MODELS)
+        with blaming("prior"):
+            learner = LogisticLearner(model, checks.strength(self.prior))
+        return Method("logistic", learner.describe(), learner)
 
-    def _check(self, training: Training) -> None:
-        self._fitter(training)
-
-    def _results(self) -> dict[str, Any]:
-        return {"log_likelihood": self.log_likelihood_}
+    def _summarize(self, fit: Fit) -> dict[str, Any]:
+        return {"log_likelihood": fit.log_likelihood}
 
     def _restore(self, results: Mapping[str, Any]) -> None:
         report = self.network_._node(self.class_name_).cpd.report

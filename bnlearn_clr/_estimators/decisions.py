@@ -1,42 +1,17 @@
-"""Arguments that are given by class, and the way from probabilities to a decision."""
+"""From probabilities to a decision."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._base.messages import listing
-from bnlearn_clr._data import cells
+from bnlearn_clr._base.messages import InputError, blaming
+from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._knowledge import checks
+from bnlearn_clr._knowledge.by_class import by_class
 
 DECISIONS = ("most-probable", "median")
-
-
-def by_class(given: Any, classes: Sequence[Any], where: str, default: Any = None) -> list[Any]:
-    """Put a dict by label, or a list that already follows `classes`, in that order."""
-    if not isinstance(given, Mapping | pd.Series):
-        if len(values := checks.several(given)) != len(classes):
-            raise ValueError(f"{where} needs an entry for each of the classes {listing(classes)}.")
-        return values
-    labels = [cells.plain(label, where) for label in dict(given)]
-    places = cells.positions(labels, classes)
-    if set(places) == {-1} and list(classes) == list(range(len(labels))):
-        places = [sorted(labels).index(label) for label in labels]  # y was recoded alphabetically
-    if -1 in places or (default is None and len(set(places)) < len(classes)):
-        raise ValueError(
-            f"{where} names {listing(labels)}, but the classes are {listing(classes)}."
-        )
-    found = dict(zip(places, dict(given).values(), strict=True))
-    return [found.get(place, default) for place in range(len(classes))]
-
-
-def class_shares(class_prior: Any, classes: Sequence[Any]) -> np.ndarray:
-    given = by_class(class_prior, classes, "class_prior")
-    shares = np.array([checks.number(share, "Each share of class_prior") for share in given])
-    if abs(shares.sum() - 1) > 1e-6:
-        raise ValueError(f"The shares of class_prior must sum to 1, not {shares.sum():g}.")
-    return shares / shares.sum()
 
 
 def cost_matrix(costs: Any, classes: Sequence[Any]) -> np.ndarray:
@@ -69,3 +44,15 @@ def decide(
     if costs is None:
         return shares.argmax(axis=1)
     return (shares @ cost_matrix(costs, classes)).argmin(axis=1)
+
+
+def check(target: Variable, decision: Any, costs: Any) -> None:
+    """Refuse before a fit what `decide` would refuse after it."""
+    with blaming("decision"):
+        checks.choice(decision, "decision", DECISIONS)
+    with blaming("costs"):
+        decide(
+            np.zeros((0, target.size)), sorted(target.states), range(target.size), decision, costs
+        )
+    if decision == "median" and not target.ordered and target.size > 2:
+        raise InputError(f"decision='median' needs a class_order for {target.name!r}.", "decision")

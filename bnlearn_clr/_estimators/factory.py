@@ -1,25 +1,17 @@
 """Tables for a structure that the user already has."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 from sklearn.base import BaseEstimator
 
 from bnlearn_clr._base.running import running
-from bnlearn_clr._cpd_factory.fitter import Fitter
-from bnlearn_clr._data.binning import quartile_bins
-from bnlearn_clr._data.columns import ColumnReader
-from bnlearn_clr._data.data import Data
-from bnlearn_clr._data.frames import as_frame, as_weights
-from bnlearn_clr._estimators import recipes
-from bnlearn_clr._estimators.training import read_declarations, refuse_no_rows
-from bnlearn_clr._hill_climber.graph import Graph
+from bnlearn_clr._cpd_factory.specs import read_models
+from bnlearn_clr._data.frames import as_frame, as_weights, refuse_no_rows
 from bnlearn_clr._knowledge import checks
-from bnlearn_clr._knowledge.signs import NamedArc, Names, Signs, read_signs
-from bnlearn_clr._learners.local import fit_local, report_fits
-from bnlearn_clr._learners.search import refuse_cycle
+from bnlearn_clr._knowledge.knowledge import Knowledge
+from bnlearn_clr._knowledge.names import Names
+from bnlearn_clr._learners.given_graph import GivenGraphLearner
 from bnlearn_clr._network.network import Network
 
 
@@ -71,65 +63,25 @@ class CPDFactory(BaseEstimator):
         """
         frame, own_names = as_frame(data)
         names = Names(tuple(frame.columns), None, own_names)
-        named_arcs, signs = names.arcs(arcs, "arcs"), read_signs(self.monotone, names)
+        learner = GivenGraphLearner(
+            names.arcs(arcs, "arcs"),
+            read_models(self.model, names, "model"),
+            checks.strength(self.prior),
+        )
         if hasattr(arcs, "nodes"):
             frame = frame[[names.node(node, "the graph") for node in arcs.nodes()]]
-        _refuse_stray_signs(signs, named_arcs)
-        declared, weights = (
-            read_declarations(self, names, signs),
+        if frame.columns.empty:
+            raise ValueError("The graph has no nodes.")
+        knowledge, weights = (
+            Knowledge.read(vars(self), names),
             as_weights(sample_weight, len(frame)),
         )
-        refuse_no_rows(frame, declared)
-        kept = np.flatnonzero(weights)
-        reader = ColumnReader(declared, quartile_bins, np.zeros(len(kept), int), weights[kept])
-        columns = [reader.learn(str(name), column) for name, column in frame.iloc[kept].items()]
-        if not columns:
-            raise ValueError("The graph has no nodes.")
-        rows = Data.from_columns(columns, reader.weights)
-        numbered = [(rows.numbers[u], rows.numbers[v]) for u, v in named_arcs]
-        refuse_cycle(rows, numbered)
-        graph = Graph.from_arcs(len(columns), numbered)
-        fitter = self._fitter(rows, graph, names, signs)
-        with running(1, None, progress=True) as runner:
-            nodes = fit_local(fitter, graph, runner)
-            report_fits(fitter, nodes)
-        return Network(nodes)
+        refuse_no_rows(frame, knowledge.declared)
+        with running(progress=True) as runner:
+            return learner.fit(frame, weights, knowledge, runner).network
 
     def pgmpy_estimator(self) -> Any:
         """Return an estimator for pgmpy's own `model.fit(data, estimator=...)`."""
         from bnlearn_clr._estimators.pgmpy_estimator import FactoryEstimator
 
         return FactoryEstimator(self)
-
-    def _fitter(self, data: Data, graph: Graph, names: Names, signs: Signs) -> Fitter:
-        nodes = list(data.numbers)
-        parents = {nodes[v]: {nodes[u] for u in own} for v, own in enumerate(graph.parents)}
-        interactions = recipes.read_interactions(
-            self.interactions, data, names, signs.arcs, parents
-        )
-        for child, terms in interactions.items():
-            for name in {name for term in terms for name in term.parents} - parents.get(
-                child, set()
-            ):
-                raise ValueError(f"An interaction of {child!r} names {name!r}, which is no parent.")
-        sparse = [
-            nodes[v]
-            for v, own in enumerate(graph.parents)
-            if len(own) >= 3 and math.prod(data.shape(own)) > data.weights.sum()
-        ]
-        models, prior = (
-            recipes.read_models(self.model, names, "model"),
-            checks.strength(self.prior),
-        )
-        margins = recipes.read_margins(self.margin, data, names, signs.arcs)
-        own = recipes.make_recipes(data, models, signs.arcs, interactions, margins, prior, sparse)
-        return Fitter(data, own)
-
-
-def _refuse_stray_signs(signs: Signs, arcs: list[NamedArc]) -> None:
-    for column in signs.columns:
-        raise ValueError(
-            f"CPDFactory takes signs on arcs only: write ({column!r}, child), not {column!r}."
-        )
-    for parent, child in sorted(set(signs.arcs) - set(arcs)):
-        raise ValueError(f"monotone signs the arc {parent} -> {child}, which the structure lacks.")

@@ -7,7 +7,7 @@ from bnlearn_clr._base.files import FilePath
 from bnlearn_clr._estimators.bnc import BNCClassifier
 from bnlearn_clr._estimators.clr import CLRClassifier
 from bnlearn_clr._io.archive import UNSOUND, damaged, read_archive
-from bnlearn_clr._knowledge.signs import Names
+from bnlearn_clr._knowledge.names import Names
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.records import from_records
 
@@ -34,4 +34,14 @@ def _rebuild(record: Mapping[str, Any]) -> Any:
     if target.has_blank or len({isinstance(state, str) for state in target.states}) > 1:
         raise ValueError("something is wrong with its classes")
     classifier = _CLASSIFIERS[record["kind"]](**record["arguments"])
-    return classifier._adopt(network, names, record["results"])
+    return classifier._adopt(network, names, _method_of(record, network) | record["results"])
+
+
+def _method_of(record: Mapping[str, Any], network: Network) -> dict[str, str]:
+    """For a file that does not name its method, the class's table tells which it was."""
+    model = network._node(record["class_name"]).cpd.report.model
+    method = model if model in ("smooth", "tuned") else "local"
+    return {
+        "method": "logistic" if record["kind"] == "CLRClassifier" else method,
+        "method_reason": "The file does not say why. Refit to see.",
+    }

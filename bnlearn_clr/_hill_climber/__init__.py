@@ -1,1 +1,1 @@
-"""Learning the graph: its rules, its scores and the climber."""
+"""Learning a graph: the climber, its legal moves, its starting graphs and its scores."""

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from bnlearn_clr._base.running import OutOfTime, Runner
-from bnlearn_clr._hill_climber.graph import Graph, Move
+from bnlearn_clr._graph import Graph, Move
 from bnlearn_clr._hill_climber.rules import Rules
 
 

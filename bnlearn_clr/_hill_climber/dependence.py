@@ -9,18 +9,16 @@ from scipy.special import xlogy
 from bnlearn_clr._base.limits import MAX_TABLE_CELLS
 from bnlearn_clr._base.running import Runner
 from bnlearn_clr._data.data import Data
-from bnlearn_clr._hill_climber.graph import Arc
+from bnlearn_clr._graph import Arc
 from bnlearn_clr._kernels.information import pair_entropies
 
 
-def pair_information(
-    data: Data, pairs: np.ndarray, runner: Runner, *, given_class: bool = True
-) -> np.ndarray:
-    """Mutual information of each pair of nodes, in nats for all the rows together.
+def pair_information(data: Data, target: int, pairs: np.ndarray, runner: Runner) -> np.ndarray:
+    """Mutual information of each pair of nodes given the class, in nats for all the rows together.
 
     It is -inf for a pair whose table would be too large.
     """
-    classes = data.classes if given_class else np.zeros(data.n_rows, np.int16)
+    classes = data.codes[target]
     n_classes = int(classes.max(initial=0)) + 1
     cells = data.sizes[pairs].prod(axis=1) * n_classes
     fits = cells <= MAX_TABLE_CELLS
@@ -51,28 +49,28 @@ def all_pairs(nodes: Sequence[int]) -> np.ndarray:
     return np.array(nodes, np.int64)[np.column_stack(np.triu_indices(len(nodes), 1))]
 
 
-def features(data: Data) -> list[int]:
+def features(data: Data, target: int) -> list[int]:
     """The columns that can tell anything."""
-    return [v for v in np.flatnonzero(data.sizes > 1).tolist() if v != data.target]
+    return [v for v in np.flatnonzero(data.sizes > 1).tolist() if v != target]
 
 
-def naive_arcs(data: Data) -> list[Arc]:
+def naive_arcs(data: Data, target: int) -> list[Arc]:
     nodes = [v for v, variable in enumerate(data.variables) if not variable.ignored]
-    return [(data.target, node) for node in nodes if node != data.target]
+    return [(target, node) for node in nodes if node != target]
 
 
 def tree_arcs(
-    data: Data, allowed: np.ndarray, required: Sequence[Arc], runner: Runner
+    data: Data, target: int, allowed: np.ndarray, required: Sequence[Arc], runner: Runner
 ) -> list[Arc]:
     """The maximum spanning tree on conditional mutual information, rooted at the first name.
 
     It avoids a pair of columns if either of its arcs is not allowed, and starts from the required.
     """
-    pairs = all_pairs(features(data))
+    pairs = all_pairs(features(data, target))
     pairs = pairs[(allowed & allowed.T)[pairs[:, 0], pairs[:, 1]]]
-    information = pair_information(data, pairs, runner)
+    information = pair_information(data, target, pairs, runner)
     parts, tree = nx.utils.UnionFind(), nx.Graph()
-    fixed = [arc for arc in required if data.target not in arc]
+    fixed = [arc for arc in required if target not in arc]
     # A part with a required arc has its root already, so two such parts cannot be joined freely.
     roots = {u for u, _ in fixed} - {v for _, v in fixed}
     for u, v in fixed:
@@ -98,13 +96,13 @@ def tree_arcs(
     return arcs
 
 
-def closest(data: Data, n_kept: int, runner: Runner) -> np.ndarray:
+def closest(data: Data, target: int, n_kept: int, runner: Runner) -> np.ndarray:
     """Mark the arcs between each column and the `n_kept` on which it depends most, both ways."""
-    pairs = all_pairs(features(data))
+    pairs = all_pairs(features(data, target))
     strength = np.full((len(data.sizes),) * 2, -np.inf)
-    strength[pairs[:, 0], pairs[:, 1]] = pair_information(data, pairs, runner)
+    strength[pairs[:, 0], pairs[:, 1]] = pair_information(data, target, pairs, runner)
     strength = np.maximum(strength, strength.T)
     mask = np.zeros(strength.shape, bool)
     np.put_along_axis(mask, np.argsort(-strength, axis=1, kind="stable")[:, :n_kept], True, axis=1)
-    mask[data.target] = True
+    mask[target] = True
     return mask | mask.T

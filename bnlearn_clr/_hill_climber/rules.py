@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bnlearn_clr._hill_climber.graph import Graph
+from bnlearn_clr._graph import Graph
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,10 @@ from scipy.special import logsumexp, softmax
 
 from bnlearn_clr._base.limits import MAX_EXACT_SETTINGS
 from bnlearn_clr._base.messages import FitWarning, warn
-from bnlearn_clr._cpd_factory.tables import CPD, LogisticCPD, normalized, settings_of
+from bnlearn_clr._cpd_factory.cpd import CPD, normalized, settings_of
 from bnlearn_clr._data.data import Counts, Data, group_rows
-from bnlearn_clr._inference.exact import Parents, Tables, topological_order
+from bnlearn_clr._graph import Parents, topological_order
+from bnlearn_clr._inference.exact import Tables
 
 _WIDEST_TABLE = 2**16
 _MOST_AXES = 32
@@ -22,7 +23,7 @@ _BATCH_CELLS = 2**22
 class Engine:
     """Wide nodes stay logistic. Their unknown members are enumerated, or sampled if too many."""
 
-    def __init__(self, parents: Parents, cpds: Sequence[CPD]) -> None:
+    def __init__(self, parents: Sequence[Parents], cpds: Sequence[CPD]) -> None:
         self.parents, self.cpds = parents, cpds
         self.sizes = np.array([cpd.shape[-1] for cpd in cpds])
         self.wide = [node for node, cpd in enumerate(cpds) if _is_wide(cpd)]
@@ -62,7 +63,7 @@ class Engine:
 
     def log_factor(self, node: int, codes: np.ndarray, target: int) -> np.ndarray:
         """A family's log-probability for each row and each state of the target."""
-        return log_factor(self.cpds[node], (*self.parents[node], node), codes, target, self.sizes)
+        return log_factor(self.cpds[node], (*self.parents[node], node), codes, target)
 
     def expected_counts(self, data: Data) -> tuple[list[Counts], float]:
         """Return each family's expected counts, and the log-likelihood of what the rows show."""
@@ -127,21 +128,19 @@ class Engine:
         return np.array(settings), corrections
 
 
-def log_factor(
-    cpd: CPD, family: Sequence[int], codes: np.ndarray, target: int, sizes: np.ndarray
-) -> np.ndarray:
+def log_factor(cpd: CPD, family: Sequence[int], codes: np.ndarray, target: int) -> np.ndarray:
     """Return log P(child | parents) as (rows, states of the target), or (rows, 1) without it."""
     settings, rows = codes[list(family[:-1])], np.arange(codes.shape[1])
     if target == family[-1]:
         shares = cpd.probabilities(settings)
     elif target not in family:
         shares = cpd.probabilities(settings)[rows, codes[family[-1]], None]
-    elif not isinstance(cpd, LogisticCPD):
+    elif cpd.is_tabular:
         others = tuple(codes[node] for node in family if node != target)
-        shares = np.moveaxis(cpd.values, family.index(target), -1)[others]
+        shares = np.moveaxis(cpd.table(), family.index(target), -1)[others]
     else:
-        shares = np.empty((len(rows), sizes[target]))
-        for state in range(sizes[target]):
+        shares = np.empty((len(rows), cpd.shape[family.index(target)]))
+        for state in range(shares.shape[1]):
             settings[family.index(target)] = state
             shares[:, state] = cpd.probabilities(settings)[rows, codes[family[-1]]]
     with np.errstate(divide="ignore"):
@@ -155,7 +154,7 @@ def draw(shares: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def _is_wide(cpd: CPD) -> bool:
     large = math.prod(cpd.shape) > _WIDEST_TABLE or len(cpd.shape) > _MOST_AXES
-    return large and isinstance(cpd, LogisticCPD)
+    return large and not cpd.is_tabular
 
 
 def _filled(codes: np.ndarray, nodes: list[int], settings: np.ndarray) -> np.ndarray:

@@ -5,25 +5,18 @@ import math
 from collections.abc import Sequence
 from functools import cached_property
 
-import networkx as nx
 import numpy as np
 
 from bnlearn_clr._base.limits import MAX_INFERENCE_CELLS
+from bnlearn_clr._graph import Parents, topological_order
 from bnlearn_clr._kernels.elimination import add_families, eliminate
-
-Parents = Sequence[Sequence[int]]
-
-
-def topological_order(parents: Parents) -> list[int]:
-    graph = nx.DiGraph({child: list(own) for child, own in enumerate(parents)})
-    return list(nx.lexicographical_topological_sort(graph.reverse(copy=False)))
 
 
 class Tables:
     """A network packed for the kernels. A node whose table is None contributes no factor."""
 
     def __init__(
-        self, sizes: Sequence[int], parents: Parents, tables: Sequence[np.ndarray | None]
+        self, sizes: Sequence[int], parents: Sequence[Parents], tables: Sequence[np.ndarray | None]
     ) -> None:
         self.sizes, self.parents = np.array(sizes, np.int64), parents
         self.families = [(*own, child) for child, own in enumerate(parents)]

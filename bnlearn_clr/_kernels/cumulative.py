@@ -51,24 +51,24 @@ def _loss(
             small = math.exp(-abs(logit))
             loss += (below + above) * math.log1p(small)
             loss += below * logit if logit > 0 else -above * logit
-            pull = bend = 0.0
+            pull = second = 0.0
             if j > 0 and below > 0:
                 if previous <= logit:
                     return math.inf
                 rest = -math.expm1(logit - previous)
                 loss -= below * math.log(rest)
                 pull = below * (1 - rest) / rest
-                bend = pull / rest
+                second = pull / rest
             previous = logit
             high = 1 / (1 + small) if logit > 0 else small / (1 + small)
             low = small / (1 + small) if logit > 0 else 1 / (1 + small)
             slope = below * high - above * low + pull
-            curvature = (below + above) * high * low + bend
+            curvature = (below + above) * high * low + second
             _add_outer(gradient, hessian, own, values, slope, curvature)
             if pull > 0:
-                _add_outer(gradient, hessian, lower, values, -pull, bend)
+                _add_outer(gradient, hessian, lower, values, -pull, second)
                 for a in range(len(values)):
-                    line, scaled = hessian[lower[a]], bend * values[a]
+                    line, scaled = hessian[lower[a]], second * values[a]
                     for b in range(len(values)):
                         line[own[b]] -= scaled * values[b]
     return loss

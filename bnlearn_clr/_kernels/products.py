@@ -44,7 +44,7 @@ def transform(
     axes: np.ndarray,
     starts: np.ndarray,
     bases: np.ndarray,
-    depth: int,
+    n_contrasts: int,
     source: np.ndarray,
     result: np.ndarray,
     backward: bool,
@@ -54,7 +54,8 @@ def transform(
 
     Term t has the axes `axes[starts[t]:starts[t + 1]]`, each (states, functions used, offset,
     functions stored) of a matrix (states, functions) in `bases`. The terms follow one another in
-    `source` and `result`, each with a last axis of length `depth`. `work` is two scratch tables.
+    `source` and `result`, each with a last axis of length `n_contrasts`.
+    `work` is two scratch tables.
     """
     read = written = 0
     for term in range(len(starts) - 1):
@@ -63,7 +64,7 @@ def transform(
         for turn in range(n_axes):
             # The first axis has the longest runs, so it is done while the table is at full size.
             axis = turn if backward else n_axes - 1 - turn
-            n_outer, n_inner = 1, depth
+            n_outer, n_inner = 1, n_contrasts
             for other in range(axis):
                 n_outer *= axes[first + other, 1]
             for other in range(axis + 1, n_axes):

@@ -1,1 +1,1 @@
-"""Fits of a whole network: local tables, EM and tables tuned for classification."""
+"""A small class for each method, from rows and knowledge to a network."""

@@ -1,1 +1,1 @@
-"""The default classifier: a penalised log-linear posterior, turned exactly into ordinary tables."""
+"""The default's model: a penalised log-linear posterior, turned exactly into ordinary tables."""

@@ -32,13 +32,13 @@ class Basis:
         return min(len(self.variances), ranks[min(order, len(ranks)) - 1])
 
 
-def column_bases(data: Data, signed: Collection[int]) -> list[Basis]:
+def column_bases(data: Data, target: int, signed: Collection[int]) -> list[Basis]:
     """A signed column keeps only the function that marks its blanks: its levels are set apart."""
     bases = []
     for node, variable in enumerate(data.variables):
         shares = data.count_table([node]) + 0.5
         shares /= shares.sum()
-        if node == data.target:
+        if node == target:
             bases.append(_class_basis(variable, shares, ordinal=bool(signed)))
         else:
             bases.append(_column_basis(variable, shares, signed=node in signed))

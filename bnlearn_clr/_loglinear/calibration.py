@@ -11,16 +11,16 @@ import numpy as np
 from bnlearn_clr._kernels.sums import softmax_loss
 
 _PRECISION = 10.0  # with which both factors are drawn towards 1
-_SHARPNESS = (0.2, 5.0)  # it stays positive, so signs still hold
+_INVERSE_TEMPERATURES = (0.2, 5.0)  # it stays positive, so signs still hold
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Scores become `sharpness` times their distance from the log class shares, plus `trust` times
-    those logarithms. `loss` is the held-out loss that this reaches."""
+    """Scores become `inverse_temperature` times their distance from the log class shares, plus
+    `share_weight` times those logarithms. `loss` is the held-out loss that this reaches."""
 
-    sharpness: float = 1.0
-    trust: float = 1.0
+    inverse_temperature: float = 1.0
+    share_weight: float = 1.0
     loss: float = np.inf
 
     @classmethod
@@ -33,7 +33,7 @@ class Calibration:
             excess = np.tensordot(point, parts, 1)
             loss = softmax_loss(excess, classes, weights) + stiffness @ (point - 1) ** 2 / 2
             if loss > best.loss:
-                point = (point + np.array([best.sharpness, best.trust])) / 2
+                point = (point + np.array([best.inverse_temperature, best.share_weight])) / 2
                 continue
             best = cls(point[0], point[1], loss)
             gradient = parts.reshape(2, -1) @ excess.ravel() + stiffness * (point - 1)
@@ -44,5 +44,9 @@ class Calibration:
             step = np.linalg.solve(hessian + np.diag(stiffness), gradient)
             if step @ gradient < 1e-2:
                 break
-            point = np.clip(point - step, (_SHARPNESS[0], -np.inf), (_SHARPNESS[1], np.inf))
+            point = np.clip(
+                point - step,
+                (_INVERSE_TEMPERATURES[0], -np.inf),
+                (_INVERSE_TEMPERATURES[1], np.inf),
+            )
         return best

@@ -9,26 +9,40 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from scipy.special import logsumexp
 
-from bnlearn_clr._cpd_factory.tables import normalized
+from bnlearn_clr._cpd_factory.cpd import normalized
 from bnlearn_clr._data.data import Data
-from bnlearn_clr._hill_climber.graph import Graph
-from bnlearn_clr._inference.exact import topological_order
+from bnlearn_clr._graph import Graph, topological_order
+from bnlearn_clr._loglinear.selection import State
 
 Nodes = tuple[int, ...]
+Factors = dict[Nodes, np.ndarray]
+"""Logarithms, with an axis for each of their nodes, which are sorted."""
 
 _PHASES = ((5, 0.01), (25, 0.004), (50, 0.004))  # the most sweeps, and the gap that ends them
 _LARGEST_NUDGE = 5.0
 _SMALLEST = 1e-200
 
 
-def to_tables(
-    data: Data, graph: Graph, factors: Mapping[Nodes, np.ndarray]
-) -> tuple[list[np.ndarray], float]:
-    """Return the tables, and how far their class marginal is from the data's.
+def log_factors(state: State) -> Factors:
+    """The class scores after calibration, as a table for each term."""
+    model, scale = state.model, state.calibration.inverse_temperature
+    layout, target = model.layout, model.layout.target
+    tables = np.split(layout.tables(model.point) @ layout.contrasts.T, layout.first_cells[1:])
+    factors: Factors = {(target,): layout.contrasts @ layout.split(model.point)[0]}
+    for term, table in zip(layout.tabled, tables[:-1], strict=True):
+        nodes = tuple(sorted((*term, target)))
+        factor = np.moveaxis(table.reshape(*model.data.shape(term), -1), -1, nodes.index(target))
+        factors[nodes] = factors.get(nodes, 0) + factor
+    factors = {nodes: scale * factor for nodes, factor in factors.items()}
+    factors[(target,)] += (state.calibration.share_weight - scale) * model.log_shares
+    return factors
 
-    `factors` holds logarithms, with an axis for each of their nodes, which are sorted.
-    """
-    tree = _Tree(data, graph, factors)
+
+def to_tables(
+    data: Data, target: int, graph: Graph, factors: Factors
+) -> tuple[list[np.ndarray], float]:
+    """Return the tables, and how far their class marginal is from the data's."""
+    tree = _Tree(data, target, graph, factors)
     targets = {v: _smoothed_shares(data, nodes) for v, nodes in tree.columns.items() if nodes}
     singles = [_smoothed_shares(data, (v,)) for v in range(len(data.sizes))]
 
@@ -39,7 +53,7 @@ def to_tables(
         return max(tree.match(v, (u,), singles[u]) for u in tree.columns[v])
 
     def match_class(v: int) -> float:
-        return max(tree.nudge_class(v, singles[data.target]), match_columns(v))
+        return max(tree.nudge_class(v, singles[target]), match_columns(v))
 
     for visit, (sweeps, tolerance) in zip(
         (match_family, match_class, match_columns), _PHASES, strict=True
@@ -54,20 +68,18 @@ def to_tables(
         )
         for v in range(len(graph.parents))
     ]
-    shares = _marginal(tree.beliefs[data.target], tree.families[data.target], (data.target,))
-    return tables, float(np.abs(shares - singles[data.target]).max())
+    shares = _marginal(tree.beliefs[target], tree.families[target], (target,))
+    return tables, float(np.abs(shares - singles[target]).max())
 
 
 class _Tree:
     """A junction tree with a clique per family. In a perfect graph a node's parents all lie in the
     family of the last of them, so the parents are the separator."""
 
-    def __init__(self, data: Data, graph: Graph, factors: Mapping[Nodes, np.ndarray]) -> None:
-        self.parents, self.target = graph.parents, data.target
+    def __init__(self, data: Data, target: int, graph: Graph, factors: Factors) -> None:
+        self.parents, self.target = graph.parents, target
         self.families = [tuple(sorted((v, *own))) for v, own in enumerate(graph.parents)]
-        self.columns = {
-            v: tuple(u for u in f if u != data.target) for v, f in enumerate(self.families)
-        }
+        self.columns = {v: tuple(u for u in f if u != target) for v, f in enumerate(self.families)}
         order = topological_order(graph.parents)
         place = np.argsort(order)
         self.above = {

@@ -21,7 +21,7 @@ def ranked_terms(model: Model) -> dict[Term, float]:
     only by the strongest columns.
     """
     layout, data = model.layout, model.data
-    coefficients = layout.split(model.point)[2].reshape(-1, layout.depth)
+    coefficients = layout.split(model.point)[2].reshape(-1, layout.n_contrasts)
     strength = np.bincount(layout.owners, (coefficients**2).sum(axis=1), len(layout.terms))
     terms = [layout.terms[t] for t in np.argsort(-strength, kind="stable")]
     columns = _leading(model, [term for term in terms if len(term) == 1], _MOST_FUNCTIONS)
@@ -72,13 +72,13 @@ def _gains(model: Model, stems: list[Term], columns: list[Term]) -> np.ndarray:
     slopes, curvatures = model.residuals()
     widths = [[int(np.prod(_ranks(model, term))) for term in terms] for terms in (stems, columns)]
     shape = tuple(map(sum, widths))
-    by_contrast = np.zeros((model.layout.depth, *shape), np.float32)
-    bending, total = np.zeros(shape, np.float32), curvatures.sum(axis=1).astype(np.float32)
+    by_contrast = np.zeros((model.layout.n_contrasts, *shape), np.float32)
+    information, total = np.zeros(shape, np.float32), curvatures.sum(axis=1).astype(np.float32)
     for first in range(0, model.data.n_rows, _BLOCK):
         rows = slice(first, first + _BLOCK)
         left = _features(model, stems, rows)
         right = left[: shape[1]]
-        bending += left**2 @ (right**2 * total[rows]).T
+        information += left**2 @ (right**2 * total[rows]).T
         for sums, slope in zip(by_contrast, slopes[rows].T.astype(np.float32), strict=True):
             sums += left @ (right * slope).T
     orders = np.repeat([len(stem) + 1 for stem in stems], widths[0])
@@ -89,8 +89,10 @@ def _gains(model: Model, stems: list[Term], columns: list[Term]) -> np.ndarray:
     for sums, share in zip(
         by_contrast, curvatures.sum(axis=0) / (curvatures.sum() + 1e-300), strict=True
     ):
-        seen = variance * bending * share
-        gains += variance * sums**2 / (1 + seen) - dispersion * seen / (1 + seen)
+        information_ratio = variance * information * share
+        gains += variance * sums**2 / (1 + information_ratio) - dispersion * information_ratio / (
+            1 + information_ratio
+        )
     for axis, own in enumerate(widths):
         gains = np.add.reduceat(gains, np.cumsum(own) - own, axis=axis)
     return gains / 2

@@ -19,11 +19,16 @@ class Layout:
     """Coefficients and tables go term by term, with a last axis of class contrasts."""
 
     def __init__(
-        self, data: Data, bases: Sequence[Basis], signed: SignedEffects, terms: Sequence[Term]
+        self,
+        data: Data,
+        target: int,
+        bases: Sequence[Basis],
+        signed: SignedEffects,
+        terms: Sequence[Term],
     ) -> None:
-        self.bases, self.signed, self.terms = bases, signed, tuple(terms)
-        self.contrasts = bases[data.target].functions
-        self.depth = self.contrasts.shape[1]
+        self.target, self.bases, self.signed, self.terms = target, bases, signed, tuple(terms)
+        self.contrasts = bases[target].functions
+        self.n_contrasts = self.contrasts.shape[1]
         self.flat = np.concatenate([basis.functions.ravel() for basis in bases])
         offsets = np.cumsum([0, *(basis.functions.size for basis in bases)])
         axes = [
@@ -38,7 +43,7 @@ class Layout:
         self.owners = np.repeat(np.arange(len(terms)), [*map(len, spectra)]).astype(int)
         self.orders = np.diff(self.starts)[self.owners]
         is_smooth = np.array([len(term) == 1 and bases[term[0]].smooth for term in terms], bool)
-        self.bends = is_smooth[self.owners] & (np.diff(self.owners, prepend=-1) == 0)
+        self.nonlinear = is_smooth[self.owners] & (np.diff(self.owners, prepend=-1) == 0)
         self.tabled = [*terms, *((node,) for node in signed.nodes)]
         self.first_cells = np.cumsum([0, *(math.prod(data.shape(term)) for term in self.tabled)])
 
@@ -55,26 +60,28 @@ class Layout:
 
     def split(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The intercept, the signed effects' parameters, and the terms' coefficients."""
-        first = self.depth + self.signed.size
-        return point[: self.depth], point[self.depth : first], point[first:]
+        first = self.n_contrasts + self.signed.size
+        return point[: self.n_contrasts], point[self.n_contrasts : first], point[first:]
 
     def tables(self, point: np.ndarray) -> np.ndarray:
         _, signed, coefficients = self.split(point)
-        tables = np.empty((self.first_cells[-1], self.depth))
+        tables = np.empty((self.first_cells[-1], self.n_contrasts))
         self._transform(self.flat, coefficients, tables.ravel(), backward=False)
         if self.signed.size:
-            tables[self.first_cells[len(self.terms)] :] = self.signed.tables(signed) @ self.onto
+            tables[self.first_cells[len(self.terms)] :] = (
+                self.signed.tables(signed) @ self.contrast_projection
+            )
         return tables
 
     def by_coefficient(self, by_cell: np.ndarray, *, squared: bool = False) -> np.ndarray:
-        result = np.empty(len(self.variances) * self.depth)
+        result = np.empty(len(self.variances) * self.n_contrasts)
         self._transform(
             self.flat**2 if squared else self.flat, by_cell.ravel(), result, backward=True
         )
         return result
 
     @cached_property
-    def onto(self) -> np.ndarray:
+    def contrast_projection(self) -> np.ndarray:
         """Maps class scores to contrasts, dropping what all classes share."""
         whole = np.column_stack([self.contrasts, np.ones(len(self.contrasts))])
         return np.linalg.inv(whole).T[:, :-1]
@@ -82,5 +89,5 @@ class Layout:
     def _transform(
         self, bases: np.ndarray, source: np.ndarray, result: np.ndarray, *, backward: bool
     ) -> None:
-        work = np.empty((2, np.diff(self.first_cells).max(initial=0) * self.depth))
-        transform(self.axes, self.starts, bases, self.depth, source, result, backward, work)
+        work = np.empty((2, np.diff(self.first_cells).max(initial=0) * self.n_contrasts))
+        transform(self.axes, self.starts, bases, self.n_contrasts, source, result, backward, work)

@@ -11,12 +11,12 @@ import numpy as np
 
 from bnlearn_clr._base.running import Runner
 from bnlearn_clr._data.data import Data
-from bnlearn_clr._learners.folds import validation_folds
+from bnlearn_clr._data.folds import validation_folds
 from bnlearn_clr._loglinear.calibration import Calibration
-from bnlearn_clr._loglinear.cover import Cover, admit
 from bnlearn_clr._loglinear.discovery import ranked_terms
 from bnlearn_clr._loglinear.layout import Layout, Term
 from bnlearn_clr._loglinear.model import Model, Scales
+from bnlearn_clr._loglinear.triangulation import Triangulation, admit
 
 _ROUGH, _FINE = 2e-3, 1e-4  # relative tolerances of the trial fits, and of the last
 _STEP = 0.6  # in the logarithm of a prior standard deviation
@@ -30,7 +30,7 @@ class State:
     """A model, the graph that it needs, and the estimated gain of each of its interactions."""
 
     model: Model
-    cover: Cover
+    triangulation: Triangulation
     gains: dict[Term, float] = field(default_factory=dict)
     calibration: Calibration = field(default_factory=Calibration)
 
@@ -50,8 +50,12 @@ def _grow(most: int) -> Change:
     def change(state: State) -> State:
         model = state.model.fitted(_ROUGH)
         ranked = ranked_terms(model)
-        cover, terms = admit(state.cover, (term for term in ranked if ranked[term] > 0), most)
-        return State(model.with_terms(terms), cover, state.gains | {t: ranked[t] for t in terms})
+        triangulation, terms = admit(
+            state.triangulation, (term for term in ranked if ranked[term] > 0), most
+        )
+        return State(
+            model.with_terms(terms), triangulation, state.gains | {t: ranked[t] for t in terms}
+        )
 
     return change
 
@@ -75,9 +79,9 @@ class _Trial:
 
 
 class _Validation:
-    def __init__(self, held: list[Data], runner: Runner, default: Scales) -> None:
+    def __init__(self, held: list[Data], target: int, runner: Runner, default: Scales) -> None:
         self.held, self.runner, self.default = held, runner, default
-        self.classes = np.concatenate([rows.classes for rows in held])
+        self.classes = np.concatenate([rows.codes[target] for rows in held])
         self.weights = np.concatenate([rows.weights for rows in held])
 
     def after(self, trial: _Trial, *changes: Change) -> _Trial:
@@ -117,15 +121,15 @@ class _Validation:
         return trial
 
 
-def select(
-    data: Data, layout: Layout, cover: Cover, runner: Runner, rng: np.random.Generator
-) -> State:
+def select(data: Data, layout: Layout, triangulation: Triangulation, runner: Runner) -> State:
     scales = _default_scales(layout)
-    state = State(Model.additive(data.merged(), layout, scales), cover)
+    state = State(Model.additive(data.merged(), layout, scales), triangulation)
     if layout.terms and data.n_rows >= _FEWEST_ROWS:
-        training, held = zip(*validation_folds(data, rng), strict=True)
-        states = (State(Model.additive(rows.merged(), layout, scales), cover) for rows in training)
-        validation = _Validation(list(held), runner, scales)
+        training, held = zip(*validation_folds(data, layout.target, runner.rng), strict=True)
+        states = (
+            State(Model.additive(rows.merged(), layout, scales), triangulation) for rows in training
+        )
+        validation = _Validation(list(held), layout.target, runner, scales)
         best = _search(validation, validation.after(_Trial((), tuple(states))))
         for change in best.changes:
             state = change(state)
@@ -141,8 +145,8 @@ def _default_scales(layout: Layout) -> Scales:
 
 def _search(validation: _Validation, best: _Trial) -> _Trial:
     best = validation.tuned(best, "main")
-    if best.states[0].model.layout.bends.any():
-        best = validation.tuned(best, "bends")
+    if best.states[0].model.layout.nonlinear.any():
+        best = validation.tuned(best, "nonlinear")
     best = _with_interactions(validation, validation.better(best, _adapt))
     if best.n_interactions:
         best = validation.tuned(best, "main")

@@ -10,11 +10,12 @@ import pandas as pd
 from scipy.special import softmax
 
 from bnlearn_clr._base.messages import FitWarning, listing, warn
-from bnlearn_clr._cpd_factory.tables import TableCPD, settings_of
+from bnlearn_clr._cpd_factory.cpd import TableCPD, settings_of
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.data import Counts
 from bnlearn_clr._data.variable import Variable
-from bnlearn_clr._knowledge.signs import Names, read_signs
+from bnlearn_clr._knowledge.names import Names
+from bnlearn_clr._knowledge.signs import read_signs
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.node import Node
 from bnlearn_clr._network.proofs import arc_holds, column_holds

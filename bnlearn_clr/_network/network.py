@@ -14,7 +14,8 @@ import pandas as pd
 from bnlearn_clr._base.files import FilePath
 from bnlearn_clr._base.limits import refuse_large_table
 from bnlearn_clr._base.messages import unknown
-from bnlearn_clr._cpd_factory.tables import LogisticCPD, settings_of
+from bnlearn_clr._cpd_factory.cpd import settings_of
+from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
 from bnlearn_clr._data.data import cell_index
 from bnlearn_clr._data.variable import UNKNOWN, Variable
 from bnlearn_clr._inference.engine import Engine

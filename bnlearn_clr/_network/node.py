@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from bnlearn_clr._cpd_factory.tables import CPD
+from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._data.data import Counts
 from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._graph import Parents
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,7 @@ class Node:
     """
 
     variable: Variable
-    parents: tuple[int, ...]
+    parents: Parents
     signs: tuple[int, ...]
     cpd: CPD
     counts: Counts

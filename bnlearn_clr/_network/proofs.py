@@ -9,10 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from bnlearn_clr._base.limits import MAX_INFERENCE_CELLS
-from bnlearn_clr._cpd_factory.tables import LogisticCPD, TableCPD
+from bnlearn_clr._cpd_factory.cpd import ROUNDING, steps
 from bnlearn_clr._network.node import Node
-
-_ROUNDING = 1e-10
 
 Factor = tuple[list[int], np.ndarray]
 """Sorted nodes, and a table with an axis for each."""
@@ -22,10 +20,7 @@ def arc_holds(
     nodes: Sequence[Node], parent: int, child: int, rising: list[int], levels: list[int]
 ) -> bool:
     node = nodes[child]
-    if isinstance(node.cpd, TableCPD):
-        tails = np.cumsum(node.cpd.values[..., levels[:0:-1]], axis=-1)
-        return _steps(tails, node.parents.index(parent), rising).min(initial=0) >= -_ROUNDING
-    return _logistic_holds(node, parent, rising, levels, ratios=node.cpd.tilt is not None)
+    return node.cpd.proves_rise(node.parents.index(parent), rising, levels, mlr=False)
 
 
 def column_holds(
@@ -40,16 +35,16 @@ def column_holds(
         family = [*node.parents, v]
         if parent not in family:
             continue
-        if isinstance(node.cpd, LogisticCPD):
-            if v != child or not _logistic_holds(node, parent, rising, levels, ratios=True):
+        if not node.cpd.is_tabular:
+            if v != child or not node.cpd.proves_rise(family.index(parent), rising, levels, True):
                 return False
-        elif node.cpd.values.min() <= 0:
+        elif node.cpd.table().min() <= 0:
             return False
         else:
-            odds = _steps(np.log(node.cpd.values), family.index(child), levels)
-            rise = _steps(odds, family.index(parent), rising)
+            odds = steps(np.log(node.cpd.table()), family.index(child), levels)
+            rise = steps(odds, family.index(parent), rising)
             rises.append((sorted(family), rise.transpose(np.argsort(family))))
-    return _least_sum(rises) >= -_ROUNDING
+    return _least_sum(rises) >= -ROUNDING
 
 
 def _least_sum(factors: list[Factor]) -> float:
@@ -76,24 +71,3 @@ def _least_sum(factors: list[Factor]) -> float:
         factors.append(([v for v in joint if v != node], least))
         del sizes[node]
     return float(sum(table for _, table in factors))
-
-
-def _logistic_holds(
-    node: Node, parent: int, rising: list[int], levels: list[int], *, ratios: bool
-) -> bool:
-    cpd, position = node.cpd, node.parents.index(parent)
-    if not isinstance(cpd, LogisticCPD) or levels != list(range(node.variable.n_levels)):
-        return False
-    for term in (term for term in cpd.terms if position in term.parents):
-        steps = _steps(term.values, term.parents.index(position), rising)
-        if not cpd.cumulative:
-            steps = np.diff(steps, axis=-1)
-        elif ratios and np.ptp(steps, axis=-1).max(initial=0) > _ROUNDING:
-            return False
-        if steps.min(initial=0) < -_ROUNDING:
-            return False
-    return True
-
-
-def _steps(values: np.ndarray, axis: int, order: list[int]) -> np.ndarray:
-    return np.diff(values.take(order, axis=axis), axis=axis)

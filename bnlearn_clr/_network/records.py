@@ -10,10 +10,12 @@ import networkx as nx
 import numpy as np
 
 from bnlearn_clr._base.limits import MAX_STATES
-from bnlearn_clr._cpd_factory.tables import CPD, LogisticCPD, Report, TableCPD, Term
+from bnlearn_clr._cpd_factory.cpd import CPD, TableCPD
+from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, Term
 from bnlearn_clr._data.data import Counts
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._network.node import Node
+from bnlearn_clr._solvers.report import Report
 
 _LARGEST = 1e100  # sums of such numbers stay finite
 _ROUNDING = 1e-6
@@ -34,23 +36,10 @@ def to_records(nodes: Sequence[Node]) -> list[dict[str, Any]]:
             "signs": list(node.signs),
             "counts": {"settings": node.counts.settings, "rows": node.counts.weights},
             "fit": asdict(node.cpd.report),
-            **_cpd_record(node.cpd),
+            **node.cpd.record(),
         }
         for node in nodes
     ]
-
-
-def _cpd_record(cpd: CPD) -> dict[str, Any]:
-    if isinstance(cpd, TableCPD):
-        return {"table": cpd.values}
-    logistic = {
-        "link": "cumulative" if cpd.cumulative else "softmax",
-        "intercept": cpd.intercept,
-        "terms": [{"parents": list(term.parents), "values": term.values} for term in cpd.terms],
-        "blank_share": cpd.blank_share,
-        "tilt": cpd.tilt,
-    }
-    return {"logistic": logistic}
 
 
 def from_records(records: Sequence[Mapping[str, Any]]) -> list[Node]:

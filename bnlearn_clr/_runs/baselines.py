@@ -11,9 +11,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from bnlearn_clr._data import cells
-from bnlearn_clr._data.binning import quartile_bins
 from bnlearn_clr._data.variable import Variable
-from bnlearn_clr._estimators.training import Training
+from bnlearn_clr._estimators.training import read_training
 
 _ESTIMATORS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "class-shares": ("dummy", "DummyClassifier", {}),
@@ -35,19 +34,16 @@ class Baseline:
     A blank becomes the training median and an indicator. Signs and bins are not used.
     """
 
-    monotone = bins = class_name = None
-    missing, decision = "marginalize", "most-probable"
+    decision = "most-probable"
 
     def __init__(self, estimator: Any, knowledge: Mapping[str, Any]) -> None:
-        self.estimator = estimator
-        self.levels = knowledge.get("levels")
-        self.categorical = knowledge.get("categorical")
-        self.missing_values = knowledge.get("missing_values")
-        self.class_order = knowledge.get("class_order")
-        self.costs = knowledge.get("costs")
+        self.estimator, self.costs = estimator, knowledge.get("costs")
+        used = ("levels", "categorical", "missing_values", "class_order")
+        self.arguments = {"missing": "marginalize", **{key: knowledge.get(key) for key in used}}
 
     def fit(self, X: pd.DataFrame, y: pd.Series, sample_weight: Any = None) -> Self:
-        data = Training.read(self, X, y, sample_weight).encode(quartile_bins)
+        rows, knowledge = read_training(self.arguments, X, y, sample_weight)
+        data = rows.encode(knowledge, lambda counts, signed: [])  # numbers stay uncut
         self._variables = [data.variables[data.numbers[name]] for name in X.columns]
         self.classes_, codes = np.unique(y.to_numpy(), return_inverse=True)
         imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)

@@ -1,18 +1,18 @@
 """From a config's models to estimators, and the check that they suit the data."""
 
-import re
 from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
-from bnlearn_clr._base.messages import unknown
+from bnlearn_clr._base.messages import InputError, SignError, blaming, unknown
 from bnlearn_clr._data import cells
 from bnlearn_clr._estimators import decisions
 from bnlearn_clr._estimators.bnc import BNCClassifier
 from bnlearn_clr._estimators.clr import CLRClassifier
 from bnlearn_clr._estimators.presets import preset_arguments
-from bnlearn_clr._estimators.training import Training
-from bnlearn_clr._knowledge.signs import Names, read_signs
+from bnlearn_clr._estimators.training import read_training
+from bnlearn_clr._knowledge.names import Names
+from bnlearn_clr._knowledge.signs import read_signs
 from bnlearn_clr._runs.baselines import Baseline, new_estimator
 from bnlearn_clr._runs.data import Dataset
 from bnlearn_clr._runs.notes import collecting
@@ -85,37 +85,39 @@ def check_fit(name: str, spec: ModelSpec, dataset: Dataset) -> None:
             with collecting():  # the fits themselves give these warnings
                 _prepare(build(spec, dataset, 0, choice), dataset)
         except (ValueError, TypeError) as error:
-            place, message = _blame(str(error), name, spec, dataset), str(error)
+            message = str(error)
             if dataset.name != dataset.entry:
                 message = f"On the data set {dataset.name!r}: {message}"
-            raise ConfigError(place, message + _sign_advice(message, spec, dataset)) from None
+            if (
+                isinstance(error, SignError)
+                and dataset.spec.monotone
+                and "monotone" not in spec.arguments
+            ):
+                message += " To fit this model without the data set's signs, give it monotone={}."
+            raise ConfigError(_blame(error, name, spec, dataset), message) from None
 
 
 def _prepare(model: Any, dataset: Dataset) -> None:
-    training = Training.read(model, *dataset.training(slice(dataset.n_train)))
+    training = dataset.training(slice(dataset.n_train))
     if isinstance(model, Baseline):
-        model.estimator._validate_params()
-        return
-    if -1 in cells.positions(training.class_order or (), dataset.classes):
-        raise ValueError("This class_order adds a class. Give it to the data set instead.")
-    model._check(training)
+        read_training(model.arguments, *training)
+        for key, value in model.estimator.get_params().items():  # one by one, to know which is bad
+            with blaming(key):
+                type(model.estimator)(**{key: value})._validate_params()
+    elif -1 in cells.positions(model._check(*training).class_order or (), dataset.classes):
+        message = "This class_order adds a class. Give it to the data set instead."
+        raise InputError(message, "class_order")
 
 
-def _blame(message: str, name: str, spec: ModelSpec, dataset: Dataset) -> Place:
-    """The key that the message names first, or else the data set or the model."""
-    places: dict[str, Place] = {
-        key: ("datasets", dataset.entry, key) for key in Knowledge.model_fields
-    }
-    places |= {key: ("models", name, key) for key in spec.arguments}
-    places |= {key: ("models", name, "grid", key) for key in spec.grid}
-    named = (places[word] for word in re.findall(r"\w+", message) if word in places)
-    return next(
-        named, ("datasets", dataset.entry) if message.startswith("Column") else ("models", name)
-    )
-
-
-def _sign_advice(message: str, spec: ModelSpec, dataset: Dataset) -> str:
-    inherited = dataset.spec.monotone and "monotone" not in spec.arguments
-    if inherited and re.search("cannot honour|can honour|structure lacks", message):
-        return " To fit this model without the data set's signs, give it monotone={}."
-    return ""
+def _blame(error: Exception, name: str, spec: ModelSpec, dataset: Dataset) -> Place:
+    """The key that the error points to, or else the data set or the model."""
+    if not isinstance(error, InputError):
+        return ("models", name)
+    for key in error.arguments:
+        if key in spec.grid:
+            return ("models", name, "grid", key)
+        if key in spec.arguments:
+            return ("models", name, key)
+        if key in Knowledge.model_fields:
+            return ("datasets", dataset.entry, key)
+    return ("models", name) if error.column is None else ("datasets", dataset.entry)

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
-from bnlearn_clr._cpd_factory.family import Family, Interaction, Recipe
+from bnlearn_clr._cpd_factory.family import Family, NodeSpec
 from bnlearn_clr._data.data import Counts
 from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._knowledge.interactions import Interaction
 
 CUMULATIVE = ("m2", "m2b", "m3")
 
@@ -17,25 +18,27 @@ def variable(name, n_levels, *, ordered=True, blank=False):
     return Variable(name, (*range(n_levels), *["missing"] * blank), ordered, has_blank=blank)
 
 
-def rising_family(model, sizes, n_levels, **recipe):
+def rising_family(model, sizes, n_levels, **spec):
     parents = tuple(variable(f"x{i:02}", size) for i, size in enumerate(sizes))
     signs = {parent.name: 1 for parent in parents}
-    return Family(variable("y", n_levels), parents, Recipe(model, signs=signs, **recipe))
+    return Family(variable("y", n_levels), parents, NodeSpec(model, signs=signs, **spec))
 
 
-def with_recipe(family, **changes):
-    return replace(family, recipe=replace(family.recipe, **changes))
+def with_spec(family, **changes):
+    return replace(family, spec=replace(family.spec, **changes))
 
 
 def with_margin(family, kind, size):
     """The same margin on every step of every signed parent."""
     n_curves = family.child.n_levels - 1
-    signed = [parent for parent in family.parents if parent.name in family.recipe.signs]
+    signed = [parent for parent in family.parents if parent.name in family.spec.signs]
     own = {parent.name: np.full((parent.n_levels - 1, n_curves), size) for parent in signed}
-    return with_recipe(family, margins={kind: own})
+    return with_spec(family, margins={kind: own})
 
 
-def random_family(rng, model, *, prior=None, margins=(), interacts=False, keeps_ratios=False):
+def random_family(
+    rng, model, *, prior=None, margins=(), interacts=False, monotone_likelihood_ratio=False
+):
     """The first parent is signed, unless the model is "softmax"."""
     parents, signs = [], {}
     for i in range(rng.integers(1 + interacts, 4)):
@@ -45,15 +48,15 @@ def random_family(rng, model, *, prior=None, margins=(), interacts=False, keeps_
         if kind in "+-" and model != "softmax":
             signs[f"x{i}"] = 1 if kind == "+" else -1
     n_levels = 2 if model == "m2a" else rng.integers(2 + (model == "softmax"), 5)
-    recipe = Recipe(
+    spec = NodeSpec(
         "m2" if model == "softmax" else model,
         prior,
         signs,
         {kind: _random_margins(rng, kind, parents, signs, n_levels, model) for kind in margins},
         _random_interactions(rng, parents, signed=model != "softmax") if interacts else (),
-        keeps_ratios,
+        monotone_likelihood_ratio,
     )
-    return Family(variable("y", n_levels, ordered=model != "softmax"), tuple(parents), recipe)
+    return Family(variable("y", n_levels, ordered=model != "softmax"), tuple(parents), spec)
 
 
 def _random_margins(rng, kind, parents, signs, n_levels, model):

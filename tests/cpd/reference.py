@@ -34,7 +34,7 @@ def edges(family):
             for low, high in itertools.pairwise(codes):
                 ends.append((line[low], line[high], line[codes[0]]))
                 for kind, found in margins.items():
-                    given = family.recipe.margins.get(kind, {}).get(parent.name)
+                    given = family.spec.margins.get(kind, {}).get(parent.name)
                     found.append(np.zeros(n_curves) if given is None else given[min(low, high)])
     low, high, bottom = np.array(ends, int).reshape(-1, 3).T
     return low, high, bottom, {k: np.reshape(m, (-1, n_curves)) for k, m in margins.items()}
@@ -86,7 +86,7 @@ def design(family):
         for position, parent in enumerate(family.parents)
     ]
     products = {((p, code),): 0 for p, codes in enumerate(others) for code in codes}
-    for term in family.recipe.interactions:
+    for term in family.spec.interactions:
         subsets = [tuple(map(names.index, term.parents))]
         if not term.parents:
             places = range(len(names))
@@ -100,7 +100,7 @@ def design(family):
 
 
 def _linear_constraints(family, logits, coefficients, *, with_difference=True):
-    recipe, signs = family.recipe, design(family)[1]
+    spec, signs = family.spec, design(family)[1]
     low, high, bottom, margins = edges(family)
     steps, rises = logits[high] - logits[low], logits[high] - logits[bottom]
     constraints = [
@@ -110,10 +110,10 @@ def _linear_constraints(family, logits, coefficients, *, with_difference=True):
     ]
     if logits.shape[1] > 1:
         constraints.append(logits[:, :-1] >= logits[:, 1:])
-        if recipe.keeps_ratios:
+        if spec.monotone_likelihood_ratio:
             constraints.append(steps[:, :-1] == steps[:, 1:])
-        elif recipe.model in ("m2b", "m3"):
-            ordered = steps if recipe.model == "m2b" else logits - logits[_floors(family)]
+        elif spec.model in ("m2b", "m3"):
+            ordered = steps if spec.model == "m2b" else logits - logits[_floors(family)]
             constraints.append(ordered[:, :-1] >= ordered[:, 1:])
     return constraints
 

@@ -66,7 +66,7 @@ def test_a_level_with_one_class_is_separable_but_an_extreme_share_is_not():
 
 
 def test_a_solver_that_stops_early_warns_and_keeps_the_signs(monkeypatch):
-    monkeypatch.setattr("bnlearn_clr._cpd_factory.solver._MAX_ITERATIONS", 2)
+    monkeypatch.setattr("bnlearn_clr._solvers.interior_point._MAX_ITERATIONS", 2)
     X, rng = rows(50)
     with pytest.warns(FitWarning, match="did not converge"):
         model = CLRClassifier(monotone=BOTH).fit(X, rng.integers(3, size=50))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bnlearn_clr._cpd_factory.fit import fit_cpd
+from bnlearn_clr._cpd_factory.factory import fit_cpd
 from bnlearn_clr._data.data import Counts
 from tests.cpd import reference
 from tests.cpd.problems import (
@@ -12,7 +12,7 @@ from tests.cpd.problems import (
     random_counts,
     random_family,
     rising_family,
-    with_recipe,
+    with_spec,
 )
 
 pytestmark = pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
@@ -23,7 +23,7 @@ VARIANTS = {
     "difference": {"margins": ["difference"]},
     "ratio": {"margins": ["ratio"]},
     "interactions": {"interacts": True},
-    "shared": {"keeps_ratios": True},
+    "shared": {"monotone_likelihood_ratio": True},
     "everything": {"margins": ["probability", "difference", "ratio"], "interacts": True},
 }
 
@@ -64,7 +64,7 @@ def test_a_large_softmax_reaches_newtons_optimum(monkeypatch):
     family = random_family(rng, "softmax", prior=1.0, interacts=True)
     counts = random_counts(rng, family, 200)
     by_newton = fit_cpd(family, counts)
-    monkeypatch.setattr("bnlearn_clr._cpd_factory.softmax._MOST_NEWTON_COEFFICIENTS", 0)
+    monkeypatch.setattr("bnlearn_clr._cpd_factory.models.softmax._MOST_NEWTON_COEFFICIENTS", 0)
     large = fit_cpd(family, counts)
     assert large.report.status == "optimal"
     np.testing.assert_allclose(large.table(), by_newton.table(), atol=1e-4)
@@ -75,7 +75,7 @@ def test_m1_is_no_worse_than_slsqp_or_ordered_slopes(seed):
     rng = np.random.default_rng(seed)
     family = random_family(rng, "m1")
     counts = full_counts(rng, family, 100)
-    cpd, ordered = fit_cpd(family, counts), fit_cpd(with_recipe(family, model="m1-ordered"), counts)
+    cpd, ordered = fit_cpd(family, counts), fit_cpd(with_spec(family, model="m1-ordered"), counts)
     assert (cpd.report.model, cpd.report.status) == ("m1", "optimal")
     assert reference.worst_violation(family, cpd) < 1e-9
     for rival in (reference.m1_optimum(family, counts), reference.log_likelihood(ordered, counts)):
@@ -94,8 +94,8 @@ def test_the_models_nest(seed):
     rng = np.random.default_rng(seed)
     family = random_family(rng, "m2")
     counts = full_counts(rng, family, 100)
-    families = [with_recipe(family, model=m) for m in ("m2b", "m3", "m2", "monotone-table")]
-    families.insert(0, with_recipe(family, keeps_ratios=True))
+    families = [with_spec(family, model=m) for m in ("m2b", "m3", "m2", "monotone-table")]
+    families.insert(0, with_spec(family, monotone_likelihood_ratio=True))
     gains = np.diff([reference.log_likelihood(fit_cpd(own, counts), counts) for own in families])
     assert gains.min() > -1e-6
     assert family.child.size > 2 or gains[:3].max() < 1e-6
@@ -109,7 +109,7 @@ def test_scaling_the_weights_and_the_prior_alike_changes_nothing(model, prior, s
     family = random_family(rng, model, prior=prior)
     counts = full_counts(rng, family, 100)
     scaled = fit_cpd(
-        with_recipe(family, prior=prior and prior * scale),
+        with_spec(family, prior=prior and prior * scale),
         Counts(counts.settings, counts.weights * scale),
     )
     assert scaled.report.status == "optimal"

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import expit
 
 from bnlearn_clr import CLRClassifier
-from bnlearn_clr._cpd_factory.fit import count_parameters, fit_cpd
+from bnlearn_clr._cpd_factory.factory import count_parameters, fit_cpd
 from tests.cpd.problems import random_counts, rising_family, with_margin
 
 

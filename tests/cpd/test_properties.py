@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bnlearn_clr._cpd_factory.fit import fit_cpd
+from bnlearn_clr._cpd_factory.factory import fit_cpd
 from bnlearn_clr._data.data import Counts
 from tests.cpd import reference
 from tests.cpd.problems import (
@@ -28,7 +28,10 @@ def problems(draw):
     elif not model.startswith("m1"):
         kinds = st.sampled_from(["probability", "difference", "ratio"])
         options["margins"] = draw(st.lists(kinds, unique=True))
-        options["interacts"], options["keeps_ratios"] = draw(st.booleans()), draw(st.booleans())
+        options["interacts"], options["monotone_likelihood_ratio"] = (
+            draw(st.booleans()),
+            draw(st.booleans()),
+        )
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     family = random_family(rng, model, **options)
     strength = draw(st.sampled_from([0.3, 1, 50]))  # the last makes the rows separable
@@ -42,7 +45,7 @@ def test_tables_sum_to_one_and_obey_their_signs_and_margins(problem):
     family, counts = problem
     cpd = fit_cpd(family, counts)
     assert reference.worst_violation(family, cpd) < 1e-9
-    if family.recipe.prior is None:
+    if family.spec.prior is None:
         assert cpd.report.status in ("optimal", "separable")
     else:
         assert cpd.report.status == "optimal"
@@ -60,7 +63,10 @@ def bound_of(family, counts):
 def test_the_stated_bound_is_the_true_one_and_can_be_approached(seed):
     rng = np.random.default_rng(seed)
     family = random_family(
-        rng, CUMULATIVE[seed % 3], prior=[None, 1.0][seed % 2], keeps_ratios=seed % 4 == 1
+        rng,
+        CUMULATIVE[seed % 3],
+        prior=[None, 1.0][seed % 2],
+        monotone_likelihood_ratio=seed % 4 == 1,
     )
     counts = random_counts(rng, family, 50)
     bound = bound_of(family, counts)

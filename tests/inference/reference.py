@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from bnlearn_clr import Network
-from bnlearn_clr._cpd_factory.tables import TableCPD
+from bnlearn_clr._cpd_factory.cpd import TableCPD
 from bnlearn_clr._data.data import Counts
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._network.node import Node

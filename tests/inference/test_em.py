@@ -7,23 +7,23 @@ import pandas as pd
 import pytest
 
 from bnlearn_clr import CLRClassifier, CPDFactory
-from bnlearn_clr._cpd_factory import cumulative
-from bnlearn_clr._cpd_factory.family import Recipe
-from bnlearn_clr._cpd_factory.fitter import Fitter
+from bnlearn_clr._cpd_factory.factory import Factory
+from bnlearn_clr._cpd_factory.family import NodeSpec
+from bnlearn_clr._cpd_factory.models import cumulative
 from bnlearn_clr._data.data import Data
-from bnlearn_clr._hill_climber.graph import Graph
-from bnlearn_clr._learners.local import em_rounds
+from bnlearn_clr._graph import Graph
+from bnlearn_clr._learners.tables import em_rounds
 from tests.inference import reference
 
 
-def rounds(seed, recipe_of, n_nodes=6):
+def rounds(seed, spec_of, n_nodes=6):
     rng = np.random.default_rng(seed)
     truth = reference.random_network(rng, n_nodes, sizes=(2, 3))
     codes = reference.random_codes(rng, truth, 150, 0.3)
     data = Data(tuple(node.variable for node in truth._nodes), codes, rng.uniform(0.5, 2, 150))
     graph = Graph.from_arcs(n_nodes, [(data.numbers[u], data.numbers[v]) for u, v in truth.arcs])
-    recipe = recipe_of(dict.fromkeys(truth.nodes, 1))
-    return itertools.islice(em_rounds(Fitter(data, [recipe] * n_nodes), graph), 12)
+    spec = spec_of(dict.fromkeys(truth.nodes, 1))
+    return itertools.islice(em_rounds(Factory(data, [spec] * n_nodes), graph), 12)
 
 
 def assert_rises(values):
@@ -35,7 +35,7 @@ def assert_rises(values):
 @pytest.mark.parametrize("prior", [None, 1.0])
 @pytest.mark.parametrize("model", ["table", "monotone-table"])
 def test_em_never_lowers_the_penalised_likelihood_of_tables(model, prior, seed):
-    found = rounds(seed, lambda signs: Recipe(model, prior, signs if model != "table" else {}))
+    found = rounds(seed, lambda signs: NodeSpec(model, prior, signs if model != "table" else {}))
     assert_rises(
         [
             likelihood + (prior * sum(np.log(cpd.values).sum() for cpd in cpds) if prior else 0)
@@ -48,7 +48,7 @@ def test_em_never_lowers_the_penalised_likelihood_of_tables(model, prior, seed):
 @pytest.mark.parametrize("model", ["m1-ordered", "m2", "m3"])
 def test_em_never_lowers_the_likelihood_of_logistic_nodes(model, widest, monkeypatch):
     monkeypatch.setattr("bnlearn_clr._inference.engine._WIDEST_TABLE", widest)
-    assert_rises([own[2] for own in rounds(1, lambda signs: Recipe(model, None, signs), 5)])
+    assert_rises([own[2] for own in rounds(1, lambda signs: NodeSpec(model, None, signs), 5)])
 
 
 def test_em_never_lowers_the_penalised_likelihood_of_logistic_nodes(monkeypatch):
@@ -57,12 +57,12 @@ def test_em_never_lowers_the_penalised_likelihood_of_logistic_nodes(monkeypatch)
     def recording(loss, region, start):
         solution, (*design, weights) = minimize(loss, region, start), loss.rows
         pseudo_rows = weights * (np.arange(len(weights)) == len(weights) - 1)[:, None]
-        prior = type(loss)((*design, pseudo_rows), loss.penalty, loss.walls, loss.wall_weights)
+        prior = type(loss)((*design, pseudo_rows), loss.penalty, loss.gaps, loss.barrier_weights)
         penalties.append(prior.expand(solution.point)[0])
         return solution
 
     monkeypatch.setattr(cumulative, "minimize", recording)
-    found = rounds(1, lambda signs: Recipe("m2", 1.0, signs))
+    found = rounds(1, lambda signs: NodeSpec("m2", 1.0, signs))
     assert_rises([likelihood - sum(penalties[-6:]) for _, _, likelihood in found])
 
 

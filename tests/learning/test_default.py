@@ -8,9 +8,9 @@ from scipy.special import softmax
 from sklearn.metrics import log_loss
 
 from bnlearn_clr import BNCClassifier, check_monotone
-from bnlearn_clr._data.binning import fine_bins
-from bnlearn_clr._estimators.training import Training
-from bnlearn_clr._hill_climber.graph import Graph
+from bnlearn_clr._estimators.training import read_training
+from bnlearn_clr._graph import Graph
+from bnlearn_clr._learners.bins import fine_bins
 from bnlearn_clr._loglinear.bases import column_bases
 from bnlearn_clr._loglinear.conversion import to_tables
 from bnlearn_clr._loglinear.layout import Layout
@@ -23,14 +23,15 @@ from tests.structure.reference import at_most, is_perfect
 
 def encoded(n_classes):
     X, y = random_problem(0, 200, 4, n_classes, most_states=4)
-    return Training.read(BNCClassifier(), X, y.rename("z"), None).encode(fine_bins)
+    rows, knowledge = read_training(vars(BNCClassifier()), X, y.rename("z"), None)
+    return rows.encode(knowledge, fine_bins)
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
 def test_gradients_match_finite_differences(n_classes):
     data, signs = encoded(n_classes), {3: -1}
     terms = [(0,), (1,), (2,), (0, 2), (0, 1, 2)]
-    layout = Layout(data, column_bases(data, signs), SignedEffects(data, signs), terms)
+    layout = Layout(data, 4, column_bases(data, 4, signs), SignedEffects(data, 4, signs), terms)
     model = Model.additive(data, layout, Scales())
     point = np.random.default_rng(0).normal(0, 0.2, len(model.point))
     numeric = approx_fprime(point, lambda at: model.objective(at)[0], 1e-7)
@@ -42,7 +43,7 @@ def test_conversion_keeps_any_posterior():
     graph = Graph(((4,), (0, 4), (0, 1, 4), (1, 4), ()))
     scopes = [(4,), (0, 4), (0, 1, 2, 4), (1, 3, 4)]
     factors = {nodes: rng.normal(0, 3, data.shape(nodes)) for nodes in scopes}
-    tables, _ = to_tables(data, graph, factors)
+    tables, _ = to_tables(data, 4, graph, factors)
     joint = np.einsum(
         *itertools.chain(*((t, [*graph.parents[v], v]) for v, t in enumerate(tables))), range(5)
     )

@@ -6,12 +6,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from bnlearn_clr import BNCClassifier
-from bnlearn_clr._cpd_factory.family import Recipe
-from bnlearn_clr._cpd_factory.fitter import Fitter
-from bnlearn_clr._data.binning import mdl_bins
-from bnlearn_clr._estimators.training import Training
-from bnlearn_clr._hill_climber.graph import Graph
-from bnlearn_clr._hill_climber.tuning import Stack
+from bnlearn_clr._cpd_factory.factory import Factory
+from bnlearn_clr._cpd_factory.family import NodeSpec
+from bnlearn_clr._cpd_factory.tuning import Stack
+from bnlearn_clr._estimators.training import read_training
+from bnlearn_clr._graph import Graph
+from bnlearn_clr._learners.bins import mdl_bins
 from bnlearn_clr.datasets import load_dataset
 from tests.problems import pgmpy_posteriors, random_problem
 
@@ -22,9 +22,10 @@ NOT_PERFECT = [("a", "class"), ("b", "class"), ("class", "c"), ("d", "c"), ("cla
 def test_gradients_match_finite_differences():
     X, y = random_problem(0, 60, 5, n_classes=3)
     rng = np.random.default_rng(0)
-    data = Training.read(BNCClassifier(), X, y, rng.uniform(0.5, 2, 60)).encode(mdl_bins)
+    labelled, knowledge = read_training(vars(BNCClassifier()), X, y, rng.uniform(0.5, 2, 60))
+    data = labelled.encode(knowledge, mdl_bins)
     graph = Graph.from_arcs(6, [(data.numbers[u], data.numbers[v]) for u, v in NOT_PERFECT])
-    rows = Stack.of(Fitter(data, [Recipe()] * 6), graph).rows(data)
+    rows = Stack.of(Factory(data, [NodeSpec()] * 6), data.numbers["class"], graph).rows(data)
     point = rng.normal(size=rows.stack.start.shape)
     numeric = approx_fprime(point.ravel(), lambda flat: rows.loss(flat.reshape(point.shape)), 1e-7)
     np.testing.assert_allclose(rows.loss_and_gradient(point)[1].ravel(), numeric, atol=1e-5)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from bnlearn_clr import BNCClassifier, CPDFactory, FitWarning
-from bnlearn_clr._hill_climber import ratios
+from bnlearn_clr._hill_climber.scores import cll_screening
 from bnlearn_clr.datasets import load_dataset
 from tests.problems import random_problem
 from tests.structure.reference import Scorer, at_most, climb, is_perfect
@@ -100,9 +100,9 @@ def test_screening_in_single_precision_changes_no_move(name, monkeypatch):
     X, y = load_dataset(name)
     X = X.iloc[:, :14]
     screened = preset("bnc-2p").fit(X, y).trace_
-    monkeypatch.setattr(ratios, "_POOL_ENTRIES", 4096)
+    monkeypatch.setattr(cll_screening, "_POOL_ENTRIES", 4096)
     assert preset("bnc-2p").fit(X, y).trace_.equals(screened)
-    monkeypatch.setattr(ratios, "_MOST_ENTRIES", 0)
+    monkeypatch.setattr(cll_screening, "_MOST_ENTRIES", 0)
     exact = preset("bnc-2p").fit(X, y).trace_
     assert exact.iloc[:, :3].equals(screened.iloc[:, :3])
     np.testing.assert_allclose(exact["score"], screened["score"], rtol=1e-10)

@@ -1,0 +1,109 @@
+"""A CPD that is a logistic model, and so need never be written out."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from bnlearn_clr._cpd_factory.cpd import ROUNDING, normalized, settings_of, steps
+from bnlearn_clr._solvers.report import Report
+
+_SMALLEST = 1e-300
+_BLOCK = 2**16
+
+
+@dataclass(frozen=True)
+class Term:
+    """What some parents (by position) add to the logits: an axis per parent, then the logits."""
+
+    parents: tuple[int, ...]
+    values: np.ndarray
+
+
+@dataclass(frozen=True)
+class LogisticCPD:
+    """Logits are the intercept plus the terms.
+
+    If `cumulative`, logit j is that of P(child > j); if not, there is one per level, for a softmax.
+    A `blank_share` is the probability of a last state that lies outside the child's order.
+    A `tilt` multiplies each state's probability.
+    """
+
+    shape: tuple[int, ...]
+    cumulative: bool
+    intercept: np.ndarray
+    terms: tuple[Term, ...]
+    report: Report
+    blank_share: float | None = None
+    tilt: np.ndarray | None = None
+    is_tabular: ClassVar[bool] = False
+
+    @property
+    def nbytes(self) -> int:
+        return sum(term.values.nbytes + 300 for term in self.terms)
+
+    def logits(self, settings: np.ndarray) -> np.ndarray:
+        logits = np.tile(self.intercept, (settings.shape[1], 1))
+        for term in self.terms:
+            logits += term.values[tuple(settings[position] for position in term.parents)]
+        return logits
+
+    def probabilities(self, settings: np.ndarray) -> np.ndarray:
+        logits = self.logits(settings)
+        shares = between_curves(logits) if self.cumulative else softmax(logits, axis=1)
+        shares = np.maximum(shares, _SMALLEST)
+        if self.blank_share is not None:
+            blank = np.full(len(shares), self.blank_share)
+            shares = np.column_stack([shares * (1 - self.blank_share), blank])
+        return shares if self.tilt is None else normalized(shares * self.tilt)
+
+    def table(self) -> np.ndarray:
+        n_settings = math.prod(self.shape[:-1])
+        table = np.empty((n_settings, self.shape[-1]))
+        for start in range(0, n_settings, _BLOCK):
+            cells = np.arange(start, min(start + _BLOCK, n_settings))
+            table[cells] = self.probabilities(settings_of(self.shape[:-1], cells))
+        return table.reshape(self.shape)
+
+    def proves_rise(self, position: int, rising: list[int], levels: list[int], mlr: bool) -> bool:
+        if levels != list(range(len(self.intercept) + self.cumulative)):
+            return False
+        for term in (term for term in self.terms if position in term.parents):
+            rises = steps(term.values, term.parents.index(position), rising)
+            if not self.cumulative:
+                rises = np.diff(rises, axis=-1)
+            elif (mlr or self.tilt is not None) and np.ptp(rises, -1).max(initial=0) > ROUNDING:
+                return False  # only curves that move together have a monotone likelihood ratio
+            if rises.min(initial=0) < -ROUNDING:
+                return False
+        return True
+
+    def tilted(self, factors: np.ndarray) -> Self:
+        return replace(self, tilt=factors if self.tilt is None else factors * self.tilt)
+
+    def with_blank(self, share: float) -> Self:
+        return replace(self, shape=(*self.shape[:-1], self.shape[-1] + 1), blank_share=share)
+
+    def with_report(self, report: Report) -> Self:
+        return replace(self, report=report)
+
+    def record(self) -> dict[str, Any]:
+        logistic = {
+            "link": "cumulative" if self.cumulative else "softmax",
+            "intercept": self.intercept,
+            "terms": [{"parents": list(t.parents), "values": t.values} for t in self.terms],
+            "blank_share": self.blank_share,
+            "tilt": self.tilt,
+        }
+        return {"logistic": logistic}
+
+
+def between_curves(logits: np.ndarray) -> np.ndarray:
+    """Turn the logits of P(Y > j) into P(Y = k), without subtracting probabilities."""
+    shares = np.ones((len(logits), logits.shape[1] + 1))
+    shares[:, 1:] = expit(logits)
+    shares[:, :-1] *= expit(-logits)
+    shares[:, 1:-1] *= -np.expm1(np.minimum(np.diff(logits, axis=1), 0))
+    return shares

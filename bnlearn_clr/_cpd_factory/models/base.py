@@ -1,0 +1,88 @@
+"""What a table model is, and what those that need a solver share."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from bnlearn_clr._base.messages import InputError, SignError, listing
+from bnlearn_clr._cpd_factory.cpd import CPD
+from bnlearn_clr._cpd_factory.family import Family, NodeSpec
+from bnlearn_clr._data.data import Counts
+
+_MOST_WEIGHT = 1e6
+
+
+@dataclass(frozen=True)
+class TableModel(ABC):
+    """A way from a family's counts to its CPD. The class attributes say what it can honour."""
+
+    name: str
+    takes_signs: ClassVar[bool] = False
+    takes_interactions: ClassVar[bool] = False
+    takes_margins: ClassVar[tuple[str, ...]] = ()
+    takes_likelihood_ratio: ClassVar[bool] = False
+    most_cells: ClassVar[float] = math.inf
+    """The largest table that a search may propose."""
+
+    @abstractmethod
+    def fit(self, family: Family, counts: Counts) -> CPD: ...
+
+    def n_parameters(self, family: Family) -> int:
+        return (family.child.size - 1) * math.prod(family.shape[:-1])
+
+    def resolve(self, family: Family, n_rows: float) -> tuple["TableModel", Family]:
+        """The model that really serves this family, and the family as that model is to see it."""
+        return self, family
+
+    def check(self, node: str, spec: NodeSpec) -> None:
+        """Refuse what this model cannot honour, whichever parents the node gets."""
+        if spec.signs and not self.takes_signs:
+            raise SignError(
+                f"A frequency table cannot honour the sign of {listing(spec.signs)} on {node!r}. "
+                "Use 'auto', 'monotone-table' or a logistic model such as 'm3' instead of "
+                f"{self.name!r}."
+            )
+        remedy = f"Give {node!r} 'm2', 'm2b' or 'm3'."
+        if spec.interactions and not self.takes_interactions:
+            raise InputError(f"{self.name!r} takes no interactions. {remedy}", "interactions")
+        for kind in spec.margins:
+            if kind not in self.takes_margins:
+                message = f"{self.name!r} cannot combine with a {kind} margin. {remedy}"
+                raise InputError(message, "margin")
+
+
+class SolvedModel(TableModel):
+    """A model whose table an optimiser finds."""
+
+    takes_signs = True
+
+    @abstractmethod
+    def solve(self, family: Family, settings: np.ndarray, weights: np.ndarray) -> CPD:
+        """`settings` is (settings, parents), and `weights` is (settings, levels of the child)."""
+
+    def fit(self, family: Family, counts: Counts) -> CPD:
+        scaled, weights = _rescaled(family, counts.weights)
+        levels = np.ascontiguousarray(weights[:, : family.n_levels])
+        cpd = self.solve(scaled, counts.settings, levels)
+        if family.n_levels == family.child.size:
+            return cpd
+        # A signed child is blank at the same rate under every setting, so its order is undisturbed.
+        totals = counts.weights.sum(axis=0) + (family.spec.prior or 0)
+        return cpd.with_blank(float(totals[-1] / totals.sum()))
+
+
+def _rescaled(family: Family, weights: np.ndarray) -> tuple[Family, np.ndarray]:
+    """Scale the rows and the prior alike, into the range that the ridge and tolerances suit.
+
+    That leaves the optimum where it is.
+    """
+    strength = family.spec.prior or 0
+    largest, total = max(weights.max(initial=0), strength), weights.sum() + strength
+    scale = max(min(largest, 1.0), total / _MOST_WEIGHT)
+    if scale in (0, 1):
+        return family, weights
+    spec = replace(family.spec, prior=float(strength / scale) or None)
+    return replace(family, spec=spec), weights / scale

@@ -1,0 +1,188 @@
+"""`m2`, `m2a`, `m2b` and `m3`: each logit P(Y > j) is an intercept plus a term per parent."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+from scipy.special import logit
+
+from bnlearn_clr._cpd_factory.family import Family
+from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
+from bnlearn_clr._cpd_factory.models import prior
+from bnlearn_clr._cpd_factory.models.base import SolvedModel, TableModel
+from bnlearn_clr._cpd_factory.models.constraints import Problem
+from bnlearn_clr._cpd_factory.models.design import (
+    Design,
+    count_coefficients,
+    count_columns,
+    refuse_many_coefficients,
+)
+from bnlearn_clr._cpd_factory.models.margins import MarginRegion, margin_region, reach_margins
+from bnlearn_clr._cpd_factory.models.separation import is_separable
+from bnlearn_clr._cpd_factory.models.softmax import Softmax
+from bnlearn_clr._kernels.cumulative import cumulative_loss
+from bnlearn_clr._knowledge.interactions import Interaction
+from bnlearn_clr._knowledge.margins import MARGINS
+from bnlearn_clr._solvers.interior_point import (
+    Matrix,
+    Polytope,
+    Quadratic,
+    feasible_point,
+    minimize,
+)
+
+# "auto" frees every interaction once a small table has this many rows to a cell.
+_SATURATED_ROWS_PER_CELL = 25
+_MOST_SATURATED_CELLS = 128
+
+
+class Cumulative(SolvedModel):
+    """The four models differ only in their constraints, which `constraints.py` picks by name."""
+
+    takes_interactions = takes_likelihood_ratio = True
+    takes_margins = MARGINS
+
+    def resolve(self, family: Family, n_rows: float) -> tuple[TableModel, Family]:
+        child = family.child
+        ordered = any(family.signs) or child.size <= 2 or (child.ordered and not child.has_blank)
+        return self if ordered else Softmax("softmax"), family
+
+    def n_parameters(self, family: Family) -> int:
+        n_shared = sum(family.n_steps) if family.spec.monotone_likelihood_ratio else 0
+        return count_coefficients(family, count_columns(family) - n_shared, n_shared)
+
+    def solve(self, family: Family, settings: np.ndarray, weights: np.ndarray) -> LogisticCPD:
+        if self.name == "m2a" and family.n_levels != 2:
+            raise ValueError(
+                f"'m2a' is for two levels, but {family.child.name!r} has {family.n_levels}. "
+                "Use 'm2' or 'm3'."
+            )
+        refuse_many_coefficients(family, family.n_levels - 1)
+        return _fit(family, self.name, settings, weights)
+
+
+class Automatic(Cumulative):
+    """Picks a cumulative model by the number of rows."""
+
+    def resolve(self, family: Family, n_rows: float) -> tuple[TableModel, Family]:
+        spec, model = family.spec, super().resolve(family, n_rows)[0]
+        if model is not self:
+            return model, family
+        plain = not (spec.interactions or spec.margins) and spec.prior is not None
+        most_cells = min(_MOST_SATURATED_CELLS, n_rows / _SATURATED_ROWS_PER_CELL)
+        if plain and family.n_cells <= most_cells:
+            family = replace(family, spec=replace(spec, interactions=(Interaction((), None, 0),)))
+        if family.n_levels == 2:
+            return Cumulative("m2a"), family
+        # The prior holds the curves together while rows are few. Without it, constraints must.
+        few = spec.prior is None and n_rows < 5 * (family.child.size - 1) * count_columns(family)
+        return Cumulative("m2b" if few else "m2"), family
+
+
+@dataclass(frozen=True)
+class _Loss:
+    """Minus the log posterior. A barrier keeps the `gaps` between curves away from zero."""
+
+    rows: tuple[np.ndarray, ...]
+    penalty: Quadratic
+    gaps: Matrix
+    barrier_weights: np.ndarray
+
+    def expand(self, point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        value, gradient, hessian = self.penalty.expand(point)
+        half = np.zeros_like(hessian)
+        value += cumulative_loss(*self.rows, point, gradient, half)
+        hessian = hessian + half + half.T
+        if self.barrier_weights.size:
+            rest = -np.expm1(-(self.gaps @ point))
+            pull = self.barrier_weights * (1 - rest) / rest
+            value -= self.barrier_weights @ np.log(rest)
+            gradient -= self.gaps.T @ pull
+            hessian += self.gaps.T @ (self.gaps * (pull / rest)[:, None])
+        return value, gradient, hessian
+
+
+def _fit(family: Family, model: str, settings: np.ndarray, weights: np.ndarray) -> LogisticCPD:
+    design, strength = Design(family), family.spec.prior
+    n_levels = weights.shape[1]
+    totals = weights.sum(axis=0) + max(1.0, 1e-3 * weights.sum())
+    intercepts = -logit(np.cumsum(totals)[:-1] / totals.sum())
+    problem = Problem(design, model, family.spec.monotone_likelihood_ratio, intercepts)
+    region, start = _feasible(problem)
+    matrix = design.matrix(settings)
+    pseudo_rows = np.full(n_levels, (strength or 0) * prior.PSEUDO_ROWS / n_levels)
+    variables = problem.parameter_index.astype(np.uint32).take(matrix.indices, axis=1)
+    rows = (
+        matrix.indptr.astype(np.int64),
+        variables,
+        matrix.data,
+        np.vstack([weights, pseudo_rows]),
+    )
+    loss = _Loss(rows, _penalty(problem, strength), *_gap_barrier(problem, strength))
+    solution = minimize(loss, region, start)
+    coefficients = solution.point[problem.parameter_index]
+    separable = strength is None and _separable(problem, region, matrix, weights, coefficients)
+    report = solution.report(model, len(region.slack(start)), separable=separable)
+    shape = (*family.shape[:-1], n_levels)
+    return LogisticCPD(shape, True, coefficients[:, 0].copy(), design.terms(coefficients), report)
+
+
+def _separable(
+    problem: Problem,
+    region: Polytope | MarginRegion,
+    matrix: sparse.csr_array,
+    weights: np.ndarray,
+    coefficients: np.ndarray,
+) -> bool:
+    """A row wants the curve below its level higher, and the curve above it lower."""
+    side, row, curve = np.nonzero([weights[:, 1:], weights[:, :-1]])
+    signs, size = 1 - 2 * side, len(problem.start)
+
+    def design() -> Matrix:
+        own = matrix[row].tocoo()
+        cells = (own.row, problem.parameter_index[curve[own.row], own.col])
+        return sparse.csr_array((own.data * signs[own.row], cells), (len(row), size))
+
+    if isinstance(region, Polytope):
+        constraints = [region.matrix]
+    else:
+        constraints = [region.polytope.matrix, region.high, -region.low]
+    return is_separable(signs * (matrix @ coefficients.T)[row, curve], design, size, constraints)
+
+
+def _feasible(problem: Problem) -> tuple[Polytope | MarginRegion, np.ndarray]:
+    family = problem.design.family
+    margins = margin_region(problem)
+    polytope = margins.polytope if margins else problem.constraints.polytope(len(problem.start))
+    start = feasible_point(polytope, problem.start)
+    if start is None:
+        raise ValueError(f"No table of {family.child.name!r} meets its margins and interactions.")
+    return (margins, reach_margins(margins, start, family)) if margins else (polytope, start)
+
+
+def _penalty(problem: Problem, strength: float | None) -> Quadratic:
+    size = len(problem.start)
+    matrix, linear = prior.RIDGE * np.eye(size), np.zeros(size)
+    if strength is not None and problem.design.n_columns > 1:
+        gaussian = prior.coefficient_prior(problem.design)
+        precision = strength * gaussian.precision(len(problem.parameter_index))
+        index = problem.parameter_index[:, 1:].ravel()
+        cells = (index[:, None] * size + index).ravel()
+        matrix += np.bincount(cells, precision.ravel(), size * size).reshape(size, size)
+        linear -= np.bincount(
+            index, precision @ np.tile(gaussian.mean, len(problem.parameter_index)), size
+        )
+    if strength is not None and len(problem.parameter_index) > 2:
+        centre = np.zeros((len(problem.parameter_index), size))
+        np.put_along_axis(centre, problem.parameter_index, problem.design.average[None], axis=1)
+        uneven = np.diff(centre, 2, axis=0)
+        matrix += strength * prior.EVEN_GAPS * uneven.T @ uneven
+    return Quadratic(matrix, linear)
+
+
+def _gap_barrier(problem: Problem, strength: float | None) -> tuple[Matrix, np.ndarray]:
+    size = len(problem.start)
+    if strength is None:
+        return np.zeros((0, size)), np.zeros(0)
+    gaps = problem.gaps.matrix(size)
+    return gaps, np.full(gaps.shape[0], strength * prior.GAP_BARRIER)

@@ -1,0 +1,224 @@
+"""The columns of a logistic node: an intercept, then a block for each group of parents.
+
+A parent is a group of its own unless it interacts with others.
+"""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+from scipy import sparse
+
+from bnlearn_clr._base.limits import MAX_COEFFICIENTS, MAX_LATTICE_CELLS, MAX_TABLE_CELLS
+from bnlearn_clr._base.messages import listing
+from bnlearn_clr._cpd_factory.family import Family
+from bnlearn_clr._cpd_factory.logistic_cpd import Term
+from bnlearn_clr._cpd_factory.models.lattice import Lattice
+from bnlearn_clr._data.data import cell_index
+
+Indicators = tuple[tuple[int, int], ...]
+"""A column is a product of indicators, each given as (position of the parent, code)."""
+
+
+@dataclass(frozen=True)
+class Group:
+    """`basis` is (cells, columns). `axes` and `codes` give each main effect's parent and state.
+
+    The columns after the main effects are interactions, with the signs in `product_signs`.
+    """
+
+    lattice: Lattice
+    basis: np.ndarray
+    axes: np.ndarray
+    codes: np.ndarray
+    product_signs: np.ndarray
+
+    @cached_property
+    def steps(self) -> np.ndarray:
+        """What each edge of the lattice adds, as (edges, columns)."""
+        return self.basis[self.lattice.edges.high] - self.basis[self.lattice.edges.low]
+
+    @cached_property
+    def rises(self) -> np.ndarray:
+        """What each cell adds to its floor, leaving out the floors themselves."""
+        rises = self.basis - self.basis[self.lattice.floors]
+        return rises[rises.any(axis=1)]
+
+    @cached_property
+    def floors(self) -> np.ndarray:
+        return self.basis[np.unique(self.lattice.floors)]
+
+    @cached_property
+    def ceilings(self) -> np.ndarray:
+        return self.basis[np.unique(self.lattice.ceilings)]
+
+
+@dataclass(frozen=True)
+class Block:
+    """A group, the positions of its parents in the family, and its columns in the design."""
+
+    group: Group
+    positions: tuple[int, ...]
+    columns: slice
+
+
+class Design:
+    def __init__(self, family: Family) -> None:
+        self.family = family
+        products = _products(family)
+        self.blocks: list[Block] = []
+        self.n_columns = 1
+        for positions in _connected(len(family.parents), list(products)):
+            own = {key: sign for key, sign in products.items() if key[0][0] in positions}
+            group = _group(family, positions, own)
+            stop = self.n_columns + group.basis.shape[1]
+            self.blocks.append(Block(group, positions, slice(self.n_columns, stop)))
+            self.n_columns = stop
+
+    @cached_property
+    def average(self) -> np.ndarray:
+        """The mean row over all parent settings."""
+        return np.concatenate([[1.0], *(block.group.basis.mean(axis=0) for block in self.blocks)])
+
+    def matrix(self, settings: np.ndarray) -> sparse.csr_array:
+        """The rows for these settings (rows, parents), and last the average row."""
+        parts = []
+        for chunk in np.array_split(settings, 1 + len(settings) * self.n_columns // 2**22):
+            rows = np.ones((len(chunk), self.n_columns))
+            for block in self.blocks:
+                cells = cell_index(chunk.T[list(block.positions)], block.group.lattice.shape)
+                rows[:, block.columns] = block.group.basis.take(cells, axis=0)
+            parts.append(_nonzero(rows))
+        parts.append(_nonzero(self.average[None]))
+        entries, columns, lengths = map(np.concatenate, zip(*parts, strict=True))
+        starts = np.concatenate([[0], np.cumsum(lengths)])
+        return sparse.csr_array((entries, columns, starts), (len(lengths), self.n_columns))
+
+    def terms(self, coefficients: np.ndarray) -> tuple[Term, ...]:
+        """Turn coefficients (logits, columns) into a term per group."""
+        return tuple(
+            Term(
+                block.positions,
+                (block.group.basis @ coefficients[:, block.columns].T).reshape(
+                    *block.group.lattice.shape, len(coefficients)
+                ),
+            )
+            for block in self.blocks
+        )
+
+
+def count_columns(family: Family) -> int:
+    return 1 + sum(parent.size - 1 for parent in family.parents) + len(_products(family))
+
+
+def count_coefficients(family: Family, n_own: int, n_shared: int = 0) -> int:
+    """Free parameters, when each logit has `n_own` columns and all share `n_shared` more."""
+    blank = family.child.size - family.n_levels
+    return (family.n_levels - 1) * n_own + n_shared + blank
+
+
+def refuse_many_coefficients(family: Family, n_logits: int) -> None:
+    if (size := count_columns(family) * n_logits) > MAX_COEFFICIENTS:
+        raise ValueError(
+            f"The logistic table of {family.child.name!r} would have {size:,} coefficients, and "
+            f"the limit is {MAX_COEFFICIENTS:,}. Give it fewer parents, or them fewer states."
+        )
+
+
+def _nonzero(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    used = rows != 0
+    cells = np.flatnonzero(used)
+    return rows.ravel()[cells], cells % rows.shape[1], used.sum(axis=1)
+
+
+def _products(family: Family) -> dict[Indicators, int]:
+    """The interaction columns and their signs. Given levels override whole parents."""
+    places = {parent.name: position for position, parent in enumerate(family.parents)}
+    products: dict[Indicators, int] = {}
+    for term in sorted(family.spec.interactions, key=lambda term: term.levels is not None):
+        if not term.parents:
+            _refuse_large(family, range(len(places)), 1)
+            subsets: list[Sequence[int]] = [
+                subset
+                for size in range(2, sum(parent.size > 1 for parent in family.parents) + 1)
+                for subset in itertools.combinations(
+                    [p for p in places.values() if family.parents[p].size > 1], size
+                )
+            ]
+        elif all(name in places for name in term.parents):
+            subsets = [[places[name] for name in term.parents]]
+            _refuse_large(family, subsets[0], 1)
+        else:
+            continue
+        for subset in subsets:
+            every = itertools.product(*(_other_codes(family.ranks(p)) for p in subset))
+            for codes in every if term.levels is None else [term.levels]:
+                products[tuple(sorted(zip(subset, codes, strict=True)))] = term.sign
+    return products
+
+
+def _other_codes(ranks: np.ndarray) -> list[int]:
+    """All codes but the reference, which is the lowest by the sign, or else the first."""
+    reference = np.argmax(ranks == 0)
+    return [code for code in range(len(ranks)) if code != reference]
+
+
+def _connected(n_parents: int, products: list[Indicators]) -> list[tuple[int, ...]]:
+    groups = [{position} for position in range(n_parents)]
+    for members in {frozenset(position for position, _ in product) for product in products}:
+        joined = set().union(*(group for group in groups if group & members))
+        groups = [group for group in groups if not group & members] + [joined]
+    return sorted(tuple(sorted(group)) for group in groups)
+
+
+def _refuse_large(family: Family, positions: Sequence[int], n_columns: int) -> None:
+    n_cells = math.prod(family.parents[position].size for position in positions)
+    if n_cells > MAX_LATTICE_CELLS or n_cells * n_columns * len(positions) > 2 * MAX_TABLE_CELLS:
+        raise ValueError(
+            f"The interacting parents {listing(family.parents[p].name for p in positions)} of "
+            f"{family.child.name!r} have {n_cells:,} settings, too many for their interactions. "
+            "Ask for fewer interactions, or use fewer bins."
+        )
+
+
+def _group(family: Family, positions: tuple[int, ...], products: dict[Indicators, int]) -> Group:
+    ranks = tuple(tuple(family.ranks(position).tolist()) for position in positions)
+    if not products:
+        return _single(ranks[0])
+    _refuse_large(family, positions, len(products) + sum(map(len, ranks)))
+    main = _main_effects(ranks)
+    columns = np.ones((main.lattice.n_cells, len(products)))
+    for column, product in zip(columns.T, products, strict=True):
+        for position, code in product:
+            column *= _indicator(family, position, code)[
+                main.lattice.codes[positions.index(position)]
+            ]
+    signs = np.array(list(products.values()))
+    return Group(main.lattice, np.hstack([main.basis, columns]), main.axes, main.codes, signs)
+
+
+def _indicator(family: Family, position: int, code: int) -> np.ndarray:
+    """Which states reach this one: those at least as high if there is an order, else itself."""
+    parent, ranks = family.parents[position], family.ranks(position)
+    states = np.arange(parent.size)
+    if ranks[code] >= 0:
+        return ranks >= ranks[code]
+    if parent.ordered and code < parent.n_levels:
+        return (states >= code) & (states < parent.n_levels)
+    return states == code
+
+
+@lru_cache(maxsize=32)
+def _single(ranks: tuple[int, ...]) -> Group:
+    return _main_effects((ranks,))
+
+
+def _main_effects(ranks: tuple[tuple[int, ...], ...]) -> Group:
+    lattice = Lattice([np.array(rank) for rank in ranks])
+    effects = [(axis, c) for axis, rank in enumerate(lattice.ranks) for c in _other_codes(rank)]
+    axes, codes = np.array(effects, np.intp).reshape(-1, 2).T
+    basis = (codes == lattice.codes[axes].T).astype(float)
+    return Group(lattice, basis, axes, codes, np.zeros(0, int))

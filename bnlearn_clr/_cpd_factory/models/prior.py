@@ -1,0 +1,102 @@
+"""The default prior of a logistic node. `docs/few-rows.md` explains each part."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bnlearn_clr._cpd_factory.models.design import Design
+from bnlearn_clr._data.variable import Variable
+
+RIDGE = 1e-8
+"""The only penalty under `prior=None`. It keeps separable fits finite."""
+PSEUDO_ROWS = 2.0
+"""Rows at the average parent setting, spread evenly over the child's states."""
+GAP_BARRIER = 0.7
+"""The weight of the barrier on the narrowest gap between two curves."""
+EVEN_GAPS = 1.7
+"""The precision with which neighbouring gaps are equal, at the average parent setting."""
+
+# In logits. A parent's effect is the rise from its lowest level to its highest.
+_JOINT_EFFECT = 3.5
+_EFFECT_SD, _CURVE_EFFECT_SD = 1.5, 0.8
+_SHAPE_SD, _CURVE_SHAPE_SD = 1.5, 0.25
+_FREE_SD, _INTERACTION_SD = 0.6, 0.5
+_RELATIVE_SD = 1.0  # of a factor that scales all the signed effects together
+_MANY_PARENTS = 10  # beyond this, the parents share a fixed total variance
+
+
+@dataclass(frozen=True)
+class Gaussian:
+    """A prior on the coefficients after the intercept.
+
+    The curves share a draw with covariance `common`, and each adds its own with covariance `own`.
+    """
+
+    mean: np.ndarray
+    common: np.ndarray
+    own: np.ndarray
+
+    def precision(self, n_curves: int) -> np.ndarray:
+        """The precision of all the curves' coefficients, curve after curve."""
+        share = np.full((n_curves, n_curves), 1 / n_curves)
+        together = np.linalg.inv(n_curves * self.common + self.own)
+        apart = np.linalg.inv(self.own) if n_curves > 1 else 0 * together
+        size = n_curves * len(self.mean)
+        blocks = np.multiply.outer(share, together - apart)
+        blocks[np.arange(n_curves), np.arange(n_curves)] += apart
+        return blocks.transpose(0, 2, 1, 3).reshape(size, size)
+
+
+def expected_effect(n_signed: int) -> float:
+    """The effect of one among so many signed parents, before any row is seen."""
+    return _JOINT_EFFECT / max(n_signed, 1) ** 0.5
+
+
+def coefficient_prior(design: Design) -> Gaussian:
+    family, size = design.family, design.n_columns - 1
+    parents = zip(family.signs, family.parents, strict=True)
+    effect = expected_effect(sum(bool(sign) and parent.n_levels > 1 for sign, parent in parents))
+    mean, common, own = np.zeros(size), np.zeros((size, size)), np.zeros((size, size))
+    for block in design.blocks:
+        group, first = block.group, block.columns.start - 1
+        for axis, position in enumerate(block.positions):
+            span, ranks = np.flatnonzero(group.axes == axis), group.lattice.ranks[axis]
+            if not span.size:
+                continue
+            at = slice(first + span[0], first + span[-1] + 1)
+            if ranks.max() > 0:
+                height, line, shape = _signed_parts(ranks[group.codes[span]])
+                mean[at] = effect * height
+                common[at, at] = _EFFECT_SD**2 * line + _SHAPE_SD**2 * shape
+                own[at, at] = _CURVE_EFFECT_SD**2 * line + _CURVE_SHAPE_SD**2 * shape
+            else:
+                spread = _free_covariance(family.parents[position])
+                common[at, at], own[at, at] = _FREE_SD**2 * spread, _CURVE_SHAPE_SD**2 * spread
+        products = first + len(group.axes) + np.arange(len(group.product_signs))
+        common[products, products], own[products, products] = _INTERACTION_SD**2, _CURVE_SHAPE_SD**2
+    share = _MANY_PARENTS / max(_MANY_PARENTS, sum(parent.size > 1 for parent in family.parents))
+    return Gaussian(mean, share * common + _RELATIVE_SD**2 * np.outer(mean, mean), share * own)
+
+
+def _signed_parts(ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each level's height from 0 to 1, and the covariances of a line and of a walk about it.
+
+    A blank is expected halfway up, and departs from there on its own.
+    """
+    blank = ranks < 0
+    height = np.where(blank, 0.5, ranks / ranks.max())
+    line = np.outer(height, height)
+    walk = np.where(blank[:, None] | blank, 0, np.minimum.outer(height, height) - line)
+    return height, line, walk + np.diag(blank * 1.0)
+
+
+def _free_covariance(parent: Variable) -> np.ndarray:
+    """The covariance of the states' differences from the first. It favours no state."""
+    states = np.eye(parent.size)
+    if parent.ordered and parent.n_levels > 2:
+        height, levels = np.linspace(-0.5, 0.5, parent.n_levels), slice(parent.n_levels)
+        walk = 0.5 - np.abs(height[:, None] - height) / 2
+        states[levels, levels] = (
+            np.outer(height, height) / 2 + 1.5 * walk + states[levels, levels] / 8
+        )
+    return states[1:, 1:] - states[:1, 1:] - states[1:, :1] + states[0, 0]

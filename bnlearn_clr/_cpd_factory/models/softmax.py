@@ -1,0 +1,136 @@
+"""A softmax: the table of an unordered child, and the first stage of `m1`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+from scipy.special import log_softmax
+
+from bnlearn_clr._cpd_factory.family import Family
+from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
+from bnlearn_clr._cpd_factory.models import prior
+from bnlearn_clr._cpd_factory.models.base import SolvedModel
+from bnlearn_clr._cpd_factory.models.design import (
+    Design,
+    count_coefficients,
+    count_columns,
+    refuse_many_coefficients,
+)
+from bnlearn_clr._cpd_factory.models.separation import is_separable
+from bnlearn_clr._solvers import lbfgs
+from bnlearn_clr._solvers.interior_point import Polytope, minimize
+from bnlearn_clr._solvers.report import Solution
+
+_MOST_NEWTON_COEFFICIENTS = 800
+
+
+@dataclass(frozen=True)
+class SoftmaxLoss:
+    """Minus the log posterior of coefficients (states, columns), flattened.
+
+    Each state's coefficients have a Gaussian prior with this `precision` about its row of `mean`.
+    """
+
+    matrix: sparse.csr_array
+    weights: np.ndarray
+    precision: np.ndarray
+    mean: np.ndarray
+
+    def value(self, point: np.ndarray) -> float:
+        return self.value_and_gradient(point)[0]
+
+    def log_shares(self, point: np.ndarray) -> np.ndarray:
+        return log_softmax(self.matrix @ point.reshape(self.mean.shape).T, axis=1)
+
+    def value_and_gradient(self, point: np.ndarray) -> tuple[float, np.ndarray]:
+        log_shares, offset = self.log_shares(point), point.reshape(self.mean.shape) - self.mean
+        excess = np.exp(log_shares) * self.weights.sum(axis=1, keepdims=True) - self.weights
+        pull = offset @ self.precision
+        value = (pull * offset).sum() / 2 - (self.weights * log_shares).sum()
+        return value, ((self.matrix.T @ excess).T + pull).ravel()
+
+    def expand(self, point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        n_states, n_columns = self.mean.shape
+        shares, totals = np.exp(self.log_shares(point)), self.weights.sum(axis=1)
+        hessian = np.kron(np.eye(n_states), self.precision)
+        diagonal = np.einsum("kikj->kij", hessian.reshape(n_states, n_columns, n_states, n_columns))
+        for first in range(0, len(shares), 4096):
+            at = slice(first, first + 4096)
+            rows = self.matrix[at].toarray() * np.sqrt(totals[at, None])
+            spread = (shares[at, :, None] * rows[:, None]).reshape(len(rows), -1)
+            hessian -= spread.T @ spread
+            diagonal += (spread.T @ rows).reshape(n_states, n_columns, n_columns)
+        return *self.value_and_gradient(point), hessian
+
+    def separable(self, point: np.ndarray, constraints: Sequence[np.ndarray] = ()) -> bool:
+        """Each setting wants its commonest state to beat the others, and any other seen to tie."""
+        logs, best = self.log_shares(point), self.weights.argmax(axis=1)
+        others = np.arange(len(self.mean)) != best[:, None]
+        row, state = np.nonzero(others & self.weights.any(axis=1, keepdims=True))
+        logits = np.where(self.weights[row, state], 0, logs[row, best[row]] - logs[row, state])
+
+        def design() -> sparse.csr_array:
+            own, shape = self.matrix[row].tocoo(), (len(row), len(point))
+            winners, losers = (
+                sparse.csr_array((own.data, (own.row, k[own.row] * own.shape[1] + own.col)), shape)
+                for k in (best[row], state)
+            )
+            return winners - losers
+
+        return is_separable(logits, design, len(point), constraints)
+
+
+def softmax_loss(design: Design, settings: np.ndarray, weights: np.ndarray) -> SoftmaxLoss:
+    strength, n_states = design.family.spec.prior, weights.shape[1]
+    precision = prior.RIDGE * np.eye(design.n_columns)
+    mean = np.zeros((n_states, design.n_columns))
+    if strength is not None:
+        gaussian = prior.coefficient_prior(design)
+        # A logit is a difference of two states' coefficients, so each has half its variance.
+        precision[1:, 1:] += 2 * strength * np.linalg.inv(gaussian.common + gaussian.own)
+        mean[:, 1:] = np.outer(np.linspace(-0.5, 0.5, n_states), gaussian.mean)
+    pseudo_rows = np.full(n_states, (strength or 0) * prior.PSEUDO_ROWS / n_states)
+    return SoftmaxLoss(design.matrix(settings), np.vstack([weights, pseudo_rows]), precision, mean)
+
+
+class Softmax(SolvedModel):
+    """What the other logistic models resolve to when the child has no order."""
+
+    def n_parameters(self, family: Family) -> int:
+        return count_coefficients(family, count_columns(family))
+
+    def solve(self, family: Family, settings: np.ndarray, weights: np.ndarray) -> LogisticCPD:
+        if any(term.sign for term in family.spec.interactions):
+            name = family.child.name
+            raise ValueError(f"A synergy needs an ordered child, and {name!r} has no order.")
+        refuse_many_coefficients(family, 1)
+        design = Design(family)
+        loss = softmax_loss(design, settings, weights)
+        start = np.zeros(loss.mean.size)
+        if len(start) <= _MOST_NEWTON_COEFFICIENTS:
+            solution = minimize(loss, Polytope(np.zeros((0, len(start))), np.zeros(0)), start)
+        else:
+            solution = _quasi_newton(loss)
+        separable = family.spec.prior is None and loss.separable(solution.point)
+        found = solution.point.reshape(loss.mean.shape)
+        report = solution.report(self.name, separable=separable)
+        return LogisticCPD(family.shape, False, found[:, 0], design.terms(found), report)
+
+
+def _quasi_newton(loss: SoftmaxLoss) -> Solution:
+    """L-BFGS, in coordinates where the Hessian at equal shares is nearly the identity."""
+    totals = loss.weights.sum(axis=1, keepdims=True)
+    gram = (loss.matrix.T @ (loss.matrix * totals)).toarray() / len(loss.mean) + loss.precision
+    whiten = np.linalg.inv(np.linalg.cholesky(gram))
+
+    def restore(point: np.ndarray) -> np.ndarray:
+        return (point.reshape(loss.mean.shape) @ whiten).ravel()
+
+    def whitened(point: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = loss.value_and_gradient(restore(point))
+        return value, (gradient.reshape(loss.mean.shape) @ whiten.T).ravel()
+
+    start = np.zeros(loss.mean.size)
+    found = lbfgs.minimize(whitened, start, np.ones(len(start)), 1e-13, 5000)
+    return replace(found, point=restore(found.point), early=False)

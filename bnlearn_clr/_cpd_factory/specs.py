@@ -1,0 +1,63 @@
+"""From the user's knowledge and choice of models to what is asked of each node."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+from bnlearn_clr._base.messages import InputError, blaming
+from bnlearn_clr._cpd_factory.family import NodeSpec
+from bnlearn_clr._cpd_factory.models import MODELS
+from bnlearn_clr._data.data import Data
+from bnlearn_clr._knowledge import checks
+from bnlearn_clr._knowledge.interactions import read_interactions
+from bnlearn_clr._knowledge.knowledge import Knowledge
+from bnlearn_clr._knowledge.margins import read_margins
+from bnlearn_clr._knowledge.names import Names
+
+
+def read_models(model: Any, names: Names, where: str) -> dict[str, str]:
+    """Return the name of every node's model."""
+    if not isinstance(model, Mapping):
+        return dict.fromkeys(names.nodes, checks.choice(model, where, MODELS))
+    given = names.mapping(model, where, lambda _, value: checks.choice(value, where, MODELS))
+    return dict.fromkeys(names.nodes, "auto") | given
+
+
+def node_specs(
+    data: Data,
+    knowledge: Knowledge,
+    models: Mapping[str, str],
+    prior: float | None,
+    parents: Mapping[str, set[str]],
+    logistic: Collection[str] = (),
+) -> list[NodeSpec]:
+    """Under "auto", a node gets frequencies unless it is signed, interacts or is `logistic`.
+
+    An interaction that names no node goes to each node of `parents` that has all its members.
+    """
+    names, signs, specs = knowledge.names, knowledge.arc_signs, []
+    with blaming("interactions"):
+        interactions = read_interactions(knowledge.interactions, data, names, signs, parents)
+    with blaming("margin"):
+        margins = read_margins(knowledge.margin, data, names, signs)
+    for variable in data.variables:
+        name = variable.name
+        own = {parent: sign for (parent, child), sign in signs.items() if child == name}
+        spec = NodeSpec(models[name], prior, own, margins.get(name, {}), interactions.get(name, ()))
+        if spec.model == "auto" and not (own or spec.interactions or name in logistic):
+            spec = replace(spec, model="table")
+        MODELS[spec.model].check(name, spec)
+        if own and name == names.target and knowledge.class_prior is not None:
+            spec = _fit_for_reweighting(spec, variable.size)
+        specs.append(spec)
+    return specs
+
+
+def _fit_for_reweighting(spec: NodeSpec, n_classes: int) -> NodeSpec:
+    """Reweighting three classes or more keeps a sign only under a monotone likelihood ratio."""
+    many = n_classes > 2
+    if "probability" in spec.margins or (many and not MODELS[spec.model].takes_likelihood_ratio):
+        other = "a probability margin" if spec.margins else f"{spec.model!r} and these classes"
+        message = f"class_prior cannot combine with {other}. Use sample_weight instead."
+        raise InputError(message, "class_prior")
+    return replace(spec, monotone_likelihood_ratio=many)

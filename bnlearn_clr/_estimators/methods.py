@@ -1,0 +1,154 @@
+"""From `BNCClassifier`'s arguments to a learner."""
+
+from collections.abc import Callable
+from dataclasses import fields, replace
+
+import networkx as nx
+
+from bnlearn_clr._base.messages import FitWarning, blaming, warn
+from bnlearn_clr._estimators.options import Options
+from bnlearn_clr._hill_climber.scores import CRITERIA
+from bnlearn_clr._knowledge import checks
+from bnlearn_clr._knowledge.knowledge import Knowledge
+from bnlearn_clr._learners import loglinear
+from bnlearn_clr._learners.bins import fine_bins, mdl_bins
+from bnlearn_clr._learners.graph_search import GraphSearch
+from bnlearn_clr._learners.learner import Learner, Method, refuse
+from bnlearn_clr._learners.local import LocalLearner
+from bnlearn_clr._learners.tuned import TunedLearner
+
+# What `criterion="auto"` adds to a search: smoothing in rows, and short cuts on wide data.
+_AUTO_SMOOTHING = 10.0
+_WIDE, _WIDE_SCREENING, _WIDE_SHORTLIST = 100, 5, 50
+
+
+def choose_method(tables: str, options: Options, knowledge: Knowledge) -> Method:
+    """Pick the learner, say why, and warn of the arguments that it has no use for."""
+    with blaming("tables"):
+        checks.choice(tables, "tables", ("auto", *LEARNERS))
+    search = _graph_search(options, knowledge)
+    name, reason, graph = tables, f"tables={tables!r} was asked for.", search.given_arcs(knowledge)
+    tunes_moves = options.peek("criterion") == "tuned-cll" and search.criterion is not None
+    if tables == "auto":
+        obstacles = _obstacles_to_smooth(options, knowledge, search)
+        obstacles += [] if _is_perfect(graph) else ["a graph that is not perfect"]
+        name = "local" if obstacles else "smooth"
+        reason = "It is the default."
+        if obstacles:
+            reason = f"The default cannot honour {' or '.join(obstacles)}."
+        _warn_of_surprises(obstacles, options, knowledge)
+    elif tables == "tuned" and knowledge.signs.columns and _is_perfect(graph) and not tunes_moves:
+        name, reason = "smooth", "Tuned tables hold signs only in their log-linear form."
+    learner = LEARNERS[name](tables, options, knowledge, search)
+    options.warn_of_unused()
+    return Method(name, f"{reason} {learner.describe()}", learner)
+
+
+def _local(tables: str, options: Options, knowledge: Knowledge, search: GraphSearch) -> Learner:
+    has_frequencies = {"auto", "table"}.intersection(options["cpd"].values())
+    smoothing = _smoothing(options, knowledge, search) if has_frequencies else 0.0
+    return LocalLearner(search, options["cpd"], options["prior"], smoothing)
+
+
+def _tuned(tables: str, options: Options, knowledge: Knowledge, search: GraphSearch) -> Learner:
+    refuse(_table_models(options, tables), tables)
+    return TunedLearner(search, options["prior"], _smoothing(options, knowledge, search))
+
+
+def _smooth(tables: str, options: Options, knowledge: Knowledge, search: GraphSearch) -> Learner:
+    refuse(_obstacles_to_smooth(options, knowledge, search, tables), tables)
+    # Tuned tables that hold signs keep the bins of the method that was asked for.
+    learner = loglinear.LogLinearLearner(bins=mdl_bins if tables == "tuned" else fine_bins)
+    plain = {
+        "structure": "search",
+        "start": "auto",
+        "criterion": "auto",
+        "screening": None,
+        "shortlist": None,
+    }
+    unsteered = all(options.peek(name) == value for name, value in plain.items())
+    if unsteered and options["max_parents"] != 0 and loglinear.can_grow_graph(knowledge):
+        return replace(learner, max_parents=options["max_parents"])
+    if search.criterion and options["start"] == "auto":
+        search = replace(search, start="nb")
+    learner = replace(learner, search=replace(search, perfect=True, coarse=True))
+    if search.criterion and search.criterion.conditional:
+        smoothing = _smoothing(options, knowledge, search)
+        return replace(learner, prior=options["prior"], smoothing=smoothing)
+    return learner
+
+
+LEARNERS: dict[str, Callable[[str, Options, Knowledge, GraphSearch], Learner]] = {
+    "local": _local,
+    "tuned": _tuned,
+    "smooth": _smooth,
+}
+"""How to build each learner, by the name that users give as `tables`."""
+
+
+def _graph_search(options: Options, knowledge: Knowledge) -> GraphSearch:
+    structure, perfect = options["structure"], options["perfect"]
+    if structure != "search":
+        most = options["max_parents"] if isinstance(structure, str) else None
+        return GraphSearch(structure, None, most, perfect)
+    automatic, start, most = (
+        options["criterion"] == "auto",
+        options["start"],
+        options["max_parents"],
+    )
+    kind = CRITERIA["loo-cll" if automatic else options["criterion"]]
+    wide = automatic and len(knowledge.names.nodes) > _WIDE
+    return GraphSearch(
+        start=start if start != "auto" else "nb" if automatic else "empty",
+        criterion=kind(**{field.name: options[field.name] for field in fields(kind)}),
+        max_parents="auto" if automatic and most is None else most,
+        perfect=perfect,
+        screening=options["screening"] or (_WIDE_SCREENING if wide else None),
+        shortlist=options["shortlist"] or (_WIDE_SHORTLIST if wide else None),
+    )
+
+
+def _smoothing(options: Options, knowledge: Knowledge, search: GraphSearch) -> float:
+    if options.peek("structure") == "nb" and not knowledge.required_arcs:
+        return 0.0  # no family has a smaller one to lean on
+    if options["smoothing"] != "auto":
+        return options["smoothing"]
+    automatic = search.criterion is not None and options["criterion"] == "auto"
+    return _AUTO_SMOOTHING if automatic and options["prior"] is not None else 0.0
+
+
+def _table_models(options: Options, tables: str) -> list[str]:
+    harmless = {"auto", "table"} if tables == "tuned" else {"auto"}
+    return ["cpd"] if set(options["cpd"].values()) - harmless else []
+
+
+def _obstacles_to_smooth(
+    options: Options, knowledge: Knowledge, search: GraphSearch, tables: str = "auto"
+) -> list[str]:
+    no_prior = ["prior=None"] if options.peek("prior") is None else []
+    return [*_table_models(options, tables), *loglinear.obstacles(knowledge, search), *no_prior]
+
+
+def _is_perfect(arcs: list) -> bool:
+    graph = nx.DiGraph(arcs)
+    return nx.moral_graph(graph).number_of_edges() == graph.number_of_edges()
+
+
+def _warn_of_surprises(obstacles: list[str], options: Options, knowledge: Knowledge) -> None:
+    """Two ways in which `tables="auto"` does what its user may not expect."""
+    arcs, target = knowledge.signs.arcs, knowledge.names.target
+    if len(obstacles) == 1 and arcs and all(child == target for _, child in arcs):
+        column = next(iter(arcs))[0]
+        warn(
+            f"The sign on the arc {column} -> {target} requires that arc, so this fit has local "
+            f"tables on MDL bins. For the default classifier, sign the column {column!r} itself. "
+            "To keep the arc, pass tables='local'.",
+            FitWarning,
+        )
+    if not obstacles and options["structure"] == "search" and options["criterion"] != "auto":
+        warn(
+            f"criterion={options['criterion']!r} chooses only the graph, so trace_ scores "
+            "frequency tables, and not the log-linear model that is returned. Pass tables='local' "
+            "for the model that is traced, or tables='smooth' to keep this one.",
+            FitWarning,
+        )

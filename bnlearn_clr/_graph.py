@@ -1,0 +1,89 @@
+"""A directed acyclic graph over node numbers, and the moves that change it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import networkx as nx
+import numpy as np
+
+from bnlearn_clr._kernels.paths import distant_ancestors
+
+ADD, DELETE, REVERSE = range(3)
+KINDS = ("add", "delete", "reverse")
+
+Arc = tuple[int, int]
+Parents = tuple[int, ...]
+Move = tuple[int, int, int]
+"""(kind, u, v), about the arc u -> v. Sorting moves gives the order in which ties are broken."""
+
+
+@dataclass(frozen=True)
+class Graph:
+    """`parents[v]` is sorted."""
+
+    parents: tuple[Parents, ...]
+
+    @classmethod
+    def from_arcs(cls, n_nodes: int, arcs: Iterable[Arc]) -> "Graph":
+        parents: list[set[int]] = [set() for _ in range(n_nodes)]
+        for u, v in arcs:
+            parents[v].add(int(u))
+        return cls(tuple(tuple(sorted(own)) for own in parents))
+
+    @cached_property
+    def arcs(self) -> list[Arc]:
+        return [(u, v) for v, own in enumerate(self.parents) for u in own]
+
+    @cached_property
+    def matrix(self) -> np.ndarray:
+        """`matrix[u, v]` says whether u -> v is an arc."""
+        n_nodes = len(self.parents)
+        matrix = np.zeros((n_nodes + 1, n_nodes), bool)  # the padding lands in the last row
+        matrix[self.padded.T, np.arange(n_nodes)] = True
+        return matrix[:-1]
+
+    @cached_property
+    def joined(self) -> np.ndarray:
+        """`[u, v]` says whether u and v are the same node, or have an arc either way."""
+        return self.matrix | self.matrix.T | np.eye(len(self.parents), dtype=bool)
+
+    @cached_property
+    def padded(self) -> np.ndarray:
+        """The parents as a row per node, ended by -1."""
+        width = 1 + max(map(len, self.parents))
+        return np.array([own + (-1,) * (width - len(own)) for own in self.parents], np.int64)
+
+    @cached_property
+    def distant_ancestors(self) -> np.ndarray:
+        """`[v, u]` says whether a path of two arcs or more leads from u to v."""
+        return distant_ancestors(self.padded)
+
+    def toggled(self, u: int, v: int) -> Parents:
+        """The parents of v, with u added if it is absent and removed if it is present."""
+        return tuple(sorted(set(self.parents[v]) ^ {u}))
+
+    def changes(self, move: Move) -> dict[int, Parents]:
+        """The nodes that a move touches, with their new parents."""
+        kind, u, v = move
+        changes = {v: self.toggled(u, v)}
+        if kind == REVERSE:
+            changes[u] = self.toggled(v, u)
+        return changes
+
+    def after(self, move: Move) -> "Graph":
+        changes = self.changes(move)
+        return Graph(tuple(changes.get(node, own) for node, own in enumerate(self.parents)))
+
+    def holding(self, node: int) -> list[int]:
+        """The nodes whose family holds this one."""
+        return [v for v, own in enumerate(self.parents) if v == node or node in own]
+
+    def is_perfect(self) -> bool:
+        """Whether any two parents of a node are joined."""
+        return all(self.joined[np.ix_(own, own)].all() for own in self.parents if len(own) > 1)
+
+
+def topological_order(parents: Sequence[Parents]) -> list[int]:
+    graph = nx.DiGraph({child: list(own) for child, own in enumerate(parents)})
+    return list(nx.lexicographical_topological_sort(graph.reverse(copy=False)))

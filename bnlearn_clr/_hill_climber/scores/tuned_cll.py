@@ -1,0 +1,104 @@
+"""The score of `bnc-full`: the CLL of each candidate after its tables are tuned on a sample."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bnlearn_clr._base.cache import Cache
+from bnlearn_clr._base.running import Runner
+from bnlearn_clr._cpd_factory.factory import Factory
+from bnlearn_clr._cpd_factory.tuning import Factor, Rows, Stack
+from bnlearn_clr._data.data import Data
+from bnlearn_clr._graph import Graph, Move, Parents
+from bnlearn_clr._hill_climber.climb import Score
+from bnlearn_clr._hill_climber.scores.cll import CLLScore
+from bnlearn_clr._hill_climber.scores.criterion import Criterion
+
+
+@dataclass(frozen=True)
+class TunedCLL(Criterion):
+    """The rows of the sample, the most iterations, and how many candidates a sweep tunes."""
+
+    tuning_rows: int
+    tuning_iterations: int
+    tuning_candidates: int | None
+
+    def score(self, factory: Factory, target: int, graph: Graph, runner: Runner) -> Score:
+        return TunedScore(factory, target, graph, runner, self)
+
+    def may_merge(self, data: Data) -> bool:
+        return False  # the sample is of rows
+
+
+class TunedScore:
+    """Each candidate starts from its frequencies, is tuned on the sample, and scored on all rows.
+
+    Two-fold validation on the current graph picks the number of iterations for each sweep.
+    """
+
+    def __init__(
+        self, factory: Factory, target: int, graph: Graph, runner: Runner, options: TunedCLL
+    ) -> None:
+        self.factory, self.target, self.runner, self.options = factory, target, runner, options
+        data = self.data = factory.data
+        self._chosen = np.sort(runner.rng.permutation(data.n_rows)[: options.tuning_rows])
+        self._sample = data.take(self._chosen)
+        # The frequencies must not have seen the half that judges the tuning.
+        halves = (
+            np.array_split(runner.rng.permutation(self._chosen), 2) if len(self._chosen) > 1 else []
+        )
+        self._halves = [
+            (
+                factory.on(data.take(np.setdiff1d(np.arange(data.n_rows), held))),
+                data.take(used),
+                data.take(held),
+            )
+            for used, held in zip(halves, halves[::-1], strict=True)
+        ]
+        self._factors = Cache(lambda entry: 3 * entry[0].start.nbytes + entry[1].nbytes)
+        self._untuned = CLLScore(factory, target, graph, runner)
+        self._iterations = self._validated_iterations(graph)
+        self.value = self._tuned(graph)
+        self._values: dict[Move, float] = {}
+
+    def gains(self, graph: Graph, moves: np.ndarray) -> np.ndarray:
+        untuned = self._untuned.gains(graph, moves)
+        promising = np.flatnonzero(self._untuned.affects_class(graph, moves))
+        promising = promising[np.argsort(-untuned[promising], kind="stable")]
+        gains, self._values = np.zeros(len(moves)), {}
+        for index in promising[: self.options.tuning_candidates]:
+            self.runner.check()
+            move = tuple(moves[index].tolist())
+            self._values[move] = self._tuned(graph.after(move))
+            gains[index] = self._values[move] - self.value
+        return gains
+
+    def apply(self, graph: Graph, move: Move) -> None:
+        self._untuned.apply(graph, move)
+        self.value = self._values[move]
+        self._iterations = self._validated_iterations(graph.after(move))
+
+    def _tuned(self, graph: Graph) -> float:
+        holders = graph.holding(self.target)
+        factors, cells = zip(*(self._factor(v, graph.parents[v]) for v in holders), strict=True)
+        stack = Stack(factors, self.target)
+        rows = stack.rows(self.data, cells)
+        *_, parameters = Rows(stack, rows.cells[self._chosen], self._sample).path(self._iterations)
+        return -rows.loss(parameters)
+
+    def _factor(self, child: int, parents: Parents) -> tuple[Factor, np.ndarray]:
+        def make() -> tuple[Factor, np.ndarray]:
+            factor = Factor.of(self.factory, self.target, child, parents)
+            return factor, factor.cells(self.data)
+
+        return self._factors.get((child, parents), make)
+
+    def _validated_iterations(self, graph: Graph) -> int:
+        losses = np.zeros(self.options.tuning_iterations + 1)
+        for factory, used, held in self._halves:
+            stack = Stack.of(factory, self.target, graph)
+            judge = stack.rows(held)
+            losses += [
+                judge.loss(point) for point in stack.rows(used).path(self.options.tuning_iterations)
+            ]
+        return int(np.argmin(losses))

@@ -1,0 +1,94 @@
+"""Everything that the user knows about a problem, whichever method is to learn from it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bnlearn_clr._base.messages import FitWarning, InputError, blaming, warn
+from bnlearn_clr._data import cells
+from bnlearn_clr._data.columns import Declarations
+from bnlearn_clr._knowledge import checks
+from bnlearn_clr._knowledge.names import NamedArc, Names
+from bnlearn_clr._knowledge.signs import Signs, read_signs
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """Nodes go by name. The last three fields stay as given, until the states are known."""
+
+    names: Names
+    declared: Declarations
+    signs: Signs
+    required_arcs: list[NamedArc]
+    forbidden_arcs: list[NamedArc]
+    class_order: tuple[Any, ...] | None
+    class_prior: Any
+    margin: Any
+    interactions: Any
+
+    @classmethod
+    def read(cls, arguments: Mapping[str, Any], names: Names) -> "Knowledge":
+        """Pick these out of an estimator's arguments, and check them. Any may be absent."""
+        with blaming("monotone"):
+            signs = read_signs(arguments.get("monotone"), names)
+        declared = _declarations(arguments, names, signs)
+        arcs = []
+        for key in ("required_arcs", "forbidden_arcs"):
+            with blaming(key):
+                arcs.append(names.arcs(arguments.get(key), key))
+        order = _class_order(arguments.get("class_order"), declared, names)
+        later = map(arguments.get, ("class_prior", "margin", "interactions"))
+        return cls(names, declared, signs, arcs[0], arcs[1], order, *later)
+
+    @property
+    def arc_signs(self) -> dict[NamedArc, int]:
+        """The signs on arcs, once every signed column is made a parent of the class."""
+        target = str(self.names.target)
+        return self.signs.arcs | {(name, target): s for name, s in self.signs.columns.items()}
+
+
+def _declarations(arguments: Mapping[str, Any], names: Names, signs: Signs) -> Declarations:
+    def by_column(key: str, read: Callable[[Any, str], Any]) -> dict[str, Any]:
+        with blaming(key):
+            return names.mapping(arguments.get(key), key, lambda n, v: read(v, f"{key}[{n!r}]"))
+
+    with blaming("categorical"):
+        keys = checks.several(arguments.get("categorical"))
+        categorical = {names.node(key, "categorical") for key in keys}
+    with blaming("missing"):
+        missing = checks.choice(arguments["missing"], "missing", ("state", "marginalize"))
+    declared = Declarations(
+        levels=by_column("levels", checks.ordered_values),
+        bins=by_column("bins", checks.cuts),
+        missing_values=by_column("missing_values", _missing_values),
+        categorical=categorical,
+        signed=signs.nodes,
+        blank_is_state=missing == "state",
+    )
+    for name in declared.bins:
+        if name in declared.levels or name in categorical or name == names.target:
+            message = f"{name!r} has bins, so it cannot be categorical, have levels or be y."
+            raise InputError(message, "bins")
+    return declared
+
+
+def _missing_values(values: Any, where: str) -> tuple[Any, ...]:
+    plain = (
+        value if isinstance(value, float) and np.isinf(value) else cells.plain(value, where)
+        for value in checks.several(values)
+        if value is not None and value == value
+    )
+    return tuple(str(value) if isinstance(value, cells.DATES) else value for value in plain)
+
+
+def _class_order(given: Any, declared: Declarations, names: Names) -> tuple[Any, ...] | None:
+    levels = declared.levels.get(str(names.target))
+    if given is None:
+        return levels
+    with blaming("class_order"):
+        order = checks.ordered_values(given, "class_order")
+    if levels not in (None, order):
+        warn(f"levels[{names.target!r}] has no effect: class_order overrides it.", FitWarning)
+    return order

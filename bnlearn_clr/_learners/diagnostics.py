@@ -1,0 +1,46 @@
+"""Warnings about a finished fit: solvers that fell short, and signs that the data contradict."""
+
+import numpy as np
+
+from bnlearn_clr._base.messages import FitWarning, listing, warn
+from bnlearn_clr._cpd_factory.contradictions import contradicted
+from bnlearn_clr._cpd_factory.factory import Factory
+from bnlearn_clr._cpd_factory.family import Family
+from bnlearn_clr._data.data import Counts
+from bnlearn_clr._network.network import Network
+
+
+def warn_of_statuses(network: Network) -> None:
+    def ended(status: str) -> dict[str, float]:
+        reports = {node.variable.name: node.cpd.report for node in network._nodes}
+        return {name: own.residual for name, own in reports.items() if own.status == status}
+
+    if short := ended("not converged"):
+        warn(
+            f"The fit of {listing(short)} did not converge (residual {max(short.values()):.2g}). "
+            "The tables obey every constraint, but may not be the best that do.",
+            FitWarning,
+        )
+    if separable := ended("separable"):
+        warn(
+            f"The rows of {listing(separable)} are separable, so with prior=None there is no "
+            "finite optimum: some coefficients are merely large. Fit with a prior.",
+            FitWarning,
+        )
+
+
+def warn_of_local_fits(factory: Factory, network: Network) -> None:
+    warn_of_statuses(network)
+    for child, node in enumerate(network._nodes):
+        if any(node.signs):
+            fitted = node.cpd.probabilities(node.counts.settings.T)
+            warn_of_contradictions(factory.family(child, node.parents), node.counts, fitted)
+
+
+def warn_of_contradictions(family: Family, counts: Counts, fitted: np.ndarray) -> None:
+    if names := contradicted(family, counts, fitted):
+        warn(
+            f"The data clearly contradict the sign of {listing(names)} on {family.child.name!r}. "
+            "The model obeys the sign all the same: check it, and the order of the levels.",
+            FitWarning,
+        )

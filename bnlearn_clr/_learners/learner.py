@@ -1,0 +1,113 @@
+"""What a learner takes, and what it returns."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from bnlearn_clr._base.messages import SignError
+from bnlearn_clr._base.running import Runner
+from bnlearn_clr._cpd_factory.factory import Factory
+from bnlearn_clr._cpd_factory.family import NodeSpec
+from bnlearn_clr._data.data import Data
+from bnlearn_clr._graph import Arc
+from bnlearn_clr._hill_climber.climb import Step
+from bnlearn_clr._knowledge.by_class import class_shares
+from bnlearn_clr._knowledge.knowledge import Knowledge
+from bnlearn_clr._knowledge.names import NamedArc
+from bnlearn_clr._learners.rows import LabelledRows
+from bnlearn_clr._loglinear.conversion import Factors
+from bnlearn_clr._network.network import Network
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Encoded rows, the factory that fills tables from them, and what the user knows."""
+
+    factory: Factory
+    knowledge: Knowledge
+
+    @classmethod
+    def of_frequencies(
+        cls, data: Data, knowledge: Knowledge, prior: float | None, smoothing: float
+    ) -> "Problem":
+        specs, target = [NodeSpec(prior=prior)] * len(data.sizes), str(knowledge.names.target)
+        return cls(Factory(data, specs, smoothing, backoff=data.numbers[target]), knowledge)
+
+    @property
+    def data(self) -> Data:
+        return self.factory.data
+
+    @property
+    def target(self) -> int:
+        return self.data.numbers[str(self.knowledge.names.target)]
+
+    def on(self, data: Data) -> "Problem":
+        return replace(self, factory=self.factory.on(data))
+
+    def numbered(self, arcs: Iterable[NamedArc]) -> list[Arc]:
+        return sorted({(self.data.numbers[u], self.data.numbers[v]) for u, v in arcs})
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Each node of the network holds its own parameters, and the report of its solver.
+
+    `terms` are the parameters of a method whose tables are only derived from them.
+    """
+
+    network: Network
+    trace: Sequence[Step] = ()
+    terms: Factors | None = None
+    log_likelihood: float | None = None
+
+
+class Learner(Protocol):
+    def describe(self) -> str:
+        """Say in a sentence or two where the bins, the graph and the tables come from."""
+
+    def prepare(self, rows: LabelledRows, knowledge: Knowledge) -> Problem:
+        """Cut the numbers into bins, and refuse what cannot be honoured. Learn nothing else."""
+
+    def fit(self, rows: LabelledRows, knowledge: Knowledge, runner: Runner) -> Fit: ...
+
+
+@dataclass(frozen=True)
+class Method:
+    """A learner, with the name and the reason that a fitted classifier gives for it."""
+
+    name: str
+    reason: str
+    learner: Learner
+
+
+def only_for_local_tables(knowledge: Knowledge) -> list[str]:
+    """What the user said that binds a single table, which tables fitted together cannot honour."""
+    said = {
+        "a sign on an arc": knowledge.signs.arcs,
+        "margin": knowledge.margin,
+        "interactions": knowledge.interactions,
+    }
+    return [what for what, given in said.items() if given]
+
+
+def refuse(obstacles: Sequence[str], tables: str) -> None:
+    if obstacles:
+        raise SignError(
+            f"Tables tuned for CLL (tables={tables!r}) cannot honour {' or '.join(obstacles)}. "
+            "Use tables='local'.",
+            "tables",
+        )
+
+
+def with_class_prior(network: Network, problem: Problem, pseudo_count: float | None) -> Network:
+    """Multiply every posterior by the true share over the training share of each class."""
+    if (given := problem.knowledge.class_prior) is None:
+        return network
+    nodes, target = list(network._nodes), problem.target
+    true = class_shares(given, nodes[target].variable.states)
+    counts = problem.data.count_table([target]) + (pseudo_count or 0)
+    factors = np.divide(true, counts / counts.sum(), out=np.ones(len(true)), where=counts > 0)
+    nodes[target] = replace(nodes[target], cpd=nodes[target].cpd.tilted(factors))
+    return Network(nodes)

@@ -1,0 +1,183 @@
+"""The default classifier: a log-linear posterior, and a network that holds it exactly."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from scipy.special import softmax
+
+from bnlearn_clr._base.limits import refuse_large_table
+from bnlearn_clr._base.messages import listing
+from bnlearn_clr._base.running import Runner
+from bnlearn_clr._cpd_factory.cpd import TableCPD
+from bnlearn_clr._cpd_factory.family import Family, NodeSpec
+from bnlearn_clr._data.data import Counts
+from bnlearn_clr._graph import ADD, Arc, Graph
+from bnlearn_clr._hill_climber import dependence
+from bnlearn_clr._hill_climber.climb import Step
+from bnlearn_clr._kernels.sums import softmax_loss
+from bnlearn_clr._knowledge.knowledge import Knowledge
+from bnlearn_clr._learners.bins import BinRule, fine_bins
+from bnlearn_clr._learners.diagnostics import (
+    warn_of_contradictions,
+    warn_of_statuses,
+)
+from bnlearn_clr._learners.graph_search import GraphSearch
+from bnlearn_clr._learners.imputation import completed
+from bnlearn_clr._learners.learner import (
+    Fit,
+    Problem,
+    only_for_local_tables,
+    refuse,
+    with_class_prior,
+)
+from bnlearn_clr._learners.rows import LabelledRows
+from bnlearn_clr._loglinear.bases import column_bases
+from bnlearn_clr._loglinear.conversion import log_factors, to_tables
+from bnlearn_clr._loglinear.joint import fit_joint
+from bnlearn_clr._loglinear.layout import Layout
+from bnlearn_clr._loglinear.model import Model
+from bnlearn_clr._loglinear.selection import State, select
+from bnlearn_clr._loglinear.signed import SignedEffects
+from bnlearn_clr._loglinear.triangulation import (
+    FixedTriangulation,
+    GrowingTriangulation,
+    Triangulation,
+)
+from bnlearn_clr._network.network import Network
+from bnlearn_clr._network.node import Node
+
+_MOST_PARENTS = 6
+_MOST_CELLS = 2**17
+_CELLS_PER_ROW = 100
+
+
+@dataclass(frozen=True)
+class LogLinearLearner:
+    """A signed column is a child of the class, and its effect rises by construction.
+
+    With a `search`, the terms must fit in the graph that it finds, on frequency tables with this
+    `prior` and `smoothing`. With none, the graph grows with the terms, up to `max_parents`.
+    """
+
+    search: GraphSearch | None = None
+    max_parents: int | None = None
+    bins: BinRule = fine_bins
+    prior: float | None = 1.0
+    smoothing: float = 0.0
+
+    def describe(self) -> str:
+        graph = self.search.describe() if self.search else "The interactions decide the graph"
+        bins = "fine" if self.bins is fine_bins else "MDL"
+        return f"{graph}, and its tables come from one log-linear model, on {bins} bins."
+
+    def prepare(self, rows: LabelledRows, knowledge: Knowledge) -> Problem:
+        refuse(obstacles(knowledge, self.search), "smooth")
+        data = rows.encode(knowledge, self.bins, validated=True)
+        problem = Problem.of_frequencies(data, knowledge, self.prior, self.smoothing)
+        (self.search or GraphSearch("nb")).check(problem)
+        return problem
+
+    def fit(self, rows: LabelledRows, knowledge: Knowledge, runner: Runner) -> Fit:
+        problem = completed(self.prepare(rows, knowledge), runner)
+        data, target = problem.data, problem.target
+        if self.search is None:
+            state = _fit_posterior(problem, self._limits(problem), runner)
+            terms, arcs = log_factors(state), _class_arcs(problem)
+            graph, tables = fit_joint(data, target, arcs, state.triangulation, terms, runner)
+            trace = _trace(state, graph)
+        else:
+            graph, trace = self.search.find(problem, runner)
+            for child, parents in enumerate(graph.parents):
+                refuse_large_table(data.variables[child].name, data.shape((*parents, child)))
+            state = _fit_posterior(problem, FixedTriangulation.of(graph, target), runner)
+            terms = log_factors(state)
+            tables = to_tables(data, target, graph, terms)[0]
+        network = _network(problem, graph, tables, state.model)
+        warn_of_statuses(network)
+        _warn_of_signs(problem, state.model)
+        return Fit(with_class_prior(network, problem, pseudo_count=1.0), trace, terms)
+
+    def _limits(self, problem: Problem) -> GrowingTriangulation:
+        data, target = problem.data, problem.target
+        cells = np.clip(_CELLS_PER_ROW * data.weights.sum(), 2**12, _MOST_CELLS)
+        return GrowingTriangulation(
+            data.sizes,
+            most_cells=float(cells / data.sizes[target]),
+            most_columns=self.max_parents or _MOST_PARENTS,
+            target=target,
+            forbidden=frozenset(problem.numbered(problem.knowledge.forbidden_arcs)),
+        )
+
+
+def obstacles(knowledge: Knowledge, search: GraphSearch | None) -> list[str]:
+    """What the user said that a log-linear posterior cannot honour."""
+    arcs = {(knowledge.names.target, column) for column in knowledge.signs.columns}
+    absent = arcs.intersection(knowledge.forbidden_arcs)
+    if search and search.criterion is None and not isinstance(search.start, str):
+        absent |= arcs.difference(search.given_arcs(knowledge))
+    found = only_for_local_tables(knowledge)
+    if cut_off := sorted(column for _, column in absent):
+        found.append(f"the sign of {listing(cut_off)} without an arc to it from the class")
+    return found
+
+
+def can_grow_graph(knowledge: Knowledge) -> bool:
+    """A graph that grows with the terms cannot be held to any arc but those from the class."""
+    return all(parent == knowledge.names.target for parent, _ in knowledge.required_arcs)
+
+
+def _signs(problem: Problem) -> dict[int, int]:
+    return {problem.data.numbers[name]: s for name, s in problem.knowledge.signs.columns.items()}
+
+
+def _class_arcs(problem: Problem) -> set[Arc]:
+    arcs = dependence.naive_arcs(problem.data, problem.target)
+    arcs += problem.numbered(problem.knowledge.required_arcs)
+    return set(arcs) - set(problem.numbered(problem.knowledge.forbidden_arcs))
+
+
+def _fit_posterior(problem: Problem, triangulation: Triangulation, runner: Runner) -> State:
+    data, target, signs = problem.data, problem.target, _signs(problem)
+    columns = dependence.features(data, target) if data.sizes[target] > 1 else []
+    columns = [v for v in columns if triangulation.including((v,)) is not None]
+    bases = column_bases(data, target, signs)
+    signed = SignedEffects(data, target, {v: sign for v, sign in signs.items() if v in columns})
+    mains = [(v,) for v in columns if len(bases[v].variances)]
+    return select(data, Layout(data, target, bases, signed, mains), triangulation, runner)
+
+
+def _network(problem: Problem, graph: Graph, tables: list[np.ndarray], model: Model) -> Network:
+    data, signs, nodes = problem.data, _signs(problem), []
+    report = model.solution.report("smooth")
+    for child, (parents, table) in enumerate(zip(graph.parents, tables, strict=True)):
+        own = tuple(signs.get(child, 0) * (parent == problem.target) for parent in parents)
+        counts = data.counts(child, parents)
+        nodes.append(Node(data.variables[child], parents, own, TableCPD(table, report), counts))
+    return Network(nodes)
+
+
+def _trace(state: State, graph: Graph) -> list[Step]:
+    """A step for each arc that an interaction brought in, with its estimated gain."""
+    model, gains = state.model, dict[Arc, float]()
+    for term, gain in state.gains.items():
+        arcs = [arc if graph.matrix[arc] else arc[::-1] for arc in combinations(term, 2)]
+        for arc in arcs:
+            gains[arc] = gains.get(arc, 0.0) + gain / len(arcs)
+    final = -softmax_loss(model.scores(model.point, model.cells), model.classes, model.data.weights)
+    scores = final - sum(gains.values()) + np.cumsum([*gains.values()])
+    return [Step((ADD, *arc), gains[arc], float(s)) for arc, s in zip(gains, scores, strict=True)]
+
+
+def _warn_of_signs(problem: Problem, model: Model) -> None:
+    if not (signs := problem.knowledge.signs.columns):
+        return
+    data, target = model.data, problem.target
+    columns = dependence.features(data, target)
+    parents = tuple(data.variables[v] for v in columns)
+    rows = data.weights[:, None] * (model.classes[:, None] == np.arange(data.sizes[target]))
+    warn_of_contradictions(
+        Family(data.variables[target], parents, NodeSpec(signs=signs)),
+        Counts(data.codes[columns].T, rows),
+        softmax(model.scores(model.point, model.cells), axis=1),
+    )

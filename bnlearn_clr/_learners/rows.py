@@ -1,0 +1,54 @@
+"""A classifier's training rows. The class is encoded; the columns wait for a learner's bins."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bnlearn_clr._base.messages import blaming, warn
+from bnlearn_clr._data.columns import ColumnReader
+from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._knowledge.knowledge import Knowledge
+from bnlearn_clr._knowledge.target import learn_target
+from bnlearn_clr._learners.bins import BinRule, supervised
+from bnlearn_clr._learners.copies import copies_as_weights
+
+
+@dataclass(frozen=True)
+class LabelledRows:
+    """Only the rows that have a weight and a class."""
+
+    frame: pd.DataFrame
+    weights: np.ndarray
+    target: Variable
+    classes: np.ndarray
+
+    @classmethod
+    def of(
+        cls, frame: pd.DataFrame, labels: pd.Series, weights: np.ndarray, knowledge: Knowledge
+    ) -> "LabelledRows":
+        name, signs, kept = str(knowledge.names.target), knowledge.signs, np.flatnonzero(weights)
+        with blaming("class_order"):
+            target = learn_target(
+                labels if len(kept) == len(labels) else labels.iloc[kept],
+                name,
+                knowledge.class_order,
+                knowledge.declared.missing_values.get(name, ()),
+                signed=bool(signs.columns) or name in signs.nodes,
+            )
+        known = target.codes >= 0
+        if not known.all():
+            warn(f"{np.count_nonzero(~known):,} row(s) have no class, and were dropped.")
+        kept = kept[known]
+        frame = frame if len(kept) == len(frame) else frame.iloc[kept]
+        return cls(frame, weights[kept], target.variable, target.codes[known])
+
+    def encode(self, knowledge: Knowledge, rule: BinRule, *, validated: bool = False) -> Data:
+        """`validated` says that the fit will hold some rows out."""
+        reader = ColumnReader(knowledge.declared, supervised(rule, self.classes), self.weights)
+        columns = [*reader.learn_all(self.frame), (self.target, self.classes)]
+        data = Data.from_columns(columns, self.weights)
+        if validated:
+            return copies_as_weights(data, data.numbers[self.target.name], self.frame)
+        return data

@@ -1,0 +1,82 @@
+"""Which interactions a graph can hold. A term needs its columns together in one family."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from bnlearn_clr._graph import Arc, Graph
+from bnlearn_clr._kernels.triangulation import triangulate
+from bnlearn_clr._loglinear.layout import Term
+
+
+@dataclass(frozen=True)
+class GrowingTriangulation:
+    """Pairs of columns that must be joined, and whose chordal closure keeps within the limits."""
+
+    sizes: np.ndarray
+    most_cells: float
+    most_columns: int
+    target: int
+    forbidden: frozenset[Arc]
+    pairs: frozenset[Arc] = frozenset()
+
+    def including(self, term: Term) -> "GrowingTriangulation | None":
+        if any((self.target, node) in self.forbidden for node in term):
+            return None
+        pairs = self.pairs.union(combinations(term, 2))
+        wider = replace(self, pairs=pairs)
+        return wider if len(pairs) == len(self.pairs) or wider._closure() is not None else None
+
+    def arcs(self) -> list[Arc]:
+        """Arcs among the columns that form a perfect graph."""
+        return self._closure() or []
+
+    def _closure(self) -> list[Arc] | None:
+        nodes, ends = np.unique(np.array(list(self.pairs), int), return_inverse=True)
+        ends = ends.reshape(-1, 2)
+        joined, order = np.zeros((len(nodes),) * 2, bool), np.empty(len(nodes), np.int64)
+        joined[ends[:, 0], ends[:, 1]] = joined[ends[:, 1], ends[:, 0]] = True
+        if not triangulate(joined, self.sizes[nodes], self.most_cells, self.most_columns, order):
+            return None
+        parents, children = np.nonzero(np.tril(joined[np.ix_(order, order)]))
+        arcs = list(
+            zip(nodes[order[parents]].tolist(), nodes[order[children]].tolist(), strict=True)
+        )
+        return arcs if self.forbidden.isdisjoint(arcs) else None
+
+
+@dataclass(frozen=True)
+class FixedTriangulation:
+    """The families of a given graph that hold the class."""
+
+    graph: Graph
+    families: tuple[frozenset[int], ...]
+
+    @classmethod
+    def of(cls, graph: Graph, target: int) -> "FixedTriangulation":
+        return cls(graph, tuple(frozenset((v, *graph.parents[v])) for v in graph.holding(target)))
+
+    def including(self, term: Term) -> "FixedTriangulation | None":
+        return self if any(family.issuperset(term) for family in self.families) else None
+
+    def arcs(self) -> list[Arc]:
+        return self.graph.arcs
+
+
+Triangulation = GrowingTriangulation | FixedTriangulation
+
+
+def admit(
+    triangulation: Triangulation, terms: Iterable[Term], most: int
+) -> tuple[Triangulation, list[Term]]:
+    """Take terms in order, skipping those that do not fit."""
+    taken: list[Term] = []
+    for term in terms:
+        if len(taken) == most:
+            break
+        if (wider := triangulation.including(term)) is not None:
+            triangulation = wider
+            taken.append(term)
+    return triangulation, taken

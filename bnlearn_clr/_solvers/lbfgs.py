@@ -1,0 +1,75 @@
+"""Preconditioned L-BFGS, for smooth problems that are too large for Newton's method.
+
+SciPy's version takes no preconditioner, and does not hand out its iterates.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from bnlearn_clr._solvers.report import Solution
+
+Function = Callable[[np.ndarray], tuple[float, np.ndarray]]
+"""Returns a value and its gradient."""
+
+_MEMORY = 8
+
+
+def iterates(
+    function: Function, point: np.ndarray, scaling: np.ndarray
+) -> Iterator[tuple[np.ndarray, float, float]]:
+    """Yield the start and each better point, with its value and the gain that seems to be left.
+
+    `scaling` is about 1 / curvature. The gain left is the quasi-Newton decrement g' H^-1 g / 2.
+    """
+    value, gradient = function(point)
+    history: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=_MEMORY)
+    length = 0.25
+    while True:
+        step = _direction(gradient, history, scaling)
+        slope = float(np.vdot(gradient, step))
+        yield point, value, -slope / 2
+        if not slope < -1e-14 * max(1.0, abs(value)):
+            return
+        for _ in range(30):
+            trial = point + length * step
+            reached, new_gradient = function(trial)
+            if reached <= value + 1e-4 * length * slope:
+                break
+            shrink = -slope * length / (2 * (reached - value - slope * length))
+            length *= min(shrink, 0.5) if shrink > 0.1 else 0.1
+        else:
+            return
+        moved, change = trial - point, new_gradient - gradient
+        if (curvature := float(np.vdot(moved, change))) > 0:
+            history.append((moved, change, curvature))
+        point, value, gradient, length = trial, reached, new_gradient, 1.0
+
+
+def _direction(gradient: np.ndarray, history: deque, scaling: np.ndarray) -> np.ndarray:
+    step, shares = -gradient, []
+    for moved, change, curvature in reversed(history):
+        shares.append(float(np.vdot(moved, step)) / curvature)
+        step -= shares[-1] * change
+    step *= scaling
+    if history:
+        _, change, curvature = history[-1]
+        step *= curvature / float(np.vdot(change, scaling * change))
+    for (moved, change, curvature), share in zip(history, reversed(shares), strict=True):
+        step += (share - float(np.vdot(change, step)) / curvature) * moved
+    return step
+
+
+def minimize(
+    function: Function, start: np.ndarray, scaling: np.ndarray, tolerance: float, most: int = 500
+) -> Solution:
+    """Descend until three steps together gain less than `tolerance` times max(1, |value|)."""
+    values: list[float] = []
+    for point, value, left in iterates(function, start, scaling):  # noqa: B007
+        values.append(value)
+        scale = max(1.0, abs(value))
+        flat = len(values) > 3 and values[-4] - value < tolerance * scale
+        if flat or len(values) > most:
+            break
+    return Solution(point, abs(left) / scale, len(values) - 1, early=flat)

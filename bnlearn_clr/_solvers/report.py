@@ -1,0 +1,43 @@
+"""What a solver found, and how well."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+OPTIMAL = 1e-7
+"""The largest residual that counts as optimal."""
+APPROXIMATE = 1e-2
+"""The largest residual at which a method may choose to stop, as its last digits are only noise."""
+
+
+@dataclass(frozen=True)
+class Report:
+    """`status` is "optimal", "approximate", "separable" or "not converged"."""
+
+    model: str
+    status: str = "optimal"
+    residual: float = 0.0
+    iterations: int = 0
+    n_constraints: int = 0
+
+
+@dataclass(frozen=True)
+class Solution:
+    """`residual` estimates how far the value is from the optimum, relative to max(1, |value|).
+
+    `early` says that the solver was asked for less than the optimum, and got that far.
+    """
+
+    point: np.ndarray
+    residual: float
+    iterations: int
+    early: bool = False
+
+    def report(self, model: str, n_constraints: int = 0, *, separable: bool = False) -> Report:
+        if self.residual <= OPTIMAL:
+            status = "separable" if separable else "optimal"
+        elif self.early and self.residual <= APPROXIMATE:
+            status = "approximate"
+        else:
+            status = "not converged"
+        return Report(model, status, float(self.residual), self.iterations, n_constraints)
