@@ -4,7 +4,6 @@ As in YAML 1.2, `no`, `on`, `12:30` and dates are text. So are `007` and every k
 """
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import yaml
@@ -18,6 +17,7 @@ _WHOLE = re.compile(r"[-+]?(0|[1-9][0-9]{0,29})")
 _NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]{0,29})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
 _BARE = re.compile(r"[A-Za-z_./][\w./-]*( -> [A-Za-z_][\w.-]*)?", re.ASCII)
 _MERGE = "<<"
+_TOO_DEEP = f"The config is nested more than {MAX_CONFIG_DEPTH} deep."
 
 
 class YamlError(ValueError):
@@ -28,115 +28,107 @@ class YamlError(ValueError):
 
 def parse(text: str) -> tuple[Any, dict[Place, int]]:
     """Return the data, and the line on which each place begins."""
+    builder = _Builder()
     try:
-        builder = _Builder(yaml.parse(text, yaml.BaseLoader))
-        return builder.document(), builder.lines
+        loader = _Loader(text)
+        data = builder.value(loader.get_node(), ()) if loader.check_node() else None
+        if loader.check_node():
+            raise _refusal(loader.peek_event(), "A config is one document, but here is a second.")
+        return data, builder.lines
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line if error.problem_mark else 0
-        raise YamlError(line + 1, _explain(error, "".join(text.splitlines()[line:][:1]))) from None
+        raise _explained(error, text) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position)
         raise YamlError(line + 1, "This line holds a control character.") from None
-    except (OverflowError, ValueError) as error:
-        if isinstance(error, YamlError):
-            raise
-        raise YamlError(1, f"This is not valid YAML: {error}.") from None  # such as "\UFFFFFFFF"
+    except RecursionError:
+        raise YamlError(loader.line + 1, _TOO_DEEP) from None
+    except YamlError:
+        raise
+    except (OverflowError, ValueError) as error:  # such as "\UFFFFFFFF"
+        raise YamlError(loader.line + 1, f"This is not valid YAML: {error}.") from None
 
 
-def _explain(error: yaml.MarkedYAMLError, line: str) -> str:
-    if re.search(r":\s+-\s*($|[#,}])", line):
-        return 'To YAML, a bare - starts a list. Put the sign in quotes: "-".'
-    if "'\\t'" in str(error.problem):
-        return "YAML does not allow tabs here. Indent with spaces."
-    return (
-        f"This is not valid YAML: {error.problem}. Check the indentation, and put quotes around "
-        "names that hold symbols."
-    )
+def _explained(error: Any, text: str) -> YamlError:
+    mark = error.problem_mark
+    if re.search(r":\s+-\s*($|[#,}])", "".join(text.splitlines()[mark.line :][:1])):
+        message = 'To YAML, a bare - starts a list. Put the sign in quotes: "-".'
+    elif text.startswith("\t", mark.index):
+        message = "YAML does not allow tabs here. Indent with spaces."
+    else:
+        message = (
+            f"This is not valid YAML: {error.problem}. Check the indentation, and put quotes "
+            "around names that hold symbols."
+        )
+    return YamlError(mark.line + 1, message)
 
 
-class _Builder:
-    """An alias replays its anchor's events, so that the limits see what it expands to."""
+class _Loader(yaml.BaseLoader):
+    """An anchor counts from the end of its value, so that no value can hold itself."""
 
-    def __init__(self, events: Iterator[Any]) -> None:
-        self.lines: dict[Place, int] = {}
-        self._source = events
-        self._seen: list[Any] = []
-        self._replay: list[Any] = []
-        self._anchors: dict[str, slice] = {}
-        self._size = 0
-
-    def document(self) -> Any:
-        next(self._source)
-        if isinstance(next(self._source), yaml.StreamEndEvent):
-            return None
-        data = self._value(self._next(), ())
-        next(self._source)
-        if not isinstance(event := next(self._source), yaml.StreamEndEvent):
-            raise _refusal(event, "A config is one document, but a second starts here.")
-        return data
-
-    def _next(self) -> Any:
-        event = self._replay.pop() if self._replay else next(self._source)
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event = self.peek_event()
         if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
+            if event.anchor not in self.anchors:
                 message = f"*{event.anchor} refers to no finished anchor. If it is text, quote it."
                 raise _refusal(event, message)
-            self._replay = self._seen[self._anchors[str(event.anchor)]][::-1]
-            event = self._replay.pop()
-        self._size += 4 + len(getattr(event, "value", ""))
-        if self._size > 2 * MAX_CONFIG_BYTES:
-            raise _refusal(event, "The config is too large, once its aliases are written out.")
-        if getattr(event, "tag", None) is not None:
+            return super().compose_node(parent, index)
+        if event.tag is not None:
             raise _refusal(event, "Tags, which start with !, are not allowed. Quote such text.")
-        self._seen.append(event)
-        return event
+        anchor, event.anchor = event.anchor, None
+        node = super().compose_node(parent, index)
+        if index is not None:  # only values are anchored, and not keys
+            self.anchors[anchor] = node
+        return node
 
-    def _value(self, event: Any, place: Place) -> Any:
+
+# The libraries' own values would change what a config means. ruamel.yaml 0.19 and PyYAML 6 read the
+# state 007 as 7, 1_000 as 1000, 2024-01-31 as a date and the key 2020 as a number, and refuse "=".
+class _Builder:
+    """Data from nodes. Each alias is built afresh, so the limits see what it expands to."""
+
+    def __init__(self) -> None:
+        self.lines: dict[Place, int] = {}
+        self._size = 0
+
+    def value(self, node: Any, place: Place) -> Any:
         if len(place) > MAX_CONFIG_DEPTH:
-            raise _refusal(event, f"The config is nested more than {MAX_CONFIG_DEPTH} deep.")
-        self.lines.setdefault(place, event.start_mark.line + 1)
-        start, anchor, event.anchor = len(self._seen) - 1, event.anchor, None
-        value: Any
-        if isinstance(event, yaml.ScalarEvent):
-            value = _text(event) if event.style else typed(event.value)
-        elif isinstance(event, yaml.SequenceStartEvent):
-            value = []
-            while not isinstance(item := self._next(), yaml.SequenceEndEvent):
-                value.append(self._value(item, (*place, len(value))))
-        else:
-            value = self._mapping(place)
-        if anchor is not None:
-            self._anchors[anchor] = slice(start, len(self._seen))
-        return value
-
-    def _mapping(self, place: Place) -> dict[str, Any]:
+            raise _refusal(node, _TOO_DEEP)
+        self._size += 3 + len(node.value)
+        if self._size > 2 * MAX_CONFIG_BYTES:
+            raise _refusal(node, "The config is too large, once its aliases are written out.")
+        self.lines.setdefault(place, _line(node))
+        if isinstance(node, yaml.ScalarNode):
+            return _text(node) if node.style else typed(node.value)
+        if isinstance(node, yaml.SequenceNode):
+            return [self.value(item, (*place, k)) for k, item in enumerate(node.value)]
         own: dict[str, Any] = {}
-        while not isinstance(event := self._next(), yaml.MappingEndEvent):
-            if not isinstance(event, yaml.ScalarEvent):
-                raise _refusal(event, "A key must be text. Write an arc as parent -> child.")
-            if (key := _text(event)) in own:
+        for name, item in node.value:
+            self._size += len(name.value)
+            if (key := _text(name)) in own:
                 first = self.lines[*place, key]
-                raise _refusal(event, f"The key {key!r} is repeated from line {first}.")
-            self.lines[*place, key] = _line(event)
-            own[key] = self._value(self._next(), (*place, key))
+                raise _refusal(name, f"The key {key!r} is repeated from line {first}.")
+            self.lines[*place, key] = _line(name)
+            own[key] = self.value(item, (*place, key))
             if key == _MERGE and not isinstance(own[key], dict):
-                raise _refusal(event, "<< takes one mapping, as in <<: *name.")
+                raise _refusal(name, "<< takes one mapping, as in <<: *name.")
         return own.pop(_MERGE, {}) | own
 
 
-def _line(event: Any) -> int:
-    return event.start_mark.line + 1
+def _line(node: Any) -> int:
+    return node.start_mark.line + 1
 
 
-def _refusal(event: Any, message: str) -> YamlError:
-    return YamlError(_line(event), message)
+def _refusal(node: Any, message: str) -> YamlError:
+    return YamlError(_line(node), message)
 
 
-def _text(event: Any) -> str:
+def _text(node: yaml.Node) -> str:
+    if not isinstance(node, yaml.ScalarNode):
+        raise _refusal(node, "A key must be text. Write an arc as parent -> child.")
     try:  # JSON, which is YAML too, writes some characters as a pair of escapes
-        return event.value.encode("utf-16", "surrogatepass").decode("utf-16")
+        return node.value.encode("utf-16", "surrogatepass").decode("utf-16")
     except UnicodeError:
-        raise _refusal(event, "An escape in this text is not a character.") from None
+        raise _refusal(node, "An escape in this text is not a character.") from None
 
 
 def typed(text: str) -> Any:

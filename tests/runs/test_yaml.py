@@ -32,6 +32,11 @@ def test_aliases_and_merges_give_independent_copies():
     assert lines["b", "y"] == 2
 
 
+def test_an_alias_is_the_last_finished_value_of_that_name():
+    data, _ = parse("a: &x 1\nb: &x [*x]\n&x c: 3\nd: *x")
+    assert data == {"a": 1, "b": [1], "c": 3, "d": [1]}
+
+
 _BOMB = "a0: &a0 [x, x]\n" + "".join(
     f"a{k + 1}: &a{k + 1} [{', '.join([f'*a{k}'] * 9)}]\n" for k in range(15)
 )
