@@ -193,13 +193,9 @@ def _clearest(track: np.ndarray, others: list[np.ndarray]) -> np.ndarray:
 
 
 def _arrow(ax: Axes, route: np.ndarray, sign: int) -> None:
-    colour, tip = _SIGN_COLOURS[sign], route[-1]
-    heading = (tip - route[-5]) / np.linalg.norm(tip - route[-5])
-    base, side = tip - _HEAD * heading, 0.42 * _HEAD * heading[::-1]
-    # The line stops at the head, or it would blunt the point.
-    overshoot = np.maximum((route - base) @ heading, 0)
-    codes = [Path.MOVETO, *[Path.CURVE4] * (len(route) - 1)]
-    line = Path(route - overshoot[:, None] * heading, codes)
+    colour, base, tip = _SIGN_COLOURS[sign], route[-4], route[-1]
+    side = 0.42 * (tip - base)[::-1] * [1, -1]
+    line = Path(route[:-3], [Path.MOVETO, *[Path.CURVE4] * (len(route) - 4)])
     ax.add_artist(PathPatch(line, fill=False, ec=colour, lw=1.3 if sign else 0.9))
     ax.add_artist(Polygon([tip, base + side, base - side], fc=colour, lw=0))
 

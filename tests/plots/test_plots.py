@@ -73,6 +73,17 @@ def test_37_nodes_are_readable(ax, preset):
     assert max(picture.inches) < 18
 
 
+def test_each_arrow_runs_from_its_parents_edge_to_its_childs(capfd):
+    model = BNCClassifier.from_preset("tan").fit(*load_dataset("pima"))
+    for aspect in (0.2, 5):  # down, and to the right
+        layout = Picture.of(model, None, aspect).layout
+        for arc, route in layout.routes.items():
+            for node, end in zip(arc, route[[0, -1]], strict=True):
+                centre, size = layout.boxes[node]
+                assert abs(max(abs(end - centre) - size / 2)) < 2
+    assert capfd.readouterr().err == ""
+
+
 def test_many_parents_are_shaded_and_keep_their_signs(ax):
     X = np.random.default_rng(0).integers(2, size=(30, 40))
     plots.plot_network(CLRClassifier(monotone={0: 1, 1: -1}).fit(X, X[:, 0]), ax=ax)
