@@ -4,18 +4,20 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TextIO
 
 import pandas as pd
 
 from bnlearn_clr._base.files import replacing
-from bnlearn_clr._base.messages import listing, unknown
+from bnlearn_clr._base.messages import listing
 from bnlearn_clr._cli.outputs import check_destination
 from bnlearn_clr._cli.parser import reading_options
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._estimators.loading import load
 from bnlearn_clr._io.tables import read_chunks, write_csv
+from bnlearn_clr._runs.problems import unknown_column
 
 
 def main(options: Namespace) -> None:
@@ -39,15 +41,11 @@ def _chunks(options: Namespace, variables: list[Variable]) -> Iterator[pd.DataFr
     try:
         yield from read_chunks(options.data, needed=frozenset(v.name for v in variables), **reading)
     except ValueError as error:
-        for name in states:
-            if (parts := str(error).partition(f"Unknown column {name!r}. "))[1]:
-                raise _lacking(options.data, [name], parts[2]) from None
+        if unknown_column(error) in states:
+            del reading["text_columns"]  # to see which columns the file does have
+            first = next(read_chunks(options.data, needed=frozenset(), **reading))
+            _refuse_absent(variables, first, options.data)
         raise
-
-
-def _lacking(path: Path, names: list[str], hint: str) -> ValueError:
-    hint = hint if hint.startswith("Did") else "A column that was not measured may be left empty."
-    return ValueError(f"{path} lacks the model's column(s) {listing(names)}. {hint}")
 
 
 def _is_text(variable: Variable) -> bool:
@@ -67,9 +65,11 @@ def _output(path: Path | None) -> Iterator[TextIO]:
 
 def _refuse_absent(variables: list[Variable], chunk: pd.DataFrame, path: Path) -> None:
     if absent := [own.name for own in variables if own.name not in chunk and not own.ignored]:
-        spare = [name for name in chunk if name not in {own.name for own in variables}]
-        hint = str(unknown("column", absent[0], spare)).partition(f"{absent[0]!r}. ")[2]
-        raise _lacking(path, absent, hint)
+        spare = {name.casefold(): name for name in chunk if name not in {v.name for v in variables}}
+        hint = "A column that was not measured may be left empty."
+        if close := get_close_matches(absent[0].casefold(), spare, n=1):
+            hint = f"Did you mean {spare[close[0]]!r}?"
+        raise ValueError(f"{path} lacks the model's column(s) {listing(absent)}. {hint}")
 
 
 def _predictions(model: Any, chunk: pd.DataFrame, id_column: str | None) -> pd.DataFrame:

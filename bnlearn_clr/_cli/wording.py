@@ -60,9 +60,8 @@ def plain_warnings(command: str) -> Iterator[None]:
 
     def show(message: Warning | str, *_: object, **__: object) -> None:
         text = " ".join(str(message).split())
-        # Each chunk of a file may hold other unseen values, but one line for the column will do.
-        key = re.sub(" holds .*, which the model has not seen", "", text)
-        if key not in seen:
+        # Each chunk of a file may hold other unseen values, but one line for the topic will do.
+        if (key := getattr(message, "topic", None) or text) not in seen:
             seen.add(key)
             say("warning", as_options(text, command))
 

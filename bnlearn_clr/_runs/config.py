@@ -34,6 +34,10 @@ _KINDS = {
     "list_type": "a list, such as [a, b]",
     "int_type": "a whole number",
     "string_type": "text",
+    "literal_error": "{expected}",
+    "greater_than_equal": "greater than or equal to {ge}",
+    "less_than_equal": "less than or equal to {le}",
+    "less_than": "less than {lt}",
 }
 
 
@@ -159,7 +163,9 @@ def _describe(error: Mapping[str, Any]) -> str:
         return str(unknown(key.removesuffix("s"), error["input"], _CHOICES[key]))
     if place in (("datasets",), ("models",)):
         return "Give each entry a name, as in name: {key: value}. This is not a list."
-    wanted = _KINDS.get(kind) or error["msg"].removeprefix("Input should be ")
+    if kind not in _KINDS:
+        return f"{error['msg']}."
+    wanted = _KINDS[kind].format_map(error.get("ctx", {}))
     return f"This must be {wanted}, not {'empty' if error['input'] is None else found}."
 
 

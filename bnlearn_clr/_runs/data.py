@@ -16,7 +16,7 @@ from bnlearn_clr._io.tables import read_table
 from bnlearn_clr._knowledge import checks
 from bnlearn_clr._knowledge.target import learn_target
 from bnlearn_clr._runs.notes import collecting
-from bnlearn_clr._runs.problems import ConfigError, at
+from bnlearn_clr._runs.problems import ConfigError, at, unknown_column
 from bnlearn_clr._runs.schema import DatasetSpec, Reading
 
 _SUFFIXES = (".csv", ".tsv", ".arff", ".parquet", ".pq", ".xlsx", ".xlsm")
@@ -129,7 +129,7 @@ def _read(entry: str, spec: DatasetSpec, path: Path) -> pd.DataFrame:
         frame = _read_table(spec, path, text)
     except ValueError as error:
         for key, names in as_text.items():
-            if any(f"Unknown column {name!r}" in str(error) for name in names):
+            if unknown_column(error) in names:
                 raise ConfigError(("datasets", entry, key), str(error)) from None
         raise
     for role in _ROLES:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from bnlearn_clr._base.messages import UnknownName
+
 Place = tuple[str | int, ...]
 """The keys and list positions that lead to a value."""
 
@@ -25,6 +27,13 @@ def at(*place: str | int) -> Iterator[None]:
         raise
     except (ValueError, TypeError, OSError) as error:
         raise ConfigError(place, str(error)) from error
+
+
+def unknown_column(error: BaseException | None) -> object:
+    """The column whose absence led to this error, or None."""
+    while error is not None and not isinstance(error, UnknownName):
+        error = error.__context__  # the reader rewords its refusals, to name the file
+    return error.name if error is not None and error.kind == "column" else None
 
 
 def dotted(place: Place) -> str:

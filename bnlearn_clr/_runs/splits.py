@@ -99,8 +99,7 @@ def _folds(
     if method == "grouped":
         return GroupKFold(n_folds).split(codes, groups=units)
     splitter = StratifiedKFold if method == "stratified" else KFold
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # that a class is rare
         return list(splitter(n_folds, shuffle=True, random_state=seed).split(codes, codes))
 
 

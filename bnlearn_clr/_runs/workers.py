@@ -109,12 +109,13 @@ def _same(dataset: Dataset) -> Dataset:
     return dataset
 
 
+# joblib 1.6's Dask backend gives up with the first fit that it loses: one job that killed its
+# workers ended a run of 60 with 3 results. Here that job fails alone.
 def _on_dask(jobs: Sequence[Job], datasets: Mapping[str, Dataset], client: Any) -> Results:
     from distributed import as_completed
 
     # Scattered data would die with its worker. As a task's result, it is made again.
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # that the data are large
         names = {job.dataset for job in jobs}
         shared = {name: client.submit(partial(_same, datasets[name]), pure=False) for name in names}
     waiting = {

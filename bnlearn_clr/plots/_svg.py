@@ -27,11 +27,12 @@ def to_svg(draw: Callable[..., object], inches: tuple[float, float], title: str)
     """Call `draw(ax=...)` on a new figure. `title` is for readers who cannot see it."""
     text = io.StringIO()
     # A fixed salt makes the ids, and so the page, the same from run to run.
-    with style.context(["default", _SETTINGS, {"svg.hashsalt": title}]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text
+    with style.context(["default", _SETTINGS, {"svg.hashsalt": title}]):
         figure = Figure(inches, layout="constrained")
         draw(ax=figure.add_subplot())
-        figure.savefig(text, format="svg", metadata=_NO_METADATA)
+        # matplotlib warns of glyphs that its fonts lack, but the browser draws the text.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            figure.savefig(text, format="svg", metadata=_NO_METADATA)
     svg = text.getvalue().partition("<svg")[2]
     # Inside a page, this style rule would reach every element, and these ids would repeat.
     svg = re.sub(r"<style.*?</style>", "", svg, count=1, flags=re.DOTALL)

@@ -142,6 +142,7 @@ def test_export(command, model):
         ("predict m.bnc data.csv --id key", "Unknown column 'key'"),
         ("predict m.bnc age.csv", "lacks the model's column(s) 'age'. Did you mean 'AGE'"),
         ("predict m.bnc dose.csv", "lacks the model's column(s) 'dose'. Did you mean 'DOSE'"),
+        ("predict m.bnc few.csv", "column(s) 'dose', 'smoker'. A column that was not measured"),
         ("export m.bnc m.png", "Use .bif"),
         ("init data.csv --target outcome", "Unknown column 'outcome'"),
         ("run no.yaml", "no.yaml: No such file"),
@@ -154,6 +155,7 @@ def test_a_mistake_is_one_line(command, model, line, message):
     model.network_.save("network.bnc")
     for name in ("age", "dose"):
         patients().rename(columns={name: name.upper()}).to_csv(f"{name}.csv", index=False)
+    patients()[["age", "ill"]].to_csv("few.csv", index=False)
     printed = command(*line.split(), status=1)
     assert printed.out == "" and not Path("x").exists()
     assert re.fullmatch("error: .*\n", printed.err) and message in printed.err

@@ -80,6 +80,8 @@ def test_no_and_yes_match_the_file_and_bare_signs_work():
         ("max_depth: 2", "max_dept: 2", "mean 'max_depth'"),
         ("max_depth: 2", "max_depth: -2", "line 13, at models.tree.max_depth: "),
         ("folds: 3", "folds: 1", "line 15, at evaluation.folds: .*greater than or equal to 2"),
+        ("folds: 3", "repeats: 1001", "at evaluation.repeats: .*less than or equal to 1000, not"),
+        ("folds: 3", "seed: 2147483648", "at evaluation.seed: .*be less than 2147483648, not"),
         ("folds: 3", "folds: 80", "at evaluation.folds: 'd' cannot be cut into 80"),
         ("folds: 3", "method: grouped", "at datasets.d.group: .*needs this key"),
         ("folds: 3", "sizes: [5]", "at evaluation.sizes: .*does not use"),
