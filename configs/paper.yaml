@@ -4,6 +4,9 @@
 #   bnlearn-clr run configs/paper.yaml
 #   bnlearn-clr run configs/paper.yaml --data FOLDER --jobs -1   # other data sets, on every core
 #   bnlearn-clr run configs/paper.yaml --set evaluation.method=kfold   # folds not stratified
+#
+# The tests of significance count each file once, so no two files should share rows. Four of the
+# paper's 25 sets repeat another, and docs/study.md leaves them out.
 version: 1
 
 datasets:
