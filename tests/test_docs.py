@@ -3,10 +3,14 @@
 import inspect
 import re
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
 import bnlearn_clr
+from bnlearn_clr._cpd_factory.models import MODELS
+from bnlearn_clr._estimators.methods import LEARNERS
+from bnlearn_clr._hill_climber.scores import CRITERIA
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -19,8 +23,9 @@ EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "__main__"}
-    for example in EXAMPLE.findall(page.read_text()):
-        exec(compile(example, page.name, "exec"), names)
+    with patch.dict(CRITERIA), patch.dict(MODELS), patch.dict(LEARNERS):  # examples add to them
+        for example in EXAMPLE.findall(page.read_text()):
+            exec(compile(example, page.name, "exec"), names)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

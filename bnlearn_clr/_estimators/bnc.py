@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from typing import Any, Self
 
 import pandas as pd
@@ -21,6 +22,7 @@ from bnlearn_clr._learners.learner import Fit, Method
 _TRACE_COLUMNS = ["move", "parent", "child", "gain", "score"]
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class BNCClassifier(NetworkClassifier):
     """A Bayesian network classifier. With no arguments it is the most accurate one we have.
 
@@ -64,78 +66,40 @@ class BNCClassifier(NetworkClassifier):
 
     _KIND = "BNCClassifier"
 
-    def __init__(
-        self,
-        *,
-        monotone: Mapping[Any, Any] | None = None,
-        levels: Mapping[Any, Any] | None = None,
-        class_order: Any = None,
-        class_name: str | None = None,
-        categorical: Any = None,
-        bins: Mapping[Any, Any] | None = None,
-        missing: str = "state",
-        missing_values: Mapping[Any, Any] | None = None,
-        structure: Any = "search",
-        start: Any = "auto",
-        criterion: str = "auto",
-        max_parents: int | None = None,
-        required_arcs: Any = None,
-        forbidden_arcs: Any = None,
-        perfect: bool = False,
-        tables: str = "auto",
-        cpd: str | Mapping[Any, str] = "auto",
-        margin: Mapping[str, Any] | None = None,
-        interactions: str | Mapping[Any, Any] | None = None,
-        prior: str | float | None = "auto",
-        smoothing: str | float = "auto",
-        equivalent_sample_size: float = 10.0,
-        tuning_rows: int = 200,
-        tuning_iterations: int = 10,
-        tuning_candidates: int | None = None,
-        screening: int | None = None,
-        shortlist: int | None = None,
-        costs: Any = None,
-        decision: str = "most-probable",
-        class_prior: Any = None,
-        max_time: float | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        progress: bool = True,
-    ) -> None:
-        self.monotone = monotone
-        self.levels = levels
-        self.class_order = class_order
-        self.class_name = class_name
-        self.categorical = categorical
-        self.bins = bins
-        self.missing = missing
-        self.missing_values = missing_values
-        self.structure = structure
-        self.start = start
-        self.criterion = criterion
-        self.max_parents = max_parents
-        self.required_arcs = required_arcs
-        self.forbidden_arcs = forbidden_arcs
-        self.perfect = perfect
-        self.tables = tables
-        self.cpd = cpd
-        self.margin = margin
-        self.interactions = interactions
-        self.prior = prior
-        self.smoothing = smoothing
-        self.equivalent_sample_size = equivalent_sample_size
-        self.tuning_rows = tuning_rows
-        self.tuning_iterations = tuning_iterations
-        self.tuning_candidates = tuning_candidates
-        self.screening = screening
-        self.shortlist = shortlist
-        self.costs = costs
-        self.decision = decision
-        self.class_prior = class_prior
-        self.max_time = max_time
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.progress = progress
+    monotone: Mapping[Any, Any] | None = None
+    levels: Mapping[Any, Any] | None = None
+    class_order: Any = None
+    class_name: str | None = None
+    categorical: Any = None
+    bins: Mapping[Any, Any] | None = None
+    missing: str = "state"
+    missing_values: Mapping[Any, Any] | None = None
+    structure: Any = "search"
+    start: Any = "auto"
+    criterion: str = "auto"
+    max_parents: int | None = None
+    required_arcs: Any = None
+    forbidden_arcs: Any = None
+    perfect: bool = False
+    tables: str = "auto"
+    cpd: str | Mapping[Any, str] = "auto"
+    margin: Mapping[str, Any] | None = None
+    interactions: str | Mapping[Any, Any] | None = None
+    prior: str | float | None = "auto"
+    smoothing: str | float = "auto"
+    equivalent_sample_size: float = 10.0
+    tuning_rows: int = 200
+    tuning_iterations: int = 10
+    tuning_candidates: int | None = None
+    screening: int | None = None
+    shortlist: int | None = None
+    costs: Any = None
+    decision: str = "most-probable"
+    class_prior: Any = None
+    max_time: float | None = None
+    n_jobs: int | None = None
+    random_state: Any = None
+    progress: bool = True
 
     @classmethod
     def from_preset(cls, name: str, **overrides: Any) -> Self:
@@ -157,7 +121,7 @@ class BNCClassifier(NetworkClassifier):
 
     def _choose_method(self, knowledge: Knowledge) -> Method:
         options = Options(vars(self), vars(BNCClassifier()), knowledge.names)
-        return choose_method(self.tables, options, knowledge)
+        return choose_method(options, knowledge)
 
     def _running(self) -> AbstractContextManager[Runner]:
         with blaming("max_time"):

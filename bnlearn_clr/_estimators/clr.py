@@ -1,6 +1,7 @@
 """The classifier that is one constrained logistic node."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -15,6 +16,7 @@ from bnlearn_clr._learners.learner import Fit, Method
 from bnlearn_clr._learners.logistic import LogisticLearner
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class CLRClassifier(NetworkClassifier):
     """Constrained logistic regression: a network in which every column is a parent of the class.
 
@@ -45,40 +47,21 @@ class CLRClassifier(NetworkClassifier):
     _KIND = "CLRClassifier"
     _FITS_NO_ROWS = True  # the prior alone gives a table
 
-    def __init__(
-        self,
-        *,
-        model: str = "auto",
-        monotone: Mapping[Any, Any] | None = None,
-        margin: Mapping[str, Any] | None = None,
-        interactions: str | Mapping[Any, Any] | None = None,
-        prior: str | float | None = "auto",
-        levels: Mapping[Any, Any] | None = None,
-        class_order: Any = None,
-        class_name: str | None = None,
-        categorical: Any = None,
-        bins: Mapping[Any, Any] | None = None,
-        missing: str = "state",
-        missing_values: Mapping[Any, Any] | None = None,
-        costs: Any = None,
-        decision: str = "most-probable",
-        class_prior: Any = None,
-    ) -> None:
-        self.model = model
-        self.monotone = monotone
-        self.margin = margin
-        self.interactions = interactions
-        self.prior = prior
-        self.levels = levels
-        self.class_order = class_order
-        self.class_name = class_name
-        self.categorical = categorical
-        self.bins = bins
-        self.missing = missing
-        self.missing_values = missing_values
-        self.costs = costs
-        self.decision = decision
-        self.class_prior = class_prior
+    model: str = "auto"
+    monotone: Mapping[Any, Any] | None = None
+    margin: Mapping[str, Any] | None = None
+    interactions: str | Mapping[Any, Any] | None = None
+    prior: str | float | None = "auto"
+    levels: Mapping[Any, Any] | None = None
+    class_order: Any = None
+    class_name: str | None = None
+    categorical: Any = None
+    bins: Mapping[Any, Any] | None = None
+    missing: str = "state"
+    missing_values: Mapping[Any, Any] | None = None
+    costs: Any = None
+    decision: str = "most-probable"
+    class_prior: Any = None
 
     @property
     def coef_(self) -> pd.DataFrame:

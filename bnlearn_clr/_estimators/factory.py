@@ -1,6 +1,7 @@
 """Tables for a structure that the user already has."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -15,6 +16,7 @@ from bnlearn_clr._learners.given_graph import GivenGraphLearner
 from bnlearn_clr._network.network import Network
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class CPDFactory(BaseEstimator):
     """Fills the tables of a given network, under signs on its arcs.
 
@@ -31,30 +33,16 @@ class CPDFactory(BaseEstimator):
         Blanks are summed out by EM unless they are to be a state of their own.
     """
 
-    def __init__(
-        self,
-        *,
-        model: str | Mapping[Any, str] = "auto",
-        monotone: Mapping[Any, Any] | None = None,
-        margin: Mapping[str, Any] | None = None,
-        interactions: str | Mapping[Any, Any] | None = None,
-        prior: str | float | None = "auto",
-        levels: Mapping[Any, Any] | None = None,
-        categorical: Any = None,
-        bins: Mapping[Any, Any] | None = None,
-        missing: str = "marginalize",
-        missing_values: Mapping[Any, Any] | None = None,
-    ) -> None:
-        self.model = model
-        self.monotone = monotone
-        self.margin = margin
-        self.interactions = interactions
-        self.prior = prior
-        self.levels = levels
-        self.categorical = categorical
-        self.bins = bins
-        self.missing = missing
-        self.missing_values = missing_values
+    model: str | Mapping[Any, str] = "auto"
+    monotone: Mapping[Any, Any] | None = None
+    margin: Mapping[str, Any] | None = None
+    interactions: str | Mapping[Any, Any] | None = None
+    prior: str | float | None = "auto"
+    levels: Mapping[Any, Any] | None = None
+    categorical: Any = None
+    bins: Mapping[Any, Any] | None = None
+    missing: str = "marginalize"
+    missing_values: Mapping[Any, Any] | None = None
 
     def fit_network(self, arcs: Any, data: Any, sample_weight: Any = None) -> Network:
         """Fit a list of arcs, a `networkx.DiGraph` or a pgmpy model to a table.

@@ -8,6 +8,7 @@ import networkx as nx
 from bnlearn_clr._base.messages import FitWarning, blaming, warn
 from bnlearn_clr._estimators.options import Options
 from bnlearn_clr._hill_climber.scores import CRITERIA
+from bnlearn_clr._hill_climber.scores.tuned_cll import TunedCLL
 from bnlearn_clr._knowledge import checks
 from bnlearn_clr._knowledge.knowledge import Knowledge
 from bnlearn_clr._learners import loglinear
@@ -22,63 +23,59 @@ _AUTO_SMOOTHING = 10.0
 _WIDE, _WIDE_SCREENING, _WIDE_SHORTLIST = 100, 5, 50
 
 
-def choose_method(tables: str, options: Options, knowledge: Knowledge) -> Method:
+def choose_method(options: Options, knowledge: Knowledge) -> Method:
     """Pick the learner, say why, and warn of the arguments that it has no use for."""
     with blaming("tables"):
-        checks.choice(tables, "tables", ("auto", *LEARNERS))
-    search = _graph_search(options, knowledge)
-    name, reason, graph = tables, f"tables={tables!r} was asked for.", search.given_arcs(knowledge)
-    tunes_moves = options.peek("criterion") == "tuned-cll" and search.criterion is not None
-    if tables == "auto":
+        name = checks.choice(options["tables"], "tables", ("auto", *LEARNERS))
+    search, reason = _graph_search(options, knowledge), f"tables={name!r} was asked for."
+    given = nx.DiGraph(search.given_arcs(knowledge))
+    perfect = nx.moral_graph(given).number_of_edges() == given.number_of_edges()
+    if name == "auto":
         obstacles = _obstacles_to_smooth(options, knowledge, search)
-        obstacles += [] if _is_perfect(graph) else ["a graph that is not perfect"]
-        name = "local" if obstacles else "smooth"
-        reason = "It is the default."
-        if obstacles:
-            reason = f"The default cannot honour {' or '.join(obstacles)}."
+        obstacles += [] if perfect else ["a graph that is not perfect"]
         _warn_of_surprises(obstacles, options, knowledge)
-    elif tables == "tuned" and knowledge.signs.columns and _is_perfect(graph) and not tunes_moves:
-        name, reason = "smooth", "Tuned tables hold signs only in their log-linear form."
-    learner = LEARNERS[name](tables, options, knowledge, search)
+        if obstacles:
+            name, reason = "local", f"The default cannot honour {' or '.join(obstacles)}."
+        else:
+            name, reason = "smooth", "It is the default."
+    elif name == "tuned" and knowledge.signs.columns:  # noqa: SIM102
+        if perfect and not isinstance(search.criterion, TunedCLL):
+            name, reason = "smooth", "Tuned tables hold signs only in their log-linear form."
+    learner = LEARNERS[name](options, knowledge, search)
     options.warn_of_unused()
     return Method(name, f"{reason} {learner.describe()}", learner)
 
 
-def _local(tables: str, options: Options, knowledge: Knowledge, search: GraphSearch) -> Learner:
+def _local(options: Options, knowledge: Knowledge, search: GraphSearch) -> Learner:
     has_frequencies = {"auto", "table"}.intersection(options["cpd"].values())
     smoothing = _smoothing(options, knowledge, search) if has_frequencies else 0.0
     return LocalLearner(search, options["cpd"], options["prior"], smoothing)
 
 
-def _tuned(tables: str, options: Options, knowledge: Knowledge, search: GraphSearch) -> Learner:
-    refuse(_table_models(options, tables), tables)
+def _tuned(options: Options, knowledge: Knowledge, search: GraphSearch) -> Learner:
+    refuse(_table_models(options), "tuned")
     return TunedLearner(search, options["prior"], _smoothing(options, knowledge, search))
 
 
-def _smooth(tables: str, options: Options, knowledge: Knowledge, search: GraphSearch) -> Learner:
-    refuse(_obstacles_to_smooth(options, knowledge, search, tables), tables)
+def _smooth(options: Options, knowledge: Knowledge, search: GraphSearch) -> Learner:
+    refuse(_obstacles_to_smooth(options, knowledge, search), options["tables"])
     # Tuned tables that hold signs keep the bins of the method that was asked for.
-    learner = loglinear.LogLinearLearner(bins=mdl_bins if tables == "tuned" else fine_bins)
-    plain = {
-        "structure": "search",
-        "start": "auto",
-        "criterion": "auto",
-        "screening": None,
-        "shortlist": None,
-    }
-    unsteered = all(options.peek(name) == value for name, value in plain.items())
-    if unsteered and options["max_parents"] != 0 and loglinear.can_grow_graph(knowledge):
-        return replace(learner, max_parents=options["max_parents"])
-    if search.criterion and options["start"] == "auto":
-        search = replace(search, start="nb")
-    learner = replace(learner, search=replace(search, perfect=True, coarse=True))
-    if search.criterion and search.criterion.conditional:
+    bins = mdl_bins if options["tables"] == "tuned" else fine_bins
+    if search.criterion is not None:
+        steered = options["start"] != "auto" or options["criterion"] != "auto"
+        limited = options["screening"] or options["shortlist"] or options["max_parents"] == 0
+        if not (steered or limited) and loglinear.can_grow_graph(knowledge):
+            return loglinear.LogLinearLearner(max_parents=options["max_parents"], bins=bins)
+        if options["start"] == "auto":
+            search = replace(search, start="nb")
+    learner = loglinear.LogLinearLearner(replace(search, perfect=True, coarse=True), bins=bins)
+    if search.criterion is not None and search.criterion.conditional:
         smoothing = _smoothing(options, knowledge, search)
         return replace(learner, prior=options["prior"], smoothing=smoothing)
     return learner
 
 
-LEARNERS: dict[str, Callable[[str, Options, Knowledge, GraphSearch], Learner]] = {
+LEARNERS: dict[str, Callable[[Options, Knowledge, GraphSearch], Learner]] = {
     "local": _local,
     "tuned": _tuned,
     "smooth": _smooth,
@@ -117,21 +114,14 @@ def _smoothing(options: Options, knowledge: Knowledge, search: GraphSearch) -> f
     return _AUTO_SMOOTHING if automatic and options["prior"] is not None else 0.0
 
 
-def _table_models(options: Options, tables: str) -> list[str]:
-    harmless = {"auto", "table"} if tables == "tuned" else {"auto"}
+def _table_models(options: Options) -> list[str]:
+    harmless = {"auto", "table"} if options["tables"] == "tuned" else {"auto"}
     return ["cpd"] if set(options["cpd"].values()) - harmless else []
 
 
-def _obstacles_to_smooth(
-    options: Options, knowledge: Knowledge, search: GraphSearch, tables: str = "auto"
-) -> list[str]:
+def _obstacles_to_smooth(options: Options, knowledge: Knowledge, search: GraphSearch) -> list[str]:
     no_prior = ["prior=None"] if options.peek("prior") is None else []
-    return [*_table_models(options, tables), *loglinear.obstacles(knowledge, search), *no_prior]
-
-
-def _is_perfect(arcs: list) -> bool:
-    graph = nx.DiGraph(arcs)
-    return nx.moral_graph(graph).number_of_edges() == graph.number_of_edges()
+    return [*_table_models(options), *loglinear.obstacles(knowledge, search), *no_prior]
 
 
 def _warn_of_surprises(obstacles: list[str], options: Options, knowledge: Knowledge) -> None:

@@ -52,6 +52,7 @@ def _checks(names: Names) -> dict[str, Callable[[Any, str], Any]]:
         return checks.choice(value, where, words) if is_word else names.arcs(value, where)
 
     return {
+        "tables": lambda value, _: value,  # checked where the learners are listed
         "structure": partial(graph, ("search", "nb", "tan")),
         "start": partial(graph, ("auto", "empty", "nb", "tan")),
         "criterion": partial(checks.choice, options=("auto", *CRITERIA)),

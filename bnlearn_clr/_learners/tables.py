@@ -1,6 +1,6 @@
 """Tables for a given graph, each fitted to its own family. Blanks are summed out by EM."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +14,7 @@ from bnlearn_clr._graph import Graph
 from bnlearn_clr._inference.engine import Engine
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.node import Node
-from bnlearn_clr._solvers.report import Solution
+from bnlearn_clr._solvers.report import Solution, gain_left
 
 _EM_TOLERANCE = 1e-9  # nats per row
 _ENDLESS_TOLERANCE = 1e-4
@@ -68,7 +68,7 @@ def _run_em(
         if settled or len(likelihoods) > _EM_ROUNDS or (len(changes) and runner.expired()):
             break
         runner.tick("Summing out blanks")
-    left = _gain_left(changes) / max(1.0, abs(likelihood))
+    left = gain_left(changes[0], changes[-1], slowest=0.99) / max(1.0, abs(likelihood))
     # A fit that ran out of rounds within a thousand times its tolerance is as good as done.
     early = bool(changes[-1] < 1e3 * enough)
     ended = Solution(np.zeros(0), left, len(likelihoods) - 1, early)
@@ -77,12 +77,6 @@ def _run_em(
         _with_em_report(cpd, ended) if blank[[child, *graph.parents[child]]].any() else cpd
         for child, cpd in enumerate(cpds)
     ], counts
-
-
-def _gain_left(changes: Sequence[float] | np.ndarray) -> float:
-    """EM converges linearly, so what is left is the rest of a geometric series (Aitken)."""
-    rate = min(changes[-1] / max(changes[0], 1e-300), 0.99)
-    return float(changes[-1] * rate / (1 - rate))
 
 
 def _with_em_report(cpd: CPD, ended: Solution) -> CPD:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from bnlearn_clr._solvers.report import Solution
+from bnlearn_clr._solvers.report import OPTIMAL, Solution, gain_left
 
 Function = Callable[[np.ndarray], tuple[float, np.ndarray]]
 """Returns a value and its gradient."""
@@ -72,4 +72,8 @@ def minimize(
         flat = len(values) > 3 and values[-4] - value < tolerance * scale
         if flat or len(values) > most:
             break
-    return Solution(point, abs(left) / scale, len(values) - 1, early=flat)
+    # Where progress is slow, the memory has missed the flattest directions, but the trend has not.
+    if (span := min(_MEMORY, (len(values) - 1) // 3)) > 0:
+        earlier, later = -np.diff(values[-1 - 2 * span :: span])
+        left = max(left, gain_left(earlier, later, slowest=0.9))
+    return Solution(point, abs(left) / scale, len(values) - 1, early=tolerance > OPTIMAL)

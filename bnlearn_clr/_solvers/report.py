@@ -25,7 +25,7 @@ class Report:
 class Solution:
     """`residual` estimates how far the value is from the optimum, relative to max(1, |value|).
 
-    `early` says that the solver was asked for less than the optimum, and got that far.
+    `early` says that the solver was asked for less than the optimum.
     """
 
     point: np.ndarray
@@ -41,3 +41,9 @@ class Solution:
         else:
             status = "not converged"
         return Report(model, status, float(self.residual), self.iterations, n_constraints)
+
+
+def gain_left(earlier: float, later: float, slowest: float) -> float:
+    """The rest of the geometric series that two successive gains begin (Aitken's estimate)."""
+    rate = min(later / max(earlier, 1e-300), slowest)
+    return float(later * rate / (1 - rate))

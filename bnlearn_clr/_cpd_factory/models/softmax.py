@@ -133,4 +133,4 @@ def _quasi_newton(loss: SoftmaxLoss) -> Solution:
 
     start = np.zeros(loss.mean.size)
     found = lbfgs.minimize(whitened, start, np.ones(len(start)), 1e-13, 5000)
-    return replace(found, point=restore(found.point), early=False)
+    return replace(found, point=restore(found.point))
