@@ -1,6 +1,6 @@
 """From the surveys of a file's columns to one converter for each."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,9 +10,10 @@ import pandas as pd
 from bnlearn_clr._base.messages import listing, warn
 from bnlearn_clr._io.tables.dates import read_date
 from bnlearn_clr._io.tables.header import unnamed
-from bnlearn_clr._io.tables.numerals import read_numeral
+from bnlearn_clr._io.tables.numerals import read_numeral, whole_dtype
 from bnlearn_clr._io.tables.options import Options
-from bnlearn_clr._io.tables.survey import BOOLEANS, Survey
+from bnlearn_clr._io.tables.spellings import Spellings
+from bnlearn_clr._io.tables.survey import BOOLEANS, Survey, distinct
 
 Converter = Callable[[pd.Series], pd.Series]
 
@@ -69,6 +70,16 @@ def verbatim(cells: pd.Series) -> pd.Series:
     return map_cells(cells, lambda value: str(value).strip() or None, TEXT)
 
 
+def text_converter(name: str, batches: Iterable[pd.Series]) -> Converter:
+    """Merge the spellings in a column that the file itself declares to be text."""
+    spellings = Spellings()
+    for cells in batches:
+        for text, count in distinct(cells):
+            if text.strip():
+                spellings.add(text, count)
+    return partial(map_cells, function=spellings.settle(name), dtype=TEXT)
+
+
 def _decimal_marks(
     numeric: Mapping[str, Survey], decimal: str | None, point_is_usual: bool
 ) -> dict[str, str]:
@@ -99,8 +110,8 @@ def _number_converter(name: str, survey: Survey, mark: str) -> Converter:
     if survey.errors:
         errors = listing(sorted(survey.errors))
         warn(f"Column {name!r} holds spreadsheet errors, which are read as blanks: {errors}.")
-    is_integer = not survey.blanks and mark not in survey.fractional
-    return partial(_numbers, mark=mark, dtype="int64" if is_integer else "float64")
+    dtype = "float64" if mark in survey.fractional else whole_dtype(survey.largest, survey.blanks)
+    return partial(_numbers, mark=mark, dtype=dtype)
 
 
 def _numbers(cells: pd.Series, mark: str, dtype: str) -> pd.Series:
@@ -111,7 +122,9 @@ def _numbers(cells: pd.Series, mark: str, dtype: str) -> pd.Series:
         if not isinstance(value, str):
             return value
         numeral = read_numeral(value.strip())
-        return numeral.readings[mark] if numeral else None
+        if numeral is None:
+            return None
+        return int(numeral.readings[mark]) if dtype == "Int64" else numeral.readings[mark]
 
     return map_cells(cells, plain, object).astype(dtype)
 

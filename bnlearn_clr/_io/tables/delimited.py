@@ -12,7 +12,7 @@ import pandas as pd
 from bnlearn_clr._io.tables.columns import Converter, convert, report_totals, settle_columns
 from bnlearn_clr._io.tables.decoding import detect_encoding, read_lines
 from bnlearn_clr._io.tables.header import HEAD_ROWS, column_names, find_header, header_end
-from bnlearn_clr._io.tables.numerals import PLAIN, read_numeral
+from bnlearn_clr._io.tables.numerals import PLAIN, read_numeral, would_round
 from bnlearn_clr._io.tables.options import Options
 from bnlearn_clr._io.tables.records import (
     FIELD,
@@ -27,6 +27,8 @@ _BATCH_CELLS = 2**20
 _FEWEST_BATCH_ROWS = 2_000  # in a wide file, so that the work for each column is shared
 _SWAP_MARKS = str.maketrans(".,", ",.")
 _USUAL_BLANKS = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "#N/A"]
+_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+_NUMBER_SHAPE = bytes.maketrans(b"123456789.,E", b"00000000000e")
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,7 @@ def _settle(
     batches, misjudged = [], set()
     for cells in _batches(layout, max(_BATCH_CELLS // len(surveys), _FEWEST_BATCH_ROWS)):
         for name, survey in surveys.items():
-            if name in layout.plain and cells[name].dtype.kind not in "if":
+            if name in layout.plain and not _is_exact(cells[name]):
                 misjudged.add(name)
             elif not options.is_text(name):
                 survey.add(cells[name])
@@ -128,6 +130,13 @@ def _settle(
     return layout, converters, batches
 
 
+def _is_exact(cells: pd.Series) -> bool:
+    """Say whether the parser found numbers, and none so long that a blank could round it."""
+    return cells.dtype.kind == "i" or (
+        cells.dtype.kind == "f" and not would_round(cells.to_numpy())
+    )
+
+
 def _casts_doubt(survey: Survey, mark: str) -> bool:
     """Say whether a column makes the text of all the numbers evidence about the decimal mark."""
     return survey.is_numeric(None) and bool(survey.two_way or survey.needs.keys() - {mark})
@@ -140,12 +149,14 @@ def _batches(layout: _Layout, rows: int) -> Iterator[pd.DataFrame]:
     if not batch:
         yield pd.DataFrame(columns=layout.names, dtype=object)
     while batch:
+        content = RECORD.join(["", *batch, ""]).encode()
         yield pd.read_csv(
-            io.BytesIO(RECORD.join(["", *batch, ""]).encode()),
+            io.BytesIO(content),
             sep=FIELD,
             lineterminator=RECORD,
             quoting=csv.QUOTE_NONE,
             decimal=layout.decimal,
+            float_precision=_float_precision(content),
             header=None,
             names=layout.names,
             dtype={name: object for name in layout.names if name not in layout.plain},
@@ -156,8 +167,17 @@ def _batches(layout: _Layout, rows: int) -> Iterator[pd.DataFrame]:
         batch = list(islice(records, rows))
 
 
+def _float_precision(content: bytes) -> str | None:
+    """Before 3.1, pandas needs its slow parser for exponents and for more than 15 digits."""
+    if _PANDAS >= (3, 1):
+        return None
+    shape = content.translate(_NUMBER_SHAPE)
+    return "round_trip" if b"0" * 16 in shape or b"0e" in shape else None
+
+
 def _data_records(layout: _Layout) -> Iterator[str]:
     """Yield the rows that are not empty, each with exactly one field for each column."""
+    # Left to itself, pandas pads a short row, and makes an index of a field too many, in silence.
     width = len(layout.names)
     for number, record in split_records(read_lines(layout.path, layout.encoding), layout.delimiter):
         # To Python, FIELD is white space, so a row of bare delimiters is empty too.

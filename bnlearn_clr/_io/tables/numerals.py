@@ -4,6 +4,8 @@ import re
 import unicodedata
 from typing import NamedTuple
 
+import numpy as np
+
 STATE_WORDS = frozenset(["na", "none", "null", "missing", "-", "--", ".", "\N{EN DASH}"])
 """Blanks among numbers that may well be states anywhere else. Lower case, like the next two."""
 
@@ -15,6 +17,9 @@ PLAIN = re.compile(
 )
 """A number that pandas reads unaided."""
 
+INTEGER = re.compile(r"[-+]?[0-9]{1,20}")
+
+_EXACT_IN_FLOAT = 2**53
 _COMMA_DECIMAL = re.compile(r"-?[0-9]+,(?:[0-9]{1,2}|[0-9]{4,})")  # common, so it has a short cut
 _DECORATED = re.compile(
     r"(?P<open>\()?(?P<sign>[-+]?)(?P<before>[$€£¥₹]?) ?(?P<inner>-?)"
@@ -32,6 +37,18 @@ _TYPOGRAPHY = str.maketrans(
     {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"}
     | {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}  # full-width forms
 )
+
+
+def whole_dtype(largest: int, blanks: int) -> str:
+    """Return the type for whole numbers. Blanks make them floats, unless that would round one."""
+    if largest >= 2**63 or (blanks and largest <= _EXACT_IN_FLOAT):
+        return "float64"
+    return "Int64" if blanks else "int64"
+
+
+def would_round(values: np.ndarray) -> bool:
+    """Say whether any value is too large for a float to tell it from the next whole number."""
+    return bool(((values >= _EXACT_IN_FLOAT) | (values <= -_EXACT_IN_FLOAT)).any())
 
 
 class Numeral(NamedTuple):

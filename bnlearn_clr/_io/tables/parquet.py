@@ -3,17 +3,15 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from bnlearn_clr._io.tables.columns import TEXT, Converter, convert, map_cells, verbatim
+from bnlearn_clr._io.tables.columns import Converter, convert, text_converter, verbatim
 from bnlearn_clr._io.tables.header import column_names
+from bnlearn_clr._io.tables.numerals import would_round
 from bnlearn_clr._io.tables.options import Options, import_extra
-from bnlearn_clr._io.tables.spellings import Spellings
-from bnlearn_clr._io.tables.survey import distinct
 
 _SURVEY_ROWS = 50_000
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
@@ -54,21 +52,21 @@ def _to_pandas(batch: Any) -> pd.DataFrame:
 def _converter(file: Any, field: Any, name: str) -> Converter:
     from pyarrow import types
 
-    batches = file.iter_batches(_SURVEY_ROWS, columns=[field.name])
-    if types.is_integer(field.type) or types.is_boolean(field.type):
-        if any(batch.column(0).null_count for batch in batches):
-            dtype = "boolean" if types.is_boolean(field.type) else "float64"
-            return lambda cells: cells.astype(dtype)
-    elif types.is_decimal(field.type) or types.is_null(field.type):
-        return lambda cells: cells.astype("float64")
-    elif str(field.type) in ("string", "large_string", "string_view"):
-        spellings = Spellings()
-        for batch in batches:
-            for text, count in distinct(batch.column(0).to_pandas()):
-                if text.strip():
-                    spellings.add(text, count)
-        return partial(map_cells, function=spellings.settle(name), dtype=TEXT)
-    return lambda cells: cells
+    def batches() -> Iterator[Any]:
+        return (batch.column(0) for batch in file.iter_batches(_SURVEY_ROWS, columns=[field.name]))
+
+    if str(field.type) in ("string", "large_string", "string_view"):
+        return text_converter(name, (batch.to_pandas() for batch in batches()))
+    dtype = None
+    if types.is_decimal(field.type) or types.is_null(field.type):
+        dtype = "float64"
+    elif types.is_boolean(field.type) and any(batch.null_count for batch in batches()):
+        dtype = "boolean"
+    elif types.is_integer(field.type) and any(batch.null_count for batch in batches()):
+        exact = "UInt64" if types.is_unsigned_integer(field.type) else "Int64"
+        is_long = any(would_round(batch.drop_null().to_numpy()) for batch in batches())
+        dtype = exact if is_long else "float64"
+    return lambda cells: cells.astype(dtype) if dtype else cells
 
 
 @contextmanager

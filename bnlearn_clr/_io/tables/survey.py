@@ -9,6 +9,7 @@ import pandas as pd
 from bnlearn_clr._io.tables.dates import read_date
 from bnlearn_clr._io.tables.numerals import (
     BLANK_MARKS,
+    INTEGER,
     SPREADSHEET_ERRORS,
     STATE_WORDS,
     Numeral,
@@ -17,7 +18,6 @@ from bnlearn_clr._io.tables.numerals import (
 from bnlearn_clr._io.tables.spellings import Spellings
 
 BOOLEANS = {"true": True, "false": False}
-_INT64_BOUND = 2**63
 
 
 def distinct(cells: pd.Series) -> Iterator[tuple[Any, int]]:
@@ -41,6 +41,7 @@ class Survey:
         self.needs: dict[str, str] = {}  # decimal mark -> a text that no other mark can read
         self.two_way: str | None = None  # a text, such as 1,234, whose value depends on the mark
         self.fractional: set[str] = set()  # the marks under which the column is not integers
+        self.largest = 0  # the size of the largest integer
 
         self.others = 0
         self.first_other: str | None = None
@@ -53,19 +54,17 @@ class Survey:
         if cells.dtype.kind in "if":
             count = int(cells.count())
             self.blanks += len(cells) - count
-            self._add_typed(count, is_integer=cells.dtype.kind == "i")
+            self.numbers += count
+            if cells.dtype.kind == "f":
+                self.fractional.update(".,")
             return
         for value, count in distinct(cells):
             if isinstance(value, str):
                 self._add_text(value, count)
             else:
-                self._add_typed(count, is_integer=isinstance(value, int) and _is_int64(str(value)))
-                self.spellings.add(str(value), count)
-
-    def _add_typed(self, count: int, is_integer: bool) -> None:
-        self.numbers += count
-        if not is_integer:
-            self.fractional.update(".,")
+                self.numbers += count
+                self._add_readings(dict.fromkeys(".,", text := str(value)))
+                self.spellings.add(text, count)
 
     def _add_text(self, raw: str, count: int) -> None:
         text = raw.strip()
@@ -98,8 +97,13 @@ class Survey:
             self.needs.setdefault(next(iter(readings)), text)
         elif readings["."] != readings[","]:
             self.two_way = self.two_way or text
+        self._add_readings(readings)
+
+    def _add_readings(self, readings: dict[str, str]) -> None:
         for mark, plain in readings.items():
-            if mark not in self.fractional and not _is_int64(plain):
+            if mark not in self.fractional and INTEGER.fullmatch(plain):
+                self.largest = max(self.largest, abs(int(plain)))
+            else:
                 self.fractional.add(mark)
 
     def _add_date(self, text: str) -> None:
@@ -114,7 +118,3 @@ class Survey:
         # Brackets make a number negative only beside numbers that have none.
         has_plain = self.numbers > self.accounting
         return has_plain and not self.others and len(marks) <= 1 and len(self.units) <= 1
-
-
-def _is_int64(plain: str) -> bool:
-    return len(plain) <= 20 and plain.lstrip("+-").isdigit() and abs(int(plain)) < _INT64_BOUND
