@@ -3,8 +3,13 @@
 import re
 from datetime import UTC, datetime
 
+# Not pandas: format="mixed" takes `1.2.3`, `T1` and `March` for dates, and a list of formats was
+# longer than this, no faster, and lost 31/12/9999 on pandas 2.
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH = rf"(?P<month>(?:{'|'.join(_MONTHS)})[a-z]{{0,6}})\.?"
+_MONTH = (
+    r"(?P<month>jan(?:uary?)?|feb(?:ruary?)?|mar(?:ch)?|apr(?:il)?|may|jun[ei]?|jul[iy]?"
+    r"|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
+)
 _TIME = r"(?:,? (?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d))? ?(?P<half>[ap]m)?)?"
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ].+)?")
 _LAYOUTS = [
@@ -24,14 +29,18 @@ def read_date(text: str, day_first: bool) -> datetime | None:
     """Read stripped text as a moment, in UTC if it has a zone; None if it is not one."""
     try:
         if _ISO.fullmatch(text):
-            moment = datetime.fromisoformat(text)
-            return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+            return in_utc(datetime.fromisoformat(text))
         for layout in _LAYOUTS:
             if match := layout.fullmatch(text):
                 return _moment(match.groupdict(), day_first)
     except (ValueError, OverflowError):  # shaped like a date, but not in the calendar
         return None
     return None
+
+
+def in_utc(moment: datetime) -> datetime:
+    """Move a moment that has a zone to UTC, and drop the zone."""
+    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
 
 
 def _moment(parts: dict[str, str], day_first: bool) -> datetime:
