@@ -79,6 +79,60 @@ def test_arff_faults_are_named(tmp_path, old, new, message):
         read_table(tmp_path / "a.arff")
 
 
+@pytest.mark.parametrize("states", ["x, y, 'z z'", "x y 'z z'", "x\ty\t'z z'", "x,y,'z z',"])
+@pytest.mark.parametrize(
+    "row", ["1\ty\t'a, b'", "1  y 'a, b'", "1,y,'a, b',", "1, y 'a, b'", "{0 1 1 y,2 'a, b',}"]
+)
+def test_arff_is_split_as_weka_splits_it(tmp_path, states, row):
+    header = f"@attribute n real\n@attribute w {{{states}}}\n@attribute s string\n@data\n"
+    (tmp_path / "a.arff").write_text(header + row)
+    frame = read_table(tmp_path / "a.arff")
+    assert frame.to_numpy().tolist() == [[1, "y", "a, b"]]
+    assert list(frame["w"].cat.categories) == ["x", "y", "z z"]
+
+
+def test_arff_values_between_commas_may_be_empty_or_hold_spaces(tmp_path):
+    header = "@attribute w {very low, high}\n@attribute id integer\n@data\n"
+    (tmp_path / "a.arff").write_text(f"{header}very low,\n'high',{2**53 + 1}\n")
+    frame = read_table(tmp_path / "a.arff")
+    assert frame["w"].tolist() == ["very low", "high"]
+    assert frame["id"].tolist() == [pd.NA, 2**53 + 1]
+
+
+@pytest.mark.parametrize(
+    ("declared", "text", "moment"),
+    [
+        ("yyyy-dd-MM", "2024-01-02", "2024-02-01"),
+        ("'M/d/yy'", "2/1/24", "2024-02-01"),
+        ("", "2024-02-01T03:04:05", "2024-02-01 03:04:05"),
+        ("\"dd.MM.yyyy'T'HH:mm\"", "01.02.2024T13:04", "2024-02-01 13:04"),
+        ('"d MMM yy hh:mm:ss.SSS a Z"', "3 Feb 24 01:02:03.045 PM +0100", "2024-2-3 12:02:03.045"),
+    ],
+)
+def test_arff_dates_follow_the_declared_format(tmp_path, declared, text, moment):
+    (tmp_path / "a.arff").write_text(f"@attribute seen date {declared}\n@data\n'{text}'\n")
+    assert read_table(tmp_path / "a.arff")["seen"].tolist() == [pd.Timestamp(moment)]
+
+
+def test_arff_dates_that_break_their_format_stay_text(tmp_path):
+    (tmp_path / "a.arff").write_text("@attribute seen date yyyy-dd-MM\n@data\n2024-01-31\n")
+    with pytest.warns(DataWarning, match="'2024-01-31' is not a date like yyyy-dd-MM"):
+        assert read_table(tmp_path / "a.arff")["seen"].tolist() == ["2024-01-31"]
+
+
+def test_a_sheets_escaped_line_ends_are_decoded(tmp_path):
+    rows = [["x_x000D_"], ["yes"], ["yes_x000D_"], ["a_x000D_\nb"], ["a_x0020_b"]]
+    with pytest.warns(DataWarning, match="as 'yes'"):
+        frame = read_table(workbook(tmp_path / "a.xlsx", data=rows))
+    assert frame["x"].tolist() == ["yes", "yes", "a\nb", "a_x0020_b"]
+
+
+def test_a_sheets_errors_are_reported(tmp_path):
+    with pytest.warns(DataWarning, match="#DIV/0!"):
+        frame = read_table(workbook(tmp_path / "a.xlsx", data=[["x"], [1], ["#DIV/0!"]]))
+    assert frame["x"].isna().tolist() == [False, True]
+
+
 def test_a_sheet_with_a_title_margins_and_numbers_typed_as_text(tmp_path):
     rows = [["Survey"], [], [None, "x ", "id"], [None, 1.234, "007"], [], [None, "2,5", 8]]
     path = workbook(tmp_path / "a.xlsx", data=rows)
@@ -103,6 +157,23 @@ def test_parquet_keeps_orders_and_drops_an_unnamed_index(tmp_path):
     frame.to_parquet(tmp_path / "a.parquet")
     chunks = read_chunks(tmp_path / "a.parquet", rows=1)
     assert_frame_equal(pd.concat(chunks), frame.reset_index(drop=True))
+
+
+@pytest.mark.parametrize(
+    ("value", "stored", "dtype"),
+    [
+        (2**53 + 1, "int64", "Int64"),
+        (-(2**63), "int64", "Int64"),
+        (2**64 - 1, "uint64", "UInt64"),
+        (7, "uint8", "float64"),
+    ],
+)
+def test_parquet_integers_beside_nulls_are_exact(tmp_path, value, stored, dtype):
+    path = tmp_path / "a.parquet"
+    pq.write_table(pa.table({"id": pa.array([1, None, value], stored)}), path)
+    expected = pd.DataFrame({"id": pd.array([1, None, value], dtype)})
+    assert_frame_equal(read_table(path), expected, check_exact=True)
+    assert_frame_equal(pd.concat(read_chunks(path, rows=1)), expected, check_exact=True)
 
 
 def test_parquet_ids_decimals_dates_and_spellings(tmp_path):

@@ -1,28 +1,36 @@
 """Weka's ARFF files, dense or sparse. The header declares the types, so nothing is guessed."""
 
+# Not scipy's `loadarff`, which refuses string attributes, sparse rows and states such as `é`.
+
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from itertools import zip_longest
 from pathlib import Path
 
 import pandas as pd
 
 from bnlearn_clr._base.messages import listing, warn
-from bnlearn_clr._io.tables.columns import DATE, TEXT, map_cells
-from bnlearn_clr._io.tables.dates import read_date
+from bnlearn_clr._io.tables.columns import DATE, TEXT, map_cells, text_converter
+from bnlearn_clr._io.tables.dates import in_utc, read_date
 from bnlearn_clr._io.tables.decoding import detect_encoding, read_lines
 from bnlearn_clr._io.tables.header import column_names
-from bnlearn_clr._io.tables.numerals import PLAIN
+from bnlearn_clr._io.tables.numerals import INTEGER, PLAIN, whole_dtype
 from bnlearn_clr._io.tables.options import Options
-from bnlearn_clr._io.tables.spellings import Spellings
-from bnlearn_clr._io.tables.survey import distinct
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%]|(?<=\S)%)*+")
-_VALUE = re.compile(rf"""\s*+((?:\d+\s+)?(?:{_QUOTED})|(?!['"])[^,]*+)\s*+(,|$)""")
+_FIELD = re.compile(rf"""(?:^|,)\s*+({_QUOTED}|(?!['"])(?:\s(?:{_QUOTED})|[^,])*+)\s*+(?=,|$)""")
+_TOKEN = re.compile(rf"{_QUOTED}|[^\s,]+")
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]++)\s*(\{{.*\}}|\w.*)", re.IGNORECASE)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _NUMERIC = ("numeric", "real", "integer")
+_JAVA_DATE_FIELDS = {
+    **{"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "M": "%m", "d": "%d", "D": "%j"},
+    **{"H": "%H", "h": "%I", "m": "%M", "s": "%S", "SSS": "%f", "a": "%p", "Z": "%z", "X": "%z"},
+}
 
 _Lines = Iterator[tuple[int, str]]
 
@@ -32,6 +40,7 @@ class _Attribute:
     name: str
     kind: str
     states: tuple[str, ...] = ()
+    date_format: str = ""
 
 
 def read(path: Path, options: Options) -> pd.DataFrame:
@@ -71,10 +80,11 @@ def _read_header(lines: _Lines) -> list[_Attribute]:
             raise ValueError(f"Line {number} should declare an attribute: {line[:60]!r}.")
         name, kind = _unquote(declared[1]), declared[2].split()[0].lower()
         if kind.startswith("{"):
-            states = dict.fromkeys(map(_unquote, _split(number, declared[2][1:-1])))
-            attributes.append(_Attribute(name, "nominal", tuple(states)))
+            attributes.append(_Attribute(name, "nominal", _states(number, declared[2][1:-1])))
         elif kind in (*_NUMERIC, "string", "date"):
-            attributes.append(_Attribute(name, kind))
+            attributes.append(
+                _Attribute(name, kind, (), _unquote(declared[2][len(kind) :].strip()))
+            )
         else:
             raise ValueError(
                 f"Attribute {name!r} on line {number} has the type {kind!r}. "
@@ -83,17 +93,25 @@ def _read_header(lines: _Lines) -> list[_Attribute]:
     raise ValueError("It has no @data line, so it is cut short or is not an ARFF file.")
 
 
-def _split(number: int, text: str) -> list[str]:
-    """Cut at the commas outside quotes, and leave the quotes on."""
+def _states(number: int, text: str) -> tuple[str, ...]:
+    values = _fields(text) if "," in re.sub(_QUOTED, "", text) else []
+    return tuple(dict.fromkeys(map(_unquote, filter(None, values or _tokens(number, text)))))
+
+
+def _fields(text: str) -> list[str]:
+    """Cut at commas only, so that a value may be empty or hold spaces; nothing if that fails."""
     if "'" not in text and '"' not in text:
         return [value.strip() for value in text.split(",")]
-    values, position = [], 0
-    while value := _VALUE.match(text, position):
-        values.append(value[1].strip())
-        if not value[2]:
-            return values
-        position = value.end()
-    raise ValueError(f"A quote on line {number} is not closed properly.")
+    parts = _FIELD.split(text)
+    return [] if any(parts[::2]) else [value.strip() for value in parts[1::2]]
+
+
+def _tokens(number: int, text: str) -> list[str]:
+    """Cut as Weka does, at any run of commas, spaces and tabs. The quotes stay on."""
+    tokens = _TOKEN.findall(text)
+    if any(token[0] in "'\"" and not re.fullmatch(_QUOTED, token) for token in tokens):
+        raise ValueError(f"A quote on line {number} is not closed properly.")
+    return tokens
 
 
 def _unquote(value: str) -> str:
@@ -105,7 +123,9 @@ def _unquote(value: str) -> str:
 def _read_row(number: int, line: str, attributes: list[_Attribute]) -> list[str | None]:
     if line.startswith("{") and line.endswith("}"):
         return _read_sparse_row(number, line[1:-1], attributes)
-    values = _split(number, line)
+    values = _fields(line)
+    if len(values) != len(attributes):
+        values = _tokens(number, line)
     if len(values) != len(attributes):
         raise ValueError(
             f"Line {number} has {len(values)} values for {len(attributes)} attributes. "
@@ -117,11 +137,12 @@ def _read_row(number: int, line: str, attributes: list[_Attribute]) -> list[str 
 def _read_sparse_row(number: int, text: str, attributes: list[_Attribute]) -> list[str | None]:
     # What a sparse row leaves out is zero, which for a nominal attribute is its first state.
     row: list[str | None] = [next(iter(attribute.states), "0") for attribute in attributes]
-    for pair in _split(number, text) if text.strip() else ():
-        parts = re.fullmatch(r"([0-9]{1,9})\s+([^{}]+|['\"].*)", pair)
-        if not parts or int(parts[1]) >= len(row):
+    tokens = iter(_tokens(number, text))
+    for index, value in zip_longest(tokens, tokens, fillvalue=""):
+        if not (value and index.isdecimal() and int(index) < len(row)) or value[0] == "{":
+            pair = f"{index} {value}".strip()
             raise ValueError(f"{pair!r} on line {number} is not an attribute's index and value.")
-        row[int(parts[1])] = _cell(parts[2])
+        row[int(index)] = _cell(value)
     return row
 
 
@@ -131,24 +152,48 @@ def _cell(value: str) -> str | None:
 
 def _convert(cells: pd.Series, attribute: _Attribute) -> pd.Series:
     """Convert one column, whose index holds the line numbers."""
-    counts = dict(distinct(cells))
+    texts = cells.dropna().unique().tolist()
     if attribute.kind == "nominal":
         expected = f"one of its declared states, {listing(attribute.states)}"
-        _refuse(cells, [text for text in counts if text not in attribute.states], expected)
+        _refuse(cells, [text for text in texts if text not in attribute.states], expected)
         return cells.astype(pd.CategoricalDtype(list(attribute.states)))
     if attribute.kind in _NUMERIC:
-        _refuse(cells, [text for text in counts if not PLAIN.fullmatch(text)], "a number")
-        is_integer = all(re.fullmatch(r"[-+]?[0-9]{1,18}", text) for text in counts)
-        return cells.astype("int64" if is_integer and cells.notna().all() else "float64")
+        _refuse(cells, [text for text in texts if not PLAIN.fullmatch(text)], "a number")
+        if not all(map(INTEGER.fullmatch, texts)):
+            return cells.astype("float64")
+        dtype = whole_dtype(max((abs(int(text)) for text in texts), default=0), cells.hasnans)
+        return map_cells(cells, int, object).astype(dtype)
     if attribute.kind == "date":
-        moments = {text: read_date(text, day_first=True) for text in counts}
-        if all(moment and moment == read_date(text, False) for text, moment in moments.items()):
+        moments = {text: _read_date(text, attribute.date_format) for text in texts}
+        if not (misfits := [text for text in texts if moments[text] is None]):
             return map_cells(cells, moments.get, DATE)
-        warn(f"Column {cells.name!r} stays text, as its dates are not written like 2024-01-31.")
-    spellings = Spellings()
-    for text, count in counts.items():
-        spellings.add(text, count)
-    return map_cells(cells, spellings.settle(str(cells.name)), TEXT)
+        expected = attribute.date_format or "yyyy-MM-dd"
+        warn(f"Column {cells.name!r} stays text, as {misfits[0]!r} is not a date like {expected}.")
+    return text_converter(str(cells.name), [cells])(cells)
+
+
+def _read_date(text: str, java_format: str) -> datetime | None:
+    # Files often declare no format, or a day for values that have a time too.
+    if not java_format or java_format.startswith("yyyy-MM-dd"):
+        moment = read_date(text, day_first=True)
+        if moment and moment == read_date(text, day_first=False):
+            return moment
+    try:
+        return in_utc(datetime.strptime(text, _strptime_format(java_format)))
+    except (ValueError, OverflowError, re.error):
+        return None
+
+
+@cache
+def _strptime_format(java_format: str) -> str:
+    """Translate a format of Java's `SimpleDateFormat`, in which quoted text is literal."""
+
+    def translate(part: re.Match[str]) -> str:
+        if part[1] is not None:
+            return part[1]
+        return _JAVA_DATE_FIELDS.get(part[0]) or _JAVA_DATE_FIELDS.get(part[2], part[0])
+
+    return re.sub(r"'([^']*)'|([A-Za-z])\2*", translate, java_format)
 
 
 def _refuse(cells: pd.Series, misfits: list[str], expected: str) -> None:

@@ -1,5 +1,6 @@
 """Excel workbooks. Cells that hold numbers keep their values; the rest are read as text is."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -16,6 +17,8 @@ from bnlearn_clr._io.tables.options import Options, import_extra, is_count
 from bnlearn_clr._io.tables.survey import Survey
 
 MAX_SHEET_CELLS = 2**26
+
+_ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-Fa-f])_")
 
 _Rows = list[tuple[int, list[Any]]]
 
@@ -44,6 +47,7 @@ def read(path: Path, options: Options) -> pd.DataFrame:
 
 
 def _load(path: Path, sheet: str | int | None) -> _Rows:
+    # Not python-calamine, which gives #DIV/0! and its kind as empty cells, so none is reported.
     openpyxl = import_extra("openpyxl", "excel")
     with path.open("rb") as file, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which are not read
@@ -92,6 +96,9 @@ def _raw(value: Any) -> Any:
         return ""
     if isinstance(value, date):
         return value.isoformat().removesuffix("T00:00:00")
+    if isinstance(value, str) and "_x00" in value:
+        text = _ESCAPED_CONTROL.sub(lambda escape: chr(int(escape[1], 16)), value)
+        return text.replace("\r\n", "\n")
     return value if type(value) in (int, float) else str(value)
 
 
