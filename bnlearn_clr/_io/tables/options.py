@@ -13,12 +13,12 @@ from bnlearn_clr._base.messages import unknown
 class Options:
     """The arguments of `read_table`. None leaves the choice to the reader."""
 
-    delimiter: str | None
-    decimal: str | None
-    encoding: str | None
-    header_row: int | None
-    sheet: str | int | None
-    text_columns: tuple[str, ...]
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header_row: int | None = None
+    sheet: str | int | None = None
+    text_columns: tuple[str, ...] = ()
     needed: frozenset[str] | None = None
 
     def __post_init__(self) -> None:

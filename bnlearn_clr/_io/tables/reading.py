@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from bnlearn_clr._base.files import FilePath
+from bnlearn_clr._base.messages import InputError
 from bnlearn_clr._io.tables import arff, delimited, excel, parquet
 from bnlearn_clr._io.tables.options import Options, is_count
 
@@ -55,27 +57,17 @@ def read_table(
 
 
 def read_chunks(
-    path: FilePath,
-    *,
-    rows: int = 50_000,
-    delimiter: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    header_row: int | None = None,
-    sheet: str | int | None = None,
-    text_columns: Iterable[str] = (),
-    needed: frozenset[str] | None = None,
+    path: FilePath, *, rows: int = 50_000, text_columns: Iterable[str] = (), **options: Any
 ) -> Iterator[pd.DataFrame]:
     """Yield the frame of `read_table` in one or more chunks of at most `rows` rows.
 
     CSV, TSV and Parquet take bounded memory. A text file is checked to its end before the first
     chunk comes, so a faulty line never leaves half an output.
-    Columns that are not `needed` stay text.
+    The options are those of `read_table`, and `needed`: a set, outside which columns stay text.
     """
     if not is_count(rows):
         raise ValueError(f"rows must be a whole number from 1 up, not {rows!r}.")
-    options = Options(delimiter, decimal, encoding, header_row, sheet, _names(text_columns), needed)
-    return _read(Path(path), options, rows)
+    return _read(Path(path), Options(text_columns=_names(text_columns), **options), rows)
 
 
 def _names(columns: Iterable[str]) -> tuple[str, ...]:
@@ -94,6 +86,9 @@ def _read(path: Path, options: Options, rows: int | None) -> Iterator[pd.DataFra
             frame.index = pd.RangeIndex(start, start := start + len(frame))
             yield frame
     except ValueError as error:
+        if isinstance(error, InputError):  # callers read its fields
+            error.args = (f"Cannot read {path}. {error}",)
+            raise
         raise ValueError(f"Cannot read {path}. {error}") from error.__cause__
 
 
