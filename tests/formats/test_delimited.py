@@ -2,6 +2,7 @@
 
 import io
 import tracemalloc
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from bnlearn_clr._base.messages import DataWarning
+from bnlearn_clr._base.messages import DataWarning, UnknownName
 from bnlearn_clr._io.tables import decoding, delimited, read_chunks, read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -68,7 +69,9 @@ VARIANTS = {
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
     "utf-16 without a mark": CLEAN.encode("utf-16-be"),
-    "windows-1252": CLEAN.encode("cp1252"),
+    "utf-16 little-endian without a mark": CLEAN.encode("utf-16-le"),
+    "utf-32": CLEAN.encode("utf-32"),
+    "end-of-file mark and padding": CLEAN + "\x1a" + "\0" * 100,
     "separate accent": CLEAN.replace("é", "e\u0301"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
@@ -87,6 +90,42 @@ VARIANTS = {
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_variants_equal_the_clean_file(read, variant):
     assert_frame_equal(read(VARIANTS[variant]), clean(), check_exact=True)
+
+
+@pytest.mark.parametrize("text", ["café", "€€€€", "£2 coin", "5 °C", "ÉÉ", "Þórður"])
+def test_windows_1252_is_read_and_reported(read, text):
+    content = CLEAN.replace("café", text)
+    with pytest.warns(DataWarning, match="Windows-1252.*encoding='cp1252'"):
+        assert_frame_equal(read(content.encode("cp1252")), read(content), check_exact=True)
+    assert read(content.encode("cp1252"), encoding="cp1252")["ward"][1] == text
+
+
+def test_another_code_page_never_passes_in_silence(read):
+    with pytest.warns(DataWarning, match="'Ìîñêâà'.*'cp1251'"):
+        read(CLEAN.replace("café", "Москва").encode("cp1251"))
+
+
+@pytest.mark.parametrize("text", ["£2 coin", "5 °C", "½", "™"])
+def test_short_utf8_is_not_taken_for_windows_1252(read, text):
+    assert read(f"x\n{text}\n")["x"].tolist() == [text]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("rows", [1022, 1023, 30_000])
+def test_the_first_accent_may_come_anywhere(read, encoding, rows):
+    content = "ward\n" + "abc\n" * rows + "abécé\n" * 2000
+    with pytest.warns(DataWarning) if encoding == "cp1252" else nullcontext():
+        assert read(content.encode(encoding))["ward"].iloc[-1] == "abécé"
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-32", "utf-32-le", "utf-32-be"])
+def test_wide_encodings_keep_rare_characters(read, encoding):
+    assert read(CLEAN.replace("café", "😀").encode(encoding))["ward"][1] == "😀"
+
+
+@pytest.mark.parametrize("name", ["BMI", "MZ", "ID3", "PAR1", "OTTO"])
+def test_a_first_name_is_not_taken_for_a_file_signature(read, name):
+    assert read(CLEAN.replace("age", name)).columns[0] == name
 
 
 @pytest.mark.parametrize(
@@ -144,6 +183,13 @@ def test_faults_are_named(read, content, options, message):
         read(content, **options)
 
 
+def test_an_unknown_text_column_carries_its_facts(read):
+    with pytest.raises(UnknownName, match=r"Cannot read .*data\.csv") as caught:
+        read(CLEAN, text_columns=["wards"])
+    error = caught.value
+    assert (error.kind, error.name, error.hint) == ("column", "wards", "Did you mean 'ward'?")
+
+
 def test_a_missing_file_or_a_folder_is_named(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"gone\.csv"):
         read_table(tmp_path / "gone.csv")
@@ -170,6 +216,11 @@ def test_a_missing_file_or_a_folder_is_named(tmp_path):
         (",x\n0,u\n1,v\n", ["u", "v"]),
         ("x,2019,2020\nu,1,2\n", ["u"]),
         ("x,y\n", []),
+        ("x,y\n2 Marketing 20,1\n3 Decks 21,2\n", ["2 Marketing 20", "3 Decks 21"]),
+        ("x,y\n0.000000000000000012,a\n0.30000000000000004,b\n", [1.2e-17, 0.1 + 0.2]),
+        ("x;y\n0,000000000000000012;a\n", [1.2e-17]),
+        (f"x,y\n{2**53 + 1},a\n,b\n", [2**53 + 1, pd.NA]),
+        (f"x;y\n-{2**53 + 1};a\n?;b\n", [-(2**53) - 1, pd.NA]),
     ],
 )
 def test_values(read, content, values):
@@ -227,6 +278,7 @@ def test_doubtful_cells_are_reported(read, cells, message, values):
         ("2/1/24 12:00 AM", "1/31/24 0:00"),
         ("01.02.2024", "31.01.2024"),
         ("1 Feb 2024", "January 31, 2024"),
+        ("1-FEBRUARY-24", "Jan. 31 2024"),
     ],
 )
 def test_dates(read, cells):

@@ -1,73 +1,58 @@
 """From the bytes of a text file to its lines."""
 
-import codecs
 import re
 from collections.abc import Iterator
+from functools import partial
+from itertools import filterfalse
 from pathlib import Path
+
+from bnlearn_clr._base.messages import listing, warn
 
 MAX_LINE_CHARACTERS = 2**24
 _BLOCK = 2**20
+_SAMPLE_BLOCK = 2**12
 
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",  # before UTF-16, whose mark it starts with
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-_NOT_TEXT = {
-    b"PK\x03\x04": "a zip archive or a workbook. Unpack it, or give a workbook the ending .xlsx",
-    b"\x1f\x8b": "compressed with gzip. Unpack it first",
-    b"\xd0\xcf\x11\xe0": "an old Office file. Save it as .xlsx or CSV",
-    b"PAR1\x15": "a Parquet file. Give it the ending .parquet",
-    b"%PDF-": "a PDF file, not a table",
-}
-# Western text has few accents in a row, and none that pair up as UTF-8 does.
-_NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}|\xc3[\x80-\xbf]|[\x81\x8d\x8f\x90\x9d]")
+_WIDE = [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", *_WIDE, "cp1252"]
 # Padding and end-of-file marks go. So do the two separators that `records` keeps for itself.
 _CONTROLS = {"\0": "", "\x1a": "", "\ufeff": "", "\x1e": " ", "\x1f": " "}
 
 
 def detect_encoding(path: Path) -> str:
-    """Recognise UTF-8, UTF-16, UTF-32 and Windows-1252, and refuse to guess at others."""
-    with path.open("rb") as file:
-        head = file.read(4096)
-    for start, kind in _NOT_TEXT.items():
-        if head.startswith(start):
-            raise ValueError(f"It is {kind}.")
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if head.startswith(mark):
-            return encoding
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if abs(even - odd) > len(head) / 4:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    if len(re.findall(rb"[\x01-\x08\x0e-\x19]", head)) > len(head) / 50:
-        raise ValueError("It is not a text file. If it is, name its encoding with `encoding`.")
-    if _is_utf8(path):
-        return "utf-8"
-    if any(_NOT_WESTERN.search(block) for block in _blocks(path)):
+    """Name the encoding. Windows-1252 is reported, as other code pages can pass for it."""
+    # Not charset_normalizer, which reads short UTF-8 files with `£2` or `5 °C` as Windows-1252.
+    import chardet
+
+    sample = _sample(path)
+    found = chardet.detect(
+        sample, include_encodings=_ENCODINGS, no_match_encoding="utf-8", compat_names=False
+    )
+    if found["encoding"] is None:
         raise ValueError(
-            "Its text is neither UTF-8 nor Windows-1252. Save it as UTF-8, or name its "
-            "encoding, such as encoding='cp1251' or encoding='shift_jis'."
+            f"It holds {found['mime_type']} data, not text. Unpack it, give it the ending of its "
+            "format, or save it as CSV. If it is text, name its encoding with `encoding`."
         )
-    return "cp1252"
+    if found["encoding"] == "cp1252":
+        cells = re.split(r"[\0-@|]", sample.decode("cp1252", "replace"))
+        words = dict.fromkeys(filterfalse(str.isascii, cells))
+        warn(
+            f"{path.name} is not UTF-8, so it was read as Windows-1252: {listing(words, 3)}. "
+            "If that is right, pass encoding='cp1252'; if not, name another, such as 'cp1251'."
+        )
+    return found["encoding"]
 
 
-def _blocks(path: Path) -> Iterator[bytes]:
+def _sample(path: Path) -> bytes:
+    """Return the top of the file, and the first later block that is not ASCII, however far down."""
     with path.open("rb") as file:
-        while block := file.read(_BLOCK):
-            yield block
-
-
-def _is_utf8(path: Path) -> bool:
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    try:
-        for block in _blocks(path):
-            decoder.decode(block)
-        decoder.decode(b"", final=True)
-    except UnicodeDecodeError:
-        return False
-    return True
+        blocks = iter(partial(file.read, _SAMPLE_BLOCK), b"")
+        sample = next(blocks, b"")
+        if sample.isascii():
+            sample += next((block for block in blocks if not block.isascii()), b"")
+        sample += next(blocks, b"")
+    # chardet would take a first column named BMI for a bitmap, and padding for binary data.
+    lead = b"\n" if sample[:2].isalnum() else b""
+    return lead + re.sub(rb"(?:\x1a|\0{4})[\0\x1a]*\Z", b"", sample)
 
 
 def read_lines(path: Path, encoding: str) -> Iterator[str]:
@@ -85,5 +70,6 @@ def read_lines(path: Path, encoding: str) -> Iterator[str]:
                 yield from block.removesuffix("\n").split("\n")
     except UnicodeError:
         raise ValueError(
-            f"It is damaged, or is not {encoding} text. Name its encoding with `encoding`."
+            f"It is damaged, or is not {encoding} text. Name its encoding, such as "
+            "encoding='cp1251' or encoding='shift_jis'."
         ) from None
