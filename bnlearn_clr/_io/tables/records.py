@@ -70,6 +70,7 @@ def hinted_delimiter(line: str) -> str | None:
 
 def detect_delimiter(head: Sequence[str], expected: str | None) -> str:
     """Return the delimiter that cuts the most lines into equally many fields."""
+    # csv.Sniffer finds no delimiter in a semicolon file that has a title.
     if head and (hinted := hinted_delimiter(head[0])):
         return hinted
     scores = {delimiter: _regularity(head, delimiter) for delimiter in _DELIMITERS}

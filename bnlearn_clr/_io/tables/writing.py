@@ -12,7 +12,8 @@ from bnlearn_clr._io.tables.numerals import PLAIN
 
 _BATCH_ROWS = 20_000
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@\uff0b\uff0d\uff1d\uff20]")
-# Spreadsheets in other locales split at semicolons and tabs, which could start a new cell.
+# Not `to_csv`, which leaves `a;=1` unquoted: spreadsheets in other locales split it at the
+# semicolon, and run the rest.
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
