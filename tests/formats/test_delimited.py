@@ -238,6 +238,13 @@ def test_a_first_row_of_blanks_is_data(read, row):
     assert len(read("\n".join([LINES[0], row, *LINES[1:]]))) == 5
 
 
+@pytest.mark.parametrize("exponent", [-300, -23, -9, -7, 0, 14, 23, 300])
+@pytest.mark.parametrize("digits", [3, 13, 17])
+def test_decimals_are_exact(read, digits, exponent):
+    texts = [f"{x:.{digits}f}E{exponent}" for x in np.random.default_rng(0).uniform(1, 9, 200)]
+    assert read("\n".join(["x", *texts]))["x"].tolist() == list(map(float, texts))
+
+
 def test_a_named_empty_column_stays(read):
     assert read("x,y\n,1\n?,2\n")["x"].isna().tolist() == [True, True]
 

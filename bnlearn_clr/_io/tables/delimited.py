@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -28,7 +29,8 @@ _FEWEST_BATCH_ROWS = 2_000  # in a wide file, so that the work for each column i
 _SWAP_MARKS = str.maketrans(".,", ",.")
 _USUAL_BLANKS = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "#N/A"]
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
-_NUMBER_SHAPE = bytes.maketrans(b"123456789.,E", b"00000000000e")
+_AS_ZEROS = bytes.maketrans(b"123456789.,", b"0" * 11)
+_TINY_EXPONENT = re.compile(rb"e-0*(?:[89]|[1-9][0-9])")
 
 
 @dataclass(frozen=True)
@@ -168,11 +170,11 @@ def _batches(layout: _Layout, rows: int) -> Iterator[pd.DataFrame]:
 
 
 def _float_precision(content: bytes) -> str | None:
-    """Before 3.1, pandas needs its slow parser for exponents and for more than 15 digits."""
+    """Before 3.1, pandas needs its slow parser for over 15 digits, and from 1e-8 down."""
     if _PANDAS >= (3, 1):
         return None
-    shape = content.translate(_NUMBER_SHAPE)
-    return "round_trip" if b"0" * 16 in shape or b"0e" in shape else None
+    is_hard = b"0" * 16 in content.translate(_AS_ZEROS) or _TINY_EXPONENT.search(content.lower())
+    return "round_trip" if is_hard else None
 
 
 def _data_records(layout: _Layout) -> Iterator[str]:
