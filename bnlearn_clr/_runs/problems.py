@@ -29,11 +29,9 @@ def at(*place: str | int) -> Iterator[None]:
         raise ConfigError(place, str(error)) from error
 
 
-def unknown_column(error: BaseException | None) -> object:
-    """The column whose absence led to this error, or None."""
-    while error is not None and not isinstance(error, UnknownName):
-        error = error.__context__  # the reader rewords its refusals, to name the file
-    return error.name if error is not None and error.kind == "column" else None
+def unknown_column(error: Exception) -> object:
+    """The column whose absence is this error, or None."""
+    return error.name if isinstance(error, UnknownName) and error.kind == "column" else None
 
 
 def dotted(place: Place) -> str:
