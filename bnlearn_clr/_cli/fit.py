@@ -51,6 +51,7 @@ def _dataset(options: Namespace) -> DatasetSpec:
         target=options.target,
         ignore=options.ignore,
         weight=options.weight,
+        weighting=options.weighting,
         categorical=options.categorical,
         class_order=None if options.class_order is None else _values(options.class_order),
         monotone=dict(map(_sign, options.monotone)),

@@ -98,6 +98,12 @@ def _fit(parser: ArgumentParser) -> None:
     _repeated(columns, "--categorical", "COLUMN", "a column whose numbers are only codes")
     _repeated(columns, "--ignore", "COLUMN", "a column to leave out")
     columns.add_argument("--weight", metavar="COLUMN", help="how many rows each row stands for")
+    columns.add_argument(
+        "--weighting",
+        choices=["auto", "counts", "relative"],
+        default="auto",
+        help="whether a weight is that many rows, or only the ratios matter (default: auto)",
+    )
     _reading(parser)
 
 

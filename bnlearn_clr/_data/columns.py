@@ -14,7 +14,8 @@ from bnlearn_clr._data.binning import Binning, bin_names
 from bnlearn_clr._data.variable import Variable
 
 _MOST_UNBINNED_VALUES = 5
-_FEWEST_IDS = 20
+FEWEST_IDS = 20
+_THINNED_CUTS = 100  # percentiles are fine enough, and tables of two such columns stay small
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Declarations:
     categorical: Collection[str] = ()
     signed: Collection[str] = ()
     blank_is_state: bool = True
+    weighting: str = "counts"
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ class ColumnReader:
             return Variable(name, tuple(values), ordered=bool(column.dtype.ordered)), index
         if numeric:
             return self._numbers(name, index, [cells.plain(key, name) for key in keys])
-        if not as_states and len(values) == np.count_nonzero(index >= 0) >= _FEWEST_IDS:
+        if not as_states and len(values) == np.count_nonzero(index >= 0) >= FEWEST_IDS:
             return self._ignored(name, "a different text in every row, like an id")
         _report_spellings(name, values)
         return self._sorted(name, index, values, ordered=False)
@@ -121,6 +123,8 @@ class ColumnReader:
         edges = self.declared.bins.get(name)
         if edges is None:
             edges = self.binning(numbers, self.weights, name in self.declared.signed)
+            if len(edges) >= MAX_STATES:  # heavy weights make every gap look worth a cut
+                edges = edges[:: len(edges) // _THINNED_CUTS]
         codes = np.where(known, np.searchsorted(edges, numbers), -1)
         return Variable(name, bin_names(edges), ordered=True, edges=edges), codes
 

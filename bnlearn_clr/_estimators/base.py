@@ -40,7 +40,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
     class_prior: Any
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn the network. A weight counts as that many rows."""
+        """Learn the network. `weighting` says what a weight means."""
         with self._running() as runner:
             rows, knowledge = self._read(X, y, sample_weight)
             method = self._choose_method(knowledge)

@@ -38,6 +38,9 @@ class BNCClassifier(NetworkClassifier):
         The classes from lowest to highest; the class node's name; columns of mere codes.
     missing : {"state", "marginalize"}
         Whether a blank in training is a state of its own, or is summed out.
+    weighting : {"auto", "counts", "relative"}
+        Whether a weight is that many rows, or only the ratios matter. "auto" is relative where the
+        weights, or copies of rows, cannot be counts; local and tuned tables then only warn.
     structure : "search", "nb", "tan" or arcs
     start : "auto", "empty", "nb", "tan" or arcs
         The graph from which a search begins.
@@ -74,6 +77,7 @@ class BNCClassifier(NetworkClassifier):
     bins: Mapping[Any, Any] | None = None
     missing: str = "state"
     missing_values: Mapping[Any, Any] | None = None
+    weighting: str = "auto"
     structure: Any = "search"
     start: Any = "auto"
     criterion: str = "auto"

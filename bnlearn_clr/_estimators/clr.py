@@ -34,7 +34,7 @@ class CLRClassifier(NetworkClassifier):
         Synergies and anti-synergies, such as `{("age", "bmi"): "+"}`.
     prior : "auto", float or None
         The strength of the prior; None is maximum likelihood.
-    levels, class_order, class_name, categorical, bins, missing, missing_values
+    levels, class_order, class_name, categorical, bins, missing, missing_values, weighting
     costs, decision, class_prior
         As in `BNCClassifier`.
 
@@ -59,6 +59,7 @@ class CLRClassifier(NetworkClassifier):
     bins: Mapping[Any, Any] | None = None
     missing: str = "state"
     missing_values: Mapping[Any, Any] | None = None
+    weighting: str = "auto"
     costs: Any = None
     decision: str = "most-probable"
     class_prior: Any = None

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
 from bnlearn_clr._base.running import running
 from bnlearn_clr._cpd_factory.specs import read_models
 from bnlearn_clr._data.frames import as_frame, as_weights, refuse_no_rows
+from bnlearn_clr._data.weighting import weigh
 from bnlearn_clr._knowledge import checks
 from bnlearn_clr._knowledge.knowledge import Knowledge
 from bnlearn_clr._knowledge.names import Names
@@ -31,6 +33,8 @@ class CPDFactory(BaseEstimator):
         As in `CLRClassifier`. A number with more than five values is cut at its quartiles.
     missing : {"marginalize", "state"}
         Blanks are summed out by EM unless they are to be a state of their own.
+    weighting : {"counts", "relative", "auto"}
+        As in `BNCClassifier`.
     """
 
     model: str | Mapping[Any, str] = "auto"
@@ -43,6 +47,7 @@ class CPDFactory(BaseEstimator):
     bins: Mapping[Any, Any] | None = None
     missing: str = "marginalize"
     missing_values: Mapping[Any, Any] | None = None
+    weighting: str = "counts"
 
     def fit_network(self, arcs: Any, data: Any, sample_weight: Any = None) -> Network:
         """Fit a list of arcs, a `networkx.DiGraph` or a pgmpy model to a table.
@@ -65,6 +70,8 @@ class CPDFactory(BaseEstimator):
             as_weights(sample_weight, len(frame)),
         )
         refuse_no_rows(frame, knowledge.declared)
+        kept, weighting = weights > 0, knowledge.declared.weighting
+        weights[kept] = weigh(frame[kept], np.zeros(kept.sum(), int), weights[kept], weighting)
         with running(progress=True) as runner:
             return learner.fit(frame, weights, knowledge, runner).network
 

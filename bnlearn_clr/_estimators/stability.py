@@ -9,7 +9,8 @@ import pandas as pd
 from sklearn.base import clone
 
 from bnlearn_clr._base.messages import DataWarning, FitWarning
-from bnlearn_clr._data.frames import as_frame, as_weights
+from bnlearn_clr._data.frames import as_frame
+from bnlearn_clr._estimators.training import read_training
 from bnlearn_clr._knowledge import checks
 
 
@@ -18,17 +19,26 @@ def bootstrap_arcs(
 ) -> pd.DataFrame:
     n_resamples = checks.whole(n_resamples, "n_resamples", 1)
     rng, n_rows = checks.generator(model.random_state), len(as_frame(X)[0])
-    weights, found = as_weights(sample_weight, n_rows), Counter[tuple[str, str]]()
-    rows = np.flatnonzero(weights)
+    rows, _ = read_training(vars(model), X, y, sample_weight)
+    # The weights are judged once: judged again, each sample would pass for oversampled rows.
+    model = clone(model).set_params(weighting="counts")
+    weights, found = np.zeros(n_rows), Counter[tuple[str, str]]()
     for _ in range(n_resamples):
         # Drawn rows become weights, so that an inner split never sees a row on both sides.
-        draws = np.bincount(rng.choice(rows, len(rows)), minlength=n_rows)
+        weights[rows.places] = _resampled(rows.weights, rng)
         with warnings.catch_warnings():
             for category in (DataWarning, FitWarning):
                 warnings.simplefilter("ignore", category)
-            found.update(clone(model).fit(X, y, weights * draws).network_.arcs)
+            found.update(clone(model).fit(X, y, weights).network_.arcs)
     records = [
         (parent, child, count / n_resamples, (count + found[child, parent]) / n_resamples)
         for (parent, child), count in sorted(found.items(), key=lambda item: (-item[1], item[0]))
     ]
     return pd.DataFrame(records, columns=["parent", "child", "frequency", "either_way"])
+
+
+def _resampled(counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draw from the rows that a frequency table stands for, and otherwise from the rows given."""
+    if counts.max() > 1 and (counts == counts.round()).all():
+        return rng.multinomial(int(counts.sum()), counts / counts.sum())
+    return counts * np.bincount(rng.choice(len(counts), len(counts)), minlength=len(counts))

@@ -9,6 +9,7 @@ import numpy as np
 from bnlearn_clr._base.messages import FitWarning, InputError, blaming, warn
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.columns import Declarations
+from bnlearn_clr._data.weighting import WEIGHTINGS
 from bnlearn_clr._knowledge import checks
 from bnlearn_clr._knowledge.names import NamedArc, Names
 from bnlearn_clr._knowledge.signs import Signs, read_signs
@@ -66,12 +67,21 @@ def _declarations(arguments: Mapping[str, Any], names: Names, signs: Signs) -> D
         categorical=categorical,
         signed=signs.nodes,
         blank_is_state=missing == "state",
+        weighting=_weighting(arguments),
     )
     for name in declared.bins:
         if name in declared.levels or name in categorical or name == names.target:
             message = f"{name!r} has bins, so it cannot be categorical, have levels or be y."
             raise InputError(message, "bins")
     return declared
+
+
+def _weighting(arguments: Mapping[str, Any]) -> str:
+    with blaming("weighting"):
+        weighting = checks.choice(arguments.get("weighting", "counts"), "weighting", WEIGHTINGS)
+    # The published methods are defined on counts.
+    published = str(arguments.get("tables")) in ("local", "tuned")
+    return "warn" if weighting == "auto" and published else weighting
 
 
 def _missing_values(values: Any, where: str) -> tuple[Any, ...]:

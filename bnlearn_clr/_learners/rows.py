@@ -9,6 +9,7 @@ from bnlearn_clr._base.messages import blaming, warn
 from bnlearn_clr._data.columns import ColumnReader
 from bnlearn_clr._data.data import Data
 from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._data.weighting import weigh
 from bnlearn_clr._knowledge.knowledge import Knowledge
 from bnlearn_clr._knowledge.target import learn_target
 from bnlearn_clr._learners.bins import BinRule, supervised
@@ -17,12 +18,16 @@ from bnlearn_clr._learners.copies import copies_as_weights
 
 @dataclass(frozen=True)
 class LabelledRows:
-    """Only the rows that have a weight and a class."""
+    """Only the rows that have a weight and a class, at these `places` of the user's table.
+
+    Their weights are counts.
+    """
 
     frame: pd.DataFrame
     weights: np.ndarray
     target: Variable
     classes: np.ndarray
+    places: np.ndarray
 
     @classmethod
     def of(
@@ -40,9 +45,11 @@ class LabelledRows:
         known = target.codes >= 0
         if not known.all():
             warn(f"{np.count_nonzero(~known):,} row(s) have no class, and were dropped.")
-        kept = kept[known]
-        frame = frame if len(kept) == len(frame) else frame.iloc[kept]
-        return cls(frame, weights[kept], target.variable, target.codes[known])
+        kept, classes = kept[known], target.codes[known]
+        counts = weigh(_taken(frame, kept), classes, weights[kept], knowledge.declared.weighting)
+        left = counts > 0
+        kept = kept[left]
+        return cls(_taken(frame, kept), counts[left], target.variable, classes[left], kept)
 
     def encode(self, knowledge: Knowledge, rule: BinRule, *, validated: bool = False) -> Data:
         """`validated` says that the fit will hold some rows out."""
@@ -52,3 +59,7 @@ class LabelledRows:
         if validated:
             return copies_as_weights(data, data.numbers[self.target.name], self.frame)
         return data
+
+
+def _taken(frame: pd.DataFrame, places: np.ndarray) -> pd.DataFrame:
+    return frame if len(places) == len(frame) else frame.iloc[places]

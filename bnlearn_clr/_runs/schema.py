@@ -60,6 +60,7 @@ class Knowledge(Section):
     categorical: Several[Name] = []
     bins: ByName[list[Any]] = {}
     missing_values: ByName[Any] = {}
+    weighting: Literal["auto", "counts", "relative"] = "auto"
     costs: dict[str, Any] | None = None
 
 

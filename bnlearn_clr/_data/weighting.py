@@ -1,0 +1,142 @@
+"""How many rows a table's weights are worth."""
+
+import numpy as np
+import pandas as pd
+
+from bnlearn_clr._base.messages import warn
+from bnlearn_clr._data import cells
+from bnlearn_clr._data.columns import FEWEST_IDS
+
+WEIGHTINGS = ("auto", "counts", "relative")
+
+_MISCOUNT = 1.5  # a smaller factor hardly changes a fit; a bootstrap sample has 2
+_FEWEST_DISTINCT = 20  # fewer rows cannot show what is improbable
+_SELDOM = 0.1
+_OFTEN = 1 / 3  # a bootstrap sample repeats 42% of its distinct rows
+
+
+def weigh(
+    frame: pd.DataFrame, labels: np.ndarray, weights: np.ndarray, weighting: str
+) -> np.ndarray:
+    """Return positive weights as counts. The copies of a row give it their weight, and get 0.
+
+    `labels` are the codes of an outcome that is not in `frame`. Besides `WEIGHTINGS`, "warn" keeps
+    the weights, and says so where "auto" would not.
+    """
+    if weighting == "counts" or not len(weights):
+        return weights
+    ratios = weighting == "relative" or _are_fractions(frame, labels, weights)
+    copies = _copies(frame, labels, np.ones(len(weights)) if ratios else weights)
+    if copies is None and not ratios:
+        return weights
+    first, draws = copies or (np.arange(len(weights)), np.ones(len(weights)))
+    counts = _effective(np.bincount(first, weights, len(weights)), draws)
+    if weighting != "relative":
+        _report(weights, counts.sum(), kept=weighting == "warn")
+    return weights if weighting == "warn" else counts
+
+
+def _effective(weights: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """Scale weights to Kish's effective number of rows, (sum w)^2 / sum w^2, with each weight
+    split evenly among its row's independent draws."""
+    weights = weights / weights.max()  # equal weights become exactly 1
+    return weights * (weights.sum() / (weights @ (weights / draws)))
+
+
+def _are_fractions(frame: pd.DataFrame, labels: np.ndarray, weights: np.ndarray) -> bool:
+    """Too small for counts; or large and not whole, on rows that a table would list only once."""
+    if weights.mean() * _MISCOUNT < 1:
+        return True
+    if weights.mean() < _MISCOUNT or np.allclose(weights, weights.round(), rtol=0):
+        return False
+    settings = _settings(frame, weights)
+    return settings is not None and len(np.unique(_joined(settings, labels))) < len(frame)
+
+
+def _copies(
+    frame: pd.DataFrame, labels: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """For each row, the first that equals it, and how many independent draws those rows are.
+
+    It is None if rows repeat only by nature, which fills the table's possible rows or gives equal
+    rows unequal labels. Only the total weight of equal rows matters.
+    """
+    if (settings := _settings(frame, weights)) is None:
+        return None
+    group = _joined(settings, labels)
+    first, totals = np.unique(group, return_index=True)[1], np.bincount(group, weights)
+    settings, labels = settings[first], labels[first]
+    classes = [labels == label for label in np.unique(labels)]
+    disputed = np.bincount(settings)[settings] > 1
+    disputes = np.mean([np.average(disputed[own], weights=totals[own]) for own in classes])
+    if len(first) < _FEWEST_DISTINCT or disputes > _SELDOM:
+        return None
+    by_column = np.array([_log_chances(column) for _, column in frame.iloc[first].items()])
+    chances, improbable = by_column.sum(axis=0), np.log(_SELDOM / len(first))
+    draws = np.ones(len(first))
+    for own in classes:
+        draws[own] = _natural_repeats(totals[own], chances[own])
+    draws[by_column.min(axis=0) < improbable] = 1  # one fine measurement never comes again
+    copied = np.average(totals / draws, weights=totals) > _MISCOUNT
+    return (first[group], draws[group]) if copied and np.median(chances) < improbable else None
+
+
+def _natural_repeats(totals: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """Nature repeats a class's probable rows. Resampling repeats the improbable ones as often."""
+    repeats = np.round(totals / totals.min())
+    resampled = np.mean(repeats[chances <= np.median(chances)] > 1) > _OFTEN
+    return np.ones(len(totals)) if resampled else repeats
+
+
+def _settings(frame: pd.DataFrame, weights: np.ndarray) -> np.ndarray | None:
+    """Number the distinct rows. Return None as soon as it is clear that they hardly repeat."""
+    settings = np.zeros(len(frame), np.int64)
+    for _, column in frame.items():
+        settings = _joined(settings, _values(column))
+        totals = np.bincount(settings, weights)
+        if np.average(totals, weights=totals) <= _MISCOUNT:
+            return None
+    return settings
+
+
+def _joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return pd.factorize(first * (int(second.max()) + 1) + second)[0]
+
+
+def _values(column: pd.Series) -> np.ndarray:
+    """Number a column's values from 0. An id tells nothing about its row, so it has one value."""
+    if cells.has_number_type(column):
+        return pd.factorize(column)[0] + 1
+    index, values = cells.distinct(column, str(column.name))
+    is_id = len(values) == len(index) >= FEWEST_IDS and not any(map(cells.is_number, values))
+    return (index.astype(np.int64) + 1) * (not is_id)
+
+
+def _log_chances(column: pd.Series) -> np.ndarray:
+    """The log of the chance that a new row shows each row's value."""
+    values = _values(column)
+    chances = np.bincount(values)[values] / len(values)
+    if cells.has_number_type(column):
+        # A measurement could also fall between the values seen, at its finest spacing.
+        numbers = column.to_numpy(float, na_value=np.nan)
+        gaps = np.diff(np.unique(numbers[np.isfinite(numbers)]))
+        if len(gaps) >= _FEWEST_DISTINCT:
+            chances *= gaps.min() / np.median(gaps)
+    return np.log(chances)
+
+
+def _report(weights: np.ndarray, worth: float, *, kept: bool) -> None:
+    if (weights == 1).all():
+        found = f"The {len(weights):,} rows include copies, as oversampling makes"
+    else:
+        found = f"The weights, which sum to {weights.sum():,.6g}, do not look like counts of rows"
+    if kept:
+        warn(
+            f"{found}, but this method counts them as given. Pass weighting='relative' to count "
+            f"them as {worth:,.0f} rows, or weighting='counts' if they are true counts."
+        )
+    else:
+        warn(
+            f"{found}, so they are taken as relative, and count as {worth:,.0f} rows. Pass "
+            "weighting='relative' to agree, or weighting='counts' if they are true counts."
+        )
