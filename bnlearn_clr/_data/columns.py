@@ -27,7 +27,7 @@ class Declarations:
     missing_values: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
     categorical: Collection[str] = ()
     signed: Collection[str] = ()
-    blank_is_state: bool = True
+    missing: str = "state"
     weighting: str = "counts"
 
 
@@ -56,12 +56,8 @@ class ColumnReader:
             )
         variable = replace(variable, missing_values=missing_values)
         codes = codes.astype(np.int16)
-        if not variable.size or (self.declared.blank_is_state and codes.min(initial=0) < 0):
-            codes[codes < 0] = variable.size
-            blank = "missing"
-            while blank in variable.states:
-                blank = f"({blank})"
-            variable = replace(variable, states=(*variable.states, blank), has_blank=True)
+        if not variable.size or (self.declared.missing == "state" and codes.min(initial=0) < 0):
+            return with_blank_state(variable, codes)
         return variable, codes
 
     def _levels(
@@ -160,6 +156,14 @@ class ColumnReader:
             )
         warn(f"Column {name!r} is ignored: it holds {reason}.")
         return Variable(name, ("any",), ignored=True), np.zeros(len(self.weights), np.int16)
+
+
+def with_blank_state(variable: Variable, codes: np.ndarray) -> tuple[Variable, np.ndarray]:
+    blank = "missing"
+    while blank in variable.states:
+        blank = f"({blank})"
+    wider = replace(variable, states=(*variable.states, blank), has_blank=True)
+    return wider, np.where(codes < 0, variable.size, codes).astype(np.int16)
 
 
 def refuse_too_many(name: str, n_states: int) -> None:

@@ -36,8 +36,9 @@ class BNCClassifier(NetworkClassifier):
         A column's states in order; its cuts; the values that mean a blank.
     class_order, class_name, categorical : optional
         The classes from lowest to highest; the class node's name; columns of mere codes.
-    missing : {"state", "marginalize"}
-        Whether a blank in training is a state of its own, or is summed out.
+    missing : {"auto", "state", "marginalize"}
+        Whether a blank in training is a state of its own, or is summed out. "auto" makes it a
+        state where it tells the class, or where most of the column is blank.
     weighting : {"auto", "counts", "relative"}
         Whether a weight is that many rows, or only the ratios matter. "auto" is relative where the
         weights, or copies of rows, cannot be counts; local and tuned tables then only warn.
@@ -75,7 +76,7 @@ class BNCClassifier(NetworkClassifier):
     class_name: str | None = None
     categorical: Any = None
     bins: Mapping[Any, Any] | None = None
-    missing: str = "state"
+    missing: str = "auto"
     missing_values: Mapping[Any, Any] | None = None
     weighting: str = "auto"
     structure: Any = "search"

@@ -57,7 +57,7 @@ class CLRClassifier(NetworkClassifier):
     class_name: str | None = None
     categorical: Any = None
     bins: Mapping[Any, Any] | None = None
-    missing: str = "state"
+    missing: str = "auto"
     missing_values: Mapping[Any, Any] | None = None
     weighting: str = "auto"
     costs: Any = None

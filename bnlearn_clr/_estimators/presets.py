@@ -5,6 +5,7 @@ from typing import Any
 
 from bnlearn_clr._base.messages import unknown
 
+_BLANKS = {"missing": "state"}  # the presets' models stay the same from release to release
 _SEARCH = {"structure": "search", "start": "empty", "tables": "local"}
 PRESETS: dict[str, dict[str, Any]] = {
     **{f"bnc-{n}p": {**_SEARCH, "criterion": "cll", "max_parents": n} for n in (1, 2, 3)},
@@ -29,7 +30,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 def preset_arguments(name: str) -> dict[str, Any]:
     key = name.casefold() if isinstance(name, str) else ""
     if found := re.fullmatch(r"bnc-([1-9][0-9]{0,5})p", key):
-        return {**PRESETS["bnc-2p"], "max_parents": int(found[1])}
+        return {**PRESETS["bnc-2p"], **_BLANKS, "max_parents": int(found[1])}
     if key not in PRESETS:
         raise unknown("preset", name, PRESETS)
-    return dict(PRESETS[key])
+    return PRESETS[key] | _BLANKS

@@ -59,14 +59,17 @@ def _declarations(arguments: Mapping[str, Any], names: Names, signs: Signs) -> D
         keys = checks.several(arguments.get("categorical"))
         categorical = {names.node(key, "categorical") for key in keys}
     with blaming("missing"):
-        missing = checks.choice(arguments["missing"], "missing", ("state", "marginalize"))
+        by_class = () if names.target is None else ("auto",)
+        missing = checks.choice(
+            arguments["missing"], "missing", (*by_class, "state", "marginalize")
+        )
     declared = Declarations(
         levels=by_column("levels", checks.ordered_values),
         bins=by_column("bins", checks.cuts),
         missing_values=by_column("missing_values", _missing_values),
         categorical=categorical,
         signed=signs.nodes,
-        blank_is_state=missing == "state",
+        missing=missing,
         weighting=_weighting(arguments),
     )
     for name in declared.bins:

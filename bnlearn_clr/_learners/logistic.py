@@ -35,7 +35,7 @@ class LogisticLearner:
         return f"Every column is a parent of the class, whose table model is {self.model!r}."
 
     def prepare(self, rows: LabelledRows, knowledge: Knowledge) -> Problem:
-        data, name = rows.encode(knowledge, logistic_bins), rows.target.name
+        data, name = rows.encode(knowledge, logistic_bins, one_family=True), rows.target.name
         columns = knowledge.names.columns
         models = {**dict.fromkeys(columns, "auto"), name: self.model}
         specs = node_specs(data, knowledge, models, self.prior, {name: set(columns)}, [name])

@@ -13,6 +13,7 @@ from bnlearn_clr._data.weighting import weigh
 from bnlearn_clr._knowledge.knowledge import Knowledge
 from bnlearn_clr._knowledge.target import learn_target
 from bnlearn_clr._learners.bins import BinRule, supervised
+from bnlearn_clr._learners.blanks import with_few_blanks, with_telling_blanks
 from bnlearn_clr._learners.copies import copies_as_weights
 
 
@@ -51,11 +52,22 @@ class LabelledRows:
         kept = kept[left]
         return cls(_taken(frame, kept), counts[left], target.variable, classes[left], kept)
 
-    def encode(self, knowledge: Knowledge, rule: BinRule, *, validated: bool = False) -> Data:
-        """`validated` says that the fit will hold some rows out."""
+    def encode(
+        self,
+        knowledge: Knowledge,
+        rule: BinRule,
+        *,
+        validated: bool = False,
+        one_family: bool = False,
+    ) -> Data:
+        """`validated` says that the fit will hold some rows out, and `one_family` that every column
+        will be a parent of the class."""
         reader = ColumnReader(knowledge.declared, supervised(rule, self.classes), self.weights)
-        columns = [*reader.learn_all(self.frame), (self.target, self.classes)]
-        data = Data.from_columns(columns, self.weights)
+        columns = reader.learn_all(self.frame)
+        if knowledge.declared.missing == "auto":
+            columns = [with_telling_blanks(own, self.classes, self.weights) for own in columns]
+            columns = with_few_blanks(columns) if one_family else columns
+        data = Data.from_columns([*columns, (self.target, self.classes)], self.weights)
         if validated:
             return copies_as_weights(data, data.numbers[self.target.name], self.frame)
         return data

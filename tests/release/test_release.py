@@ -9,10 +9,16 @@ import pytest
 from tests.release import observed
 
 RECORDED = json.loads((Path(__file__).parent / "0.1.0.json").read_text())
+# The classifiers judge each column's blanks. The presets keep the released default.
+CHANGED_DEFAULTS = {
+    f"bnlearn_clr.{name}(*: missing='state')": f"bnlearn_clr.{name}(*: missing='auto')"
+    for name in ("BNCClassifier", "CLRClassifier")
+}
 
 
 def test_every_released_name_flag_and_key_remains():
-    assert not set(RECORDED["names"]) - set(observed.names())
+    expected = {CHANGED_DEFAULTS.get(name, name) for name in RECORDED["names"]}
+    assert not expected - set(observed.names())
 
 
 @pytest.mark.parametrize(("preset", "variant"), observed.CASES)
