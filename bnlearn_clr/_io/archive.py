@@ -31,7 +31,10 @@ def write_archive(path: FilePath, record: Mapping[str, Any]) -> None:
     text, arrays = json.dumps(document, indent=1).encode(), buffer.getvalue()
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         for name, content in zip(_MEMBERS, (text, arrays, _digest(text, arrays)), strict=True):
-            archive.writestr(zipfile.ZipInfo(name), content)  # no date: equal models, equal files
+            # A larger member could shrink by more than the reader allows.
+            method = zipfile.ZIP_DEFLATED if len(content) <= _LEAST_ROOM else zipfile.ZIP_STORED
+            entry = zipfile.ZipInfo(name)  # no date: equal models, equal files
+            archive.writestr(entry, content, method)
 
 
 def read_archive(path: FilePath) -> dict[str, Any]:
