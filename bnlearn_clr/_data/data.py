@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._data.variable import UNKNOWN, Variable
 
 _COARSE_BINS = 4
 
@@ -88,7 +88,7 @@ class Data:
         for node, variable in enumerate(self.variables):
             if variable.edges is not None and variable.n_levels > 2 * _COARSE_BINS:
                 joined = np.arange(variable.size) * _COARSE_BINS // variable.n_levels
-                codes[node] = joined[codes[node]]
+                codes[node] = np.append(joined, UNKNOWN)[codes[node]]
                 variables[node] = Variable(variable.name, tuple(range(joined[-1] + 1)))
         return replace(self, variables=tuple(variables), codes=codes)
 

@@ -10,34 +10,47 @@ from bnlearn_clr._base.limits import MAX_TABLE_CELLS
 from bnlearn_clr._base.running import Runner
 from bnlearn_clr._data.data import Data
 from bnlearn_clr._graph import Arc
-from bnlearn_clr._kernels.information import pair_entropies
+from bnlearn_clr._kernels.information import pair_entropies, shown_pair_information
 
 
 def pair_information(data: Data, target: int, pairs: np.ndarray, runner: Runner) -> np.ndarray:
     """Mutual information of each pair of nodes given the class, in nats for all the rows together.
 
-    It is -inf for a pair whose table would be too large.
+    A pair counts only the rows that show both. It is -inf if its table would be too large.
     """
-    classes = data.codes[target]
-    n_classes = int(classes.max(initial=0)) + 1
-    cells = data.sizes[pairs].prod(axis=1) * n_classes
-    fits = cells <= MAX_TABLE_CELLS
-    kept, sums = np.ascontiguousarray(pairs[fits], np.int64), np.zeros(fits.sum())
-    runner.share(
-        lambda at: pair_entropies(
-            data.codes, data.sizes, classes, data.weights, kept[at], np.zeros(cells[fits].max()),
-            sums[at],
-        ),
-        len(kept),
-        4 * data.n_rows,
-    )  # fmt: skip
-    singles = np.zeros(len(data.sizes))
-    for node in np.unique(kept):
-        singles[node] = _entropy_sum(data.codes[node].astype(int) * n_classes + classes, data)
+    n_classes = int(data.codes[target].max(initial=0)) + 1
+    fits = data.sizes[pairs].prod(axis=1) * n_classes <= MAX_TABLE_CELLS
+    measure = _complete_information if data.complete else _shown_information
     information = np.full(len(pairs), -np.inf)
-    information[fits] = sums - singles[kept].sum(axis=1) + _entropy_sum(classes, data)
+    information[fits] = measure(data, target, np.ascontiguousarray(pairs[fits], np.int64), runner)
     # Rounded, so that rounding errors do not choose between equal pairs.
     return np.round(information / data.weights.sum(), 11) * data.weights.sum()
+
+
+def _complete_information(data: Data, target: int, pairs: np.ndarray, runner: Runner) -> np.ndarray:
+    """With no blanks, each node's own entropy serves all its pairs."""
+    classes, sums = data.codes[target], np.zeros(len(pairs))
+    n_classes = int(classes.max(initial=0)) + 1
+    cells = data.sizes[pairs].prod(axis=1).max(initial=0) * n_classes
+    runner.share(
+        lambda at: pair_entropies(
+            data.codes, data.sizes, classes, data.weights, pairs[at], np.zeros(cells), sums[at]
+        ),
+        len(pairs),
+        4 * data.n_rows,
+    )
+    singles = np.zeros(len(data.sizes))
+    for node in np.unique(pairs):
+        singles[node] = _entropy_sum(data.codes[node].astype(int) * n_classes + classes, data)
+    return sums - singles[pairs].sum(axis=1) + _entropy_sum(classes, data)
+
+
+def _shown_information(data: Data, target: int, pairs: np.ndarray, runner: Runner) -> np.ndarray:
+    arrays, found = (data.codes, data.sizes, data.codes[target], data.weights), np.zeros(len(pairs))
+    runner.share(
+        lambda at: shown_pair_information(*arrays, pairs[at], found[at]), len(pairs), data.n_rows
+    )
+    return found
 
 
 def _entropy_sum(cells: np.ndarray, data: Data) -> float:

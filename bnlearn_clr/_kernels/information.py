@@ -39,3 +39,29 @@ def pair_entropies(
                 total += counts[cell] * math.log(counts[cell])
                 counts[cell] = 0.0
         sums[p] = total
+
+
+@kernel
+def shown_pair_information(
+    codes: np.ndarray,
+    sizes: np.ndarray,
+    classes: np.ndarray,
+    weights: np.ndarray,
+    pairs: np.ndarray,
+    information: np.ndarray,
+) -> None:
+    """Write each pair's mutual information given the class, summed over the rows that show both."""
+    n_classes = classes.max() + 1
+    for p in range(len(pairs)):
+        first, second = codes[pairs[p, 0]], codes[pairs[p, 1]]
+        counts = np.zeros((n_classes, sizes[pairs[p, 0]], sizes[pairs[p, 1]]))
+        for i in range(len(weights)):
+            if first[i] >= 0 and second[i] >= 0:
+                counts[classes[i], first[i], second[i]] += weights[i]
+        for table in counts:
+            rows, columns, total = table.sum(axis=1), table.sum(axis=0), table.sum()
+            for j in range(len(rows)):
+                for k in range(len(columns)):
+                    if table[j, k] > 0:
+                        ratio = table[j, k] / rows[j] * (total / columns[k])
+                        information[p] += table[j, k] * math.log(ratio)

@@ -164,14 +164,17 @@ def _marginal(values: np.ndarray, family: Nodes, nodes: Nodes) -> np.ndarray:
 
 
 def _smoothed_shares(data: Data, nodes: Nodes) -> np.ndarray:
-    """Blur each column by a rule of its own, so that overlapping families still agree."""
+    """Blur each column by a rule of its own, so that overlapping families still agree.
+
+    The counts are those of the rows that show all these nodes, and there may be none.
+    """
     shares = data.count_table(nodes)
     total = shares.sum()
     shares = (shares + 1 / shares.size) / (total + 1)
     for axis, node in enumerate(nodes):
         own = _marginal(shares, nodes, (node,))
         shares = np.moveaxis(
-            np.tensordot(shares, _blur(data, node, own, total), (axis, 0)), -1, axis
+            np.tensordot(shares, _blur(data, node, own, max(total, 1.0)), (axis, 0)), -1, axis
         )
     return shares
 
