@@ -37,7 +37,7 @@ def test_fit_takes_every_declaration(command):
     frame.to_csv("data.csv", index=False, sep=";")
     options = """--preset bnc-2p --monotone age=+ --monotone dose=- --levels dose=high,mid,low
         --class-order no,yes --missing-values age=-1 --bins age=40,60.5 --categorical ward
-        --ignore key --weight w --set cpd=m3 --delimiter ;"""
+        --ignore key --weight w --weighting relative --set cpd=m3 --delimiter ;"""
     printed = command(*FIT, *options.split())
     assert "  dose -> ill  (-)" in printed.out
     X = frame[[*COLUMNS, "ward"]]
@@ -50,6 +50,7 @@ def test_fit_takes_every_declaration(command):
         bins={"age": [40, 60.5]},
         categorical=["ward"],
         cpd="m3",
+        weighting="relative",
     ).fit(X, frame["ill"], frame["w"])
     np.testing.assert_allclose(load("m.bnc").predict_proba(X), expected.predict_proba(X))
 
