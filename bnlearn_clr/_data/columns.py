@@ -14,7 +14,8 @@ from bnlearn_clr._data.binning import Binning, bin_names
 from bnlearn_clr._data.variable import Variable
 
 _MOST_UNBINNED_VALUES = 5
-_FEWEST_IDS = 20
+FEWEST_IDS = 20
+_THINNED_CUTS = 100  # percentiles are fine enough, and tables of two such columns stay small
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ class Declarations:
     missing_values: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
     categorical: Collection[str] = ()
     signed: Collection[str] = ()
-    blank_is_state: bool = True
+    missing: str = "state"
+    weighting: str = "counts"
 
 
 @dataclass(frozen=True)
@@ -54,12 +56,8 @@ class ColumnReader:
             )
         variable = replace(variable, missing_values=missing_values)
         codes = codes.astype(np.int16)
-        if not variable.size or (self.declared.blank_is_state and codes.min(initial=0) < 0):
-            codes[codes < 0] = variable.size
-            blank = "missing"
-            while blank in variable.states:
-                blank = f"({blank})"
-            variable = replace(variable, states=(*variable.states, blank), has_blank=True)
+        if not variable.size or (self.declared.missing == "state" and codes.min(initial=0) < 0):
+            return with_blank_state(variable, codes)
         return variable, codes
 
     def _levels(
@@ -102,7 +100,7 @@ class ColumnReader:
             return Variable(name, tuple(values), ordered=bool(column.dtype.ordered)), index
         if numeric:
             return self._numbers(name, index, [cells.plain(key, name) for key in keys])
-        if not as_states and len(values) == np.count_nonzero(index >= 0) >= _FEWEST_IDS:
+        if not as_states and len(values) == np.count_nonzero(index >= 0) >= FEWEST_IDS:
             return self._ignored(name, "a different text in every row, like an id")
         _report_spellings(name, values)
         return self._sorted(name, index, values, ordered=False)
@@ -121,6 +119,8 @@ class ColumnReader:
         edges = self.declared.bins.get(name)
         if edges is None:
             edges = self.binning(numbers, self.weights, name in self.declared.signed)
+            if len(edges) >= MAX_STATES:  # heavy weights make every gap look worth a cut
+                edges = edges[:: len(edges) // _THINNED_CUTS]
         codes = np.where(known, np.searchsorted(edges, numbers), -1)
         return Variable(name, bin_names(edges), ordered=True, edges=edges), codes
 
@@ -156,6 +156,14 @@ class ColumnReader:
             )
         warn(f"Column {name!r} is ignored: it holds {reason}.")
         return Variable(name, ("any",), ignored=True), np.zeros(len(self.weights), np.int16)
+
+
+def with_blank_state(variable: Variable, codes: np.ndarray) -> tuple[Variable, np.ndarray]:
+    blank = "missing"
+    while blank in variable.states:
+        blank = f"({blank})"
+    wider = replace(variable, states=(*variable.states, blank), has_blank=True)
+    return wider, np.where(codes < 0, variable.size, codes).astype(np.int16)
 
 
 def refuse_too_many(name: str, n_states: int) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from bnlearn_clr._base.messages import FitWarning, InputError, blaming, warn
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.columns import Declarations
+from bnlearn_clr._data.weighting import WEIGHTINGS
 from bnlearn_clr._knowledge import checks
 from bnlearn_clr._knowledge.names import NamedArc, Names
 from bnlearn_clr._knowledge.signs import Signs, read_signs
@@ -58,20 +59,32 @@ def _declarations(arguments: Mapping[str, Any], names: Names, signs: Signs) -> D
         keys = checks.several(arguments.get("categorical"))
         categorical = {names.node(key, "categorical") for key in keys}
     with blaming("missing"):
-        missing = checks.choice(arguments["missing"], "missing", ("state", "marginalize"))
+        by_class = () if names.target is None else ("auto",)
+        missing = checks.choice(
+            arguments["missing"], "missing", (*by_class, "state", "marginalize")
+        )
     declared = Declarations(
         levels=by_column("levels", checks.ordered_values),
         bins=by_column("bins", checks.cuts),
         missing_values=by_column("missing_values", _missing_values),
         categorical=categorical,
         signed=signs.nodes,
-        blank_is_state=missing == "state",
+        missing=missing,
+        weighting=_weighting(arguments),
     )
     for name in declared.bins:
         if name in declared.levels or name in categorical or name == names.target:
             message = f"{name!r} has bins, so it cannot be categorical, have levels or be y."
             raise InputError(message, "bins")
     return declared
+
+
+def _weighting(arguments: Mapping[str, Any]) -> str:
+    with blaming("weighting"):
+        weighting = checks.choice(arguments.get("weighting", "counts"), "weighting", WEIGHTINGS)
+    # The published methods are defined on counts.
+    published = str(arguments.get("tables")) in ("local", "tuned")
+    return "warn" if weighting == "auto" and published else weighting
 
 
 def _missing_values(values: Any, where: str) -> tuple[Any, ...]:
