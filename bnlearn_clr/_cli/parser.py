@@ -106,6 +106,14 @@ def _predict(parser: ArgumentParser) -> None:
     add("model", type=Path, metavar="MODEL", help=_MODEL)
     add("data", type=Path, metavar="DATA", help=f"{_DATA}; columns are matched by name")
     add("--id", metavar="COLUMN", help="a column to copy to the front of the output")
+    add(
+        "--interval",
+        type=float,
+        nargs="?",
+        const=0.9,
+        metavar="LEVEL",
+        help="add the ends of a credible interval for each probability (default level: 0.9)",
+    )
     add("--out", type=Path, metavar="FILE", help="write here in place of standard output")
     _reading(parser)
 

@@ -17,10 +17,13 @@ from bnlearn_clr._cli.parser import reading_options
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._estimators.loading import load
 from bnlearn_clr._io.tables import read_chunks, write_csv
+from bnlearn_clr._knowledge import checks
 from bnlearn_clr._runs.problems import unknown_column
 
 
 def main(options: Namespace) -> None:
+    if options.interval is not None:
+        checks.share(options.interval, "--interval")
     if options.out is not None:
         check_destination(options.out, options.model, options.data)
     model = load(options.model)
@@ -30,7 +33,7 @@ def main(options: Namespace) -> None:
     with _output(options.out) as file:
         for number, chunk in enumerate(_chunks(options, variables)):
             _refuse_absent(variables, chunk, options.data)
-            write_csv(_predictions(model, chunk, options.id), file, header=number == 0)
+            write_csv(_predictions(model, chunk, options), file, header=number == 0)
 
 
 def _chunks(options: Namespace, variables: list[Variable]) -> Iterator[pd.DataFrame]:
@@ -72,17 +75,21 @@ def _refuse_absent(variables: list[Variable], chunk: pd.DataFrame, path: Path) -
         raise ValueError(f"{path} lacks the model's column(s) {listing(absent)}. {hint}")
 
 
-def _predictions(model: Any, chunk: pd.DataFrame, id_column: str | None) -> pd.DataFrame:
+def _predictions(model: Any, chunk: pd.DataFrame, options: Namespace) -> pd.DataFrame:
     X = chunk.reindex(columns=list(model._columns))
     if not hasattr(model, "feature_names_in_"):
         X.columns = range(X.shape[1])
     try:
         proba = model.predict_proba(X)
+        ends = None if options.interval is None else model.predict_interval(X, options.interval)
     except ValueError as error:
         first = chunk.index[0] if len(chunk) else 0
         raise ValueError(f"After {first:,} rows: {error}" if first else str(error)) from None
     table = pd.DataFrame(proba, chunk.index, [f"P({label})" for label in model.classes_])
     table.insert(0, "prediction", model._decide(proba))
-    if id_column is not None:
-        table.insert(0, id_column, chunk[id_column], allow_duplicates=True)
+    if ends is not None:
+        for label, lower, upper in zip(model.classes_, ends[0].T, ends[1].T, strict=True):
+            table[f"lower({label})"], table[f"upper({label})"] = lower, upper
+    if options.id is not None:
+        table.insert(0, options.id, chunk[options.id], allow_duplicates=True)
     return table

@@ -1,17 +1,22 @@
 """The CPD factory: it fits any family of one data set, each at most once."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+
+import numpy as np
 
 from bnlearn_clr._base.cache import Cache
 from bnlearn_clr._cpd_factory.cpd import CPD, TableCPD, normalized
 from bnlearn_clr._cpd_factory.family import Family, NodeSpec
+from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
 from bnlearn_clr._cpd_factory.models import MODELS
-from bnlearn_clr._cpd_factory.models.base import TableModel
+from bnlearn_clr._cpd_factory.models.base import LogisticModel, TableModel
 from bnlearn_clr._data.data import Counts, Data
 from bnlearn_clr._graph import Parents
+
+_JEFFREYS = 0.5  # with no prior at all, a cell that no row shows would be certainly empty
 
 
 def _new_cache() -> Cache:
@@ -65,14 +70,47 @@ class Factory:
         )
 
     def from_counts(self, child: int, parents: Parents, counts: Counts) -> CPD:
-        family, smaller = self.family(child, parents), self.smaller(parents)
-        cpd = fit_cpd(family, counts)
-        if not (self.smoothing and self.is_frequency(child)) or smaller == parents:
+        cpd = fit_cpd(self.family(child, parents), counts)
+        if not self._smooths(child, parents):
             return cpd
-        table = counts.table(family.shape)
-        dropped = tuple(axis for axis, parent in enumerate(parents) if parent not in smaller)
-        centre = normalized(table.sum(axis=dropped, keepdims=True) + (family.spec.prior or 0))
-        return TableCPD(normalized(table + self.smoothing * centre))
+        return TableCPD(normalized(self._with_pseudo_rows(child, parents, counts)))
+
+    def draws(
+        self,
+        child: int,
+        parents: Parents,
+        counts: Counts,
+        fitted: CPD,
+        n_draws: int,
+        rng: np.random.Generator,
+    ) -> Iterator[CPD]:
+        """Yield CPDs from the posterior of one that was fitted to these counts."""
+        if isinstance(fitted, LogisticCPD):
+            model, family = _resolve(self.family(child, parents), counts.weights.sum())
+            if isinstance(model, LogisticModel):
+                found = model.draws(family, counts, n_draws, rng)
+                return found if fitted.tilt is None else (cpd.tilted(fitted.tilt) for cpd in found)
+        rows = self._with_pseudo_rows(child, parents, counts)
+        # Tuning, constraints or a class prior move a table from its frequencies, and its draws too.
+        moved = np.divide(fitted.table(), normalized(rows), np.ones(rows.shape), where=rows > 0)
+        rows += _JEFFREYS * (self.specs[child].prior is None)
+        gammas = (np.maximum(rng.standard_gamma(rows), 1e-300) for _ in range(n_draws))
+        return (TableCPD(normalized(moved * own)) for own in gammas)
+
+    def _smooths(self, child: int, parents: Parents) -> bool:
+        wanted = self.smoothing and self.specs[child].model == "table"
+        return bool(wanted) and self.smaller(parents) != parents
+
+    def _with_pseudo_rows(self, child: int, parents: Parents, counts: Counts) -> np.ndarray:
+        """The parameters of a frequency table's Dirichlet posterior."""
+        table, prior = (
+            counts.table(self.data.shape((*parents, child))),
+            self.specs[child].prior or 0,
+        )
+        if not self._smooths(child, parents):
+            return table + prior
+        dropped = tuple(axis for axis, parent in enumerate(parents) if parent != self.backoff)
+        return table + self.smoothing * normalized(table.sum(axis=dropped, keepdims=True) + prior)
 
     def n_parameters(self, child: int, parents: Parents) -> int:
         if self.is_frequency(child):  # a search asks for thousands of these

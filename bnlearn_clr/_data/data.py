@@ -51,6 +51,10 @@ class Data:
         variables, codes = zip(*sorted(columns, key=lambda column: column[0].name), strict=True)
         return cls(variables, np.array(codes, np.int16), weights)
 
+    @classmethod
+    def without_rows(cls, variables: Sequence[Variable]) -> "Data":
+        return cls(tuple(variables), np.zeros((len(variables), 0), np.int16), np.zeros(0))
+
     @cached_property
     def sizes(self) -> np.ndarray:
         return np.array([variable.size for variable in self.variables], np.int64)

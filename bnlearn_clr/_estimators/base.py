@@ -18,7 +18,9 @@ from bnlearn_clr._data import cells
 from bnlearn_clr._data.frames import as_frame
 from bnlearn_clr._estimators import decisions
 from bnlearn_clr._estimators.training import read_training
+from bnlearn_clr._intervals.uncertainty import Uncertainty
 from bnlearn_clr._io.archive import write_archive
+from bnlearn_clr._knowledge import checks
 from bnlearn_clr._knowledge.by_class import class_shares
 from bnlearn_clr._knowledge.knowledge import Knowledge
 from bnlearn_clr._knowledge.names import Names
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
 class NetworkClassifier(ClassifierMixin, BaseEstimator):
     _KIND: str
     _FITS_NO_ROWS = False
+    _uncertainty: Uncertainty | None = None
     costs: Any
     decision: str
     class_prior: Any
@@ -50,6 +53,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
                 f"max_time={runner.seconds:g} ran out: this is the best network so far.", FitWarning
             )
         results = {"method": method.name, "method_reason": method.reason, **self._summarize(fit)}
+        self._uncertainty = fit.uncertainty
         return self._adopt(fit.network, knowledge.names, results)
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -57,6 +61,22 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         codes, _ = self._encode(X)
         shares = self.network_._posterior(codes, self.network_._numbers[self.class_name_])
         return shares[:, np.argsort(self._order())]
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
+        """Return the lower and upper ends of a credible interval around each of `predict_proba`.
+
+        It tells how far the training rows leave each probability in doubt, if the model's form is
+        right. `docs/intervals.md` says what that includes and leaves out.
+        """
+        with blaming("level"):
+            level = checks.share(level, "level")
+        codes, _ = self._encode(X)
+        if self._uncertainty is None:
+            raise ValueError("This model does not hold what intervals need. Refit it to get them.")
+        target, order = self.network_._numbers[self.class_name_], np.argsort(self._order())
+        shares = self.network_._posterior(codes, target)
+        lower, upper = self._uncertainty.bounds(self.network_, target, codes, shares, level)
+        return np.minimum(lower, shares)[:, order], np.maximum(upper, shares)[:, order]
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the most probable class, the median class, or that of least expected cost."""
@@ -115,6 +135,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
             "own_names": hasattr(self, "feature_names_in_"),
             "results": self._results,
             "nodes": to_records(self.network_._nodes),
+            "uncertainty": None if self._uncertainty is None else self._uncertainty.record(),
         }
         write_archive(path, record)
 

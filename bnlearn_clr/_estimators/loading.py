@@ -1,13 +1,19 @@
 """Opening a saved model."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
 from bnlearn_clr._base.files import FilePath
+from bnlearn_clr._data.data import Data
+from bnlearn_clr._estimators.base import NetworkClassifier
 from bnlearn_clr._estimators.bnc import BNCClassifier
 from bnlearn_clr._estimators.clr import CLRClassifier
+from bnlearn_clr._intervals.uncertainty import KINDS, Uncertainty
 from bnlearn_clr._io.archive import UNSOUND, damaged, read_archive
+from bnlearn_clr._knowledge.knowledge import Knowledge
 from bnlearn_clr._knowledge.names import Names
+from bnlearn_clr._learners.learner import CountingLearner
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.records import from_records
 
@@ -34,7 +40,27 @@ def _rebuild(record: Mapping[str, Any]) -> Any:
     if target.has_blank or len({isinstance(state, str) for state in target.states}) > 1:
         raise ValueError("something is wrong with its classes")
     classifier = _CLASSIFIERS[record["kind"]](**record["arguments"])
-    return classifier._adopt(network, names, _method_of(record, network) | record["results"])
+    classifier._adopt(network, names, _method_of(record, network) | record["results"])
+    if record["version"] == 1:
+        classifier._uncertainty = _implied_uncertainty(classifier, names)
+    elif (saved := record["uncertainty"]) is not None:
+        number = network._numbers[record["class_name"]]
+        classifier._uncertainty = KINDS[saved["kind"]](saved, network, number)
+    return classifier
+
+
+def _implied_uncertainty(classifier: NetworkClassifier, names: Names) -> Uncertainty | None:
+    """Format 1 has the counts, and the arguments tell what was asked of each table."""
+    no_rows = Data.without_rows([node.variable for node in classifier.network_._nodes])
+    try:
+        with warnings.catch_warnings(action="ignore"):  # the fit has given them
+            knowledge = Knowledge.read(vars(classifier), names)
+            method = classifier._choose_method(knowledge)
+            if method.name == classifier.method_ and isinstance(method.learner, CountingLearner):
+                return method.learner.pose(no_rows, knowledge).uncertainty
+    except UNSOUND:
+        pass  # the arguments were changed after the fit; the model predicts all the same
+    return None
 
 
 def _method_of(record: Mapping[str, Any], network: Network) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from scipy.special import logsumexp, softmax
@@ -29,7 +30,6 @@ class Engine:
         self.wide = [node for node, cpd in enumerate(cpds) if _is_wide(cpd)]
         tables = [None if node in self.wide else cpd.table() for node, cpd in enumerate(cpds)]
         self.tables = Tables(self.sizes.tolist(), parents, tables)
-        self._shares: np.ndarray | None = None
 
     def log_scores(self, codes: np.ndarray, target: int) -> np.ndarray:
         """Map codes (nodes, rows) to log P(target = k | row), up to a constant per row."""
@@ -94,6 +94,21 @@ class Engine:
             codes[node] = draw(self.cpds[node].probabilities(codes[list(self.parents[node])]), rng)
         return codes
 
+    def propose(self, node: int, n_draws: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+        """Draw states from about the node's marginal. Return them, and the chance of each."""
+        if self.parents[node]:
+            shares = normalized(np.bincount(self._sampled[node], minlength=self.sizes[node]) + 1.0)
+        else:
+            shares = self.cpds[node].table()
+        # Stratified draws give each state its share almost exactly.
+        spots = (rng.permutation(n_draws) + 0.5) / n_draws
+        states = np.cumsum(shares)[:-1].searchsorted(spots)
+        return states, shares[states]
+
+    @cached_property
+    def _sampled(self) -> np.ndarray:
+        return self.sample(4096, np.random.default_rng(0))
+
     def _patterns(self, codes: np.ndarray, rows: np.ndarray, target: int) -> list[tuple]:
         """Group rows by their blanks: the rows, the wide nodes that matter, and what those lack."""
         known = codes[:, rows] >= 0
@@ -113,18 +128,11 @@ class Engine:
         if (n_settings := math.prod(shape)) <= most:
             return settings_of(shape), np.zeros(n_settings)
         rng = np.random.default_rng(0)
-        if self._shares is None:
-            drawn = self.sample(4096, np.random.default_rng(0))
-            self._shares = np.array([np.bincount(c, minlength=self.sizes.max()) for c in drawn])
         settings, corrections = [], np.full(n_draws, -np.log(n_draws))
         for node in nodes:
-            shares = normalized(self._shares[node, : self.sizes[node]] + 1.0)
-            if not self.parents[node]:
-                shares = self.cpds[node].table()
-            # Stratified draws give each state its share almost exactly.
-            spots = (rng.permutation(n_draws) + 0.5) / n_draws
-            settings.append(np.cumsum(shares)[:-1].searchsorted(spots))
-            corrections -= np.log(shares[settings[-1]])
+            states, shares = self.propose(node, n_draws, rng)
+            settings.append(states)
+            corrections -= np.log(shares)
         return np.array(settings), corrections
 
 

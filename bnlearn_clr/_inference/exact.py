@@ -1,5 +1,6 @@
 """Exact posteriors and expected counts from a network's tables."""
 
+import copy
 import heapq
 import math
 from collections.abc import Sequence
@@ -23,10 +24,14 @@ class Tables:
         self.held = [node for node, table in enumerate(tables) if table is not None]
         lengths = [0 if table is None else table.size for table in tables]
         self.offsets = np.where(lengths, np.cumsum(lengths) - lengths, -1).astype(np.int64)
-        with np.errstate(divide="ignore"):
-            flat = [table.ravel() for table in tables if table is not None]
-            self.log_tables = np.log(np.concatenate([np.zeros(0), *flat]))
+        self.log_tables = _flat_logs(tables)
         self._orders: dict[int, np.ndarray] = {}
+
+    def refilled(self, tables: Sequence[np.ndarray | None]) -> "Tables":
+        """Other numbers in the same shapes, which keep the elimination orders found so far."""
+        other = copy.copy(self)
+        other.log_tables = _flat_logs(tables)
+        return other
 
     def log_scores(self, codes: np.ndarray, target: int) -> np.ndarray:
         """Map codes (nodes, rows) to log P(target = k | row), up to a constant per row."""
@@ -142,3 +147,9 @@ class Tables:
                 cost[other] = price(other)
                 heapq.heappush(queue, (cost[other], other))
         return np.array(order + [target] * (target >= 0), np.int64)
+
+
+def _flat_logs(tables: Sequence[np.ndarray | None]) -> np.ndarray:
+    flat = [table.ravel() for table in tables if table is not None]
+    with np.errstate(divide="ignore"):
+        return np.log(np.concatenate([np.zeros(0), *flat]))

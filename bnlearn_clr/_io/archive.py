@@ -15,7 +15,7 @@ import numpy as np
 from bnlearn_clr._base.files import FilePath, replacing
 
 FORMAT = "bnlearn-clr model"
-VERSION = 1
+VERSION = 2
 _MEMBERS = ("model.json", "arrays.bin", "sha256")
 _TYPES = ("<f8", "<i2")
 _LEAST_ROOM = 2**26

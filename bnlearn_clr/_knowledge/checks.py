@@ -35,6 +35,12 @@ def number(value: Any, where: str, *, zero: bool = False) -> float:
     return float(value)
 
 
+def share(value: Any, where: str) -> float:
+    if not (isinstance(value, Real) and 0 < float(value) < 1):
+        raise ValueError(f"{where} must be a number between 0 and 1, such as 0.9, not {value!r}.")
+    return float(value)
+
+
 def flag(value: Any, where: str) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{where} must be True or False, not {value!r}.")

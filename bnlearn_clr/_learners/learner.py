@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from bnlearn_clr._cpd_factory.family import NodeSpec
 from bnlearn_clr._data.data import Data
 from bnlearn_clr._graph import Arc
 from bnlearn_clr._hill_climber.climb import Step
+from bnlearn_clr._intervals.local import LocalUncertainty
+from bnlearn_clr._intervals.uncertainty import Uncertainty
 from bnlearn_clr._knowledge.by_class import class_shares
 from bnlearn_clr._knowledge.knowledge import Knowledge
 from bnlearn_clr._knowledge.names import NamedArc
@@ -43,6 +45,12 @@ class Problem:
     def target(self) -> int:
         return self.data.numbers[str(self.knowledge.names.target)]
 
+    @property
+    def uncertainty(self) -> LocalUncertainty:
+        """That of tables which rest on their own families' counts."""
+        given = self.knowledge.class_prior is not None
+        return LocalUncertainty(tuple(self.factory.specs), self.factory.smoothing, given)
+
     def on(self, data: Data) -> "Problem":
         return replace(self, factory=self.factory.on(data))
 
@@ -55,12 +63,14 @@ class Fit:
     """Each node of the network holds its own parameters, and the report of its solver.
 
     `terms` are the parameters of a method whose tables are only derived from them.
+    Without an `uncertainty`, the classifier gives no intervals.
     """
 
     network: Network
     trace: Sequence[Step] = ()
     terms: Factors | None = None
     log_likelihood: float | None = None
+    uncertainty: Uncertainty | None = None
 
 
 class Learner(Protocol):
@@ -71,6 +81,14 @@ class Learner(Protocol):
         """Cut the numbers into bins, and refuse what cannot be honoured. Learn nothing else."""
 
     def fit(self, rows: LabelledRows, knowledge: Knowledge, runner: Runner) -> Fit: ...
+
+
+@runtime_checkable
+class CountingLearner(Protocol):
+    """A learner whose uncertainty follows from the counts and from what it asks of each table."""
+
+    def pose(self, data: Data, knowledge: Knowledge) -> Problem:
+        """Say what is asked of each table. Of the data, only the variables matter."""
 
 
 @dataclass(frozen=True)

@@ -36,19 +36,22 @@ class LocalLearner:
         return f"{self.search.describe()}, and each table is fitted alone, on MDL bins."
 
     def prepare(self, rows: LabelledRows, knowledge: Knowledge) -> Problem:
-        data, name = rows.encode(knowledge, mdl_bins), rows.target.name
+        problem = self.pose(rows.encode(knowledge, mdl_bins), knowledge)
+        self.search.check(problem)
+        return problem
+
+    def pose(self, data: Data, knowledge: Knowledge) -> Problem:
+        name = str(knowledge.names.target)
         target, columns = data.numbers[name], set(knowledge.names.columns)
         specs = node_specs(data, knowledge, self.models, self.prior, {name: columns})
         # Among three classes or more, evidence from a child could undo mere dominance.
         if (
             knowledge.signs.columns
-            and rows.target.size > 2
+            and data.sizes[target] > 2
             and self._may_give_children(data, knowledge)
         ):
             specs[target] = replace(specs[target], monotone_likelihood_ratio=True)
-        problem = Problem(Factory(data, specs, self.smoothing, backoff=target), knowledge)
-        self.search.check(problem)
-        return problem
+        return Problem(Factory(data, specs, self.smoothing, backoff=target), knowledge)
 
     def fit(self, rows: LabelledRows, knowledge: Knowledge, runner: Runner) -> Fit:
         problem = self.prepare(rows, knowledge)
@@ -56,7 +59,8 @@ class LocalLearner:
         graph, trace = self.search.find(searched, runner)
         network = fit_tables(problem.factory, graph, runner)
         warn_of_local_fits(problem.factory, network)
-        return Fit(with_class_prior(network, problem, self.prior), trace)
+        network = with_class_prior(network, problem, self.prior)
+        return Fit(network, trace, uncertainty=problem.uncertainty)
 
     def _may_give_children(self, data: Data, knowledge: Knowledge) -> bool:
         name = knowledge.names.target

@@ -35,8 +35,10 @@ class LogisticLearner:
         return f"Every column is a parent of the class, whose table model is {self.model!r}."
 
     def prepare(self, rows: LabelledRows, knowledge: Knowledge) -> Problem:
-        data, name = rows.encode(knowledge, logistic_bins), rows.target.name
-        columns = knowledge.names.columns
+        return self.pose(rows.encode(knowledge, logistic_bins), knowledge)
+
+    def pose(self, data: Data, knowledge: Knowledge) -> Problem:
+        name, columns = str(knowledge.names.target), knowledge.names.columns
         models = {**dict.fromkeys(columns, "auto"), name: self.model}
         specs = node_specs(data, knowledge, models, self.prior, {name: set(columns)}, [name])
         for column, spec in zip(data.numbers, specs, strict=True):
@@ -54,7 +56,8 @@ class LogisticLearner:
         network = fit_tables(problem.factory, Graph.from_arcs(len(data.sizes), arcs), runner)
         warn_of_local_fits(problem.factory, network)
         likelihood = _log_likelihood(network, data, target)
-        return Fit(with_class_prior(network, problem, self.prior), log_likelihood=likelihood)
+        network = with_class_prior(network, problem, self.prior)
+        return Fit(network, log_likelihood=likelihood, uncertainty=problem.uncertainty)
 
 
 def _log_likelihood(network: Network, data: Data, target: int) -> float:

@@ -8,6 +8,7 @@ from bnlearn_clr._base.messages import SignError, listing
 from bnlearn_clr._base.running import Runner
 from bnlearn_clr._cpd_factory.cpd import TableCPD
 from bnlearn_clr._cpd_factory.tuning import Stack
+from bnlearn_clr._data.data import Data
 from bnlearn_clr._data.folds import validation_folds
 from bnlearn_clr._graph import Graph
 from bnlearn_clr._knowledge.knowledge import Knowledge
@@ -51,9 +52,12 @@ class TunedLearner:
                 "graph, as in 'nb-elr', 'tan-elr' and the default classifier."
             )
         data = rows.encode(knowledge, mdl_bins, validated=True)
-        problem = Problem.of_frequencies(data, knowledge, self.prior, self.smoothing)
+        problem = self.pose(data, knowledge)
         self.search.check(problem)
         return problem
+
+    def pose(self, data: Data, knowledge: Knowledge) -> Problem:
+        return Problem.of_frequencies(data, knowledge, self.prior, self.smoothing)
 
     def fit(self, rows: LabelledRows, knowledge: Knowledge, runner: Runner) -> Fit:
         problem = self.prepare(rows, knowledge)
@@ -64,7 +68,8 @@ class TunedLearner:
             nodes[child] = replace(nodes[child], cpd=cpd)
         network = Network(nodes)
         warn_of_statuses(network)
-        return Fit(with_class_prior(network, problem, self.prior), trace)
+        network = with_class_prior(network, problem, self.prior)
+        return Fit(network, trace, uncertainty=problem.uncertainty)
 
     def _tuned(self, problem: Problem, graph: Graph, runner: Runner) -> dict[int, TableCPD]:
         """The tables of the families that hold the class."""

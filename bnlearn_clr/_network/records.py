@@ -46,22 +46,22 @@ def from_records(records: Sequence[Mapping[str, Any]]) -> list[Node]:
     """Rebuild the nodes. The kernels check no bounds, so every shape is checked here."""
     variables = [_variable(record) for record in records]
     names = [variable.name for variable in variables]
-    _require(bool(names) and names == sorted(set(names)), "the nodes' names")
+    require(bool(names) and names == sorted(set(names)), "the nodes' names")
     numbers = {name: number for number, name in enumerate(names)}
     nodes = []
     for variable, record in zip(variables, records, strict=True):
         parents = tuple(numbers[name] for name in record["parents"])
         shape = (*(variables[parent].size for parent in parents), variable.size)
         signs = tuple(record["signs"])
-        _require(list(parents) == sorted(set(parents)), f"the parents of {variable.name!r}")
-        _require(len(signs) == len(parents) and set(signs) <= {-1, 0, 1}, "the signs")
+        require(list(parents) == sorted(set(parents)), f"the parents of {variable.name!r}")
+        require(len(signs) == len(parents) and set(signs) <= {-1, 0, 1}, "the signs")
         nodes.append(Node(variable, parents, signs, _cpd(record, shape), _counts(record, shape)))
     graph = nx.DiGraph({number: list(node.parents) for number, node in enumerate(nodes)})
-    _require(nx.is_directed_acyclic_graph(graph), "the arcs, which form a cycle")
+    require(nx.is_directed_acyclic_graph(graph), "the arcs, which form a cycle")
     return nodes
 
 
-def _require(holds: Any, what: str) -> None:
+def require(holds: Any, what: str) -> None:
     if not holds:
         raise ValueError(f"something is wrong with {what}")
 
@@ -89,7 +89,7 @@ def _variable(record: Mapping[str, Any]) -> Variable:
         and (not variable.snaps or (levels and _rise(levels)))
         and (not variable.ignored or variable.size == 1)
     )
-    _require(sound, f"the states of {variable.name!r}")
+    require(sound, f"the states of {variable.name!r}")
     return variable
 
 
@@ -98,33 +98,37 @@ def _rise(numbers: Any) -> bool:
     return finite and all(low < high for low, high in itertools.pairwise(numbers))
 
 
-def _array(value: Any, shape: Sequence[int], what: str, kind: type = np.float64) -> np.ndarray:
-    _require(isinstance(value, np.ndarray) and value.shape == tuple(shape), what)
-    _require(value.dtype == kind and np.isfinite(value).all(), what)
+def checked_array(
+    value: Any, shape: Sequence[int], what: str, kind: type = np.float64
+) -> np.ndarray:
+    require(isinstance(value, np.ndarray) and value.shape == tuple(shape), what)
+    require(value.dtype == kind and np.isfinite(value).all(), what)
     return value
 
 
-def _logits(value: Any, shape: Sequence[int], what: str) -> np.ndarray:
-    _require((np.abs(_array(value, shape, what)) < _LARGEST).all(), what)
+def checked_logits(value: Any, shape: Sequence[int], what: str) -> np.ndarray:
+    require((np.abs(checked_array(value, shape, what)) < _LARGEST).all(), what)
     return value
 
 
 def _counts(record: Mapping[str, Any], shape: tuple[int, ...]) -> Counts:
     what, n_settings = f"the counts of {record['name']!r}", len(record["counts"]["rows"])
-    settings = _array(record["counts"]["settings"], (n_settings, len(shape) - 1), what, np.int16)
-    rows = _array(record["counts"]["rows"], (n_settings, shape[-1]), what)
-    _require(((settings >= 0) & (settings < shape[:-1])).all() and (rows >= 0).all(), what)
+    settings = checked_array(
+        record["counts"]["settings"], (n_settings, len(shape) - 1), what, np.int16
+    )
+    rows = checked_array(record["counts"]["rows"], (n_settings, shape[-1]), what)
+    require(((settings >= 0) & (settings < shape[:-1])).all() and (rows >= 0).all(), what)
     return Counts(settings, rows)
 
 
 def _cpd(record: Mapping[str, Any], shape: tuple[int, ...]) -> CPD:
     what, report = f"the table of {record['name']!r}", Report(**record["fit"])
-    _require(all(isinstance(value, str | int | float) for value in astuple(report)), what)
+    require(all(isinstance(value, str | int | float) for value in astuple(report)), what)
     if "table" not in record:
         return _logistic(record["logistic"], shape, report, what)
-    table = _array(record["table"], shape, what)
-    _require(table.min() >= 0 and table.max() < 2, what)
-    _require(np.abs(table.sum(axis=-1) - 1).max() < 1e-9, what)
+    table = checked_array(record["table"], shape, what)
+    require(table.min() >= 0 and table.max() < 2, what)
+    require(np.abs(table.sum(axis=-1) - 1).max() < 1e-9, what)
     return TableCPD(table, report)
 
 
@@ -135,16 +139,16 @@ def _logistic(
     cumulative = {"cumulative": True, "softmax": False}[record["link"]]
     n_logits = shape[-1] - cumulative - (share is not None)
     positions = [position for term in record["terms"] for position in term["parents"]]
-    _require(all(type(p) is int for p in positions) and n_logits > 0, what)
-    _require(sorted(positions) == list(range(len(shape) - 1)), what)
+    require(all(type(p) is int for p in positions) and n_logits > 0, what)
+    require(sorted(positions) == list(range(len(shape) - 1)), what)
     terms = []
     for term in record["terms"]:
         own = (*(shape[position] for position in term["parents"]), n_logits)
-        terms.append(Term(tuple(term["parents"]), _logits(term["values"], own, what)))
-    intercept = _logits(record["intercept"], (n_logits,), what)
-    _require(share is None or (isinstance(share, float) and 0 <= share <= 1), what)
-    _require(tilt is None or _array(tilt, shape[-1:], what).min() >= 0, what)
+        terms.append(Term(tuple(term["parents"]), checked_logits(term["values"], own, what)))
+    intercept = checked_logits(record["intercept"], (n_logits,), what)
+    require(share is None or (isinstance(share, float) and 0 <= share <= 1), what)
+    require(tilt is None or checked_array(tilt, shape[-1:], what).min() >= 0, what)
     if cumulative:  # curves that cross at some setting would not give probabilities
         rises = (np.diff(term.values.reshape(-1, n_logits)).max(axis=0) for term in terms)
-        _require((sum(rises, np.diff(intercept)) < _ROUNDING).all(), what)
+        require((sum(rises, np.diff(intercept)) < _ROUNDING).all(), what)
     return LogisticCPD(shape, cumulative, intercept, tuple(terms), report, share, tilt)

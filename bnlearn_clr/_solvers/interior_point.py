@@ -103,7 +103,7 @@ def minimize(
             break
         point, slack, (value, gradient, hessian) = moved
         duals = duals + _longest(duals, dual_step) * dual_step
-    return Solution(point, float(residual), iteration)
+    return Solution(point, float(residual), iteration, duals=duals)
 
 
 def _settled(residuals: list[float]) -> bool:

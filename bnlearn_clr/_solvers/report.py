@@ -1,6 +1,6 @@
 """What a solver found, and how well."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -25,13 +25,15 @@ class Report:
 class Solution:
     """`residual` estimates how far the value is from the optimum, relative to max(1, |value|).
 
-    `early` says that the solver was asked for less than the optimum.
+    `early` says that the solver was asked for less than the optimum. `duals` are the constraints'
+    Lagrange multipliers.
     """
 
     point: np.ndarray
     residual: float
     iterations: int
     early: bool = False
+    duals: np.ndarray = field(default_factory=lambda: np.zeros(0))
 
     def report(self, model: str, n_constraints: int = 0, *, separable: bool = False) -> Report:
         if self.residual <= OPTIMAL:

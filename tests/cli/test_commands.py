@@ -116,6 +116,23 @@ def test_predict_with_no_rows_and_with_a_model_of_arrays(command, model):
     assert (table(printed.out)["prediction"].tolist(), printed.err) == ([7], "")
 
 
+def test_predict_adds_intervals(command):
+    rows = patients(60)
+    model = BNCClassifier.from_preset("tan").fit(rows[COLUMNS], rows["ill"])
+    model.save("tan.bnc")
+    rows[:5].to_csv("new.csv", index=False)
+    for flags, level in ((["--interval"], 0.9), (["--interval", "0.5"], 0.5)):
+        found = table(command("predict", "tan.bnc", "new.csv", *flags).out)
+        assert list(found)[3:] == ["lower(no)", "upper(no)", "lower(yes)", "upper(yes)"]
+        lower, upper = model.predict_interval(rows[COLUMNS][:5], level)
+        np.testing.assert_allclose(found[["lower(no)", "lower(yes)"]], lower)
+        np.testing.assert_allclose(found[["upper(no)", "upper(yes)"]], upper)
+    refused = command("predict", "tan.bnc", "new.csv", "--interval", "95", status=1)
+    assert "--interval must be a number between 0 and 1" in refused.err
+    rows[:0].to_csv("new.csv", index=False)
+    assert command("predict", "tan.bnc", "new.csv", "--interval").out.count("\n") == 1
+
+
 def test_export(command, model):
     command("export", "m.bnc", "m.bif")
     model.export("same.bif")

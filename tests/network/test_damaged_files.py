@@ -1,6 +1,7 @@
 """Whatever is wrong with a saved file, `load` says so or returns a model that works."""
 
 import hashlib
+import itertools
 import json
 import pickle
 import zipfile
@@ -17,8 +18,8 @@ DAMAGED = "is not a whole bnlearn-clr model"
 ODD_VALUES = [None, True, 0, 1, -1, 2**70, 0.5, float("nan"), float("inf"), "", "age", [], [0], {}]
 
 
-def parts_of(kind):
-    with zipfile.ZipFile(SAVED / f"v1-{kind}.model") as archive:
+def parts_of(kind, version=1):
+    with zipfile.ZipFile(SAVED / f"v{version}-{kind}.model") as archive:
         return json.loads(archive.read("model.json")), bytearray(archive.read("arrays.bin"))
 
 
@@ -47,8 +48,8 @@ def test_an_edit_breaks_the_checksum(tmp_path):
 
 def test_a_newer_file_asks_for_an_upgrade_whatever_else_it_holds(tmp_path):
     with zipfile.ZipFile(tmp_path / "model", "w") as archive:
-        archive.writestr("model.json", json.dumps({"format": "bnlearn-clr model", "version": 2}))
-    with pytest.raises(ValueError, match=r"version 2, from a newer release.*Upgrade"):
+        archive.writestr("model.json", json.dumps({"format": "bnlearn-clr model", "version": 3}))
+    with pytest.raises(ValueError, match=r"version 3, from a newer release.*Upgrade"):
         load(tmp_path / "model")
 
 
@@ -78,6 +79,24 @@ def test_an_edit_with_a_new_checksum_is_still_checked(node, field, value, messag
     next(own for own in document["nodes"] if own["name"] == node)[field] = value
     with pytest.raises(ValueError, match=message):
         load(write(tmp_path / "model", document, arrays))
+
+
+def test_any_edit_to_the_uncertainty_is_refused_or_gives_intervals(tmp_path, monkeypatch):
+    monkeypatch.setattr("bnlearn_clr._intervals.local._DRAWS", 4)
+    rows, n_refused = mixed_rows()[0][:3], 0
+    n_places = len(list(places(parts_of("clr", 2)[0]["uncertainty"])))
+    for place, value in itertools.product(range(n_places), [None, -1, 7, float("nan"), "age", []]):
+        document, arrays = parts_of("clr", 2)
+        container, key = list(places(document["uncertainty"]))[place]
+        container[key] = value
+        try:
+            model = load(write(tmp_path / "model", document, arrays))
+        except ValueError as error:
+            assert DAMAGED in str(error)
+            n_refused += 1
+        else:
+            assert np.isfinite(model.predict_interval(rows)).all()
+    assert n_refused > 4 * n_places
 
 
 def places(value):

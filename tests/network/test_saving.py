@@ -102,6 +102,37 @@ def test_files_of_version_1_give_their_recorded_answers(kind):
     np.testing.assert_allclose(found, recorded[kind], rtol=0, atol=1e-12)
 
 
+def test_a_file_of_version_2_gives_its_recorded_answers():
+    recorded = json.loads((SAVED / "v2-expected.json").read_text(encoding="utf-8"))
+    model, rows = load(SAVED / "v2-clr.model"), pd.DataFrame(recorded["rows"])
+    np.testing.assert_allclose(model.predict_proba(rows), recorded["clr"], rtol=0, atol=1e-12)
+    # NumPy may change its random streams, which moves the ends within the draws' noise.
+    np.testing.assert_allclose(model.predict_interval(rows), recorded["interval"], atol=0.03)
+
+
+@pytest.mark.parametrize("kind", ["clr", "bnc"])
+def test_intervals_survive_saving_and_follow_from_a_file_of_version_1(kind, models, tmp_path):
+    rows = mixed_rows()[0][:8]
+    models[kind].save(tmp_path / "model")
+    expected = models[kind].predict_interval(rows)
+    np.testing.assert_array_equal(load(tmp_path / "model").predict_interval(rows), expected)
+    old = load(SAVED / f"v1-{kind}.model")
+    np.testing.assert_equal(old._uncertainty.record(), models[kind]._uncertainty.record())
+    lower, upper = old.predict_interval(rows)
+    assert (upper - lower).mean() > 0.1
+    old.save(tmp_path / "model")
+    np.testing.assert_array_equal(load(tmp_path / "model").predict_interval(rows), (lower, upper))
+
+
+def test_a_default_model_of_version_1_predicts_and_asks_for_a_refit(tmp_path):
+    model, rows = load(SAVED / "v1-default.model"), mixed_rows()[0][["grade", "smoker"]]
+    model.save(tmp_path / "model")
+    for own in (model, load(tmp_path / "model")):
+        assert own.predict_proba(rows).shape == (150, 3)
+        with pytest.raises(ValueError, match="Refit"):
+            own.predict_interval(rows)
+
+
 def scribble(array):
     """Write through any read-only flag that pandas has set, as a determined caller might."""
     while isinstance(array.base, np.ndarray):

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -11,6 +12,7 @@ from bnlearn_clr._base.messages import InputError, SignError, listing
 from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.family import Family, NodeSpec
 from bnlearn_clr._data.data import Counts
+from bnlearn_clr._solvers.laplace import Expansion
 
 _MOST_WEIGHT = 1e6
 
@@ -64,25 +66,60 @@ class SolvedModel(TableModel):
         """`settings` is (settings, parents), and `weights` is (settings, levels of the child)."""
 
     def fit(self, family: Family, counts: Counts) -> CPD:
-        scaled, weights = _rescaled(family, counts.weights)
-        levels = np.ascontiguousarray(weights[:, : family.n_levels])
-        cpd = self.solve(scaled, counts.settings, levels)
-        if family.n_levels == family.child.size:
-            return cpd
-        # A signed child is blank at the same rate under every setting, so its order is undisturbed.
-        totals = counts.weights.sum(axis=0) + (family.spec.prior or 0)
-        return cpd.with_blank(float(totals[-1] / totals.sum()))
+        scaled, weights, _ = _rescaled(family, counts.weights)
+        return _with_blank(self.solve(scaled, counts.settings, weights), family, counts)
 
 
-def _rescaled(family: Family, weights: np.ndarray) -> tuple[Family, np.ndarray]:
+@dataclass(frozen=True)
+class Optimum:
+    """Fitted variables, the CPD that any variables give, and the loss around the fitted ones.
+
+    The `expansions` cover the variables in order, and are taken to be independent of one another.
+    """
+
+    point: np.ndarray
+    build: Callable[[np.ndarray], CPD]
+    expansions: Callable[[], Iterable[Expansion]]
+
+
+class LogisticModel(SolvedModel):
+    """A model with few enough variables for their posterior to be nearly normal."""
+
+    @abstractmethod
+    def optimum(self, family: Family, settings: np.ndarray, weights: np.ndarray) -> Optimum: ...
+
+    def solve(self, family: Family, settings: np.ndarray, weights: np.ndarray) -> CPD:
+        optimum = self.optimum(family, settings, weights)
+        return optimum.build(optimum.point)
+
+    def draws(
+        self, family: Family, counts: Counts, n_draws: int, rng: np.random.Generator
+    ) -> Iterator[CPD]:
+        """Yield CPDs from Laplace's approximation to the posterior, within the constraints."""
+        scaled, weights, scale = _rescaled(family, counts.weights)
+        optimum = self.optimum(scaled, counts.settings, weights)
+        steps = np.hstack([part.times(scale).steps(n_draws, rng) for part in optimum.expansions()])
+        return (_with_blank(optimum.build(optimum.point + step), family, counts) for step in steps)
+
+
+def _with_blank(cpd: CPD, family: Family, counts: Counts) -> CPD:
+    """A signed child is blank at the same rate under every setting, so its order is undisturbed."""
+    if family.n_levels == family.child.size:
+        return cpd
+    totals = counts.weights.sum(axis=0) + (family.spec.prior or 0)
+    return cpd.with_blank(float(totals[-1] / totals.sum()))
+
+
+def _rescaled(family: Family, weights: np.ndarray) -> tuple[Family, np.ndarray, float]:
     """Scale the rows and the prior alike, into the range that the ridge and tolerances suit.
 
-    That leaves the optimum where it is.
+    That leaves the optimum where it is. Returns the weights of the levels, and their divisor.
     """
     strength = family.spec.prior or 0
     largest, total = max(weights.max(initial=0), strength), weights.sum() + strength
     scale = max(min(largest, 1.0), total / _MOST_WEIGHT)
+    levels = np.ascontiguousarray(weights[:, : family.n_levels])
     if scale in (0, 1):
-        return family, weights
+        return family, levels, 1.0
     spec = replace(family.spec, prior=float(strength / scale) or None)
-    return replace(family, spec=spec), weights / scale
+    return replace(family, spec=spec), levels / scale, scale

@@ -9,7 +9,7 @@ from scipy.special import logit
 from bnlearn_clr._cpd_factory.family import Family
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
 from bnlearn_clr._cpd_factory.models import prior
-from bnlearn_clr._cpd_factory.models.base import SolvedModel, TableModel
+from bnlearn_clr._cpd_factory.models.base import LogisticModel, Optimum, TableModel
 from bnlearn_clr._cpd_factory.models.constraints import Problem
 from bnlearn_clr._cpd_factory.models.design import (
     Design,
@@ -30,13 +30,14 @@ from bnlearn_clr._solvers.interior_point import (
     feasible_point,
     minimize,
 )
+from bnlearn_clr._solvers.laplace import Expansion
 
 # "auto" frees every interaction once a small table has this many rows to a cell.
 _SATURATED_ROWS_PER_CELL = 25
 _MOST_SATURATED_CELLS = 128
 
 
-class Cumulative(SolvedModel):
+class Cumulative(LogisticModel):
     """The four models differ only in their constraints, which `constraints.py` picks by name."""
 
     takes_interactions = takes_likelihood_ratio = True
@@ -51,7 +52,7 @@ class Cumulative(SolvedModel):
         n_shared = sum(family.n_steps) if family.spec.monotone_likelihood_ratio else 0
         return count_coefficients(family, count_columns(family) - n_shared, n_shared)
 
-    def solve(self, family: Family, settings: np.ndarray, weights: np.ndarray) -> LogisticCPD:
+    def optimum(self, family: Family, settings: np.ndarray, weights: np.ndarray) -> Optimum:
         if self.name == "m2a" and family.n_levels != 2:
             raise ValueError(
                 f"'m2a' is for two levels, but {family.child.name!r} has {family.n_levels}. "
@@ -102,7 +103,7 @@ class _Loss:
         return value, gradient, hessian
 
 
-def _fit(family: Family, model: str, settings: np.ndarray, weights: np.ndarray) -> LogisticCPD:
+def _fit(family: Family, model: str, settings: np.ndarray, weights: np.ndarray) -> Optimum:
     design, strength = Design(family), family.spec.prior
     n_levels = weights.shape[1]
     totals = weights.sum(axis=0) + max(1.0, 1e-3 * weights.sum())
@@ -123,8 +124,14 @@ def _fit(family: Family, model: str, settings: np.ndarray, weights: np.ndarray) 
     coefficients = solution.point[problem.parameter_index]
     separable = strength is None and _separable(problem, region, matrix, weights, coefficients)
     report = solution.report(model, len(region.slack(start)), separable=separable)
-    shape = (*family.shape[:-1], n_levels)
-    return LogisticCPD(shape, True, coefficients[:, 0].copy(), design.terms(coefficients), report)
+    shape, size = (*family.shape[:-1], n_levels), problem.parameter_index.max() + 1
+
+    def build(point: np.ndarray) -> LogisticCPD:
+        own = point[problem.parameter_index]
+        return LogisticCPD(shape, True, own[:, 0].copy(), design.terms(own), report)
+
+    point = solution.point[:size]
+    return Optimum(point, build, lambda: [Expansion.at(solution, loss, region, size)])
 
 
 def _separable(

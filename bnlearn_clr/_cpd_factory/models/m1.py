@@ -7,7 +7,7 @@ from scipy import optimize, sparse
 
 from bnlearn_clr._cpd_factory.family import Family
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
-from bnlearn_clr._cpd_factory.models.base import SolvedModel, TableModel
+from bnlearn_clr._cpd_factory.models.base import LogisticModel, Optimum, TableModel
 from bnlearn_clr._cpd_factory.models.design import (
     Design,
     count_coefficients,
@@ -17,6 +17,7 @@ from bnlearn_clr._cpd_factory.models.design import (
 from bnlearn_clr._cpd_factory.models.lattice import Edges, Lattice
 from bnlearn_clr._cpd_factory.models.softmax import Softmax, SoftmaxLoss, softmax_loss
 from bnlearn_clr._solvers.interior_point import Polytope, minimize
+from bnlearn_clr._solvers.laplace import Expansion
 from bnlearn_clr._solvers.report import Solution
 
 _MOST_LATTICE_CONSTRAINTS = 3_000
@@ -24,7 +25,7 @@ _MOST_LATTICE_COEFFICIENTS = 200
 _VIOLATION = 1e-10  # in logits, so at most a quarter of this in probability
 
 
-class M1(SolvedModel):
+class M1(LogisticModel):
     """`m1-ordered` keeps the slopes in order, which is convex. `m1` is refined from there."""
 
     takes_likelihood_ratio = True
@@ -36,14 +37,15 @@ class M1(SolvedModel):
         saved = sum(max(n_steps - 1, 0) for n_steps in family.n_steps)
         return count_coefficients(family, count_columns(family) - saved)
 
-    def solve(self, family: Family, settings: np.ndarray, weights: np.ndarray) -> LogisticCPD:
+    def optimum(self, family: Family, settings: np.ndarray, weights: np.ndarray) -> Optimum:
         refuse_many_coefficients(family, family.n_levels - 1)
         design, n_levels = Design(family), weights.shape[1]
         spread, slopes = _slope_columns(design)
         loss = _restricted(softmax_loss(design, settings, weights), spread)
         rising = np.kron(np.diff(np.eye(n_levels), axis=0), np.eye(len(slopes))[slopes])
         start = 0.1 * np.outer(np.linspace(-1, 1, n_levels), slopes).ravel()
-        solution = minimize(loss, Polytope(rising, np.zeros(len(rising))), start)
+        region = Polytope(rising, np.zeros(len(rising)))
+        solution = ordered = minimize(loss, region, start)
         form, n_constraints, constraints = "m1-ordered", len(rising), [rising]
         if (
             self.name == "m1"
@@ -58,10 +60,16 @@ class M1(SolvedModel):
         elif self.name == "m1" and n_levels == 2:
             form = "m1"  # with two levels the forms are the same
         separable = family.spec.prior is None and loss.separable(solution.point, constraints)
-        coefficients = solution.point.reshape(n_levels, -1) @ spread.T
         report = solution.report(form, n_constraints, separable=separable)
         shape = (*family.shape[:-1], n_levels)
-        return LogisticCPD(shape, False, coefficients[:, 0], design.terms(coefficients), report)
+
+        def build(point: np.ndarray) -> LogisticCPD:
+            own = point.reshape(n_levels, -1) @ spread.T
+            return LogisticCPD(shape, False, own[:, 0], design.terms(own), report)
+
+        # The paper's constraints are not convex, so the ordered form lends `m1` its spread.
+        size = len(start)
+        return Optimum(solution.point, build, lambda: [Expansion.at(ordered, loss, region, size)])
 
 
 def _slope_columns(design: Design) -> tuple[np.ndarray, np.ndarray]:

@@ -1,16 +1,17 @@
 """A softmax: the table of an unordered child, and the first stage of `m1`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 from scipy.special import log_softmax
 
+from bnlearn_clr._base.limits import MAX_COEFFICIENTS
 from bnlearn_clr._cpd_factory.family import Family
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
 from bnlearn_clr._cpd_factory.models import prior
-from bnlearn_clr._cpd_factory.models.base import SolvedModel
+from bnlearn_clr._cpd_factory.models.base import LogisticModel, Optimum
 from bnlearn_clr._cpd_factory.models.design import (
     Design,
     count_coefficients,
@@ -20,6 +21,7 @@ from bnlearn_clr._cpd_factory.models.design import (
 from bnlearn_clr._cpd_factory.models.separation import is_separable
 from bnlearn_clr._solvers import lbfgs
 from bnlearn_clr._solvers.interior_point import Polytope, minimize
+from bnlearn_clr._solvers.laplace import Expansion
 from bnlearn_clr._solvers.report import Solution
 
 _MOST_NEWTON_COEFFICIENTS = 800
@@ -63,6 +65,16 @@ class SoftmaxLoss:
             diagonal += (spread.T @ rows).reshape(n_states, n_columns, n_columns)
         return *self.value_and_gradient(point), hessian
 
+    def expansions(self, point: np.ndarray) -> Iterator[Expansion]:
+        """The whole Hessian, or where that is too large, a block for each state."""
+        if len(point) <= MAX_COEFFICIENTS:
+            yield Expansion.free(self.expand(point)[2])
+            return
+        for shares in np.exp(self.log_shares(point)).T:
+            curvature = self.weights.sum(axis=1) * shares * (1 - shares)
+            gram = self.matrix.T @ (self.matrix * curvature[:, None])
+            yield Expansion.free(gram.toarray() + self.precision)
+
     def separable(self, point: np.ndarray, constraints: Sequence[np.ndarray] = ()) -> bool:
         """Each setting wants its commonest state to beat the others, and any other seen to tie."""
         logs, best = self.log_shares(point), self.weights.argmax(axis=1)
@@ -94,13 +106,13 @@ def softmax_loss(design: Design, settings: np.ndarray, weights: np.ndarray) -> S
     return SoftmaxLoss(design.matrix(settings), np.vstack([weights, pseudo_rows]), precision, mean)
 
 
-class Softmax(SolvedModel):
+class Softmax(LogisticModel):
     """What the other logistic models resolve to when the child has no order."""
 
     def n_parameters(self, family: Family) -> int:
         return count_coefficients(family, count_columns(family))
 
-    def solve(self, family: Family, settings: np.ndarray, weights: np.ndarray) -> LogisticCPD:
+    def optimum(self, family: Family, settings: np.ndarray, weights: np.ndarray) -> Optimum:
         if any(term.sign for term in family.spec.interactions):
             name = family.child.name
             raise ValueError(f"A synergy needs an ordered child, and {name!r} has no order.")
@@ -113,9 +125,13 @@ class Softmax(SolvedModel):
         else:
             solution = _quasi_newton(loss)
         separable = family.spec.prior is None and loss.separable(solution.point)
-        found = solution.point.reshape(loss.mean.shape)
         report = solution.report(self.name, separable=separable)
-        return LogisticCPD(family.shape, False, found[:, 0], design.terms(found), report)
+
+        def build(point: np.ndarray) -> LogisticCPD:
+            own = point.reshape(loss.mean.shape)
+            return LogisticCPD(family.shape, False, own[:, 0], design.terms(own), report)
+
+        return Optimum(solution.point, build, lambda: loss.expansions(solution.point))
 
 
 def _quasi_newton(loss: SoftmaxLoss) -> Solution:

@@ -1,0 +1,1 @@
+"""How far the training rows leave a classifier's probabilities in doubt."""

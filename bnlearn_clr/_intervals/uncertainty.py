@@ -1,0 +1,29 @@
+"""What a fit keeps in order to give intervals, and how a saved one is read back."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
+
+import numpy as np
+
+from bnlearn_clr._intervals.local import LocalUncertainty
+from bnlearn_clr._network.network import Network
+
+
+class Uncertainty(Protocol):
+    def bounds(
+        self, network: Network, target: int, codes: np.ndarray, shares: np.ndarray, level: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the ends of equal-tailed intervals around the posterior `shares` of these codes.
+
+        `codes` is (nodes, rows). The rest are (rows, states), in the target node's own order.
+        A row gets the same answer on every call, and in any batch.
+        """
+
+    def record(self) -> dict[str, Any]:
+        """Its fields in a saved model, with its `kind`."""
+
+
+KINDS: dict[str, Callable[[Mapping[str, Any], Network, int], Uncertainty]] = {
+    LocalUncertainty.kind: LocalUncertainty.from_record,
+}
+"""By kind, what checks a record against the network and its class node, and rebuilds it."""

@@ -1,0 +1,61 @@
+"""What was asked of a node's table, to and from a saved model. The node itself has the signs."""
+
+from collections.abc import Mapping
+from dataclasses import astuple
+from typing import Any
+
+import numpy as np
+
+from bnlearn_clr._cpd_factory.family import NodeSpec
+from bnlearn_clr._cpd_factory.models import MODELS
+from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._knowledge.interactions import Interaction
+from bnlearn_clr._knowledge.margins import MARGINS
+from bnlearn_clr._network.network import Network
+from bnlearn_clr._network.node import Node
+from bnlearn_clr._network.records import checked_logits, require
+
+
+def to_record(spec: NodeSpec) -> dict[str, Any]:
+    rare = {
+        "margins": spec.margins,
+        "interactions": [astuple(term) for term in spec.interactions],
+        "monotone_likelihood_ratio": spec.monotone_likelihood_ratio,
+    }
+    return {"model": spec.model, "prior": spec.prior} | {k: v for k, v in rare.items() if v}
+
+
+def from_record(record: Mapping[str, Any], node: Node, network: Network) -> NodeSpec:
+    what = f"what was asked of {node.variable.name!r}"
+    parents = {parent.name: parent for parent in network._parents(node)}
+    spec = NodeSpec(
+        model=record["model"],
+        prior=record["prior"],
+        signs={name: sign for name, sign in zip(parents, node.signs, strict=True) if sign},
+        margins=record.get("margins", {}),
+        interactions=tuple(Interaction(*term) for term in record.get("interactions", ())),
+        monotone_likelihood_ratio=bool(record.get("monotone_likelihood_ratio")),
+    )
+    # A table is drawn from its counts, so it may be of a model that this process does not know.
+    require(isinstance(spec.model, str) and (node.cpd.is_tabular or spec.model in MODELS), what)
+    require(spec.prior is None or (is_amount(spec.prior) and spec.prior > 0), what)
+    for kind, margins in spec.margins.items():
+        require(kind in MARGINS and margins.keys() <= spec.signs.keys(), what)
+        for name, steps in margins.items():
+            shape = [max(own.n_levels - 1, 0) for own in (parents[name], node.variable)]
+            top = 1 if kind == "ratio" else np.inf
+            require(((checked_logits(steps, shape, what) >= 0) & (steps < top)).all(), what)
+    for term in spec.interactions:
+        require(_is_sound(term, [network._node(name).variable for name in term.parents]), what)
+    return spec
+
+
+def is_amount(value: Any) -> bool:
+    return type(value) in (int, float) and 0 <= value < np.inf
+
+
+def _is_sound(term: Interaction, members: list[Variable]) -> bool:
+    levels = (0,) * len(members) if term.levels is None else term.levels
+    pairs = zip(levels, members, strict=True)
+    known = all(type(code) is int and 0 <= code < member.size for code, member in pairs)
+    return known and len(set(members)) == len(members) != 1 and term.sign in (-1, 0, 1)
