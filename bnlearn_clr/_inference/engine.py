@@ -94,6 +94,12 @@ class Engine:
             codes[node] = draw(self.cpds[node].probabilities(codes[list(self.parents[node])]), rng)
         return codes
 
+    def n_completions(self, known: Sequence[int]) -> int:
+        """In how many ways, at most, a row that shows only these nodes is filled in."""
+        blank = {u for node in self.wide for u in (*self.parents[node], node)}.difference(known)
+        n_settings = math.prod(self.sizes[list(blank)].tolist())
+        return n_settings if n_settings <= MAX_EXACT_SETTINGS else _DRAWS
+
     def propose(self, node: int, n_draws: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
         """Draw states from about the node's marginal. Return them, and the chance of each."""
         if self.parents[node]:

@@ -1,7 +1,7 @@
 """Checking any discrete network against signs."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,16 +13,18 @@ from bnlearn_clr._base.messages import FitWarning, listing, warn
 from bnlearn_clr._cpd_factory.cpd import TableCPD, settings_of
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.data import Counts
-from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._data.variable import UNKNOWN, Variable
+from bnlearn_clr._knowledge import checks
 from bnlearn_clr._knowledge.names import Names
 from bnlearn_clr._knowledge.signs import read_signs
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.node import Node
-from bnlearn_clr._network.proofs import arc_holds, column_holds
+from bnlearn_clr._network.proofs import arc_holds, column_holds, holds_under_blanks
 
 _TOLERANCE = 1e-9
 _MOST_SETTINGS = 2**19
 _DRAWS = 2**15
+_MOST_COMPLETIONS = 2**24  # of all the visited settings together; some seconds of work
 _MOST_REPORTED = 1_000
 _COLUMNS = ["parent", "child", "sign", "above", "low", "high", "p_low", "p_high", "violation"]
 
@@ -33,6 +35,7 @@ def check_monotone(
     *,
     target: str | None = None,
     levels: Mapping[str, Sequence[Any]] | None = None,
+    given: Iterable[Any] | None = None,
 ) -> pd.DataFrame:
     """Return the violations of these signs, worst first; the frame is empty if there are none.
 
@@ -40,6 +43,9 @@ def check_monotone(
     checked in the child's table. A sign on a column is checked in the posterior of `target`, which
     for a classifier is its class. `levels` gives orders. Without it, numbers rise, and a pgmpy
     model's other states keep their own order.
+
+    With `given`, a column's sign is checked when only it and those columns are observed, and the
+    rest are summed out.
 
     Each row has two settings, `low` and `high`, that differ by one level of `parent`, with
     P(child > above) under each. At most 1,000 are listed for a sign. Where the settings are too
@@ -51,11 +57,15 @@ def check_monotone(
     signs, orders = read_signs(monotone, names), names.mapping(levels, "levels", lambda _, v: v)
     if signs.columns and target is None:
         raise ValueError(f"The sign on {next(iter(signs.columns))!r} needs a `target` node.")
+    observed = {names.node(key, "given") for key in checks.several(given)}
+    if target in observed:
+        raise ValueError(f"{target!r} is the target, so it cannot be given too.")
     found = []
     for (parent, child), sign in signs.arcs.items():
         found += _Check.of(network, parent, child, sign, orders).in_table()
     for parent, sign in signs.columns.items():
-        found += _Check.of(network, parent, str(target), sign, orders).in_posterior()
+        check = _Check.of(network, parent, str(target), sign, orders)
+        found += check.in_posterior() if given is None else check.given({parent, *observed})
     return pd.DataFrame(sorted(found, key=lambda row: -row[-1]), columns=_COLUMNS)
 
 
@@ -84,9 +94,7 @@ class _Check:
 
     def in_posterior(self) -> list[tuple]:
         nodes, engine = self.network._nodes, self.network._engine
-        families = {v: (*node.parents, v) for v, node in enumerate(nodes)}
-        holders = [v for v, family in families.items() if self.child in family]
-        blanket = sorted({u for v in holders for u in families[v]} - {self.child})
+        holders, blanket = self._blanket()
         if self.parent not in blanket:
             return []
 
@@ -100,21 +108,51 @@ class _Check:
 
         return self._visit(blanket, posterior, column_holds)
 
+    def given(self, names: set[str]) -> list[tuple]:
+        nodes, engine = self.network._nodes, self.network._engine
+        members = sorted(self.network._numbers[name] for name in names)
+        if set(members) >= set(self._blanket()[1]):
+            return self.in_posterior()  # nothing else bears on the child
+        if holds_under_blanks(
+            nodes, self.parent, self.child, self.rising[:: self.sign], self.levels
+        ):
+            return []
+
+        def posterior(settings: np.ndarray) -> np.ndarray:
+            codes = np.full((len(nodes), settings.shape[1]), UNKNOWN, np.int16)
+            codes[members] = settings
+            with np.errstate(invalid="ignore"):
+                return softmax(engine.log_scores(codes, self.child), axis=1)
+
+        most = _MOST_COMPLETIONS // engine.n_completions([*members, self.child])
+        return self._visit(members, posterior, lambda *_: False, min(most, _MOST_SETTINGS))
+
+    def _blanket(self) -> tuple[list[int], list[int]]:
+        """The nodes whose families hold the child, and the other members of those families."""
+        families = {v: (*node.parents, v) for v, node in enumerate(self.network._nodes)}
+        holders = [v for v, family in families.items() if self.child in family]
+        return holders, sorted({u for v in holders for u in families[v]} - {self.child})
+
     def _visit(
-        self, members: list[int], shares: Callable, proof: Callable[..., bool]
+        self,
+        members: list[int],
+        shares: Callable,
+        proof: Callable[..., bool],
+        most: int | None = None,
     ) -> list[tuple]:
         nodes = self.network._nodes
         shape = [1 if v == self.parent else nodes[v].variable.size for v in members]
-        if math.prod(shape) * len(self.rising) <= _MOST_SETTINGS:
+        if math.prod(shape) * len(self.rising) <= (most or _MOST_SETTINGS):
             return self._violations(members, settings_of(shape), shares)
         if proof(nodes, self.parent, self.child, self.rising[:: self.sign], self.levels):
             return []
         rng = np.random.default_rng(0)
-        settings = np.array([rng.integers(size, size=_DRAWS, dtype=np.int16) for size in shape])
+        n_draws = min(_DRAWS, most // len(self.rising) + 1) if most else _DRAWS
+        settings = np.array([rng.integers(size, size=n_draws, dtype=np.int16) for size in shape])
         if not (found := self._violations(members, settings, shares)):
             warn(
                 f"The sign on {self.network.nodes[self.parent]!r} has too many settings to "
-                f"visit. It holds in {_DRAWS:,} random ones, which does not prove it.",
+                f"visit. It holds in {n_draws:,} random ones, which does not prove it.",
                 FitWarning,
             )
         return found

@@ -47,6 +47,15 @@ def column_holds(
     return _least_sum(rises) >= -ROUNDING
 
 
+def holds_under_blanks(
+    nodes: Sequence[Node], parent: int, child: int, rising: list[int], levels: list[int]
+) -> bool:
+    """If no other node has parents, blanks mix the child's table by weights that never change."""
+    if any(node.parents for v, node in enumerate(nodes) if v != child):
+        return False
+    return parent not in nodes[child].parents or arc_holds(nodes, parent, child, rising, levels)
+
+
 def _least_sum(factors: list[Factor]) -> float:
     """The least value of a sum of tables, by variable elimination; -inf if that is too wide."""
     sizes = {

@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from pgmpy.factors.discrete import TabularCPD
+from pgmpy.inference import VariableElimination
 from pgmpy.models import DiscreteBayesianNetwork
 
 from bnlearn_clr import BNCClassifier, CLRClassifier, FitWarning, Network, check_monotone
 from tests.inference import reference
+from tests.problems import every_setting, random_problem
 
 
 def dose_model(states, risks):
@@ -123,6 +125,48 @@ def test_a_sample_that_finds_nothing_says_it_is_no_proof():
     network = Network([*columns, replace(node, cpd=replace(node.cpd, terms=terms))])
     with pytest.warns(FitWarning, match="does not prove"):
         assert check_monotone(network, {("c00", "y"): "+"}).empty
+
+
+@pytest.mark.parametrize("given", [[], ["b"], ["a", "c"], "d", ["b", "c", "d"]])
+@pytest.mark.parametrize("preset", ["tan", "bnc-3p"])
+def test_partial_evidence_agrees_with_pgmpy(preset, given):
+    X, y = random_problem(1, 200, n_classes=3)
+    model = BNCClassifier.from_preset(preset).fit(X, y)
+    theirs, others = VariableElimination(model.to_pgmpy()), sorted(set(given) - {"a"})
+    rows = every_setting(X[[*others, "a"]]).to_dict("records")
+    shares = np.array([theirs.query(["class"], row, show_progress=False).values for row in rows])
+    above = 1 - shares.cumsum(axis=1)[:, :-1].reshape(-1, X["a"].nunique(), 2)
+    for sign, falls in (("+", -np.diff(above, axis=1)), ("-", np.diff(above, axis=1))):
+        found = check_monotone(model, {"a": sign}, given=given)
+        np.testing.assert_allclose(found["violation"].tolist(), -np.sort(-falls[falls > 1e-9]))
+        assert all(set(low) <= {"a", *given} for low in found["low"])
+
+
+def test_a_sign_can_fail_once_a_dependent_column_is_summed_out():
+    rng = np.random.default_rng(0)
+    age = rng.integers(2, size=2000)
+    X = pd.DataFrame({"age": age, "mass": np.where(rng.random(2000) < 0.9, 1 - age, age)})
+    y, signs = (
+        rng.random(2000) < 0.1 + 0.1 * age + 0.6 * X["mass"].to_numpy(),
+        dict.fromkeys(X, "+"),
+    )
+    arcs = [("age", "mass"), ("age", "class"), ("mass", "class")]
+    joined = BNCClassifier(structure=arcs, tables="local", monotone=signs).fit(X, y)
+    assert check_monotone(joined, signs, given=[0, 1]).empty
+    assert check_monotone(joined, signs, given=[])["parent"].tolist() == ["age"]
+    assert check_monotone(CLRClassifier(monotone=signs).fit(X, y), signs, given=[]).empty
+    with pytest.raises(ValueError, match="Did you mean 'mass'"):
+        check_monotone(joined, signs, given=["Mass"])
+    with pytest.raises(ValueError, match="cannot be given"):
+        check_monotone(joined, signs, given=[joined.class_name_])
+
+
+def test_a_wide_node_is_checked_under_partial_evidence():
+    X = pd.DataFrame(np.random.default_rng(0).integers(2, size=(300, 30))).add_prefix("x")
+    model = CLRClassifier(monotone={"x0": "+"}).fit(X, X["x0"] > X["x1"])
+    assert check_monotone(model, {"x0": "+"}, given=X.columns[:25]).empty
+    with pytest.warns(FitWarning, match="approximate"):
+        assert len(check_monotone(model, {"x0": "-"}, given=["x1"])) == 2
 
 
 def test_text_needs_an_order():
