@@ -112,3 +112,11 @@ def test_a_sign_that_cannot_be_honoured_is_an_error(name, options, cause):
     X, y = random_problem(0)
     with pytest.raises(ValueError, match=cause):
         preset(name, monotone={"a": "+"}, **options).fit(X, y)
+
+
+@pytest.mark.parametrize(("seed", "n_rows"), [(92, 60), (203, 20), (294, 20)])
+def test_signs_survive_a_class_prior_on_a_class_that_huge_weights_squeeze_out(seed, n_rows):
+    X, y = random_problem(seed, n_rows, 4, 4)
+    signs, shares = {"a": "+", "b": "-"}, np.random.default_rng(seed).dirichlet(np.ones(4))
+    model = preset("ml-mdl", monotone=signs, class_order=range(4), class_prior=shares)
+    assert worst_fall(model.fit(X, y, np.full(n_rows, 1e9)), X, signs) < 1e-12

@@ -128,10 +128,21 @@ def _fit(family: Family, model: str, settings: np.ndarray, weights: np.ndarray) 
 
     def build(point: np.ndarray) -> LogisticCPD:
         own = point[problem.parameter_index]
+        own = _exactly_summable(own) if problem.shared else own
         return LogisticCPD(shape, True, own[:, 0].copy(), design.terms(own), report)
 
     point = solution.point[:size]
     return Optimum(point, build, lambda: [Expansion.at(solution, loss, region, size)])
+
+
+def _exactly_summable(coefficients: np.ndarray) -> np.ndarray:
+    """Round off the last bits, so that no sum of a curve's coefficients is rounded again.
+
+    Curves that share their steps then keep exactly the same gap along a signed parent. The gap of
+    a class with no rows can be near rounding itself, and `class_prior` magnifies it to a full share.
+    """
+    unit = np.spacing(2 * np.abs(coefficients).sum(axis=1).max())
+    return np.round(coefficients / unit) * unit
 
 
 def _separable(
