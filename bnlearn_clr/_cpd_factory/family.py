@@ -11,12 +11,26 @@ from bnlearn_clr._knowledge.interactions import Interaction
 
 
 @dataclass(frozen=True)
+class NumberPrior:
+    """A finely binned parent's effect, in logits, is a line plus a random walk.
+
+    The first is `line` (by bin) times a standard normal. The second has the standard deviation
+    `walk` over the whole way from 0 to 1, along which the bins lie at these `heights`.
+    """
+
+    line: np.ndarray
+    heights: np.ndarray
+    walk: float
+
+
+@dataclass(frozen=True)
 class NodeSpec:
     """How to fit a node, whichever parents it has.
 
     `signs` and the values of `margins` are keyed by parent name; a margin is (steps, curves), with
     steps in the order of the parent's levels. `prior` is a strength, or None for no prior.
     A `monotone_likelihood_ratio` makes the signs survive further evidence on the child.
+    `numbers` are the priors of finely binned parents, by name.
     """
 
     model: str = "table"
@@ -25,6 +39,7 @@ class NodeSpec:
     margins: Mapping[str, Mapping[str, np.ndarray]] = field(default_factory=dict)
     interactions: tuple[Interaction, ...] = ()
     monotone_likelihood_ratio: bool = False
+    numbers: Mapping[str, NumberPrior] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,15 @@
 """Cutting a number into bins. A *cut* is the position of the distinct value that ends a bin."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+
+from bnlearn_clr._data import cells
+from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.variable import Variable
 
 Edges = tuple[float, ...]
 Binning = Callable[[np.ndarray, np.ndarray, bool], Edges]
@@ -30,6 +35,64 @@ def quantile_cuts(weights: np.ndarray, n_bins: int) -> list[int]:
     left = np.maximum(right - 1, 0)
     nearest = np.where(shares - below[left] <= below[right] - shares + TIE, left, right)
     return sorted(set(nearest.tolist()))
+
+
+def tail_cuts(values: np.ndarray, weights: np.ndarray, n_bins: int) -> list[int]:
+    """Cut half by rank, and half where bins would lose least of the number itself.
+
+    The second is at equal shares of density^(1/3), which reaches far into a heavy tail. A value
+    that many rows share, or a lone outlier, fills one bin and leaves the rest to the others.
+    """
+    if len(values) <= n_bins:
+        return list(range(len(values) - 1))
+    widths = np.gradient(values / np.abs(values).max())
+    by_rank, by_size = (
+        _capped(own, n_bins // 2) for own in (weights, np.cbrt(weights * widths**2))
+    )
+    return quantile_cuts(_capped(by_rank + by_size, n_bins), n_bins)
+
+
+def _capped(weights: np.ndarray, n_bins: int) -> np.ndarray:
+    """Shares of 1, with the largest cut down to 1 / n_bins."""
+    falling = np.sort(weights)[::-1]
+    rest = np.cumsum(falling[::-1])[::-1][:n_bins]
+    capped = np.minimum(weights, (rest / np.arange(n_bins, 0, -1))[rest > 0].min())
+    return capped / capped.sum()
+
+
+def tally(numbers: np.ndarray, weights: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the distinct values, rising, and their weights as (values, classes)."""
+    known, width = ~np.isnan(numbers), int(classes.max(initial=0)) + 1
+    index, values = pd.factorize(numbers[known], sort=True)
+    counts = np.bincount(index * width + classes[known], weights[known], len(values) * width)
+    return values, counts.reshape(-1, width)
+
+
+def binned_numbers(data: Data, frame: pd.DataFrame, given: Container[str]) -> dict[int, np.ndarray]:
+    """By node, the numbers behind the bins that were not `given`, with NaN for a blank."""
+    return {
+        node: _numbers(frame[variable.name], variable)
+        for node, variable in enumerate(data.variables)
+        if variable.edges and variable.name not in given
+    }
+
+
+def _numbers(column: pd.Series, variable: Variable) -> np.ndarray:
+    if cells.has_number_type(column):
+        return cells.as_numbers(column, variable.name, variable.missing_values)
+    index, values = cells.distinct(column, variable.name, variable.missing_values)
+    return np.array([*map(cells.meaning, values), np.nan], float)[index]
+
+
+def rebinned(data: Data, numbers: Mapping[int, np.ndarray], edges: Mapping[int, Edges]) -> Data:
+    """Cut these nodes' numbers at other edges. A blank stays what it was."""
+    variables, codes = list(data.variables), data.codes.copy()
+    for node, own in edges.items():
+        states = (*bin_names(own), *variables[node].states[variables[node].n_levels :])
+        variables[node] = replace(variables[node], states=states, edges=own)
+        codes[node] = np.searchsorted(own, numbers[node])
+        codes[node, np.isnan(numbers[node])] = variables[node].blank_code
+    return replace(data, variables=tuple(variables), codes=codes)
 
 
 def edges_at(values: np.ndarray, cuts: Sequence[int]) -> Edges:

@@ -33,12 +33,6 @@ def mdl_bins(counts: np.ndarray, signed: bool) -> list[int]:
     return quantile_cuts(counts.sum(axis=1), 4) if signed and not cuts else cuts
 
 
-def logistic_bins(counts: np.ndarray, signed: bool) -> list[int]:
-    """The MDL cuts, or the quartiles where those are finer: a logistic node can afford them."""
-    cuts = _mdl_cuts(counts)
-    return cuts if len(cuts) >= 3 else quantile_cuts(counts.sum(axis=1), 4)
-
-
 def fine_bins(counts: np.ndarray, signed: bool) -> list[int]:
     """Many bins, for a model in which neighbours share strength."""
     n_bins = int(np.clip(2.5 * np.sqrt(counts.sum()), 4, 32))

@@ -11,7 +11,7 @@ from bnlearn_clr._base.running import Runner
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._cpd_factory.family import NodeSpec
 from bnlearn_clr._cpd_factory.specs import node_specs
-from bnlearn_clr._data.binning import quartiles
+from bnlearn_clr._data.binning import binned_numbers, quartiles
 from bnlearn_clr._data.columns import ColumnReader
 from bnlearn_clr._data.data import Data
 from bnlearn_clr._graph import Graph
@@ -24,6 +24,7 @@ from bnlearn_clr._learners.graph_search import refuse_cycle
 from bnlearn_clr._learners.learner import (
     Fit,
 )
+from bnlearn_clr._learners.spikes import cut_past_spikes
 from bnlearn_clr._learners.tables import fit_tables
 
 
@@ -44,6 +45,8 @@ class GivenGraphLearner:
         arcs = [(data.numbers[u], data.numbers[v]) for u, v in self.arcs]
         graph = Graph.from_arcs(len(data.sizes), arcs)
         factory = Factory(data, self._specs(data, graph, knowledge))
+        numbers = binned_numbers(data, frame.iloc[kept], knowledge.declared.bins)
+        factory = factory.on(cut_past_spikes(factory, graph, numbers))
         network = fit_tables(factory, graph, runner)
         warn_of_local_fits(factory, network)
         return Fit(network)

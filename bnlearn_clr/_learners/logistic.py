@@ -1,18 +1,19 @@
 """Constrained logistic regression: every column is a parent of the class."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import log_softmax, xlogy
 
 from bnlearn_clr._base.running import Runner
 from bnlearn_clr._cpd_factory.factory import Factory
+from bnlearn_clr._cpd_factory.models.cumulative import Cumulative
 from bnlearn_clr._cpd_factory.specs import node_specs
+from bnlearn_clr._data.binning import binned_numbers
 from bnlearn_clr._data.data import Data
 from bnlearn_clr._graph import Graph
 from bnlearn_clr._hill_climber import dependence
 from bnlearn_clr._knowledge.knowledge import Knowledge
-from bnlearn_clr._learners.bins import logistic_bins
 from bnlearn_clr._learners.diagnostics import (
     warn_of_local_fits,
 )
@@ -21,7 +22,9 @@ from bnlearn_clr._learners.learner import (
     Problem,
     with_class_prior,
 )
+from bnlearn_clr._learners.logistic_bins import coarse_bins, refined
 from bnlearn_clr._learners.rows import LabelledRows
+from bnlearn_clr._learners.spikes import cut_past_spikes
 from bnlearn_clr._learners.tables import fit_tables
 from bnlearn_clr._network.network import Network
 
@@ -35,7 +38,7 @@ class LogisticLearner:
         return f"Every column is a parent of the class, whose table model is {self.model!r}."
 
     def prepare(self, rows: LabelledRows, knowledge: Knowledge) -> Problem:
-        return self.pose(rows.encode(knowledge, logistic_bins), knowledge)
+        return self.pose(rows.encode(knowledge, coarse_bins), knowledge)
 
     def pose(self, data: Data, knowledge: Knowledge) -> Problem:
         name, columns = str(knowledge.names.target), knowledge.names.columns
@@ -50,14 +53,50 @@ class LogisticLearner:
         return Problem(Factory(data, specs), knowledge)
 
     def fit(self, rows: LabelledRows, knowledge: Knowledge, runner: Runner) -> Fit:
-        problem = self.prepare(rows, knowledge)
-        data, target = problem.data, problem.target
-        arcs = [arc[::-1] for arc in dependence.naive_arcs(data, target)]
-        network = fit_tables(problem.factory, Graph.from_arcs(len(data.sizes), arcs), runner)
+        coarse = self.prepare(rows, knowledge)
+        problem = _refined(coarse, rows)
+        network, likelihood = _fitted(problem, runner)
+        if problem is not coarse and (n_parameters := _saturated_parameters(coarse)):
+            # Only a small table gets every interaction, which may be worth more than fine bins.
+            rival, reached = _fitted(coarse, runner)
+            if reached - n_parameters > likelihood:
+                problem, network, likelihood = coarse, rival, reached
         warn_of_local_fits(problem.factory, network)
-        likelihood = _log_likelihood(network, data, target)
         network = with_class_prior(network, problem, self.prior)
         return Fit(network, log_likelihood=likelihood, uncertainty=problem.uncertainty)
+
+
+def _refined(problem: Problem, rows: LabelledRows) -> Problem:
+    """Fine bins need the prior of an additive model, and margins and interactions name bins."""
+    data, knowledge, target = problem.data, problem.knowledge, problem.target
+    numbers = binned_numbers(data, rows.frame, knowledge.declared.bins)
+    specs, spec = list(problem.factory.specs), problem.factory.specs[target]
+    if not numbers or spec.margins or spec.interactions:
+        return problem
+    if spec.prior is None or not isinstance(problem.factory.model(target), Cumulative):
+        return problem.on(cut_past_spikes(problem.factory, _graph(problem), numbers))
+    ordered = bool(spec.signs) or rows.target.ordered or rows.target.size == 2
+    fine, priors = refined(data, target, numbers, ordered)
+    specs[target] = replace(spec, numbers=priors)
+    return Problem(Factory(fine, specs), knowledge)
+
+
+def _graph(problem: Problem) -> Graph:
+    arcs = [arc[::-1] for arc in dependence.naive_arcs(problem.data, problem.target)]
+    return Graph.from_arcs(len(problem.data.sizes), arcs)
+
+
+def _fitted(problem: Problem, runner: Runner) -> tuple[Network, float]:
+    network = fit_tables(problem.factory, _graph(problem), runner)
+    return network, _log_likelihood(network, problem.data, problem.target)
+
+
+def _saturated_parameters(problem: Problem) -> int:
+    """The class's free parameters if its model would add every interaction, and otherwise 0."""
+    factory, target = problem.factory, problem.target
+    parents = _graph(problem).parents[target]
+    family = factory.model(target).resolve(factory.family(target, parents), factory.total)[1]
+    return factory.n_parameters(target, parents) if family.spec.interactions else 0
 
 
 def _log_likelihood(network: Network, data: Data, target: int) -> float:

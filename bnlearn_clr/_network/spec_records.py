@@ -1,12 +1,12 @@
 """What was asked of a node's table, to and from a saved model. The node itself has the signs."""
 
 from collections.abc import Mapping
-from dataclasses import astuple
+from dataclasses import asdict, astuple
 from typing import Any
 
 import numpy as np
 
-from bnlearn_clr._cpd_factory.family import NodeSpec
+from bnlearn_clr._cpd_factory.family import NodeSpec, NumberPrior
 from bnlearn_clr._cpd_factory.models import MODELS
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._knowledge.interactions import Interaction
@@ -21,6 +21,7 @@ def to_record(spec: NodeSpec) -> dict[str, Any]:
         "margins": spec.margins,
         "interactions": [astuple(term) for term in spec.interactions],
         "monotone_likelihood_ratio": spec.monotone_likelihood_ratio,
+        "numbers": {name: asdict(own) for name, own in spec.numbers.items()},
     }
     return {"model": spec.model, "prior": spec.prior} | {k: v for k, v in rare.items() if v}
 
@@ -35,6 +36,7 @@ def from_record(record: Mapping[str, Any], node: Node, network: Network) -> Node
         margins=record.get("margins", {}),
         interactions=tuple(Interaction(*term) for term in record.get("interactions", ())),
         monotone_likelihood_ratio=bool(record.get("monotone_likelihood_ratio")),
+        numbers={name: NumberPrior(**own) for name, own in record.get("numbers", {}).items()},
     )
     # A table is drawn from its counts, so it may be of a model that this process does not know.
     require(isinstance(spec.model, str) and (node.cpd.is_tabular or spec.model in MODELS), what)
@@ -47,6 +49,11 @@ def from_record(record: Mapping[str, Any], node: Node, network: Network) -> Node
             require(((checked_logits(steps, shape, what) >= 0) & (steps < top)).all(), what)
     for term in spec.interactions:
         require(_is_sound(term, [network._node(name).variable for name in term.parents]), what)
+    for name, number in spec.numbers.items():
+        shape = [parents[name].n_levels]
+        checked_logits(number.line, shape, what)
+        require((np.diff(checked_logits(number.heights, shape, what)) > 0).all(), what)
+        require(is_amount(number.walk) and number.walk > 0, what)
     return spec
 
 

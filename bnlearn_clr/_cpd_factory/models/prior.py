@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bnlearn_clr._cpd_factory.family import NumberPrior
 from bnlearn_clr._cpd_factory.models.design import Design
 from bnlearn_clr._data.variable import Variable
 
@@ -57,6 +58,7 @@ def coefficient_prior(design: Design) -> Gaussian:
     parents = zip(family.signs, family.parents, strict=True)
     effect = expected_effect(sum(bool(sign) and parent.n_levels > 1 for sign, parent in parents))
     mean, common, own = np.zeros(size), np.zeros((size, size)), np.zeros((size, size))
+    share = _MANY_PARENTS / max(_MANY_PARENTS, sum(parent.size > 1 for parent in family.parents))
     for block in design.blocks:
         group, first = block.group, block.columns.start - 1
         for axis, position in enumerate(block.positions):
@@ -64,7 +66,16 @@ def coefficient_prior(design: Design) -> Gaussian:
             if not span.size:
                 continue
             at = slice(first + span[0], first + span[-1] + 1)
-            if ranks.max() > 0:
+            if number := family.spec.numbers.get(family.parents[position].name):
+                height, spread = _number_parts(number, ranks, group.codes[span])
+                # These scales were measured with all the other parents present.
+                line, spread = np.outer(height, height), spread / share
+                mean[at] = effect * height
+                common[at, at] = _EFFECT_SD**2 * line + spread
+                own[at, at] = (
+                    _CURVE_EFFECT_SD**2 * line + (_CURVE_SHAPE_SD / _FREE_SD) ** 2 * spread
+                )
+            elif ranks.max() > 0:
                 height, line, shape = _signed_parts(ranks[group.codes[span]])
                 mean[at] = effect * height
                 common[at, at] = _EFFECT_SD**2 * line + _SHAPE_SD**2 * shape
@@ -74,7 +85,6 @@ def coefficient_prior(design: Design) -> Gaussian:
                 common[at, at], own[at, at] = _FREE_SD**2 * spread, _CURVE_SHAPE_SD**2 * spread
         products = first + len(group.axes) + np.arange(len(group.product_signs))
         common[products, products], own[products, products] = _INTERACTION_SD**2, _CURVE_SHAPE_SD**2
-    share = _MANY_PARENTS / max(_MANY_PARENTS, sum(parent.size > 1 for parent in family.parents))
     return Gaussian(mean, share * common + _RELATIVE_SD**2 * np.outer(mean, mean), share * own)
 
 
@@ -88,6 +98,27 @@ def _signed_parts(ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray
     line = np.outer(height, height)
     walk = np.where(blank[:, None] | blank, 0, np.minimum.outer(height, height) - line)
     return height, line, walk + np.diag(blank * 1.0)
+
+
+def _number_parts(
+    number: NumberPrior, ranks: np.ndarray, codes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The heights of these codes along the sign, if any, and the covariance of their effects.
+
+    Both are measured from the one state that is left out. A blank departs from the middle.
+    """
+    n_bins, heights = len(number.heights), number.heights
+    centred = (
+        np.eye(len(ranks), n_bins)
+        - np.where(np.arange(len(ranks)) < n_bins, 1, 0)[:, None] / n_bins
+    )
+    walk = -centred @ np.abs(heights[:, None] - heights) @ centred.T / 2
+    line = np.eye(len(ranks), n_bins) @ number.line
+    states = np.outer(line, line) + number.walk**2 * walk + np.diag(np.arange(len(ranks)) >= n_bins)
+    contrasts = np.eye(len(ranks))[codes]
+    contrasts[:, np.argmax(ranks == 0)] = -1
+    direction = np.sign(ranks[n_bins - 1] - ranks[0])
+    return direction * contrasts @ centred @ heights, contrasts @ states @ contrasts.T
 
 
 def _free_covariance(parent: Variable) -> np.ndarray:

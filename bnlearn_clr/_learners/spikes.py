@@ -1,0 +1,47 @@
+"""Quartiles past a spike: a value, such as zero, that most rows share."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from bnlearn_clr._base.limits import MAX_SEARCH_CELLS, MAX_TABLE_CELLS
+from bnlearn_clr._cpd_factory.factory import Factory
+from bnlearn_clr._data.binning import Edges, edges_at, quantile_cuts, rebinned, tally
+from bnlearn_clr._data.data import Data
+from bnlearn_clr._graph import Graph
+
+_ROWS_PER_BIN = 10  # these bins share no strength, and fewer rows hardly show a risk
+
+
+def cut_past_spikes(factory: Factory, graph: Graph, numbers: Mapping[int, np.ndarray]) -> Data:
+    """Where a spike has swallowed a number's quartiles, cut the other values at their own."""
+    data = factory.data
+    for node, own in numbers.items():
+        edges, before = _past_spike(own, data.weights), data.variables[node].n_levels - 1
+        if before < min(len(edges), 3):
+            finer = rebinned(data, numbers, {node: edges})
+            holders = graph.holding(node)
+            if all(_can_grow(factory, child, graph.parents[child], finer) for child in holders):
+                data = finer
+    return data
+
+
+def _past_spike(numbers: np.ndarray, weights: np.ndarray) -> Edges:
+    values, counts = tally(numbers, weights, np.zeros(len(numbers), int))
+    spike = int(counts.argmax())
+    rest = np.delete(counts[:, 0], spike)
+    if counts[spike, 0] <= rest.sum():
+        return ()
+    n_bins = int(np.clip(rest.sum() // _ROWS_PER_BIN, 1, 4))
+    cuts = {cut + (cut >= spike) for cut in quantile_cuts(rest, n_bins)} | {spike - 1, spike}
+    return edges_at(values, sorted(cuts - {-1, len(values) - 1}))
+
+
+def _can_grow(factory: Factory, child: int, parents: tuple[int, ...], finer: Data) -> bool:
+    """Margins and interactions name bins, and a table that can be exported must stay so."""
+    spec, limit = factory.specs[child], factory.model(child).most_cells
+    before, after = (math.prod(own.shape((*parents, child))) for own in (factory.data, finer))
+    if before <= MAX_TABLE_CELLS:
+        limit = min(limit, MAX_SEARCH_CELLS)
+    return after <= limit and not (spec.margins or spec.interactions)
