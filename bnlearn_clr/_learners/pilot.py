@@ -44,7 +44,7 @@ def pilot_effects(
     `means` has each bin's mean value, by node. The variances of the line and of the walk are each
     number's own, and maximise the evidence by MacKay's fixed point.
     """
-    columns = [node for node in range(len(data.sizes)) if node != target]
+    columns = [node for node, size in enumerate(data.sizes) if node != target and size > 1]
     shown = {v: data.count_table([v])[: len(means[v])] for v in means}
     for rows in shown.values():  # an empty bin beyond the data gets about one row in as many again
         rows[rows == 0] = min(1.0, rows[rows > 0].min())
