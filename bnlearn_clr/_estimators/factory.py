@@ -28,7 +28,8 @@ class CPDFactory(BaseEstimator):
     monotone : dict, optional
         Signs on arcs, such as `{("bmi", "bp"): "+"}`.
     margin, interactions, prior, levels, categorical, bins, missing_values
-        As in `CLRClassifier`. A number with more than five values is cut at its quartiles.
+        As in `CLRClassifier`. A number with more than five values is cut at its quartiles,
+        or past a spike at those of its other values.
     missing : {"marginalize", "state"}
         Blanks are summed out by EM unless they are to be a state of their own.
     """

@@ -9,7 +9,7 @@ from bnlearn_clr._base.limits import MAX_SEARCH_CELLS, MAX_TABLE_CELLS
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._data.binning import Edges, edges_at, quantile_cuts, rebinned, tally
 from bnlearn_clr._data.data import Data
-from bnlearn_clr._graph import Graph
+from bnlearn_clr._graph import Graph, Parents
 
 _ROWS_PER_BIN = 10  # these bins share no strength, and fewer rows hardly show a risk
 
@@ -38,7 +38,7 @@ def _past_spike(numbers: np.ndarray, weights: np.ndarray) -> Edges:
     return edges_at(values, sorted(cuts - {-1, len(values) - 1}))
 
 
-def _can_grow(factory: Factory, child: int, parents: tuple[int, ...], finer: Data) -> bool:
+def _can_grow(factory: Factory, child: int, parents: Parents, finer: Data) -> bool:
     """Margins and interactions name bins, and a table that can be exported must stay so."""
     spec, limit = factory.specs[child], factory.model(child).most_cells
     before, after = (math.prod(own.shape((*parents, child))) for own in (factory.data, finer))

@@ -139,7 +139,7 @@ def _exactly_summable(coefficients: np.ndarray) -> np.ndarray:
     """Round off the last bits, so that no sum of a curve's coefficients is rounded again.
 
     Curves that share their steps then keep exactly the same gap along a signed parent. The gap of
-    a class with no rows can be near rounding itself, and `class_prior` magnifies it to a full share.
+    a class with no rows can be near rounding itself, and `class_prior` magnifies it greatly.
     """
     unit = np.spacing(2 * np.abs(coefficients).sum(axis=1).max())
     return np.round(coefficients / unit) * unit
