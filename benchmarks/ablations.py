@@ -3,19 +3,13 @@
 from functools import partial
 from unittest.mock import patch
 
-import numpy as np
-
 from bnlearn_clr._estimators import methods
 from bnlearn_clr._learners.bins import mdl_bins
-from bnlearn_clr._loglinear import bases, calibration, discovery, selection
+from bnlearn_clr._loglinear import averaging, fit
 
 ABLATIONS = {
-    "no-interactions": partial(patch.object, selection, "_ROUNDS", 0),
-    "pairs-only": partial(patch.object, discovery, "_MOST_ORDER", 2),
+    "no-interactions": partial(patch.object, fit, "_CLIMBS", 0),
     "mdl-bins": partial(patch.object, methods, "fine_bins", mdl_bins),
-    "unshared-bins": partial(
-        patch.object, bases, "_ordered_covariance", lambda _, shares: np.eye(len(shares))
-    ),
-    "no-relevance": partial(patch.object, selection, "_adapt", lambda state: state),
-    "no-calibration": partial(patch.object, calibration, "_PRECISION", 1e12),
+    "fixed-scales": partial(patch.object, fit, "_UPDATES", (0, 0, 0)),
+    "one-width": partial(patch.object, averaging, "_WIDTHS", {(1, 1): 1.0}),
 }

@@ -86,6 +86,20 @@ class Data:
         order = np.argsort(weights, kind="stable")  # runs of equal weights are scored faster
         return replace(self.take(first[order]), weights=weights[order])
 
+    def sorted(self) -> "Data":
+        """Return the distinct rows, in an order that depends on their codes alone."""
+        merged = self.merged()
+        return merged.take(np.lexsort(merged.codes))
+
+    def with_blank_states(self) -> "Data":
+        """Give the unknown cells of each column a last state of their own."""
+        variables, codes = list(self.variables), self.codes.copy()
+        for node in np.flatnonzero(codes.min(axis=1, initial=0) < 0):
+            own = variables[node]
+            codes[node, codes[node] < 0] = own.size
+            variables[node] = replace(own, states=(*own.states, None), has_blank=True)
+        return replace(self, variables=tuple(variables), codes=codes)
+
     def coarsened(self) -> "Data":
         """Join runs of fine bins, because counts in so many cells say little about arcs."""
         variables, codes = list(self.variables), self.codes.copy()

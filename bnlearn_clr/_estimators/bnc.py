@@ -139,9 +139,11 @@ class BNCClassifier(NetworkClassifier):
             return running(n_threads, seconds, progress, checks.generator(self.random_state))
 
     def _summarize(self, fit: Fit) -> dict[str, Any]:
-        names = fit.network.nodes
-        moves = ((*step.move, step.gain, step.score) for step in fit.trace)
-        return {"trace": [[KINDS[kind], names[u], names[v], *rest] for kind, u, v, *rest in moves]}
+        names, trace = fit.network.nodes, []
+        for step in fit.trace:
+            kind, u, v = step.move
+            trace.append([KINDS[kind], names[u], names[v], step.gain, step.score])
+        return {"trace": trace}
 
     def _restore(self, results: Mapping[str, Any]) -> None:
         trace = pd.DataFrame(

@@ -1,32 +1,43 @@
-"""The one hill climber."""
+"""The one hill climber. It moves through graphs, or through the default's interactions."""
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
 from bnlearn_clr._base.running import OutOfTime, Runner
-from bnlearn_clr._graph import Graph, Move
-from bnlearn_clr._hill_climber.rules import Rules
+
+
+class State(Protocol):
+    def after(self, move: Any) -> Self:
+        """A move is a tuple of whole numbers."""
+
+
+AnyState = TypeVar("AnyState", bound=State)
+
+
+class Neighbourhood(Protocol):
+    def moves(self, state: Any, /) -> np.ndarray:
+        """Return the legal moves as rows, in the order that breaks ties."""
 
 
 class Score(Protocol):
-    """The score of the current graph, which it follows from move to move."""
+    """The score of the current state, which it follows from move to move."""
 
     @property
     def value(self) -> float: ...
 
-    def gains(self, graph: Graph, moves: np.ndarray) -> np.ndarray:
+    def gains(self, state: Any, moves: np.ndarray, /) -> np.ndarray:
         """What each move would add. Only gains within `tie` of the best need to be exact."""
 
-    def apply(self, graph: Graph, move: Move) -> None:
-        """Take a move from this graph."""
+    def apply(self, state: Any, move: Any, /) -> None:
+        """Take a move from this state."""
 
 
 @dataclass(frozen=True)
 class Step:
-    move: Move
+    move: tuple[int, ...]
     gain: float
     score: float
 
@@ -37,14 +48,14 @@ def tie(score: float) -> float:
 
 
 def climb(
-    graph: Graph,
+    state: AnyState,
     score: Score,
-    rules: Rules,
+    rules: Neighbourhood,
     runner: Runner,
     *,
     least_gain: float = 0.0,
     shortlist: int | None = None,
-) -> tuple[Graph, list[Step]]:
+) -> tuple[AnyState, list[Step]]:
     """Take the best move until none gains, or time runs out.
 
     With a `shortlist`, only that many of the last full sweep's best moves are scored again, until
@@ -52,14 +63,13 @@ def climb(
     """
     steps: list[Step] = []
     listed: np.ndarray | None = None
-    places = np.array([len(graph.parents) ** 2, len(graph.parents), 1])
     with suppress(OutOfTime):
         while True:
             runner.check()
-            moves = rules.moves(graph)
+            moves = rules.moves(state)
             if listed is not None:
-                moves = moves[np.isin(moves @ places, listed)]
-            gains = score.gains(graph, moves) if len(moves) else np.zeros(0)
+                moves = moves[np.isin(_keys(moves), listed)]
+            gains = score.gains(state, moves) if len(moves) else np.zeros(0)
             best = gains.max(initial=-np.inf)
             if best <= max(tie(score.value), least_gain):
                 if listed is None:
@@ -67,11 +77,15 @@ def climb(
                 listed = None
                 continue
             if shortlist is not None and listed is None:
-                listed = moves[np.argsort(-gains, kind="stable")[:shortlist]] @ places
+                listed = _keys(moves[np.argsort(-gains, kind="stable")[:shortlist]])
             chosen = np.argmax(gains >= best - tie(score.value))
-            kind, u, v = moves[chosen].tolist()
-            score.apply(graph, (kind, u, v))
-            graph = graph.after((kind, u, v))
-            steps.append(Step((kind, u, v), float(gains[chosen]), score.value))
+            move = tuple(moves[chosen].tolist())
+            score.apply(state, move)
+            state = state.after(move)
+            steps.append(Step(move, float(gains[chosen]), score.value))
             runner.tick("Searching")
-    return graph, steps
+    return state, steps
+
+
+def _keys(moves: np.ndarray) -> np.ndarray:
+    return moves @ (2**20) ** np.arange(moves.shape[1])

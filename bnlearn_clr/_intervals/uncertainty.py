@@ -6,6 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from bnlearn_clr._intervals.local import LocalUncertainty
+from bnlearn_clr._intervals.terms import TermUncertainty
 from bnlearn_clr._network.network import Network
 
 
@@ -25,5 +26,6 @@ class Uncertainty(Protocol):
 
 KINDS: dict[str, Callable[[Mapping[str, Any], Network, int], Uncertainty]] = {
     LocalUncertainty.kind: LocalUncertainty.from_record,
+    TermUncertainty.kind: TermUncertainty.from_record,
 }
 """By kind, what checks a record against the network and its class node, and rebuilds it."""

@@ -1,39 +1,36 @@
 """The classifiers' rules for cutting a number into bins.
 
-A rule sees `counts`, the weight of each distinct value (rising) in each class, and whether the
-column is signed. It returns the positions of the values that end a bin.
+A rule sees the distinct `values` (rising), `counts`, the weight of each in each class, and whether
+the column is signed. It returns the positions of the values that end a bin.
 """
 
 from collections.abc import Callable
 
 import numpy as np
-import pandas as pd
-from scipy.special import xlogy
 
-from bnlearn_clr._data.binning import TIE, Binning, Edges, edges_at, quantile_cuts
+from bnlearn_clr._data.binning import Binning, Edges, edges_at, quantile_cuts, tally
+from bnlearn_clr._data.mdl_cuts import mdl_cuts
 
-BinRule = Callable[[np.ndarray, bool], list[int]]
+_TAIL_CUTS, _TAIL_RATIO = 5, 1.8
+
+BinRule = Callable[[np.ndarray, np.ndarray, bool], list[int]]
 
 
 def supervised(rule: BinRule, classes: np.ndarray) -> Binning:
-    width = int(classes.max(initial=0)) + 1
-
     def edges(numbers: np.ndarray, weights: np.ndarray, signed: bool) -> Edges:
-        known = ~np.isnan(numbers)
-        index, values = pd.factorize(numbers[known], sort=True)
-        counts = np.bincount(index * width + classes[known], weights[known], len(values) * width)
-        return edges_at(values, rule(counts.reshape(-1, width), signed))
+        values, counts = tally(numbers, weights, classes)
+        return edges_at(values, rule(values, counts, signed))
 
     return edges
 
 
-def mdl_bins(counts: np.ndarray, signed: bool) -> list[int]:
+def mdl_bins(values: np.ndarray, counts: np.ndarray, signed: bool) -> list[int]:
     """Fayyad and Irani's rule. A signed number that it would not cut gets its quartiles."""
-    cuts = _mdl_cuts(counts)
+    cuts = mdl_cuts(counts)
     return quantile_cuts(counts.sum(axis=1), 4) if signed and not cuts else cuts
 
 
-def fine_bins(counts: np.ndarray, signed: bool) -> list[int]:
+def fine_bins(values: np.ndarray, counts: np.ndarray, signed: bool) -> list[int]:
     """Many bins, for a model in which neighbours share strength."""
     n_bins = int(np.clip(2.5 * np.sqrt(counts.sum()), 4, 32))
     if len(counts) <= n_bins:
@@ -42,37 +39,19 @@ def fine_bins(counts: np.ndarray, signed: bool) -> list[int]:
     weights = counts.sum(axis=1)
     for _ in range(5):
         weights = np.minimum(weights, weights.sum() / n_bins)
-    return sorted({*quantile_cuts(weights, n_bins), *_mdl_cuts(counts)})
+    cuts = quantile_cuts(weights, n_bins)
+    return sorted({*cuts, *_tail_cuts(values, cuts), *mdl_cuts(counts)})
 
 
-def _mdl_cuts(counts: np.ndarray) -> list[int]:
-    cuts, pending = [], [(0, len(counts))]
-    while pending:
-        start, stop = pending.pop()
-        if stop - start > 1 and (cut := _accepted_cut(counts[start:stop])) is not None:
-            cuts.append(start + cut)
-            pending += [(start, start + cut + 1), (start + cut + 1, stop)]
-    return sorted(cuts)
+def _tail_cuts(values: np.ndarray, cuts: list[int]) -> list[int]:
+    """Cut each outer bin again wherever the distance from the middle cut has grown by a ratio.
 
-
-def _accepted_cut(counts: np.ndarray) -> int | None:
-    left, right = np.cumsum(counts, axis=0), np.cumsum(counts[::-1], axis=0)[::-1]
-    n = left[-1].sum()
-    if n <= 1:
-        return None
-    on_left, on_right = _information(left), _information(right)
-    remaining = on_left[:-1] + on_right[1:]
-    cut = int(np.argmax(remaining <= remaining.min() + TIE * n))
-    parts = np.array([left[-1], left[cut], right[cut + 1]])
-    entropies = np.array([on_left[-1], on_left[cut], on_right[cut + 1]]) / parts.sum(axis=1)
-    present = np.count_nonzero(parts, axis=1)
-    # The last two terms are log(3^k - 2), in a form that does not overflow.
-    cost = np.log(n - 1) - (present * entropies) @ (1, -1, -1)
-    cost += present[0] * np.log(3) + np.log1p(-2 * 3.0 ** -present[0])
-    return cut if on_left[-1] - remaining[cut] > max(cost, TIE * n) else None
-
-
-def _information(counts: np.ndarray) -> np.ndarray:
-    """Weight times class entropy, in nats, for each row of counts."""
-    totals = counts.sum(axis=1)
-    return xlogy(totals, totals) - xlogy(counts, counts).sum(axis=1)
+    A normal column gets hardly any such cuts, and a heavy tail gets them all.
+    """
+    if not cuts:
+        return []
+    values = values / np.abs(values).max()
+    middle, ends = values[cuts[len(cuts) // 2]], values[[cuts[0], cuts[-1] + 1]]
+    spots = middle + np.outer(ends - middle, _TAIL_RATIO ** np.arange(1, _TAIL_CUTS + 1))
+    found = values.searchsorted(spots.ravel(), "right") - 1
+    return found[(found >= 0) & (found < len(values) - 1)].tolist()

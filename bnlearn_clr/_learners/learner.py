@@ -19,7 +19,6 @@ from bnlearn_clr._knowledge.by_class import class_shares
 from bnlearn_clr._knowledge.knowledge import Knowledge
 from bnlearn_clr._knowledge.names import NamedArc
 from bnlearn_clr._learners.rows import LabelledRows
-from bnlearn_clr._loglinear.conversion import Factors
 from bnlearn_clr._network.network import Network
 
 
@@ -62,13 +61,11 @@ class Problem:
 class Fit:
     """Each node of the network holds its own parameters, and the report of its solver.
 
-    `terms` are the parameters of a method whose tables are only derived from them.
     Without an `uncertainty`, the classifier gives no intervals.
     """
 
     network: Network
     trace: Sequence[Step] = ()
-    terms: Factors | None = None
     log_likelihood: float | None = None
     uncertainty: Uncertainty | None = None
 

@@ -18,7 +18,7 @@ from bnlearn_clr._data.binning import (
     tally,
 )
 from bnlearn_clr._data.data import Data
-from bnlearn_clr._learners.bins import mdl_bins
+from bnlearn_clr._data.mdl_cuts import mdl_cuts
 from bnlearn_clr._learners.pilot import Effect, pilot_effects
 
 _FEWEST_BINS, _MOST_BINS = 5, 24  # 24 keep over 99% of a normal column's variance
@@ -28,13 +28,13 @@ _ERRORS = 3.0  # standard errors; the largest of a hundred steps that are noise 
 _BEARABLE_LOSS = 0.005  # nats per row; less than a test set of ordinary size could show
 
 
-def coarse_bins(counts: np.ndarray, signed: bool) -> list[int]:
+def coarse_bins(values: np.ndarray, counts: np.ndarray, signed: bool) -> list[int]:
     """The MDL cuts, or the quartiles where those are finer: any logistic node can afford them."""
     return _steps(counts) or quantile_cuts(counts.sum(axis=1), 4)
 
 
 def _steps(counts: np.ndarray) -> list[int]:
-    cuts = mdl_bins(counts, signed=False)
+    cuts = mdl_cuts(counts)
     return cuts if len(cuts) >= 3 else []
 
 

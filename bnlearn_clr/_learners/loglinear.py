@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from scipy.special import softmax
 
 from bnlearn_clr._base.limits import refuse_large_table
 from bnlearn_clr._base.messages import listing
@@ -23,7 +22,6 @@ from bnlearn_clr._learners.diagnostics import (
     warn_of_statuses,
 )
 from bnlearn_clr._learners.graph_search import GraphSearch
-from bnlearn_clr._learners.imputation import completed
 from bnlearn_clr._learners.learner import (
     Fit,
     Problem,
@@ -32,24 +30,21 @@ from bnlearn_clr._learners.learner import (
     with_class_prior,
 )
 from bnlearn_clr._learners.rows import LabelledRows
-from bnlearn_clr._loglinear.bases import column_bases
-from bnlearn_clr._loglinear.conversion import log_factors, to_tables
+from bnlearn_clr._loglinear.conversion import to_tables
+from bnlearn_clr._loglinear.fit import Posterior, fit_posterior
 from bnlearn_clr._loglinear.joint import fit_joint
-from bnlearn_clr._loglinear.layout import Layout
 from bnlearn_clr._loglinear.model import Model
-from bnlearn_clr._loglinear.selection import State, select
-from bnlearn_clr._loglinear.signed import SignedEffects
 from bnlearn_clr._loglinear.triangulation import (
     FixedTriangulation,
     GrowingTriangulation,
-    Triangulation,
 )
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.node import Node
 
 _MOST_PARENTS = 6
 _MOST_CELLS = 2**17
-_CELLS_PER_ROW = 100
+# A family's columns may have this many settings, so that a model's size follows its rows.
+_SETTINGS_PER_ROW, _FEWEST_SETTINGS = 3, 2**12
 
 
 @dataclass(frozen=True)
@@ -73,37 +68,40 @@ class LogLinearLearner:
 
     def prepare(self, rows: LabelledRows, knowledge: Knowledge) -> Problem:
         refuse(obstacles(knowledge, self.search), "smooth")
-        data = rows.encode(knowledge, self.bins, validated=True)
+        data = rows.encode(knowledge, self.bins).sorted()
         problem = Problem.of_frequencies(data, knowledge, self.prior, self.smoothing)
         (self.search or GraphSearch("nb")).check(problem)
         return problem
 
     def fit(self, rows: LabelledRows, knowledge: Knowledge, runner: Runner) -> Fit:
-        problem = completed(self.prepare(rows, knowledge), runner)
-        data, target = problem.data, problem.target
+        problem = self.prepare(rows, knowledge)
+        data, target, signs = problem.data, problem.target, _signs(problem)
+        # A blank that is summed out has a state while the posterior is fitted, and then loses it.
+        whole = problem.on(data.with_blank_states())
         if self.search is None:
-            state = _fit_posterior(problem, self._limits(problem), runner)
-            terms, arcs = log_factors(state), _class_arcs(problem)
-            graph, tables = fit_joint(data, target, arcs, state.triangulation, terms, runner)
-            trace = _trace(state, graph)
+            posterior = fit_posterior(whole.data, target, signs, self._limits(problem), runner)
+            arcs, factors = _class_arcs(problem), posterior.factors(data.sizes)
+            graph, tables = fit_joint(data, target, arcs, posterior.triangulation, factors, runner)
+            trace = _trace(posterior, graph)
         else:
-            graph, trace = self.search.find(problem, runner)
+            graph, trace = self.search.find(whole, runner)
             for child, parents in enumerate(graph.parents):
                 refuse_large_table(data.variables[child].name, data.shape((*parents, child)))
-            state = _fit_posterior(problem, FixedTriangulation.of(graph, target), runner)
-            terms = log_factors(state)
-            tables = to_tables(data, target, graph, terms)[0]
-        network = _network(problem, graph, tables, state.model)
+            families = FixedTriangulation.of(graph, target)
+            posterior = fit_posterior(whole.data, target, signs, families, runner)
+            tables = to_tables(data, target, graph, posterior.factors(data.sizes))[0]
+        network = _network(problem, graph, tables, posterior.model)
         warn_of_statuses(network)
-        _warn_of_signs(problem, state.model)
-        return Fit(with_class_prior(network, problem, pseudo_count=1.0), trace, terms)
+        _warn_of_signs(problem, posterior.model)
+        network = with_class_prior(network, problem, pseudo_count=1.0)
+        return Fit(network, trace, uncertainty=posterior.uncertainty(data.sizes))
 
     def _limits(self, problem: Problem) -> GrowingTriangulation:
         data, target = problem.data, problem.target
-        cells = np.clip(_CELLS_PER_ROW * data.weights.sum(), 2**12, _MOST_CELLS)
+        settings = max(_SETTINGS_PER_ROW * data.weights.sum(), _FEWEST_SETTINGS)
         return GrowingTriangulation(
             data.sizes,
-            most_cells=float(cells / data.sizes[target]),
+            most_cells=float(min(settings, _MOST_CELLS / data.sizes[target])),
             most_columns=self.max_parents or _MOST_PARENTS,
             target=target,
             forbidden=frozenset(problem.numbered(problem.knowledge.forbidden_arcs)),
@@ -137,16 +135,6 @@ def _class_arcs(problem: Problem) -> set[Arc]:
     return set(arcs) - set(problem.numbered(problem.knowledge.forbidden_arcs))
 
 
-def _fit_posterior(problem: Problem, triangulation: Triangulation, runner: Runner) -> State:
-    data, target, signs = problem.data, problem.target, _signs(problem)
-    columns = dependence.features(data, target) if data.sizes[target] > 1 else []
-    columns = [v for v in columns if triangulation.including((v,)) is not None]
-    bases = column_bases(data, target, signs)
-    signed = SignedEffects(data, target, {v: sign for v, sign in signs.items() if v in columns})
-    mains = [(v,) for v in columns if len(bases[v].variances)]
-    return select(data, Layout(data, target, bases, signed, mains), triangulation, runner)
-
-
 def _network(problem: Problem, graph: Graph, tables: list[np.ndarray], model: Model) -> Network:
     data, signs, nodes = problem.data, _signs(problem), []
     report = model.solution.report("smooth")
@@ -157,14 +145,15 @@ def _network(problem: Problem, graph: Graph, tables: list[np.ndarray], model: Mo
     return Network(nodes)
 
 
-def _trace(state: State, graph: Graph) -> list[Step]:
+def _trace(posterior: Posterior, graph: Graph) -> list[Step]:
     """A step for each arc that an interaction brought in, with its estimated gain."""
-    model, gains = state.model, dict[Arc, float]()
-    for term, gain in state.gains.items():
+    model, gains = posterior.model, dict[Arc, float]()
+    for term, gain in posterior.gains.items():
         arcs = [arc if graph.matrix[arc] else arc[::-1] for arc in combinations(term, 2)]
         for arc in arcs:
             gains[arc] = gains.get(arc, 0.0) + gain / len(arcs)
-    final = -softmax_loss(model.scores(model.point, model.cells), model.classes, model.data.weights)
+    by_row = model.layout.sum_tables(posterior.tables, model.cells)
+    final = -softmax_loss(by_row, model.classes, model.data.weights)
     scores = final - sum(gains.values()) + np.cumsum([*gains.values()])
     return [Step((ADD, *arc), gains[arc], float(s)) for arc, s in zip(gains, scores, strict=True)]
 
@@ -179,5 +168,5 @@ def _warn_of_signs(problem: Problem, model: Model) -> None:
     warn_of_contradictions(
         Family(data.variables[target], parents, NodeSpec(signs=signs)),
         Counts(data.codes[columns].T, rows),
-        softmax(model.scores(model.point, model.cells), axis=1),
+        model.shares,
     )

@@ -7,7 +7,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.mdl_cuts import mdl_cuts
 from bnlearn_clr._data.variable import Variable
+
+LINE, CURVE, STATES = range(3)
+"""The parts of a main effect. Each has a scale of its own."""
 
 # The most functions of a column in a main effect, a pair, a triple and a larger term.
 _SMOOTH_RANKS = (1001, 6, 4, 3)
@@ -15,16 +19,29 @@ _FREE_RANKS = (1001, 24, 8, 4)
 # A plain ridge gives a state's function a variance in proportion to its share of the rows. This
 # power trusts rare states, and rare classes, somewhat more.
 _RARITY_POWER = 0.7
+# An ordered column's prior, beside a curve of variance 1. Each was chosen from a few values on the
+# benchmark sets, where none mattered much.
+_LINE_VARIANCE, _TAIL_VARIANCE = 0.25, 0.05
+_OWN_VARIANCE = {"level": 0.3, "bin": 0.01}  # a declared level may stand apart; a bin hardly
+_LENGTH = 4.0  # of the column, in correlation lengths of its curve
+_CUT_SHARE = 0.15  # of that length lies at the MDL cuts, where the risk may jump
+_WINSOR = 0.02  # of the rows at each end lie beyond the line
 
 
 @dataclass(frozen=True)
 class Basis:
-    """`functions` is (states, functions). They are centred and orthonormal over the training rows,
-    and sorted by their prior `variances`. In a `smooth` basis, later ones wiggle more."""
+    """`functions` is (states, functions). They are centred and orthonormal over the training rows.
+
+    They are sorted by their prior `variances`, except that an ordered column's line comes first.
+    """
 
     functions: np.ndarray
     variances: np.ndarray
-    smooth: bool
+    parts: np.ndarray
+
+    @property
+    def smooth(self) -> bool:
+        return CURVE in self.parts
 
     def rank(self, order: int) -> int:
         """How many functions a term of this many columns uses."""
@@ -33,50 +50,78 @@ class Basis:
 
 
 def column_bases(data: Data, target: int, signed: Collection[int]) -> list[Basis]:
-    """A signed column keeps only the function that marks its blanks: its levels are set apart."""
     bases = []
     for node, variable in enumerate(data.variables):
         shares = data.count_table([node]) + 0.5
         shares /= shares.sum()
         if node == target:
             bases.append(_class_basis(variable, shares, ordinal=bool(signed)))
+        elif variable.ordered and variable.n_levels > (1 if node in signed else 2):
+            counts = data.count_table([node, target])[: variable.n_levels]
+            used = np.flatnonzero(counts.any(axis=1))
+            bases.append(_ordered_basis(variable, shares, used[mdl_cuts(counts[used])]))
         else:
-            bases.append(_column_basis(variable, shares, signed=node in signed))
+            bases.append(_free_basis(np.eye(variable.size), shares))
     return bases
 
 
-def _column_basis(variable: Variable, shares: np.ndarray, *, signed: bool) -> Basis:
-    covariance, levels = np.eye(variable.size), slice(variable.n_levels)
-    if signed:
-        covariance[levels, levels] = 1.0
-    elif variable.ordered and variable.n_levels > 2:
-        covariance[levels, levels] = _ordered_covariance(variable, shares[levels])
-        return Basis(*_principal(covariance, shares), smooth=True)
+def _free_basis(covariance: np.ndarray, shares: np.ndarray) -> Basis:
     functions, variances = _principal(covariance, shares)
-    return Basis(functions, 0.4 * (variances / 0.4) ** _RARITY_POWER, smooth=False)
+    variances = 0.4 * (variances / 0.4) ** _RARITY_POWER
+    return Basis(functions, variances, np.full(len(variances), STATES))
 
 
-def _ordered_covariance(variable: Variable, shares: np.ndarray) -> np.ndarray:
-    """A straight line, plus a rough curve, plus a little for each level on its own.
+def _ordered_basis(variable: Variable, shares: np.ndarray, cuts: np.ndarray) -> Basis:
+    """A straight line, a rough curve about it, and the blank's distance from their mean."""
+    is_level = np.arange(variable.size) < variable.n_levels
+    own = shares[is_level] / shares[is_level].sum()
+    values, middles = _standard(_values(variable), own), own.cumsum() - own / 2
+    # The line is a mean of the values and their normal scores. Outliers must not drag it along.
+    inner = np.clip(middles, _WINSOR, 1 - _WINSOR)
+    line = _standard(np.interp(inner, middles, values), own) + _standard(ndtri(inner), own)
+    line = _standard(line, own)
+    covariance = _curve_covariance(middles, cuts) + _TAIL_VARIANCE * np.outer(values, values)
+    covariance += _OWN_VARIANCE["level" if variable.edges is None else "bin"] * np.eye(len(own))
+    off_line = np.eye(len(own)) - np.outer(line, line * own)
+    curves, variances = _principal(off_line @ covariance @ off_line.T, own)
+    functions = np.zeros((variable.size, 1 + len(variances)))
+    functions[is_level] = np.column_stack([line, curves]) / np.sqrt(shares[is_level].sum())
+    variances = np.append(_LINE_VARIANCE, variances) * shares[is_level].sum()
+    parts = np.append(LINE, np.full(len(variances) - 1, CURVE))
+    if not variable.has_blank:
+        return Basis(functions, variances, parts)
+    blank = _free_basis(np.diag(2.0 * ~is_level), shares)
+    place = 1 + np.count_nonzero(variances[1:] > blank.variances[0])
+    return Basis(
+        np.insert(functions, place, blank.functions[:, 0], axis=1),
+        np.insert(variances, place, blank.variances[0]),
+        np.insert(parts, place, STATES),
+    )
 
-    The line runs through a mean of the values and their normal scores, which tames outliers.
-    """
-    shares, values = shares / shares.sum(), np.arange(len(shares), dtype=float)
-    if variable.edges is not None:
-        edges = np.array(variable.edges) / np.abs(variable.edges).max()
-        outer = np.pad(edges, 1, mode="reflect", reflect_type="odd")
-        values = (outer[:-1] + outer[1:]) / 2
-    scores = ndtri(np.cumsum(shares) - shares / 2)
-    line = _standard(_standard(values, shares) + _standard(scores, shares), shares)
-    along = np.linspace(0, 4, len(line))
-    alone = 0.3 if variable.edges is None else 0.02
-    curve = np.exp(-np.abs(along[:, None] - along))
-    return np.outer(line, line) / 2 + curve + alone * np.eye(len(line))
+
+def _curve_covariance(middles: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    """exp(-distance), where distance goes half by bins and half by rows."""
+    gaps = (1 / (len(middles) - 1) + np.diff(middles)) / 2
+    if len(cuts):
+        gaps *= 1 - _CUT_SHARE
+        gaps[cuts] += _CUT_SHARE / len(cuts)
+    along = _LENGTH * np.append(0, gaps.cumsum())
+    return np.exp(-np.abs(along[:, None] - along))
+
+
+def _values(variable: Variable) -> np.ndarray:
+    """Where each level lies: a bin at its middle, and an outer bin as if as wide as the next."""
+    if variable.edges is None or len(variable.edges) < 2:
+        return np.arange(variable.n_levels, dtype=float)
+    edges = np.array(variable.edges) / np.abs(variable.edges).max()
+    outer = np.pad(edges, 1, mode="reflect", reflect_type="odd")
+    return (outer[:-1] + outer[1:]) / 2
 
 
 def _standard(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
     centred = values - shares @ values
-    return centred / np.sqrt(shares @ centred**2)
+    spread = np.sqrt(shares @ centred**2)
+    return centred / spread if spread > 1e-12 else _standard(np.arange(len(shares)), shares)
 
 
 def _principal(covariance: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -99,4 +144,6 @@ def _class_basis(variable: Variable, shares: np.ndarray, *, ordinal: bool) -> Ba
         covariance = along / (variable.size - 1) + 0.06 * covariance
     functions, variances = _principal(covariance, shares)
     variances = (variances * variable.size) ** _RARITY_POWER / variable.size
-    return Basis(functions * np.sqrt(variances), np.ones(len(variances)), smooth=False)
+    return Basis(
+        functions * np.sqrt(variances), np.ones(len(variances)), np.full(len(variances), STATES)
+    )

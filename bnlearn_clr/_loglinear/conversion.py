@@ -12,7 +12,6 @@ from scipy.special import logsumexp
 from bnlearn_clr._cpd_factory.cpd import normalized
 from bnlearn_clr._data.data import Data
 from bnlearn_clr._graph import Graph, topological_order
-from bnlearn_clr._loglinear.selection import State
 
 Nodes = tuple[int, ...]
 Factors = dict[Nodes, np.ndarray]
@@ -21,21 +20,6 @@ Factors = dict[Nodes, np.ndarray]
 _PHASES = ((5, 0.01), (25, 0.004), (50, 0.004))  # the most sweeps, and the gap that ends them
 _LARGEST_NUDGE = 5.0
 _SMALLEST = 1e-200
-
-
-def log_factors(state: State) -> Factors:
-    """The class scores after calibration, as a table for each term."""
-    model, scale = state.model, state.calibration.inverse_temperature
-    layout, target = model.layout, model.layout.target
-    tables = np.split(layout.tables(model.point) @ layout.contrasts.T, layout.first_cells[1:])
-    factors: Factors = {(target,): layout.contrasts @ layout.split(model.point)[0]}
-    for term, table in zip(layout.tabled, tables[:-1], strict=True):
-        nodes = tuple(sorted((*term, target)))
-        factor = np.moveaxis(table.reshape(*model.data.shape(term), -1), -1, nodes.index(target))
-        factors[nodes] = factors.get(nodes, 0) + factor
-    factors = {nodes: scale * factor for nodes, factor in factors.items()}
-    factors[(target,)] += (state.calibration.share_weight - scale) * model.log_shares
-    return factors
 
 
 def to_tables(

@@ -1,44 +1,44 @@
-"""Finding the interactions that a fitted model lacks, from its residuals."""
+"""Screening the interactions that a fitted model lacks, by a score test on its residuals."""
 
+import math
 from functools import reduce
 
 import numpy as np
 
 from bnlearn_clr._loglinear.layout import Term
-from bnlearn_clr._loglinear.model import Model
+from bnlearn_clr._loglinear.model import Model, derivatives
 
+MOST_ORDER = 4
 _MOST_FUNCTIONS = 400  # of the columns that are tested, and again of the interactions
 _SMOOTH_RANK, _FREE_RANK = 4, 12  # a test looks only at each column's leading functions
-_MOST_ORDER = 4
 _MOST_TERM_CELLS = 8192
+_SCALES = 0.1 * np.array([1 / 16, 1, 16])[:, None, None]
 _BLOCK = 4096
 
 
-def ranked_terms(model: Model) -> dict[Term, float]:
-    """Estimate the gain of each term that adds one column to one of the model's.
+def ranked_terms(model: Model) -> list[Term]:
+    """Return the terms that add one column to one of the model's, the most promising first.
 
-    Returns the promising ones, best first. On wide data only the strongest terms are extended, and
-    only by the strongest columns.
+    On wide data only the strongest terms are extended, and only by the strongest columns.
     """
-    layout, data = model.layout, model.data
-    coefficients = layout.split(model.point)[2].reshape(-1, layout.n_contrasts)
-    strength = np.bincount(layout.owners, (coefficients**2).sum(axis=1), len(layout.terms))
+    layout, sizes = model.layout, model.data.sizes.tolist()
+    strength = np.bincount(layout.owners, (model.point**2).sum(axis=1))
     terms = [layout.terms[t] for t in np.argsort(-strength, kind="stable")]
     columns = _leading(model, [term for term in terms if len(term) == 1], _MOST_FUNCTIONS)
-    stems = [term for term in terms if 1 < len(term) < _MOST_ORDER]
+    stems = [term for term in terms if 1 < len(term) < MOST_ORDER]
     stems = columns + _leading(model, stems, _MOST_FUNCTIONS)
     if len(columns) < 2:
-        return {}
-    gains = _gains(model, stems, columns)
-    found: dict[Term, float] = {}
-    known = set(layout.terms)
-    best = np.argsort(-gains, axis=None, kind="stable")[: 40 * len(columns)]
-    for stem, column in zip(*np.unravel_index(best, gains.shape), strict=True):
-        term = tuple(sorted({*stems[stem], *columns[column]}))
-        is_small = len(term) == 2 or data.sizes[list(term)].prod() <= _MOST_TERM_CELLS
-        if is_small and term not in known and len(term) > len(stems[stem]):
-            found.setdefault(term, float(gains[stem, column]))
-    return found
+        return []
+    order = np.argsort(-_gains(model, stems, columns), axis=None, kind="stable").tolist()
+    pairs = (divmod(place, len(columns)) for place in order)
+    found = dict.fromkeys(tuple(sorted({*stems[s], *columns[c]})) for s, c in pairs)
+    known = set(terms)
+    return [
+        term
+        for term in found
+        if term not in known
+        and (len(term) == 2 or math.prod(sizes[v] for v in term) <= _MOST_TERM_CELLS)
+    ]
 
 
 def _ranks(model: Model, term: Term) -> list[int]:
@@ -69,10 +69,12 @@ def _features(model: Model, terms: list[Term], rows: slice) -> np.ndarray:
 
 def _gains(model: Model, stems: list[Term], columns: list[Term]) -> np.ndarray:
     """A quadratic model of the loss in each new coefficient gives its gain, less that of chance."""
-    slopes, curvatures = model.residuals()
+    slopes, curvatures = derivatives(
+        model.shares, model.classes, model.data.weights, model.contrasts
+    )
     widths = [[int(np.prod(_ranks(model, term))) for term in terms] for terms in (stems, columns)]
     shape = tuple(map(sum, widths))
-    by_contrast = np.zeros((model.layout.n_contrasts, *shape), np.float32)
+    by_contrast = np.zeros((slopes.shape[1], *shape), np.float32)
     information, total = np.zeros(shape, np.float32), curvatures.sum(axis=1).astype(np.float32)
     for first in range(0, model.data.n_rows, _BLOCK):
         rows = slice(first, first + _BLOCK)
@@ -81,18 +83,16 @@ def _gains(model: Model, stems: list[Term], columns: list[Term]) -> np.ndarray:
         information += left**2 @ (right**2 * total[rows]).T
         for sums, slope in zip(by_contrast, slopes[rows].T.astype(np.float32), strict=True):
             sums += left @ (right * slope).T
-    orders = np.repeat([len(stem) + 1 for stem in stems], widths[0])
-    variance = model.deviation(orders)[:, None] ** 2
     # A model that has fitted its rows closely has smaller residuals than its curvature implies.
     dispersion = (slopes**2 / model.data.weights[:, None]).sum() / (curvatures.sum() + 1e-300)
-    gains = np.zeros(shape)
+    gains = np.zeros((len(_SCALES), *shape))
     for sums, share in zip(
         by_contrast, curvatures.sum(axis=0) / (curvatures.sum() + 1e-300), strict=True
     ):
-        information_ratio = variance * information * share
-        gains += variance * sums**2 / (1 + information_ratio) - dispersion * information_ratio / (
+        information_ratio = _SCALES * information * share
+        gains += _SCALES * sums**2 / (1 + information_ratio) - dispersion * information_ratio / (
             1 + information_ratio
         )
     for axis, own in enumerate(widths):
-        gains = np.add.reduceat(gains, np.cumsum(own) - own, axis=axis)
-    return gains / 2
+        gains = np.add.reduceat(gains, np.cumsum(own) - own, axis=axis + 1)
+    return gains.max(axis=0) / 2

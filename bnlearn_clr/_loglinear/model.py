@@ -1,171 +1,172 @@
-"""The log-linear posterior: class scores are an intercept plus a table for each term."""
+"""The log-linear posterior: class scores are a sum of tables, one for each term."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import softmax
 
 from bnlearn_clr._cpd_factory.models.prior import PSEUDO_ROWS
 from bnlearn_clr._data.data import Data
-from bnlearn_clr._kernels.sums import gather_rows, scatter_rows, softmax_loss
+from bnlearn_clr._kernels.sums import softmax_loss
+from bnlearn_clr._loglinear.bases import column_bases
 from bnlearn_clr._loglinear.layout import Layout, Term
+from bnlearn_clr._loglinear.monotone import Lift
+from bnlearn_clr._loglinear.prior import Prior
 from bnlearn_clr._solvers import lbfgs
 from bnlearn_clr._solvers.report import Solution
 
-_ADAPTING_WEIGHT = 0.5
-"""The degrees of freedom with which a term holds on to its prior variance."""
-
-
-@dataclass(frozen=True)
-class Scales:
-    """Logarithms of prior standard deviations: of main effects, of their departures from a
-    straight line relative to that, and of interactions."""
-
-    main: float = 0.0
-    nonlinear: float = 0.0
-    interaction: float = 0.0
+# The second differences of the class scores at the average setting: their expected size, and the
+# precisions with which they have that size and equal one another.
+_PEAK, _PEAK_PRECISION, _EVEN_PRECISION = 2.2, 0.2, 1.6
 
 
 @dataclass(frozen=True)
 class Model:
-    """A fit to `data`. `relevance` multiplies each term's prior variance."""
+    """A fit to `data`. `cells` is each row's cell in each term's table."""
 
     data: Data
-    layout: Layout
+    target: int
+    prior: Prior
     cells: np.ndarray
-    scales: Scales
-    relevance: np.ndarray
     solution: Solution
+    lift: Lift | None
 
     @classmethod
-    def additive(cls, data: Data, layout: Layout, scales: Scales) -> "Model":
-        point = np.zeros(layout.n_contrasts * (1 + len(layout.variances)) + layout.signed.size)
-        point[: layout.n_contrasts] = (
-            np.log(data.count_table([layout.target]) + 0.5) @ layout.contrast_projection
+    def additive(
+        cls, data: Data, target: int, columns: Sequence[int], signs: Mapping[int, int]
+    ) -> "Model":
+        signs = {v: s for v, s in signs.items() if v in columns and data.variables[v].n_levels > 1}
+        bases = column_bases(data, target, signs)
+        layout = Layout(bases, [(), *((v,) for v in columns)])
+        # Class scores as contrasts, less what all classes share.
+        contrasts = bases[target].functions
+        projection = np.linalg.inv(np.column_stack([contrasts, np.ones(len(contrasts))]))[:-1]
+        prior = Prior.additive(layout, signs, projection @ np.arange(len(contrasts)))
+        start = np.zeros(prior.mean.shape)
+        start[0] = projection @ np.log(data.count_table([target]) + 0.5)
+        return cls(
+            data,
+            target,
+            prior,
+            layout.cells(data.codes),
+            Solution(start, np.inf, 0),
+            _lift(data, target, prior),
         )
-        relevance, start = np.ones(len(layout.terms)), Solution(point, np.inf, 0)
-        return cls(data, layout, layout.cells(data), scales, relevance, start)
+
+    def with_terms(self, terms: Sequence[Term], scales: Sequence[float]) -> "Model":
+        layout = Layout(self.layout.bases, [*self.layout.terms, *terms])
+        start = np.pad(self.point, [(0, len(layout.variances) - len(self.point)), (0, 0)])
+        prior = self.prior.extended(layout, scales)
+        return replace(
+            self,
+            prior=prior,
+            lift=_lift(self.data, self.target, prior),
+            cells=layout.cells(self.data.codes),
+            solution=Solution(start, np.inf, 0),
+        )
+
+    def on(self, weights: np.ndarray) -> "Model":
+        """The same model, not yet fitted, with other weights on its rows."""
+        rows = np.flatnonzero(weights)
+        data = replace(self.data.take(rows), weights=weights[rows])
+        start = Solution(np.zeros(self.point.shape), np.inf, 0)
+        return replace(self, data=data, cells=self.cells[rows], solution=start)
+
+    @property
+    def layout(self) -> Layout:
+        return self.prior.layout
 
     @property
     def point(self) -> np.ndarray:
+        """The coefficients, as (functions, contrasts)."""
         return self.solution.point
 
     @property
     def classes(self) -> np.ndarray:
-        return self.data.codes[self.layout.target]
+        return self.data.codes[self.target]
 
-    def with_terms(self, terms: Sequence[Term]) -> "Model":
-        old = self.layout
-        layout = Layout(self.data, old.target, old.bases, old.signed, [*old.terms, *terms])
-        n_new = (len(layout.variances) - len(old.variances)) * old.n_contrasts
-        return replace(
-            self,
-            layout=layout,
-            cells=layout.cells(self.data),
-            relevance=np.append(self.relevance, np.ones(len(terms))),
-            solution=Solution(np.pad(self.point, (0, n_new)), np.inf, 0),
-        )
-
-    def deviation(self, order: np.ndarray | int) -> np.ndarray:
-        """The prior standard deviation of a term of so many columns."""
-        return np.exp(np.where(order == 1, self.scales.main, self.scales.interaction))
+    @property
+    def contrasts(self) -> np.ndarray:
+        """As (classes, contrasts)."""
+        return self.layout.bases[self.target].functions
 
     @cached_property
-    def prior_variances(self) -> np.ndarray:
-        layout = self.layout
-        deviations = self.deviation(layout.orders) * np.exp(
-            self.scales.nonlinear * layout.nonlinear
-        )
-        return np.repeat(
-            layout.variances * deviations**2 * self.relevance[layout.owners], layout.n_contrasts
-        )
+    def tables(self) -> np.ndarray:
+        """As (cells, classes)."""
+        tables = self.layout.tables(self.point)
+        if self.lift:
+            self.lift.apply(tables)
+        return tables @ self.contrasts.T
 
     @cached_property
-    def log_shares(self) -> np.ndarray:
-        counts = self.data.count_table([self.layout.target]) + 0.5
-        return np.log(counts / counts.sum())
+    def scores(self) -> np.ndarray:
+        """As (rows, classes)."""
+        return self.layout.sum_tables(self.tables, self.cells)
 
-    def scores(self, point: np.ndarray, cells: np.ndarray) -> np.ndarray:
-        sums = np.tile(point[: self.layout.n_contrasts], (len(cells), 1))
-        gather_rows(cells, self.layout.tables(point), sums)
-        return sums @ self.layout.contrasts.T
+    @cached_property
+    def shares(self) -> np.ndarray:
+        return softmax(self.scores, axis=1)
 
-    def held_out_scores(self, data: Data) -> np.ndarray:
-        return self.scores(self.point, self.layout.cells(data))
-
-    def residuals(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's gradient and curvature of the loss, as (rows, contrasts)."""
-        data, contrasts = self.data, self.layout.contrasts
-        excess = self.scores(self.point, self.cells)
-        softmax_loss(excess, self.classes, data.weights)
-        shares = excess / data.weights[:, None]
-        shares[np.arange(data.n_rows), self.classes] += 1
-        spread = np.maximum(shares @ contrasts**2 - (shares @ contrasts) ** 2, 0)
-        return excess @ contrasts, spread * data.weights[:, None]
-
-    def curvatures(self) -> tuple[np.ndarray, np.ndarray]:
-        """The loss's second derivative in each intercept and in each coefficient."""
-        by_row, layout = self.residuals()[1], self.layout
-        by_cell = np.zeros((layout.first_cells[-1], layout.n_contrasts))
-        scatter_rows(self.cells, by_row, by_cell)
-        return by_row.sum(axis=0), layout.by_coefficient(by_cell, squared=True)
+    @cached_property
+    def information(self) -> np.ndarray:
+        """The loss's second derivative in each coefficient."""
+        by_row = derivatives(self.shares, self.classes, self.data.weights, self.contrasts)[1]
+        return self.layout.by_function(self.layout.by_cell(by_row, self.cells), squared=True)
 
     def objective(self, point: np.ndarray) -> tuple[float, np.ndarray]:
-        layout, data = self.layout, self.data
-        intercept, signed, coefficients = layout.split(point)
-        excess = self.scores(point, self.cells)
-        loss = softmax_loss(excess, self.classes, data.weights)
-        excess = excess @ layout.contrasts
-        by_cell = np.zeros((layout.first_cells[-1], layout.n_contrasts))
-        scatter_rows(self.cells, excess, by_cell)
-        pull = coefficients / self.prior_variances
-        penalty, by_intercept = self._intercept_penalty(intercept)
-        loss += penalty + (pull @ coefficients + signed @ signed) / 2
-        if signed.size:
-            by_table = (
-                by_cell[layout.first_cells[len(layout.terms)] :] @ layout.contrast_projection.T
-            )
-            signed = signed + layout.signed.gradient(signed, by_table)
-        parts = [excess.sum(axis=0) + by_intercept, signed, layout.by_coefficient(by_cell) + pull]
-        return loss, np.concatenate(parts)
-
-    def _intercept_penalty(self, intercept: np.ndarray) -> tuple[float, np.ndarray]:
-        """Pseudo-rows of every class, at the average setting, keep the intercept finite."""
-        layout = self.layout
-        logs = layout.contrasts @ intercept
-        logs -= np.logaddexp.reduce(logs)
-        penalty, by_score = -PSEUDO_ROWS * logs.mean(), PSEUDO_ROWS * (np.exp(logs) - 1 / len(logs))
-        if layout.signed.size and len(logs) > 2:
-            of_shape, by_shape = layout.signed.shape_penalty(logs)
-            penalty, by_score = penalty + of_shape, by_score + by_shape
-        return penalty, by_score @ layout.contrasts
+        """Minus the log posterior, and its gradient."""
+        layout, tables = self.layout, self.layout.tables(point)
+        back = self.lift.apply(tables) if self.lift else None
+        excess = layout.sum_tables(tables, self.cells) @ self.contrasts.T
+        loss = softmax_loss(excess, self.classes, self.data.weights)
+        by_cell = layout.by_cell(excess @ self.contrasts, self.cells)
+        if back:
+            back(by_cell)
+        offsets, stretching = self.prior.offsets(point)
+        gradient = offsets / self.prior.variances
+        loss += stretching + np.vdot(gradient, offsets) / 2
+        penalty, by_intercept = self._intercept_penalty(point[0])
+        gradient[0] += by_intercept
+        return loss + penalty, gradient + layout.by_function(by_cell)
 
     def fitted(self, tolerance: float) -> "Model":
-        of_intercept, of_terms = self.curvatures()
-        of_signed = self.layout.signed.curvature(self.data.weights.sum())
-        curvature = [of_intercept + 0.1, of_signed + 1, of_terms + 1 / self.prior_variances]
-        scaling = 1 / np.concatenate(curvature)
+        """Go on to the posterior's mode."""
+        scaling = 1 / (self.information + 1 / self.prior.variances)
         return replace(
             self, solution=lbfgs.minimize(self.objective, self.point, scaling, tolerance)
         )
 
-    def adapted(self) -> "Model":
-        """Give more prior variance to the terms that have used theirs, and less to the rest."""
-        layout, variances = self.layout, self.prior_variances
-        owners, coefficients = (
-            np.repeat(layout.owners, layout.n_contrasts),
-            layout.split(self.point)[2],
-        )
-        # The rows' information about each coefficient, times its prior variance.
-        information_ratio = self.curvatures()[1] * variances
-        freedom = np.bincount(
-            owners, information_ratio / (1 + information_ratio), len(layout.terms)
-        )
-        used = np.bincount(owners, coefficients**2 / variances, len(layout.terms))
-        relevance, is_main = self.relevance.copy(), np.diff(layout.starts) == 1
-        for kind in (is_main, ~is_main):
-            if used[kind].sum() > 0:
-                share = used[kind] * freedom[kind].sum() / used[kind].sum()
-                relevance[kind] *= (share + _ADAPTING_WEIGHT) / (freedom[kind] + _ADAPTING_WEIGHT)
-        return replace(self, relevance=relevance)
+    def _intercept_penalty(self, intercept: np.ndarray) -> tuple[float, np.ndarray]:
+        """Pseudo-rows of every class, at the average setting, keep the intercept finite.
+
+        There, classes whose order signs vouch for are expected to have a smooth, single peak.
+        """
+        logs = self.contrasts @ intercept
+        logs -= np.logaddexp.reduce(logs)
+        penalty, by_score = -PSEUDO_ROWS * logs.mean(), PSEUDO_ROWS * (np.exp(logs) - 1 / len(logs))
+        if self.prior.signs and len(logs) > 2:
+            differences = np.diff(logs, 2) + _PEAK
+            pull = _PEAK_PRECISION * differences + _EVEN_PRECISION * (
+                differences - differences.mean()
+            )
+            penalty, by_score = (
+                penalty + pull @ differences / 2,
+                by_score + np.convolve(pull, (1, -2, 1)),
+            )
+        return penalty, by_score @ self.contrasts
+
+
+def _lift(data: Data, target: int, prior: Prior) -> Lift | None:
+    levels = {v: np.arange(data.variables[v].n_levels)[::sign] for v, sign in prior.signs.items()}
+    return Lift(prior.layout, levels, target) if levels else None
+
+
+def derivatives(
+    shares: np.ndarray, classes: np.ndarray, weights: np.ndarray, contrasts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's slope and curvature of the log loss, as (rows, contrasts)."""
+    mean = shares @ contrasts
+    spread = np.maximum(shares @ contrasts**2 - mean**2, 0)
+    return (mean - contrasts[classes]) * weights[:, None], spread * weights[:, None]

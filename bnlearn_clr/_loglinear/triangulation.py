@@ -1,6 +1,5 @@
 """Which interactions a graph can hold. A term needs its columns together in one family."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -66,17 +65,3 @@ class FixedTriangulation:
 
 
 Triangulation = GrowingTriangulation | FixedTriangulation
-
-
-def admit(
-    triangulation: Triangulation, terms: Iterable[Term], most: int
-) -> tuple[Triangulation, list[Term]]:
-    """Take terms in order, skipping those that do not fit."""
-    taken: list[Term] = []
-    for term in terms:
-        if len(taken) == most:
-            break
-        if (wider := triangulation.including(term)) is not None:
-            triangulation = wider
-            taken.append(term)
-    return triangulation, taken

@@ -19,14 +19,8 @@ preset = BNCClassifier.from_preset
 ESTIMATORS = [BNCClassifier(), preset("bnc-2p"), preset("tan"), CLRClassifier()]
 
 
-def expected_failures(estimator):
-    if getattr(estimator, "tables", "local") == "local":
-        return {}
-    return {"check_sample_weight_equivalence_on_dense_data": "inner folds split rows, not weight"}
-
-
 @pytest.mark.filterwarnings("ignore::bnlearn_clr.DataWarning")
-@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
+@parametrize_with_checks(ESTIMATORS)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -11,11 +11,8 @@ from bnlearn_clr import BNCClassifier, check_monotone
 from bnlearn_clr._estimators.training import read_training
 from bnlearn_clr._graph import Graph
 from bnlearn_clr._learners.bins import fine_bins
-from bnlearn_clr._loglinear.bases import column_bases
 from bnlearn_clr._loglinear.conversion import to_tables
-from bnlearn_clr._loglinear.layout import Layout
-from bnlearn_clr._loglinear.model import Model, Scales
-from bnlearn_clr._loglinear.signed import SignedEffects
+from bnlearn_clr._loglinear.model import Model
 from bnlearn_clr.datasets import load_dataset
 from tests.problems import pgmpy_posteriors, random_problem
 from tests.structure.reference import at_most, is_perfect
@@ -29,13 +26,13 @@ def encoded(n_classes):
 
 @pytest.mark.parametrize("n_classes", [2, 4])
 def test_gradients_match_finite_differences(n_classes):
-    data, signs = encoded(n_classes), {3: -1}
-    terms = [(0,), (1,), (2,), (0, 2), (0, 1, 2)]
-    layout = Layout(data, 4, column_bases(data, 4, signs), SignedEffects(data, 4, signs), terms)
-    model = Model.additive(data, layout, Scales())
-    point = np.random.default_rng(0).normal(0, 0.2, len(model.point))
-    numeric = approx_fprime(point, lambda at: model.objective(at)[0], 1e-7)
-    np.testing.assert_allclose(model.objective(point)[1], numeric, atol=1e-3)
+    model = Model.additive(encoded(n_classes), 4, range(4), {0: 1, 3: -1})
+    model = model.with_terms([(0, 2), (0, 3), (0, 1, 2)], [1.0, 0.5, 0.2])
+    point = np.random.default_rng(0).normal(0, 0.2, model.point.shape)
+    numeric = approx_fprime(
+        point.ravel(), lambda at: model.objective(at.reshape(point.shape))[0], 1e-7
+    )
+    np.testing.assert_allclose(model.objective(point)[1].ravel(), numeric, atol=1e-3)
 
 
 def test_conversion_keeps_any_posterior():

@@ -1,0 +1,90 @@
+"""Fitting the posterior: its scales and its interactions by the evidence, then the average."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bnlearn_clr._base.running import Runner
+from bnlearn_clr._data.data import Data
+from bnlearn_clr._hill_climber import dependence
+from bnlearn_clr._intervals.terms import TermDraws, TermUncertainty
+from bnlearn_clr._loglinear.averaging import averaged
+from bnlearn_clr._loglinear.conversion import Factors
+from bnlearn_clr._loglinear.laplace import Laplace
+from bnlearn_clr._loglinear.layout import Term
+from bnlearn_clr._loglinear.model import Model
+from bnlearn_clr._loglinear.term_search import Taken, TermSearch
+from bnlearn_clr._loglinear.triangulation import Triangulation
+
+_ROUGH = 1e-3  # the relative tolerance of a fit that only serves the next step
+_UPDATES = (4, 2, 3)  # of the scales: at first, after each climb, and at last
+_CLIMBS = 6  # each may add twice as many interactions as the one before
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """`tables` holds the class scores of `model`'s terms, and `gains` each interaction's gain."""
+
+    model: Model
+    tables: np.ndarray
+    triangulation: Triangulation
+    gains: dict[Term, float]
+
+    def factors(self, sizes: np.ndarray) -> Factors:
+        """A table for each term and the class, without any states beyond these sizes."""
+        layout, target, factors = self.model.layout, self.model.target, {}
+        for place, term in enumerate(layout.terms):
+            nodes = tuple(sorted((*term, target)))
+            table = np.moveaxis(self.tables[layout.cell_numbers(place)], -1, nodes.index(target))
+            factors[nodes] = table[tuple(slice(sizes[node]) for node in nodes)]
+        return factors
+
+    def uncertainty(self, sizes: np.ndarray) -> TermUncertainty:
+        layout, terms = self.model.layout, []
+        draws = Laplace(self.model).draws() if sizes[self.model.target] > 1 else np.zeros((1, 1, 0))
+        for place, term in enumerate(layout.terms):
+            own = draws[slice(*layout.first_functions[place : place + 2])]
+            bases = [
+                layout.bases[v].functions[: sizes[v], : layout.bases[v].rank(len(term))]
+                for v in term
+            ]
+            terms.append(TermDraws.of(term, bases, own))
+        return TermUncertainty(self.model.contrasts, tuple(terms))
+
+
+def fit_posterior(
+    data: Data, target: int, signs: Mapping[int, int], triangulation: Triangulation, runner: Runner
+) -> Posterior:
+    """The rows must be complete, distinct and sorted."""
+    if data.sizes[target] == 1:
+        model = Model.additive(data, target, [], {})
+        return Posterior(model.fitted(_ROUGH), np.zeros((1, 1)), triangulation, {})
+    columns = dependence.features(data, target)
+    columns = [v for v in columns if triangulation.including((v,)) is not None]
+    model = _tuned(Model.additive(data, target, columns, signs), _UPDATES[0], runner)
+    taken: dict[Term, Taken] = {}
+    for number in range(_CLIMBS):
+        if runner.expired():
+            break
+        n_before, room = len(taken), max(4, len(columns) // 3) << number
+        triangulation = TermSearch(model, taken, room, runner).run(triangulation)
+        if not (new := list(taken)[n_before:]):
+            break
+        model = model.with_terms(new, [taken[term].scale for term in new])
+        model = _tuned(model, _UPDATES[1], runner)
+    model = _tuned(model, _UPDATES[2], runner)
+    average = averaged(model, Laplace(model).freedom().sum(), runner)
+    gains = {term: own.gain for term, own in taken.items()}
+    return Posterior(average.model, average.tables, triangulation, gains)
+
+
+def _tuned(model: Model, n_updates: int, runner: Runner) -> Model:
+    model = model.fitted(_ROUGH) if np.isinf(model.solution.residual) else model
+    for _ in range(n_updates):
+        if runner.expired():
+            break
+        runner.tick("Weighing the evidence")
+        prior = model.prior.updated(model.point, Laplace(model).freedom())
+        model = replace(model, prior=prior).fitted(_ROUGH)
+    return model

@@ -1,0 +1,69 @@
+"""Signs on columns that may interact, held by construction.
+
+Each step of a signed column must raise the log-odds of each class against the one below, whatever
+the other columns hold. That is a monotone likelihood ratio. It is enough that the step's *slack*,
+the sum over the column's terms of the least rise in that term's table, is not negative. So the
+column's main effect is lifted at each step by t softplus(-slack / t), which exceeds -slack.
+"""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.special import expit
+
+from bnlearn_clr._kernels.steps import least_edges
+from bnlearn_clr._loglinear.layout import Layout
+
+_SOFTNESS = (
+    0.3  # the sum of t over a column's steps, in logits: small beside any effect that matters
+)
+
+
+class Lift:
+    """`levels` lists each signed column's codes, in the order in which the class must rise.
+
+    Edges lead from a `low` cell to a `high` one, in runs of one step of one column in one term.
+    """
+
+    def __init__(self, layout: Layout, levels: Mapping[int, np.ndarray], target: int) -> None:
+        self.to_odds = np.diff(layout.bases[target].functions, axis=0).T
+        self.from_odds = np.linalg.inv(self.to_odds)
+        low, high, lengths, steps, softness = [], [], [], list[int](), list[float]()
+        for node, order in levels.items():
+            n_steps = len(order) - 1
+            for place, term in enumerate(layout.terms):
+                if node in term:
+                    cells = np.moveaxis(layout.cell_numbers(place), term.index(node), 0)
+                    low.append(cells[order[:-1]].ravel())
+                    high.append(cells[order[1:]].ravel())
+                    lengths += [cells[0].size] * n_steps
+                    steps += range(len(softness), len(softness) + n_steps)
+            softness += [_SOFTNESS / n_steps] * n_steps
+        self.low, self.high = np.concatenate(low), np.concatenate(high)
+        self.firsts, self.steps = np.cumsum([0, *lengths]), np.array(steps)
+        self.softness = np.array(softness)[:, None]
+        mains = (layout.cell_numbers(layout.terms.index((v,)))[own] for v, own in levels.items())
+        self.mains = np.concatenate([*mains])
+        beyond = (np.tril(np.ones((len(own), len(own) - 1)), -1) for own in levels.values())
+        self.beyond = block_diag(*(own - own.mean(axis=0) for own in beyond))
+
+    def apply(self, tables: np.ndarray) -> Callable[[np.ndarray], None]:
+        """Lift the tables in place. Return what takes a gradient back through that, in place."""
+        odds = tables @ self.to_odds
+        slack = np.zeros((len(self.softness), odds.shape[1]))
+        least = least_edges(odds, self.low, self.high, self.firsts, self.steps, slack)
+        lift = self.softness * np.logaddexp(0, -slack / self.softness)
+        tables[self.mains] += self.beyond @ lift @ self.from_odds
+
+        def back(by_cell: np.ndarray) -> None:
+            by_lift = self.beyond.T @ by_cell[self.mains] @ self.from_odds.T
+            by_rise = -(by_lift * expit(-slack / self.softness))[self.steps].ravel()
+            width = odds.shape[1]
+            high, low = (
+                np.bincount((ends[least] * width + np.arange(width)).ravel(), by_rise, odds.size)
+                for ends in (self.high, self.low)
+            )
+            by_cell += (high - low).reshape(odds.shape) @ self.to_odds.T
+
+        return back
