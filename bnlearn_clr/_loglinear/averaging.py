@@ -15,11 +15,11 @@ from bnlearn_clr._loglinear.model import Model
 from bnlearn_clr._loglinear.prior import Prior
 
 # Factors on the variances (see `Prior.widened`), and the weight of each before the folds speak.
-_WIDTHS = {(0.25, 0.25): 0.2, (1, 1): 0.4, (1, 5): 0.15, (4, 4): 0.15, (16, 16): 0.1}
-_NATS = 4.0  # of held-out loss lower a width's weight by a factor e: folds are a noisy judge
+_WIDTHS = {(0.25, 0.25): 4, (0.7, 0.1): 4, (1, 1): 7, (1, 5): 2, (4, 4): 2, (16, 16): 1}
+_NATS = 10.0  # of held-out loss lower a width's weight by a factor e: folds are a noisy judge
 _LOG_SHARPENINGS = np.linspace(-1.2, 0.8, 21)
 _PRECISION = 20.0  # of the logarithm of the inverse temperature
-_CENTRE = 0.5
+_CENTRE = 1.0
 _LEAST_WEIGHT = 0.02
 _ROUGH, _FINE = 1e-3, 1e-5
 

@@ -19,19 +19,22 @@ from bnlearn_clr._loglinear.model import Model, derivatives
 _SCALES = np.append(0, 4.0 ** np.arange(-4, 4))
 # Imagined earlier candidates at each scale: two in three did nothing.
 _PSEUDO_TERMS = np.array([20, 1.5, 1.5, 1.5, 1.5, 1.5, 1, 0.5, 0.25])
-# A close fit has smaller residuals than its curvature implies, partly because it has used them up.
-_DISPERSION_POWER = 0.7
+# A close fit has smaller residuals than its curvature implies, as it has used them up. Far below
+# this floor the fit interpolates, and its residuals would welcome any term.
+_LEAST_DISPERSION = 0.3
+_SCATTER = 1.0
 
 
 @dataclass(frozen=True)
 class Candidate:
     """`slopes` and `information` are (eigenvectors, contrasts), and `table` maps the eigenvectors
-    to the `cells` of the rows."""
+    to the `cells` of the rows. `turn` maps its contrasts to the model's."""
 
     slopes: np.ndarray
     information: np.ndarray
     table: np.ndarray
     cells: np.ndarray
+    turn: np.ndarray
 
     @cached_property
     def _variances(self) -> np.ndarray:
@@ -45,7 +48,7 @@ class Candidate:
 
     def summary(self) -> "Candidate":
         """Without the arrays that grow with the rows."""
-        return Candidate(self.slopes, self.information, np.zeros(0), np.zeros(0))
+        return Candidate(self.slopes, self.information, np.zeros(0), np.zeros(0), self.turn)
 
     def mean(self, log_odds: np.ndarray) -> np.ndarray:
         """The posterior mean of its coefficients, under these prior odds of the scales."""
@@ -97,14 +100,23 @@ class Residuals:
         shared = np.linalg.solve(weighted @ main.T + np.eye(len(main)), weighted @ features.T)
         rest = features - shared.T @ main
         information, axes = np.linalg.eigh((rest * curvatures) @ features.T)
-        slopes = axes.T @ (features @ np.array([np.bincount(cells, g) for g in self.slopes.T]).T)
-        return Candidate(
-            slopes, np.outer(information.clip(0), self.by_contrast), rest.T @ axes, cells
+        table, units = rest.T @ axes, self.slopes / np.sqrt(data.weights)[:, None]
+        # A few odd rows, as of a rare class, must not count as many. So the contrasts are turned to
+        # the axes of the slopes' scatter, and the information is at least that scatter.
+        turn = np.linalg.eigh((units.T * (table**2).sum(axis=1)[cells]) @ units)[1]
+        slopes, squares = (
+            np.array([np.bincount(cells, own) for own in by_row.T]).T
+            for by_row in (self.slopes @ turn, (units @ turn) ** 2)
         )
+        expected = np.outer(information.clip(0), self.by_contrast @ turn**2)
+        information = np.maximum(expected, _SCATTER * table.T**2 @ squares)
+        return Candidate(table.T @ slopes, information, table, cells, turn)
 
     def add(self, candidate: Candidate, coefficients: np.ndarray) -> None:
         """Go as far towards these coefficients as a Newton step would."""
-        change = (candidate.table @ coefficients @ self.model.contrasts.T)[candidate.cells]
+        change = (candidate.table @ coefficients @ (self.model.contrasts @ candidate.turn).T)[
+            candidate.cells
+        ]
         spread = (self.shares * change**2).sum(axis=1) - (self.shares * change).sum(axis=1) ** 2
         length = -np.vdot(candidate.slopes, coefficients) / (
             self.model.data.weights @ spread + 1e-300
@@ -116,5 +128,7 @@ class Residuals:
         self.scores, self.shares = scores, softmax(scores, axis=1)
         self.slopes, curvatures = derivatives(self.shares, model.classes, weights, model.contrasts)
         self.curvatures, total = curvatures.sum(axis=1), curvatures.sum() + 1e-300
-        dispersion = min((self.slopes**2 / weights[:, None]).sum() / total, 1.0)
-        self.by_contrast = curvatures.sum(axis=0) / total * dispersion**_DISPERSION_POWER
+        dispersion = np.clip(
+            (self.slopes**2 / weights[:, None]).sum() / total, _LEAST_DISPERSION, 1
+        )
+        self.by_contrast = curvatures.sum(axis=0) / total * dispersion

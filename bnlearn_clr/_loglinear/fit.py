@@ -19,6 +19,7 @@ from bnlearn_clr._loglinear.triangulation import Triangulation
 
 _ROUGH = 1e-3  # the relative tolerance of a fit that only serves the next step
 _UPDATES = (4, 2, 3)  # of the scales: at first, after each climb, and at last
+_FEWEST_ROWS = 25  # for interactions; with fewer, the evidence is far from its Gaussian form
 _CLIMBS = 6  # each may add twice as many interactions as the one before
 
 
@@ -65,7 +66,7 @@ def fit_posterior(
     model = _tuned(Model.additive(data, target, columns, signs), _UPDATES[0], runner)
     taken: dict[Term, Taken] = {}
     for number in range(_CLIMBS):
-        if runner.expired():
+        if runner.expired() or data.weights.sum() < _FEWEST_ROWS:
             break
         n_before, room = len(taken), max(4, len(columns) // 3) << number
         triangulation = TermSearch(model, taken, room, runner).run(triangulation)

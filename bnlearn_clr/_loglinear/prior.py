@@ -18,13 +18,13 @@ from bnlearn_clr._loglinear.layout import Layout
 _SIGNED_LINE, _OTHER = 3, 4  # the kinds after a main effect's three parts
 
 # The scales of lines, curves, states and signed lines among ten columns, before any row is seen.
-_SCALES = np.array([0.6, 0.15, 0.3, 0.3])
+_SCALES = np.array([0.8, 0.08, 0.3, 0.8])
 _BESIDE_SIGNS = 0.3  # what the user has no sign for is expected to matter less
 _INTERCEPT_VARIANCE = 100.0
 # Degrees of freedom that hold the model to its default, a kind to the model, a part to its kind.
-_WEIGHTS = (2.0, 2.0, 4.0)
+_WEIGHTS = (2.0, 2.0, 6.0)
 _STRETCH_SD = 0.7
-_MEAN = 1.0
+_MEAN = 1.25
 
 
 @dataclass(frozen=True)
