@@ -10,7 +10,7 @@ from bnlearn_clr._base.messages import listing
 from bnlearn_clr._base.running import Runner
 from bnlearn_clr._cpd_factory.cpd import TableCPD
 from bnlearn_clr._cpd_factory.family import Family, NodeSpec
-from bnlearn_clr._data.data import Counts
+from bnlearn_clr._data.data import Counts, Data
 from bnlearn_clr._graph import ADD, Arc, Graph
 from bnlearn_clr._hill_climber import dependence
 from bnlearn_clr._hill_climber.climb import Step
@@ -33,13 +33,13 @@ from bnlearn_clr._learners.rows import LabelledRows
 from bnlearn_clr._loglinear.conversion import to_tables
 from bnlearn_clr._loglinear.fit import Posterior, fit_posterior
 from bnlearn_clr._loglinear.joint import fit_joint
-from bnlearn_clr._loglinear.model import Model
 from bnlearn_clr._loglinear.triangulation import (
     FixedTriangulation,
     GrowingTriangulation,
 )
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.node import Node
+from bnlearn_clr._solvers.report import Solution
 
 _MOST_PARENTS = 6
 _MOST_CELLS = 2**17
@@ -75,7 +75,7 @@ class LogLinearLearner:
 
     def fit(self, rows: LabelledRows, knowledge: Knowledge, runner: Runner) -> Fit:
         problem = self.prepare(rows, knowledge)
-        data, target, signs = problem.data, problem.target, _signs(problem)
+        data, target, signs = problem.data, problem.target, column_signs(problem)
         # A blank that is summed out has a state while the posterior is fitted, and then loses it.
         whole = problem.on(data.with_blank_states())
         if self.search is None:
@@ -90,10 +90,8 @@ class LogLinearLearner:
             families = FixedTriangulation.of(graph, target)
             posterior = fit_posterior(whole.data, target, signs, families, runner)
             tables = to_tables(data, target, graph, posterior.factors(data.sizes))[0]
-        network = _network(problem, graph, tables, posterior.model)
-        warn_of_statuses(network)
-        _warn_of_signs(problem, posterior.model)
-        network = with_class_prior(network, problem, pseudo_count=1.0)
+        model = posterior.model
+        network = finish(problem, graph, tables, model.solution, model.data, model.shares)
         return Fit(network, trace, uncertainty=posterior.uncertainty(data.sizes))
 
     def _limits(self, problem: Problem) -> GrowingTriangulation:
@@ -125,7 +123,7 @@ def can_grow_graph(knowledge: Knowledge) -> bool:
     return all(parent == knowledge.names.target for parent, _ in knowledge.required_arcs)
 
 
-def _signs(problem: Problem) -> dict[int, int]:
+def column_signs(problem: Problem) -> dict[int, int]:
     return {problem.data.numbers[name]: s for name, s in problem.knowledge.signs.columns.items()}
 
 
@@ -135,14 +133,25 @@ def _class_arcs(problem: Problem) -> set[Arc]:
     return set(arcs) - set(problem.numbered(problem.knowledge.forbidden_arcs))
 
 
-def _network(problem: Problem, graph: Graph, tables: list[np.ndarray], model: Model) -> Network:
-    data, signs, nodes = problem.data, _signs(problem), []
-    report = model.solution.report("smooth")
+def finish(
+    problem: Problem,
+    graph: Graph,
+    tables: list[np.ndarray],
+    solution: Solution,
+    rows: Data,
+    shares: np.ndarray,
+) -> Network:
+    """Build the network, and warn of its fit. `shares` are the class probabilities of `rows`."""
+    data, signs, nodes = problem.data, column_signs(problem), []
+    report = solution.report("smooth")
     for child, (parents, table) in enumerate(zip(graph.parents, tables, strict=True)):
         own = tuple(signs.get(child, 0) * (parent == problem.target) for parent in parents)
         counts = data.counts(child, parents)
         nodes.append(Node(data.variables[child], parents, own, TableCPD(table, report), counts))
-    return Network(nodes)
+    network = Network(nodes)
+    warn_of_statuses(network)
+    _warn_of_signs(problem, rows, shares)
+    return with_class_prior(network, problem, pseudo_count=1.0)
 
 
 def _trace(posterior: Posterior, graph: Graph) -> list[Step]:
@@ -158,15 +167,15 @@ def _trace(posterior: Posterior, graph: Graph) -> list[Step]:
     return [Step((ADD, *arc), gains[arc], float(s)) for arc, s in zip(gains, scores, strict=True)]
 
 
-def _warn_of_signs(problem: Problem, model: Model) -> None:
+def _warn_of_signs(problem: Problem, data: Data, shares: np.ndarray) -> None:
     if not (signs := problem.knowledge.signs.columns):
         return
-    data, target = model.data, problem.target
+    target = problem.target
     columns = dependence.features(data, target)
     parents = tuple(data.variables[v] for v in columns)
-    rows = data.weights[:, None] * (model.classes[:, None] == np.arange(data.sizes[target]))
+    rows = data.weights[:, None] * (data.codes[target, :, None] == np.arange(data.sizes[target]))
     warn_of_contradictions(
         Family(data.variables[target], parents, NodeSpec(signs=signs)),
         Counts(data.codes[columns].T, rows),
-        model.shares,
+        shares,
     )
