@@ -28,9 +28,9 @@ _ERRORS = 3.0  # standard errors; the largest of a hundred steps that are noise 
 _BEARABLE_LOSS = 0.005  # nats per row; less than a test set of ordinary size could show
 
 
-def coarse_bins(values: np.ndarray, counts: np.ndarray, signed: bool) -> list[int]:
+def coarse_bins(values: np.ndarray, counts: np.ndarray, signed: bool) -> Edges:
     """The MDL cuts, or the quartiles where those are finer: any logistic node can afford them."""
-    return _steps(counts) or quantile_cuts(counts.sum(axis=1), 4)
+    return edges_at(values, _steps(counts) or quantile_cuts(counts.sum(axis=1), 4))
 
 
 def _steps(counts: np.ndarray) -> list[int]:

@@ -14,19 +14,21 @@ from bnlearn_clr._base.running import Runner
 from bnlearn_clr._loglinear.model import Model
 from bnlearn_clr._loglinear.prior import Prior
 
-# Factors on the variances (see `Prior.widened`), and the weight of each before the folds speak.
-_WIDTHS = {(0.25, 0.25): 4, (0.7, 0.1): 4, (1, 1): 7, (1, 5): 2, (4, 4): 2, (16, 16): 1}
+# Factors on the variances (see `Prior.widened`), and the odds of each before the folds speak.
+_WIDTHS = {(0.25, 0.25): 4, (0.7, 0.1): 4, (1, 1): 7, (1, 5): 2, (4, 3): 2, (16, 8): 1}
 _NATS = 10.0  # of held-out loss lower a width's weight by a factor e: folds are a noisy judge
 _LOG_SHARPENINGS = np.linspace(-1.2, 0.8, 21)
-_PRECISION = 20.0  # of the logarithm of the inverse temperature
-_CENTRE = 1.0
+_PRECISION = 30.0  # of the logarithm of the inverse temperature
 _LEAST_WEIGHT = 0.02
-_ROUGH, _FINE = 1e-3, 1e-5
+ROUGH, _FINE = (
+    1e-3,
+    1e-5,
+)  # relative tolerances: of a fit that serves the next step, and of the last
 
 
 @dataclass(frozen=True)
 class Average:
-    """`tables` is (cells, classes). `model` is the fit that weighs most."""
+    """`tables` is (cells, classes). `model` is the fit that weighs most, with the worst residual."""
 
     tables: np.ndarray
     model: Model
@@ -38,7 +40,9 @@ def averaged(model: Model, freedom: float, runner: Runner) -> Average:
     shares = np.log(model.data.count_table([model.target]) + 0.5)
     # Averaging a logit over a variance v is like dividing it by sqrt(1 + pi v / 8).
     curvature = model.data.weights @ (1 - (model.shares**2).sum(axis=1)) / 2 + 0.5
-    expected = -np.log1p(np.pi * max(freedom, 0) / curvature / 8) / 2 * _CENTRE
+    # A new row's v is a training row's, freedom / curvature, over 1 - leverage.
+    leverage = min(freedom / model.point.shape[1] / model.data.weights.sum(), 0.8)
+    expected = -np.log1p(np.pi * freedom / curvature / (1 - leverage) / 8) / 2
     losses = np.tile(_PRECISION * (_LOG_SHARPENINGS - expected) ** 2 / 2, (len(priors), 1))
     if not runner.expired():
         runner.tick("Averaging")
@@ -51,7 +55,8 @@ def averaged(model: Model, freedom: float, runner: Runner) -> Average:
     factors = weights * inverse_temperatures[kept]
     tables = np.tensordot(factors, [fit.tables for fit in fits], 1)
     tables[0] += (1 - factors.sum()) * shares
-    return Average(tables, fits[weights.argmax()])
+    main, worst = fits[weights.argmax()], max(fit.solution.residual for fit in fits)
+    return Average(tables, replace(main, solution=replace(main.solution, residual=worst)))
 
 
 def _folds(model: Model) -> list[np.ndarray]:
@@ -72,7 +77,7 @@ def _losses(model: Model, held: np.ndarray, priors: list[Prior], shares: np.ndar
         return losses
     fit, truth = model.on(rest), (np.arange(len(rows)), model.classes[rows])
     for own, prior in zip(losses, priors, strict=True):
-        fit = replace(fit, prior=prior).fitted(_ROUGH)
+        fit = replace(fit, prior=prior).fitted(ROUGH)
         scores = fit.layout.sum_tables(fit.tables, model.cells[rows]) - shares
         for place, factor in enumerate(np.exp(_LOG_SHARPENINGS)):
             own[place] = -held[rows] @ log_softmax(factor * scores + shares, axis=1)[truth]

@@ -21,7 +21,7 @@ _FREE_RANKS = (1001, 24, 8, 4)
 _RARITY_POWER = 0.7
 # An ordered column's prior, beside a curve of variance 1. Each was chosen from a few values on the
 # benchmark sets, where none mattered much.
-_LINE_VARIANCE, _TAIL_VARIANCE = 0.2, 0.05
+_LINE_VARIANCE, _TAIL_VARIANCE = 0.2, 0.2
 _OWN_VARIANCE = {"level": 0.3, "bin": 0.01}  # a declared level may stand apart; a bin hardly
 _LENGTH = 4.0  # of the column, in correlation lengths of its curve
 _CUT_SHARE = 0.15  # of that length lies at the MDL cuts, where the risk may jump

@@ -22,7 +22,7 @@ _PSEUDO_TERMS = np.array([20, 1.5, 1.5, 1.5, 1.5, 1.5, 1, 0.5, 0.25])
 # A close fit has smaller residuals than its curvature implies, as it has used them up. Far below
 # this floor the fit interpolates, and its residuals would welcome any term.
 _LEAST_DISPERSION = 0.3
-_SCATTER = 1.0
+_SCATTER = 0.9  # of the slopes' scatter counts; less admits chance terms, and more loses weak ones
 
 
 @dataclass(frozen=True)

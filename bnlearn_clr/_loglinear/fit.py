@@ -9,7 +9,7 @@ from bnlearn_clr._base.running import Runner
 from bnlearn_clr._data.data import Data
 from bnlearn_clr._hill_climber import dependence
 from bnlearn_clr._intervals.terms import TermDraws, TermUncertainty
-from bnlearn_clr._loglinear.averaging import averaged
+from bnlearn_clr._loglinear.averaging import ROUGH, averaged
 from bnlearn_clr._loglinear.conversion import Factors
 from bnlearn_clr._loglinear.laplace import Laplace
 from bnlearn_clr._loglinear.layout import Term
@@ -17,7 +17,6 @@ from bnlearn_clr._loglinear.model import Model
 from bnlearn_clr._loglinear.term_search import Taken, TermSearch
 from bnlearn_clr._loglinear.triangulation import Triangulation
 
-_ROUGH = 1e-3  # the relative tolerance of a fit that only serves the next step
 _UPDATES = (4, 2, 3)  # of the scales: at first, after each climb, and at last
 _FEWEST_ROWS = 25  # for interactions; with fewer, the evidence is far from its Gaussian form
 _CLIMBS = 6  # each may add twice as many interactions as the one before
@@ -60,7 +59,7 @@ def fit_posterior(
     """The rows must be complete, distinct and sorted."""
     if data.sizes[target] == 1:
         model = Model.additive(data, target, [], {})
-        return Posterior(model.fitted(_ROUGH), np.zeros((1, 1)), triangulation, {})
+        return Posterior(model.fitted(ROUGH), np.zeros((1, 1)), triangulation, {})
     columns = dependence.features(data, target)
     columns = [v for v in columns if triangulation.including((v,)) is not None]
     model = _tuned(Model.additive(data, target, columns, signs), _UPDATES[0], runner)
@@ -75,17 +74,17 @@ def fit_posterior(
         model = model.with_terms(new, [taken[term].scale for term in new])
         model = _tuned(model, _UPDATES[1], runner)
     model = _tuned(model, _UPDATES[2], runner)
-    average = averaged(model, Laplace(model).freedom().sum(), runner)
+    average = averaged(model, max(Laplace(model).freedom().sum(), 0), runner)
     gains = {term: own.gain for term, own in taken.items()}
     return Posterior(average.model, average.tables, triangulation, gains)
 
 
 def _tuned(model: Model, n_updates: int, runner: Runner) -> Model:
-    model = model.fitted(_ROUGH) if np.isinf(model.solution.residual) else model
+    model = model.fitted(ROUGH) if np.isinf(model.solution.residual) else model
     for _ in range(n_updates):
         if runner.expired():
             break
         runner.tick("Weighing the evidence")
         prior = model.prior.updated(model.point, Laplace(model).freedom())
-        model = replace(model, prior=prior).fitted(_ROUGH)
+        model = replace(model, prior=prior).fitted(ROUGH)
     return model

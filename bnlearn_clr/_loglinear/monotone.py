@@ -12,12 +12,13 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import expit
 
-from bnlearn_clr._kernels.steps import least_edges
+from bnlearn_clr._kernels.steps import add_rise_gradient, least_rises
 from bnlearn_clr._loglinear.layout import Layout
 
 _SOFTNESS = (
     0.3  # the sum of t over a column's steps, in logits: small beside any effect that matters
 )
+_KINK = 0.15  # of t rounds off the least rise, at whose kinks a line search would stall
 
 
 class Lift:
@@ -51,19 +52,18 @@ class Lift:
     def apply(self, tables: np.ndarray) -> Callable[[np.ndarray], None]:
         """Lift the tables in place. Return what takes a gradient back through that, in place."""
         odds = tables @ self.to_odds
+        edges = self.low, self.high, self.firsts
+        least, shares = least_rises(odds, *edges, _KINK * self.softness[self.steps, 0])
         slack = np.zeros((len(self.softness), odds.shape[1]))
-        least = least_edges(odds, self.low, self.high, self.firsts, self.steps, slack)
+        np.add.at(slack, self.steps, least)
         lift = self.softness * np.logaddexp(0, -slack / self.softness)
         tables[self.mains] += self.beyond @ lift @ self.from_odds
 
         def back(by_cell: np.ndarray) -> None:
             by_lift = self.beyond.T @ by_cell[self.mains] @ self.from_odds.T
-            by_rise = -(by_lift * expit(-slack / self.softness))[self.steps].ravel()
-            width = odds.shape[1]
-            high, low = (
-                np.bincount((ends[least] * width + np.arange(width)).ravel(), by_rise, odds.size)
-                for ends in (self.high, self.low)
-            )
-            by_cell += (high - low).reshape(odds.shape) @ self.to_odds.T
+            by_run = -(by_lift * expit(-slack / self.softness))[self.steps]
+            by_odds = np.zeros(odds.shape)
+            add_rise_gradient(by_run, shares, *edges, by_odds)
+            by_cell += by_odds @ self.to_odds.T
 
         return back

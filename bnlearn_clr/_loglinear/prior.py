@@ -23,8 +23,8 @@ _BESIDE_SIGNS = 0.3  # what the user has no sign for is expected to matter less
 _INTERCEPT_VARIANCE = 100.0
 # Degrees of freedom that hold the model to its default, a kind to the model, a part to its kind.
 _WEIGHTS = (2.0, 2.0, 6.0)
-_STRETCH_SD = 0.7
-_MEAN = 1.25
+# The signed effects' mean, over a logistic node's, as the scores are softened later; and its doubt.
+_MEAN, _STRETCH_SD = 1.25, 0.7
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ class Baseline:
 
     def fit(self, X: pd.DataFrame, y: pd.Series, sample_weight: Any = None) -> Self:
         rows, knowledge = read_training(self.arguments, X, y, sample_weight)
-        data = rows.encode(knowledge, lambda *_: [])  # numbers stay uncut
+        data = rows.encode(knowledge, lambda *_: ())  # numbers stay uncut
         self._variables = [data.variables[data.numbers[name]] for name in X.columns]
         self.classes_, codes = np.unique(y.to_numpy(), return_inverse=True)
         imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
