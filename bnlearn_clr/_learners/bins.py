@@ -46,9 +46,12 @@ def fine_bins(values: np.ndarray, counts: np.ndarray, signed: bool) -> Edges:
 def _tail_edges(values: np.ndarray, edges: Edges) -> list[float]:
     """Cut each outer bin again wherever the distance from the middle edge has grown by a ratio.
 
-    A normal column gets hardly any such cuts, and a heavy tail gets them all.
+    A normal column gets hardly any such cuts. A tail that is heavy enough for three also gets one
+    beyond its last row, since new rows will lie there.
     """
-    middle, ratios = edges[len(edges) // 2], _TAIL_RATIO ** np.arange(1, _TAIL_CUTS + 1)
+    middle, powers = edges[len(edges) // 2], np.arange(1, _TAIL_CUTS + 1)
     with np.errstate(over="ignore"):
-        spots = middle + np.outer([edges[0] - middle, edges[-1] - middle], ratios)
-    return spots[(values[0] < spots) & (spots < values[-1])].tolist()
+        spots = middle + np.outer([edges[0] - middle, edges[-1] - middle], _TAIL_RATIO**powers)
+    kept = (values[0] < spots) & (spots < values[-1])
+    kept[:, 3:] = kept[:, 2:-1] & np.isfinite(spots[:, 3:])
+    return spots[kept].tolist()

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import log_softmax, softmax
 
 from bnlearn_clr._base.running import Runner
+from bnlearn_clr._cpd_factory.models.prior import PSEUDO_ROWS
 from bnlearn_clr._loglinear.model import Model
 from bnlearn_clr._loglinear.prior import Prior
 
@@ -20,15 +21,13 @@ _NATS = 10.0  # of held-out loss lower a width's weight by a factor e: folds are
 _LOG_SHARPENINGS = np.linspace(-1.2, 0.8, 21)
 _PRECISION = 30.0  # of the logarithm of the inverse temperature
 _LEAST_WEIGHT = 0.02
-ROUGH, _FINE = (
-    1e-3,
-    1e-5,
-)  # relative tolerances: of a fit that serves the next step, and of the last
+# Relative tolerances: of a fit that only serves the next step, and of the last.
+ROUGH, _FINE = 1e-3, 1e-5
 
 
 @dataclass(frozen=True)
 class Average:
-    """`tables` is (cells, classes). `model` is the fit that weighs most, with the worst residual."""
+    """`tables` is (cells, classes). `model` is the heaviest fit, with the worst residual."""
 
     tables: np.ndarray
     model: Model
@@ -37,7 +36,8 @@ class Average:
 def averaged(model: Model, freedom: float, runner: Runner) -> Average:
     """`freedom` is the number of coefficients that the rows pin down."""
     priors = [model.prior.widened(*width) for width in _WIDTHS]
-    shares = np.log(model.data.count_table([model.target]) + 0.5)
+    counts = model.data.count_table([model.target])
+    shares = np.log(counts + max(PSEUDO_ROWS / len(counts), 0.5))
     # Averaging a logit over a variance v is like dividing it by sqrt(1 + pi v / 8).
     curvature = model.data.weights @ (1 - (model.shares**2).sum(axis=1)) / 2 + 0.5
     # A new row's v is a training row's, freedom / curvature, over 1 - leverage.
