@@ -42,7 +42,7 @@ class Prior:
     @classmethod
     def additive(cls, layout: Layout, signs: Mapping[int, int], trend: np.ndarray) -> "Prior":
         """Each of many columns is expected to matter less."""
-        by_term = np.full(len(layout.terms), (10 / max(len(layout.terms) - 1, 1)) ** 0.6)
+        by_term = np.full(len(layout.terms), (10 / max(len(layout.terms) - 1, 1)) ** 0.8)
         by_term[0] = _INTERCEPT_VARIANCE
         return cls(layout, signs, trend, by_term, np.ones((len(by_term), 3)))
 
