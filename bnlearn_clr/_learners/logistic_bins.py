@@ -132,7 +132,16 @@ def _cheapest_join(effect: Effect, starts: list[int], size: int) -> tuple[float,
 def _prior(effect: Effect, starts: list[int]) -> NumberPrior:
     prior = effect.prior
     line, heights = _averaged(np.column_stack([prior.line, prior.heights]), effect.rows, starts).T
-    return replace(prior, line=line, heights=heights)
+    return replace(prior, line=line / _overreach(prior.line, effect.rows), heights=heights)
+
+
+def _overreach(line: np.ndarray, rows: np.ndarray) -> float:
+    """How many times too steep a `line` is because one weight has shrunk the number's spread.
+
+    None of n whole rows lies over sqrt(n) standard deviations out, so the median bin should not.
+    """
+    reach = np.sqrt(np.average(line**2, weights=rows) * max(rows.sum(), 1.0))
+    return max(float(np.median(np.abs(line)) / reach), 1.0) if reach else 1.0
 
 
 def _averaged(values: np.ndarray, rows: np.ndarray, starts: list[int]) -> np.ndarray:

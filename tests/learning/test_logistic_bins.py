@@ -125,6 +125,13 @@ def test_units_do_not_matter(scale):
     np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
+@pytest.mark.parametrize("weight", [1e6, 1e12])
+def test_one_dominant_weight_gives_no_certainty(weight):
+    X, y = straight(200, 2)
+    model = CLRClassifier(weighting="relative").fit(X, y, np.r_[weight, np.ones(199)])
+    assert model.predict_proba(X).max() < 0.85
+
+
 def test_a_number_s_prior_is_a_line_plus_a_walk_from_its_reference():
     number = NumberPrior(np.array([-1.0, 0.0, 3.0]), np.array([0.0, 0.25, 1.0]), 2.0)
     parent, child = Variable("x", (0, 1, 2), ordered=True), Variable("y", (0, 1))
