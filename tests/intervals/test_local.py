@@ -110,6 +110,17 @@ def test_intervals_cover_known_risks(name, monkeypatch):
     assert 0.83 < np.mean(covered) < 0.98
 
 
+def test_signs_on_fine_bins_leave_the_answer_well_inside_its_interval(monkeypatch):
+    monkeypatch.setattr(local, "_DRAWS", 200)
+    rng = np.random.default_rng(1)
+    X = pd.DataFrame(rng.normal(size=(400, 3)), columns=list("abc"))
+    risk = expit(X @ [1.5, 1, 0.5]).to_numpy()
+    model = CLRClassifier(monotone=dict.fromkeys("abc", "+")).fit(X, rng.random(400) < risk)
+    shares, (lower, upper) = model.predict_proba(X), model.predict_interval(X)
+    assert ((lower < shares) & (shares < upper)).all()
+    assert np.mean((lower[:, 1] <= risk) & (risk <= upper[:, 1])) > 0.8
+
+
 SIGNS = {"monotone": {"a": "+", "b": "-"}}
 MODELS = [
     CLRClassifier(**SIGNS),

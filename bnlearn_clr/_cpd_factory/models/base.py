@@ -99,6 +99,9 @@ class LogisticModel(SolvedModel):
         scaled, weights, scale = _rescaled(family, counts.weights)
         optimum = self.optimum(scaled, counts.settings, weights)
         steps = np.hstack([part.times(scale).steps(n_draws, rng) for part in optimum.expansions()])
+        if family.spec.numbers:
+            # A sign pushes each small step's mean up, and over fine bins that adds up to a bias.
+            steps -= steps.mean(axis=0)
         return (_with_blank(optimum.build(optimum.point + step), family, counts) for step in steps)
 
 
