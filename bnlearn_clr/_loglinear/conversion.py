@@ -4,7 +4,7 @@ A factor without the class leaves the posterior alone. That freedom is spent on 
 distribution fit the data, which is what missing values and other queries rely on.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 from scipy.special import logsumexp
@@ -20,6 +20,7 @@ Factors = dict[Nodes, np.ndarray]
 _PHASES = ((5, 0.01), (25, 0.004), (50, 0.004))  # the most sweeps, and the gap that ends them
 _LARGEST_NUDGE = 5.0
 _SMALLEST = 1e-200
+_STEPS = (0, 4, 16, 64)  # of further blur; each is twice as wide as the last
 
 
 def to_tables(
@@ -27,8 +28,9 @@ def to_tables(
 ) -> tuple[list[np.ndarray], float]:
     """Return the tables, and how far their class marginal is from the data's."""
     tree = _Tree(data, target, graph, factors)
-    targets = {v: _smoothed_shares(data, nodes) for v, nodes in tree.columns.items() if nodes}
-    singles = [_smoothed_shares(data, (v,)) for v in range(len(data.sizes))]
+    steps = _further_steps(data, target, tree.columns.values(), factors)
+    targets = {v: _smoothed_shares(data, own, steps) for v, own in tree.columns.items() if own}
+    singles = [_smoothed_shares(data, (v,), steps) for v in range(len(data.sizes))]
 
     def match_family(v: int) -> float:
         return tree.match(v, tree.columns[v], targets[v])
@@ -147,31 +149,68 @@ def _marginal(values: np.ndarray, family: Nodes, nodes: Nodes) -> np.ndarray:
     return np.einsum(values, range(len(family)), [family.index(v) for v in nodes]).copy()
 
 
-def _smoothed_shares(data: Data, nodes: Nodes) -> np.ndarray:
+def _smoothed_shares(data: Data, nodes: Nodes, steps: Sequence[int]) -> np.ndarray:
     """Blur each column by a rule of its own, so that overlapping families still agree.
 
     The counts are those of the rows that show all these nodes, and there may be none.
     """
-    shares = data.count_table(nodes)
-    total = shares.sum()
-    shares = (shares + 1 / shares.size) / (total + 1)
+    return _blurred(data, nodes, data.count_table(nodes), [steps[v] for v in nodes])[0]
+
+
+def _further_steps(
+    data: Data, target: int, families: Iterable[Nodes], factors: Factors
+) -> list[int]:
+    """Columns that interact share a table even if independent, and its noise shows when one is
+    blank. So each gets the widest blur, unless one of its families is better off with less."""
+    interacting = {v for nodes in factors if len({*nodes} - {target}) > 1 for v in nodes}
+    widest = _STEPS[-1]
+    steps = [widest if v in interacting - {target} else 0 for v in range(len(data.sizes))]
+    for nodes in families:
+        if len(nodes) > 1 and any(steps[v] for v in nodes) and _best_steps(data, nodes) < widest:
+            steps = [0 if v in nodes else own for v, own in enumerate(steps)]
+    return steps
+
+
+def _best_steps(data: Data, nodes: Nodes) -> int:
+    """The further blur under which the other rows best predict each row of these columns."""
+    if all(data.variables[v].edges is None for v in nodes):
+        return _STEPS[-1]
+    counts = data.count_table(nodes)
+    own = np.minimum(counts, 1) / (counts.sum() + 1)
+
+    def likelihood(steps: int) -> float:
+        shares, kept = _blurred(data, nodes, counts, [steps] * len(nodes))
+        return float(np.vdot(counts, np.log(np.maximum(shares - own * kept, _SMALLEST))))
+
+    return max(_STEPS, key=likelihood)
+
+
+def _blurred(
+    data: Data, nodes: Nodes, counts: np.ndarray, steps: Sequence[int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The blurred shares, and the part of each cell that stayed in it."""
+    total = counts.sum()
+    shares, kept = (counts + 1 / counts.size) / (total + 1), np.ones(())
     for axis, node in enumerate(nodes):
-        own = _marginal(shares, nodes, (node,))
-        shares = np.moveaxis(
-            np.tensordot(shares, _blur(data, node, own, max(total, 1.0)), (axis, 0)), -1, axis
-        )
-    return shares
+        blur = _blur(data, node, _marginal(shares, nodes, (node,)), max(total, 1.0), steps[axis])
+        shares = np.moveaxis(np.tensordot(shares, blur, (axis, 0)), -1, axis)
+        kept = np.multiply.outer(kept, blur.diagonal())
+    return shares, kept
 
 
-def _blur(data: Data, node: int, shares: np.ndarray, n_rows: float) -> np.ndarray:
-    """A transition matrix that keeps these shares. It does less as the rows per state grow."""
+def _blur(data: Data, node: int, shares: np.ndarray, n_rows: float, steps: int) -> np.ndarray:
+    """A transition matrix that keeps these shares. It does less as the rows per state grow.
+
+    A number also moves to neighbouring bins, once and then for so many further steps.
+    """
     variable, amount = data.variables[node], min(0.5, len(shares) / n_rows)
-    moves = amount * np.tile(shares, (len(shares), 1))
+    moves, near = amount * np.tile(shares, (len(shares), 1)), np.zeros((len(shares), len(shares)))
     if variable.edges is not None:
         low = np.arange(variable.n_levels - 1)
         flow = min(0.25, len(shares) / (2 * np.sqrt(n_rows))) * np.minimum(
             shares[low], shares[low + 1]
         )
-        moves[low, low + 1] += flow / shares[low]
-        moves[low + 1, low] += flow / shares[low + 1]
-    return moves + np.diag(1 - moves.sum(axis=1))
+        near[low, low + 1] = flow / shares[low]
+        near[low + 1, low] = flow / shares[low + 1]
+    first, further = (own + np.diag(1 - own.sum(axis=1)) for own in (moves + near, near))
+    return first @ np.linalg.matrix_power(further, steps)

@@ -147,3 +147,13 @@ def test_the_joint_of_many_numbers_takes_little_room(correlation):
     data = encoded(*correlated(10_000, correlation, 0))
     _, _, tables = tables_of(data, interactions=[(0, 1), (2, 3)])
     assert sum(table.nbytes for table in tables) < 1_200_000
+
+
+@pytest.mark.parametrize("seed", [2, 3])
+def test_risk_does_not_zigzag_when_an_independent_partner_is_blank(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(400, 3)), columns=list("abc"))
+    y = rng.random(400) < expit(5 * ((X.a > 0) & (X.b > 0)) + 0.5 * X.c - 1.5)
+    model = BNCClassifier(monotone=dict.fromkeys("abc", "+")).fit(X, y.astype(int))
+    rows = pd.DataFrame({"a": np.linspace(-1.5, 1.5, 21), "b": np.nan, "c": np.nan})
+    assert np.diff(model.predict_proba(rows)[:, 1]).min() > -0.01
