@@ -1,13 +1,14 @@
 """Encoded rows, and their counts."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from bnlearn_clr._base.limits import refuse_large_table
 from bnlearn_clr._data.variable import UNKNOWN, Variable
 
 _COARSE_BINS = 4
@@ -109,6 +110,11 @@ class Data:
                 codes[node] = np.append(joined, UNKNOWN)[codes[node]]
                 variables[node] = Variable(variable.name, tuple(range(joined[-1] + 1)))
         return replace(self, variables=tuple(variables), codes=codes)
+
+    def refuse_large_tables(self, families: Iterable[tuple[int, Sequence[int]]]) -> None:
+        """Check these (child, parents) before any of their full tables is built."""
+        for child, parents in families:
+            refuse_large_table(self.variables[child].name, self.shape((*parents, child)))
 
     def count_table(self, nodes: Sequence[int]) -> np.ndarray:
         """Count the rows that show all these nodes, with an axis per node."""

@@ -5,7 +5,6 @@ from itertools import combinations
 
 import numpy as np
 
-from bnlearn_clr._base.limits import refuse_large_table
 from bnlearn_clr._base.messages import listing
 from bnlearn_clr._base.running import Runner
 from bnlearn_clr._cpd_factory.cpd import TableCPD
@@ -85,8 +84,7 @@ class LogLinearLearner:
             trace = _trace(posterior, graph)
         else:
             graph, trace = self.search.find(whole, runner)
-            for child, parents in enumerate(graph.parents):
-                refuse_large_table(data.variables[child].name, data.shape((*parents, child)))
+            data.refuse_large_tables(enumerate(graph.parents))
             families = FixedTriangulation.of(graph, target)
             posterior = fit_posterior(whole.data, target, signs, families, runner)
             tables = to_tables(data, target, graph, posterior.factors(data.sizes))[0]

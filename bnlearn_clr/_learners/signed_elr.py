@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from scipy.special import softmax
 
-from bnlearn_clr._base.limits import refuse_large_table
 from bnlearn_clr._base.running import Runner
 from bnlearn_clr._hill_climber import dependence
 from bnlearn_clr._knowledge.knowledge import Knowledge
@@ -44,8 +43,7 @@ class SignedELRLearner:
         problem = completed(self.prepare(rows, knowledge), runner)
         data, target, signs = problem.data, problem.target, column_signs(problem)
         graph = self.search.find(problem, runner)[0]
-        for child, parents in enumerate(graph.parents):
-            refuse_large_table(data.variables[child].name, data.shape((*parents, child)))
+        data.refuse_large_tables(enumerate(graph.parents))
         families, bases = FixedTriangulation.of(graph, target), column_bases(data, target, signs)
         columns = dependence.features(data, target) if data.sizes[target] > 1 else []
         columns = [v for v in columns if families.including((v,))]

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from bnlearn_clr._base.limits import refuse_large_table
 from bnlearn_clr._base.running import Runner
 from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.factory import Factory
@@ -25,9 +24,7 @@ def fit_tables(
     factory: Factory, graph: Graph, runner: Runner, tolerance: float = _EM_TOLERANCE
 ) -> Network:
     data, families = factory.data, list(enumerate(graph.parents))
-    for child, parents in families:
-        if factory.is_frequency(child):
-            refuse_large_table(data.variables[child].name, data.shape((*parents, child)))
+    data.refuse_large_tables(own for own in families if factory.is_frequency(own[0]))
     if data.complete:
         counts = runner.map(lambda family: data.counts(*family), families)
         cpds = [factory.fit(child, parents, counts[child]) for child, parents in families]

@@ -43,13 +43,12 @@ class Posterior:
     def uncertainty(self, sizes: np.ndarray) -> TermUncertainty:
         layout, terms = self.model.layout, []
         draws = Laplace(self.model).draws() if sizes[self.model.target] > 1 else np.zeros((1, 1, 0))
-        for place, term in enumerate(layout.terms):
-            own = draws[slice(*layout.first_functions[place : place + 2])]
+        for term in layout.terms:
             bases = [
                 layout.bases[v].functions[: sizes[v], : layout.bases[v].rank(len(term))]
                 for v in term
             ]
-            terms.append(TermDraws.of(term, bases, own))
+            terms.append(TermDraws.of(term, bases, draws[layout.span(term)]))
         return TermUncertainty(self.model.contrasts, tuple(terms))
 
 
