@@ -11,6 +11,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """A few hundred rows then take the path of millions."""
+    monkeypatch.setattr("bnlearn_clr._data.sharded.BLOCK_ROWS", 100)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     return fail_if_skipped((yield))

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -42,9 +43,10 @@ class Runner:
         if self.expired():
             raise OutOfTime
 
-    def tick(self, stage: str) -> None:
+    def tick(self, stage: str | None = None) -> None:
         if self.bar is not None:
-            self.bar.set_description_str(stage, refresh=False)
+            if stage is not None:
+                self.bar.set_description_str(stage, refresh=False)
             self.bar.update()
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
@@ -88,6 +90,14 @@ class Runner:
         return self.map(function, [slice(*ends) for ends in pairwise(cuts)])
 
 
+_current: ContextVar[Runner | None] = ContextVar("runner", default=None)
+
+
+def current_runner() -> Runner | None:
+    """That of the fit which this thread began. Its pool's own threads have none."""
+    return _current.get()
+
+
 @contextmanager
 def running(
     n_threads: int = 1,
@@ -99,6 +109,7 @@ def running(
     runner = Runner(n_threads, seconds, rng or np.random.default_rng(0))
     with ExitStack() as stack:
         stack.enter_context(single_threaded_blas())
+        stack.callback(_current.reset, _current.set(runner))
         if n_threads > 1:
             runner.pool = ThreadPoolExecutor(n_threads - 1)
             stack.callback(runner.pool.shutdown, wait=False, cancel_futures=True)

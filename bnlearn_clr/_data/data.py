@@ -1,14 +1,17 @@
 """Encoded rows, and their counts."""
 
 import math
-from collections.abc import Iterable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from bnlearn_clr._base.limits import refuse_large_table
+from bnlearn_clr._base.shards import LocalShards, Shards
 from bnlearn_clr._data.variable import UNKNOWN, Variable
 
 _COARSE_BINS = 4
@@ -35,13 +38,113 @@ class Counts:
 
 
 @dataclass(frozen=True)
-class Data:
-    """Training rows. `codes` is (nodes, rows), and nodes are numbered in the order of their names.
+class Dataset(ABC):
+    """Training rows, wherever they lie. Nodes are numbered in the order of their names.
 
-    That numbering makes every tie-break independent of the order of the columns.
+    That numbering makes every tie-break independent of the order of the columns. Code that reads
+    the rows only as sums over `blocks` serves memory and Dask alike.
     """
 
     variables: tuple[Variable, ...]
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.array([variable.size for variable in self.variables], np.int64)
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {variable.name: node for node, variable in enumerate(self.variables)}
+
+    @cached_property
+    def total(self) -> float:
+        """The weight of all the rows."""
+        return self.blocks.sum(lambda block: float(block.weights.sum()))
+
+    @cached_property
+    def n_blanks(self) -> np.ndarray:
+        """How many rows leave each node unknown."""
+        return self.blocks.sum(lambda block: np.count_nonzero(block.codes < 0, axis=1))
+
+    @cached_property
+    def complete(self) -> bool:
+        return not self.n_blanks.any()
+
+    @property
+    @abstractmethod
+    def blocks(self) -> "Shards[Data]": ...
+
+    @property
+    @abstractmethod
+    def n_rows(self) -> int: ...
+
+    @abstractmethod
+    def counts(self, child: int, parents: Sequence[int]) -> Counts:
+        """Count a family without ever building a table much larger than the data."""
+
+    @abstractmethod
+    def count_tables(self, families: Sequence[Sequence[int]]) -> list[np.ndarray]:
+        """Each `count_table`, in one pass over the rows."""
+
+    @abstractmethod
+    def merged(self) -> Self:
+        """Return the distinct rows, each with the weight of all its copies."""
+
+    @abstractmethod
+    def recoded(self, variables: Sequence[Variable], maps: Mapping[int, np.ndarray]) -> Self:
+        """Give these nodes the codes `maps[node][code]`. The last entry is for unknown cells."""
+
+    @abstractmethod
+    def gathered(self) -> "Data":
+        """All the rows, in this process."""
+
+    def shape(self, nodes: Sequence[int]) -> tuple[int, ...]:
+        return tuple(self.variables[node].size for node in nodes)
+
+    def count_table(self, nodes: Sequence[int]) -> np.ndarray:
+        """Count the rows that show all these nodes, with an axis per node."""
+        return self.count_tables([nodes])[0]
+
+    def with_blank_states(self) -> Self:
+        """Give the unknown cells of each column a last state of their own."""
+        variables, maps = list(self.variables), {}
+        for node in np.flatnonzero(self.n_blanks).tolist():
+            own = variables[node]
+            maps[node] = np.arange(own.size + 1)
+            variables[node] = replace(own, states=(*own.states, None), has_blank=True)
+        return self.recoded(variables, maps) if maps else self
+
+    def coarsened(self) -> Self:
+        """Join runs of fine bins, because counts in so many cells say little about arcs."""
+        variables, maps = list(self.variables), {}
+        for node, variable in enumerate(self.variables):
+            if variable.edges is not None and variable.n_levels > 2 * _COARSE_BINS:
+                runs = np.arange(variable.n_levels) * _COARSE_BINS // variable.n_levels
+                joined = np.append(runs, _COARSE_BINS + np.arange(variable.n_outside))
+                maps[node] = np.append(joined, UNKNOWN)
+                variables[node] = Variable(variable.name, tuple(range(joined[-1] + 1)))
+        return self.recoded(variables, maps) if maps else self
+
+    def refuse_large_tables(self, families: Iterable[tuple[int, Sequence[int]]]) -> None:
+        """Check these (child, parents) before any of their full tables is built."""
+        for child, parents in families:
+            refuse_large_table(self.variables[child].name, self.shape((*parents, child)))
+
+    def sample(self, n_rows: int, strata: int | None = None) -> "Data":
+        """About so many rows, evenly spaced by weight, and reweighted to stand for all.
+
+        Each state of the node `strata` gets an equal part of them, so a rare class keeps its rows.
+        """
+        if self.n_rows <= n_rows:
+            return self.gathered()
+        totals = np.array([self.total]) if strata is None else self.count_table([strata])
+        spacings = totals * np.count_nonzero(totals) / n_rows
+        return Data.joined(*self.blocks.gather(_spaced, spacings, strata))
+
+
+@dataclass(frozen=True)
+class Data(Dataset):
+    """Rows in this process, as one block. `codes` is (nodes, rows)."""
+
     codes: np.ndarray
     weights: np.ndarray
 
@@ -56,30 +159,26 @@ class Data:
     def without_rows(cls, variables: Sequence[Variable]) -> "Data":
         return cls(tuple(variables), np.zeros((len(variables), 0), np.int16), np.zeros(0))
 
-    @cached_property
-    def sizes(self) -> np.ndarray:
-        return np.array([variable.size for variable in self.variables], np.int64)
+    @classmethod
+    def joined(cls, *blocks: "Data") -> "Data":
+        codes = np.hstack([block.codes for block in blocks])
+        return cls(blocks[0].variables, codes, np.concatenate([block.weights for block in blocks]))
 
-    @cached_property
-    def numbers(self) -> dict[str, int]:
-        return {variable.name: node for node, variable in enumerate(self.variables)}
-
-    @cached_property
-    def complete(self) -> bool:
-        return bool(self.codes.min(initial=0) >= 0)
+    @property
+    def blocks(self) -> "Shards[Data]":
+        return LocalShards([self])
 
     @property
     def n_rows(self) -> int:
         return len(self.weights)
 
-    def shape(self, nodes: Sequence[int]) -> tuple[int, ...]:
-        return tuple(self.variables[node].size for node in nodes)
+    def gathered(self) -> "Data":
+        return self
 
     def take(self, rows: np.ndarray) -> "Data":
         return replace(self, codes=self.codes.take(rows, axis=1), weights=self.weights[rows])
 
     def merged(self) -> "Data":
-        """Return the distinct rows, each with the weight of all its copies."""
         group, first = group_rows(self.codes, self.sizes)
         if len(first) == self.n_rows:
             return self
@@ -92,40 +191,21 @@ class Data:
         merged = self.merged()
         return merged.take(np.lexsort(merged.codes))
 
-    def with_blank_states(self) -> "Data":
-        """Give the unknown cells of each column a last state of their own."""
-        variables, codes = list(self.variables), self.codes.copy()
-        for node in np.flatnonzero(codes.min(axis=1, initial=0) < 0):
-            own = variables[node]
-            codes[node, codes[node] < 0] = own.size
-            variables[node] = replace(own, states=(*own.states, None), has_blank=True)
-        return replace(self, variables=tuple(variables), codes=codes)
+    def recoded(self, variables: Sequence[Variable], maps: Mapping[int, np.ndarray]) -> "Data":
+        codes = self.codes.copy()
+        for node, own in maps.items():
+            codes[node] = own[codes[node]]
+        return Data(tuple(variables), codes, self.weights)
 
-    def coarsened(self) -> "Data":
-        """Join runs of fine bins, because counts in so many cells say little about arcs."""
-        variables, codes = list(self.variables), self.codes.copy()
-        for node, variable in enumerate(self.variables):
-            if variable.edges is not None and variable.n_levels > 2 * _COARSE_BINS:
-                runs = np.arange(variable.n_levels) * _COARSE_BINS // variable.n_levels
-                joined = np.append(runs, _COARSE_BINS + np.arange(variable.n_outside))
-                codes[node] = np.append(joined, UNKNOWN)[codes[node]]
-                variables[node] = Variable(variable.name, tuple(range(joined[-1] + 1)))
-        return replace(self, variables=tuple(variables), codes=codes)
-
-    def refuse_large_tables(self, families: Iterable[tuple[int, Sequence[int]]]) -> None:
-        """Check these (child, parents) before any of their full tables is built."""
-        for child, parents in families:
-            refuse_large_table(self.variables[child].name, self.shape((*parents, child)))
-
-    def count_table(self, nodes: Sequence[int]) -> np.ndarray:
-        """Count the rows that show all these nodes, with an axis per node."""
-        codes, weights = self._observed(nodes)
-        shape = self.shape(nodes)
-        table = np.bincount(cell_index(codes, shape), weights, math.prod(shape))
-        return table.astype(float, copy=False).reshape(shape)
+    def count_tables(self, families: Sequence[Sequence[int]]) -> list[np.ndarray]:
+        tables = []
+        for nodes in families:
+            (codes, weights), shape = self._observed(nodes), self.shape(nodes)
+            table = np.bincount(cell_index(codes, shape), weights, math.prod(shape))
+            tables.append(table.astype(float, copy=False).reshape(shape))
+        return tables
 
     def counts(self, child: int, parents: Sequence[int]) -> Counts:
-        """Count a family without ever building a table much larger than the data."""
         shape = self.shape((*parents, child))
         if len(shape) <= 32 and math.prod(shape) <= 4 * self.n_rows + 1024:
             return Counts.from_table(self.count_table((*parents, child)))
@@ -140,6 +220,15 @@ class Data:
             return codes, self.weights
         known = (codes >= 0).all(axis=0)
         return codes[:, known], self.weights[known]
+
+
+def _spaced(block: Data, spacings: np.ndarray, strata: int | None) -> Data:
+    """Systematic sampling. A row that is heavier than its spacing stays as it is."""
+    groups = np.zeros(block.n_rows, int) if strata is None else block.codes[strata]
+    chances, order = np.minimum(block.weights / spacings[groups], 1), groups.argsort(kind="stable")
+    drawn = np.floor(np.append(0, chances[order].cumsum()) + 0.5)
+    rows = np.sort(order[np.diff(drawn) > 0])
+    return replace(block.take(rows), weights=block.weights[rows] / chances[rows])
 
 
 def cell_index(codes: np.ndarray, shape: Sequence[int]) -> np.ndarray:

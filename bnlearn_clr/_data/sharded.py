@@ -1,0 +1,116 @@
+"""Many rows, in blocks that depend on nothing but the rows' codes.
+
+A hash of its codes gives each row its block and its place there. So however the rows were ordered
+or partitioned, and wherever the blocks lie, every sum over them is rounded in the same way.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from bnlearn_clr._base.shards import LocalShards, Shards
+from bnlearn_clr._data.data import Counts, Data, Dataset
+from bnlearn_clr._data.variable import Variable
+
+BLOCK_ROWS = 2**17
+"""No more rows than this are one block, which is fitted in the calling process."""
+
+_MOST_BLOCKS = 512  # beyond it they grow instead, as every part sends a piece to every block
+_MOST_DENSE_CELLS = 2**20
+
+
+@dataclass(frozen=True)
+class ShardedData(Dataset):
+    """Distinct rows, unless they have been `recoded` since."""
+
+    shards: Shards[Data]
+
+    @property
+    def blocks(self) -> Shards[Data]:
+        return self.shards
+
+    @cached_property
+    def n_rows(self) -> int:
+        return self.shards.sum(lambda block: block.n_rows)
+
+    def counts(self, child: int, parents: Sequence[int]) -> Counts:
+        """A wide family's come to as many settings as its rows show, so sum over blocks instead."""
+        family, shape = (*parents, child), self.shape((*parents, child))
+        if len(shape) <= 32 and math.prod(shape) <= _MOST_DENSE_CELLS:
+            return Counts.from_table(self.count_table(family))
+        rows = self.shards.reduce(lambda *both: Data.joined(*both).merged(), _shown, family)
+        return rows.counts(len(parents), range(len(parents)))
+
+    def count_tables(self, families: Sequence[Sequence[int]]) -> list[np.ndarray]:
+        return list(self.shards.sum(lambda block: tuple(block.count_tables(families))))
+
+    def merged(self) -> "ShardedData":
+        return self
+
+    def recoded(
+        self, variables: Sequence[Variable], maps: Mapping[int, np.ndarray]
+    ) -> "ShardedData":
+        return ShardedData(tuple(variables), self.shards.map(Data.recoded, variables, maps))
+
+    def gathered(self) -> Data:
+        return Data.joined(*self.shards.gather(Data.gathered))
+
+
+def from_parts(parts: Shards[Data]) -> Dataset:
+    """Few rows come to this process, in their order. Many are dealt into blocks where they are."""
+    n_rows, variables = parts.reduce(
+        lambda a, b: (a[0] + b[0], a[1]), lambda part: (part.n_rows, part.variables)
+    )
+    if n_rows <= BLOCK_ROWS:
+        return Data.joined(*parts.gather(Data.gathered))
+    n_blocks = min(2 * math.ceil(n_rows / BLOCK_ROWS / 2), _MOST_BLOCKS)  # two threads get as many
+    data = ShardedData(variables, parts.regroup(n_blocks, _joined, _pieces, n_blocks))
+    return data.gathered() if data.n_rows <= BLOCK_ROWS else data
+
+
+def in_blocks(data: Dataset) -> Dataset:
+    """What `from_parts` would have made of these rows."""
+    if not isinstance(data, Data) or data.n_rows <= BLOCK_ROWS:
+        return data
+    parts = [_slice(data, i, i + BLOCK_ROWS) for i in range(0, data.n_rows, BLOCK_ROWS)]
+    return from_parts(LocalShards(parts))
+
+
+def _pieces(part: Data, n_blocks: int) -> list[Data]:
+    part, keys = _by_hash(part)
+    cuts = ((keys >> 32) * n_blocks >> 32).searchsorted(np.arange(n_blocks + 1, dtype=np.uint64))
+    return [_slice(part, *ends) for ends in pairwise(cuts)]
+
+
+def _joined(*pieces: Data) -> Data:
+    return _by_hash(Data.joined(*pieces))[0]
+
+
+def _by_hash(rows: Data) -> tuple[Data, np.ndarray]:
+    """The distinct rows in the order of their hashes, and those."""
+    keys = np.zeros(rows.n_rows, np.uint64)
+    factors = np.random.default_rng(0).integers(2**64, size=len(rows.codes), dtype=np.uint64)
+    for codes, factor in zip(rows.codes, factors, strict=True):
+        keys += codes.view(np.uint16) * factor
+    keys = (keys ^ (keys >> 32)) * 0x9E3779B97F4A7C15  # a linear hash would order rows in a lattice
+    order = keys.argsort(kind="stable")
+    rows, keys = rows.take(order), keys[order]
+    twins = np.flatnonzero(keys[1:] == keys[:-1])
+    twins = twins[(rows.codes[:, twins] == rows.codes[:, twins + 1]).all(axis=0)]
+    if not twins.size:
+        return rows, keys
+    firsts = np.delete(np.arange(rows.n_rows), twins + 1)
+    return replace(rows.take(firsts), weights=np.add.reduceat(rows.weights, firsts)), keys[firsts]
+
+
+def _slice(rows: Data, start: int, stop: int) -> Data:
+    return Data(rows.variables, rows.codes[:, start:stop], rows.weights[start:stop])
+
+
+def _shown(block: Data, nodes: Sequence[int]) -> Data:
+    variables = tuple(block.variables[node] for node in nodes)
+    return Data(variables, block.codes[list(nodes)], block.weights).merged()
