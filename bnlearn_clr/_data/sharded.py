@@ -12,7 +12,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from bnlearn_clr._base.shards import LocalShards, Shards
+from bnlearn_clr._base.messages import warn
+from bnlearn_clr._base.shards import DaskShards, LocalShards, Shards
 from bnlearn_clr._data.data import Counts, Data, Dataset
 from bnlearn_clr._data.variable import Variable
 
@@ -78,6 +79,16 @@ def in_blocks(data: Dataset) -> Dataset:
         return data
     parts = [_slice(data, i, i + BLOCK_ROWS) for i in range(0, data.n_rows, BLOCK_ROWS)]
     return from_parts(LocalShards(parts))
+
+
+def gathered_for(data: Dataset, what: str) -> Data:
+    """For a method that is no sum over blocks."""
+    if isinstance(data.blocks, DaskShards):
+        warn(
+            f"{what} needs all the rows in one process, so {data.n_rows:,} encoded rows are "
+            "fetched from the workers. docs/large-data.md lists the methods that leave them there."
+        )
+    return data.gathered()
 
 
 def _pieces(part: Data, n_blocks: int) -> list[Data]:
