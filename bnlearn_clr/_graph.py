@@ -1,11 +1,11 @@
 """A directed acyclic graph over node numbers, and the moves that change it."""
 
+import heapq
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import networkx as nx
 import numpy as np
 
 from bnlearn_clr._kernels.paths import distant_ancestors
@@ -92,5 +92,17 @@ def toggled(nodes: Parents, node: int) -> Parents:
 
 
 def topological_order(parents: Sequence[Parents]) -> list[int]:
-    graph = nx.DiGraph({child: list(own) for child, own in enumerate(parents)})
-    return list(nx.lexicographical_topological_sort(graph.reverse(copy=False)))
+    """Parents first, and else the lowest number. Nodes in or below a cycle are left out."""
+    children: list[list[int]] = [[] for _ in parents]
+    for child, own in enumerate(parents):
+        for parent in own:
+            children[parent].append(child)
+    n_waiting = list(map(len, parents))
+    order, ready = [], [node for node, n in enumerate(n_waiting) if not n]
+    while ready:
+        order.append(heapq.heappop(ready))
+        for child in children[order[-1]]:
+            n_waiting[child] -= 1
+            if not n_waiting[child]:
+                heapq.heappush(ready, child)
+    return order

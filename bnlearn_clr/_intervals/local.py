@@ -8,11 +8,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from bnlearn_clr._cpd_factory.cpd import CPD
-from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._cpd_factory.family import NodeSpec
 from bnlearn_clr._data.data import Data
 from bnlearn_clr._intervals.rescoring import Rescorer
-from bnlearn_clr._network.learning.draws import factory_draws
 from bnlearn_clr._network.learning.spec_records import from_record, is_amount, to_record
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.records import require
@@ -63,6 +61,9 @@ class LocalUncertainty:
         self, network: Network, target: int, needed: set[int], n_draws: int
     ) -> Iterator[tuple[CPD, ...]]:
         """Yield a CPD for every node: a draw for those `needed`, and else the fitted one."""
+        from bnlearn_clr._cpd_factory.factory import Factory  # loading a model needs no solver
+        from bnlearn_clr._network.learning.draws import factory_draws
+
         variables = [node.variable for node in network._nodes]
         factory = Factory(Data.without_rows(variables), self.specs, self.smoothing, backoff=target)
         if self.class_prior_given and not network._nodes[target].parents:

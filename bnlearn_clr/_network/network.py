@@ -1,4 +1,4 @@
-"""The fitted model."""
+"""The fitted model. What predicting does not need is imported on first use."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,6 @@ from functools import cached_property
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
@@ -20,12 +19,12 @@ from bnlearn_clr._data.data import cell_index
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._inference.engine import Engine
 from bnlearn_clr._io.archive import write_archive
-from bnlearn_clr._network import exports, views
+from bnlearn_clr._network import views
 from bnlearn_clr._network.node import Node
-from bnlearn_clr._network.queries import Question, log_likelihoods
 from bnlearn_clr._network.records import to_records
 
 if TYPE_CHECKING:
+    import networkx as nx
     from pgmpy.models import DiscreteBayesianNetwork
 
     from bnlearn_clr._network.learning.recipe import Recipe
@@ -161,6 +160,8 @@ class Network:
         `likelihoods` is soft evidence, such as `{"test": {"pos": 0.9, "neg": 0.2}}`. `do` sets
         nodes, and cuts them from their parents.
         """
+        from bnlearn_clr._network.queries import Question
+
         is_plain = isinstance(variable, str) and likelihoods is None and do is None
         return Question(self, variable, evidence, likelihoods, do).answer(lenient=is_plain)
 
@@ -174,6 +175,7 @@ class Network:
         do: Mapping[str, Any] | None = None,
     ) -> tuple[pd.Series, pd.Series]:
         """The lower and upper ends of each probability's credible interval, shaped like `query`."""
+        from bnlearn_clr._network.queries import Question
         from bnlearn_clr._network.query_interval import query_interval
 
         return query_interval(Question(self, variable, evidence, likelihoods, do), level)
@@ -187,6 +189,8 @@ class Network:
         do: Mapping[str, Any] | None = None,
     ) -> pd.Series:
         """Each unobserved node's mutual information with `target`, in nats, largest first."""
+        from bnlearn_clr._network.queries import Question
+
         name = self._node(target).variable.name
         return Question(self, name, evidence, likelihoods, do).mutual_information()
 
@@ -203,12 +207,14 @@ class Network:
             }
         )
 
-    def to_networkx(self) -> nx.DiGraph:
+    def to_networkx(self) -> "nx.DiGraph":
         """The graph. Each arc has a `sign`: 1, -1, or 0 for none.
 
         A signed arc also has `sign_on`. It is "table" if the sign holds in the child's table, and
         "prediction" if the arc leads from the class and the sign holds in the class's posterior.
         """
+        import networkx as nx
+
         graph = nx.DiGraph()
         graph.add_nodes_from(self.nodes)
         for node in self._nodes:
@@ -224,6 +230,7 @@ class Network:
         model's `graph["compact"]`, say how and with what error.
         """
         from bnlearn_clr._io.networks import to_pgmpy
+        from bnlearn_clr._network import exports
 
         return to_pgmpy(*exports.with_tables(self._nodes, compact=compact))
 
@@ -234,6 +241,7 @@ class Network:
         in `to_pgmpy`. `strict_names` keeps to letters, digits and `_`, which every reader takes.
         """
         from bnlearn_clr._io.networks import export_network, needs_tables
+        from bnlearn_clr._network import exports
 
         if needs_tables(path):
             records, rewritten = exports.with_tables(self._nodes, compact=compact)
@@ -271,6 +279,8 @@ class Network:
         return cpd
 
     def _log_likelihoods(self, frame: pd.DataFrame) -> np.ndarray:
+        from bnlearn_clr._network.queries import log_likelihoods
+
         return log_likelihoods(self, frame)
 
     def _posterior(self, codes: np.ndarray, target: int) -> np.ndarray:

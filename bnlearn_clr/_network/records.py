@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, astuple
 from typing import Any
 
-import networkx as nx
 import numpy as np
 
 from bnlearn_clr._base.limits import MAX_STATES
@@ -15,6 +14,7 @@ from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, Term
 from bnlearn_clr._data import cells, labels
 from bnlearn_clr._data.data import Counts
 from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._graph import topological_order
 from bnlearn_clr._network.node import Node
 from bnlearn_clr._solvers.report import Report
 
@@ -65,8 +65,8 @@ def from_records(records: Sequence[Mapping[str, Any]]) -> list[Node]:
         cpd, what = _cpd(record, shape), f"the counts of {variable.name!r}"
         counts = checked_counts(record["counts"], shape, what)
         nodes.append(Node(variable, parents, signs, cpd, counts))
-    graph = nx.DiGraph({number: list(node.parents) for number, node in enumerate(nodes)})
-    require(nx.is_directed_acyclic_graph(graph), "the arcs, which form a cycle")
+    order = topological_order([node.parents for node in nodes])
+    require(len(order) == len(nodes), "the arcs, which form a cycle")
     return nodes
 
 

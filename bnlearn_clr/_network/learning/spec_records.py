@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from bnlearn_clr._cpd_factory.family import Elicited, NodeSpec, NumberPrior
-from bnlearn_clr._cpd_factory.models import MODELS
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._knowledge.interactions import Interaction
 from bnlearn_clr._knowledge.margins import MARGINS
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.node import Node
 from bnlearn_clr._network.records import checked_counts, checked_logits, counts_record, require
+
+BUILT_IN_LOGISTIC = ("auto", "m1", "m1-ordered", "m2", "m2a", "m2b", "m3")
 
 
 def to_record(spec: NodeSpec) -> dict[str, Any]:
@@ -42,7 +43,7 @@ def from_record(record: Mapping[str, Any], node: Node, network: Network) -> Node
         expert=_expert(record["expert"], node, what) if "expert" in record else None,
     )
     # A table is drawn from its counts, so it may be of a model that this process does not know.
-    require(isinstance(spec.model, str) and (node.cpd.is_tabular or spec.model in MODELS), what)
+    require(isinstance(spec.model, str) and (node.cpd.is_tabular or _is_known(spec.model)), what)
     require(spec.prior is None or (is_amount(spec.prior) and spec.prior > 0), what)
     for kind, margins in spec.margins.items():
         require(kind in MARGINS and margins.keys() <= spec.signs.keys(), what)
@@ -58,6 +59,14 @@ def from_record(record: Mapping[str, Any], node: Node, network: Network) -> Node
         require((np.diff(checked_logits(number.heights, shape, what)) > 0).all(), what)
         require(is_amount(number.walk) and number.walk > 0, what)
     return spec
+
+
+def _is_known(model: str) -> bool:
+    if model in BUILT_IN_LOGISTIC:
+        return True
+    from bnlearn_clr._cpd_factory.models import MODELS  # with the solvers, so it is slow
+
+    return model in MODELS
 
 
 def _expert_record(expert: Elicited) -> dict[str, Any]:

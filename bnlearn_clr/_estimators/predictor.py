@@ -1,0 +1,44 @@
+"""The part of a classifier that predicts. It needs no scikit-learn, which is slow to import."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnlearn_clr._estimators import decisions
+from bnlearn_clr._knowledge.names import Names
+from bnlearn_clr._network.network import Network
+
+
+class Predictor:
+    costs: Any
+    decision: str
+
+    def _hold(self, network: Network, names: Names) -> None:
+        self.network_, self.class_name_, self._columns = network, str(names.target), names.columns
+        self._names, classes = names, network._node(self.class_name_).variable.classes
+        self.class_order_ = np.array(
+            classes, None if isinstance(classes[0], int | float) else object
+        )
+        self.classes_ = np.sort(self.class_order_)
+
+    def _codes(self, frame: pd.DataFrame) -> np.ndarray:
+        """Map a frame that has the model's columns, in their order, to codes (nodes, rows)."""
+        network = self.network_
+        codes = np.zeros((len(network._nodes), len(frame)), np.int16)
+        for name, (_, column) in zip(self._columns, frame.items(), strict=True):
+            codes[network._numbers[name]] = network._node(name).variable.encode(column)
+        return codes
+
+    def _shares(self, codes: np.ndarray) -> np.ndarray:
+        """The posterior, with a column for each of `classes_`."""
+        shares = self.network_._posterior(codes, self.network_._numbers[self.class_name_])
+        return shares[:, np.argsort(self._order())]
+
+    def _decide(self, shares: np.ndarray) -> np.ndarray:
+        classes, order = self.classes_.tolist(), self._order().tolist()
+        return self.classes_[decisions.decide(shares, classes, order, self.decision, self.costs)]
+
+    def _order(self) -> np.ndarray:
+        """The positions in `classes_` of the classes, from lowest to highest."""
+        return self.classes_.searchsorted(self.class_order_)
