@@ -8,33 +8,65 @@ from scipy.special import xlogy
 
 from bnlearn_clr._base.limits import MAX_TABLE_CELLS
 from bnlearn_clr._base.running import Runner
-from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.data import Data, Dataset
 from bnlearn_clr._graph import Arc
-from bnlearn_clr._kernels.information import pair_entropies, shown_pair_information
+from bnlearn_clr._hill_climber.blocks import within_block
+from bnlearn_clr._kernels.information import pair_counts, pair_entropies, table_information
+
+_PASS_CELLS = 2**20  # counts that a block returns from one pass
 
 
-def pair_information(data: Data, target: int, pairs: np.ndarray, runner: Runner) -> np.ndarray:
-    """Mutual information of each pair of nodes given the class, in nats for all the rows together.
+def pair_information(
+    data: Dataset, target: int | None, pairs: np.ndarray, runner: Runner
+) -> np.ndarray:
+    """Mutual information of each pair of nodes given any class, in nats for all the rows together.
 
     A pair counts only the rows that show both. It is -inf if its table would be too large.
     """
-    n_classes = int(data.codes[target].max(initial=0)) + 1
-    fits = data.sizes[pairs].prod(axis=1) * n_classes <= MAX_TABLE_CELLS
-    measure = _complete_information if data.complete else _shown_information
-    information = np.full(len(pairs), -np.inf)
-    information[fits] = measure(data, target, np.ascontiguousarray(pairs[fits], np.int64), runner)
+    n_classes = 1 if target is None else int(np.flatnonzero(data.count_table([target]))[-1]) + 1
+    cells = data.sizes[pairs].prod(axis=1) * n_classes
+    fits, information = cells <= MAX_TABLE_CELLS, np.full(len(pairs), -np.inf)
+    pairs, cells = np.ascontiguousarray(pairs[fits], np.int64), cells[fits]
+    if isinstance(data, Data) and data.complete:
+        information[fits] = _from_entropies(data, target, pairs, cells.max(initial=0), runner)
+    elif fits.any():
+        cuts = 1 + np.flatnonzero(np.diff(np.cumsum(cells) // _PASS_CELLS))
+        passes = zip(np.split(pairs, cuts), np.split(cells, cuts), strict=True)
+        information[fits] = np.concatenate(
+            [_from_tables(data, target, *own, runner) for own in passes]
+        )
     # Rounded, so that rounding errors do not choose between equal pairs.
-    return np.round(information / data.weights.sum(), 11) * data.weights.sum()
+    return np.round(information / data.total, 11) * data.total
 
 
-def _complete_information(data: Data, target: int, pairs: np.ndarray, runner: Runner) -> np.ndarray:
-    """With no blanks, each node's own entropy serves all its pairs."""
-    classes, sums = data.codes[target], np.zeros(len(pairs))
+def _from_tables(
+    data: Dataset, target: int | None, pairs: np.ndarray, cells: np.ndarray, runner: Runner
+) -> np.ndarray:
+    starts = np.append(0, np.cumsum(cells))
+    counts = data.blocks.sum(_counted, target, pairs, starts, within_block(data, runner))
+    return table_information(counts, data.sizes[pairs], starts)
+
+
+def _counted(
+    block: Data, target: int | None, pairs: np.ndarray, starts: np.ndarray, runner: Runner
+) -> np.ndarray:
+    arrays = block.codes, block.sizes, _classes(block, target), block.weights
+    counts = np.zeros(starts[-1])
+    runner.share(
+        lambda at: pair_counts(*arrays, pairs[at], starts[at], counts), len(pairs), block.n_rows
+    )
+    return counts
+
+
+def _from_entropies(
+    data: Data, target: int | None, pairs: np.ndarray, most_cells: int, runner: Runner
+) -> np.ndarray:
+    """One complete block need not visit empty cells, and a node's entropy serves all its pairs."""
+    classes, sums = _classes(data, target), np.zeros(len(pairs))
     n_classes = int(classes.max(initial=0)) + 1
-    cells = data.sizes[pairs].prod(axis=1).max(initial=0) * n_classes
     runner.share(
         lambda at: pair_entropies(
-            data.codes, data.sizes, classes, data.weights, pairs[at], np.zeros(cells), sums[at]
+            data.codes, data.sizes, classes, data.weights, pairs[at], np.zeros(most_cells), sums[at]
         ),
         len(pairs),
         4 * data.n_rows,
@@ -45,12 +77,8 @@ def _complete_information(data: Data, target: int, pairs: np.ndarray, runner: Ru
     return sums - singles[pairs].sum(axis=1) + _entropy_sum(classes, data)
 
 
-def _shown_information(data: Data, target: int, pairs: np.ndarray, runner: Runner) -> np.ndarray:
-    arrays, found = (data.codes, data.sizes, data.codes[target], data.weights), np.zeros(len(pairs))
-    runner.share(
-        lambda at: shown_pair_information(*arrays, pairs[at], found[at]), len(pairs), data.n_rows
-    )
-    return found
+def _classes(block: Data, target: int | None) -> np.ndarray:
+    return np.zeros(block.n_rows, np.int16) if target is None else block.codes[target]
 
 
 def _entropy_sum(cells: np.ndarray, data: Data) -> float:
@@ -62,18 +90,18 @@ def all_pairs(nodes: Sequence[int]) -> np.ndarray:
     return np.array(nodes, np.int64)[np.column_stack(np.triu_indices(len(nodes), 1))]
 
 
-def features(data: Data, target: int) -> list[int]:
+def features(data: Dataset, target: int | None) -> list[int]:
     """The columns that can tell anything."""
     return [v for v in np.flatnonzero(data.sizes > 1).tolist() if v != target]
 
 
-def naive_arcs(data: Data, target: int) -> list[Arc]:
+def naive_arcs(data: Dataset, target: int) -> list[Arc]:
     nodes = [v for v, variable in enumerate(data.variables) if not variable.ignored]
     return [(target, node) for node in nodes if node != target]
 
 
 def tree_arcs(
-    data: Data, target: int, allowed: np.ndarray, required: Sequence[Arc], runner: Runner
+    data: Dataset, target: int | None, allowed: np.ndarray, required: Sequence[Arc], runner: Runner
 ) -> list[Arc]:
     """The maximum spanning tree on conditional mutual information, rooted at the first name.
 
@@ -109,7 +137,7 @@ def tree_arcs(
     return arcs
 
 
-def closest(data: Data, target: int, n_kept: int, runner: Runner) -> np.ndarray:
+def closest(data: Dataset, target: int | None, n_kept: int, runner: Runner) -> np.ndarray:
     """Mark the arcs between each column and the `n_kept` on which it depends most, both ways."""
     pairs = all_pairs(features(data, target))
     strength = np.full((len(data.sizes),) * 2, -np.inf)
@@ -117,5 +145,6 @@ def closest(data: Data, target: int, n_kept: int, runner: Runner) -> np.ndarray:
     strength = np.maximum(strength, strength.T)
     mask = np.zeros(strength.shape, bool)
     np.put_along_axis(mask, np.argsort(-strength, axis=1, kind="stable")[:, :n_kept], True, axis=1)
-    mask[target] = True
+    if target is not None:
+        mask[target] = True
     return mask | mask.T

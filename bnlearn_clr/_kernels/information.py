@@ -42,26 +42,35 @@ def pair_entropies(
 
 
 @kernel
-def shown_pair_information(
+def pair_counts(
     codes: np.ndarray,
     sizes: np.ndarray,
     classes: np.ndarray,
     weights: np.ndarray,
     pairs: np.ndarray,
-    information: np.ndarray,
+    starts: np.ndarray,
+    counts: np.ndarray,
 ) -> None:
-    """Write each pair's mutual information given the class, summed over the rows that show both."""
-    n_classes = classes.max() + 1
+    """Count the rows that show each pair, as (class, first, second) from `counts[starts[p]]` on."""
     for p in range(len(pairs)):
-        first, second = codes[pairs[p, 0]], codes[pairs[p, 1]]
-        counts = np.zeros((n_classes, sizes[pairs[p, 0]], sizes[pairs[p, 1]]))
+        first, second, table = codes[pairs[p, 0]], codes[pairs[p, 1]], counts[starts[p] :]
+        n_first, n_second = sizes[pairs[p, 0]], sizes[pairs[p, 1]]
         for i in range(len(weights)):
             if first[i] >= 0 and second[i] >= 0:
-                counts[classes[i], first[i], second[i]] += weights[i]
-        for table in counts:
+                cell = (classes[i] * n_first + first[i]) * n_second + second[i]
+                table[np.uint32(cell)] += weights[i]
+
+
+@kernel
+def table_information(counts: np.ndarray, shapes: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Each pair's mutual information given the class, summed over the rows of its `pair_counts`."""
+    information = np.zeros(len(shapes))
+    for p in range(len(shapes)):
+        for table in counts[starts[p] : starts[p + 1]].reshape(-1, shapes[p, 0], shapes[p, 1]):
             rows, columns, total = table.sum(axis=1), table.sum(axis=0), table.sum()
             for j in range(len(rows)):
                 for k in range(len(columns)):
                     if table[j, k] > 0:
                         ratio = table[j, k] / rows[j] * (total / columns[k])
                         information[p] += table[j, k] * math.log(ratio)
+    return information

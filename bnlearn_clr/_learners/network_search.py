@@ -12,7 +12,6 @@ from bnlearn_clr._base.messages import InputError
 from bnlearn_clr._base.running import OutOfTime, Runner
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._data.data import Data
-from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._graph import Graph, Parents
 from bnlearn_clr._hill_climber import dependence
 from bnlearn_clr._hill_climber.climb import climb
@@ -48,10 +47,8 @@ class NetworkSearch:
         if not data.n_rows:
             return first
         if self.screening is not None:
-            close = dependence.closest(
-                _with_one_class(data), len(data.sizes), self.screening, runner
-            )
-            rules = replace(rules, allowed=rules.allowed & close[:-1, :-1])
+            close = dependence.closest(data, None, self.screening, runner)
+            rules = replace(rules, allowed=rules.allowed & close)
         if data.complete:
             return self._best(factory, first, rules, runner)
         return self._best_with_blanks(factory, first, rules, runner)
@@ -80,8 +77,8 @@ class NetworkSearch:
         The first draws come from a tree, each of whose arcs needs only the rows that show its ends.
         """
         data, n_nodes = _in_light_rows(factory.data), len(first.parents)
-        anywhere = np.ones((n_nodes + 1,) * 2, bool)
-        arcs = dependence.tree_arcs(_with_one_class(data), n_nodes, anywhere, (), runner)
+        anywhere = np.ones((n_nodes, n_nodes), bool)
+        arcs = dependence.tree_arcs(data, None, anywhere, (), runner)
         found: list[Graph] = []
         for _ in range(_BLANK_ROUNDS):
             graph = self._best(factory.on(drawn(data, arcs, runner)), first, rules, runner)
@@ -129,12 +126,6 @@ class NetworkSearch:
             most_cells=np.array([factory.model(v).most_cells for v in range(n_nodes)], float),
             perfect=self.perfect,
         )
-
-
-def _with_one_class(data: Data) -> Data:
-    """Add a constant last node: dependence given that class is plain dependence."""
-    codes = np.vstack([data.codes, np.zeros(data.n_rows, np.int16)])
-    return Data((*data.variables, Variable("", (0,))), codes, data.weights)
 
 
 def _in_light_rows(data: Data) -> Data:
