@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from bnlearn_clr._cpd_factory.family import Family, NodeSpec
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
 from bnlearn_clr._cpd_factory.models import MODELS, resolve
 from bnlearn_clr._cpd_factory.models.base import LogisticModel, TableModel
-from bnlearn_clr._data.data import Counts, Data
+from bnlearn_clr._data.data import Counts, Dataset
 from bnlearn_clr._graph import Parents
 
 
@@ -32,17 +31,17 @@ class Factory:
     the one with only the parent `backoff`, or else with none.
     """
 
-    data: Data
+    data: Dataset
     specs: Sequence[NodeSpec]
     smoothing: float = 0.0
     backoff: int | None = None
     _fits: Cache = field(default_factory=_new_cache)
 
-    @cached_property
+    @property
     def total(self) -> float:
-        return float(self.data.weights.sum())
+        return self.data.total
 
-    def on(self, data: Data) -> "Factory":
+    def on(self, data: Dataset) -> "Factory":
         return replace(self, data=data, _fits=_new_cache())
 
     def merged(self) -> "Factory":

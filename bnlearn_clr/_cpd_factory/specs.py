@@ -8,7 +8,7 @@ from typing import Any
 from bnlearn_clr._base.messages import InputError, blaming
 from bnlearn_clr._cpd_factory.family import Family, NodeSpec
 from bnlearn_clr._cpd_factory.models import MODELS
-from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.data import Dataset
 from bnlearn_clr._knowledge import checks
 from bnlearn_clr._knowledge.interactions import read_interactions
 from bnlearn_clr._knowledge.knowledge import Knowledge
@@ -25,7 +25,7 @@ def read_models(model: Any, names: Names, where: str) -> dict[str, str]:
 
 
 def node_specs(
-    data: Data,
+    data: Dataset,
     knowledge: Knowledge,
     models: Mapping[str, str],
     prior: float | None,

@@ -7,11 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from bnlearn_clr._base.running import Runner
+from bnlearn_clr._cpd_factory.counting import count_families
 from bnlearn_clr._cpd_factory.counts import added
 from bnlearn_clr._cpd_factory.cpd import CPD, TableCPD
 from bnlearn_clr._cpd_factory.factory import Factory
-from bnlearn_clr._data.data import Counts, Data
-from bnlearn_clr._graph import Graph
+from bnlearn_clr._data.data import Counts, Data, Dataset
+from bnlearn_clr._graph import Graph, Parents
 from bnlearn_clr._inference.engine import Engine
 from bnlearn_clr._inference.hidden import guesses
 from bnlearn_clr._solvers.report import Solution, gain_left
@@ -24,6 +25,7 @@ _CLEAR_GAIN = 1e-3  # nats per row; starts that end this near each other found t
 _NEARLY_IMPOSSIBLE = 1e-30
 
 Round = tuple[list[CPD], list[Counts], float]
+Expected = tuple[list[Counts], float]
 
 
 def fit_families(
@@ -44,7 +46,7 @@ def fit_families(
         return _run_em(
             _best_rounds(factory, graph, earlier, hidden), factory, graph, runner, tolerance
         )
-    counts = with_earlier(runner.map(lambda family: data.counts(*family), families), earlier)
+    counts = with_earlier(count_families(data, families), earlier)
     return [factory.fit(child, parents, counts[child]) for child, parents in families], counts
 
 
@@ -53,7 +55,7 @@ def with_earlier(counts: list[Counts], earlier: Sequence[Counts]) -> list[Counts
 
 
 def em_rounds(
-    factory: Factory, graph: Graph, earlier: Sequence[Counts] = (), guess: Data | None = None
+    factory: Factory, graph: Graph, earlier: Sequence[Counts] = (), guess: Dataset | None = None
 ) -> Iterator[Round]:
     """Yield tables, the counts that they expect, and their log-likelihood, round after round.
 
@@ -62,15 +64,23 @@ def em_rounds(
     data, families = factory.data.merged(), list(enumerate(graph.parents))
     # A zero in the starting tables would stay a zero, so they always have a prior.
     start = Factory(data, [replace(spec, prior=spec.prior or 1.0) for spec in factory.specs])
-    counts = with_earlier([(guess or data).counts(*family) for family in families], earlier)
+    counts = with_earlier(count_families(guess or data, families), earlier)
     cpds = [start.from_counts(child, parents, counts[child]) for child, parents in families]
     while True:
         pairs = zip(cpds, factory.specs, strict=True)
         possible = [_without_zeros(cpd) if spec.expert else cpd for cpd, spec in pairs]
-        counts, likelihood = Engine(graph.parents, possible).expected_counts(data)
+        counts, likelihood = data.blocks.reduce(_pooled, _expected, graph.parents, possible)
         counts = with_earlier(counts, earlier)
         yield cpds, counts, likelihood
         cpds = [factory.from_counts(child, parents, counts[child]) for child, parents in families]
+
+
+def _expected(block: Data, parents: Sequence[Parents], cpds: Sequence[CPD]) -> Expected:
+    return Engine(parents, cpds).expected_counts(block)
+
+
+def _pooled(first: Expected, second: Expected) -> Expected:
+    return with_earlier(first[0], second[0]), first[1] + second[1]
 
 
 def _without_zeros(cpd: CPD) -> CPD:
@@ -110,7 +120,7 @@ def _run_em(
     # A fit that ran out of rounds within a thousand times its tolerance is as good as done.
     early = bool(changes[-1] < 1e3 * enough)
     ended = Solution(np.zeros(0), left, len(likelihoods) - 1, early)
-    blank = factory.data.codes.min(axis=1) < 0
+    blank = factory.data.n_blanks > 0
     return [
         _with_em_report(cpd, ended) if blank[[child, *graph.parents[child]]].any() else cpd
         for child, cpd in enumerate(cpds)

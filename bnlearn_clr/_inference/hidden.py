@@ -6,17 +6,21 @@ from dataclasses import replace
 import numpy as np
 
 from bnlearn_clr._cpd_factory.factory import Factory
-from bnlearn_clr._data.data import Counts, Data
+from bnlearn_clr._data.data import Counts, Data, Dataset
 from bnlearn_clr._graph import Graph
 
 _GUESSES = 6
+
+
+def never_shown(data: Dataset) -> list[int]:
+    return np.flatnonzero(data.n_blanks == data.n_rows).tolist()
 
 
 def undefined_nodes(factory: Factory, graph: Graph, earlier: Sequence[Counts]) -> list[int]:
     """The hidden nodes that link two others, and whose states nothing tells apart yet."""
     return [
         node
-        for node in np.flatnonzero((factory.data.codes < 0).all(axis=1)).tolist()
+        for node in never_shown(factory.data)
         if factory.data.variables[node].size > 1
         and len(graph.parents[node]) + graph.matrix[node].sum() > 1
         and not (earlier and earlier[node].weights.any())
@@ -30,7 +34,7 @@ def guesses(factory: Factory, graph: Graph, hidden: Sequence[int]) -> Iterator[D
     The first score rises with their levels, or as their signs say; the others are seeded. A guess
     depends on what its row holds, and not on the order of the rows.
     """
-    data, rng = factory.data.sorted(), np.random.default_rng(0)
+    data, rng = factory.data.gathered().sorted(), np.random.default_rng(0)
     shown = (data.codes >= 0).any(axis=1)
     for number in range(_GUESSES):
         codes = data.codes.copy()

@@ -10,6 +10,7 @@ import pandas as pd
 from bnlearn_clr._base.messages import InputError, listing, warn
 from bnlearn_clr._base.running import Runner, running
 from bnlearn_clr._cpd_factory.confidence import judged_specs
+from bnlearn_clr._cpd_factory.counting import count_families
 from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._cpd_factory.specs import spec_for_rows
@@ -18,7 +19,7 @@ from bnlearn_clr._data.frames import as_frame, as_weights
 from bnlearn_clr._data.weighting import weigh
 from bnlearn_clr._graph import Graph
 from bnlearn_clr._inference.em import fit_families, with_earlier
-from bnlearn_clr._inference.hidden import undefined_nodes
+from bnlearn_clr._inference.hidden import never_shown, undefined_nodes
 from bnlearn_clr._network.diagnostics import warn_of_local_fits
 from bnlearn_clr._network.expert_report import warn_of_expert
 from bnlearn_clr._network.learning.recipe import Recipe, recipe_of
@@ -52,15 +53,14 @@ def fit_with_recipe(
     data, families = factory.data, list(enumerate(graph.parents))
     before = None if earlier is None else recipe_of(earlier)
     counted = [] if earlier is None else [node.counts for node in earlier._nodes]
-    observed = [data.counts(*own) for own in families]
-    observed = with_earlier(observed, before.observed if before else ())
+    observed = with_earlier(count_families(data, families), before.observed if before else ())
     n_rows = factory.total + (counted[0].weights.sum() if counted else 0)
     asked = [factory.family(*own) for own in families]
     asked = [replace(family, spec=spec_for_rows(family, n_rows)) for family in asked]
     factory = Factory(data, judged_specs(asked, observed))
     undefined = undefined_nodes(factory, graph, counted)
     cpds, counts = fit_families(factory, graph, runner, earlier=counted, hidden=undefined)
-    hidden = {*np.flatnonzero((data.codes < 0).all(axis=1)).tolist()}
+    hidden = set(never_shown(data))
     if before and counted[0].weights.any():
         hidden &= before.hidden
     recipe = Recipe(tuple(factory.specs), tuple(observed), frozenset(hidden), weighting)
