@@ -23,6 +23,7 @@ from bnlearn_clr._estimators import decisions
 from bnlearn_clr._estimators.explaining import ExplainMixin
 from bnlearn_clr._estimators.exporting import ExportMixin
 from bnlearn_clr._estimators.matching import matched_frame
+from bnlearn_clr._estimators.predictor import Predictor
 from bnlearn_clr._estimators.training import read_training
 from bnlearn_clr._explain.explainer import Explainer
 from bnlearn_clr._explain.tallies import Tallies
@@ -40,12 +41,10 @@ from bnlearn_clr._network.records import to_records
 from bnlearn_clr._network.scores import ClassScores
 
 
-class NetworkClassifier(ExplainMixin, ExportMixin, ClassifierMixin, BaseEstimator):
+class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, BaseEstimator):
     _KIND: str
     _FITS_NO_ROWS = False
     _uncertainty: Uncertainty | None = None
-    costs: Any
-    decision: str
     class_prior: Any
     missing_values: Any
 
@@ -68,9 +67,7 @@ class NetworkClassifier(ExplainMixin, ExportMixin, ClassifierMixin, BaseEstimato
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the network's exact posterior, with a column for each of `classes_`."""
-        codes, _ = self._encode(X)
-        shares = self.network_._posterior(codes, self.network_._numbers[self.class_name_])
-        return shares[:, np.argsort(self._order())]
+        return self._shares(self._encode(X)[0])
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
         """Return the lower and upper ends of a credible interval around each of `predict_proba`.
@@ -183,12 +180,7 @@ class NetworkClassifier(ExplainMixin, ExportMixin, ClassifierMixin, BaseEstimato
         return knowledge
 
     def _adopt(self, network: Network, names: Names, results: Mapping[str, Any]) -> None:
-        self.network_, self.class_name_, self._columns = network, str(names.target), names.columns
-        self._names, classes = names, network._node(self.class_name_).variable.classes
-        self.class_order_ = np.array(
-            classes, None if isinstance(classes[0], int | float) else object
-        )
-        self.classes_ = np.sort(self.class_order_)
+        self._hold(network, names)
         self.dag_: nx.DiGraph = network.to_networkx()
         self.bin_edges_ = network.bin_edges
         self.n_features_in_ = len(names.columns)
@@ -208,25 +200,10 @@ class NetworkClassifier(ExplainMixin, ExportMixin, ClassifierMixin, BaseEstimato
     def _scores(self) -> ClassScores:
         return ClassScores(self.network_, self.network_._numbers[self.class_name_])
 
-    def _order(self) -> np.ndarray:
-        """The positions in `classes_` of the classes, from lowest to highest."""
-        return self.classes_.searchsorted(self.class_order_)
-
-    def _decide(self, shares: np.ndarray) -> np.ndarray:
-        classes, order = self.classes_.tolist(), self._order().tolist()
-        return self.classes_[decisions.decide(shares, classes, order, self.decision, self.costs)]
-
     def _encode(self, X: Any) -> tuple[np.ndarray, pd.Index]:
         check_is_fitted(self)
         frame = matched_frame(self, self._names, X)
         return self._codes(frame), frame.index
-
-    def _codes(self, frame: pd.DataFrame) -> np.ndarray:
-        network = self.network_
-        codes = np.zeros((len(network._nodes), len(frame)), np.int16)
-        for name, (_, column) in zip(self._columns, frame.items(), strict=True):
-            codes[network._numbers[name]] = network._node(name).variable.encode(column)
-        return codes
 
 
 def _plain(value: Any) -> Any:
