@@ -7,8 +7,8 @@ from functools import reduce
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import expit, logit, ndtri, softmax
 
+from bnlearn_clr._base.special import expit, softmax
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.records import checked_array, checked_logits, require
 from bnlearn_clr._network.scores import ClassScores, Tables
@@ -74,6 +74,8 @@ class TermUncertainty:
     def bounds(
         self, network: Network, target: int, codes: np.ndarray, shares: np.ndarray, level: float
     ) -> tuple[np.ndarray, np.ndarray]:
+        from scipy.special import logit, ndtri  # loading a model needs no scipy
+
         spread, n_draws = np.zeros(shares.shape), self.terms[0].draws.shape[1]
         width = max(n_draws * shares.shape[1], sum(network._engine.sizes))
         for first in range(0, len(shares), step := 1 + _BLOCK_NUMBERS // width):
