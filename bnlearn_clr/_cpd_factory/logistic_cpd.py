@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import expit, softmax
 
+from bnlearn_clr._base.special import expit, softmax
 from bnlearn_clr._cpd_factory.cpd import ROUNDING, normalized, settings_of, steps, with_shares
 from bnlearn_clr._solvers.report import Report
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from scipy.special import logsumexp, softmax
 
 from bnlearn_clr._base.limits import MAX_EXACT_SETTINGS
 from bnlearn_clr._base.messages import FitWarning, warn
+from bnlearn_clr._base.special import logsumexp, softmax
 from bnlearn_clr._cpd_factory.cpd import CPD, normalized, settings_of
 from bnlearn_clr._data.data import Counts, Data, group_rows
 from bnlearn_clr._graph import Parents, topological_order

@@ -38,7 +38,8 @@ class Tables:
         scores = np.zeros((codes.shape[1], self.sizes[target]))
         partial = np.zeros(codes.shape[1], bool)
         families = np.array([f for f in self.held if target in self.families[f]], np.int64)
-        add_families(*self._arrays(), families, codes, target, scores, partial)
+        add = add_families.for_steps(len(scores) * len(families) * (4 + scores.shape[1]))
+        add(*self._arrays(), families, codes, target, scores, partial)
         if partial.any():
             scores[partial] = self.eliminate(codes[:, partial], target)[0]
         return scores

@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-import networkx as nx
 import numpy as np
 
 from bnlearn_clr._base.limits import MAX_LATTICE_CELLS
@@ -91,6 +90,8 @@ def _curve_terms(cpd: LogisticCPD) -> list[Term] | None:
 
 def _grouped(terms: Sequence[Term], shape: Sequence[int]) -> list[Term] | None:
     """Add up the terms that share parents. None if some sum would be too large."""
+    import networkx as nx
+
     graph = nx.empty_graph(len(shape) - 1)
     for term in terms:
         nx.add_path(graph, term.parents)

@@ -5,16 +5,12 @@ and `offsets` into the flat `log_tables`. A node whose offset is negative has no
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numba
 import numpy as np
 
-from bnlearn_clr._kernels.compile import kernel
+from bnlearn_clr._kernels.compile import inlined, kernel
 
-# A real call would copy every array of `_Buckets`, which doubles the time of a row.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cpython_wrapper": True, "_nrt": False}
-_inlined = numba.njit(forceinline=True, **_OPTIONS)
 _WIDEST = 32  # a bucket of more hidden nodes than this would not fit in `work`
 
 
@@ -80,7 +76,7 @@ class _Buckets(NamedTuple):
     marked: np.ndarray
 
 
-@_inlined
+@inlined
 def _fill_buckets(
     b: _Buckets,
     offsets: np.ndarray,
@@ -121,7 +117,7 @@ def _fill_buckets(
     return constant
 
 
-@_inlined
+@inlined
 def _find_scope(b: _Buckets, v: int, room: int) -> int:
     """List the hidden nodes of a bucket, `v` first. Return their settings, or more than `room`."""
     n, width, span, f = len(b.sizes), 1, b.sizes[v], b.head[v]
@@ -142,7 +138,7 @@ def _find_scope(b: _Buckets, v: int, room: int) -> int:
     return span
 
 
-@_inlined
+@inlined
 def _set_strides(b: _Buckets, v: int, f: int) -> int:
     """Set the factor's stride for each node of the bucket; return its number of cells."""
     n, stride = len(b.sizes), 1
@@ -155,7 +151,7 @@ def _set_strides(b: _Buckets, v: int, f: int) -> int:
     return stride
 
 
-@_inlined
+@inlined
 def _sweep(
     b: _Buckets, v: int, work: np.ndarray, factor: np.ndarray, cell: int, scatter: bool
 ) -> None:
@@ -183,7 +179,7 @@ def _sweep(
             axis += 1
 
 
-@_inlined
+@inlined
 def _multiply(b: _Buckets, v: int, work: np.ndarray, log_tables: np.ndarray) -> None:
     n, f = len(b.sizes), b.head[v]
     for c in range(b.joints[v], b.cell[n + v]):
@@ -194,7 +190,7 @@ def _multiply(b: _Buckets, v: int, work: np.ndarray, log_tables: np.ndarray) -> 
         f = b.link[f]
 
 
-@_inlined
+@inlined
 def _sum_out(work: np.ndarray, joint: int, message: int, size: int, keep: bool) -> None:
     """Write the log-sums over the fastest axis. With `keep`, the joint becomes a conditional."""
     for cell in range((message - joint) // size):
@@ -211,7 +207,7 @@ def _sum_out(work: np.ndarray, joint: int, message: int, size: int, keep: bool) 
                 work[at + k] /= total
 
 
-@_inlined
+@inlined
 def _pass_on(b: _Buckets, v: int) -> None:
     """Put a bucket's message in the bucket of its first node."""
     bucket, message = b.scopes[v, 1], len(b.sizes) + v
@@ -221,7 +217,7 @@ def _pass_on(b: _Buckets, v: int) -> None:
     b.link[message], b.head[bucket] = b.head[bucket], message
 
 
-@_inlined
+@inlined
 def _share_out(b: _Buckets, v: int, work: np.ndarray, weight: float, counts: np.ndarray) -> None:
     """Turn a bucket's conditional into expected counts, and hand them to each of its factors.
 
@@ -241,7 +237,7 @@ def _share_out(b: _Buckets, v: int, work: np.ndarray, weight: float, counts: np.
         f = b.link[f]
 
 
-@_inlined
+@inlined
 def _run(
     b: _Buckets,
     offsets: np.ndarray,
