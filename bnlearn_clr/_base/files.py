@@ -22,6 +22,16 @@ FilePath = str | os.PathLike[str]
 _DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(dev|proc/\w+)/fd/\d+")
 
 
+def check_readable(path: Path) -> None:
+    """Refuse what cannot be a data file."""
+    if not path.exists():
+        raise FileNotFoundError(f"Cannot read {path}: there is no such file.")
+    if not path.is_file():
+        kind = "a folder" if path.is_dir() else "a pipe or a device, which cannot be read twice"
+        raise OSError(f"Cannot read {path}: it is {kind}.")
+    path.open("rb").close()
+
+
 def check_writable(path: FilePath) -> None:
     """Refuse a destination that `open` would refuse."""
     path = Path(path)

@@ -1,4 +1,4 @@
-"""The command line. A command's module is imported only to run it, so that --help is instant."""
+"""The command line. A command's module is imported only to run it, once its paths are checked."""
 
 import io
 import os
@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from bnlearn_clr._cli.parser import make_parser
+from bnlearn_clr._cli.paths import check_paths
 from bnlearn_clr._cli.wording import describe, plain_warnings, say
 
 # What a shell reports for a program that Ctrl-C, or a closed pipe, has killed.
@@ -23,6 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
+        check_paths(options)
         with plain_warnings(options.command):
             status = import_module(f"{__name__}.{options.command}").main(options)
         sys.stdout.flush()

@@ -4,14 +4,12 @@ import sys
 from argparse import Namespace
 
 from bnlearn_clr._cli.inputs import open_model
-from bnlearn_clr._cli.outputs import check_destination
 from bnlearn_clr._estimators.exporting import PAGES, SQL
 from bnlearn_clr._io.networks import needs_tables
 from bnlearn_clr._network.network import Network
 
 
 def main(options: Namespace) -> None:
-    check_destination(options.out, options.model)
     model, scores = open_model(options.model), options.out.suffix.lower() in (SQL, *PAGES)
     given = {key: own for key in ("table", "dialect", "keep") if (own := getattr(options, key))}
     if isinstance(model, Network) and (scores or given):

@@ -8,7 +8,7 @@ from typing import Any
 
 from bnlearn_clr._base.messages import warn
 from bnlearn_clr._cli.inputs import by_name
-from bnlearn_clr._cli.outputs import arc_lines, check_model_destination, expert_lines
+from bnlearn_clr._cli.outputs import arc_lines, expert_lines
 from bnlearn_clr._cli.parser import reading_options
 from bnlearn_clr._runs import models
 from bnlearn_clr._runs.config import read_change
@@ -25,7 +25,6 @@ _ONLY_NETWORKS = ("arcs", "expert", "confidence", "fixed")
 def main(options: Namespace) -> None:
     spec = _model(options)
     (models if spec.has_class else preparing).check_names("", spec)
-    check_model_destination(options.out, options.data, *map(Path, filter(None, [spec.expert])))
     dataset = load_dataset("", "", _dataset(options), options.data)
     if not spec.has_class:
         dataset = preparing.with_experts(dataset, {"": spec}, Path())
@@ -64,7 +63,7 @@ def _model(options: Namespace) -> ModelSpec:
 def _network_arguments(options: Namespace) -> dict[str, Any]:
     given = {key: own for key in _ONLY_NETWORKS if (own := getattr(options, key))}
     if options.expert is not None:
-        Path(options.expert).stat()  # if it is absent, say so with no word of a config
+        given["expert"] = str(options.expert)
     if options.confidence is not None:
         given["confidence"] = typed(options.confidence)
     return given

@@ -76,13 +76,13 @@ def _class_lines(dataset: Dataset) -> Iterator[str]:
     yield "  formats: [bif]  # or html for a calculator, sql, xmlbif, net, xdsl, dot"
 
 
-def _network_lines(dataset: Dataset, expert: Network | None, file: str) -> Iterator[str]:
+def _network_lines(dataset: Dataset, expert: Network | None, file: Path) -> Iterator[str]:
     if dataset.n_train < 2:
         raise ValueError("With one row, none can be held out. Use bnlearn-clr fit.")
     yield "models:"
     if expert is not None:
         yield from ("  combined:", "    type: network")
-        yield f"    expert: {inline(str(Path(file).absolute()))}"
+        yield f"    expert: {inline(str(file.absolute()))}"
         yield "    confidence: auto  # or how many rows each of its tables is worth"
         yield f"    # fixed: {inline(list(expert.nodes[:1]))}  # these keep the expert's table"
         signs = {f"{parent} -> {child}": "+" for parent, child in expert.arcs[:_MOST_HINTS]}

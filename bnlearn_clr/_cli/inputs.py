@@ -5,13 +5,14 @@ from typing import Any
 
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._estimators.loading import load
-from bnlearn_clr._network.reading import read_network
 
 _NETWORK_FILES = (".bif", ".xmlbif", ".bifxml", ".xml", ".net", ".xdsl")
 
 
 def open_model(path: Path) -> Any:
     """A saved model, or another program's network."""
+    from bnlearn_clr._network.reading import read_network
+
     with path.open("rb") as file:  # a model may have been saved under any ending
         is_saved = file.read(2) == b"PK"
     return (

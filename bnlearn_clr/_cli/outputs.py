@@ -1,27 +1,6 @@
 """What several commands do with their results."""
 
-from pathlib import Path
 from typing import Any
-
-from bnlearn_clr._base.files import check_writable
-
-_EXPORTS = (".bif", ".xmlbif", ".bifxml", ".net", ".xdsl", ".dot", ".sql", ".html")
-
-
-def check_destination(out: Path, *inputs: Path) -> None:
-    """Refuse, before any work, a file that cannot be written or that is an input."""
-    check_writable(out)
-    if out.exists() and any(own.exists() and out.samefile(own) for own in inputs):
-        raise ValueError(f"Writing {out} would destroy an input. Choose another file.")
-
-
-def check_model_destination(out: Path, *inputs: Path) -> None:
-    check_destination(out, *inputs)
-    if out.suffix.lower() in _EXPORTS:
-        raise ValueError(
-            "A model is saved in its own format, as in --out model.bnc. "
-            f"Then: bnlearn-clr export model.bnc {out}"
-        )
 
 
 def expert_lines(network: Any) -> list[str]:

@@ -215,6 +215,7 @@ def _training_data(parser: ArgumentParser) -> None:
 def _expert(parser: Any) -> None:
     parser.add_argument(
         "--expert",
+        type=Path,
         metavar="FILE",
         help="arcs and tables to start from: a .bif, .xmlbif, .net or .xdsl file",
     )

@@ -13,13 +13,13 @@ import pandas as pd
 from bnlearn_clr._base.files import replacing
 from bnlearn_clr._base.messages import listing
 from bnlearn_clr._cli.inputs import holds_text
-from bnlearn_clr._cli.outputs import check_destination
 from bnlearn_clr._cli.parser import reading_options
 from bnlearn_clr._data.spelling import near_names
 from bnlearn_clr._data.variable import Variable
-from bnlearn_clr._estimators.loading import load
+from bnlearn_clr._estimators.loading import read_model
 from bnlearn_clr._io.tables import read_chunks, write_csv
 from bnlearn_clr._knowledge import checks
+from bnlearn_clr._network.network import Network
 from bnlearn_clr._runs.problems import unknown_column
 
 
@@ -30,14 +30,13 @@ def main(options: Namespace) -> None:
         checks.whole(options.reasons, "--reasons", 1)
     elif options.towards is not None:
         raise ValueError("--towards names the class of --reasons. Add --reasons.")
-    if options.out is not None:
-        check_destination(options.out, options.model, options.data)
-    model = load(options.model)
-    if not hasattr(model, "predict_proba"):
+    saved = read_model(options.model)
+    if isinstance(saved, Network):
         raise ValueError(
             f"{options.model} holds a network with no class, so it cannot predict. "
             "Ask it with bnlearn-clr query."
         )
+    model = saved if options.interval is None and options.reasons is None else saved.estimator()
     variables = [model.network_._node(name).variable for name in model._columns]
     with _output(options.out) as file:
         for number, chunk in enumerate(_chunks(options, variables)):
@@ -81,10 +80,10 @@ def _refuse_absent(variables: list[Variable], chunk: pd.DataFrame, path: Path) -
 
 def _predictions(model: Any, chunk: pd.DataFrame, options: Namespace) -> pd.DataFrame:
     X = chunk.reindex(columns=list(model._columns))
-    if not hasattr(model, "feature_names_in_"):
+    if not model._names.own_names:
         X.columns = model._names.labels or range(X.shape[1])
     try:
-        proba = model.predict_proba(X)
+        proba = model._shares(model._codes(X))
         ends = None if options.interval is None else model.predict_interval(X, options.interval)
     except ValueError as error:
         first = chunk.index[0] if len(chunk) else 0

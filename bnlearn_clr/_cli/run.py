@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from bnlearn_clr._cli.outputs import arc_lines
 from bnlearn_clr._cli.wording import say
 from bnlearn_clr._runs.config import load_config
+from bnlearn_clr._runs.paths import check_files
 
 if TYPE_CHECKING:
     from bnlearn_clr._runs.results import Final, Results
@@ -22,6 +23,8 @@ def main(options: Namespace) -> int:
         options.set if options.jobs is None else [*options.set, f"parallel.n_jobs={options.jobs}"]
     )
     config, source = load_config(options.config, changes, options.data)
+    with source.explaining():
+        check_files(config, source.path.parent)
     # Imported late, so that a typo in the config is reported at once.
     from bnlearn_clr._runs.run import plan, run
 

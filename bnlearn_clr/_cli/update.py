@@ -6,7 +6,7 @@ from functools import partial
 
 from bnlearn_clr._base.messages import warn
 from bnlearn_clr._cli.inputs import check_confidence, holds_text, open_model
-from bnlearn_clr._cli.outputs import check_model_destination, expert_lines
+from bnlearn_clr._cli.outputs import expert_lines
 from bnlearn_clr._cli.parser import reading_options
 from bnlearn_clr._io.tables import read_chunks
 from bnlearn_clr._network.network import Network
@@ -16,7 +16,6 @@ from bnlearn_clr._runs.schema import DatasetSpec
 
 
 def main(options: Namespace) -> None:
-    check_model_destination(options.out, options.model, options.data)
     network = open_model(options.model)
     if not isinstance(network, Network):
         raise ValueError(f"{options.model} is a classifier. Fit it again, on all the rows.")

@@ -18,6 +18,7 @@ from bnlearn_clr._knowledge import checks
 from bnlearn_clr._knowledge.target import learn_target
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._runs.notes import collecting
+from bnlearn_clr._runs.paths import existing, locate
 from bnlearn_clr._runs.problems import ConfigError, at, unknown_column
 from bnlearn_clr._runs.schema import DatasetSpec, Reading
 
@@ -76,17 +77,6 @@ def load_datasets(specs: Mapping[str, DatasetSpec], base: Path) -> list[Dataset]
                 test = None if spec.test is None else locate(spec.test, base)
                 found[name] = load_dataset(name, entry, spec, path, test)
     return list(found.values())
-
-
-def locate(path: str, base: Path) -> Path:
-    return base / (Path.home() / path[2:] if path.startswith("~/") else Path(path))
-
-
-def existing(given: str, base: Path) -> Path:
-    if not (path := locate(given, base)).exists():
-        hint = "" if Path(given).is_absolute() else " Paths are relative to the config."
-        raise FileNotFoundError(f"There is no file or folder {path}.{hint}")
-    return path
 
 
 def _files(entry: str, spec: DatasetSpec, path: Path) -> list[tuple[str, Path]]:

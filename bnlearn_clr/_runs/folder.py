@@ -21,8 +21,9 @@ from bnlearn_clr import __version__
 from bnlearn_clr._base.files import replacing, write_text
 from bnlearn_clr._estimators.loading import load
 from bnlearn_clr._runs import strict_yaml
-from bnlearn_clr._runs.data import Dataset, locate
+from bnlearn_clr._runs.data import Dataset
 from bnlearn_clr._runs.fits import Job, Outcome
+from bnlearn_clr._runs.paths import locate
 from bnlearn_clr._runs.schema import Config
 
 FORMAT = "bnlearn-clr run"

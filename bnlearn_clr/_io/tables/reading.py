@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from bnlearn_clr._base.files import FilePath
+from bnlearn_clr._base.files import FilePath, check_readable
 from bnlearn_clr._base.messages import InputError
 from bnlearn_clr._io.tables import arff, delimited, excel, parquet
 from bnlearn_clr._io.tables.options import Options, is_count
@@ -76,11 +76,7 @@ def _names(columns: Iterable[str]) -> tuple[str, ...]:
 
 
 def _read(path: Path, options: Options, rows: int | None) -> Iterator[pd.DataFrame]:
-    if not path.exists():
-        raise FileNotFoundError(f"Cannot read {path}: there is no such file.")
-    if not path.is_file():
-        kind = "a folder" if path.is_dir() else "a pipe or a device, which cannot be read twice"
-        raise OSError(f"Cannot read {path}: it is {kind}.")
+    check_readable(path)
     start = 0
     try:
         for frame in _frames(path, options, rows):

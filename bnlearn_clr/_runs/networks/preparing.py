@@ -9,10 +9,11 @@ from bnlearn_clr._base.running import running
 from bnlearn_clr._knowledge.names import Names, as_mapping
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.reading import read_network
-from bnlearn_clr._runs.data import Dataset, existing, sha256
+from bnlearn_clr._runs.data import Dataset, sha256
 from bnlearn_clr._runs.models import blame, tried_choices
 from bnlearn_clr._runs.networks.fitting import LEARNED, SEARCH_KEYS, TABLE_KEYS, Fitter
 from bnlearn_clr._runs.notes import collecting
+from bnlearn_clr._runs.paths import existing
 from bnlearn_clr._runs.problems import ConfigError, at
 from bnlearn_clr._runs.schema import Knowledge, ModelSpec
 
