@@ -1,12 +1,22 @@
 """Arithmetic on a family's counts, which never writes out its table."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from bnlearn_clr._cpd_factory.sampled import SampledCounts
 from bnlearn_clr._data.data import Counts
 
 
 def scaled(counts: Counts, factor: float) -> Counts:
-    return Counts(counts.settings, factor * counts.weights)
+    return reweighted(counts, factor * counts.weights, factor)
+
+
+def reweighted(counts: Counts, weights: np.ndarray, factor: float) -> Counts:
+    """With these weights, which are its own times the factor, for all states or the first ones."""
+    if isinstance(counts, SampledCounts):
+        return replace(counts, weights=weights, scale=factor * counts.scale)
+    return Counts(counts.settings, weights)
 
 
 def added(first: Counts, second: Counts) -> Counts:

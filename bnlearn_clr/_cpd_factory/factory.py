@@ -8,6 +8,7 @@ import numpy as np
 
 from bnlearn_clr._base.cache import Cache
 from bnlearn_clr._cpd_factory.combining import combination
+from bnlearn_clr._cpd_factory.counting import count_families
 from bnlearn_clr._cpd_factory.counts import scaled
 from bnlearn_clr._cpd_factory.cpd import CPD, TableCPD, normalized
 from bnlearn_clr._cpd_factory.dirichlet import JEFFREYS, departure, dirichlet_draw
@@ -15,6 +16,8 @@ from bnlearn_clr._cpd_factory.family import Family, NodeSpec
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
 from bnlearn_clr._cpd_factory.models import MODELS, resolve
 from bnlearn_clr._cpd_factory.models.base import LogisticModel, TableModel
+from bnlearn_clr._cpd_factory.wide import sampled_counts, showing
+from bnlearn_clr._data import sharded
 from bnlearn_clr._data.data import Counts, Dataset
 from bnlearn_clr._graph import Parents
 
@@ -62,11 +65,32 @@ class Factory:
         """The parents of the family that smoothing leans on."""
         return tuple(parent for parent in parents if parent == self.backoff)
 
+    def is_wide(self, child: int, parents: Parents) -> bool:
+        """Whether its counts could grow with the rows, so that its loss is summed over blocks.
+
+        An expert's table is judged setting by setting, which takes the whole counts.
+        """
+        if len(self.data.blocks) == 1 or self.specs[child].expert:
+            return False
+        if math.prod(self.data.shape(parents)) <= sharded.BLOCK_ROWS:
+            return False
+        return isinstance(resolve(self.family(child, parents), self.total)[0], LogisticModel)
+
+    def counts(self, families: Sequence[tuple[int, Parents]]) -> list[Counts]:
+        """The counts of each (child, parents); for a wide family, a sample that reads the rest."""
+        narrow = [own for own in families if not self.is_wide(*own)]
+        found = dict(zip(narrow, count_families(self.data, narrow), strict=True))
+        return [found.get(own) or self._sampled(*own) for own in families]
+
+    def _sampled(self, child: int, parents: Parents) -> Counts:
+        rows, nodes = showing(self.data, (*parents, child))
+        return sampled_counts(rows, nodes, self.family(child, parents))
+
     def fit(self, child: int, parents: Parents, counts: Counts | None = None) -> CPD:
         """`counts` are the family's, where the caller has them already."""
+        family = child, parents
         return self._fits.get(
-            (child, parents),
-            lambda: self.from_counts(child, parents, counts or self.data.counts(child, parents)),
+            family, lambda: self.from_counts(*family, counts or self.counts([family])[0])
         )
 
     def from_counts(self, child: int, parents: Parents, counts: Counts) -> CPD:

@@ -11,7 +11,9 @@ from bnlearn_clr._cpd_factory.counting import count_families
 from bnlearn_clr._cpd_factory.counts import added
 from bnlearn_clr._cpd_factory.cpd import CPD, TableCPD
 from bnlearn_clr._cpd_factory.factory import Factory
+from bnlearn_clr._cpd_factory.wide import as_rows, kept, sampled_counts
 from bnlearn_clr._data.data import Counts, Data, Dataset
+from bnlearn_clr._data.sharded import ShardedData
 from bnlearn_clr._graph import Graph, Parents
 from bnlearn_clr._inference.engine import Engine
 from bnlearn_clr._inference.hidden import guesses
@@ -25,7 +27,8 @@ _CLEAR_GAIN = 1e-3  # nats per row; starts that end this near each other found t
 _NEARLY_IMPOSSIBLE = 1e-30
 
 Round = tuple[list[CPD], list[Counts], float]
-Expected = tuple[list[Counts], float]
+Expected = tuple[dict[int, Counts], float]
+"""Expected counts by node, and the log-likelihood of what the rows show."""
 
 
 def fit_families(
@@ -42,16 +45,21 @@ def fit_families(
     """
     data, families = factory.data, list(enumerate(graph.parents))
     data.refuse_large_tables(own for own in families if factory.is_frequency(own[0]))
-    if not data.complete:
-        return _run_em(
-            _best_rounds(factory, graph, earlier, hidden), factory, graph, runner, tolerance
-        )
-    counts = with_earlier(count_families(data, families), earlier)
-    return [factory.fit(child, parents, counts[child]) for child, parents in families], counts
+    if data.complete:
+        counts = observed_counts(factory, graph, earlier)
+        cpds = [factory.fit(child, parents, counts[child]) for child, parents in families]
+    else:
+        rounds = _best_rounds(factory, graph, earlier, hidden)
+        cpds, counts = _run_em(rounds, factory, graph, runner, tolerance)
+    return cpds, list(map(kept, counts, cpds))
 
 
-def with_earlier(counts: list[Counts], earlier: Sequence[Counts]) -> list[Counts]:
-    return list(map(added, counts, earlier)) if earlier else counts
+def observed_counts(factory: Factory, graph: Graph, earlier: Sequence[Counts]) -> list[Counts]:
+    """Of the rows that show each whole family. Only whole counts can be added to `earlier` ones."""
+    families = list(enumerate(graph.parents))
+    if not earlier:
+        return factory.counts(families)
+    return list(map(added, count_families(factory.data, families), earlier))
 
 
 def em_rounds(
@@ -64,23 +72,53 @@ def em_rounds(
     data, families = factory.data.merged(), list(enumerate(graph.parents))
     # A zero in the starting tables would stay a zero, so they always have a prior.
     start = Factory(data, [replace(spec, prior=spec.prior or 1.0) for spec in factory.specs])
-    counts = with_earlier(count_families(guess or data, families), earlier)
+    counts = observed_counts(start.on(guess or data), graph, earlier)
+    wide = [] if earlier else [child for child, own in families if start.is_wide(child, own)]
     cpds = [start.from_counts(child, parents, counts[child]) for child, parents in families]
     while True:
         pairs = zip(cpds, factory.specs, strict=True)
         possible = [_without_zeros(cpd) if spec.expert else cpd for cpd, spec in pairs]
-        counts, likelihood = data.blocks.reduce(_pooled, _expected, graph.parents, possible)
-        counts = with_earlier(counts, earlier)
+        counts, likelihood = _expected_counts(start, graph.parents, possible, wide)
+        counts = list(map(added, counts, earlier)) if earlier else counts
         yield cpds, counts, likelihood
         cpds = [factory.from_counts(child, parents, counts[child]) for child, parents in families]
 
 
+def _expected_counts(
+    factory: Factory, parents: Sequence[Parents], cpds: Sequence[CPD], wide: Sequence[int]
+) -> tuple[list[Counts], float]:
+    """Those of the `wide` nodes stay beside their blocks, as rows with fractional weights."""
+    data = factory.data
+    if not wide:
+        counts, likelihood = data.blocks.reduce(_pooled, _expected, parents, cpds)
+        return list(counts.values()), likelihood
+    parts = data.blocks.map(_expected_apart, parents, cpds, wide)
+    counts, likelihood = parts.reduce(_pooled, lambda part: part[0])
+    for node in wide:
+        family = factory.family(node, parents[node])
+        rows = ShardedData(
+            (*family.parents, family.child), parts.map(lambda part, v: part[1][v], node)
+        )
+        counts[node] = sampled_counts(rows, tuple(range(len(rows.sizes))), family)
+    return [counts[node] for node in range(len(parents))], likelihood
+
+
 def _expected(block: Data, parents: Sequence[Parents], cpds: Sequence[CPD]) -> Expected:
-    return Engine(parents, cpds).expected_counts(block)
+    counts, likelihood = Engine(parents, cpds).expected_counts(block)
+    return dict(enumerate(counts)), likelihood
+
+
+def _expected_apart(
+    block: Data, parents: Sequence[Parents], cpds: Sequence[CPD], wide: Sequence[int]
+) -> tuple[Expected, dict[int, Data]]:
+    (counts, likelihood), rows = _expected(block, parents, cpds), {}
+    for node in wide:
+        rows[node] = as_rows(counts.pop(node), [block.variables[v] for v in (*parents[node], node)])
+    return (counts, likelihood), rows
 
 
 def _pooled(first: Expected, second: Expected) -> Expected:
-    return with_earlier(first[0], second[0]), first[1] + second[1]
+    return {v: added(own, second[0][v]) for v, own in first[0].items()}, first[1] + second[1]
 
 
 def _without_zeros(cpd: CPD) -> CPD:

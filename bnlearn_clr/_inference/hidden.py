@@ -7,6 +7,7 @@ import numpy as np
 
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._data.data import Counts, Data, Dataset
+from bnlearn_clr._data.sharded import BLOCK_ROWS
 from bnlearn_clr._graph import Graph
 
 _GUESSES = 6
@@ -29,12 +30,12 @@ def undefined_nodes(factory: Factory, graph: Graph, earlier: Sequence[Counts]) -
 
 
 def guesses(factory: Factory, graph: Graph, hidden: Sequence[int]) -> Iterator[Data]:
-    """Yield the rows, with each hidden node filled in by cutting a score of its neighbours.
+    """Yield the rows, or a sample, with each hidden node filled in by a score of its neighbours.
 
     The first score rises with their levels, or as their signs say; the others are seeded. A guess
     depends on what its row holds, and not on the order of the rows.
     """
-    data, rng = factory.data.gathered().sorted(), np.random.default_rng(0)
+    data, rng = factory.data.sample(BLOCK_ROWS).sorted(), np.random.default_rng(0)
     shown = (data.codes >= 0).any(axis=1)
     for number in range(_GUESSES):
         codes = data.codes.copy()

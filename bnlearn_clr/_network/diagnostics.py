@@ -4,9 +4,12 @@ import numpy as np
 
 from bnlearn_clr._base.messages import FitWarning, listing, warn
 from bnlearn_clr._cpd_factory.contradictions import contradicted
+from bnlearn_clr._cpd_factory.counts import scaled
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._cpd_factory.family import Family
-from bnlearn_clr._data.data import Counts
+from bnlearn_clr._data import sharded
+from bnlearn_clr._data.data import Counts, Dataset
+from bnlearn_clr._graph import Parents
 from bnlearn_clr._network.network import Network
 
 
@@ -33,8 +36,16 @@ def warn_of_local_fits(factory: Factory, network: Network) -> None:
     warn_of_statuses(network)
     for child, node in enumerate(network._nodes):
         if any(node.signs):
-            fitted = node.cpd.probabilities(node.counts.settings.T)
-            warn_of_contradictions(factory.family(child, node.parents), node.counts, fitted)
+            is_wide = factory.is_wide(child, node.parents)
+            counts = _fair_sample(factory.data, child, node.parents) if is_wide else node.counts
+            fitted = node.cpd.probabilities(counts.settings.T)
+            warn_of_contradictions(factory.family(child, node.parents), counts, fitted)
+
+
+def _fair_sample(data: Dataset, child: int, parents: Parents) -> Counts:
+    """A test must not take a sampled row for the many that it stands for."""
+    counts = data.sample(sharded.BLOCK_ROWS).counts(child, parents)
+    return scaled(counts, min(sharded.BLOCK_ROWS / data.total, 1.0))
 
 
 def warn_of_contradictions(family: Family, counts: Counts, fitted: np.ndarray) -> None:

@@ -11,6 +11,7 @@ from scipy.linalg import block_diag
 from scipy.special import expit
 
 from bnlearn_clr._base.messages import InputError, SignError, listing
+from bnlearn_clr._cpd_factory.counts import reweighted
 from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.family import Family, NodeSpec
 from bnlearn_clr._data.data import Counts
@@ -67,12 +68,12 @@ class SolvedModel(TableModel):
     takes_signs = True
 
     @abstractmethod
-    def solve(self, family: Family, settings: np.ndarray, weights: np.ndarray) -> CPD:
-        """`settings` is (settings, parents), and `weights` is (settings, levels of the child)."""
+    def solve(self, family: Family, counts: Counts) -> CPD:
+        """The `counts` are those of the child's levels alone."""
 
     def fit(self, family: Family, counts: Counts) -> CPD:
-        scaled, weights, _ = _rescaled(family, counts.weights)
-        return _with_outside(self.solve(scaled, counts.settings, weights), family, counts)
+        scaled, levels, _ = _rescaled(family, counts)
+        return _with_outside(self.solve(scaled, levels), family, counts)
 
 
 @dataclass(frozen=True)
@@ -91,10 +92,10 @@ class LogisticModel(SolvedModel):
     """A model with few enough variables for their posterior to be nearly normal."""
 
     @abstractmethod
-    def optimum(self, family: Family, settings: np.ndarray, weights: np.ndarray) -> Optimum: ...
+    def optimum(self, family: Family, counts: Counts) -> Optimum: ...
 
-    def solve(self, family: Family, settings: np.ndarray, weights: np.ndarray) -> CPD:
-        optimum = self.optimum(family, settings, weights)
+    def solve(self, family: Family, counts: Counts) -> CPD:
+        optimum = self.optimum(family, counts)
         return optimum.build(optimum.point)
 
     def draws(
@@ -141,8 +142,8 @@ class LogisticModel(SolvedModel):
         return expit(np.log(fitted / rest) - fall)
 
     def _posterior(self, family: Family, counts: Counts) -> tuple[Optimum, Iterator[Expansion]]:
-        scaled, weights, scale = _rescaled(family, counts.weights)
-        optimum = self.optimum(scaled, counts.settings, weights)
+        scaled, levels, scale = _rescaled(family, counts)
+        optimum = self.optimum(scaled, levels)
         return optimum, (part.times(scale) for part in optimum.expansions())
 
 
@@ -155,16 +156,16 @@ def _with_outside(cpd: CPD, family: Family, counts: Counts) -> CPD:
     return cpd.with_outside(tuple((totals[family.n_levels :] / totals.sum()).tolist()))
 
 
-def _rescaled(family: Family, weights: np.ndarray) -> tuple[Family, np.ndarray, float]:
+def _rescaled(family: Family, counts: Counts) -> tuple[Family, Counts, float]:
     """Scale the rows and the prior alike, into the range that the ridge and tolerances suit.
 
-    That leaves the optimum where it is. Returns the weights of the levels, and their divisor.
+    That leaves the optimum where it is. Returns the counts of the levels, and their divisor.
     """
-    strength = family.spec.prior or 0
+    strength, weights = family.spec.prior or 0, counts.weights
     largest, total = max(weights.max(initial=0), strength), weights.sum() + strength
     scale = max(min(largest, 1.0), total / _MOST_WEIGHT)
     levels = np.ascontiguousarray(weights[:, : family.n_levels])
     if scale in (0, 1):
-        return family, levels, 1.0
+        return family, reweighted(counts, levels, 1.0), 1.0
     spec = replace(family.spec, prior=float(strength / scale) or None)
-    return replace(family, spec=spec), levels / scale, scale
+    return replace(family, spec=spec), reweighted(counts, levels / scale, 1 / scale), scale

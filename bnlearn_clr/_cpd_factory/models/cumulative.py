@@ -1,6 +1,7 @@
 """`m2`, `m2a`, `m2b` and `m3`: each logit P(Y > j) is an intercept plus a term per parent."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -13,6 +14,7 @@ from bnlearn_clr._cpd_factory.models.base import LogisticModel, Optimum, TableMo
 from bnlearn_clr._cpd_factory.models.constraints import Problem
 from bnlearn_clr._cpd_factory.models.design import (
     Design,
+    Loss,
     count_coefficients,
     count_columns,
     refuse_many_coefficients,
@@ -20,6 +22,7 @@ from bnlearn_clr._cpd_factory.models.design import (
 from bnlearn_clr._cpd_factory.models.margins import MarginRegion, margin_region, reach_margins
 from bnlearn_clr._cpd_factory.models.separation import is_separable
 from bnlearn_clr._cpd_factory.models.softmax import Softmax
+from bnlearn_clr._data.data import Counts
 from bnlearn_clr._kernels.cumulative import cumulative_loss
 from bnlearn_clr._knowledge.interactions import Interaction
 from bnlearn_clr._knowledge.margins import MARGINS
@@ -52,14 +55,14 @@ class Cumulative(LogisticModel):
         n_shared = sum(family.n_steps) if family.spec.monotone_likelihood_ratio else 0
         return count_coefficients(family, count_columns(family) - n_shared, n_shared)
 
-    def optimum(self, family: Family, settings: np.ndarray, weights: np.ndarray) -> Optimum:
+    def optimum(self, family: Family, counts: Counts) -> Optimum:
         if self.name == "m2a" and family.n_levels != 2:
             raise ValueError(
                 f"'m2a' is for two levels, but {family.child.name!r} has {family.n_levels}. "
                 "Use 'm2' or 'm3'."
             )
         refuse_many_coefficients(family, family.n_levels - 1)
-        return _fit(family, self.name, settings, weights)
+        return _fit(family, self.name, counts)
 
 
 class Automatic(Cumulative):
@@ -88,12 +91,17 @@ class _Loss:
     penalty: Quadratic
     gaps: Matrix
     barrier_weights: np.ndarray
+    remainder: Loss | None = None
 
     def expand(self, point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         value, gradient, hessian = self.penalty.expand(point)
         half = np.zeros_like(hessian)
         value += cumulative_loss(*self.rows, point, gradient, half)
         hessian = hessian + half + half.T
+        if self.remainder and value < np.inf:
+            more, slopes = self.remainder(point)
+            value += more
+            gradient += slopes
         if self.barrier_weights.size:
             rest = -np.expm1(-(self.gaps @ point))
             pull = self.barrier_weights * (1 - rest) / rest
@@ -103,14 +111,14 @@ class _Loss:
         return value, gradient, hessian
 
 
-def _fit(family: Family, model: str, settings: np.ndarray, weights: np.ndarray) -> Optimum:
-    design, strength = Design(family), family.spec.prior
+def _fit(family: Family, model: str, counts: Counts) -> Optimum:
+    design, strength, weights = Design(family), family.spec.prior, counts.weights
     n_levels = weights.shape[1]
     totals = weights.sum(axis=0) + max(1.0, 1e-3 * weights.sum())
     intercepts = -logit(np.cumsum(totals)[:-1] / totals.sum())
     problem = Problem(design, model, family.spec.monotone_likelihood_ratio, intercepts)
     region, start = _feasible(problem)
-    matrix = design.matrix(settings)
+    matrix = design.matrix(counts.settings)
     pseudo_rows = np.full(n_levels, (strength or 0) * prior.PSEUDO_ROWS / n_levels)
     variables = problem.parameter_index.astype(np.uint32).take(matrix.indices, axis=1)
     rows = (
@@ -119,7 +127,9 @@ def _fit(family: Family, model: str, settings: np.ndarray, weights: np.ndarray) 
         matrix.data,
         np.vstack([weights, pseudo_rows]),
     )
-    loss = _Loss(rows, _penalty(problem, strength), *_gap_barrier(problem, strength))
+    remainder = design.remainder(counts, cumulative=True)
+    remainder = remainder and partial(_by_variable, remainder, problem.parameter_index)
+    loss = _Loss(rows, _penalty(problem, strength), *_gap_barrier(problem, strength), remainder)
     solution = minimize(loss, region, start)
     coefficients = solution.point[problem.parameter_index]
     separable = strength is None and _separable(problem, region, matrix, weights, coefficients)
@@ -133,6 +143,11 @@ def _fit(family: Family, model: str, settings: np.ndarray, weights: np.ndarray) 
 
     point = solution.point[:size]
     return Optimum(point, build, lambda: [Expansion.at(solution, loss, region, size)])
+
+
+def _by_variable(loss: Loss, index: np.ndarray, point: np.ndarray) -> tuple[float, np.ndarray]:
+    value, gradient = loss(point[index])
+    return value, np.bincount(index.ravel(), gradient.ravel(), len(point))
 
 
 def _exactly_summable(coefficients: np.ndarray) -> np.ndarray:

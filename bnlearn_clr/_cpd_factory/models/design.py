@@ -5,7 +5,7 @@ A parent is a group of its own unless it interacts with others.
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -17,10 +17,14 @@ from bnlearn_clr._base.messages import listing
 from bnlearn_clr._cpd_factory.family import Family
 from bnlearn_clr._cpd_factory.logistic_cpd import Term
 from bnlearn_clr._cpd_factory.models.lattice import Lattice
-from bnlearn_clr._data.data import cell_index
+from bnlearn_clr._cpd_factory.sampled import SampledCounts
+from bnlearn_clr._data.data import Counts, cell_index
 
 Indicators = tuple[tuple[int, int], ...]
 """A column is a product of indicators, each given as (position of the parent, code)."""
+
+Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
+"""From coefficients to a value and its gradient."""
 
 
 @dataclass(frozen=True)
@@ -108,6 +112,24 @@ class Design:
             )
             for block in self.blocks
         )
+
+    def remainder(self, counts: Counts, *, cumulative: bool) -> Loss | None:
+        """What the loss of all the rows adds to that of the counts, if those are only a sample.
+
+        Its coefficients are (logits, columns).
+        """
+        if not isinstance(counts, SampledCounts):
+            return None
+        bases = [block.group.basis for block in self.blocks]
+        in_first = np.arange(sum(map(len, bases))) < len(bases[0])
+        cells = sparse.hstack([1.0 * in_first[:, None], sparse.block_diag(bases)], format="csr")
+        cells.eliminate_zeros()
+
+        def loss(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
+            value, gradient = counts.remainder((cells @ coefficients.T).T, cumulative)
+            return counts.scale * value, counts.scale * (cells.T @ gradient.T).T
+
+        return loss
 
 
 def count_columns(family: Family) -> int:

@@ -1,6 +1,7 @@
 """`m1`: a softmax that is linear in the level numbers of its signed parents."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import optimize, sparse
@@ -10,12 +11,14 @@ from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
 from bnlearn_clr._cpd_factory.models.base import LogisticModel, Optimum, TableModel
 from bnlearn_clr._cpd_factory.models.design import (
     Design,
+    Loss,
     count_coefficients,
     count_columns,
     refuse_many_coefficients,
 )
 from bnlearn_clr._cpd_factory.models.lattice import Edges, Lattice
 from bnlearn_clr._cpd_factory.models.softmax import Softmax, SoftmaxLoss, softmax_loss
+from bnlearn_clr._data.data import Counts
 from bnlearn_clr._solvers.interior_point import Polytope, minimize
 from bnlearn_clr._solvers.laplace import Expansion
 from bnlearn_clr._solvers.report import Solution
@@ -37,11 +40,11 @@ class M1(LogisticModel):
         saved = sum(max(n_steps - 1, 0) for n_steps in family.n_steps)
         return count_coefficients(family, count_columns(family) - saved)
 
-    def optimum(self, family: Family, settings: np.ndarray, weights: np.ndarray) -> Optimum:
+    def optimum(self, family: Family, counts: Counts) -> Optimum:
         refuse_many_coefficients(family, family.n_levels - 1)
-        design, n_levels = Design(family), weights.shape[1]
+        design, n_levels = Design(family), counts.weights.shape[1]
         spread, slopes = _slope_columns(design)
-        loss = _restricted(softmax_loss(design, settings, weights), spread)
+        loss = _restricted(softmax_loss(design, counts), spread)
         rising = np.kron(np.diff(np.eye(n_levels), axis=0), np.eye(len(slopes))[slopes])
         start = 0.1 * np.outer(np.linspace(-1, 1, n_levels), slopes).ravel()
         region = Polytope(rising, np.zeros(len(rising)))
@@ -89,7 +92,16 @@ def _slope_columns(design: Design) -> tuple[np.ndarray, np.ndarray]:
 def _restricted(loss: SoftmaxLoss, spread: np.ndarray) -> SoftmaxLoss:
     precision = spread.T @ loss.precision @ spread
     mean = np.linalg.solve(precision, spread.T @ loss.precision @ loss.mean.T).T
-    return SoftmaxLoss(loss.matrix @ sparse.csr_array(spread), loss.weights, precision, mean)
+    remainder = loss.remainder and partial(_restricted_remainder, loss.remainder, spread)
+    matrix = loss.matrix @ sparse.csr_array(spread)
+    return SoftmaxLoss(matrix, loss.weights, precision, mean, remainder)
+
+
+def _restricted_remainder(
+    remainder: Loss, spread: np.ndarray, coefficients: np.ndarray
+) -> tuple[float, np.ndarray]:
+    value, gradient = remainder(coefficients @ spread.T)
+    return value, gradient @ spread
 
 
 @dataclass(frozen=True)

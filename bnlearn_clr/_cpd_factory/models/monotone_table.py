@@ -42,9 +42,9 @@ class MonotoneTable(SolvedModel):
     def resolve(self, family: Family, n_rows: float) -> tuple[TableModel, Family]:
         return self if any(family.signs) else Frequencies("table"), family
 
-    def solve(self, family: Family, settings: np.ndarray, weights: np.ndarray) -> TableCPD:
+    def solve(self, family: Family, counts: Counts) -> TableCPD:
         refuse_large_table(family.child.name, family.shape, MAX_LATTICE_CELLS)
-        return _fit(family, settings, weights)
+        return _fit(family, counts.settings, counts.weights)
 
 
 def _fit(family: Family, settings: np.ndarray, weights: np.ndarray) -> TableCPD:

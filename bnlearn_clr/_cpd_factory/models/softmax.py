@@ -14,11 +14,13 @@ from bnlearn_clr._cpd_factory.models import prior
 from bnlearn_clr._cpd_factory.models.base import LogisticModel, Optimum
 from bnlearn_clr._cpd_factory.models.design import (
     Design,
+    Loss,
     count_coefficients,
     count_columns,
     refuse_many_coefficients,
 )
 from bnlearn_clr._cpd_factory.models.separation import is_separable
+from bnlearn_clr._data.data import Counts
 from bnlearn_clr._solvers import lbfgs
 from bnlearn_clr._solvers.interior_point import Polytope, minimize
 from bnlearn_clr._solvers.laplace import Expansion
@@ -38,6 +40,7 @@ class SoftmaxLoss:
     weights: np.ndarray
     precision: np.ndarray
     mean: np.ndarray
+    remainder: Loss | None = None
 
     def value(self, point: np.ndarray) -> float:
         return self.value_and_gradient(point)[0]
@@ -50,7 +53,8 @@ class SoftmaxLoss:
         excess = np.exp(log_shares) * self.weights.sum(axis=1, keepdims=True) - self.weights
         pull = offset @ self.precision
         value = (pull * offset).sum() / 2 - (self.weights * log_shares).sum()
-        return value, ((self.matrix.T @ excess).T + pull).ravel()
+        more, slopes = self.remainder(point.reshape(self.mean.shape)) if self.remainder else (0, 0)
+        return value + more, ((self.matrix.T @ excess).T + pull + slopes).ravel()
 
     def expand(self, point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         n_states, n_columns = self.mean.shape
@@ -93,8 +97,8 @@ class SoftmaxLoss:
         return is_separable(logits, design, len(point), constraints)
 
 
-def softmax_loss(design: Design, settings: np.ndarray, weights: np.ndarray) -> SoftmaxLoss:
-    strength, n_states = design.family.spec.prior, weights.shape[1]
+def softmax_loss(design: Design, counts: Counts) -> SoftmaxLoss:
+    strength, n_states = design.family.spec.prior, counts.weights.shape[1]
     precision = prior.RIDGE * np.eye(design.n_columns)
     mean = np.zeros((n_states, design.n_columns))
     if strength is not None:
@@ -103,7 +107,8 @@ def softmax_loss(design: Design, settings: np.ndarray, weights: np.ndarray) -> S
         precision[1:, 1:] += 2 * strength * np.linalg.inv(gaussian.common + gaussian.own)
         mean[:, 1:] = np.outer(np.linspace(-0.5, 0.5, n_states), gaussian.mean)
     pseudo_rows = np.full(n_states, (strength or 0) * prior.PSEUDO_ROWS / n_states)
-    return SoftmaxLoss(design.matrix(settings), np.vstack([weights, pseudo_rows]), precision, mean)
+    matrix, weights = design.matrix(counts.settings), np.vstack([counts.weights, pseudo_rows])
+    return SoftmaxLoss(matrix, weights, precision, mean, design.remainder(counts, cumulative=False))
 
 
 class Softmax(LogisticModel):
@@ -112,13 +117,13 @@ class Softmax(LogisticModel):
     def n_parameters(self, family: Family) -> int:
         return count_coefficients(family, count_columns(family))
 
-    def optimum(self, family: Family, settings: np.ndarray, weights: np.ndarray) -> Optimum:
+    def optimum(self, family: Family, counts: Counts) -> Optimum:
         if any(term.sign for term in family.spec.interactions):
             name = family.child.name
             raise ValueError(f"A synergy needs an ordered child, and {name!r} has no order.")
         refuse_many_coefficients(family, 1)
         design = Design(family)
-        loss = softmax_loss(design, settings, weights)
+        loss = softmax_loss(design, counts)
         start = np.zeros(loss.mean.size)
         if len(start) <= _MOST_NEWTON_COEFFICIENTS:
             solution = minimize(loss, Polytope(np.zeros((0, len(start))), np.zeros(0)), start)

@@ -10,15 +10,16 @@ import pandas as pd
 from bnlearn_clr._base.messages import InputError, listing, warn
 from bnlearn_clr._base.running import Runner, running
 from bnlearn_clr._cpd_factory.confidence import judged_specs
-from bnlearn_clr._cpd_factory.counting import count_families
 from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.factory import Factory
+from bnlearn_clr._cpd_factory.sampled import refuse_sample
 from bnlearn_clr._cpd_factory.specs import spec_for_rows
+from bnlearn_clr._cpd_factory.wide import kept
 from bnlearn_clr._data.data import Counts, Data
 from bnlearn_clr._data.frames import as_frame, as_weights
 from bnlearn_clr._data.weighting import weigh
 from bnlearn_clr._graph import Graph
-from bnlearn_clr._inference.em import fit_families, with_earlier
+from bnlearn_clr._inference.em import fit_families, observed_counts
 from bnlearn_clr._inference.hidden import never_shown, undefined_nodes
 from bnlearn_clr._network.diagnostics import warn_of_local_fits
 from bnlearn_clr._network.expert_report import warn_of_expert
@@ -53,7 +54,7 @@ def fit_with_recipe(
     data, families = factory.data, list(enumerate(graph.parents))
     before = None if earlier is None else recipe_of(earlier)
     counted = [] if earlier is None else [node.counts for node in earlier._nodes]
-    observed = with_earlier(count_families(data, families), before.observed if before else ())
+    observed = list(map(kept, observed_counts(factory, graph, before.observed if before else ())))
     n_rows = factory.total + (counted[0].weights.sum() if counted else 0)
     asked = [factory.family(*own) for own in families]
     asked = [replace(family, spec=spec_for_rows(family, n_rows)) for family in asked]
@@ -77,6 +78,8 @@ def _as_rows(table: Any) -> Any:
 
 
 def update(network: Network, table: Any, sample_weight: Any) -> Network:
+    for node in network._nodes:
+        refuse_sample(node.counts, node.variable.name, "fit it again to the old and the new rows")
     recipe, frame = recipe_of(network), as_frame(_as_rows(table))[0]
     absent = [name for name in network.nodes if name not in frame]
     if len(absent) == len(network.nodes):

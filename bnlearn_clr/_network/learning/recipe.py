@@ -1,5 +1,6 @@
 """What a network keeps, beside its counts, in order to be fitted again or drawn from."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -9,6 +10,7 @@ import numpy as np
 from bnlearn_clr._cpd_factory.factory import fit_cpd
 from bnlearn_clr._cpd_factory.family import Elicited, Family, NodeSpec
 from bnlearn_clr._cpd_factory.models import MODELS
+from bnlearn_clr._data import sharded
 from bnlearn_clr._data.data import Counts
 from bnlearn_clr._data.weighting import WEIGHTINGS
 from bnlearn_clr._network.learning import spec_records
@@ -17,6 +19,7 @@ from bnlearn_clr._network.node import Node
 from bnlearn_clr._network.records import checked_counts, counts_record, require
 
 _SAME = 1e-6
+_SAME_IN_BLOCKS = 3e-4  # a fit over blocks stops elsewhere within the solver's tolerance
 
 
 @dataclass(frozen=True)
@@ -70,17 +73,26 @@ def implied_spec(network: Network, node: Node) -> NodeSpec:
     """A table from a file is an expert's. Any other has the spec that gives it from its counts."""
     if node.cpd.report.model == "given":
         return NodeSpec(expert=Elicited(Counts.from_table(node.cpd.table()), 1.0, is_judged=True))
-    settings = node.counts.settings.T
+    settings, near = node.counts.settings.T, []
     for spec in _candidates(network, node):
         again = fit_cpd(family_of(network, node, spec), node.counts)
         gaps = again.probabilities(settings) - node.cpd.probabilities(settings)
-        if np.abs(gaps).max(initial=0) < _SAME:
+        if (gap := np.abs(gaps).max(initial=0)) < _SAME:
             return spec
+        if gap < _SAME_IN_BLOCKS and _may_be_wide(node):
+            near.append((gap, spec))
+    if near:
+        return min(near, key=lambda pair: pair[0])[1]
     raise ValueError(
         f"The network does not hold all that the table of {node.variable.name!r} was fitted from. "
         "Refit it with CPDFactory; or, if it is a classifier's, use the classifier's own fit and "
         "predict_interval."
     )
+
+
+def _may_be_wide(node: Node) -> bool:
+    n_rows = max(node.counts.weights.sum(), node.counts.weights.size)
+    return min(n_rows, math.prod(node.cpd.shape[:-1])) > sharded.BLOCK_ROWS
 
 
 def _candidates(network: Network, node: Node) -> Iterator[NodeSpec]:

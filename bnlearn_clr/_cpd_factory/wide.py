@@ -1,0 +1,136 @@
+"""A wide logistic family whose rows stay in their blocks."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bnlearn_clr._base.shards import LocalShards
+from bnlearn_clr._cpd_factory.counting import has_few_settings
+from bnlearn_clr._cpd_factory.cpd import CPD
+from bnlearn_clr._cpd_factory.family import Family
+from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
+from bnlearn_clr._cpd_factory.models.design import Design
+from bnlearn_clr._cpd_factory.sampled import SampledCounts, Tangent
+from bnlearn_clr._data import sharded
+from bnlearn_clr._data.data import Counts, Data, Dataset, cell_index
+from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._kernels.additive import additive_loss
+
+SAMPLE_ROWS = 2**16
+"""The curvature of 2,000 coefficients is then good to about a third in every direction."""
+
+_RAKING_ROUNDS = 10
+
+Nodes = tuple[int, ...]
+
+
+def showing(data: Dataset, nodes: Nodes) -> tuple[Dataset, Nodes]:
+    """The rows that show all these nodes, and the nodes' numbers there."""
+    if not data.n_blanks[list(nodes)].any():
+        return data, nodes
+    variables = tuple(data.variables[node] for node in nodes)
+    rows = sharded.ShardedData(variables, data.blocks.map(_showing, variables, nodes))
+    return rows, tuple(range(len(nodes)))
+
+
+def as_rows(counts: Counts, variables: Sequence[Variable]) -> Data:
+    """A row for each cell that has a weight. The `variables` are the parents and then the child."""
+    settings, states = np.nonzero(counts.weights)
+    codes = np.empty((len(variables), len(states)), np.int16)
+    codes[:-1], codes[-1] = counts.settings[settings].T, states
+    return Data(tuple(variables), codes, counts.weights[settings, states])
+
+
+def sampled_counts(rows: Dataset, nodes: Nodes, family: Family) -> Counts:
+    """`nodes` are the family's parents and then its child, which every one of the rows shows."""
+    if rows.n_rows <= SAMPLE_ROWS:
+        return rows.counts(nodes[-1], nodes[:-1])
+    terms = tuple(tuple(nodes[p] for p in own.positions) for own in Design(family).blocks)
+    sample = _sample(rows, [(*own, nodes[-1]) for own in terms])
+    counts = sample.counts(nodes[-1], nodes[:-1])
+    return SampledCounts(counts.settings, counts.weights, _Unsampled(rows, sample, nodes, terms))
+
+
+def kept(counts: Counts, fitted: CPD | None = None) -> Counts:
+    """What a network keeps: the whole counts if they are here anyway or few, and else the sample.
+
+    Only with the CPD that was `fitted` to it does a sample keep a remainder.
+    """
+    if not (isinstance(counts, SampledCounts) and isinstance(rest := counts.remainder, _Unsampled)):
+        return counts
+    rows, nodes = rest.rows, rest.nodes
+    if isinstance(rows.blocks, LocalShards):
+        return rows.gathered().counts(nodes[-1], nodes[:-1])
+    if has_few_settings(rows, nodes[:-1]):
+        return rows.counts(nodes[-1], nodes[:-1])
+    if not isinstance(fitted, LogisticCPD):
+        return Counts(counts.settings, counts.weights)
+    tables = [term.values.reshape(-1, len(fitted.intercept)) for term in fitted.terms]
+    values = np.vstack([tables[0] + fitted.intercept, *tables[1:]]).T
+    tangent = Tangent(rest(values, fitted.cumulative)[1])
+    return SampledCounts(counts.settings, counts.weights, tangent)
+
+
+@dataclass(frozen=True)
+class _Unsampled:
+    """The remainder, by one pass over the rows. `terms` are the nodes of each term."""
+
+    rows: Dataset
+    sample: Data
+    nodes: Nodes
+    terms: tuple[Nodes, ...]
+
+    def __call__(self, values: np.ndarray, cumulative: bool) -> tuple[float, np.ndarray]:
+        model = self.terms, self.nodes[-1], np.ascontiguousarray(values), cumulative
+        (whole, gradient), part = self.rows.blocks.sum(_loss, *model), _loss(self.sample, *model)
+        return whole if whole == math.inf else whole - part[0], gradient - part[1]
+
+
+def _showing(block: Data, variables: Sequence[Variable], nodes: Nodes) -> Data:
+    return as_rows(block.counts(nodes[-1], nodes[:-1]), variables)
+
+
+def _loss(
+    block: Data, terms: Sequence[Nodes], child: int, values: np.ndarray, cumulative: bool
+) -> tuple[float, np.ndarray]:
+    cells = np.empty((len(terms), block.n_rows), np.uint16)  # a lattice has no more cells
+    for own, nodes in zip(cells, terms, strict=True):
+        own[:] = block.codes[nodes[0]] if len(nodes) == 1 else _cells(block, nodes)
+    firsts = np.cumsum([0, *(math.prod(block.shape(nodes)) for nodes in terms[:-1])])
+    levels, weights = (np.ascontiguousarray(own) for own in (block.codes[child], block.weights))
+    return additive_loss(cells, firsts, levels, weights, values, cumulative)
+
+
+def _sample(rows: Dataset, margins: Sequence[Nodes]) -> Data:
+    """Each cell of each margin gets an equal part of the sample, so a rare state keeps its rows.
+
+    Raking then gives the sample the margins of all the rows.
+    """
+    tables = [table.ravel() for table in rows.count_tables(margins)]
+    rates = [SAMPLE_ROWS / len(tables) / np.count_nonzero(own) * _over(1, own) for own in tables]
+    sample = Data.joined(*rows.blocks.gather(_drawn, margins, rates))
+    cells, weights = [_cells(sample, own) for own in margins], sample.weights.copy()
+    cells.append(sample.codes[margins[0][-1]])  # last, so that the child's totals are exact
+    tables.append(tables[0].reshape(-1, rows.sizes[margins[0][-1]]).sum(axis=0))
+    for _ in range(_RAKING_ROUNDS):
+        for own, table in zip(cells, tables, strict=True):
+            weights *= _over(table, np.bincount(own, weights, len(table)))[own]
+    return Data(sample.variables, sample.codes, weights)
+
+
+def _drawn(block: Data, margins: Sequence[Nodes], rates: Sequence[np.ndarray]) -> Data:
+    """Systematic sampling. A row's chance is its weight times the sum of its cells' rates."""
+    rate = sum(own[_cells(block, nodes)] for nodes, own in zip(margins, rates, strict=True))
+    chances = np.minimum(block.weights * rate, 1)
+    rows = np.flatnonzero(np.diff(np.floor(np.append(0, chances.cumsum()) + 0.5)))
+    return Data(block.variables, block.codes[:, rows], block.weights[rows] / chances[rows])
+
+
+def _cells(block: Data, nodes: Nodes) -> np.ndarray:
+    return cell_index(block.codes[list(nodes)], block.shape(nodes))
+
+
+def _over(above: np.ndarray | float, below: np.ndarray) -> np.ndarray:
+    return np.divide(above, below, out=np.zeros(len(below)), where=below > 0)
