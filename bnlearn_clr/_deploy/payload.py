@@ -16,7 +16,6 @@ from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, Term
 from bnlearn_clr._deploy import packing
 from bnlearn_clr._explain.explainer import Explainer
 from bnlearn_clr._inference.engine import _DRAWS as SAMPLES
-from bnlearn_clr._inference.quadrature import Quadrature
 from bnlearn_clr._intervals.local import _DRAWS as DRAWS
 from bnlearn_clr._intervals.local import LocalUncertainty
 from bnlearn_clr._intervals.rescoring import COMPLETIONS, is_wide
@@ -30,6 +29,7 @@ LEVEL = 0.9
 MAX_CELLS = 2**22  # 45 MB of page
 _MOST_DRAWN_NUMBERS = 2**22  # 11 MB of page, and what a phone sums out while one types
 _FEWEST_DRAWS = 100
+_MOST_TERMS = 20_000  # of a series, which a phone sums for each state of each empty field
 _LOGIT, _DRAW = "logit", "draw"
 
 
@@ -102,12 +102,23 @@ class Payload:
         return {"tables": tables, "logistic": logistic}
 
     def _quadrature(self) -> Record | None:
-        parents = [node.parents for node in self.network._nodes]
-        if (found := Quadrature.of(parents, self.fitted, self.target)) is None:
+        """The engine's Fourier series as one, with a coefficient for each term and class."""
+        found = self.network._engine.quadrature
+        if not found or not (series := found.series):
             return None
-        groups = [_table((*group.parents, _LOGIT), group.values) for group in found.groups]
-        rule = {"points": packing.exactly(found.points), "weights": packing.exactly(found.weights)}
-        return {"groups": groups, **rule}
+        if sum(own.lengths.sum() for own in series) > _MOST_TERMS:
+            return None
+        frequencies, coefficients = zip(*(own.terms() for own in series), strict=True)
+        if found.by_curve:  # P(k) = P(class <= k) - P(class <= k - 1), and the last is P(class > j)
+            unit = np.eye(found.n_states)
+            maps = [np.array([unit[j] - unit[j + 1], 0 * unit[j]]) for j in range(len(series))]
+            maps[-1] = unit[-2:]
+            coefficients = tuple(own.T @ c for own, c in zip(maps, coefficients, strict=True))
+        return {
+            "groups": [_table((*own.parents, _LOGIT), own.values) for own in found.groups],
+            "frequencies": packing.exactly(np.vstack(frequencies)),
+            "coefficients": packing.exactly(np.vstack(coefficients)),
+        }
 
     def _sampling(self) -> Record | None:
         """The engine's own draws: the i-th unknown parent takes its sorted states in order i."""

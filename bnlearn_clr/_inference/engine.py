@@ -46,20 +46,26 @@ class Engine:
 
     def log_scores(self, codes: np.ndarray, target: int) -> np.ndarray:
         """Map codes (nodes, rows) to log P(target = k | row), up to a constant per row."""
-        if not self.wide:
+        if not self.wide and self.cpds[target].is_tabular:
             return self.tables.log_scores(codes, target)
         codes = codes.copy()
         codes[target] = 0
         whole = (codes >= 0).all(axis=0)
-        scores = np.empty((codes.shape[1], self.sizes[target]))
-        known = np.ascontiguousarray(codes[:, whole])
-        scores[whole] = self.tables.log_scores(known, target)
-        scores[whole] += sum(self.log_factor(node, known, target) for node in self.wide)
-        n_sampled, many = 0, np.log2(self.sizes) @ (codes < 0) > math.log2(MAX_EXACT_SETTINGS)
-        if self.wide == [target] and many.any() and self.quadrature:
-            scores[many] = np.log(self.quadrature.shares(codes[:, many]))
-            whole |= many
-        for rows, wide, unknown in self.patterns(codes, np.flatnonzero(~whole), pruned=True):
+        scores = np.full((codes.shape[1], self.sizes[target]), np.nan)
+        if not whole.all() and self.quadrature and self.quadrature.child == target:
+            scores[~whole] = np.log(self.quadrature.shares(codes.compress(~whole, axis=1)))
+        plain = whole if self.wide else np.isnan(scores[:, 0])
+        known = codes.compress(plain, axis=1)
+        scores[plain] = self.tables.log_scores(known, target)
+        scores[plain] += sum(self.log_factor(node, known, target) for node in self.wide)
+        if (left := np.isnan(scores[:, 0])).any():
+            scores[left] = self._filled_in(codes[:, left], target)
+        return scores
+
+    def _filled_in(self, codes: np.ndarray, target: int) -> np.ndarray:
+        """Sum over the settings of the wide families' blanks, or over draws of them."""
+        scores, n_sampled = np.empty((codes.shape[1], self.sizes[target])), 0
+        for rows, wide, unknown in self.patterns(codes, pruned=True):
             settings, corrections = self._settings(unknown, MAX_EXACT_SETTINGS, _DRAWS)
             n_sampled += len(rows) * bool(corrections.any())
             n_batches = 1 + len(rows) * len(corrections) * len(codes) // BATCH_CELLS
@@ -87,7 +93,7 @@ class Engine:
             tables, log_probabilities = self.tables.expected_counts(data.codes, data.weights)
             return list(map(Counts.from_table, tables)), data.weights @ log_probabilities
         parts, weights, likelihood = [], [], 0.0
-        for rows, _, unknown in self.patterns(data.codes, np.arange(data.n_rows), pruned=False):
+        for rows, _, unknown in self.patterns(data.codes, pruned=False):
             settings, corrections = self._settings(unknown, 8 * _LEARNING_DRAWS, _LEARNING_DRAWS)
             filled = _filled(data.codes[:, rows], unknown, settings)
             joint = self.tables.expected_counts(filled, np.zeros(filled.shape[1]))[1]
@@ -134,18 +140,18 @@ class Engine:
 
     @cached_property
     def quadrature(self) -> Quadrature | None:
-        return Quadrature.of(self.parents, self.cpds, self.wide[0])
+        return Quadrature.of(self.parents, self.cpds)
 
     @cached_property
     def _sampled(self) -> np.ndarray:
         return self.sample(4096, np.random.default_rng(0))
 
-    def patterns(self, codes: np.ndarray, rows: np.ndarray, *, pruned: bool) -> list[tuple]:
+    def patterns(self, codes: np.ndarray, *, pruned: bool) -> list[tuple]:
         """Group rows by their blanks: the rows, the wide nodes that matter, and what those lack.
 
         If `pruned`, a node matters only if it or a descendant is known.
         """
-        known = codes[:, rows] >= 0
+        known = codes >= 0
         group, members = group_rows(known, [2] * len(known))
         patterns = []
         for number, member in enumerate(members):
@@ -153,7 +159,7 @@ class Engine:
             wide = [node for node in self.wide if matters[node]]
             needed = {v for node in wide for v in (*self.parents[node], node)}
             unknown = sorted(v for v in needed if not known[v, member])
-            patterns.append((rows[group == number], wide, unknown))
+            patterns.append((np.flatnonzero(group == number), wide, unknown))
         return patterns
 
     def _written(self, cpds: Sequence[CPD]) -> list[np.ndarray | None]:

@@ -13,10 +13,10 @@ from bnlearn_clr._inference.engine import _DRAWS, BATCH_CELLS, Engine
 
 
 class Joint:
-    """The unknown members of wide families are enumerated up to `most_settings`.
+    """The unknown parents of a wide node are integrated out if they are independent.
 
-    Beyond that they are integrated out if they are independent, and else `sampled`. A `rough` sum
-    always samples, which is quicker.
+    Otherwise they are enumerated up to `most_settings`, and `sampled` beyond. A `rough` sum never
+    integrates, which spares its set-up.
     """
 
     def __init__(
@@ -42,15 +42,24 @@ class Joint:
 
     def log_probabilities(self, codes: np.ndarray) -> np.ndarray:
         """Map codes (nodes, rows) to the log-probability of what each row shows."""
-        engine, logs = self.engine, np.empty(codes.shape[1])
-        if not engine.wide:
+        if not self.engine.wide:
             return self._of_families(codes, [])
-        for rows, wide, unknown in engine.patterns(codes, np.arange(len(logs)), pruned=True):
+        logs = np.full(codes.shape[1], np.nan)
+        if not self._rough and (quadrature := self.engine.quadrature):
+            logs, states = self._of_families(codes, []), codes[quadrature.child]
+            shown = np.flatnonzero(states >= 0)
+            shares = quadrature.shares(codes[:, shown])
+            logs[shown] += np.log(shares[np.arange(len(shown)), states[shown]])
+        if (left := np.isnan(logs)).any():
+            logs[left] = self._filled_in(codes[:, left])
+        return logs
+
+    def _filled_in(self, codes: np.ndarray) -> np.ndarray:
+        """Sum over the settings of the wide families' blanks, or over draws of them."""
+        engine, logs = self.engine, np.empty(codes.shape[1])
+        for rows, wide, unknown in engine.patterns(codes, pruned=True):
             n_settings = math.prod(engine.sizes[unknown].tolist())
             exact = n_settings <= self._most_settings
-            if not (exact or self._rough) and engine.quadrature:
-                logs[rows] = self._integrated(codes[:, rows])
-                continue
             n_ways = n_settings if exact else min(_DRAWS, self._most_settings)
             n_batches = 1 + len(rows) * n_ways * len(codes) // BATCH_CELLS
             for batch in np.array_split(rows, min(n_batches, len(rows))):
@@ -79,12 +88,6 @@ class Joint:
         agrees = (codes[root, :, None] == states) | (codes[root, :, None] < 0)
         logs += np.logaddexp.reduce(np.where(agrees, scores, -np.inf), axis=1)
         return logs + sum(self.engine.log_factor(node, codes, -1)[:, 0] for node in wide)
-
-    def _integrated(self, codes: np.ndarray) -> np.ndarray:
-        (child,), quadrature = self.engine.wide, self.engine.quadrature
-        assert quadrature is not None
-        shares = quadrature.shares(codes)[np.arange(codes.shape[1]), codes[child]]
-        return self._of_families(codes, []) + np.log(shares)
 
     def _draw(self, codes: np.ndarray, nodes: list[int], n_draws: int) -> np.ndarray:
         """Likelihood weighting: fill in these nodes and their ancestors, each given its parents.

@@ -1,108 +1,253 @@
-"""Summing out any number of a logistic node's independent parents, exactly.
+"""Summing out any number of a logistic node's independent parents, for all rows at once.
 
-For a logit Z, E[expit(Z)] = 1/2 + the integral over t > 0 of Im E[exp(itZ)] / sinh(pi t), and
-E[exp(itZ)] is a product over groups of parents that share no term.
+A row with few settings lists them. Any other takes the mean of a Fourier series (`series.py`), with
+an axis for each free logit. Without a tilt, each cumulative curve has a series of its own.
 """
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 
-from bnlearn_clr._base.limits import MAX_LATTICE_CELLS
-from bnlearn_clr._cpd_factory.cpd import CPD, settings_of
+from bnlearn_clr._base.limits import MAX_EXACT_SETTINGS, MAX_LATTICE_CELLS
+from bnlearn_clr._cpd_factory.cpd import CPD, normalized, settings_of
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, Term
 from bnlearn_clr._graph import Parents
+from bnlearn_clr._inference.mixtures import Mixtures
+from bnlearn_clr._inference.series import Box, Series
+from bnlearn_clr._kernels.mixtures import sum_settings
 
-_LAST_POINT = 12.0  # 1 / sinh(12 pi) is 1e-16
-_MARGIN = 38.0  # the midpoint rule is off by exp(|Z| - 2 pi / step), and exp(-38) is 3e-17
-_MOST_POINTS = 10_000
-_ROUNDING = 1e-16
-_BLOCK_NUMBERS = 2**20
+_BLOCK_CELLS = 2**20
+_CELLS_PER_SETTING = 4  # listing a setting takes about as long as so many cells of a series' grid
+_LARGEST_LOGIT = 600.0  # a product of exponentials overflows at 709
+_MOST_AXES = 3  # a grid of four would be too large even for tiny effects
+_MOST_MEMBERS = 30  # columns of one state can exceed NumPy's axes
+_RARE = 1e-6
+_SMALLEST = 1e-300
+
+
+@dataclass(frozen=True)
+class Softmax:
+    """The mean of the softmax of `logits @ to_scores`, where the logits are a sum of `parts`."""
+
+    parts: Sequence[np.ndarray]
+    to_scores: np.ndarray
+
+    @cached_property
+    def series(self) -> Series | None:
+        return Series.of(partial(_softmax, self._reference), self.box)
+
+    @cached_property
+    def box(self) -> Box:
+        return self._against(self._reference)
+
+    @cached_property
+    def _reference(self) -> int:
+        """The state whose differences from the others span the smallest box."""
+        n_states = self.to_scores.shape[1]
+        return min(range(n_states), key=lambda state: self._against(state).n_cells)
+
+    def _against(self, state: int) -> Box:
+        others = np.delete(self.to_scores, state, axis=1)
+        return Box.around(self.parts, others - self.to_scores[:, [state]])
+
+    def means(self, rows: Mixtures) -> np.ndarray:
+        """The series' error would swamp a rare state's share, so that is found again.
+
+        With m the likeliest state and s the scores, E[p[k]] = E[exp(s[k] - s[m]) p[m]]: a known
+        factor, times the mean of p[m] under other chances. The error shrinks by that factor.
+        """
+        assert self.series is not None
+        shares = np.maximum(self.series.means(rows), self.series.tolerance)
+        rare_rows, rare = np.nonzero(shares < _RARE)
+        likeliest = shares[rare_rows].argmax(axis=1)
+        for k, m in set(zip(rare.tolist(), likeliest.tolist(), strict=True)):
+            at = rare_rows[(rare == k) & (likeliest == m)]
+            others, logs = rows[at].reweighted(self.to_scores[:, k] - self.to_scores[:, m])
+            if (better := logs < 0).any():
+                means = np.maximum(self.series.means(others[better])[:, m], self.series.tolerance)
+                shares[at[better], k] = np.exp(logs[better]) * means
+        return shares
+
+
+@dataclass(frozen=True)
+class TiltedCurves:
+    """The mean of cumulative curves whose states are then tilted, which ties them together."""
+
+    parts: Sequence[np.ndarray]
+    tilt: np.ndarray
+
+    @cached_property
+    def box(self) -> Box:
+        """Its axes are the gaps between curves, and then the last curve."""
+        n_curves = len(self.tilt) - 1
+        return Box.around(self.parts, np.eye(n_curves) - np.eye(n_curves, k=-1))
+
+    @cached_property
+    def series(self) -> Series | None:
+        # In a gap's margin the curves cross, and the tilted total may vanish: then try less room.
+        for softness in (1, 1 / 4, 1 / 16, 1 / 64):
+            box = replace(self.box, softness=np.append(self.box.softness[1:] * softness, 1))
+            if series := Series.of(self._shares, box):
+                return series
+        return None
+
+    def means(self, rows: Mixtures) -> np.ndarray:
+        assert self.series is not None
+        return np.maximum(self.series.means(rows), self.series.tolerance / 100)
+
+    def _shares(self, axes: Sequence[np.ndarray]) -> np.ndarray:
+        above = [(1 + np.tanh(sum(axes[j:]) / 2)) / 2 for j in range(len(axes))]
+        pairs = zip(self.tilt, [1, *above], [*above, 0], strict=True)
+        shares = np.array(np.broadcast_arrays(*(tilt * (a - b) for tilt, a, b in pairs)))
+        totals = shares.sum(axis=0)
+        return shares / np.where(totals > 0, totals, np.nan)
 
 
 @dataclass(frozen=True)
 class Quadrature:
-    """Each group's `parents` are node numbers, and its last axis is over the curves P(child > j).
+    """Parents that share a term form a group, whose `parents` are node numbers.
 
-    The first group has no parents: it is the intercept. `priors` are the parents' own tables.
+    The first group has none: it is the intercept. `priors` are the parents' own tables. Only a
+    `cumulative` child keeps its `tilt`; a softmax's is in its intercept.
     """
 
+    child: int
     groups: tuple[Term, ...]
     priors: Mapping[int, np.ndarray]
-    points: np.ndarray
-    weights: np.ndarray
+    cumulative: bool
+    tilt: np.ndarray | None
 
     @classmethod
-    def of(cls, parents: Sequence[Parents], cpds: Sequence[CPD], child: int) -> Self | None:
-        """None unless the child alone has parents, and each of its curves is one sum of terms."""
-        cpd = cpds[child]
-        if not isinstance(cpd, LogisticCPD) or sum(map(bool, parents)) != 1:
+    def of(cls, parents: Sequence[Parents], cpds: Sequence[CPD]) -> Self | None:
+        """None unless one node alone has parents, and is logistic over all its states."""
+        children = [node for node, own in enumerate(parents) if own]
+        if len(children) != 1 or not isinstance(cpd := cpds[children[0]], LogisticCPD):
             return None
-        if (terms := _curve_terms(cpd)) is None or (groups := _grouped(terms, cpd.shape)) is None:
+        if cpd.shape[-1] < 2 or cpd.outside_shares or (cpd.tilt is not None and not cpd.tilt.all()):
             return None
-        step = 2 * np.pi / (sum(np.abs(group.values).max() for group in groups) + _MARGIN)
-        if step * _MOST_POINTS < _LAST_POINT:
+        terms, nodes = [Term((), cpd.intercept), *cpd.terms], parents[children[0]]
+        if cpd.cumulative and cpd.shape[-1] == 2:
+            terms = [Term(term.parents, term.values * [0, 1]) for term in terms]
+        cumulative = cpd.cumulative and cpd.shape[-1] > 2
+        if cpd.tilt is not None and not cumulative:
+            terms.append(Term((), np.log(cpd.tilt)))
+        if (groups := _grouped(terms, cpd.shape)) is None:
             return None
-        points = np.arange(step / 2, _LAST_POINT, step)
         return cls(
-            tuple(Term(tuple(parents[child][i] for i in g.parents), g.values) for g in groups),
-            {node: cpds[node].table() for node in parents[child]},
-            points,
-            step / np.sinh(np.pi * points),
+            children[0],
+            tuple(Term(tuple(nodes[i] for i in own.parents), own.values) for own in groups),
+            {node: cpds[node].table() for node in nodes},
+            cumulative,
+            cpd.tilt if cumulative else None,
         )
 
+    @property
+    def n_states(self) -> int:
+        return len(self.groups[0].values) + self.cumulative
+
+    @property
+    def by_curve(self) -> bool:
+        return self.cumulative and self.tilt is None
+
+    @cached_property
+    def integrals(self) -> list[Softmax] | list[TiltedCurves]:
+        """One for each curve, or one for all the states, or none if it would have too many axes."""
+        parts, unit = [group.values for group in self.groups], np.eye(len(self.groups[0].values))
+        if self.by_curve:
+            return [Softmax(parts, np.outer(curve, [0, 1])) for curve in unit]
+        if self.n_states - 1 > _MOST_AXES:
+            return []
+        return [Softmax(parts, unit)] if self.tilt is None else [TiltedCurves(parts, self.tilt)]
+
+    @property
+    def series(self) -> list[Series]:
+        """One for each integral, or none if any would be too large."""
+        found = [own.series for own in self.integrals if own.series]
+        return found if len(found) == len(self.integrals) else []
+
     def shares(self, codes: np.ndarray) -> np.ndarray:
-        """Map codes (nodes, rows) to the child's probabilities (rows, states)."""
-        above = np.empty((codes.shape[1], len(self.groups[0].values)))
-        size = 1 + _BLOCK_NUMBERS // (above.shape[1] * len(self.points))
-        for first in range(0, len(above), size):
-            some = codes[:, first : first + size]
-            waves = math.prod(self._characteristic(group, some) for group in self.groups)
-            above[first : first + size] = 0.5 + np.imag(waves) @ self.weights
-        return np.maximum(-np.diff(above, prepend=1, append=0), _ROUNDING)
+        """Map codes (nodes, rows) to the child's probabilities (rows, states).
 
-    def _characteristic(self, group: Term, codes: np.ndarray) -> np.ndarray:
-        """E[exp(it logit)] of one group, as (rows, curves, points)."""
-        settings, index = np.unique(codes[list(group.parents)], axis=1, return_inverse=True)
-        waves, found = np.exp(1j * group.values[..., None] * self.points), []
-        for setting in settings.T:
-            own = waves
-            for node, code in zip(group.parents, setting, strict=True):
-                own = own[code] if code >= 0 else np.tensordot(self.priors[node], own, 1)
-            found.append(own)
-        return np.array(found)[index.ravel()]
+        They are NaN for a row with too many settings to list, if there is no series.
+        """
+        shares, size = np.full((codes.shape[1], self.n_states), np.nan), _BLOCK_CELLS // len(codes)
+        for first in range(0, len(shares), size + 1):
+            at = slice(first, first + size + 1)
+            rows = Mixtures.of(self.groups, self.priors, codes[:, at])
+            n_settings = rows.n_settings
+            few = n_settings <= self._worth_listing
+            if not few.all() and self.series:
+                shares[at][~few] = self._integrated(rows[~few])
+            else:
+                few = n_settings <= self._most_listed
+            if few.any():
+                shares[at][few] = self._listed(rows[few], int(n_settings[few].max()))
+        return np.maximum(shares, _SMALLEST)
+
+    @cached_property
+    def _most_listed(self) -> int:
+        values = [group.values for group in self.groups]
+        reach = sum((np.abs(own) if self.cumulative else np.ptp(own, -1)).max() for own in values)
+        return MAX_EXACT_SETTINGS if reach < _LARGEST_LOGIT else 0
+
+    @cached_property
+    def _worth_listing(self) -> float:
+        if self.by_curve or self.n_states == 2:  # one axis takes no longer than a few settings
+            return 0
+        n_cells = self.integrals[0].box.n_cells if self.integrals else math.inf
+        return min(n_cells / _CELLS_PER_SETTING, self._most_listed)
+
+    def _listed(self, rows: Mixtures, most: int) -> np.ndarray:
+        known, odds = (
+            np.exp(own if self.cumulative else own - own.max(axis=1, keepdims=True))
+            for own in (rows.known, rows.logits)
+        )
+        tilt = np.ones(self.n_states) if self.tilt is None else np.array(self.tilt)
+        return sum_settings(known, rows.picks, rows.starts, odds.T.copy(), rows.chances, tilt, most)
+
+    def _integrated(self, rows: Mixtures) -> np.ndarray:
+        means = [integral.means(rows) for integral in self.integrals]
+        if not self.by_curve:
+            return normalized(means[0])
+        # P(Y > k - 1) - P(Y > k), in a form that never subtracts numbers near 1.
+        below, above = np.stack([[[0, 1]] * np.ones_like(means[0]), *means], axis=-1).swapaxes(0, 1)
+        shares = above.copy()
+        shares[:, :-1] *= below[:, 1:]
+        shares[:, :-1] = np.maximum(
+            shares[:, :-1] - above[:, 1:] * below[:, :-1], shares[:, :-1] * np.finfo(float).eps
+        )
+        return normalized(shares)
 
 
-def _curve_terms(cpd: LogisticCPD) -> list[Term] | None:
-    """The terms of the logits of P(child > j), the intercept first."""
-    terms = [Term((), cpd.intercept), *cpd.terms]
-    if cpd.shape[-1] != len(cpd.intercept) + cpd.cumulative:  # some states lie outside the order
-        return None
-    if cpd.shape[-1] != 2:
-        return terms if cpd.cumulative and cpd.tilt is None else None
-    if not cpd.cumulative:
-        terms = [Term(term.parents, np.diff(term.values)) for term in terms]
-    return terms if cpd.tilt is None else [*terms, Term((), np.diff(np.log(cpd.tilt)))]
+def _softmax(reference: int, differences: Sequence[np.ndarray]) -> np.ndarray:
+    scores = [*differences[:reference], 0.0, *differences[reference:]]
+    shares = np.array(np.broadcast_arrays(*scores))
+    shares -= shares.max(axis=0)
+    np.exp(shares, out=shares)
+    shares /= shares.sum(axis=0)
+    return shares
 
 
 def _grouped(terms: Sequence[Term], shape: Sequence[int]) -> list[Term] | None:
     """Add up the terms that share parents. None if some sum would be too large."""
-    import networkx as nx
-
-    graph = nx.empty_graph(len(shape) - 1)
+    linked: dict[int, frozenset[int]] = {}
     for term in terms:
-        nx.add_path(graph, term.parents)
-    groups = [Term((), np.sum([term.values for term in terms if not term.parents], axis=0))]
-    for members in map(sorted, nx.connected_components(graph)):
-        sizes = [shape[i] for i in members]
-        if math.prod(sizes) > MAX_LATTICE_CELLS:
+        members = frozenset(term.parents).union(*(linked.get(i, ()) for i in term.parents))
+        linked |= dict.fromkeys(members, members)
+    by_group: dict[tuple[int, ...], list[Term]] = {}
+    for term in terms:
+        own = linked[term.parents[0]] if term.parents else ()
+        by_group.setdefault(tuple(sorted(own)), []).append(term)
+    groups = []
+    for parents, own_terms in by_group.items():
+        sizes = [shape[i] for i in parents]
+        if math.prod(sizes) > MAX_LATTICE_CELLS or len(sizes) > _MOST_MEMBERS:
             return None
-        settings = dict(zip(members, settings_of(sizes), strict=True))
-        values = np.zeros((math.prod(sizes), len(groups[0].values)))
-        for term in (term for term in terms if settings.keys() & term.parents):
-            values += term.values[tuple(settings[i] for i in term.parents)]
-        groups.append(Term(tuple(members), values.reshape(*sizes, -1)))
+        settings = dict(zip(parents, settings_of(sizes), strict=True))
+        values = sum(term.values[tuple(settings[i] for i in term.parents)] for term in own_terms)
+        groups.append(Term(parents, np.reshape(values, (*sizes, -1))))
     return groups

@@ -69,6 +69,8 @@ MODELS = {
         wide_rows(3),
     ),
     "wide softmax": lambda: (CLRClassifier(model="m1"), wide_rows(3)),
+    "wide ordinal, class prior": lambda: (CLRClassifier(class_prior=[0.5, 0.2, 0.3]), wide_rows(3)),
+    "wide softmax, five classes": lambda: (CLRClassifier(model="m1"), wide_rows(5)),
 }
 
 

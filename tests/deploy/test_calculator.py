@@ -26,7 +26,7 @@ def test_it_gives_the_librarys_risks_intervals_and_reasons(calculator, name):
     closeness = 1e-9 if name.startswith("default") else 2e-4  # other draws are rounded
     np.testing.assert_allclose(bounds, model.predict_interval(rows), rtol=0, atol=closeness)
     assert [own["risk"] for own in answers] == [own["classes"][-1][0] for own in answers]
-    assert ("Approximate" in answers[4]["context"]) == (name == "wide softmax")
+    assert ("Approximate" in answers[4]["context"]) == (name == "wide softmax, five classes")
     assert_reasons(answers, model.reasons(rows, n=6))
 
 
@@ -76,7 +76,8 @@ def information(model, evidence, column):
         ("default, three classes", 1, 1e-9),
         ("bnc-2p, signs", 0, 1e-9),
         ("wide, class prior", 0, 1e-9),
-        ("wide softmax", 0, 5e-3),
+        ("wide softmax", 0, 1e-9),
+        ("wide softmax, five classes", 0, 5e-3),
     ],
 )
 def test_it_suggests_the_most_informative_fields(calculator, name, n_known, closeness):

@@ -32,16 +32,21 @@ def test_a_few_blanks_are_summed_exactly(wide):
 
 
 @pytest.mark.filterwarnings("error")
-def test_many_blanks_of_an_ordinal_node_are_summed_exactly(wide):
-    model, X = wide
+@pytest.mark.parametrize("options", [{}, {"model": "m1"}, {"class_prior": [0.1, 0.7, 0.2]}])
+def test_many_blanks_of_three_classes_are_summed_exactly(options):
+    X, y = reference.logistic_rows(400, 24, 3)
+    model = CLRClassifier(**options).fit(X, y)
     rows = X[:2].astype(float)
     rows.iloc[0, :17] = rows.iloc[1, :2] = np.nan
     expected = [by_enumeration(model, row) for _, row in rows.iterrows()]
-    np.testing.assert_allclose(model.predict_proba(rows), expected, rtol=0, atol=1e-12)
+    closeness = 1e-10 if options else 1e-12
+    np.testing.assert_allclose(model.predict_proba(rows), expected, rtol=0, atol=closeness)
+    asked = model.network_.query("y", rows.iloc[0].dropna().to_dict())
+    np.testing.assert_allclose(asked, expected[0], rtol=0, atol=closeness)
 
 
-def test_many_blanks_of_a_softmax_are_approximated_closely_and_alike_in_any_batch():
-    X, y = reference.logistic_rows(400, 24, 3)
+def test_many_blanks_of_five_classes_are_approximated_closely_and_alike_in_any_batch():
+    X, y = reference.logistic_rows(400, 24, 5)
     model = CLRClassifier(model="m1").fit(X, y)
     rows = X[:3].astype(float)
     rows.iloc[:2, :17] = rows.iloc[2:, 7:] = np.nan

@@ -48,43 +48,37 @@ function betweenCurves(logits, shares) {
 }
 
 /**
- * Sum out any number of independent parents exactly, by the logit's characteristic function:
- * E[expit(Z)] = 1/2 + the integral over t > 0 of Im E[exp(itZ)] / sinh(pi t).
+ * Sum out any number of independent parents exactly, by a Fourier series in the logits Z:
+ * P(class) is the real part of the sum over its terms of coefficient * E[exp(i frequency . Z)].
  *
- * Parents that share a term form one of `groups`, and E[exp(itZ)] is a product over those.
+ * Parents that share a term form one of `groups`, and that mean is a product over those.
  * Returns what `infer` does, for one case.
  */
-function integrate({ tables, target }, { groups, points, weights }, evidence) {
-  const nCurves = evidence.sizes[target] - 1;
-  evidence = new Evidence({ ...evidence.sizes, [LOGIT]: nCurves }, evidence.codes);
+function integrate({ tables, target }, { groups, frequencies, coefficients }, evidence) {
+  const [nLogits, nClasses] = [groups[0].values.length, evidence.sizes[target]];
+  evidence = new Evidence({ ...evidence.sizes, [LOGIT]: nLogits }, evidence.codes);
   const parts = groups.map((group) => {
     const unknown = evidence.unknown(group.nodes);
     const priors = tables.filter((table) => unknown.includes(table.nodes[0]));
     const chances = evidence.add(priors, unknown).values.map(Math.exp);
     const logits = evidence.add([group], [...unknown, LOGIT]).values;
-    return { unknown, chances, logits, above: new Float64Array(logits.length).fill(0.5) };
+    const [angles, shares] = [1, nClasses].map((n) => new Float64Array(n * chances.length));
+    return { unknown, chances, logits, angles, shares };
   });
-  for (let j = 0; j < nCurves; j++) {
-    points.forEach((t, i) => {
-      const waves = parts.map((part) => characteristic(part, t, j, nCurves));
-      const size = waves.reduce((product, wave) => product * wave.size, weights[i]);
-      const angle = sum(waves.map((wave) => wave.angle));
-      parts.forEach(({ logits, above }, g) => {
-        // Given this group's setting, its own wave gives way to exp(it logit).
-        const [rest, shift] = [size && size / waves[g].size, angle - waves[g].angle];
-        for (let at = j; at < logits.length; at += nCurves) {
-          above[at] += rest * Math.sin(shift + t * logits[at]);
-        }
-      });
+  for (let term = 0; term * nLogits < frequencies.length; term++) {
+    const frequency = frequencies.subarray(term * nLogits, (term + 1) * nLogits);
+    const own = coefficients.subarray(2 * term * nClasses, 2 * (term + 1) * nClasses);
+    const waves = parts.map((part) => characteristic(part, frequency));
+    const size = waves.reduce((product, wave) => product * wave.size, 1);
+    const angle = sum(waves.map((wave) => wave.angle));
+    // Given a group's setting, its own wave gives way to exp(i frequency . logits).
+    parts.forEach((part, g) => {
+      addTerm(part, own, size && size / waves[g].size, angle - waves[g].angle);
     });
   }
-  const factors = parts.map(({ unknown, chances, above }) => {
-    const values = range(chances.length).flatMap((cell) => {
-      const curves = [1, ...above.subarray(cell * nCurves, (cell + 1) * nCurves), 0];
-      const shares = range(nCurves + 1).map((k) => Math.max(curves[k] - curves[k + 1], 1e-16));
-      return shares.map((share) => Math.log(share * chances[cell]));
-    });
-    return { nodes: [...unknown, target, CASE], values };
+  const factors = parts.map(({ unknown, chances, shares }) => {
+    const cells = shares.map((p, at) => Math.max(p, 1e-16) * chances[Math.floor(at / nClasses)]);
+    return { nodes: [...unknown, target, CASE], values: cells.map(Math.log) };
   });
   const joints = parts.flatMap(({ unknown }, g) =>
     unknown.map((node) => [node, evidence.marginal(factors[g], [node, target]).values]),
@@ -92,12 +86,25 @@ function integrate({ tables, target }, { groups, points, weights }, evidence) {
   return { scores: evidence.marginal(factors[0], [target]).values, joints: new Map(joints) };
 }
 
-/** E[exp(it logit)] of one group and curve, in polar form. */
-function characteristic({ chances, logits }, t, j, nCurves) {
+/** E[exp(i frequency . logits)] of one group, in polar form. Each setting's angle is kept. */
+function characteristic({ chances, logits, angles }, frequency) {
   let [real, imaginary] = [0, 0];
-  for (let cell = 0; cell < chances.length; cell++) {
-    real += chances[cell] * Math.cos(t * logits[cell * nCurves + j]);
-    imaginary += chances[cell] * Math.sin(t * logits[cell * nCurves + j]);
+  for (let cell = 0, at = 0; cell < chances.length; cell++) {
+    angles[cell] = 0;
+    for (let j = 0; j < frequency.length; j++) angles[cell] += frequency[j] * logits[at++];
+    real += chances[cell] * Math.cos(angles[cell]);
+    imaginary += chances[cell] * Math.sin(angles[cell]);
   }
   return { size: Math.hypot(real, imaginary), angle: Math.atan2(imaginary, real) };
+}
+
+/** Add a term to each setting's shares. The other groups give `size` and `shift`. */
+function addTerm({ angles, shares }, coefficients, size, shift) {
+  for (let cell = 0, at = 0; cell < angles.length; cell++) {
+    const real = size * Math.cos(shift + angles[cell]);
+    const imaginary = size * Math.sin(shift + angles[cell]);
+    for (let k = 0; k < coefficients.length; k += 2) {
+      shares[at++] += coefficients[k] * real - coefficients[k + 1] * imaginary;
+    }
+  }
 }

@@ -4,7 +4,7 @@ const FEW_SETTINGS = 1024; // more are quicker to integrate than to list
 
 /**
  * Return P(class | evidence) as `shares`, and for each unknown node P(state, class | evidence) as
- * `joints`, with a row per state. `exact` is false where `predict_proba` samples too.
+ * `joints`, with a row per state. `exact` is false where the unknown parents are sampled.
  */
 function posterior(model, evidence) {
   const { network, quadrature, sampling } = model;
