@@ -15,6 +15,7 @@ from bnlearn_clr._base.limits import refuse_large_table
 from bnlearn_clr._base.messages import unknown
 from bnlearn_clr._cpd_factory.cpd import settings_of
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
+from bnlearn_clr._cpd_factory.sampled import refuse_sample
 from bnlearn_clr._data.data import cell_index
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._inference.engine import Engine
@@ -124,6 +125,7 @@ class Network:
         For a table too large to write out, only the settings that some row shows are listed.
         """
         own = self._node(node)
+        refuse_sample(own.counts, own.variable.name, "they cannot be listed")
         shape, settings, values = own.cpd.shape, own.counts.settings.T, own.counts.weights
         if math.prod(shape) <= _MOST_LISTED_CELLS:
             values = np.zeros((math.prod(shape[:-1]), shape[-1]))

@@ -12,7 +12,8 @@ from bnlearn_clr._graph import Parents
 class Node:
     """`parents` are node numbers, sorted. `signs` has one entry for each, and 0 is no sign.
 
-    `counts` are the training rows behind the table; under EM, their expected numbers.
+    `counts` are the training rows behind the table; under EM, their expected numbers. A wide
+    logistic node whose rows stayed on Dask's workers has `SampledCounts`.
     """
 
     variable: Variable

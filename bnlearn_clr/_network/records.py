@@ -11,6 +11,7 @@ import numpy as np
 from bnlearn_clr._base.limits import MAX_STATES
 from bnlearn_clr._cpd_factory.cpd import CPD, TableCPD
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, Term
+from bnlearn_clr._cpd_factory.sampled import SampledCounts, Tangent
 from bnlearn_clr._data import cells, labels
 from bnlearn_clr._data.data import Counts
 from bnlearn_clr._data.variable import Variable
@@ -42,6 +43,7 @@ def to_records(nodes: Sequence[Node]) -> list[dict[str, Any]]:
             "parents": [nodes[parent].variable.name for parent in node.parents],
             "signs": list(node.signs),
             "counts": counts_record(node.counts),
+            **_remainder_record(node.counts),
             "fit": asdict(node.cpd.report),
             **node.cpd.record(),
         }
@@ -64,6 +66,8 @@ def from_records(records: Sequence[Mapping[str, Any]]) -> list[Node]:
         require(len(signs) == len(parents) and set(signs) <= {-1, 0, 1}, "the signs")
         cpd, what = _cpd(record, shape), f"the counts of {variable.name!r}"
         counts = checked_counts(record["counts"], shape, what)
+        if "remainder" in record:
+            counts = _sampled(counts, record["remainder"], cpd, what)
         nodes.append(Node(variable, parents, signs, cpd, counts))
     order = topological_order([node.parents for node in nodes])
     require(len(order) == len(nodes), "the arcs, which form a cycle")
@@ -149,6 +153,20 @@ def checked_counts(record: Mapping[str, Any], shape: Sequence[int], what: str) -
     rows = checked_logits(record["rows"], (n_settings, shape[-1]), what)
     require(((settings >= 0) & (settings < shape[:-1])).all() and (rows >= 0).all(), what)
     return Counts(settings, rows)
+
+
+def _remainder_record(counts: Counts) -> dict[str, np.ndarray]:
+    if isinstance(counts, SampledCounts) and isinstance(counts.remainder, Tangent):
+        return {"remainder": counts.remainder.gradient}
+    return {}
+
+
+def _sampled(sample: Counts, gradient: Any, cpd: CPD, what: str) -> SampledCounts:
+    terms = cpd.terms if isinstance(cpd, LogisticCPD) else ()
+    require(terms, what)
+    shape = terms[0].values.shape[-1], sum(term.values[..., 0].size for term in terms)
+    tangent = Tangent(checked_logits(gradient, shape, what))
+    return SampledCounts(sample.settings, sample.weights, tangent)
 
 
 def _cpd(record: Mapping[str, Any], shape: tuple[int, ...]) -> CPD:
