@@ -1,7 +1,7 @@
 """Cutting a number into bins. A *cut* is the position of the distinct value that ends a bin."""
 
 from collections.abc import Callable, Container, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -9,18 +9,55 @@ import pandas as pd
 
 from bnlearn_clr._data import cells, rounding
 from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.tally import Tally
+from bnlearn_clr._data.variable import Variable
 
 Edges = tuple[float, ...]
-Binning = Callable[[np.ndarray, np.ndarray, bool], Edges]
-"""Maps a column (NaN for a blank), the rows' weights and whether it is signed, to its edges."""
+BinRule = Callable[[np.ndarray, np.ndarray, bool], Edges]
+"""Maps a `NumberTally`'s values and counts, and whether the column is signed, to its edges."""
 
 TIE = 1e-10
 """Rounding must not choose between equal cuts, or weights would differ from repeated rows."""
 
 
-def quartiles(numbers: np.ndarray, weights: np.ndarray, signed: bool) -> Edges:
-    values, counts = tally(numbers, weights, np.zeros(len(numbers), int))
-    return edges_at(values, quantile_cuts(counts[:, 0], 4))
+@dataclass(frozen=True)
+class NumberTally:
+    """The distinct `values`, rising, and their `counts` as (values, classes).
+
+    Where there are too many, each stands for a cell of numbers. `ends` is then (2, cells).
+    """
+
+    values: np.ndarray
+    counts: np.ndarray
+    ends: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, entries: Tally, numbers: np.ndarray) -> "NumberTally":
+        """`numbers` are the entries' own, with NaN for those outside the bins."""
+        values, counts = tally(numbers, entries.weights, entries.classes)
+        if entries.highs is None:
+            return cls(values, counts)
+        finite = np.isfinite(numbers)
+        return cls(
+            values, counts, np.array([np.unique(own[finite]) for own in (numbers, entries.highs)])
+        )
+
+    def placed(self, edges: Edges) -> Edges:
+        """Move each edge that lies within a cell to the gap above it, where the counts put it."""
+        if self.ends is None or not edges:
+            return edges
+        (lows, highs), own = self.ends, np.array(edges)
+        cell = np.clip(lows.searchsorted(own, "right") - 1, 0, len(lows) - 2)
+        gaps = _middles(highs[cell], lows[cell + 1])
+        inside = (lows[cell] <= own) & (own < highs[cell])
+        return tuple(np.unique(np.where(inside, gaps, own)).tolist())
+
+    def cut(self, rule: BinRule, signed: bool) -> Edges:
+        return self.placed(rule(self.values, self.counts, signed))
+
+
+def quartiles(values: np.ndarray, counts: np.ndarray, signed: bool) -> Edges:
+    return edges_at(values, quantile_cuts(counts.sum(axis=1), 4))
 
 
 def quantile_cuts(weights: np.ndarray, n_bins: int) -> list[int]:
@@ -99,9 +136,18 @@ def rebinned(data: Data, numbers: Mapping[int, np.ndarray], edges: Mapping[int, 
 
 def edges_at(values: np.ndarray, cuts: Sequence[int]) -> Edges:
     """Put each edge midway between the value that ends a bin and the next."""
-    low, high = values[list(cuts)], values[[cut + 1 for cut in cuts]]
+    return tuple(_middles(values[list(cuts)], values[[cut + 1 for cut in cuts]]).tolist())
+
+
+def _middles(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     middle = low / 2 + high / 2
-    return tuple(np.where(middle < high, middle, low).tolist())
+    return np.where(middle < high, middle, low)
+
+
+def with_edges(variable: Variable, edges: Edges) -> Variable:
+    """The same number in other bins. Its states for blanks and special values stay."""
+    states = (*bin_names(edges), *variable.states[variable.n_levels :])
+    return replace(variable, states=states, edges=edges)
 
 
 def bin_names(edges: Sequence[float]) -> tuple[str, ...]:

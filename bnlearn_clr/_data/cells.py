@@ -22,7 +22,7 @@ def plain(value: Any, column: str) -> Any:
 
     Whole floats become integers, and a duration becomes its days.
     """
-    if isinstance(value, times.DATES):
+    if type(value) is str or isinstance(value, times.DATES):
         return value
     if isinstance(value, times.DURATIONS):
         value = times.in_days(value)
@@ -131,8 +131,8 @@ def distinct(
 
     A categorical gives all its categories, in their order. Empty text is a blank.
     """
-    index, found = _factorize(column, name)
-    values = [plain(value, name) for value in found]
+    index, found = factorize(column, name)
+    values = [plain(value, name) for value in found.tolist()]
     keep = [not (isinstance(value, str) and not value.strip()) for value in values]
     if missing_values:
         blanks = set(meanings(missing_values))
@@ -142,22 +142,34 @@ def distinct(
     return index, [value for value, kept in zip(values, keep, strict=True) if kept]
 
 
-def _factorize(column: pd.Series, name: str) -> tuple[np.ndarray, list[Any]]:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        found = column.dtype.categories
-        return column.array.codes, (unpacked(found) if found.dtype.kind in "fm" else found).tolist()
-    if column.dtype.kind in "fm":
+def fingerprints(column: pd.Series) -> np.ndarray:
+    """Doubles that are equal for equal cells, whatever type a partition gives the column."""
+    if has_number_type(column):
+        return np.ascontiguousarray(unpacked(column, np.zeros(0)))
+    index, values = distinct(column, str(column.name))
+    hashes = pd.util.hash_array(np.array(list(map(str, values)), object), categorize=False)
+    found = np.append(hashes >> 11, np.nan)
+    for place in (place for place, value in enumerate(values) if is_number(value)):
+        found[place] = values[place]
+    return found[index]
+
+
+def factorize(column: pd.Series, name: str) -> tuple[np.ndarray, Any]:
+    """Each row's position among the distinct cells (-1 for a null), and an array of those."""
+    if isinstance(dtype := column.dtype, pd.CategoricalDtype):
+        found = dtype.categories
+        return column.array.codes, unpacked(found) if found.dtype.kind in "fm" else found
+    if dtype.kind in "fm":
         cells = unpacked(column)
     else:
-        is_plain = isinstance(column.dtype, np.dtype) and column.dtype.kind != "M"
+        is_plain = isinstance(dtype, np.dtype) and dtype.kind != "M"
         cells = column.to_numpy() if is_plain else column.array
     try:
-        index, found = pd.factorize(cells)
+        return pd.factorize(cells)
     except (TypeError, NotImplementedError):
         for cell in column.dropna():
             plain(cell, name)
         raise
-    return index, found.tolist()
 
 
 def positions(values: Sequence[Any], states: Sequence[Any]) -> list[int]:

@@ -9,6 +9,9 @@ from typing import Any
 import numpy as np
 
 from bnlearn_clr._data import cells, rounding
+from bnlearn_clr._kernels.columns import bins_of, read_only
+
+_MANY_ROWS, _FEW_CUTS = 2**16, 250  # where the kernel repays loading it
 
 Spot = tuple[float, float, int]
 """The numbers from a low to a high one, both included, and their code."""
@@ -50,10 +53,14 @@ class Coding:
 
     def of_numbers(self, numbers: np.ndarray) -> np.ndarray:
         """The same for many doubles at once, where there are `cuts`."""
-        codes = np.searchsorted(self.cuts or (), numbers).astype(np.int16)
+        cuts = np.array(self.cuts or (), float)
+        if len(numbers) > _MANY_ROWS and len(cuts) <= _FEW_CUTS:
+            codes = bins_of(read_only(numbers), cuts, self.blank)
+        else:
+            codes = cuts.searchsorted(numbers).astype(np.int16)
+            codes[np.isnan(numbers)] = self.blank
         for low, high, code in self.spots:
             codes[(low <= numbers) & (numbers <= high)] = code
-        codes[np.isnan(numbers)] = self.blank
         return codes
 
 

@@ -1,6 +1,6 @@
 """Learning what each column's states are, from training rows and from what the user declared."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,14 +10,18 @@ import pandas as pd
 from bnlearn_clr._base.limits import MAX_STATES
 from bnlearn_clr._base.messages import InputError, listing, warn
 from bnlearn_clr._data import cells, ranges, rounding, times
-from bnlearn_clr._data.binning import Binning, bin_names
+from bnlearn_clr._data.binning import Edges, NumberTally, bin_names
 from bnlearn_clr._data.pooling import pooled
 from bnlearn_clr._data.spelling import by_numbers
+from bnlearn_clr._data.tally import Tally
 from bnlearn_clr._data.variable import Variable, unused_name
 
 _MOST_UNBINNED_VALUES = 5
 FEWEST_IDS = 20
 _THINNED_CUTS = 100  # percentiles are fine enough, and tables of two such columns stay small
+
+Column = tuple[Variable, np.ndarray]
+"""A variable, and the code of each entry of its tally."""
 
 
 @dataclass(frozen=True)
@@ -37,27 +41,31 @@ class Declarations:
         """Whether the column's values are its states, whatever their type."""
         return name in self.levels or name in self.categorical
 
+    def set_aside(self, name: str) -> tuple[Any, ...]:
+        """The values that lie outside the column's order."""
+        return *self.missing_values.get(name, ()), *self.special_values.get(name, ())
+
 
 @dataclass(frozen=True)
 class ColumnReader:
-    """Turns training columns into variables."""
+    """Turns a training column's tally into a variable.
+
+    `binning` gives a number's edges, and is told whether the column is signed.
+    """
 
     declared: Declarations
-    binning: Binning
-    weights: np.ndarray
+    binning: Callable[[NumberTally, bool], Edges]
+    tally: Tally
 
-    def learn_all(self, frame: pd.DataFrame) -> list[tuple[Variable, np.ndarray]]:
-        return [self._learn(str(name), column) for name, column in frame.items()]
-
-    def _learn(self, name: str, column: pd.Series) -> tuple[Variable, np.ndarray]:
-        """Return the column's variable and its codes."""
+    def learn(self, name: str) -> Column:
+        column = self.tally.column
         missing_values = self.declared.missing_values.get(name, ())
         special_values = self.declared.special_values.get(name, ())
         if not self.declared.has_states(name):
             column = times.parsed(column)
-        variable, codes = self._levels(name, column, (*missing_values, *special_values))
+        variable, codes = self._levels(name, column, self.declared.set_aside(name))
         if variable.size > MAX_STATES and variable.edges is None:
-            variable, codes = pooled(variable, codes, self.weights, name in self.declared.signed)
+            variable, codes = pooled(variable, codes, self.tally, name in self.declared.signed)
         refuse_too_many(name, variable.size)
         if name in self.declared.signed and not variable.ordered and variable.size:
             likely = listing(by_numbers(variable.states))
@@ -67,9 +75,8 @@ class ColumnReader:
                 "levels",
                 column=name,
             )
-        variable = replace(
-            variable, missing_values=missing_values, duration=times.holds_durations(column)
-        )
+        duration = self.tally.duration or times.holds_durations(column)
+        variable = replace(variable, missing_values=missing_values, duration=duration)
         if special_values and not variable.ignored:
             variable, codes = _with_special_states(variable, codes, column, special_values)
         codes = codes.astype(np.int16)
@@ -77,9 +84,7 @@ class ColumnReader:
             return with_blank_state(variable, codes)
         return variable, codes
 
-    def _levels(
-        self, name: str, column: pd.Series, set_aside: tuple[Any, ...]
-    ) -> tuple[Variable, np.ndarray]:
+    def _levels(self, name: str, column: pd.Series, set_aside: tuple[Any, ...]) -> Column:
         """The states inside the order. Blanks and the values that are `set_aside` get -1."""
         declared = self.declared
         as_states = declared.has_states(name)
@@ -119,16 +124,16 @@ class ColumnReader:
             return Variable(name, states, ordered=bool(column.dtype.ordered)), index
         if numeric:
             return self._numbers(name, index, [cells.plain(key, name) for key in keys])
-        if not as_states and len(values) == np.count_nonzero(index >= 0) >= FEWEST_IDS:
+        if not as_states and _all_differ(self.tally, index, values):
             return self._ignored(name, "a different text in every row, like an id")
         _report_spellings(name, values, as_states)
         return self._sorted(name, index, values, ordered=False)
 
-    def _numbers(self, name: str, index: np.ndarray, values: list) -> tuple[Variable, np.ndarray]:
+    def _numbers(self, name: str, index: np.ndarray, values: list) -> Column:
         numbers = np.array([*values, np.nan], float)
         if name in self.declared.bins or _are_many(np.unique(numbers[:-1])):
             return self._binned(name, numbers[index])
-        extent = ranges.learn(name, numbers[index])
+        extent = ranges.learn(name, numbers[index], self.tally.rows)
         if np.isinf(numbers).any():
             finite = [value for value in values if abs(value) < np.inf]
             if not finite:
@@ -136,22 +141,22 @@ class ColumnReader:
             values = [min(max(value, min(finite)), max(finite)) for value in values]
         variable, codes = self._sorted(name, index, values, ordered=True)
         # Values that hardly repeat are a small sample of a measurement, and not all its states.
-        sparse = self.weights[index >= 0].sum() < 2 * variable.size
+        sparse = self.tally.weights[index >= 0].sum() < 2 * variable.size
         snaps = variable.size > 0 and bool(name in self.declared.signed or sparse)
         return replace(variable, snaps=snaps, **extent), codes
 
-    def _binned(self, name: str, numbers: np.ndarray) -> tuple[Variable, np.ndarray]:
+    def _binned(self, name: str, numbers: np.ndarray) -> Column:
         edges = self.declared.bins.get(name)
-        extent = ranges.learn(name, numbers, edges or ())
+        extent = ranges.learn(name, numbers, self.tally.rows, self.tally.highs, edges or ())
         if edges is None:
-            edges = self.binning(numbers, self.weights, name in self.declared.signed)
+            edges = self.binning(NumberTally.of(self.tally, numbers), name in self.declared.signed)
             if len(edges) >= MAX_STATES:  # heavy weights make every gap look worth a cut
                 edges = edges[:: len(edges) // _THINNED_CUTS]
         refuse_too_many(name, len(edges) + 1)
         variable = Variable(name, bin_names(edges), ordered=True, edges=edges, **extent)
         return variable, variable.coding.of_numbers(numbers)
 
-    def _declared(self, name: str, index: np.ndarray, values: list) -> tuple[Variable, np.ndarray]:
+    def _declared(self, name: str, index: np.ndarray, values: list) -> Column:
         special = cells.by_meaning(self.declared.special_values.get(name, ()))
         levels = self.declared.levels[name]
         pairs = zip(levels, cells.meanings(levels), strict=True)
@@ -167,9 +172,7 @@ class ColumnReader:
         return Variable(name, states, ordered=True), found[index]
 
     @staticmethod
-    def _sorted(
-        name: str, index: np.ndarray, values: list, *, ordered: bool
-    ) -> tuple[Variable, np.ndarray]:
+    def _sorted(name: str, index: np.ndarray, values: list, *, ordered: bool) -> Column:
         if all(map(cells.is_number, values)):
             values = _one_spelling(values)
         else:
@@ -178,7 +181,7 @@ class ColumnReader:
         found = np.array([*cells.positions(values, states), -1])
         return Variable(name, states, ordered=ordered), found[index]
 
-    def _ignored(self, name: str, reason: str) -> tuple[Variable, np.ndarray]:
+    def _ignored(self, name: str, reason: str) -> Column:
         if name in self.declared.signed:
             raise InputError(
                 f"Column {name!r} has a sign, but no order: it holds {reason}.",
@@ -186,7 +189,21 @@ class ColumnReader:
                 column=name,
             )
         warn(f"Column {name!r} is ignored: it holds {reason}.")
-        return Variable(name, ("any",), ignored=True), np.zeros(len(self.weights), np.int16)
+        return Variable(name, ("any",), ignored=True), np.zeros(len(self.tally), np.int16)
+
+
+def is_id(tally: Tally) -> bool:
+    """Whether the column shows a different text in every row."""
+    if cells.has_number_type(tally.column) or tally.highs is not None:
+        return False
+    index, values = cells.distinct(tally.column, str(tally.column.name))
+    return _all_differ(tally, index, values) and not any(map(cells.is_number, values))
+
+
+def _all_differ(tally: Tally, index: np.ndarray, values: list) -> bool:
+    if tally.rest and tally.rest.n_values < tally.rest.n_rows:
+        return False
+    return FEWEST_IDS <= len(values) == tally.rows.sum(where=index >= 0)
 
 
 def _are_many(distinct: np.ndarray) -> bool:
@@ -205,7 +222,7 @@ def _one_spelling(numbers: list) -> list:
 
 def _with_special_states(
     variable: Variable, codes: np.ndarray, column: pd.Series, special_values: tuple[Any, ...]
-) -> tuple[Variable, np.ndarray]:
+) -> Column:
     states = (*variable.states, *special_values)
     if len(set(states)) < len(states):
         message = f"A special value of {variable.name!r} has the name of one of its bins or states."
@@ -218,7 +235,7 @@ def _with_special_states(
     return wider, codes
 
 
-def with_blank_state(variable: Variable, codes: np.ndarray) -> tuple[Variable, np.ndarray]:
+def with_blank_state(variable: Variable, codes: np.ndarray) -> Column:
     blank = unused_name("missing", variable.states)
     wider = replace(variable, states=(*variable.states, blank), has_blank=True)
     return wider, np.where(codes < 0, variable.size, codes).astype(np.int16)

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.sparse import issparse
 
 from bnlearn_clr._base.limits import MAX_WEIGHT
-from bnlearn_clr._base.messages import listing
+from bnlearn_clr._base.messages import listing, warn
 from bnlearn_clr._data.columns import Declarations
 
 _MOST_DENSE_BYTES = 2**32
@@ -17,7 +17,7 @@ _MOST_DENSE_BYTES = 2**32
 
 def as_frame(table: Any) -> tuple[pd.DataFrame, bool]:
     """Return the table, and whether the names are its own rather than `x0`, `x1`, ..."""
-    table = _in_pandas(_computed(table))
+    table = _in_pandas(computed(table))
     _refuse_empty(table.shape)
     table, labels = _with_categoricals(table), list(table.columns)
     if all(isinstance(label, Integral) for label in labels):
@@ -35,6 +35,7 @@ def as_frame(table: Any) -> tuple[pd.DataFrame, bool]:
 
 def integer_labels(table: Any) -> tuple[int, ...] | None:
     """The labels that `as_frame` replaces by `x0`, `x1`, ..., if the table has any."""
+    table = getattr(table, "_meta", None) if is_dask(table) else table
     if not isinstance(table, pd.DataFrame | dict):
         return None
     labels = list(table)
@@ -56,11 +57,41 @@ def as_series(column: Any) -> pd.Series | None:
     return pd.Series(categories, series.index, name=series.name)
 
 
-def _computed(table: Any) -> Any:
+def as_labels(y: Any) -> pd.Series:
+    """Return the class column as a Series, with its name if it has one."""
+    if y is None:
+        raise ValueError("This classifier requires y to be passed, but the target y is None.")
+    y = computed(y)
+    if (series := as_series(y)) is not None:
+        return series
+    if not isinstance(y, pd.DataFrame):
+        y = np.array(y, object) if isinstance(y, list | tuple) else np.asarray(y)
+    if y.ndim == 2 and y.shape[1] == 1:
+        from sklearn.exceptions import DataConversionWarning
+
+        warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning)
+        y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else y[:, 0]
+    if y.ndim != 1:
+        raise ValueError(f"y should be a 1d array of labels, but it has shape {y.shape}.")
+    return pd.Series(y).infer_objects()
+
+
+def refuse_other_length(n_rows: int, *lengths: int, where: str = "X") -> None:
+    for length in set(lengths) - {n_rows}:
+        raise ValueError(
+            f"Found inconsistent numbers of samples: {where} has {n_rows} rows, y {length}."
+        )
+
+
+def is_dask(value: Any) -> bool:
+    return _is_from(value, "dask")
+
+
+def computed(table: Any) -> Any:
     """Run the query behind a lazy frame."""
     if _is_from(table, "polars") and hasattr(table, "collect"):
         return table.collect()
-    return table.compute() if _is_from(table, "dask") else table
+    return table.compute() if is_dask(table) else table
 
 
 def _in_pandas(table: Any) -> pd.DataFrame:
@@ -155,6 +186,18 @@ def _refuse_empty(shape: tuple[int, ...]) -> None:
 
 def as_weights(weights: Any, n_rows: int) -> np.ndarray:
     """Check sample weights; None gives every row 1."""
+    weights = checked_weights(weights, n_rows)
+    refuse_zero_weights(n_rows, weights.any())
+    return weights
+
+
+def refuse_zero_weights(n_rows: int, has_weight: bool) -> None:
+    if n_rows and not has_weight:
+        raise ValueError("sample_weight is zero in every row: no row is left to learn from.")
+
+
+def checked_weights(weights: Any, n_rows: int) -> np.ndarray:
+    """`as_weights` for a part of the rows, which may all have 0."""
     if weights is None:
         return np.ones(n_rows)
     try:
@@ -170,8 +213,6 @@ def as_weights(weights: Any, n_rows: int) -> np.ndarray:
             f"sample_weight must be finite and not negative, but row {bad[0]} has "
             f"{weights[bad[0]]}."
         )
-    if n_rows and not weights.any():
-        raise ValueError("sample_weight is zero in every row: no row is left to learn from.")
     if weights.max(initial=0) > MAX_WEIGHT:
         raise ValueError(
             f"sample_weight reaches {weights.max():g}, and the limit is {MAX_WEIGHT:g}. "

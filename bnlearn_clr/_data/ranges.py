@@ -20,47 +20,66 @@ _REACH = 3.0  # widths of the training range, for a light tail; ten times the un
 _FEW = 30  # rows; so few show little of a tail
 _NORMAL_WIDTH = 4.0  # of a normal sample, in interquartile ranges
 _SKEWED = 5.0  # times as far above the median as below it
+_QUARTERS = np.array([0.25, 0.5, 0.75])
 _CODES = (-1, -7, -8, -9, -99, -999, -9999)  # the usual ones for "not known"
 
 
-def learn(name: str, numbers: np.ndarray, declared_cuts: Sequence[float] = ()) -> dict[str, Any]:
-    """Return a variable's `training_range` and `plausible_range`. NaN is a blank."""
-    if n_infinite := np.count_nonzero(np.isinf(numbers)):
+def learn(
+    name: str,
+    numbers: np.ndarray,
+    rows: np.ndarray | None = None,
+    highs: np.ndarray | None = None,
+    declared_cuts: Sequence[float] = (),
+) -> dict[str, Any]:
+    """Return a variable's `training_range` and `plausible_range`. NaN is a blank.
+
+    Each number stands for so many `rows`, and for the cell of numbers up to its entry of `highs`.
+    """
+    rows = np.ones(len(numbers)) if rows is None else rows
+    if n_infinite := int(rows[np.isinf(numbers)].sum()):
         warn(
             f"Column {name!r} holds {n_infinite:,} infinite value(s), which go to the outer bin. "
             "If they are codes, list inf in `missing_values` or `special_values`."
         )
-    finite = numbers[np.isfinite(numbers)]
-    if not finite.size:
+    if not (finite := np.isfinite(numbers)).any():
         return {}
-    low, high = plausible(finite)
+    values, index = np.unique(numbers[finite], return_inverse=True)
+    counts = np.bincount(index, rows[finite])
+    if highs is None:
+        with np.errstate(all="ignore"):
+            quartiles = np.quantile(values, _QUARTERS)
+    else:
+        # A cell holds about as many values as rows, unless one value is a spike.
+        shares = np.minimum(counts, np.quantile(counts, 0.99)).cumsum()
+        quartiles = values[shares.searchsorted(shares[-1] * _QUARTERS)]
+        values[-1] = highs[finite].max()
+    low, high = _plausible(values, counts, quartiles)
     return {
-        "training_range": (float(finite.min()), float(finite.max())),
+        "training_range": (float(values[0]), float(values[-1])),
         # Whoever declares a cut expects numbers to reach it.
         "plausible_range": (min([low, *declared_cuts]), max([high, *declared_cuts])),
     }
 
 
-def plausible(numbers: np.ndarray) -> Range:
+def _plausible(values: np.ndarray, counts: np.ndarray, quartiles: np.ndarray) -> Range:
     """The training range, widened by what new rows of the same kind could reach.
 
     Tails are judged on the distinct values, so that a spike at zero does not pass for a centre.
     """
-    values, counts = np.unique(numbers, return_counts=True)
+    (lower, middle, upper), n_rows = quartiles, int(counts.sum())
     if len(values) < 2:
         return -_LARGEST, _LARGEST
     with np.errstate(all="ignore"):
-        lower, middle, upper = np.quantile(values, [0.25, 0.5, 0.75])
         below, above = middle - values[0], values[-1] - middle
-        few = _FEW / (len(numbers) - counts.max() + 1)
+        few = _FEW / (n_rows - counts.max() + 1)
         heaviness = max((below + above) / (upper - lower) / _NORMAL_WIDTH, 1.0)
         reach = _REACH * (below + above) * (1 + few) * heaviness**2
         # A skewed column, such as a lognormal one, grows by factors.
         low = values[0] - max(reach, below * (below / above) ** (1 + few))
         high = values[-1] + max(reach, above * (above / below) ** (1 + few))
-        if values[0] >= 0 and len(numbers) >= _FEW and below < _SKEWED * (upper - lower):
-            median = values[counts.cumsum().searchsorted(len(numbers) / 2)]
-            low = max(low, _floor(values, median, len(numbers)))
+        if values[0] >= 0 and n_rows >= _FEW and below < _SKEWED * (upper - lower):
+            median = values[counts.cumsum().searchsorted(n_rows / 2)]
+            low = max(low, _floor(values, median, n_rows))
     return float(np.fmax(low, -_LARGEST)), float(np.fmin(high, _LARGEST))
 
 

@@ -89,12 +89,13 @@ class Variable:
             other=self.n_levels if self.has_pool else UNKNOWN,
         )
 
-    def encode(self, column: pd.Series) -> np.ndarray:
+    def encode(self, column: pd.Series, *, quietly: bool = False) -> np.ndarray:
         """Return int16 codes. A value that is new, or far out of range, draws a warning."""
         if self.ignored:
             return np.zeros(len(column), np.int16)
         if self._is_number and not self.duration and times.holds_durations(column):
-            self._warn_of_unseen("durations, but was fitted on numbers in an unknown unit")
+            if not quietly:
+                self._warn_of_unseen("durations, but was fitted on numbers in an unknown unit")
             return np.where(column.isna(), self.blank_code, UNKNOWN).astype(np.int16)
         numbers: np.ndarray | None
         if self.edges is not None and cells.has_number_type(column):
@@ -102,8 +103,8 @@ class Variable:
             numbers = cells.unpacked(column, np.array([*self.edges, *ends]))
             codes = self.coding.of_numbers(numbers)
         else:
-            numbers, codes = self._look_up(column)
-        if numbers is not None:
+            numbers, codes = self._look_up(column, quietly)
+        if numbers is not None and not quietly:
             self._warn_of_far(numbers, codes)
         return codes
 
@@ -134,12 +135,12 @@ class Variable:
         needed = self._is_number and self._cuts() is None
         return {-np.inf: 0, np.inf: self.n_levels - 1} if needed else {}
 
-    def _look_up(self, column: pd.Series) -> tuple[np.ndarray | None, np.ndarray]:
+    def _look_up(self, column: pd.Series, quietly: bool) -> tuple[np.ndarray | None, np.ndarray]:
         """Return the rows' numbers, if the levels stand for any, and their codes."""
         index, values = cells.distinct(column, self.name, self.missing_values)
         values = list(map(times.whole_days, values)) if self.duration else values
         found = self.find(values)
-        if UNKNOWN in found:
+        if UNKNOWN in found and not quietly:
             used = np.unique(index[index >= 0])
             if unseen := [values[i] for i in used if found[i] == UNKNOWN]:
                 self._warn_of_unseen(f"{listing(unseen)}, which the model has not seen")

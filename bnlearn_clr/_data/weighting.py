@@ -1,11 +1,16 @@
 """How many rows a table's weights are worth."""
 
+import operator
+from collections.abc import Callable
+from dataclasses import astuple, dataclass
+
 import numpy as np
 import pandas as pd
 
 from bnlearn_clr._base.messages import warn
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.columns import FEWEST_IDS
+from bnlearn_clr._data.data import group_rows
 
 WEIGHTINGS = ("auto", "counts", "relative")
 
@@ -13,6 +18,33 @@ _MISCOUNT = 1.5  # a smaller factor hardly changes a fit; a bootstrap sample has
 _FEWEST_DISTINCT = 20  # fewer rows cannot show what is improbable
 _SELDOM = 0.1
 _OFTEN = 1 / 3  # a bootstrap sample repeats 42% of its distinct rows
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Sums over the rows: of 1, of their weights and their squares, and of two kinds of weight."""
+
+    n_rows: int
+    weight: float
+    squares: float
+    n_whole: int
+    n_ones: int
+
+    @classmethod
+    def of(cls, weights: np.ndarray) -> "Totals":
+        n_whole = int(np.count_nonzero(np.abs(weights - weights.round()) <= 1e-8))
+        n_ones = int(np.count_nonzero(weights == 1))
+        return cls(len(weights), weights.sum(), weights @ weights, n_whole, n_ones)
+
+    def __add__(self, other: "Totals") -> "Totals":
+        return Totals(*map(operator.add, astuple(self), astuple(other)))
+
+    def are_fractions(self, rows_repeat: Callable[[], bool]) -> bool:
+        """Too small for counts; or large and not whole, on rows that a table would list once."""
+        mean = self.weight / self.n_rows
+        if mean * _MISCOUNT < 1:
+            return True
+        return mean >= _MISCOUNT and self.n_whole < self.n_rows and rows_repeat()
 
 
 def weigh(
@@ -25,15 +57,14 @@ def weigh(
     """
     if weighting == "counts" or not len(weights):
         return weights
-    ratios = weighting == "relative" or _are_fractions(frame, labels, weights)
-    copies = _copies(frame, labels, np.ones(len(weights)) if ratios else weights)
+    totals = Totals.of(weights)
+    ratios = weighting == "relative" or totals.are_fractions(lambda: _repeat(frame, labels))
+    copies = find_copies(frame, labels, np.ones(len(weights)) if ratios else weights)
     if copies is None and not ratios:
         return weights
     first, draws = copies or (np.arange(len(weights)), np.ones(len(weights)))
     counts = _effective(np.bincount(first, weights, len(weights)), draws)
-    if weighting != "relative":
-        _report(weights, counts.sum(), kept=weighting == "warn")
-    return weights if weighting == "warn" else counts
+    return counts if judged(totals, counts.sum(), weighting) else weights
 
 
 def _effective(weights: np.ndarray, draws: np.ndarray) -> np.ndarray:
@@ -43,23 +74,19 @@ def _effective(weights: np.ndarray, draws: np.ndarray) -> np.ndarray:
     return weights * (weights.sum() / (weights @ (weights / draws)))
 
 
-def _are_fractions(frame: pd.DataFrame, labels: np.ndarray, weights: np.ndarray) -> bool:
-    """Too small for counts; or large and not whole, on rows that a table would list only once."""
-    if weights.mean() * _MISCOUNT < 1:
-        return True
-    if weights.mean() < _MISCOUNT or np.allclose(weights, weights.round(), rtol=0):
-        return False
-    settings = _settings(frame, weights)
-    return settings is not None and len(np.unique(_joined(settings, labels))) < len(frame)
+def _repeat(frame: pd.DataFrame, labels: np.ndarray) -> bool:
+    values = np.array([labels, *(_values(column) for _, column in frame.items())])
+    return len(group_rows(values, values.max(axis=1))[1]) < len(frame)
 
 
-def _copies(
-    frame: pd.DataFrame, labels: np.ndarray, weights: np.ndarray
+def find_copies(
+    frame: pd.DataFrame, labels: np.ndarray, weights: np.ndarray, share: float = 1.0
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """For each row, the first that equals it, and how many independent draws those rows are.
 
     It is None if rows repeat only by nature, which fills the table's possible rows or gives equal
-    rows unequal labels. Only the total weight of equal rows matters.
+    rows unequal labels. Only the total weight of equal rows matters. The frame may hold just a
+    `share` of the distinct rows.
     """
     if (settings := _settings(frame, weights)) is None:
         return None
@@ -72,7 +99,7 @@ def _copies(
     if len(first) < _FEWEST_DISTINCT or disputes > _SELDOM:
         return None
     by_column = np.array([_log_chances(column) for _, column in frame.iloc[first].items()])
-    chances, improbable = by_column.sum(axis=0), np.log(_SELDOM / len(first))
+    chances, improbable = by_column.sum(axis=0), np.log(_SELDOM * share / len(first))
     draws = np.ones(len(first))
     for own in classes:
         draws[own] = _natural_repeats(totals[own], chances[own])
@@ -90,12 +117,15 @@ def _natural_repeats(totals: np.ndarray, chances: np.ndarray) -> np.ndarray:
 
 def _settings(frame: pd.DataFrame, weights: np.ndarray) -> np.ndarray | None:
     """Number the distinct rows. Return None as soon as it is clear that they hardly repeat."""
-    settings = np.zeros(len(frame), np.int64)
-    for _, column in frame.items():
-        settings = _joined(settings, _values(column))
-        totals = np.bincount(settings, weights)
-        if np.average(totals, weights=totals) <= _MISCOUNT:
-            return None
+    settings, waiting, due = np.zeros(len(frame), np.intp), [], 1
+    for number, (_, column) in enumerate(frame.items(), 1):
+        waiting.append(_values(column))
+        if number in (due, frame.shape[1]):
+            keys = np.array([settings, *waiting])
+            settings, waiting, due = group_rows(keys, keys.max(axis=1))[0], [], 8 * due
+            totals = np.bincount(settings, weights)
+            if totals @ (totals / totals.sum()) <= _MISCOUNT:
+                return None
     return settings
 
 
@@ -125,12 +155,15 @@ def _log_chances(column: pd.Series) -> np.ndarray:
     return np.log(chances)
 
 
-def _report(weights: np.ndarray, worth: float, *, kept: bool) -> None:
-    if (weights == 1).all():
-        found = f"The {len(weights):,} rows include copies, as oversampling makes"
+def judged(totals: Totals, worth: float, weighting: str) -> bool:
+    """Say what the rows are `worth`, unless the user did. Return whether they now count as that."""
+    if weighting == "relative":
+        return True
+    if totals.n_ones == totals.n_rows:
+        found = f"The {totals.n_rows:,} rows include copies, as oversampling makes"
     else:
-        found = f"The weights, which sum to {weights.sum():,.6g}, do not look like counts of rows"
-    if kept:
+        found = f"The weights, which sum to {totals.weight:,.6g}, do not look like counts of rows"
+    if weighting == "warn":
         warn(
             f"{found}, but this method counts them as given. Pass weighting='relative' to count "
             f"them as {worth:,.0f} rows, or weighting='counts' if they are true counts."
@@ -140,3 +173,4 @@ def _report(weights: np.ndarray, worth: float, *, kept: bool) -> None:
             f"{found}, so they are taken as relative, and count as {worth:,.0f} rows. Pass "
             "weighting='relative' to agree, or weighting='counts' if they are true counts."
         )
+    return weighting != "warn"

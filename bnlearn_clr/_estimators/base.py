@@ -1,6 +1,5 @@
 """What the two classifiers share: the steps of a fit, and everything that follows from one."""
 
-import warnings
 from collections.abc import Iterable, Mapping, Set
 from contextlib import AbstractContextManager
 from decimal import Decimal
@@ -18,7 +17,8 @@ from bnlearn_clr._base.files import FilePath
 from bnlearn_clr._base.messages import FitWarning, blaming, warn
 from bnlearn_clr._base.running import Runner, running
 from bnlearn_clr._data import cells, times
-from bnlearn_clr._data.frames import as_weights
+from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.frames import as_labels, as_weights
 from bnlearn_clr._estimators import decisions
 from bnlearn_clr._estimators.explaining import ExplainMixin
 from bnlearn_clr._estimators.exporting import ExportMixin
@@ -33,7 +33,6 @@ from bnlearn_clr._knowledge import checks
 from bnlearn_clr._knowledge.by_class import class_shares
 from bnlearn_clr._knowledge.knowledge import Knowledge, read_missing_values
 from bnlearn_clr._knowledge.names import Names
-from bnlearn_clr._knowledge.target import as_labels
 from bnlearn_clr._learners.learner import Fit, Method
 from bnlearn_clr._learners.rows import LabelledRows
 from bnlearn_clr._network.network import Network
@@ -54,15 +53,17 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
             rows, knowledge = self._read(X, y, sample_weight)
             method = self._choose_method(knowledge)
             fit = method.learner.fit(rows, knowledge, runner)
+            data = fit.data or rows.rebinned(
+                Data.without_rows([own.variable for own in fit.network._nodes]), {}
+            )
+            tallies = Tallies.of(ClassScores(fit.network, data.numbers[rows.target.name]), data)
         if runner.ran_out:
             warn(
                 f"max_time={runner.seconds:g} ran out: this is the best network so far.", FitWarning
             )
         results = {"method": method.name, "method_reason": method.reason, **self._summarize(fit)}
         self._adopt(fit.network, knowledge.names, results)
-        with warnings.catch_warnings(action="ignore"):  # the fit has spoken of these cells
-            codes = self._codes(rows.frame)
-        self._equip(fit.uncertainty, Tallies.of(self._scores(), codes, rows.weights))
+        self._equip(fit.uncertainty, tallies)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:

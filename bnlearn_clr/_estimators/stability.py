@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from bnlearn_clr._base.messages import DataWarning, FitWarning
-from bnlearn_clr._data.frames import as_frame
+from bnlearn_clr._data.frames import computed
 from bnlearn_clr._estimators.training import read_training
 from bnlearn_clr._knowledge import checks
 
@@ -18,8 +18,10 @@ def bootstrap_arcs(
     model: Any, X: Any, y: Any, sample_weight: Any, n_resamples: int
 ) -> pd.DataFrame:
     n_resamples = checks.whole(n_resamples, "n_resamples", 1)
-    rng, n_rows = checks.generator(model.random_state), len(as_frame(X)[0])
-    rows, _ = read_training(vars(model), X, y, sample_weight)
+    rng, X = checks.generator(model.random_state), computed(X)
+    y, sample_weight = computed(y), computed(sample_weight)
+    table = read_training(vars(model), X, y, sample_weight)[0].rows.table
+    rows, n_rows = table.gathered(), table.n_rows
     # The weights are judged once: judged again, each sample would pass for oversampled rows.
     model = clone(model).set_params(weighting="counts")
     weights, found = np.zeros(n_rows), Counter[tuple[str, str]]()

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.data import Data, Dataset
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.records import checked_array, require
 from bnlearn_clr._network.scores import ClassScores, Nodes
@@ -24,14 +24,13 @@ class Tallies:
     groups: Mapping[Nodes, Data]
 
     @classmethod
-    def of(cls, scores: ClassScores, codes: np.ndarray, weights: np.ndarray) -> Self:
-        """`codes` is (nodes, rows)."""
-        network, scopes = scores.network, list[Nodes]()
-        if codes.min(initial=0) < 0:
-            singles = {(v,) for v in range(len(codes)) if v != scores.target}
-            scopes = sorted((scores.scopes() | singles) - {()})
-        groups = {own: _rows(network, own, codes[list(own)], weights).sorted() for own in scopes}
-        return cls(network, groups)
+    def of(cls, scores: ClassScores, data: Dataset) -> Self:
+        if data.complete:
+            return cls(scores.network, {})
+        singles = {(v,) for v in range(len(data.variables)) if v != scores.target}
+        scopes = sorted((scores.scopes() | singles) - {()})
+        groups = data.blocks.reduce(_both, _groups, scopes)
+        return cls(scores.network, {v: own.sorted() for v, own in zip(scopes, groups, strict=True)})
 
     def count(self, nodes: Nodes) -> np.ndarray:
         """The rows that show all these nodes, with an axis for each. They must share a family."""
@@ -70,6 +69,17 @@ class Tallies:
             require((rows.weights >= 0).all(), what)
             groups[nodes] = rows
         return cls(network, groups)
+
+
+def _groups(block: Data, scopes: Sequence[Nodes]) -> list[Data]:
+    return [
+        Data(tuple(block.variables[v] for v in own), block.codes[list(own)], block.weights).merged()
+        for own in scopes
+    ]
+
+
+def _both(first: Sequence[Data], second: Sequence[Data]) -> list[Data]:
+    return [Data.joined(*pair).merged() for pair in zip(first, second, strict=True)]
 
 
 def _rows(network: Network, nodes: Sequence[int], codes: np.ndarray, weights: np.ndarray) -> Data:

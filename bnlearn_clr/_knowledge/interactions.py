@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bnlearn_clr._base.messages import listing
-from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.data import Dataset
 from bnlearn_clr._knowledge.names import NamedArc, Names, as_mapping
 from bnlearn_clr._knowledge.signs import read_sign
 
@@ -24,7 +24,11 @@ class Interaction:
 
 
 def read_interactions(
-    given: Any, data: Data, names: Names, signs: Mapping[NamedArc, int], parents: Mapping[str, set]
+    given: Any,
+    data: Dataset,
+    names: Names,
+    signs: Mapping[NamedArc, int],
+    parents: Mapping[str, set],
 ) -> dict[str, tuple[Interaction, ...]]:
     """Return terms by node. Terms given for no node go to each of `parents` that has them all."""
     by_node = isinstance(given, Mapping) and all(
@@ -47,7 +51,7 @@ def read_interactions(
     return found
 
 
-def _terms(given: Any, data: Data, names: Names) -> tuple[Interaction, ...]:
+def _terms(given: Any, data: Dataset, names: Names) -> tuple[Interaction, ...]:
     if isinstance(given, str) and given == "all":
         return (Interaction((), None, 0),)
     terms = []
@@ -74,7 +78,7 @@ def _terms(given: Any, data: Data, names: Names) -> tuple[Interaction, ...]:
     return tuple(terms)
 
 
-def _level(data: Data, name: str, value: Any) -> int:
+def _level(data: Dataset, name: str, value: Any) -> int:
     variable = data.variables[data.numbers[name]]
     if (code := variable.find([value])[0]) < 0:
         raise ValueError(
@@ -84,7 +88,7 @@ def _level(data: Data, name: str, value: Any) -> int:
     return code
 
 
-def _refuse_unfit_term(term: Interaction, child: str, data: Data, signs: Mapping) -> None:
+def _refuse_unfit_term(term: Interaction, child: str, data: Dataset, signs: Mapping) -> None:
     for place, name in enumerate(term.parents):
         variable = data.variables[data.numbers[name]]
         if term.levels is None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bnlearn_clr._base.messages import FitWarning, listing, warn
-from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.data import Dataset
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._knowledge import checks
 from bnlearn_clr._knowledge.names import NamedArc, Names, as_mapping
@@ -15,7 +15,7 @@ MARGINS = ("probability", "difference", "ratio")
 
 
 def read_margins(
-    margin: Any, data: Data, names: Names, signs: Mapping[NamedArc, int]
+    margin: Any, data: Dataset, names: Names, signs: Mapping[NamedArc, int]
 ) -> dict[str, dict[str, dict[str, np.ndarray]]]:
     """Return margins by child, kind and parent, each as (steps, curves)."""
     margins: dict[str, dict[str, dict[str, np.ndarray]]] = {}

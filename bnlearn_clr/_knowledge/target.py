@@ -10,7 +10,6 @@ import pandas as pd
 from bnlearn_clr._base.messages import listing, warn
 from bnlearn_clr._data import cells, labels, times
 from bnlearn_clr._data.columns import refuse_too_many
-from bnlearn_clr._data.frames import as_series
 from bnlearn_clr._data.spelling import by_numbers
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._knowledge.ranks import ranks_of, with_ranked_blanks
@@ -22,24 +21,12 @@ class Target:
 
     variable: Variable
     codes: np.ndarray
+    missing_values: Sequence[Any]
 
-
-def as_labels(y: Any) -> pd.Series:
-    """Return the class column as a Series, with its name if it has one."""
-    if y is None:
-        raise ValueError("This classifier requires y to be passed, but the target y is None.")
-    if (series := as_series(y)) is not None:
-        return series
-    if not isinstance(y, pd.DataFrame):
-        y = np.array(y, object) if isinstance(y, list | tuple) else np.asarray(y)
-    if y.ndim == 2 and y.shape[1] == 1:
-        from sklearn.exceptions import DataConversionWarning
-
-        warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning)
-        y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else y[:, 0]
-    if y.ndim != 1:
-        raise ValueError(f"y should be a 1d array of labels, but it has shape {y.shape}.")
-    return pd.Series(y).infer_objects()
+    def encode(self, y: pd.Series) -> np.ndarray:
+        """The codes of other rows, which show the same labels."""
+        index, values = cells.distinct(y, self.variable.name, self.missing_values)
+        return _codes(index, values, self.variable.states)
 
 
 def learn_target(
@@ -79,10 +66,14 @@ def learn_target(
     if y.dtype.kind == "f" and all(map(cells.is_number, states)):
         states = [float(state) for state in states]
     refuse_too_many(name, len(states))
-    codes = np.array([*cells.positions(values, states), -1], np.int16)[index]
     own = tuple(map(given.get, states))
     kept = own if len(set(map(type, own))) == 1 and own[0] is not None else None
-    return Target(Variable(name, tuple(states), ordered=ordered, labels=kept), codes)
+    variable = Variable(name, tuple(states), ordered=ordered, labels=kept)
+    return Target(variable, _codes(index, values, states), missing_values)
+
+
+def _codes(index: np.ndarray, values: list, states: Sequence[Any]) -> np.ndarray:
+    return np.array([*cells.positions(values, states), -1], np.int16)[index]
 
 
 def _given_labels(y: pd.Series, order: Sequence[Any]) -> dict[Any, Any]:

@@ -4,30 +4,54 @@ A rule sees the distinct `values` (rising), `counts`, the weight of each in each
 the column is signed. It returns the edges between bins.
 """
 
-from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from bnlearn_clr._data.binning import Binning, Edges, edges_at, quantile_cuts, tally
+from bnlearn_clr._base.running import current_runner
+from bnlearn_clr._base.shards import Shards
+from bnlearn_clr._data import cells, times
+from bnlearn_clr._data.binning import BinRule, Edges, edges_at, quantile_cuts, tally
+from bnlearn_clr._data.columns import Declarations
 from bnlearn_clr._data.mdl_cuts import mdl_cuts
+from bnlearn_clr._data.rows import Rows
+from bnlearn_clr._data.table import Part
+
+__all__ = ["BinRule", "exact_mdl_edges", "fine_bins", "mdl_bins"]
 
 _TAIL_CUTS, _TAIL_RATIO = 6, 1.7
 
-BinRule = Callable[[np.ndarray, np.ndarray, bool], Edges]
-
-
-def supervised(rule: BinRule, classes: np.ndarray) -> Binning:
-    def edges(numbers: np.ndarray, weights: np.ndarray, signed: bool) -> Edges:
-        values, counts = tally(numbers, weights, classes)
-        return rule(values, counts, signed)
-
-    return edges
+_Numbers = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def mdl_bins(values: np.ndarray, counts: np.ndarray, signed: bool) -> Edges:
     """Fayyad and Irani's rule. A signed number that it would not cut gets its quartiles."""
     cuts = mdl_cuts(counts)
     return edges_at(values, quantile_cuts(counts.sum(axis=1), 4) if signed and not cuts else cuts)
+
+
+def exact_mdl_edges(rows: Rows, declared: Declarations) -> dict[str, Edges]:
+    """`mdl_bins` for the columns whose tallies are not exact. Each goes whole to one worker."""
+
+    def started(name: str) -> Shards[Edges]:
+        cut = partial(_mdl_edges, name in declared.signed)
+        return rows.table.column(name).regroup(1, cut, _numbers, name, declared.set_aside(name))
+
+    rough = [name for name, own in rows.tallies.items() if own.highs is not None]
+    names, runner = [name for name in rough if name not in declared.bins], current_runner()
+    shared = runner.map if runner and rows.table.in_memory else map
+    jobs = dict(zip(names, shared(started, names), strict=True))
+    return {name: job.gather(tuple)[0] for name, job in jobs.items()}
+
+
+def _numbers(part: Part, name: str, set_aside: tuple) -> list[_Numbers]:
+    numbers = cells.as_numbers(times.parsed(part.frame[name]), name, set_aside)
+    return [(numbers, part.weights, part.classes)]
+
+
+def _mdl_edges(signed: bool, *pieces: _Numbers) -> Edges:
+    values, counts = tally(*map(np.concatenate, zip(*pieces, strict=True)))
+    return mdl_bins(values, counts, signed)
 
 
 def fine_bins(values: np.ndarray, counts: np.ndarray, signed: bool) -> Edges:

@@ -3,18 +3,19 @@
 import numpy as np
 from scipy.special import gammaln
 
-from bnlearn_clr._data.columns import with_blank_state
-from bnlearn_clr._data.data import group_rows
-from bnlearn_clr._data.variable import Variable
-
-Column = tuple[Variable, np.ndarray]
+from bnlearn_clr._base.limits import MAX_STATES
+from bnlearn_clr._base.shards import Shards
+from bnlearn_clr._data.columns import Column, with_blank_state
+from bnlearn_clr._data.data import Data, group_rows
+from bnlearn_clr._data.tally import Tally
+from bnlearn_clr._data.variable import UNKNOWN
 
 _STRONG_EVIDENCE = np.log(10)  # on Jeffreys's scale
 # In filled-in rows: what a round of EM does in about 0.1 s, and its cost for a pattern of blanks.
 _MOST_WORK, _PATTERN_WORK = 20_000, 500
 
 
-def with_telling_blanks(column: Column, classes: np.ndarray, weights: np.ndarray) -> Column:
+def with_telling_blanks(column: Column, tally: Tally) -> Column:
     """Give a state to blanks whose rows have class shares of their own.
 
     A column that is mostly blank gets one too: there a blank is the usual answer, and the values
@@ -23,34 +24,50 @@ def with_telling_blanks(column: Column, classes: np.ndarray, weights: np.ndarray
     blank = column[1] < 0
     if not blank.any():
         return column
-    counts = np.array([np.bincount(classes, weights * own) for own in (blank, ~blank)])
+    counts = np.array(
+        [np.bincount(tally.classes, tally.weights * own, MAX_STATES) for own in (blank, ~blank)]
+    )
+    counts[1] += tally.rest.weights if tally.rest else 0
     tells = counts[0].sum() > counts[1].sum() or _log_bayes_factor(counts) > _STRONG_EVIDENCE
     return with_blank_state(*column) if tells else column
 
 
-def with_few_blanks(columns: list[Column]) -> list[Column]:
+def with_few_blanks(parts: Shards[Data]) -> Shards[Data]:
     """Give a state to the commonest blanks, until EM can afford to sum out the others.
 
     This suits independent parents of one node. There, a state that is learned from many rows has
     about the column's mean effect, as summing out would.
     """
-    columns, gappy = list(columns), [i for i, (_, codes) in enumerate(columns) if (codes < 0).any()]
-    gappy.sort(key=lambda i: (np.count_nonzero(columns[i][1] < 0), columns[i][0].name))
-    summed: list[Column] = []
-    for i in gappy:
-        if _work([*summed, columns[i]]) <= _MOST_WORK:
-            summed.append(columns[i])
+    n_blanks = parts.sum(lambda part: part.n_blanks)
+    gappy = sorted(np.flatnonzero(n_blanks).tolist(), key=lambda v: n_blanks[v])
+    rare = [v for v in gappy if n_blanks[v] <= _MOST_WORK]
+    patterns = parts.reduce(lambda *both: Data.joined(*both).merged(), _patterns, rare)
+    variables, maps, summed = list(patterns.variables), {}, list[int]()
+    for v in gappy:
+        if v in rare and _work(patterns, [*summed, v]) <= _MOST_WORK:
+            summed.append(v)
         else:
-            columns[i] = with_blank_state(*columns[i])
-    return columns
+            codes = np.append(np.arange(variables[v].size), UNKNOWN)
+            variables[v], maps[v] = with_blank_state(variables[v], codes)
+    return parts.map(Data.recoded, variables, maps) if maps else parts
 
 
-def _work(columns: list[Column]) -> float:
-    """EM fills in each row with every setting of its blanks."""
-    blank = np.array([codes < 0 for _, codes in columns])
+def _patterns(part: Data, nodes: list[int]) -> Data:
+    """How many rows show each pattern of these nodes' blanks. Every other code is 0."""
+    blank = part.codes[nodes] < 0
     blank = blank[:, blank.any(axis=0)]
-    settings = np.exp(np.log([variable.size for variable, _ in columns]) @ blank)
-    return round(settings.sum()) + _PATTERN_WORK * len(group_rows(blank, [2] * len(blank))[1])
+    codes = np.zeros((len(part.codes), blank.shape[1]), np.int16)
+    codes[nodes] -= blank
+    return Data(part.variables, codes, np.ones(blank.shape[1])).merged()
+
+
+def _work(patterns: Data, nodes: list[int]) -> float:
+    """EM fills in each row with every setting of its blanks."""
+    blank = patterns.codes[nodes] < 0
+    gappy = blank.any(axis=0)
+    settings = np.exp(np.log(patterns.sizes[nodes]) @ blank[:, gappy])
+    n_patterns = len(group_rows(blank[:, gappy], [2] * len(nodes))[1])
+    return round(settings @ patterns.weights[gappy]) + _PATTERN_WORK * n_patterns
 
 
 def _log_bayes_factor(counts: np.ndarray) -> float:

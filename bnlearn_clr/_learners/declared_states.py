@@ -10,9 +10,11 @@ import pandas as pd
 from bnlearn_clr._base.messages import InputError, blaming, listing
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.binning import quartiles
-from bnlearn_clr._data.columns import ColumnReader, Declarations, refuse_too_many, with_blank_state
+from bnlearn_clr._data.columns import Declarations, refuse_too_many, with_blank_state
 from bnlearn_clr._data.data import Data
 from bnlearn_clr._data.frames import refuse_no_rows
+from bnlearn_clr._data.rows import Rows
+from bnlearn_clr._data.table import Table
 from bnlearn_clr._data.variable import UNKNOWN, Variable
 from bnlearn_clr._knowledge import checks
 from bnlearn_clr._knowledge.expert import Expert
@@ -36,7 +38,9 @@ def encode_rows(
     for names, own in ((shown, declared), (hidden, replace(declared, missing="marginalize"))):
         columns += [_adopted(known[name], frame[name], own) for name in names if name in known]
         if learned := [name for name in names if name not in known]:
-            columns += ColumnReader(own, quartiles, weights).learn_all(frame[learned])
+            columns += Rows.of(
+                Table.of(frame[learned], weights), replace(own, weighting="counts")
+            ).learn(learned, own, quartiles)
     return Data.from_columns(columns, weights)
 
 

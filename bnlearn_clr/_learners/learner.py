@@ -10,7 +10,7 @@ from bnlearn_clr._base.messages import SignError
 from bnlearn_clr._base.running import Runner
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._cpd_factory.family import NodeSpec
-from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.data import Dataset
 from bnlearn_clr._graph import Arc
 from bnlearn_clr._hill_climber.climb import Step
 from bnlearn_clr._intervals.local import LocalUncertainty
@@ -31,13 +31,13 @@ class Problem:
 
     @classmethod
     def of_frequencies(
-        cls, data: Data, knowledge: Knowledge, prior: float | None, smoothing: float
+        cls, data: Dataset, knowledge: Knowledge, prior: float | None, smoothing: float
     ) -> "Problem":
         specs, target = [NodeSpec(prior=prior)] * len(data.sizes), str(knowledge.names.target)
         return cls(Factory(data, specs, smoothing, backoff=data.numbers[target]), knowledge)
 
     @property
-    def data(self) -> Data:
+    def data(self) -> Dataset:
         return self.factory.data
 
     @property
@@ -50,7 +50,7 @@ class Problem:
         given = self.knowledge.class_prior is not None
         return LocalUncertainty(tuple(self.factory.specs), self.factory.smoothing, given)
 
-    def on(self, data: Data) -> "Problem":
+    def on(self, data: Dataset) -> "Problem":
         return replace(self, factory=self.factory.on(data))
 
     def numbered(self, arcs: Iterable[NamedArc]) -> list[Arc]:
@@ -61,13 +61,15 @@ class Problem:
 class Fit:
     """Each node of the network holds its own parameters, and the report of its solver.
 
-    Without an `uncertainty`, the classifier gives no intervals.
+    Without an `uncertainty`, the classifier gives no intervals. `data` are the rows, coded as the
+    network's variables are.
     """
 
     network: Network
     trace: Sequence[Step] = ()
     log_likelihood: float | None = None
     uncertainty: Uncertainty | None = None
+    data: Dataset | None = None
 
 
 class Learner(Protocol):
@@ -84,7 +86,7 @@ class Learner(Protocol):
 class CountingLearner(Protocol):
     """A learner whose uncertainty follows from the counts and from what it asks of each table."""
 
-    def pose(self, data: Data, knowledge: Knowledge) -> Problem:
+    def pose(self, data: Dataset, knowledge: Knowledge) -> Problem:
         """Say what is asked of each table. Of the data, only the variables matter."""
 
 

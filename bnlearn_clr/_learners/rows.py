@@ -1,77 +1,101 @@
 """A classifier's training rows. The class is encoded; the columns wait for a learner's bins."""
 
-from dataclasses import dataclass
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from bnlearn_clr._base.messages import blaming, warn
+from bnlearn_clr._base.shards import LocalShards
+from bnlearn_clr._data.binning import BinRule, Edges, NumberTally
 from bnlearn_clr._data.columns import ColumnReader
-from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.data import Data, Dataset
+from bnlearn_clr._data.rows import Rows
+from bnlearn_clr._data.table import Part, Table
+from bnlearn_clr._data.tally import Tally
 from bnlearn_clr._data.variable import Variable
-from bnlearn_clr._data.weighting import weigh
 from bnlearn_clr._knowledge.knowledge import Knowledge
-from bnlearn_clr._knowledge.target import learn_target
-from bnlearn_clr._learners.bins import BinRule, supervised
+from bnlearn_clr._knowledge.target import Target, learn_target
+from bnlearn_clr._learners.bins import exact_mdl_edges, mdl_bins
 from bnlearn_clr._learners.blanks import with_few_blanks, with_telling_blanks
 from bnlearn_clr._learners.copies import copies_as_weights
 
 
 @dataclass(frozen=True)
 class LabelledRows:
-    """Only the rows that have a weight and a class, at these `places` of the user's table.
+    """Only the rows that have a weight and a class."""
 
-    Their weights are counts.
-    """
-
-    frame: pd.DataFrame
-    weights: np.ndarray
+    rows: Rows
     target: Variable
-    classes: np.ndarray
-    places: np.ndarray
 
     @classmethod
-    def of(
-        cls, frame: pd.DataFrame, labels: pd.Series, weights: np.ndarray, knowledge: Knowledge
-    ) -> "LabelledRows":
-        name, signs, kept = str(knowledge.names.target), knowledge.signs, np.flatnonzero(weights)
+    def of(cls, table: Table, labels: Tally, knowledge: Knowledge) -> "LabelledRows":
+        name, signs = str(knowledge.names.target), knowledge.signs
         with blaming("class_order"):
             target = learn_target(
-                labels if len(kept) == len(labels) else labels.iloc[kept],
+                labels.column,
                 name,
                 knowledge.class_order,
                 knowledge.declared.missing_values.get(name, ()),
                 signed=bool(signs.columns) or name in signs.nodes,
             )
-        known = target.codes >= 0
-        if not known.all():
-            warn(f"{np.count_nonzero(~known):,} row(s) have no class, and were dropped.")
-        kept, classes = kept[known], target.codes[known]
-        counts = weigh(_taken(frame, kept), classes, weights[kept], knowledge.declared.weighting)
-        left = counts > 0
-        kept = kept[left]
-        return cls(_taken(frame, kept), counts[left], target.variable, classes[left], kept)
+        if n_unknown := int(labels.rows[target.codes < 0].sum()):
+            warn(f"{n_unknown:,} row(s) have no class, and were dropped.")
+        if not (table.in_memory and len(labels) == table.n_rows):
+            table = table.then(_classified, replace(target, codes=target.codes[:0]))
+        else:
+            table = table.then(_with_classes, target.codes)
+        return cls(Rows.of(table, knowledge.declared), target.variable)
 
-    def encode(
-        self,
-        knowledge: Knowledge,
-        rule: BinRule,
-        *,
-        validated: bool = False,
-        one_family: bool = False,
-    ) -> Data:
-        """`validated` says that the fit will hold some rows out, and `one_family` that every column
-        will be a parent of the class."""
-        reader = ColumnReader(knowledge.declared, supervised(rule, self.classes), self.weights)
-        columns = reader.learn_all(self.frame)
-        if knowledge.declared.missing == "auto":
-            columns = [with_telling_blanks(own, self.classes, self.weights) for own in columns]
-            columns = with_few_blanks(columns) if one_family else columns
-        data = Data.from_columns([*columns, (self.target, self.classes)], self.weights)
-        if validated:
-            return copies_as_weights(data, data.numbers[self.target.name], self.frame)
-        return data
+    def encode(self, knowledge: Knowledge, rule: BinRule, *, one_family: bool = False) -> Dataset:
+        """`one_family` says that every column will be a parent of the class."""
+        rows, declared = self.rows, knowledge.declared
+        exact = exact_mdl_edges(rows, declared) if rule is mdl_bins else {}
+        columns = []
+        for name, tally in rows.tallies.items():
+            own = partial(_edges, rule, exact.get(name))
+            column = ColumnReader(declared, own, tally).learn(name)
+            auto = declared.missing == "auto"
+            columns.append(with_telling_blanks(column, tally) if auto else column)
+        parts = rows.encoded(columns, self.target)
+        has_blanks = any(codes.min(initial=0) < 0 for _, codes in columns)
+        if declared.missing == "auto" and one_family and has_blanks:
+            parts = with_few_blanks(parts)
+        return rows.dataset(parts)
+
+    def encode_to_validate(self, knowledge: Knowledge, rule: BinRule, what: str) -> Data:
+        """For a method that holds some rows out, and needs them all in this process."""
+        table = self.rows.table
+        if not table.in_memory:
+            warn(
+                f"{what} needs all the rows in one process, so {table.n_rows:,} rows are fetched "
+                "from the workers. docs/large-data.md lists the methods that leave them there."
+            )
+        part = table.gathered()
+        here = replace(self.rows, table=replace(table, parts=LocalShards([part]), source=None))
+        data = replace(self, rows=here).encode(knowledge, rule).gathered()
+        return copies_as_weights(data, data.numbers[self.target.name], part.frame)
+
+    def numbers(self, data: Dataset, given: Container[str]) -> dict[int, NumberTally]:
+        return self.rows.numbers(data, given)
+
+    def rebinned(self, data: Dataset, edges: Mapping[int, Edges]) -> Dataset:
+        return self.rows.rebinned(data, edges)
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        return self.rows.table.gathered().frame
 
 
-def _taken(frame: pd.DataFrame, places: np.ndarray) -> pd.DataFrame:
-    return frame if len(places) == len(frame) else frame.iloc[places]
+def _edges(rule: BinRule, known: Edges | None, numbers: NumberTally, signed: bool) -> Edges:
+    return numbers.cut(rule, signed) if known is None else known
+
+
+def _classified(part: Part, target: Target) -> Part:
+    return _with_classes(part, target.encode(part.labels))
+
+
+def _with_classes(part: Part, classes: np.ndarray) -> Part:
+    return replace(part, labels=None, classes=classes).where(classes >= 0)

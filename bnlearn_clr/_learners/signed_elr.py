@@ -34,14 +34,15 @@ class SignedELRLearner:
 
     def prepare(self, rows: LabelledRows, knowledge: Knowledge) -> Problem:
         refuse(obstacles(knowledge, self.search), "tuned")
-        data = rows.encode(knowledge, mdl_bins, validated=True)
+        data = rows.encode_to_validate(knowledge, mdl_bins, "Tuning tables")
         problem = Problem.of_frequencies(data, knowledge, 1.0, 0.0)
         self.search.check(problem)
         return problem
 
     def fit(self, rows: LabelledRows, knowledge: Knowledge, runner: Runner) -> Fit:
-        problem = completed(self.prepare(rows, knowledge), runner)
-        data, target, signs = problem.data, problem.target, column_signs(problem)
+        prepared = self.prepare(rows, knowledge)
+        problem = completed(prepared, runner)
+        data, target, signs = problem.data.gathered(), problem.target, column_signs(problem)
         graph = self.search.find(problem, runner)[0]
         data.refuse_large_tables(enumerate(graph.parents))
         families, bases = FixedTriangulation.of(graph, target), column_bases(data, target, signs)
@@ -53,4 +54,4 @@ class SignedELRLearner:
         model, tables = state.model, to_tables(data, target, graph, log_factors(state))[0]
         shares = softmax(model.scores(model.point, model.cells), axis=1)
         network = finish(problem, graph, tables, model.solution, model.data, shares)
-        return Fit(network, uncertainty=problem.uncertainty)
+        return Fit(network, uncertainty=problem.uncertainty, data=prepared.data)

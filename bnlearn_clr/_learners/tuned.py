@@ -51,7 +51,7 @@ class TunedLearner:
                 f"Tuned tables can honour the sign of {listing(signed)} only on a perfect "
                 "graph, as in 'nb-elr', 'tan-elr' and the default classifier."
             )
-        data = rows.encode(knowledge, mdl_bins, validated=True)
+        data = rows.encode_to_validate(knowledge, mdl_bins, "Tuning tables")
         problem = self.pose(data, knowledge)
         self.search.check(problem)
         return problem
@@ -69,7 +69,7 @@ class TunedLearner:
         network = Network(nodes)
         warn_of_statuses(network)
         network = with_class_prior(network, problem, self.prior)
-        return Fit(network, trace, uncertainty=problem.uncertainty)
+        return Fit(network, trace, uncertainty=problem.uncertainty, data=problem.data)
 
     def _tuned(self, problem: Problem, graph: Graph, runner: Runner) -> dict[int, TableCPD]:
         """The tables of the families that hold the class."""
@@ -80,7 +80,7 @@ class TunedLearner:
             found = tuner.fit(*_validate(problem, graph, runner), 1e-5)
         separable = self.prior is None and tuner.rows.separable(found.point)
         report = found.report("tuned", separable=separable)
-        tables = tuner.stack.tables(found.point, problem.data)
+        tables = tuner.stack.tables(found.point, problem.data.gathered())
         return {child: TableCPD(table, report) for child, table in tables.items()}
 
 
@@ -90,7 +90,7 @@ class _Tuner:
 
     def __init__(self, problem: Problem, graph: Graph) -> None:
         self.stack = Stack.of(problem.factory, problem.target, graph)
-        self.rows = self.stack.rows(problem.data.merged())
+        self.rows = self.stack.rows(problem.data.gathered().merged())
         self.neutral = np.concatenate([factor.neutral for factor in self.stack.factors])
         self.point, self.curvature = self.stack.start, self.rows.curvature()
 
@@ -115,7 +115,7 @@ class _Tuner:
 def _validate(problem: Problem, graph: Graph, runner: Runner) -> tuple[float, float]:
     """Choose the shrinkage, and then lower the penalty for as long as the held-out loss falls."""
     folds = []
-    for training, held in validation_folds(problem.data, problem.target, runner.rng):
+    for training, held in validation_folds(problem.data.gathered(), problem.target, runner.rng):
         tuner = _Tuner(problem.on(training), graph)
         folds.append((tuner, tuner.stack.rows(held)))
 

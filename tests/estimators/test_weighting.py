@@ -38,7 +38,8 @@ def unweighted_loss(make):
 def counted(X, y, weights=None, **arguments):
     """The weight with which each class reaches a learner."""
     rows, _ = read_training(vars(BNCClassifier(**arguments)), X, y, weights)
-    return np.bincount(rows.classes, rows.weights)
+    counted = rows.rows.table.gathered()
+    return np.bincount(counted.classes, counted.weights)
 
 
 def tabulated(X, y):

@@ -1,0 +1,125 @@
+"""Dask's collections as lists of partitions that hold the same rows."""
+
+from collections.abc import Callable
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnlearn_clr._base.shards import DaskShards, Shards
+from bnlearn_clr._data.frames import as_labels, checked_weights, is_dask, refuse_other_length
+from bnlearn_clr._data.tally import concatenated
+
+
+def partitioned(X: Any) -> bool:
+    """Whether this is a Dask frame, or a Dask array of rows and columns."""
+    return is_dask(X) and getattr(X, "ndim", None) == 2
+
+
+def head_of(X: Any) -> Any:
+    """The table's columns, with no rows."""
+    return X._meta if _is_frame(X) else np.empty((0, X.shape[1]), X.dtype)
+
+
+def one_column(X: Any, place: int) -> Any:
+    """As a table. A Parquet file then gives no other."""
+    return X[[X.columns[place]]] if _is_frame(X) else X[:, place : place + 1]
+
+
+def lazily(parts: Shards[Any], step: Callable[..., Any], *arguments: Any) -> Shards[Any]:
+    """Dask's parts, changed each time that they are read. `Shards.map` would keep the results."""
+    from dask import delayed
+
+    shared = delayed([step, *arguments], traverse=False)
+    return DaskShards([delayed(_step)(part, shared) for part in parts.parts])
+
+
+def _step(part: Any, shared: list[Any]) -> Any:
+    return shared[0](part, *shared[1:])
+
+
+def partitions(X: Any, weights: Any, *y: Any) -> Shards[Any]:
+    """Return a tuple (X, weights, *y) for each partition of X.
+
+    Rows are matched by their position. Series with as many partitions as X are taken to be
+    partitioned alike. Anything else costs a pass to count the rows, and is then cut to fit.
+    """
+    from dask import delayed
+
+    others = [weights, *(own if is_dask(own) else as_labels(own) for own in y)]
+    if _is_frame(X) and all(_goes_with(X, own) for own in others):
+        return DaskShards(_delayed_together(X, *others))
+    parts = pieces(X)
+    sizes = lengths(X)
+    if not (_is_constant(weights) or is_dask(weights)):
+        others[0] = pd.Series(checked_weights(weights, sum(sizes)))
+    columns = [_cut(own, sizes) for own in others]
+    return DaskShards([delayed(_tuple)(*own) for own in zip(parts, *columns, strict=True)])
+
+
+def pieces(collection: Any) -> list[Any]:
+    """A `dask.delayed` object for each partition."""
+    if _is_frame(collection):
+        # Dask's full optimizer would also join Parquet files, by how few columns are read.
+        return collection.simplify().to_delayed(optimize_graph=False)
+    whole_rows = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
+    return whole_rows.to_delayed(optimize_graph=False).ravel().tolist()
+
+
+def lengths(collection: Any) -> list[int]:
+    """The number of rows in each partition."""
+    if not _is_frame(collection) and not np.isnan(collection.chunks[0]).any():
+        return list(collection.chunks[0])
+    collection = one_column(collection, 0) if collection.ndim == 2 else collection
+    return DaskShards(pieces(collection)).gather(len)
+
+
+def _is_frame(value: Any) -> bool:
+    return is_dask(value) and hasattr(value, "divisions")
+
+
+def _is_constant(weights: Any) -> bool:
+    return weights is None or np.isscalar(weights)
+
+
+def _goes_with(X: Any, column: Any) -> bool:
+    return _is_constant(column) or (_is_frame(column) and column.npartitions == X.npartitions)
+
+
+def _delayed_together(*given: Any) -> list[Any]:
+    """As one expression, so that a file that holds X and y is read once for both."""
+    import dask.dataframe as dd
+
+    options = {"meta": (None, object), "align_dataframes": False, "enforce_metadata": False}
+    return pieces(dd.map_partitions(_tuple, *given, **options))
+
+
+def _tuple(*items: Any) -> tuple[Any, ...]:
+    return items
+
+
+def _cut(column: Any, sizes: list[int]) -> list[Any]:
+    """The column in pieces of these sizes."""
+    from dask import delayed
+
+    if _is_constant(column):
+        return [column] * len(sizes)
+    wanted = list(pairwise(accumulate(sizes, initial=0)))
+    if not is_dask(column):
+        refuse_other_length(sum(sizes), len(column))
+        return [delayed(column.iloc[start:stop].copy(), traverse=False) for start, stop in wanted]
+    own = lengths(column)
+    refuse_other_length(sum(sizes), sum(own))
+    held = list(zip(pieces(column), pairwise(accumulate(own, initial=0)), strict=True))
+    cut = []
+    for start, stop in wanted:
+        near = [(piece, low) for piece, (low, high) in held if low < stop and start < high]
+        near = near or [(held[0][0], start)]
+        offset = near[0][1]
+        cut.append(delayed(_slice)(start - offset, stop - offset, *(piece for piece, _ in near)))
+    return cut
+
+
+def _slice(start: int, stop: int, *columns: Any) -> pd.Series:
+    return concatenated(list(map(as_labels, columns))).iloc[start:stop]

@@ -1,0 +1,126 @@
+"""Training rows on their way from raw cells to codes.
+
+The variables are learned here, from the columns' tallies. The parts are encoded where they lie.
+"""
+
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from bnlearn_clr._base.shards import Shards
+from bnlearn_clr._data import cells, sharded
+from bnlearn_clr._data.binning import BinRule, Edges, NumberTally, with_edges
+from bnlearn_clr._data.columns import Column, ColumnReader, Declarations
+from bnlearn_clr._data.data import Data, Dataset
+from bnlearn_clr._data.table import Part, Table
+from bnlearn_clr._data.tally import Tally
+from bnlearn_clr._data.tallying import tally_columns
+from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._data.weighting import weigh
+from bnlearn_clr._data.weighting_sample import weight_factor
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Only the rows that have a weight. Their weights are counts."""
+
+    table: Table
+    tallies: Mapping[str, Tally]
+
+    @staticmethod
+    def of(table: Table, declared: Declarations) -> "Rows":
+        table = table.then(_with_weight)
+        if table.n_rows <= sharded.BLOCK_ROWS:
+            table = table.then(_weighed, declared.weighting)
+            return Rows(table, tally_columns(table, declared))
+        tallies = tally_columns(table, declared)
+        if (factor := weight_factor(table, tallies, declared.weighting)) == 1:
+            return Rows(table, tallies)
+        scaled = {name: own.scaled(factor) for name, own in tallies.items()}
+        return Rows(table.then(_scaled, factor), scaled)
+
+    @cached_property
+    def n_rows(self) -> int:
+        return self.table.parts.sum(len) if self.table.in_memory else self.table.n_rows
+
+    @property
+    def columns(self) -> dict[str, pd.Series]:
+        """What stands in for each column."""
+        return {name: own.column for name, own in self.tallies.items()}
+
+    def learn(self, names: Iterable[str], declared: Declarations, rule: BinRule) -> list[Column]:
+        def binning(numbers: NumberTally, signed: bool) -> Edges:
+            return numbers.cut(rule, signed)
+
+        return [ColumnReader(declared, binning, self.tallies[name]).learn(name) for name in names]
+
+    def encode(self, columns: Sequence[Column]) -> Dataset:
+        return self.dataset(self.encoded(columns))
+
+    def numbers(self, data: Dataset, given: Container[str]) -> dict[int, NumberTally]:
+        """By node, the numbers behind the bins that were not `given`."""
+        return {
+            node: NumberTally.of(self.tallies[own.name], self._numbers(own))
+            for node, own in enumerate(data.variables)
+            if own.edges and own.name not in given
+        }
+
+    def rebinned(self, data: Dataset, edges: Mapping[int, Edges]) -> Dataset:
+        """Cut these nodes' numbers at other edges, in one pass over the raw rows."""
+        variables = [
+            with_edges(own, edges[node]) if node in edges else own
+            for node, own in enumerate(data.variables)
+        ]
+        return self.dataset(self.table.parts.map(_data, variables))
+
+    def _numbers(self, variable: Variable) -> np.ndarray:
+        aside = (*variable.missing_values, *variable.special_values)
+        return cells.as_numbers(self.tallies[variable.name].column, variable.name, aside)
+
+    def encoded(self, columns: Sequence[Column], *target: Variable) -> Shards[Data]:
+        """Where a tally has an entry for every row, its codes are the rows' own."""
+        known = {
+            variable.name: codes
+            for variable, codes in columns
+            if self.table.in_memory and len(codes) == self.n_rows
+        }
+        variables = sorted([*(own for own, _ in columns), *target], key=lambda own: own.name)
+        return self.table.parts.map(_data, variables, known)
+
+    def dataset(self, parts: Shards[Data]) -> Dataset:
+        return parts.gather(Data.gathered)[0] if self.table.in_memory else sharded.from_parts(parts)
+
+
+def _with_weight(part: Part) -> Part:
+    return part.where(part.weights > 0)
+
+
+def _weighed(part: Part, weighting: str) -> Part:
+    counts = weigh(part.frame, part.classes, part.weights, weighting)
+    return _with_weight(replace(part, weights=counts))
+
+
+def _scaled(part: Part, factor: float) -> Part:
+    return replace(part, weights=part.weights * factor)
+
+
+def _data(
+    part: Part, variables: Sequence[Variable], known: Mapping[str, np.ndarray] | None = None
+) -> Data:
+    """The variable that has no column is the class."""
+    codes, columns = np.empty((len(variables), len(part)), np.int16), dict(part.frame.items())
+
+    def fill(node: int) -> None:
+        name = variables[node].name
+        if known and name in known:
+            codes[node] = known[name]
+        elif name in columns:
+            codes[node] = variables[node].encode(columns[name], quietly=True)
+        else:
+            codes[node] = part.classes
+
+    part.each(fill, range(len(variables)))
+    return Data(tuple(variables), codes, part.weights)

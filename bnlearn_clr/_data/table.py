@@ -1,0 +1,186 @@
+"""The user's rows before they are encoded, in memory or in Dask's partitions."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from bnlearn_clr._base.running import current_runner
+from bnlearn_clr._base.shards import DaskShards, LocalShards, Shards
+from bnlearn_clr._data import sharded
+from bnlearn_clr._data import tally as tallies
+from bnlearn_clr._data.frames import (
+    as_frame,
+    as_labels,
+    as_weights,
+    checked_weights,
+    refuse_other_length,
+    refuse_zero_weights,
+)
+from bnlearn_clr._data.partitions import head_of, lazily, one_column, partitioned, partitions
+from bnlearn_clr._data.tally import Shortener, Tally, concatenated, joined
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_FEWEST_SHARED_ROWS = 20_000  # below it, reading a column is mostly Python, which threads queue for
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some rows. `classes` are the codes of the `labels`, and 0 until those are known."""
+
+    frame: pd.DataFrame
+    labels: pd.Series | None
+    weights: np.ndarray
+    classes: np.ndarray
+    places: np.ndarray
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, labels: pd.Series | None, weights: np.ndarray) -> "Part":
+        return cls(frame, labels, weights, np.zeros(len(frame), np.int16), np.arange(len(frame)))
+
+    @classmethod
+    def joined(cls, *parts: "Part") -> "Part":
+        names, labels = parts[0].frame.columns, [own.labels for own in parts]
+        frame = pd.DataFrame(
+            {name: concatenated([own.frame[name] for own in parts]) for name in names},
+            pd.RangeIndex(sum(map(len, parts))),
+        )
+        weights = np.concatenate([own.weights for own in parts])
+        whole = cls.of(frame, None if labels[0] is None else concatenated(labels), weights)
+        return replace(whole, classes=np.concatenate([own.classes for own in parts]))
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def take(self, rows: np.ndarray) -> "Part":
+        labels = None if self.labels is None else self.labels.iloc[rows]
+        own = self.weights[rows], self.classes[rows], self.places[rows]
+        return Part(self.frame.iloc[rows], labels, *own)
+
+    def where(self, kept: np.ndarray) -> "Part":
+        return self if kept.all() else self.take(np.flatnonzero(kept))
+
+    def tally(self, column: pd.Series) -> Tally:
+        """An entry for each row."""
+        return Tally(column, self.classes, self.weights, self._ones)
+
+    def each(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """Work on its columns, which the threads of the running fit may share."""
+        if len(self) < _FEWEST_SHARED_ROWS or (runner := current_runner()) is None:
+            return list(map(function, items))
+        return runner.map(function, items)
+
+    @cached_property
+    def _ones(self) -> np.ndarray:
+        return np.ones(len(self))
+
+
+@dataclass(frozen=True)
+class Table:
+    """In memory it has one part. On Dask, each pass over the parts reads them afresh.
+
+    `n_rows` is the number that the user gave. `labels` is the tally of the rows with a weight.
+    `source` reads the parts with only one of the columns.
+    """
+
+    parts: Shards[Part]
+    columns: tuple[str, ...]
+    n_rows: int
+    labels: Tally | None = None
+    source: Callable[[str], Shards[Part]] | None = None
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, weights: np.ndarray, y: pd.Series | None = None) -> "Table":
+        part = Part.of(frame, y, weights)
+        return cls(LocalShards([part]), tuple(frame.columns), len(frame), _census(part)[1])
+
+    @property
+    def in_memory(self) -> bool:
+        return not isinstance(self.parts, DaskShards)
+
+    def then(self, step: Callable[..., Part], *arguments: Any) -> "Table":
+        """Change each part: now if it is in memory, and otherwise whenever it is read."""
+        if self.in_memory:
+            return replace(self, parts=self.parts.map(step, *arguments))
+        return replace(
+            self,
+            parts=lazily(self.parts, step, *arguments),
+            source=lambda name: lazily(self.column(name), step, *arguments),
+        )
+
+    def column(self, name: str) -> Shards[Part]:
+        """The parts, for a pass that needs no other column."""
+        return self.parts if self.source is None else self.source(name)
+
+    def select(self, names: Sequence[str]) -> "Table":
+        """A name that it lacks becomes a blank column."""
+        return replace(self.then(_selected, list(names)), columns=tuple(names))
+
+    def gathered(self) -> Part:
+        parts = self.parts.gather(lambda part: part)
+        return parts[0] if self.in_memory else Part.joined(*parts)
+
+
+def read_table(X: Any, sample_weight: Any, *y: Any) -> tuple[Table, bool]:
+    """Return the rows, with a class if `y` is given, and whether the columns' names are their own.
+
+    A Dask table of few rows is fetched.
+    """
+    if not partitioned(X):
+        frame, own_names = as_frame(X)
+        labels = [as_labels(own) for own in y]
+        refuse_other_length(len(frame), *map(len, labels))
+        return Table.of(frame, as_weights(sample_weight, len(frame)), *labels), own_names
+    frame, own_names = as_frame(head_of(X))
+    names = tuple(frame.columns)
+
+    def source(name: str) -> Shards[Part]:
+        own = one_column(X, names.index(name)) if name in names else X
+        return lazily(partitions(own, sample_weight, *y), _part, [name] if name in names else names)
+
+    table = Table(lazily(partitions(X, sample_weight, *y), _part, names), names, 0, None, source)
+    n_rows, tally, has_weight = table.parts.reduce(_both, _census)
+    refuse_zero_weights(n_rows, has_weight)
+    if n_rows > sharded.BLOCK_ROWS:
+        return replace(table, n_rows=n_rows, labels=tally), own_names
+    whole = table.gathered()
+    return Table.of(whole.frame, whole.weights, whole.labels), own_names
+
+
+def _part(given: tuple[Any, ...], names: Sequence[str]) -> Part:
+    frame = as_frame(given[0])[0].set_axis(list(names), axis=1)
+    labels = [as_labels(own) for own in given[2:]]
+    refuse_other_length(len(frame), *map(len, labels), where="a partition of X")
+    return Part.of(frame, labels[0] if labels else None, checked_weights(given[1], len(frame)))
+
+
+def _selected(part: Part, names: list[str]) -> Part:
+    return replace(part, frame=part.frame.reindex(columns=names))
+
+
+_Census = tuple[int, Tally | None, bool]
+
+
+def _census(part: Part) -> _Census:
+    """The number of rows, the tally of their labels, and whether any has a weight."""
+    kept, tally = np.flatnonzero(part.weights), None
+    if part.labels is not None:
+        tally = part.tally(part.labels)
+        tally = _few(tally if len(kept) == len(part) else tally.take(kept))
+    return len(part), tally, len(kept) > 0
+
+
+def _both(first: _Census, second: _Census) -> _Census:
+    tally = None if first[1] is None or second[1] is None else _few(joined(first[1], second[1]))
+    return first[0] + second[0], tally, first[2] or second[2]
+
+
+def _few(labels: Tally) -> Tally:
+    """So many classes are refused anyway, and some of them are enough to say so."""
+    short = Shortener(as_states=True).short(labels)
+    return labels.merged().take(np.arange(tallies.MOST_ENTRIES)) if short is None else short

@@ -1,0 +1,216 @@
+"""A short stand-in for a long column. It is the same however the rows were partitioned.
+
+A tally is exact while the column has at most `MOST_ENTRIES` pairs of a value and a class. Beyond
+that, numbers share *cells*: they lose the fewest low bits that leave `MOST_CELLS` or fewer. Cells
+nest, so the tallies of parts can be merged.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnlearn_clr._data import cells, rounding, times
+from bnlearn_clr._kernels import columns as kernels
+
+MOST_ENTRIES = 2**16
+MOST_CELLS = 2**13  # on a normal column, none then holds more than 0.1% of the rows
+
+_MANTISSA = 52
+_ASIDE = np.iinfo(np.int64).max  # the bits of no number; the values set aside count down from it
+
+
+@dataclass(frozen=True)
+class Rest:
+    """The rare values that a tally does not list. `weights` are by class."""
+
+    n_values: int
+    n_rows: int
+    weights: np.ndarray
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Entry i stands for `rows[i]` rows, which show `column[i]` and `classes[i]`.
+
+    With `highs`, it stands for the numbers of a cell, from `column[i]` to `highs[i]`, which are
+    equal once `shift` bits are dropped. They are days if it is a `duration`.
+    """
+
+    column: pd.Series
+    classes: np.ndarray
+    weights: np.ndarray
+    rows: np.ndarray
+    highs: np.ndarray | None = None
+    shift: int = 0
+    duration: bool = False
+    rest: Rest | None = None
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def take(self, entries: np.ndarray) -> "Tally":
+        highs = None if self.highs is None else self.highs[entries]
+        own = self.classes[entries], self.weights[entries], self.rows[entries]
+        return Tally(self.column.iloc[entries], *own, highs, self.shift, self.duration, self.rest)
+
+    def scaled(self, factor: float) -> "Tally":
+        rest = self.rest and replace(self.rest, weights=self.rest.weights * factor)
+        return replace(self, weights=self.weights * factor, rest=rest)
+
+    def merged(self) -> "Tally":
+        """One entry for each value and class, in the order in which they first occur."""
+        if self.column.dtype.kind in "fm":
+            keys = (_doubles(self.column) + 0.0).view(np.int64)
+        else:
+            keys = cells.factorize(self.column, str(self.column.name))[0].astype(
+                np.int64, copy=False
+            )
+        firsts, sums = _grouped(self, keys, self.weights, self.weights)
+        return replace(self.take(firsts), weights=sums[0], rows=sums[1])
+
+
+@dataclass(frozen=True)
+class Shortener:
+    """Keeps one column's tallies short. The values `set_aside` never share a cell.
+
+    With `as_states`, neither do the others.
+    """
+
+    set_aside: tuple[Any, ...] = ()
+    as_states: bool = False
+
+    def short(self, tally: Tally) -> Tally | None:
+        """None if there are too many values, and they are not of a number type."""
+        if len(tally) <= MOST_ENTRIES:
+            return tally
+        if cells.has_number_type(tally.column) and not self.as_states:
+            some = _spaced(_doubles(tally.column))
+            if tally.highs is None and len(some) <= MOST_ENTRIES:
+                tally = tally.merged()
+            is_short = tally.highs is None and len(tally) <= MOST_ENTRIES
+            return tally if is_short else self.in_cells(tally, some)
+        if tally.column.dtype.kind == "M" and not self.as_states:  # one date gets it ignored
+            return tally.take(np.array([tally.column.notna().argmax()]))
+        tally = tally.merged()
+        return tally if len(tally) <= MOST_ENTRIES or tally.column.dtype == "category" else None
+
+    def joined(self, first: Tally | None, second: Tally | None) -> Tally | None:
+        if first is None or second is None:
+            return None
+        if first.highs is None and second.highs is None:
+            return self.short(joined(first, second))
+        if not all(map(_can_be_in_cells, (first.column, second.column))):
+            return None
+        return self.in_cells(joined(self.in_cells(first), self.in_cells(second)))
+
+    def in_cells(self, tally: Tally, some: np.ndarray | None = None) -> Tally:
+        """`some` are the distinct bits of some of its numbers, sorted, if they are at hand."""
+        codes = [key for key in map(cells.meaning, self.set_aside) if cells.is_number(key)]
+        lows = _doubles(tally.column)
+        highs = lows if tally.highs is None else tally.highs
+        aside = [(a <= lows) & (lows <= b) for a, b in zip(*rounding.spans(codes), strict=True)]
+        if aside or some is None:
+            some = _spaced(lows[~np.any(aside, axis=0)] if aside else lows)
+        shift = max(_least_shift(some), tally.shift)
+        keys = (lows + 0.0).view(np.int64)
+        keys >>= shift
+        for place, own in enumerate(aside):
+            keys[own] = _ASIDE - place
+        firsts, (weights, rows, lows, highs) = _grouped(tally, keys, lows, highs)
+        duration = tally.duration or times.holds_durations(tally.column)
+        column = pd.Series(lows, name=tally.column.name)
+        found = Tally(column, tally.classes[firsts], weights, rows, highs, shift, duration)
+        distinct, cell = np.unique(keys[firsts], return_inverse=True)
+        if more := _least_shift(distinct[distinct <= _ASIDE - len(aside)]):
+            return self.in_cells(replace(found, shift=shift + more))  # `some` were too few to tell
+        return _spanning_cells(found, cell)
+
+
+def joined(*tallies: Tally) -> Tally:
+    """The entries of them all. Either all are in cells, or none."""
+    classes, weights, rows = (
+        np.concatenate([getattr(own, name) for own in tallies])
+        for name in ("classes", "weights", "rows")
+    )
+    whole = Tally(concatenated([own.column for own in tallies]), classes, weights, rows)
+    if not (highs := [own.highs for own in tallies if own.highs is not None]):
+        return whole
+    shift, duration = max(own.shift for own in tallies), any(own.duration for own in tallies)
+    return replace(whole, highs=np.concatenate(highs), shift=shift, duration=duration)
+
+
+def concatenated(columns: Sequence[pd.Series]) -> pd.Series:
+    """A part that shows no value has no say in the type. Categories that differ are sorted."""
+    if any(own.dtype != columns[0].dtype or own.dtype == "category" for own in columns):
+        shown = [own for own in columns if own.notna().any()] or columns[:1]
+        if all(own.dtype == "category" for own in shown):
+            kind = _common_categories(shown)
+            columns = [own.astype(kind).cat.set_categories(kind.categories) for own in columns]
+        else:
+            empty = shown[0].iloc[:0].reset_index(drop=True)
+            columns = [
+                own if own.notna().any() else empty.reindex(range(len(own))) for own in columns
+            ]
+    return pd.concat(columns, ignore_index=True)
+
+
+def _common_categories(columns: Sequence[pd.Series]) -> pd.CategoricalDtype:
+    first, *others = (own.dtype for own in columns)
+    if all(own == first and own.categories.equals(first.categories) for own in others):
+        return first
+    if any(own.ordered for own in (first, *others)):
+        raise ValueError(
+            f"The partitions give column {columns[0].name!r} different ordered categories. Give "
+            "them the same, or pass plain values and declare their order."
+        )
+    return pd.Categorical(first.categories.append([own.categories for own in others])).dtype
+
+
+def _doubles(column: pd.Series) -> np.ndarray:
+    """Single precision stays as it is, since finding its decimals is slow."""
+    if not cells.has_number_type(column):
+        return np.full(len(column), np.nan)
+    return np.require(cells.unpacked(column, np.zeros(0)), requirements="C")
+
+
+def _can_be_in_cells(column: pd.Series) -> bool:
+    return cells.has_number_type(column) or not column.notna().any()
+
+
+def _spaced(numbers: np.ndarray) -> np.ndarray:
+    """The distinct bits, sorted, of enough numbers to show that they are too many."""
+    bits = np.sort(
+        (numbers[:: max(len(numbers) // (5 * MOST_ENTRIES // 4), 1)] + 0.0).view(np.int64)
+    )
+    return bits[np.append(True, bits[1:] != bits[:-1])[: len(bits)]]
+
+
+def _least_shift(keys: np.ndarray) -> int:
+    """How many low bits these distinct, sorted keys must lose to be few enough."""
+    if len(keys) <= MOST_CELLS:
+        return 0
+    changes = (keys[1:] ^ keys[:-1]).view(np.uint64)
+    # With its last bit of mantissa, NaN would share a cell with infinity.
+    return min(int(np.partition(changes, -MOST_CELLS)[-MOST_CELLS]).bit_length(), _MANTISSA - 1)
+
+
+def _grouped(tally: Tally, keys: np.ndarray, *ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `kernels.grouped`, with a row of the result for each of its sums."""
+    arrays = [
+        kernels.read_only(own) for own in (keys, tally.classes, tally.weights, tally.rows, *ends)
+    ]
+    n_bits = 16
+    while not len((found := kernels.grouped(*arrays, n_bits))[0]) and len(keys):
+        n_bits += 2
+    return found[0], found[1].T.copy()
+
+
+def _spanning_cells(tally: Tally, cell: np.ndarray) -> Tally:
+    """Give the entries of each cell the same ends, whatever their class."""
+    lows, highs = np.full((2, cell.max(initial=0) + 1), np.nan)
+    np.fmin.at(lows, cell, tally.column.to_numpy())
+    np.fmax.at(highs, cell, np.asarray(tally.highs))
+    return replace(tally, column=pd.Series(lows[cell], name=tally.column.name), highs=highs[cell])

@@ -1,0 +1,89 @@
+"""How many rows a large table's weights are worth, judged on a sample of its distinct rows.
+
+The sample is the rows with the lowest hashes, so it holds every copy of each, wherever they lie.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bnlearn_clr._data import cells
+from bnlearn_clr._data.columns import is_id
+from bnlearn_clr._data.table import Part, Table
+from bnlearn_clr._data.tally import Tally
+from bnlearn_clr._data.weighting import Totals, find_copies, judged
+from bnlearn_clr._kernels.columns import mix, read_only
+
+SAMPLE_ROWS = 2**15
+
+_HIGHEST = 2**64 - 1
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """An entry for each class of each distinct row whose hash is at most `ceiling`."""
+
+    part: Part
+    hashes: np.ndarray
+    rows: np.ndarray
+    ceiling: int
+    totals: Totals
+
+
+def weight_factor(table: Table, tallies: Mapping[str, Tally], weighting: str) -> float:
+    """What turns the weights into counts. `weighting` is as in `weigh`."""
+    if weighting == "counts":
+        return 1.0
+    names = [
+        name for name, own in tallies.items() if not is_id(own) and own.column.dtype.kind != "M"
+    ]
+    sample = table.parts.reduce(_both, _sample, names)
+    part, totals, share = sample.part, sample.totals, sample.ceiling / _HIGHEST
+    if not totals.n_rows:
+        return 1.0
+    ratios = weighting == "relative" or totals.are_fractions(lambda: sample.rows.max() > 1)
+    copies = find_copies(part.frame, part.classes, sample.rows if ratios else part.weights, share)
+    if copies is not None:
+        merged = np.bincount(copies[0], part.weights, len(part))
+        factor = merged.sum() / (merged @ (merged / copies[1]))
+    elif ratios:
+        factor = totals.weight / totals.squares
+    else:
+        return 1.0
+    return factor if judged(totals, factor * totals.weight, weighting) else 1.0
+
+
+def _sample(part: Part, names: Sequence[str]) -> _Sample:
+    part, hashes = (
+        replace(part, frame=part.frame[names], labels=None),
+        np.zeros(len(part), np.uint64),
+    )
+    for _, column in part.frame.items():
+        mix(hashes, read_only(cells.fingerprints(column)))
+    return _lowest(_Sample(part, hashes, np.ones(len(part)), _HIGHEST, Totals.of(part.weights)))
+
+
+def _both(*samples: _Sample) -> _Sample:
+    return _lowest(
+        _Sample(
+            Part.joined(*(own.part for own in samples)),
+            np.concatenate([own.hashes for own in samples]),
+            np.concatenate([own.rows for own in samples]),
+            min(own.ceiling for own in samples),
+            samples[0].totals + samples[1].totals,
+        )
+    )
+
+
+def _lowest(sample: _Sample) -> _Sample:
+    rising, ceiling = np.sort(sample.hashes), sample.ceiling
+    if len(steps := np.flatnonzero(rising[1:] != rising[:-1])) >= SAMPLE_ROWS:
+        ceiling = min(ceiling, int(rising[steps[SAMPLE_ROWS - 1]]))
+    kept = np.flatnonzero(sample.hashes <= np.uint64(ceiling))
+    settings = np.unique(sample.hashes[kept], return_inverse=True)[1]
+    keys = settings << 16 | sample.part.classes[kept]
+    _, firsts, group = np.unique(keys, return_index=True, return_inverse=True)
+    weights, rows = (np.bincount(group, own[kept]) for own in (sample.part.weights, sample.rows))
+    part = replace(sample.part.take(kept[firsts]), weights=weights)
+    return _Sample(part, sample.hashes[kept[firsts]], rows, ceiling, sample.totals)
