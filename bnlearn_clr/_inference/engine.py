@@ -53,7 +53,7 @@ class Engine:
         whole = (codes >= 0).all(axis=0)
         scores = np.full((codes.shape[1], self.sizes[target]), np.nan)
         if not whole.all() and self.quadrature and self.quadrature.child == target:
-            scores[~whole] = np.log(self.quadrature.shares(codes.compress(~whole, axis=1)))
+            scores[~whole] = self._summed_out(self.quadrature, codes.compress(~whole, axis=1))
         plain = whole if self.wide else np.isnan(scores[:, 0])
         known = codes.compress(plain, axis=1)
         scores[plain] = self.tables.log_scores(known, target)
@@ -61,6 +61,14 @@ class Engine:
         if (left := np.isnan(scores[:, 0])).any():
             scores[left] = self._filled_in(codes[:, left], target)
         return scores
+
+    def _summed_out(self, quadrature: Quadrature, codes: np.ndarray) -> np.ndarray:
+        """The scores of a child whose parents are independent, or NaN for `_filled_in` to find."""
+        shares = quadrature.shares(codes)
+        if (left := np.isnan(shares[:, 0])).any() and quadrature.can_draw:
+            shares[left] = quadrature.drawn_shares(codes[:, left], _DRAWS)
+            _warn_of_draws(np.count_nonzero(left))
+        return np.log(shares)
 
     def _filled_in(self, codes: np.ndarray, target: int) -> np.ndarray:
         """Sum over the settings of the wide families' blanks, or over draws of them."""
@@ -76,11 +84,7 @@ class Engine:
                 joint += sum(self.log_factor(node, filled, target) for node in wide)
                 scores[batch] = logsumexp(joint.reshape(len(batch), len(corrections), -1), axis=1)
         if n_sampled:
-            warn(
-                f"{n_sampled:,} row(s) lack too many parents of a logistic node to sum them out "
-                f"exactly. Their probabilities are approximate: means of {_DRAWS:,} seeded draws.",
-                FitWarning,
-            )
+            _warn_of_draws(n_sampled)
         return scores
 
     def log_factor(self, node: int, codes: np.ndarray, target: int) -> np.ndarray:
@@ -201,6 +205,14 @@ def log_factor(cpd: CPD, family: Sequence[int], codes: np.ndarray, target: int) 
 def draw(shares: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Draw one state from each row of probabilities."""
     return (rng.random((len(shares), 1)) >= np.cumsum(shares, axis=1)[:, :-1]).sum(axis=1)
+
+
+def _warn_of_draws(n_rows: int) -> None:
+    warn(
+        f"{n_rows:,} row(s) lack too many parents of a logistic node to sum them out exactly. "
+        f"Their probabilities are approximate: means of {_DRAWS:,} seeded draws.",
+        FitWarning,
+    )
 
 
 def _is_wide(cpd: CPD, widest: int) -> bool:

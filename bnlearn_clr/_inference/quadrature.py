@@ -17,11 +17,11 @@ from bnlearn_clr._cpd_factory.cpd import CPD, normalized, settings_of
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, Term
 from bnlearn_clr._graph import Parents
 from bnlearn_clr._inference.mixtures import Mixtures
-from bnlearn_clr._inference.series import Box, Series
-from bnlearn_clr._kernels.mixtures import sum_settings
+from bnlearn_clr._inference.series import MOST_CELLS, Box, Series
+from bnlearn_clr._kernels.mixtures import sum_draws, sum_settings
 
 _BLOCK_CELLS = 2**20
-_CELLS_PER_SETTING = 4  # listing a setting takes about as long as so many cells of a series' grid
+_SETTINGS_PER_CELL = 0.5  # a series takes as long as this many settings for each cell of its grid
 _LARGEST_LOGIT = 600.0  # a product of exponentials overflows at 709
 _MOST_AXES = 3  # a grid of four would be too large even for tiny effects
 _MOST_MEMBERS = 30  # columns of one state can exceed NumPy's axes
@@ -174,40 +174,55 @@ class Quadrature:
 
         They are NaN for a row with too many settings to list, if there is no series.
         """
-        shares, size = np.full((codes.shape[1], self.n_states), np.nan), _BLOCK_CELLS // len(codes)
-        for first in range(0, len(shares), size + 1):
-            at = slice(first, first + size + 1)
-            rows = Mixtures.of(self.groups, self.priors, codes[:, at])
-            n_settings = rows.n_settings
-            few = n_settings <= self._worth_listing
-            if not few.all() and self.series:
-                shares[at][~few] = self._integrated(rows[~few])
-            else:
-                few = n_settings <= self._most_listed
-            if few.any():
-                shares[at][few] = self._listed(rows[few], int(n_settings[few].max()))
-        return np.maximum(shares, _SMALLEST)
+        blocks = np.array_split(codes, 1 + codes.size // _BLOCK_CELLS, axis=1)
+        shares = [self._exactly(Mixtures.of(self.groups, self.priors, own)) for own in blocks]
+        return np.maximum(np.vstack(shares), _SMALLEST)
+
+    @property
+    def can_draw(self) -> bool:
+        """Whether each parent is a group of its own, whose draws are then the engine's."""
+        return self._odds_fit and [own.parents for own in self.groups[1:]] == [*zip(self.priors)]
+
+    def drawn_shares(self, codes: np.ndarray, n_draws: int) -> np.ndarray:
+        """Estimate `shares` from seeded draws, in which each state has almost exactly its share."""
+        rows, rng = Mixtures.of(self.groups, self.priors, codes), np.random.default_rng(0)
+        orders = np.array([rng.permutation(n_draws) for _ in rows.picks.T], np.uint32)
+        spots, mixtures = (np.arange(n_draws) + 0.5) / n_draws, np.split(rows.chances, rows.starts)
+        states = np.array([own.cumsum()[:-1].searchsorted(spots) for own in mixtures[1:-1]], "u2")
+        return np.maximum(sum_draws(*self._as_odds(rows), states, orders), _SMALLEST)
+
+    def _exactly(self, rows: Mixtures) -> np.ndarray:
+        shares, n_settings = np.full((len(rows), self.n_states), np.nan), rows.n_settings
+        many = n_settings > self._worth_listing
+        if many.any() and self.series:
+            shares[many] = self._integrated(rows[many])
+        else:
+            many = n_settings > max(self._worth_listing, MAX_EXACT_SETTINGS * self._odds_fit)
+        if not many.all():
+            shares[~many] = sum_settings(*self._as_odds(rows[~many]), rows.chances)
+        return shares
 
     @cached_property
-    def _most_listed(self) -> int:
+    def _odds_fit(self) -> bool:
         values = [group.values for group in self.groups]
         reach = sum((np.abs(own) if self.cumulative else np.ptp(own, -1)).max() for own in values)
-        return MAX_EXACT_SETTINGS if reach < _LARGEST_LOGIT else 0
+        return bool(reach < _LARGEST_LOGIT)
 
     @cached_property
     def _worth_listing(self) -> float:
-        if self.by_curve or self.n_states == 2:  # one axis takes no longer than a few settings
+        """Up to how many settings a list is quicker than the series. One axis is always quick."""
+        if self.by_curve or self.n_states == 2 or not (self.integrals and self._odds_fit):
             return 0
-        n_cells = self.integrals[0].box.n_cells if self.integrals else math.inf
-        return min(n_cells / _CELLS_PER_SETTING, self._most_listed)
+        return min(self.integrals[0].box.n_cells, MOST_CELLS) * _SETTINGS_PER_CELL
 
-    def _listed(self, rows: Mixtures, most: int) -> np.ndarray:
+    def _as_odds(self, rows: Mixtures) -> tuple[np.ndarray, ...]:
+        """What the kernels that multiply exponentials take first."""
         known, odds = (
             np.exp(own if self.cumulative else own - own.max(axis=1, keepdims=True))
             for own in (rows.known, rows.logits)
         )
         tilt = np.ones(self.n_states) if self.tilt is None else np.array(self.tilt)
-        return sum_settings(known, rows.picks, rows.starts, odds.T.copy(), rows.chances, tilt, most)
+        return known, rows.picks, rows.starts, odds.T.copy(), tilt
 
     def _integrated(self, rows: Mixtures) -> np.ndarray:
         means = [integral.means(rows) for integral in self.integrals]
@@ -224,7 +239,7 @@ class Quadrature:
 
 
 def _softmax(reference: int, differences: Sequence[np.ndarray]) -> np.ndarray:
-    scores = [*differences[:reference], 0.0, *differences[reference:]]
+    scores = [*differences[:reference], np.zeros(()), *differences[reference:]]
     shares = np.array(np.broadcast_arrays(*scores))
     shares -= shares.max(axis=0)
     np.exp(shares, out=shares)
@@ -243,7 +258,7 @@ def _grouped(terms: Sequence[Term], shape: Sequence[int]) -> list[Term] | None:
         own = linked[term.parents[0]] if term.parents else ()
         by_group.setdefault(tuple(sorted(own)), []).append(term)
     groups = []
-    for parents, own_terms in by_group.items():
+    for parents, own_terms in sorted(by_group.items()):
         sizes = [shape[i] for i in parents]
         if math.prod(sizes) > MAX_LATTICE_CELLS or len(sizes) > _MOST_MEMBERS:
             return None

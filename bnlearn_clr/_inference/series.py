@@ -19,7 +19,7 @@ from bnlearn_clr._kernels.mixtures import sum_series
 Function = Callable[[Sequence[np.ndarray]], np.ndarray]
 """Maps a coordinate for each axis, which broadcast together, to an array with the outputs first."""
 
-_MOST_CELLS = 2**22  # such a grid takes about a second and 400 MB
+MOST_CELLS = 2**22  # such a grid takes about a second and 400 MB
 _CHUNK_TERMS = 2**16  # of one line, over the rows that are summed together; they fit in the cache
 
 
@@ -110,7 +110,7 @@ class Series:
     def of(cls, function: Function, box: Box) -> Self | None:
         """None if the grid would be too large, or the function is not finite on it."""
         grid = box.grid
-        while math.prod(grid.tolist()) <= _MOST_CELLS:
+        while math.prod(grid.tolist()) <= MOST_CELLS:
             shape = [_quick_length(int(n_points)) for n_points in grid]
             values = box.periodic(function, shape)
             if not np.isfinite(values).all():

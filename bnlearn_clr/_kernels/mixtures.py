@@ -9,10 +9,12 @@ import math
 
 import numpy as np
 
-from bnlearn_clr._kernels.compile import helper, kernel, summing_helper
+from bnlearn_clr._kernels.compile import helper, inlined, kernel, summing_helper
+
+_BLOCK = 1024  # settings that are worked on together, within the processor's cache
 
 
-@helper
+@inlined
 def _turn(frequency: np.ndarray, logits: np.ndarray) -> complex:
     angle = 0.0
     for j in range(len(logits)):
@@ -29,22 +31,6 @@ def _add_powers(wave: np.ndarray, length: int, first: complex, ratio: complex) -
 
 
 @summing_helper
-def _multiply(product: np.ndarray, left: np.ndarray, right: np.ndarray, length: int) -> None:
-    for n in range(length):
-        a, b, c, d = left[0, n], left[1, n], right[0, n], right[1, n]
-        product[0, n], product[1, n] = a * c - b * d, a * d + b * c
-
-
-@summing_helper
-def _dot(left: np.ndarray, right: np.ndarray, length: int) -> complex:
-    real = imaginary = 0.0
-    for n in range(length):
-        real += left[0, n] * right[0, n] - left[1, n] * right[1, n]
-        imaginary += left[0, n] * right[1, n] + left[1, n] * right[0, n]
-    return complex(real, imaginary)
-
-
-@helper
 def _add_line(
     known: np.ndarray,
     picks: np.ndarray,
@@ -53,20 +39,27 @@ def _add_line(
     lead: np.ndarray,
     coefficients: np.ndarray,
     length: int,
-    spare: np.ndarray,
+    product: np.ndarray,
     means: np.ndarray,
 ) -> None:
-    """Add one line of the series to each row. A row's `picks` come before its -1s."""
+    """Add one line of the series to each row. Lines are too short to repay a call for each loop."""
     for r in range(len(known)):
-        product = powers[r]
-        for g in range(picks.shape[1]):
-            if picks[r, g] < 0:
-                break
-            _multiply(spare[g % 2], product, waves[picks[r, g]], length)
-            product = spare[g % 2]
         turn = _turn(lead, known[r])
+        for n in range(length):
+            a, b, c, d = powers[r, 0, n], powers[r, 1, n], turn.real, turn.imag
+            product[0, n], product[1, n] = a * c - b * d, a * d + b * c
+        for m in picks[r]:
+            if m < 0:
+                break
+            for n in range(length):
+                a, b, c, d = product[0, n], product[1, n], waves[m, 0, n], waves[m, 1, n]
+                product[0, n], product[1, n] = a * c - b * d, a * d + b * c
         for k in range(means.shape[1]):
-            means[r, k] += (turn * _dot(product, coefficients[k], length)).real
+            total = 0.0
+            for n in range(length):
+                a, b = product[0, n], product[1, n]
+                total += a * coefficients[k, 0, n] - b * coefficients[k, 1, n]
+            means[r, k] += total
 
 
 @kernel
@@ -88,7 +81,7 @@ def sum_series(
     """
     longest, means = coefficients.shape[3], np.zeros((len(known), coefficients.shape[1]))
     powers, waves = np.zeros((len(known), 2, longest)), np.empty((len(starts) - 1, 2, longest))
-    spare, used = np.empty((2, 2, longest)), np.zeros(len(starts), np.bool_)
+    spare, used = np.empty((2, longest)), np.zeros(len(starts), np.bool_)
     for r in range(len(known)):
         _add_powers(powers[r], longest, complex(1.0), _turn(step, known[r]))
         for m in picks[r]:
@@ -138,10 +131,15 @@ def _between_curves(odds: np.ndarray, count: int) -> None:
 
 
 @summing_helper
-def _average(
-    shares: np.ndarray, tilt: np.ndarray, chances: np.ndarray, totals: np.ndarray, mean: np.ndarray
+def _add_mean(
+    shares: np.ndarray,
+    tilt: np.ndarray,
+    chances: np.ndarray,
+    chance: float,
+    totals: np.ndarray,
+    mean: np.ndarray,
 ) -> None:
-    """Tilt and normalise each setting's shares, and weigh them by its chance."""
+    """Tilt and normalise each setting's shares. Weigh them by its chance, times a common one."""
     for n in range(len(totals)):
         totals[n] = 0.0
     for k in range(len(tilt)):
@@ -153,7 +151,7 @@ def _average(
         total = 0.0
         for n in range(len(totals)):
             total += shares[k, n] * totals[n]
-        mean[k] = tilt[k] * total
+        mean[k] += chance * tilt[k] * total
 
 
 @kernel
@@ -162,29 +160,90 @@ def sum_settings(
     picks: np.ndarray,
     starts: np.ndarray,
     odds: np.ndarray,
-    chances: np.ndarray,
     tilt: np.ndarray,
-    most: int,
+    chances: np.ndarray,
 ) -> np.ndarray:
-    """Each row's mean probabilities over all its settings, of which it has at `most` so many.
+    """Each row's mean probabilities over all its settings.
 
     `known` and `odds` (logits, points) are exponentials, so that a setting takes only products.
-    With a logit fewer than `tilt` has states, they are those of cumulative curves.
+    With a logit fewer than `tilt` has states, they are those of cumulative curves. The mixtures
+    that fit in a block are multiplied out, and that block is scaled by each setting of the others.
     """
-    means, shares = np.empty((len(known), len(tilt))), np.empty((len(tilt), most))
-    weights, totals = np.empty(most), np.empty(most)
+    means, shares = np.zeros((len(known), len(tilt))), np.empty((len(tilt), _BLOCK))
+    block, weights, totals = np.empty((len(odds), _BLOCK)), np.empty(_BLOCK), np.empty(_BLOCK)
+    others, factors = np.empty(picks.shape[1], np.int64), np.empty(len(odds))
     for r in range(len(known)):
-        count, weights[0] = 1, 1.0
+        count, n_others, n_blocks, weights[0] = 1, 0, 1, 1.0
         for j in range(len(odds)):
-            shares[j, 0] = known[r, j]
+            block[j, 0] = known[r, j]
         for m in picks[r]:
             if m < 0:
                 break
+            size = starts[m + 1] - starts[m]
+            if count * size > _BLOCK:
+                others[n_others], n_others, n_blocks = m, n_others + 1, n_blocks * size
+                continue
             for j in range(len(odds)):
-                _expand(shares[j], count, odds[j, starts[m] : starts[m + 1]])
+                _expand(block[j], count, odds[j, starts[m] : starts[m + 1]])
             _expand(weights, count, chances[starts[m] : starts[m + 1]])
-            count *= starts[m + 1] - starts[m]
+            count *= size
+        for cell in range(n_blocks):
+            chance = _setting(cell, others[:n_others], starts, odds, chances, factors)
+            for j in range(len(odds)):
+                _scale(block[j], factors[j], shares[j, :count])
+            if len(odds) < len(tilt):
+                _between_curves(shares, count)
+            _add_mean(shares, tilt, weights, chance, totals[:count], means[r])
+    return means
+
+
+@helper
+def _setting(
+    cell: int,
+    mixtures: np.ndarray,
+    starts: np.ndarray,
+    odds: np.ndarray,
+    chances: np.ndarray,
+    factors: np.ndarray,
+) -> float:
+    """Write the `factors` of one setting of these mixtures, and return its chance."""
+    chance = 1.0
+    for j in range(len(factors)):
+        factors[j] = 1.0
+    for m in mixtures:
+        cell, place = divmod(cell, starts[m + 1] - starts[m])
+        chance *= chances[starts[m] + place]
+        for j in range(len(factors)):
+            factors[j] *= odds[j, starts[m] + place]
+    return chance
+
+
+@kernel
+def sum_draws(
+    known: np.ndarray,
+    picks: np.ndarray,
+    starts: np.ndarray,
+    odds: np.ndarray,
+    tilt: np.ndarray,
+    states: np.ndarray,
+    orders: np.ndarray,
+) -> np.ndarray:
+    """As `sum_settings`, but over draws: a row's i-th mixture takes its `states` in order i."""
+    n_draws = orders.shape[1]
+    means, shares = np.zeros((len(known), len(tilt))), np.empty((len(tilt), n_draws))
+    weights, totals, drawn = np.ones(n_draws), np.empty(n_draws), np.empty(n_draws, np.uint32)
+    for r in range(len(known)):
+        for j in range(len(odds)):
+            _scale(weights, known[r, j], shares[j])
+        for i, m in enumerate(picks[r]):
+            if m < 0:
+                break
+            for n in range(n_draws):
+                drawn[n] = starts[m] + states[m, orders[i, n]]
+            for j in range(len(odds)):
+                for n in range(n_draws):
+                    shares[j, n] *= odds[j, drawn[n]]
         if len(odds) < len(tilt):
-            _between_curves(shares, count)
-        _average(shares, tilt, weights, totals[:count], means[r])
+            _between_curves(shares, n_draws)
+        _add_mean(shares, tilt, weights, 1 / n_draws, totals, means[r])
     return means

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 from scipy.stats import binom
 
+from bnlearn_clr import FitWarning
 from bnlearn_clr._cpd_factory.cpd import TableCPD, settings_of
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, Term
 from bnlearn_clr._inference.engine import Engine
@@ -49,7 +50,7 @@ def rows_and_sums(rng, cpds, n_rows=30):
 
 @pytest.fixture
 def never_listed(monkeypatch):
-    monkeypatch.setattr("bnlearn_clr._inference.quadrature.MAX_EXACT_SETTINGS", 0)
+    monkeypatch.setattr("bnlearn_clr._inference.quadrature._LARGEST_LOGIT", 0)
 
 
 @pytest.mark.parametrize("scale", [0.5, 20, 300])
@@ -115,6 +116,24 @@ def test_hundreds_of_like_parents_give_a_binomial_sum(slopes, monkeypatch):
     ones = np.arange(n + 1)
     expected = binom.pmf(ones, n_blank[:, None], 0.2) @ softmax(np.outer(ones - 30, slopes), axis=1)
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-10)
+
+
+@pytest.mark.parametrize("cumulative", [False, True])
+def test_a_long_list_is_exact_and_draws_are_the_engines(cumulative):
+    rng, sizes = np.random.default_rng(0), (30, 7, 40, 3, 9)
+    values = [-np.sort(rng.normal(size=(size, 6 - cumulative))) for size in sizes]
+    terms = tuple(Term((i,), own) for i, own in enumerate(values))
+    child = LogisticCPD((*sizes, 6), cumulative, values[0][0], terms, Report("m2"))
+    cpds = [*(TableCPD(rng.dirichlet(np.ones(n))) for n in sizes), child.tilted(rng.random(6))]
+    codes = np.array([[-1, -1, -1, -1, 2, 0], [-1, 1, -1, 0, -1, 0], [-1, -1, -1, 1, -1, 0]], "i2")
+    quick, plain = (Engine([*[()] * 5, tuple(range(5))], cpds) for _ in range(2))
+    plain.quadrature = None
+    answers = []
+    for engine in (quick, plain):
+        with pytest.warns(FitWarning, match=r"1 row\(s\)"):
+            answers.append(softmax(engine.log_scores(codes.T, 5), axis=1))
+    assert quick.quadrature.can_draw
+    np.testing.assert_allclose(*answers, rtol=1e-12)
 
 
 @pytest.mark.parametrize("cumulative", [False, True])
