@@ -2,10 +2,10 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -94,6 +94,10 @@ class Dataset(ABC):
         """Give these nodes the codes `maps[node][code]`. The last entry is for unknown cells."""
 
     @abstractmethod
+    def mapped(self, function: "Callable[..., Data]", *arguments: Any) -> Self:
+        """Replace each block by `function(block, *arguments)`, which keeps its variables."""
+
+    @abstractmethod
     def gathered(self) -> "Data":
         """All the rows, in this process."""
 
@@ -171,6 +175,9 @@ class Data(Dataset):
     @property
     def n_rows(self) -> int:
         return len(self.weights)
+
+    def mapped(self, function: "Callable[..., Data]", *arguments: Any) -> "Data":
+        return function(self, *arguments)
 
     def gathered(self) -> "Data":
         return self

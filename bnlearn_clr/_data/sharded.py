@@ -5,10 +5,11 @@ or partitioned, and wherever the blocks lie, every sum over them is rounded in t
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -56,6 +57,9 @@ class ShardedData(Dataset):
         self, variables: Sequence[Variable], maps: Mapping[int, np.ndarray]
     ) -> "ShardedData":
         return ShardedData(tuple(variables), self.shards.map(Data.recoded, variables, maps))
+
+    def mapped(self, function: Callable[..., Data], *arguments: Any) -> "ShardedData":
+        return ShardedData(self.variables, self.shards.map(function, *arguments))
 
     def gathered(self) -> Data:
         return Data.joined(*self.shards.gather(Data.gathered))

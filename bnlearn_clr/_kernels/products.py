@@ -2,10 +2,37 @@
 
 import numpy as np
 
-from bnlearn_clr._kernels.compile import helper, kernel
+from bnlearn_clr._kernels import quads
+from bnlearn_clr._kernels.compile import inlined, kernel, summing_helper
 
 
-@helper
+@inlined
+def _combine(
+    out: np.ndarray,
+    at: int,
+    n: int,
+    rows: np.ndarray,
+    first: int,
+    step: int,
+    factors: np.ndarray,
+    start: int,
+    stride: int,
+    count: int,
+) -> None:
+    """`quads.combine`, for n numbers."""
+    if n >= 4:
+        for i in range(0, n, 4):
+            own = min(i, n - 4)  # the last four may overlap those before
+            quads.combine(out, at + own, rows, first + own, step, factors, start, stride, count)
+        return
+    for i in range(n):
+        total = 0.0
+        for j in range(count):
+            total += factors[start + j * stride] * rows[first + j * step + i]
+        out[at + i] = total
+
+
+@summing_helper
 def _along_axis(
     source: np.ndarray,
     result: np.ndarray,
@@ -19,24 +46,21 @@ def _along_axis(
 ) -> None:
     """Multiply the middle axis of `source` (outer, from, inner) by a matrix."""
     for outer in range(n_outer):
-        for to in range(n_to):
-            start = (outer * n_to + to) * n_inner
-            if n_inner == 1:
-                total = 0.0
+        read, written = outer * n_from * n_inner, outer * n_to * n_inner
+        if n_inner > 1:
+            for to in range(n_to):
+                _combine(
+                    result, written + to * n_inner, n_inner, source, read, n_inner,
+                    basis, to * to_stride, from_stride, n_from,
+                )  # fmt: skip
+        elif to_stride == 1:
+            _combine(result, written, n_to, basis, 0, from_stride, source, read, 1, n_from)
+        else:
+            for to in range(n_to):
+                total, row, own = 0.0, basis[to * to_stride :], source[read:]
                 for old in range(n_from):
-                    total += (
-                        basis[old * from_stride + to * to_stride] * source[outer * n_from + old]
-                    )
-                result[start] = total
-                continue
-            out = result[start : start + n_inner]
-            for i in range(n_inner):
-                out[i] = 0.0
-            for old in range(n_from):
-                factor = basis[old * from_stride + to * to_stride]
-                part = source[(outer * n_from + old) * n_inner :]
-                for i in range(n_inner):
-                    out[i] += factor * part[i]
+                    total += row[old] * own[old]
+                result[written + to] = total
 
 
 @kernel

@@ -1,19 +1,20 @@
 """The default classifier: a log-linear posterior, and a network that holds it exactly."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 
 from bnlearn_clr._base.messages import listing
 from bnlearn_clr._base.running import Runner
+from bnlearn_clr._cpd_factory.counting import count_families
 from bnlearn_clr._cpd_factory.cpd import TableCPD
 from bnlearn_clr._cpd_factory.family import Family, NodeSpec
 from bnlearn_clr._data.data import Counts, Data
+from bnlearn_clr._data.sharded import in_blocks
 from bnlearn_clr._graph import ADD, Arc, Graph
 from bnlearn_clr._hill_climber import dependence
 from bnlearn_clr._hill_climber.climb import Step
-from bnlearn_clr._kernels.sums import softmax_loss
 from bnlearn_clr._knowledge.knowledge import Knowledge
 from bnlearn_clr._learners.bins import BinRule, fine_bins
 from bnlearn_clr._learners.graph_search import GraphSearch
@@ -28,6 +29,7 @@ from bnlearn_clr._learners.rows import LabelledRows
 from bnlearn_clr._loglinear.conversion import to_tables
 from bnlearn_clr._loglinear.fit import Posterior, fit_posterior
 from bnlearn_clr._loglinear.joint import fit_joint
+from bnlearn_clr._loglinear.model import Model
 from bnlearn_clr._loglinear.triangulation import (
     FixedTriangulation,
     GrowingTriangulation,
@@ -42,6 +44,7 @@ from bnlearn_clr._solvers.report import Solution
 
 _MOST_PARENTS = 6
 _MOST_CELLS = 2**17
+_CHECKED_ROWS = 2**17
 # A family's columns may have this many settings, so that a model's size follows its rows.
 _SETTINGS_PER_ROW, _FEWEST_SETTINGS = 3, 2**12
 
@@ -67,7 +70,8 @@ class LogLinearLearner:
 
     def prepare(self, rows: LabelledRows, knowledge: Knowledge) -> Problem:
         refuse(obstacles(knowledge, self.search), "smooth")
-        data = rows.encode(knowledge, self.bins).sorted()
+        data = in_blocks(rows.encode(knowledge, self.bins))
+        data = data.sorted() if isinstance(data, Data) else data
         problem = Problem.of_frequencies(data, knowledge, self.prior, self.smoothing)
         (self.search or GraphSearch("nb")).check(problem)
         return problem
@@ -89,12 +93,12 @@ class LogLinearLearner:
             posterior = fit_posterior(whole.data, target, signs, families, runner)
             tables = to_tables(data, target, graph, posterior.factors(data.sizes))[0]
         model = posterior.model
-        network = finish(problem, graph, tables, model.solution, model.data, model.shares)
+        network = finish(problem, graph, tables, model.solution, *_checked(model))
         return Fit(network, trace, uncertainty=posterior.uncertainty(data.sizes))
 
     def _limits(self, problem: Problem) -> GrowingTriangulation:
         data, target = problem.data, problem.target
-        settings = max(_SETTINGS_PER_ROW * data.weights.sum(), _FEWEST_SETTINGS)
+        settings = max(_SETTINGS_PER_ROW * data.total, _FEWEST_SETTINGS)
         return GrowingTriangulation(
             data.sizes,
             most_cells=float(min(settings, _MOST_CELLS / data.sizes[target])),
@@ -142,9 +146,11 @@ def finish(
     """Build the network, and warn of its fit. `shares` are the class probabilities of `rows`."""
     data, signs, nodes = problem.data, column_signs(problem), []
     report = solution.report("smooth")
-    for child, (parents, table) in enumerate(zip(graph.parents, tables, strict=True)):
+    by_node = count_families(data, list(enumerate(graph.parents)))
+    for child, (parents, table, counts) in enumerate(
+        zip(graph.parents, tables, by_node, strict=True)
+    ):
         own = tuple(signs.get(child, 0) * (parent == problem.target) for parent in parents)
-        counts = data.counts(child, parents)
         nodes.append(Node(data.variables[child], parents, own, TableCPD(table, report), counts))
     network = Network(nodes)
     warn_of_statuses(network)
@@ -154,15 +160,26 @@ def finish(
 
 def _trace(posterior: Posterior, graph: Graph) -> list[Step]:
     """A step for each arc that an interaction brought in, with its estimated gain."""
-    model, gains = posterior.model, dict[Arc, float]()
+    gains = dict[Arc, float]()
     for term, gain in posterior.gains.items():
         arcs = [arc if graph.matrix[arc] else arc[::-1] for arc in combinations(term, 2)]
         for arc in arcs:
             gains[arc] = gains.get(arc, 0.0) + gain / len(arcs)
-    by_row = model.layout.sum_tables(posterior.tables, model.cells)
-    final = -softmax_loss(by_row, model.classes, model.data.weights)
-    scores = final - sum(gains.values()) + np.cumsum([*gains.values()])
+    scores = (
+        (posterior.log_likelihood() if gains else 0)
+        - sum(gains.values())
+        + np.cumsum([*gains.values()])
+    )
     return [Step((ADD, *arc), gains[arc], float(s)) for arc, s in zip(gains, scores, strict=True)]
+
+
+def _checked(model: Model) -> tuple[Data, np.ndarray]:
+    """Rows on which to test the signs, and their shares. A sampled row counts only for itself."""
+    if model.sample.n_rows == model.data.n_rows or not model.prior.signs:
+        return model.sample, model.shares
+    rows = model.data.sample(_CHECKED_ROWS)
+    rows = replace(rows, weights=rows.weights * rows.n_rows / model.data.n_rows)
+    return rows, model.shares_of(rows)
 
 
 def _warn_of_signs(problem: Problem, data: Data, shares: np.ndarray) -> None:

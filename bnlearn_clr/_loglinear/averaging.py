@@ -8,11 +8,13 @@ matters. No width is picked: an average of class scores is still log-linear, and
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import log_softmax, softmax
 
 from bnlearn_clr._base.running import Runner
+from bnlearn_clr._base.special import softmax
 from bnlearn_clr._cpd_factory.models.prior import PSEUDO_ROWS
-from bnlearn_clr._loglinear.laplace import Laplace
+from bnlearn_clr._data.data import Data
+from bnlearn_clr._kernels.terms import log_loss
+from bnlearn_clr._loglinear.draws import draws
 from bnlearn_clr._loglinear.model import Model
 from bnlearn_clr._loglinear.prior import Prior
 
@@ -26,18 +28,19 @@ class _Width:
     n_concentrations: int = 0
 
     def fitted(self, model: Model, prior: Prior, tolerance: float) -> Model:
-        model = replace(model, prior=prior.widened(*self.factors))
+        prior = prior.widened(*self.factors)
         for _ in range(self.n_concentrations):
-            model = model.fitted(ROUGH)
-            model = replace(model, prior=model.prior.concentrated(model.point, model.information))
-        return model.fitted(tolerance)
+            model = model.fitted(ROUGH, prior)
+            prior = prior.concentrated(model.point, model.information)
+        return model.fitted(tolerance, prior)
 
 
+_PLAIN = _Width((1, 1, 1), odds=2)
 # Chosen among ten on the benchmark sets.
 _WIDTHS = (
     _Width((0.25, 0.25, 0.25), odds=3),
     _Width((0.7, 0.1, 0.1), odds=4),
-    _Width((1, 1, 1), odds=2),
+    _PLAIN,
     _Width((8, 1, 1), odds=2),
     _Width((1, 8, 1), odds=3),
 )
@@ -45,6 +48,10 @@ _WIDTHS = (
 _SPARSE, _SPARSE_ROWS = _Width((2, 2, 1), odds=1, n_concentrations=3), 10
 # Interactions were found on all the rows, so the folds flatter them, unless the rows are many.
 _RICH, _MANY_ROWS = _Width((2, 6, 6), odds=1), 2500
+# All the error in the coefficients costs freedom / 2 nats. With this many rows to each, that is a
+# thousandth of a nat per row, and no width could win back more than a part of it.
+_AMPLE, _AMPLE_ROWS = 500, 50_000
+_MOST_HELD_ROWS = 25_000
 # The noise of a held-out loss L grows as its root. A width's weight falls by a factor e for each
 # _NOISE * sqrt(L + 1) nats that it loses.
 _NOISE = 0.6
@@ -70,10 +77,11 @@ class Average:
     model: Model
     points: np.ndarray
     weights: np.ndarray
+    freedom: float
 
     def draws(self) -> np.ndarray:
         """Departures of the coefficients: Laplace's, plus those of the fits from their mean."""
-        within = Laplace(self.model).draws()
+        within = draws(self.model, self.freedom)
         between = self.points - np.tensordot(self.weights, self.points, 1)
         spots = (np.arange(within.shape[1]) + 0.5) / within.shape[1]
         return within + between[self.weights.cumsum().searchsorted(spots)].swapaxes(0, 1)
@@ -90,12 +98,10 @@ class _HeldOut:
 
     def losses(self) -> np.ndarray:
         """As (widths, inverse temperatures)."""
-        truth = (slice(None), np.arange(len(self.classes)), self.classes)
-        logs = (
-            log_softmax(factor * self.scores + np.log(self.counts), axis=2)[truth]
-            for factor in np.exp(_LOG_SHARPENINGS)
-        )
-        return np.column_stack([-own @ self.weights for own in logs])
+        scores, logs = self.scores[..., 1:] - self.scores[..., :1], np.log(self.counts)
+        given = len(logs) - 1, self.classes, self.weights
+        factors, base = np.exp(_LOG_SHARPENINGS), logs[1:] - logs[0]
+        return np.array([[log_loss(f * own + base, *given) for f in factors] for own in scores])
 
     def shift(self, factors: np.ndarray) -> np.ndarray:
         """What each class's score must gain for its mean risk to be its share.
@@ -113,7 +119,7 @@ class _HeldOut:
 
 def averaged(model: Model, freedom: float, runner: Runner) -> Average:
     """`freedom` is the number of coefficients that the rows pin down."""
-    widths = _widths(model.data.weights.sum(), len(model.data.variables))
+    widths = _widths(model.data.total, len(model.data.variables), freedom)
     held_out = _held_out(model, widths, runner)
     away = _LOG_SHARPENINGS - _expected_sharpening(model, freedom)
     losses = held_out.losses() + _TAIL * np.log1p(_PRECISION * away**2 / 2 / _TAIL)
@@ -129,10 +135,14 @@ def averaged(model: Model, freedom: float, runner: Runner) -> Average:
     solution = replace(main.solution, residual=worst)
     points = np.array([fit.point for fit in fits])
     points[:, 1:] *= inverse_temperatures[kept, None, None]  # but for the intercept
-    return Average(tables, replace(main, prior=prior, solution=solution), points, weights[kept])
+    return Average(
+        tables, replace(main, prior=prior, solution=solution), points, weights[kept], freedom
+    )
 
 
-def _widths(n_rows: float, n_columns: int) -> list[_Width]:
+def _widths(n_rows: float, n_columns: int, freedom: float) -> list[_Width]:
+    if n_rows >= max(_AMPLE_ROWS, _AMPLE * freedom):
+        return [_PLAIN]
     widths = [*_WIDTHS]
     if FEWEST_TO_SELECT <= n_rows < _SPARSE_ROWS * n_columns:
         widths.append(_SPARSE)
@@ -147,8 +157,8 @@ def _expected_sharpening(model: Model, freedom: float) -> float:
     A new row's v is a training row's, freedom / curvature, over 1 - leverage. As the columns come
     to outnumber the rows, a new row lies where none was, and the leverage goes to its cap.
     """
-    n_rows = model.data.weights.sum()
-    curvature = model.data.weights @ (1 - (model.shares**2).sum(axis=1)) / 2 + 0.5
+    n_rows = model.data.total
+    curvature = model.sample.weights @ (1 - (model.shares**2).sum(axis=1)) / 2 + 0.5
     crowding = (len(model.data.variables) / n_rows) ** 2 / 2
     leverage = min(max(freedom / model.point.shape[1] / n_rows, crowding), 0.9)
     return -np.log1p(np.pi * freedom / curvature / (1 - leverage) / 8) / 2
@@ -162,32 +172,38 @@ def _weights(widths: list[_Width], losses: np.ndarray) -> np.ndarray:
 
 
 def _held_out(model: Model, widths: list[_Width], runner: Runner) -> _HeldOut:
-    """It holds no rows if they are too few, or if time is up."""
-    counts = model.data.count_table([model.target])
+    """It holds no rows if they are too few, if there is nothing to choose, or if time is up."""
+    data, counts = model.data, model.data.count_table([model.target])
     counts = counts + max(PSEUDO_ROWS / len(counts), 0.5)
-    folds = np.zeros((0, model.data.n_rows))
-    if model.data.weights.sum() >= _FEWEST_ROWS and not runner.expired():
-        runner.tick("Averaging")
-        folds = _folds(model)
-    scores = runner.map(lambda held: _scores(model, held, widths), folds)
-    scores = np.hstack([np.zeros((len(widths), 0, len(counts))), *scores]) - np.log(counts)
-    return _HeldOut(scores, model.classes[folds.nonzero()[1]], folds[folds.nonzero()], counts)
+    n_folds = 5 if data.total < _MANY_ROWS else max(4, data.n_rows // _MOST_HELD_ROWS)
+    folds = range(n_folds if data.n_rows < 10_000 else 1)
+    if data.total < _FEWEST_ROWS or len(widths) == 1 or runner.expired():
+        none = np.zeros((len(widths), 0, len(counts)))
+        return _HeldOut(none, np.zeros(0, np.int16), np.zeros(0), counts)
+    runner.tick("Averaging")
+    held, scores = zip(
+        *runner.map(lambda k: _scores(model, widths, k, n_folds), folds), strict=True
+    )
+    rows = Data.joined(*held)
+    return _HeldOut(
+        np.hstack(scores) - np.log(counts), rows.codes[model.target], rows.weights, counts
+    )
 
 
-def _folds(model: Model) -> np.ndarray:
-    """Each fold's weight on each row. Class by class, the rows' units are dealt out in turn."""
-    weights, order = model.data.weights, np.argsort(model.classes, kind="stable")
-    n_folds = 5 if weights.sum() < _MANY_ROWS else 4
-    rounds, rest = np.divmod(np.append(0, np.cumsum(weights[order])), n_folds)
-    held = np.empty((n_folds, len(order)))
-    held[:, order] = np.diff(rounds + np.clip(rest - np.arange(n_folds)[:, None], 0, 1), axis=1)
-    return held.round(9)[: n_folds if model.data.n_rows < 10_000 else 1]
-
-
-def _scores(model: Model, held: np.ndarray, widths: list[_Width]) -> np.ndarray:
-    """Of a fold's rows, from fits to the rest, as (widths, rows, classes)."""
-    fit, scores = model.on((model.data.weights - held).round(8).clip(0)), []
+def _scores(model: Model, widths: list[_Width], fold: int, n_folds: int) -> tuple[Data, np.ndarray]:
+    """A fold's rows, and their scores from fits to the rest, as (widths, rows, classes)."""
+    held = Data.joined(*model.data.blocks.gather(_part, model.target, fold, n_folds, True))
+    fit, logits = model.on(model.data.mapped(_part, model.target, fold, n_folds, False)), []
     for width in widths:
         fit = width.fitted(fit, model.prior, ROUGH)
-        scores.append(fit.layout.sum_tables(fit.tables, model.cells[np.flatnonzero(held)]))
-    return np.array(scores)
+        logits.append(fit.layout.cells.sums(held, fit.logit_tables))
+    return held, np.array(logits) @ model.to_scores
+
+
+def _part(block: Data, target: int, fold: int, n_folds: int, held: bool) -> Data:
+    """A fold, or the rest. Class by class, the rows' units of weight are dealt out in turn."""
+    order, weights = np.argsort(block.codes[target], kind="stable"), np.empty(block.n_rows)
+    rounds, rest = np.divmod(np.append(0, np.cumsum(block.weights[order])), n_folds)
+    weights[order] = np.diff(rounds + np.clip(rest - fold, 0, 1)).round(9)
+    weights = weights if held else (block.weights - weights).round(8).clip(0)
+    return replace(block.take(np.flatnonzero(weights)), weights=weights[weights != 0])

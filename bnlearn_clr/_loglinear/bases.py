@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.data import Dataset
 from bnlearn_clr._data.mdl_cuts import mdl_cuts
 from bnlearn_clr._data.variable import Variable
 
@@ -49,15 +49,17 @@ class Basis:
         return min(len(self.variances), ranks[min(order, len(ranks)) - 1])
 
 
-def column_bases(data: Data, target: int, signed: Collection[int]) -> list[Basis]:
+def column_bases(data: Dataset, target: int, signed: Collection[int]) -> list[Basis]:
+    """The rows must be complete."""
+    families = [(v,) if v == target else (v, target) for v in range(len(data.sizes))]
     bases = []
-    for node, variable in enumerate(data.variables):
-        shares = data.count_table([node]) + 0.5
+    for node, table in enumerate(data.count_tables(families)):
+        variable, shares = data.variables[node], table.reshape(len(table), -1).sum(axis=1) + 0.5
         shares /= shares.sum()
         if node == target:
             bases.append(_class_basis(variable, shares, ordinal=bool(signed)))
         elif variable.ordered and variable.n_levels > (1 if node in signed else 2):
-            counts = data.count_table([node, target])[: variable.n_levels]
+            counts = table[: variable.n_levels]
             used = np.flatnonzero(counts.any(axis=1))
             bases.append(_ordered_basis(variable, shares, used[mdl_cuts(counts[used])]))
         else:

@@ -1,12 +1,13 @@
 """Screening the interactions that a fitted model lacks, by a score test on its residuals."""
 
 import math
-from functools import reduce
 
 import numpy as np
 
-from bnlearn_clr._loglinear.layout import Term
-from bnlearn_clr._loglinear.model import Model, derivatives
+from bnlearn_clr._base.shards import LocalShards, Shards
+from bnlearn_clr._loglinear.layout import products
+from bnlearn_clr._loglinear.model import Model
+from bnlearn_clr._loglinear.rows import Term, spread
 
 MOST_ORDER = 4
 _MOST_FUNCTIONS = 400  # of the columns that are tested, and again of the interactions
@@ -50,7 +51,7 @@ def _ranks(model: Model, term: Term) -> list[int]:
 
 
 def _leading(model: Model, terms: list[Term], most_functions: int) -> list[Term]:
-    widths = np.cumsum([np.prod(_ranks(model, term)) for term in terms])
+    widths = np.cumsum([math.prod(_ranks(model, term)) for term in terms])
     return terms[: np.searchsorted(widths, most_functions, side="right")]
 
 
@@ -62,29 +63,33 @@ def _features(model: Model, terms: list[Term], rows: slice) -> np.ndarray:
         for node, rank in zip(term, _ranks(model, term), strict=True):
             basis = model.layout.bases[node]
             scaled = basis.functions[:, :rank] * np.sqrt(basis.variances[:rank])
-            parts.append(scaled.T.astype(np.float32).take(model.data.codes[node, rows], axis=1))
-        blocks.append(reduce(lambda a, b: (a[:, None] * b).reshape(-1, b.shape[1]), parts))
+            parts.append(scaled.T.astype(np.float32).take(model.sample.codes[node, rows], axis=1))
+        blocks.append(products(parts))
     return np.vstack(blocks)
 
 
 def _gains(model: Model, stems: list[Term], columns: list[Term]) -> np.ndarray:
     """A quadratic model of the loss in each new coefficient gives its gain, less that of chance."""
-    slopes, curvatures = derivatives(
-        model.shares, model.classes, model.data.weights, model.contrasts
-    )
-    widths = [[int(np.prod(_ranks(model, term))) for term in terms] for terms in (stems, columns)]
+    sample, contrasts = model.sample, model.contrasts
+    # A row that stands for many has no more evidence than any other.
+    weights = sample.weights[:, None] * (sample.n_rows / model.data.n_rows)
+    slopes = weights * (model.shares @ contrasts - contrasts[sample.codes[model.target]])
+    curvatures = weights * spread(model.shares, contrasts)
+    widths = [[math.prod(_ranks(model, term)) for term in terms] for terms in (stems, columns)]
     shape = tuple(map(sum, widths))
-    by_contrast = np.zeros((slopes.shape[1], *shape), np.float32)
-    information, total = np.zeros(shape, np.float32), curvatures.sum(axis=1).astype(np.float32)
-    for first in range(0, model.data.n_rows, _BLOCK):
-        rows = slice(first, first + _BLOCK)
+
+    def sums_of(rows: slice) -> np.ndarray:
         left = _features(model, stems, rows)
-        right = left[: shape[1]]
-        information += left**2 @ (right**2 * total[rows]).T
-        for sums, slope in zip(by_contrast, slopes[rows].T.astype(np.float32), strict=True):
-            sums += left @ (right * slope).T
+        right, total = left[: shape[1]], curvatures[rows].sum(axis=1).astype(np.float32)
+        by_contrast = [left @ (right * slope).T for slope in slopes[rows].T.astype(np.float32)]
+        return np.array([left**2 @ (right**2 * total).T, *by_contrast])
+
+    parts: Shards[slice] = LocalShards(
+        [slice(i, i + _BLOCK) for i in range(0, sample.n_rows, _BLOCK)]
+    )
+    information, *by_contrast = parts.sum(sums_of)
     # A model that has fitted its rows closely has smaller residuals than its curvature implies.
-    dispersion = (slopes**2 / model.data.weights[:, None]).sum() / (curvatures.sum() + 1e-300)
+    dispersion = (slopes**2 / weights).sum() / (curvatures.sum() + 1e-300)
     gains = np.zeros((len(_SCALES), *shape))
     for sums, share in zip(
         by_contrast, curvatures.sum(axis=0) / (curvatures.sum() + 1e-300), strict=True

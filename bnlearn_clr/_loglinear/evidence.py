@@ -6,15 +6,24 @@ factor is the sum of (g^2 s / (1 + s h) - log(1 + s h)) / 2. No scale is picked.
 only stands out among many that do nothing is shrunk away, and many weak ones vouch for each other.
 """
 
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
-from scipy.special import softmax
 
-from bnlearn_clr._data.data import cell_index
-from bnlearn_clr._loglinear.layout import Term
-from bnlearn_clr._loglinear.model import Model, derivatives
+from bnlearn_clr._base.cache import Cache
+from bnlearn_clr._base.running import Runner
+from bnlearn_clr._base.shards import Shards
+from bnlearn_clr._base.special import softmax
+from bnlearn_clr._data.data import Data
+from bnlearn_clr._kernels.terms import curve
+from bnlearn_clr._loglinear import rows
+from bnlearn_clr._loglinear.layout import products
+from bnlearn_clr._loglinear.model import Model
+from bnlearn_clr._loglinear.rows import Cells, Term
 
 _SCALES = np.append(0, 4.0 ** np.arange(-4, 4))
 # Imagined earlier candidates at each scale: two in three did nothing.
@@ -23,18 +32,16 @@ _PSEUDO_TERMS = np.array([20, 1.5, 1.5, 1.5, 1.5, 1.5, 1, 0.5, 0.25])
 # this floor the fit interpolates, and its residuals would welcome any term.
 _LEAST_DISPERSION = 0.3
 _SCATTER = 0.9  # of the slopes' scatter counts; less admits chance terms, and more loses weak ones
+_EM_ROUNDS = 200
+_BATCH_NUMBERS = 2**23
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """`slopes` and `information` are (eigenvectors, contrasts), and `table` maps the eigenvectors
-    to the `cells` of the rows. `turn` maps its contrasts to the model's."""
+    """`slopes` and `information` are (eigenvectors, contrasts)."""
 
     slopes: np.ndarray
     information: np.ndarray
-    table: np.ndarray
-    cells: np.ndarray
-    turn: np.ndarray
 
     @cached_property
     def _variances(self) -> np.ndarray:
@@ -46,13 +53,9 @@ class Candidate:
         occam = np.log1p(_SCALES[:, None, None] * self.information)
         return (self.slopes**2 * self._variances - occam).sum(axis=(1, 2)) / 2
 
-    def summary(self) -> "Candidate":
-        """Without the arrays that grow with the rows."""
-        return Candidate(self.slopes, self.information, np.zeros(0), np.zeros(0), self.turn)
-
     def mean(self, log_odds: np.ndarray) -> np.ndarray:
         """The posterior mean of its coefficients, under these prior odds of the scales."""
-        return -self.slopes * np.tensordot(softmax(self.log_factors + log_odds), self._variances, 1)
+        return -self.slopes * (self._variances.T @ softmax(self.log_factors + log_odds)).T
 
     def gain(self, log_odds: np.ndarray) -> float:
         """The CLL that the mean is expected to add on as many new rows."""
@@ -68,67 +71,165 @@ class Candidate:
 def scale_odds(log_factors: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """How common each scale is among these candidates, by EM."""
     likelihoods, shares = softmax(log_factors, axis=1), _PSEUDO_TERMS / _PSEUDO_TERMS.sum()
-    for _ in range(200):
+    for _ in range(_EM_ROUNDS):
         shares = shares * ((weights / (likelihoods @ shares)) @ likelihoods) + _PSEUDO_TERMS
         shares /= shares.sum()
     return np.log(shares)
 
 
-class Residuals:
-    """Of a model, and of what has been added to its scores since it was fitted."""
+@dataclass(frozen=True)
+class _Axes:
+    """The eigenvectors of a term's information, as a `table` of its `used` cells.
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
-        self._move_to(model.scores)
+    `shared` is the information that the main effects' prior leaves to each.
+    """
 
-    def candidate(self, term: Term) -> Candidate:
-        data, layout = self.model.data, self.model.layout
-        index = cell_index(data.codes[list(term)], data.shape(term))
-        shown = np.bincount(index) > 0
-        cells, used = (np.cumsum(shown) - 1)[index], np.flatnonzero(shown)
-        parts, mains = [], [np.full((1, len(used)), np.sqrt(self.model.prior.variances[0, 0]))]
-        for node, codes in zip(term, np.unravel_index(used, data.shape(term)), strict=True):
+    used: np.ndarray
+    table: np.ndarray
+    shared: np.ndarray
+
+    @classmethod
+    def of(cls, model: Model, term: Term, sums: np.ndarray) -> "_Axes":
+        layout, variances, used = (
+            model.layout,
+            model.prior.variances,
+            np.flatnonzero(sums.any(axis=1)),
+        )
+        parts, mains = [], [np.full((1, len(used)), np.sqrt(variances[0, 0]))]
+        for node, codes in zip(term, np.unravel_index(used, model.data.shape(term)), strict=True):
             basis, rank = layout.bases[node], layout.bases[node].rank(len(term))
             functions = basis.functions[codes, : basis.rank(2)].T
             parts.append(functions[:rank] * np.sqrt(basis.variances[:rank, None]))
-            variances = self.model.prior.variances[layout.span((node,))]
-            mains.append(functions * np.sqrt(variances[: len(functions)]))
-        features = reduce(lambda a, b: (a[:, None] * b).reshape(-1, len(used)), parts)
+            mains.append(functions * np.sqrt(variances[layout.span((node,))][: len(functions)]))
         # What the columns' main effects could stand in for is no information about the term.
-        main, curvatures = np.vstack(mains), np.bincount(cells, self.curvatures)
+        features, main, curvatures = products(parts), np.concatenate(mains), sums[used, 0]
         weighted = main * curvatures
         shared = np.linalg.solve(weighted @ main.T + np.eye(len(main)), weighted @ features.T)
         rest = features - shared.T @ main
-        information, axes = np.linalg.eigh((rest * curvatures) @ features.T)
-        table, units = rest.T @ axes, self.slopes / np.sqrt(data.weights)[:, None]
-        # A few odd rows, as of a rare class, must not count as many. So the contrasts are turned to
-        # the axes of the slopes' scatter, and the information is at least that scatter.
-        turn = np.linalg.eigh((units.T * (table**2).sum(axis=1)[cells]) @ units)[1]
-        slopes, squares = (
-            np.array([np.bincount(cells, own) for own in by_row.T]).T
-            for by_row in (self.slopes @ turn, (units @ turn) ** 2)
-        )
-        expected = np.outer(information.clip(0), self.by_contrast @ turn**2)
-        information = np.maximum(expected, _SCATTER * table.T**2 @ squares)
-        return Candidate(table.T @ slopes, information, table, cells, turn)
+        axes = np.linalg.eigh((rest * curvatures) @ features.T)[1]
+        return cls(used, rest.T @ axes, ((shared @ axes) ** 2).sum(axis=0))
 
-    def add(self, candidate: Candidate, coefficients: np.ndarray) -> None:
-        """Go as far towards these coefficients as a Newton step would."""
-        change = (candidate.table @ coefficients @ (self.model.contrasts @ candidate.turn).T)[
-            candidate.cells
-        ]
-        spread = (self.shares * change**2).sum(axis=1) - (self.shares * change).sum(axis=1) ** 2
-        length = -np.vdot(candidate.slopes, coefficients) / (
-            self.model.data.weights @ spread + 1e-300
-        )
-        self._move_to(self.scores + min(length, 1) * change)
 
-    def _move_to(self, scores: np.ndarray) -> None:
-        model, weights = self.model, self.model.data.weights
-        self.scores, self.shares = scores, softmax(scores, axis=1)
-        self.slopes, curvatures = derivatives(self.shares, model.classes, weights, model.contrasts)
-        self.curvatures, total = curvatures.sum(axis=1), curvatures.sum() + 1e-300
-        dispersion = np.clip(
-            (self.slopes**2 / weights[:, None]).sum() / total, _LEAST_DISPERSION, 1
+class Residuals:
+    """Of a model, and of what has been added to its logits since it was fitted.
+
+    A few odd rows, as of a rare class, must not count as many. So the contrasts are turned to the
+    axes of the slopes' scatter, and the information is at least that scatter.
+    """
+
+    def __init__(self, model: Model, runner: Runner) -> None:
+        self.model, self.runner, self._blocks = model, runner, model.data.blocks
+        weights, shares = model.sample.weights, model.shares
+        slopes = shares @ model.contrasts - model.contrasts[model.sample.codes[model.target]]
+        self._turn = np.linalg.eigh((slopes.T * weights) @ slopes)[1]
+        curvatures = weights @ rows.spread(shares, model.contrasts @ self._turn)
+        self._by_contrast = curvatures / (curvatures.sum() + 1e-300)
+        self._axes = Cache(lambda axes: axes.table.nbytes)
+        self._fresh: dict[Term, tuple[Candidate, _Axes]] = {}
+        self._state = self._moved(None, model.layout.cells, model.logit_tables)
+
+    def candidates(self, terms: Sequence[Term]) -> list[Candidate]:
+        """Of terms that have not been scored yet, in few passes over the rows."""
+        found = []
+        for batch in self._batches(terms):
+            sums = dict(zip(batch, self._sums(batch), strict=True))
+            axes = self.runner.map(lambda item: _Axes.of(self.model, *item), sums.items())
+            for term, own in zip(batch, axes, strict=True):
+                found.append(self._candidate(self._axes_of(term, sums[term], own), sums[term]))
+        return found
+
+    def candidate(self, term: Term) -> Candidate:
+        """A move changes the curvatures too little to be worth new axes."""
+        if term not in self._fresh:
+            sums = self._sums([term])[0]
+            axes = self._axes_of(term, sums)
+            self._fresh[term] = self._candidate(axes, sums), axes
+        return self._fresh[term][0]
+
+    def add(self, term: Term, coefficients: np.ndarray) -> None:
+        """Go as far as a Newton step would towards these coefficients of a fresh `candidate`."""
+        (candidate, axes), self._fresh = self._fresh[term], {}
+        cells, to_logits = self._cells([term]), self._turn.T @ self.model.to_logits
+        change = np.zeros((cells.firsts[-1], to_logits.shape[1]))
+        change[axes.used] = axes.table @ (coefficients @ to_logits)
+        curvature = self._blocks.sum(
+            _curvature_along, self._state, self.model.target, cells, change
         )
-        self.by_contrast = curvatures.sum(axis=0) / total * dispersion
+        length = -np.vdot(candidate.slopes, coefficients) / (curvature + 1e-300)
+        self._state = self._moved(self._state, cells, min(length, 1) * change)
+
+    def _moved(
+        self, state: "Shards[_State] | None", cells: Cells, change: np.ndarray
+    ) -> "Shards[_State]":
+        contrasts = self.model.contrasts @ self._turn
+        return self._blocks.map(_State.after, state, cells, change, self.model.target, contrasts)
+
+    def _axes_of(self, term: Term, sums: np.ndarray, known: _Axes | None = None) -> _Axes:
+        return self._axes.get(term, lambda: known or _Axes.of(self.model, term, sums))
+
+    def _cells(self, terms: Sequence[Term]) -> Cells:
+        return Cells(terms, self.model.data.sizes.tolist())
+
+    def _sums(self, terms: Sequence[Term]) -> list[np.ndarray]:
+        cells = self._cells(terms)
+        sums = self._blocks.sum(_totals, self._state, cells)
+        return [sums[start:stop] for start, stop in pairwise(cells.firsts)]
+
+    def _batches(self, terms: Sequence[Term]) -> Iterator[list[Term]]:
+        model, batch, size = self.model, [], 0
+        for term in terms:
+            n_functions = math.prod(model.layout.bases[v].rank(len(term)) for v in term)
+            size += math.prod(model.data.shape(term)) * (n_functions + 8 * len(self._turn))
+            batch.append(term)
+            if size > _BATCH_NUMBERS or term == terms[-1]:
+                yield batch
+                batch, size = [], 0
+
+    def _candidate(self, axes: _Axes, sums: np.ndarray) -> Candidate:
+        sums, n = sums[axes.used], len(self._turn)
+        curvatures, slopes, squares = sums[:, 0], sums[:, 1 : 1 + n], sums[:, 1 + n : 1 + 2 * n]
+        dispersion = min(max(squares.sum() / (curvatures.sum() + 1e-300), _LEAST_DISPERSION), 1)
+        squared = axes.table.T**2
+        expected = (squared @ curvatures + axes.shared)[:, None] * (self._by_contrast * dispersion)
+        return Candidate(axes.table.T @ slopes, np.maximum(expected, _SCATTER * squared @ squares))
+
+
+@dataclass(frozen=True)
+class _State:
+    """Of a block. `by_row` is the log loss's curvature, its slope in each contrast, and each
+    slope's square."""
+
+    logits: np.ndarray
+    by_row: np.ndarray
+
+    @staticmethod
+    def after(
+        block: Data,
+        state: "_State | None",
+        cells: Cells,
+        change: np.ndarray,
+        target: int,
+        contrasts: np.ndarray,
+    ) -> "_State":
+        logits, n = cells.sums(block, change) + (state.logits if state else 0), contrasts.shape[1]
+        shares = rows.class_shares(logits, len(contrasts))
+        mean, by_row = shares @ contrasts, np.zeros((block.n_rows, rows.padded(1 + 2 * n)))
+        spread = shares @ (contrasts**2).sum(axis=1) - np.einsum("ic,ic->i", mean, mean)
+        by_row[:, 0] = block.weights * np.maximum(spread, 0)
+        mean -= contrasts.take(block.codes[target], axis=0)
+        slopes = np.multiply(mean, block.weights[:, None], out=by_row[:, 1 : 1 + n])
+        np.multiply(mean, slopes, out=by_row[:, 1 + n : 1 + 2 * n])
+        return _State(logits, by_row)
+
+
+def _totals(block: Data, state: _State, cells: Cells) -> np.ndarray:
+    return cells.totals(block, state.by_row)
+
+
+def _curvature_along(
+    block: Data, state: _State, target: int, cells: Cells, change: np.ndarray
+) -> float:
+    moved = cells.sums(block, change)
+    curved, shares = moved.copy(), rows.class_shares(state.logits, block.variables[target].size)
+    curve(shares, block.weights, curved[:, None])
+    return float(np.vdot(moved, curved))

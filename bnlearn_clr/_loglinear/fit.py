@@ -1,24 +1,24 @@
 """Fitting the posterior: its scales and its interactions by the evidence, then the average."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from bnlearn_clr._base.running import Runner
-from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.data import Dataset
 from bnlearn_clr._hill_climber import dependence
 from bnlearn_clr._intervals.terms import TermDraws, TermUncertainty
 from bnlearn_clr._loglinear.averaging import FEWEST_TO_SELECT, ROUGH, Average, averaged
-from bnlearn_clr._loglinear.conversion import Factors
+from bnlearn_clr._loglinear.junction_tree import Factors
 from bnlearn_clr._loglinear.laplace import Laplace
-from bnlearn_clr._loglinear.layout import Term
 from bnlearn_clr._loglinear.model import Model
+from bnlearn_clr._loglinear.rows import Term, loss_and_slopes
 from bnlearn_clr._loglinear.term_search import Taken, TermSearch
 from bnlearn_clr._loglinear.triangulation import Triangulation
 
 _UPDATES = (4, 2, 3)  # of the scales: at first, after each climb, and at last
-_CLIMBS = 6  # each may add twice as many interactions as the one before
+_CLIMBS, _GROWTH = 6, 2  # each may add twice as many interactions as the one before did
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,15 @@ class Posterior:
         layout, target, factors = self.model.layout, self.model.target, {}
         for place, term in enumerate(layout.terms):
             nodes = tuple(sorted((*term, target)))
-            table = np.moveaxis(self.tables[layout.cell_numbers(place)], -1, nodes.index(target))
+            table = np.moveaxis(self.tables[layout.cells.numbers(place)], -1, nodes.index(target))
             factors[nodes] = table[tuple(slice(sizes[node]) for node in nodes)]
         return factors
+
+    def log_likelihood(self) -> float:
+        """The CLL of the training rows."""
+        model, logits = self.model, np.zeros(self.model.logit_tables.shape)
+        logits[:, : len(model.to_logits)] = self.tables[:, 1:] - self.tables[:, :1]
+        return -model.data.blocks.sum(loss_and_slopes, model.target, model.layout.cells, logits)[0]
 
     def uncertainty(self, sizes: np.ndarray) -> TermUncertainty:
         layout, terms = self.model.layout, []
@@ -59,24 +65,30 @@ class Posterior:
 
 
 def fit_posterior(
-    data: Data, target: int, signs: Mapping[int, int], triangulation: Triangulation, runner: Runner
+    data: Dataset,
+    target: int,
+    signs: Mapping[int, int],
+    triangulation: Triangulation,
+    runner: Runner,
 ) -> Posterior:
     """The rows must be complete, distinct and sorted."""
     if data.sizes[target] == 1:
         model = Model.additive(data, target, [], {}).fitted(ROUGH)
-        alone = Average(np.zeros((1, 1)), model, model.point[None], np.ones(1))
+        alone = Average(np.zeros((1, 1)), model, model.point[None], np.ones(1), 0.0)
         return Posterior(alone, triangulation, {})
     columns = dependence.features(data, target)
     columns = [v for v in columns if triangulation.including((v,)) is not None]
     model = _tuned(Model.additive(data, target, columns, signs), _UPDATES[0], runner)
     taken: dict[Term, Taken] = {}
-    for number in range(_CLIMBS):
-        if runner.expired() or data.weights.sum() < FEWEST_TO_SELECT:
+    least = room = max(4, len(columns) // 3)
+    for _ in range(_CLIMBS):
+        if runner.expired() or data.total < FEWEST_TO_SELECT:
             break
-        n_before, room = len(taken), max(4, len(columns) // 3) << number
+        n_before = len(taken)
         triangulation = TermSearch(model, taken, room, runner).run(triangulation)
         if not (new := list(taken)[n_before:]):
             break
+        room = max(least, _GROWTH * len(new))
         model = model.with_terms(new, [taken[term].scale for term in new])
         model = _tuned(model, _UPDATES[1], runner)
     model = _tuned(model, _UPDATES[2], runner)
@@ -92,5 +104,5 @@ def _tuned(model: Model, n_updates: int, runner: Runner) -> Model:
             break
         runner.tick("Weighing the evidence")
         prior = model.prior.updated(model.point, Laplace(model).freedom())
-        model = replace(model, prior=prior).fitted(ROUGH)
+        model = model.fitted(ROUGH, prior)
     return model

@@ -8,11 +8,12 @@ import numpy as np
 from scipy.special import log_softmax
 
 from bnlearn_clr._base.running import Runner
-from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.data import Data, Dataset
 from bnlearn_clr._graph import Arc, Graph
 from bnlearn_clr._hill_climber import dependence
 from bnlearn_clr._inference.exact import Tables
-from bnlearn_clr._loglinear.conversion import Factors, to_tables
+from bnlearn_clr._loglinear.conversion import to_tables
+from bnlearn_clr._loglinear.junction_tree import Factors
 from bnlearn_clr._loglinear.triangulation import Triangulation
 
 Joint = tuple[Graph, list[np.ndarray]]
@@ -21,13 +22,14 @@ _SETTINGS = 2**11  # of a family's columns: two finely binned numbers, or more c
 _ARCS_PER_COLUMN = 2
 _MOST_TRIES = 400
 _MOST_PAIR_VISITS = 300_000_000  # pairs times rows; beyond it, dependence is judged on a sample
+_MOST_ROWS = 2**17
 _ENOUGH_ROWS = 500  # with fewer, the tables of weak arcs would learn the rows by heart
 _CLASS_GAP = 0.02
 _CLEAR_GAIN = 0.05  # more arcs always fit the training rows a little better
 
 
 def fit_joint(
-    data: Data,
+    data: Dataset,
     target: int,
     class_arcs: Collection[Arc],
     triangulation: Triangulation,
@@ -47,7 +49,7 @@ def fit_joint(
 
     sparse = graph_with(pairs[gains > 0])
     tables, gap = to_tables(data, target, sparse, factors)
-    if data.weights.sum() < _ENOUGH_ROWS or runner.expired():
+    if data.total < _ENOUGH_ROWS or runner.expired():
         return sparse, tables
     if (dense := graph_with(pairs)).parents == sparse.parents:
         return sparse, tables
@@ -58,10 +60,10 @@ def fit_joint(
     return joints[1] if mends else joints[0]
 
 
-def _dependences(data: Data, target: int, runner: Runner) -> tuple[np.ndarray, np.ndarray]:
+def _dependences(data: Dataset, target: int, runner: Runner) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of columns, strongest first, and how far their mutual information exceeds chance."""
     pairs = dependence.all_pairs(dependence.features(data, target))
-    most = max(_MOST_PAIR_VISITS // (len(pairs) + 1), _ENOUGH_ROWS)
+    most = min(max(_MOST_PAIR_VISITS // (len(pairs) + 1), _ENOUGH_ROWS), _MOST_ROWS)
     data = (data if data.n_rows <= most else _sample(data, most)).coarsened()
     # By chance, each degree of freedom adds half a nat, and the best of many pairs adds more.
     freedom = (data.sizes[pairs] - 1).prod(axis=1) * data.sizes[target]
@@ -71,7 +73,7 @@ def _dependences(data: Data, target: int, runner: Runner) -> tuple[np.ndarray, n
     return pairs[order], gains[order]
 
 
-def _widened(start: Triangulation, data: Data, target: int, pairs: np.ndarray) -> Triangulation:
+def _widened(start: Triangulation, data: Dataset, target: int, pairs: np.ndarray) -> Triangulation:
     """Join pairs in order: first those that keep each new family within `_SETTINGS`, and then
     those that keep the mean over the columns within it."""
     n_columns, given = len(dependence.features(data, target)), _families(start, data)
@@ -95,7 +97,7 @@ def _widened(start: Triangulation, data: Data, target: int, pairs: np.ndarray) -
     return grown
 
 
-def _families(triangulation: Triangulation, data: Data) -> dict[frozenset[int], int]:
+def _families(triangulation: Triangulation, data: Dataset) -> dict[frozenset[int], int]:
     """The families of two columns or more, each with its number of settings."""
     members: dict[int, list[int]] = {}
     for parent, child in triangulation.arcs():
@@ -103,8 +105,9 @@ def _families(triangulation: Triangulation, data: Data) -> dict[frozenset[int], 
     return {frozenset(own): math.prod(data.shape(own)) for own in members.values()}
 
 
-def _sample(data: Data, n_rows: int) -> Data:
+def _sample(data: Dataset, n_rows: int) -> Data:
     """Draw rows evenly by weight, in the order of a hash of their codes, so theirs is no matter."""
+    data = data if isinstance(data, Data) else data.sample(n_rows)
     keys = np.zeros(data.n_rows, np.int64)
     factors = np.random.default_rng(0).integers(2**63, size=len(data.codes))
     for codes, factor in zip(data.codes, factors, strict=True):
@@ -115,7 +118,7 @@ def _sample(data: Data, n_rows: int) -> Data:
     return replace(data.take(rows), weights=np.full(n_rows, min(1.0, ends[-1] / n_rows)))
 
 
-def _masked(data: Data, target: int) -> Data:
+def _masked(data: Dataset, target: int) -> Data:
     """Some training rows, with from none to half of their columns made blank."""
     rows = _sample(data, _ENOUGH_ROWS)
     blank = np.random.default_rng(0).random(rows.codes.shape) < np.linspace(0, 0.5, rows.n_rows)

@@ -1,99 +1,103 @@
-"""Laplace's Gaussian approximation about the mode, without ever forming the Hessian.
+"""Laplace's Gaussian approximation about the mode: how much of the prior the rows have pinned down.
 
 In units of the prior's standard deviations the posterior precision is I + A, where A is the rows'
-information. A product with A is one pass over the rows, so systems are solved by conjugate
+information. A product with A is one pass over the sample, so systems are solved by conjugate
 gradients, many at once. Arrays are (functions, systems, contrasts). Every random number has a fixed
-seed, and belongs to a coefficient or to a row in the sorted order.
+seed, and belongs to a coefficient.
 """
+
+from functools import cache
 
 import numpy as np
 from scipy.linalg import hadamard
 
 from bnlearn_clr._cpd_factory.models.prior import PSEUDO_ROWS
+from bnlearn_clr._kernels.terms import curve
 from bnlearn_clr._loglinear.model import Model
 
-_MOST_ROWS = 30_000  # evenly spaced ones stand for more
+_MOST_ROWS = 2**14
 # A model's systems are as many as its budget of table look-ups in a pass allows.
-_PROBE_WORK, _MOST_PROBES = 2**20, 16
-_DRAW_WORK, _FEWEST_DRAWS, _MOST_DRAWS = 2**26, 32, 256
-_DRAWN_NUMBERS = 2**17  # they are saved with the model
-# Tolerances and iterations. Collinear directions converge last. Predictions do not feel them, but
-# the intervals of effects do.
-_PROBE_STOP, _DRAW_STOP = (1e-3, 40), (1e-5, 100)
+_PROBE_WORK, _PROBES = 2**20, (1, 4, 8, 16)
+_TOLERANCE, _MOST_ITERATIONS = 1e-3, 40
+
+
+def deviations(model: Model) -> np.ndarray:
+    """Each function's standard deviation before any row is seen, but after the pseudo-rows."""
+    precisions = 1 / model.prior.variances
+    precisions[0] += PSEUDO_ROWS / len(model.contrasts)
+    return precisions**-0.5
+
+
+def thinned(sizes: np.ndarray, most: int, least: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
+    """Sample systematically, in proportion to size. Return the places, and their chances.
+
+    Sizes below `least` are thinned even if there is room.
+    """
+    spacing = least
+    if len(sizes) > most:
+        falling = np.sort(sizes)[::-1]
+        rest = np.cumsum(falling[::-1])[::-1][:most]
+        spacing = max(least, (rest / np.arange(most, 0, -1)).min())
+    chances = np.minimum(sizes / spacing, 1) if spacing else np.ones(len(sizes))
+    places = np.flatnonzero(np.diff(np.floor(np.append(0, chances.cumsum()) + 0.5)))
+    return places, chances[places]
 
 
 class Laplace:
     def __init__(self, model: Model) -> None:
-        self.layout, self.contrasts, variances = (
-            model.layout,
-            model.contrasts,
-            model.prior.variances,
-        )
-        rows, weights = slice(None, None, -(-model.data.n_rows // _MOST_ROWS)), model.data.weights
-        self.weights = weights[rows] * weights.sum() / weights[rows].sum()
-        self.cells, self.shares = np.ascontiguousarray(model.cells[rows]), model.shares[rows]
-        self.deviations = np.sqrt(variances)[:, :, None]
-        self.identity = np.ones(self.deviations.shape)
-        self.identity[0] += variances[0] * PSEUDO_ROWS / len(self.contrasts)  # the intercept's
-        self.diagonal = self.identity + (model.information * variances)[:, None]
-        self.work = (self.cells.size + 4 * self.layout.first_cells[-1]) * self.contrasts.shape[1]
+        self.model, self.deviations = model, deviations(model)[:, :, None]
+        self.rows, self.shares, self.weights = model.sample, model.shares, model.sample.weights
+        if self.rows.n_rows > _MOST_ROWS:
+            kept, chances = thinned(self.weights * (1 - self.shares.max(axis=1)), _MOST_ROWS)
+            self.rows, self.shares = self.rows.take(kept), self.shares[kept]
+            self.weights = self.rows.weights / chances
+        self.diagonal = 1 + model.information[:, None] * self.deviations**2
 
     def freedom(self) -> np.ndarray:
         """How many of each function's coefficients the rows pin down: the diagonal of A / (I + A).
 
         It is Hutchinson's estimate. The coefficients with most information get orthogonal probes.
         """
-        n_probes = 1 << int(np.log2(np.clip(_PROBE_WORK / self.work, 1, _MOST_PROBES)))
+        layout, n_contrasts = self.model.layout, self.diagonal.shape[2]
+        work = (self.rows.n_rows * len(layout.terms) + 4 * layout.cells.firsts[-1]) * n_contrasts
+        n_probes = max(n for n in _PROBES if n == 1 or n * work <= _PROBE_WORK)
         ranks = np.argsort(np.argsort(-self.diagonal.ravel().round(6), kind="stable"))
-        flips = np.random.default_rng(0).choice([-1, 1], (len(ranks) // n_probes + 1, n_probes))
-        probes = hadamard(n_probes, float)[ranks % n_probes] * flips[ranks // n_probes]
-        probes = probes.reshape(len(self.diagonal), -1, n_probes).transpose(0, 2, 1)
-        return (1 - probes * self._solve(probes, *_PROBE_STOP)).mean(axis=1).sum(axis=1)
-
-    def draws(self) -> np.ndarray:
-        """Departures of the coefficients from their mode: (I + A)^-1 b, with b ~ N(0, I + A)."""
-        most = min(_DRAW_WORK / self.work, _DRAWN_NUMBERS / self.diagonal.size)
-        n_draws, rng = int(np.clip(most, _FEWEST_DRAWS, _MOST_DRAWS)), np.random.default_rng(0)
-        shares = self.shares[:, None]
-        noise = np.sqrt(shares) * rng.standard_normal((len(shares), n_draws, len(self.contrasts)))
-        noise -= shares * noise.sum(axis=2, keepdims=True)  # its covariance is diag(p) - p p'
-        from_rows = self._by_function(np.sqrt(self.weights)[:, None, None] * noise @ self.contrasts)
-        from_prior = np.sqrt(self.identity) * rng.standard_normal(from_rows.shape)
-        return self.deviations * self._solve(from_rows + from_prior, *_DRAW_STOP)
-
-    def _by_function(self, by_row: np.ndarray) -> np.ndarray:
-        by_cell = self.layout.by_cell(by_row.reshape(len(by_row), -1), self.cells)
-        return self.deviations * self.layout.by_function(by_cell).reshape(-1, *by_row.shape[1:])
+        probes = _probes(n_probes, 1 << len(ranks).bit_length())[ranks]
+        probes = probes.reshape(len(self.diagonal), -1, n_probes).transpose(0, 2, 1).copy()
+        return (1 - probes * self._solve(probes)).sum(axis=(1, 2)) / n_probes
 
     def _times(self, vectors: np.ndarray) -> np.ndarray:
         """(I + A) times the vectors."""
-        tables = self.layout.tables((self.deviations * vectors).reshape(len(vectors), -1))
-        sums = self.layout.sum_tables(tables, self.cells)
-        if len(self.contrasts) == 2:  # the same as below, without an axis of classes
-            sums *= (self.weights * self.shares.prod(axis=1) * np.ptp(self.contrasts) ** 2)[:, None]
-        else:
-            scores = sums.reshape(-1, vectors.shape[2]) @ self.contrasts.T
-            scores = scores.reshape(len(sums), -1, len(self.contrasts))
-            scores -= scores @ self.shares[:, :, None]
-            scores *= (self.weights[:, None] * self.shares)[:, None]
-            sums = scores.reshape(-1, len(self.contrasts)) @ self.contrasts
-        return self.identity * vectors + self._by_function(sums.reshape(-1, *vectors.shape[1:]))
+        layout, to_logits = self.model.layout, self.model.to_logits
+        scaled = (self.deviations * vectors).reshape(-1, len(to_logits)) @ to_logits
+        logits = layout.cells.sums(self.rows, layout.tables(scaled.reshape(len(vectors), -1)))
+        curve(self.shares, self.weights, logits.reshape(-1, vectors.shape[1], scaled.shape[1]))
+        back = layout.by_function(layout.cells.totals(self.rows, logits)).reshape(scaled.shape)
+        return vectors + self.deviations * (back @ to_logits.T).reshape(vectors.shape)
 
-    def _solve(self, right: np.ndarray, tolerance: float, most_iterations: int) -> np.ndarray:
+    def _solve(self, right: np.ndarray) -> np.ndarray:
         def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
             return np.einsum("fsc,fsc->s", a, b)[:, None] + 1e-300
 
         found, residual = np.zeros(right.shape), right.copy()
         direction = residual / self.diagonal
         size = first = dot(residual, direction)
-        for _ in range(most_iterations):
+        for _ in range(_MOST_ITERATIONS):
             change = self._times(direction)
             length = size / dot(direction, change)
             found += length * direction
             residual -= length * change
             scaled = residual / self.diagonal
             previous, size = size, dot(residual, scaled)
-            if size.sum() < tolerance * first.sum():
+            if size.sum() < _TOLERANCE * first.sum():
                 break
             direction = scaled + size / previous * direction
         return found
+
+
+@cache
+def _probes(n_probes: int, length: int) -> np.ndarray:
+    """Signs as (length, probes), whose rows are orthogonal within each run of `n_probes`."""
+    runs, places = np.divmod(np.arange(length), n_probes)
+    flips = np.random.default_rng(0).choice([-1, 1], (runs[-1] + 1, n_probes))
+    return hadamard(n_probes, float)[places] * flips[runs]

@@ -1,25 +1,19 @@
 """Where the terms of the log-linear model keep their coefficients and their tables."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property, reduce
 
 import numpy as np
 
-from bnlearn_clr._data.data import cell_index
 from bnlearn_clr._kernels.products import transform
-from bnlearn_clr._kernels.sums import gather_rows, scatter_rows
 from bnlearn_clr._loglinear.bases import Basis
+from bnlearn_clr._loglinear.rows import Cells, Term
 
-Term = tuple[int, ...]
-"""Some columns, sorted: none for the intercept, one for a main effect, more for an interaction."""
+_RUN_FUNCTIONS = 1024
 
 
 class Layout:
-    """Coefficients are (functions, width), and tables (cells, width), both term after term.
-
-    The width is the number of contrasts between classes, or a multiple of it.
-    """
+    """Coefficients are (functions, width), and tables (cells, width), both term after term."""
 
     def __init__(self, bases: Sequence[Basis], terms: Sequence[Term]) -> None:
         self.bases, self.terms = bases, tuple(terms)
@@ -35,8 +29,7 @@ class Layout:
         ]
         self._axes = np.array([axis for own in axes for axis in own], np.int64)
         self._starts = np.cumsum([0, *map(len, axes)]).astype(np.int64)
-        self.shapes = [tuple(len(used[v]) for v in term) for term in terms]
-        self.first_cells = np.cumsum([0, *map(math.prod, self.shapes)])
+        self.cells = Cells(terms, [len(basis.functions) for basis in bases])
         spectra = [self._spectrum(term) for term in terms]
         self.variances = np.concatenate(spectra)
         self.first_functions = np.cumsum([0, *map(len, spectra)])
@@ -48,38 +41,27 @@ class Layout:
 
     def span(self, term: Term) -> slice:
         """A term's functions."""
-        place = self.terms.index(term)
-        return slice(*self.first_functions[place : place + 2])
+        return self._spans[term]
 
-    def cells(self, codes: np.ndarray) -> np.ndarray:
-        """Each row's cell in each term's table, as (rows, terms)."""
-        cells = np.empty((codes.shape[1], len(self.terms)), np.uint32)
-        for place, (term, shape) in enumerate(zip(self.terms, self.shapes, strict=True)):
-            cells[:, place] = cell_index(codes[list(term)], shape) + self.first_cells[place]
-        return cells
+    def features(self, codes: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """Some runs of functions, each with its values in these rows, as (functions, rows)."""
+        start, run = 0, []
+        for term, stop in zip(self.terms, self.first_functions[1:], strict=True):
+            bases = [(self.bases[v], codes[v]) for v in term]
+            parts = [own.functions.T[: own.rank(len(term))].take(at, axis=1) for own, at in bases]
+            run.append(products(parts) if term else np.ones((1, codes.shape[1])))
+            if stop - start >= _RUN_FUNCTIONS or stop == len(self.variances):
+                yield slice(start, stop), np.vstack(run)
+                start, run = stop, []
 
-    def cell_numbers(self, place: int) -> np.ndarray:
-        """The cells of one term, with an axis for each of its columns."""
-        return np.arange(*self.first_cells[place : place + 2]).reshape(self.shapes[place])
-
-    def tables(self, coefficients: np.ndarray) -> np.ndarray:
-        return self._transform(self._flat, coefficients, self.first_cells[-1], backward=False)
+    def tables(self, coefficients: np.ndarray, *, squared: bool = False) -> np.ndarray:
+        functions = self._flat**2 if squared else self._flat
+        return self._transform(functions, coefficients, self.cells.firsts[-1], backward=False)
 
     def by_function(self, by_cell: np.ndarray, *, squared: bool = False) -> np.ndarray:
-        """The transpose of `tables`; or the same with the functions squared."""
+        """The transpose of `tables`."""
         functions = self._flat**2 if squared else self._flat
         return self._transform(functions, by_cell, len(self.variances), backward=True)
-
-    def sum_tables(self, tables: np.ndarray, cells: np.ndarray) -> np.ndarray:
-        sums = np.zeros((len(cells), tables.shape[1]))
-        gather_rows(cells, tables, sums)
-        return sums
-
-    def by_cell(self, by_row: np.ndarray, cells: np.ndarray) -> np.ndarray:
-        """The transpose of `sum_tables`."""
-        sums = np.zeros((self.first_cells[-1], by_row.shape[1]))
-        scatter_rows(cells, np.ascontiguousarray(by_row), sums)
-        return sums
 
     def _spectrum(self, term: Term) -> np.ndarray:
         parts = (self.bases[v].variances[: self.bases[v].rank(len(term))] for v in term)
@@ -97,4 +79,13 @@ class Layout:
 
     @cached_property
     def _largest(self) -> int:
-        return int(np.diff(self.first_cells).max())
+        return int(np.diff(self.cells.firsts).max())
+
+    @cached_property
+    def _spans(self) -> dict[Term, slice]:
+        return {term: slice(*self.first_functions[t : t + 2]) for t, term in enumerate(self.terms)}
+
+
+def products(parts: Sequence[np.ndarray]) -> np.ndarray:
+    """Every product of one function from each part. All are (functions, rows)."""
+    return reduce(lambda a, b: (a[:, None] * b).reshape(len(a) * len(b), -1), parts)

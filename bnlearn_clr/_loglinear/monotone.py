@@ -14,6 +14,7 @@ from scipy.special import expit
 
 from bnlearn_clr._kernels.steps import add_rise_gradient, least_rises
 from bnlearn_clr._loglinear.layout import Layout
+from bnlearn_clr._loglinear.rows import padded
 
 # The sum of t over a column's steps, in logits: small beside any effect that matters.
 _SOFTNESS = 0.3
@@ -26,15 +27,17 @@ class Lift:
     Edges lead from a `low` cell to a `high` one, in runs of one step of one column in one term.
     """
 
-    def __init__(self, layout: Layout, levels: Mapping[int, np.ndarray], target: int) -> None:
-        self.to_odds = np.diff(layout.bases[target].functions, axis=0).T
-        self.from_odds = np.linalg.inv(self.to_odds)
+    def __init__(self, layout: Layout, levels: Mapping[int, np.ndarray], n_classes: int) -> None:
+        # From logits against the first class to those against the class below, and back.
+        shape = padded(n_classes - 1), n_classes - 1
+        self.to_odds = np.eye(*shape) - np.eye(*shape, 1)
+        self.from_odds = np.linalg.pinv(self.to_odds)
         low, high, lengths, steps, softness = [], [], [], list[int](), list[float]()
         for node, order in levels.items():
             n_steps = len(order) - 1
             for place, term in enumerate(layout.terms):
                 if node in term:
-                    cells = np.moveaxis(layout.cell_numbers(place), term.index(node), 0)
+                    cells = np.moveaxis(layout.cells.numbers(place), term.index(node), 0)
                     low.append(cells[order[:-1]].ravel())
                     high.append(cells[order[1:]].ravel())
                     lengths += [cells[0].size] * n_steps
@@ -43,7 +46,7 @@ class Lift:
         self.low, self.high = np.concatenate(low), np.concatenate(high)
         self.firsts, self.steps = np.cumsum([0, *lengths]), np.array(steps)
         self.softness = np.array(softness)[:, None]
-        mains = (layout.cell_numbers(layout.terms.index((v,)))[own] for v, own in levels.items())
+        mains = (layout.cells.numbers(layout.terms.index((v,)))[own] for v, own in levels.items())
         self.mains = np.concatenate([*mains])
         beyond = (np.tril(np.ones((len(own), len(own) - 1)), -1) for own in levels.values())
         self.beyond = block_diag(*(own - own.mean(axis=0) for own in beyond))

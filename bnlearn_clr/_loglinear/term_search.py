@@ -8,8 +8,8 @@ from bnlearn_clr._base.running import Runner
 from bnlearn_clr._hill_climber.climb import climb
 from bnlearn_clr._loglinear.discovery import MOST_ORDER, ranked_terms
 from bnlearn_clr._loglinear.evidence import Residuals, scale_odds
-from bnlearn_clr._loglinear.layout import Term
 from bnlearn_clr._loglinear.model import Model
+from bnlearn_clr._loglinear.rows import Term
 from bnlearn_clr._loglinear.triangulation import Triangulation
 
 _LEAST_GAIN = 0.3  # nats; a term that gains less is not worth its cells
@@ -48,7 +48,7 @@ class TermSearch:
     _gains: dict[Term, float] = field(default_factory=dict)
 
     def run(self, triangulation: Triangulation) -> Triangulation:
-        self._residuals, ranked = Residuals(self.model), ranked_terms(self.model)
+        self._residuals, ranked = Residuals(self.model, self.runner), ranked_terms(self.model)
         for is_pair in (True, False):
             if terms := [term for term in ranked if (len(term) == 2) == is_pair]:
                 self._shortlist(terms, is_pair)
@@ -76,7 +76,7 @@ class TermSearch:
         self.taken[term] = Taken(
             self._gains.pop(term), candidate.scale(odds), candidate.log_factors
         )
-        self._residuals.add(candidate, candidate.mean(odds))
+        self._residuals.add(term, candidate.mean(odds))
         self.value, self.room = self.value + self.taken[term].gain, self.room - 1
 
     def _shortlist(self, terms: list[Term], is_pair: bool) -> None:
@@ -85,10 +85,7 @@ class TermSearch:
         sample = [
             part[len(part) // 2] for part in np.array_split(range(len(rest)), _SAMPLE) if len(part)
         ]
-        scored = self.runner.map(
-            lambda term: self._residuals.candidate(term).summary(),
-            [*best, *(rest[i] for i in sample)],
-        )
+        scored = self._residuals.candidates([*best, *(rest[i] for i in sample)])
         known = [own for term, own in self.taken.items() if (len(term) == 2) == is_pair]
         weights = np.ones(len(scored) + len(known))
         weights[len(best) : len(scored)] = len(rest) / max(len(sample), 1)

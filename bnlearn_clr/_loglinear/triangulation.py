@@ -1,13 +1,14 @@
 """Which interactions a graph can hold. A term needs its columns together in one family."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 
 from bnlearn_clr._graph import Arc, Graph
 from bnlearn_clr._kernels.triangulation import triangulate
-from bnlearn_clr._loglinear.layout import Term
+from bnlearn_clr._loglinear.rows import Term
 
 
 @dataclass(frozen=True)
@@ -26,23 +27,26 @@ class GrowingTriangulation:
             return None
         pairs = self.pairs.union(combinations(term, 2))
         wider = replace(self, pairs=pairs)
-        return wider if len(pairs) == len(self.pairs) or wider._closure() is not None else None
+        return wider if len(pairs) == len(self.pairs) or wider._closure is not None else None
 
     def arcs(self) -> list[Arc]:
         """Arcs among the columns that form a perfect graph."""
-        return self._closure() or []
+        return self._closure or []
 
+    @cached_property
     def _closure(self) -> list[Arc] | None:
-        nodes, ends = np.unique(np.array(list(self.pairs), int), return_inverse=True)
-        ends = ends.reshape(-1, 2)
+        nodes = sorted(set().union(*self.pairs))
+        places = {node: place for place, node in enumerate(nodes)}
         joined, order = np.zeros((len(nodes),) * 2, bool), np.empty(len(nodes), np.int64)
-        joined[ends[:, 0], ends[:, 1]] = joined[ends[:, 1], ends[:, 0]] = True
-        if not triangulate(joined, self.sizes[nodes], self.most_cells, self.most_columns, order):
+        for u, v in self.pairs:
+            joined[places[u], places[v]] = joined[places[v], places[u]] = True
+        sizes = self.sizes[nodes]
+        if not triangulate(joined, sizes, self.most_cells, self.most_columns, order):
             return None
-        parents, children = np.nonzero(np.tril(joined[np.ix_(order, order)]))
-        arcs = list(
-            zip(nodes[order[parents]].tolist(), nodes[order[children]].tolist(), strict=True)
-        )
+        parents, children = joined[order][:, order].nonzero()
+        ranked = [nodes[place] for place in order.tolist()]
+        ends = zip(parents.tolist(), children.tolist(), strict=True)
+        arcs = [(ranked[later], ranked[earlier]) for later, earlier in ends if later > earlier]
         return arcs if self.forbidden.isdisjoint(arcs) else None
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from bnlearn_clr._base.running import Runner
 from bnlearn_clr._data.data import Data
 from bnlearn_clr._data.folds import validation_folds
-from bnlearn_clr._loglinear.conversion import Factors
+from bnlearn_clr._loglinear.junction_tree import Factors
 from bnlearn_clr._loglinear.triangulation import FixedTriangulation
 from bnlearn_clr._signed_elr.calibration import Calibration
 from bnlearn_clr._signed_elr.discovery import ranked_terms

@@ -3,11 +3,11 @@
 SciPy's version takes no preconditioner, and does not hand out its iterates.
 """
 
-from collections import deque
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from bnlearn_clr._kernels.two_loops import precondition
 from bnlearn_clr._solvers.report import OPTIMAL, Solution, gain_left
 
 Function = Callable[[np.ndarray], tuple[float, np.ndarray]]
@@ -24,10 +24,12 @@ def iterates(
     `scaling` is about 1 / curvature. The gain left is the quasi-Newton decrement g' H^-1 g / 2.
     """
     value, gradient = function(point)
-    history: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=_MEMORY)
+    pairs, n_pairs, scratch = np.empty((_MEMORY, 2, point.size)), 0, np.empty((2, _MEMORY))
+    scaling = np.broadcast_to(scaling, point.shape).astype(float).ravel()
     length = 0.25
     while True:
-        step = _direction(gradient, history, scaling)
+        step = np.negative(gradient, order="C")
+        precondition(step.ravel(), pairs, n_pairs, scaling, scratch)
         slope = float(np.vdot(gradient, step))
         yield point, value, -slope / 2
         if not slope < -1e-14 * max(1.0, abs(value)):
@@ -42,23 +44,10 @@ def iterates(
         else:
             return
         moved, change = trial - point, new_gradient - gradient
-        if (curvature := float(np.vdot(moved, change))) > 0:
-            history.append((moved, change, curvature))
+        if np.vdot(moved, change) > 0:
+            pairs[n_pairs % _MEMORY, 0], pairs[n_pairs % _MEMORY, 1] = moved.ravel(), change.ravel()
+            n_pairs += 1
         point, value, gradient, length = trial, reached, new_gradient, 1.0
-
-
-def _direction(gradient: np.ndarray, history: deque, scaling: np.ndarray) -> np.ndarray:
-    step, shares = -gradient, []
-    for moved, change, curvature in reversed(history):
-        shares.append(float(np.vdot(moved, step)) / curvature)
-        step -= shares[-1] * change
-    step *= scaling
-    if history:
-        _, change, curvature = history[-1]
-        step *= curvature / float(np.vdot(change, scaling * change))
-    for (moved, change, curvature), share in zip(history, reversed(shares), strict=True):
-        step += (share - float(np.vdot(change, step)) / curvature) * moved
-    return step
 
 
 def minimize(

@@ -1,19 +1,22 @@
 """The default's Bayesian fit: its stability, its signs, its intervals and its size."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import approx_fprime
-from scipy.special import expit, softmax
+from scipy.special import expit
 from sklearn.metrics import log_loss
 
 from benchmarks.intervals import coverage_and_width
 from bnlearn_clr import BNCClassifier, check_monotone, load
 from bnlearn_clr._learners import loglinear
+from bnlearn_clr._loglinear.draws import draws
 from bnlearn_clr._loglinear.laplace import Laplace
 from bnlearn_clr._loglinear.model import Model
+from bnlearn_clr._solvers.report import Solution
 from bnlearn_clr.datasets import load_dataset
 from tests.learning.test_default import encoded
 from tests.problems import every_setting, mixed_problem, pgmpy_posteriors, worst_fall
@@ -38,10 +41,11 @@ def test_laplace_agrees_with_the_dense_hessian(n_classes):
         model.point.ravel(), lambda at: model.objective(at.reshape(shape))[1].ravel(), 1e-6
     )
     variances = np.linalg.inv(hessian).diagonal().reshape(shape)
-    laplace = Laplace(model)
     freedom = (1 - variances / model.prior.variances).sum(axis=1)
-    np.testing.assert_allclose(laplace.freedom(), freedom, atol=0.15)
-    np.testing.assert_allclose(laplace.draws().std(axis=1), np.sqrt(variances), rtol=0.2)
+    np.testing.assert_allclose(Laplace(model).freedom(), freedom, atol=0.15)
+    np.testing.assert_allclose(
+        draws(model, freedom.sum()).std(axis=1), np.sqrt(variances), rtol=0.2
+    )
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
@@ -117,16 +121,13 @@ def test_intervals_agree_with_mcmc_on_a_small_signed_model(monkeypatch):
     y = pd.Series(rng.random(200) < expit(0.7 * X.a + 0.6 * X.b - 1), name="z")
     classifier = BNCClassifier(monotone={"a": "+", "b": "+"}).fit(X, y)
     model, settings = fits[0].model, np.array([*itertools.product(range(3), range(2), [0])]).T
+    settings = replace(model.data, codes=settings.astype(np.int16), weights=np.ones(6))
     point, value, risks = model.point, model.objective(model.point)[0], []
     for _ in range(20_000):
         trial = point + 0.1 * rng.normal(size=point.shape)
         if np.log(rng.random()) < value - (reached := model.objective(trial)[0]):
             point, value = trial, reached
-        tables = model.layout.tables(point)
-        model.lift.apply(tables)
-        risks.append(
-            softmax(tables[model.layout.cells(settings)].sum(axis=1) @ model.contrasts.T, 1)[:, 1]
-        )
+        risks.append(replace(model, solution=Solution(point, 0, 0)).shares_of(settings)[:, 1])
     ends = np.array(classifier.predict_interval(every_setting(X)))[..., 1]
     np.testing.assert_allclose(ends, np.quantile(risks, [0.05, 0.95], axis=0), atol=0.03)
 
