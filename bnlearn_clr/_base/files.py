@@ -70,6 +70,22 @@ def replacing(path: FilePath) -> Iterator[Path]:
             scratch.unlink()
 
 
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yield a scratch folder, which becomes `path` if the block succeeds. That may exist, empty."""
+    target = _followed(path)
+    scratch = target.with_name(f".{uuid.uuid4().hex}")
+    scratch.mkdir()
+    try:
+        yield scratch
+        if target.exists():
+            shutil.copymode(target, scratch)
+            target.rmdir()
+        scratch.rename(target)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
 def write_text(path: FilePath, text: str) -> None:
     """Write UTF-8 text atomically."""
     with replacing(path) as scratch:

@@ -18,29 +18,46 @@ from bnlearn_clr._runs.networks.fitting import Fitter
 from bnlearn_clr._runs.schema import DatasetSpec, ModelSpec
 from bnlearn_clr._runs.strict_yaml import typed
 
-_ONLY_CLASSIFIERS = ("preset", "clr", "class_order")
+_ONLY_CLASSIFIERS = ("preset", "clr", "class_order", "jobs", "dask")
 _ONLY_NETWORKS = ("arcs", "expert", "confidence", "fixed")
 
 
 def main(options: Namespace) -> None:
     spec = _model(options)
     (models if spec.has_class else preparing).check_names("", spec)
+    wants_cluster = options.dask is not None or options.jobs is not None
+    on_cluster = spec.has_class and (wants_cluster or options.data.is_dir())
+    model, n_rows = (_fit_on_cluster if on_cluster else _fit_in_memory)(spec, options)
+    model.save(options.out)
+    print(f"Saved {options.out}, fitted on {n_rows:,} rows.", file=sys.stderr)
+    print("Arcs", *arc_lines(model), *([] if spec.has_class else expert_lines(model)), sep="\n")
+
+
+def _fit_in_memory(spec: ModelSpec, options: Namespace) -> tuple[Any, int]:
     dataset = load_dataset("", "", _dataset(options), options.data)
     if not spec.has_class:
         dataset = preparing.with_experts(dataset, {"": spec}, Path())
     for note in dataset.warnings:
         warn(note)
-    model = _fit(spec, dataset)
-    model.save(options.out)
-    print(f"Saved {options.out}, fitted on {dataset.n_train:,} rows.", file=sys.stderr)
-    print("Arcs", *arc_lines(model), *([] if spec.has_class else expert_lines(model)), sep="\n")
+    if spec.has_class:
+        model = _classifier(spec, dataset).fit(*dataset.training(slice(None)))
+    else:
+        model = Fitter.of(spec, dataset, {}).fit(dataset, slice(None), progress=True)
+    return model, dataset.n_train
 
 
-def _fit(spec: ModelSpec, dataset: Dataset) -> Any:
-    if not spec.has_class:
-        return Fitter.of(spec, dataset, {}).fit(dataset, slice(None), progress=True)
+def _fit_on_cluster(spec: ModelSpec, options: Namespace) -> tuple[Any, int]:
+    from bnlearn_clr._runs.parts import cluster_for, load_parts
+
+    declared = _dataset(options)
+    with cluster_for(options.data, options.dask, options.jobs) as each:
+        parts = load_parts(declared, options.data, each)
+        return _classifier(spec, parts.outline).fit(*parts.training()), parts.n_train
+
+
+def _classifier(spec: ModelSpec, dataset: Dataset) -> Any:
     models.check_knowledge(dataset)
-    return models.build(spec, dataset, 0, {}).fit(*dataset.training(slice(None)))
+    return models.build(spec, dataset, 0, {})
 
 
 def _model(options: Namespace) -> ModelSpec:

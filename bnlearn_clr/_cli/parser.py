@@ -22,6 +22,7 @@ To start from an expert's network, with no class:
   bnlearn-clr update river.bnc more.csv --out newer.bnc
 """
 _DATA = "a CSV, TSV, ARFF, Parquet or Excel file"
+_PARTS = f"{_DATA}, or a folder of Parquet or CSV parts"
 _MODEL = "a file that fit or run saved"
 _ANY_MODEL = f"{_MODEL}, or a .bif, .xmlbif, .net or .xdsl file"
 _PRESETS = "bnc-2p, bnc-mdl, bnc-full, nb, tan, hgc, ml-mdl, ml-2p, nb-elr or tan-elr"
@@ -40,7 +41,7 @@ def make_parser() -> ArgumentParser:
     for name, add_options, summary in (
         ("init", _init, "print a starting config for a data file"),
         ("run", _run, "evaluate the models of a config, and write a report"),
-        ("fit", _fit, "fit one model to a data file, and save it"),
+        ("fit", _fit, "fit one model to a data file or folder, and save it"),
         ("predict", _predict, "print a saved model's predictions as CSV"),
         ("query", _query, "print the probabilities of any nodes, given findings, as CSV"),
         ("update", _update, "let a saved network learn from more rows"),
@@ -60,7 +61,7 @@ def reading_options(options: Namespace) -> dict[str, Any]:
 
 
 def _init(parser: ArgumentParser) -> None:
-    _training_data(parser)
+    _training_data(parser, _DATA)
     _expert(parser.add_argument_group("with --network"))
     _reading(parser)
 
@@ -84,7 +85,7 @@ def _run(parser: ArgumentParser) -> None:
 
 
 def _fit(parser: ArgumentParser) -> None:
-    _training_data(parser)
+    _training_data(parser, _PARTS)
     parser.add_argument("--out", type=Path, required=True, metavar="MODEL", help="the file to save")
     model = parser.add_argument_group("the model")
     model.add_argument(
@@ -131,13 +132,14 @@ def _fit(parser: ArgumentParser) -> None:
         default="auto",
         help="whether a weight is that many rows, or only the ratios matter (default: auto)",
     )
+    _cluster(parser)
     _reading(parser)
 
 
 def _predict(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", type=Path, metavar="MODEL", help=_MODEL)
-    add("data", type=Path, metavar="DATA", help=f"{_DATA}; columns are matched by name")
+    add("data", type=Path, metavar="DATA", help=f"{_PARTS}; columns are matched by name")
     add("--id", metavar="COLUMN", help="a column to copy to the front of the output")
     _interval(parser)
     add(
@@ -149,7 +151,13 @@ def _predict(parser: ArgumentParser) -> None:
         help="add the columns that push each row most towards a class, and how far (default: 4)",
     )
     add("--towards", metavar="CLASS", help="the class of --reasons (default: the highest)")
-    add("--out", type=Path, metavar="FILE", help="write here in place of standard output")
+    add(
+        "--out",
+        type=Path,
+        metavar="FILE",
+        help="write here in place of standard output; for a folder of parts, a new folder",
+    )
+    _cluster(parser)
     _reading(parser)
 
 
@@ -205,8 +213,8 @@ def _export(parser: ArgumentParser) -> None:
     add("--strict-names", action="store_true", help="use only letters, digits and _, as R needs")
 
 
-def _training_data(parser: ArgumentParser) -> None:
-    parser.add_argument("data", type=Path, metavar="DATA", help=_DATA)
+def _training_data(parser: ArgumentParser, summary: str) -> None:
+    parser.add_argument("data", type=Path, metavar="DATA", help=summary)
     add = parser.add_mutually_exclusive_group(required=True).add_argument
     add("--target", metavar="COLUMN", help="the column to predict")
     add("--network", action="store_true", help="model all the columns, with no class")
@@ -230,6 +238,16 @@ def _interval(parser: Any) -> None:
         metavar="LEVEL",
         help="add the ends of a credible interval for each probability (default level: 0.9)",
     )
+
+
+def _cluster(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group(
+        "for a folder of parts, which is read by Dask's workers"
+    ).add_argument
+    add(
+        "--jobs", type=int, metavar="N", help="how many to start (default: up to one for each core)"
+    )
+    add("--dask", metavar="ADDRESS", help="use a scheduler's instead, as in tcp://host:8786")
 
 
 def _reading(parser: ArgumentParser) -> None:

@@ -16,6 +16,8 @@ def check_paths(options: Namespace) -> None:
     if options.command == "run":
         if not options.check:
             _check_folder(out or Path("runs"))
+    elif options.command == "predict" and options.data.is_dir():
+        _check_new_folder(out, options.data)
     elif out is not None:
         _check_destination(out, *given.values())
         if options.command in ("fit", "update") and out.suffix.lower() in _EXPORTS:
@@ -26,14 +28,31 @@ def check_paths(options: Namespace) -> None:
     for path in given.values():
         if path is not data:
             path.stat()
-        elif not (path.is_dir() and options.command == "run"):
+        elif not (path.is_dir() and options.command in ("run", "fit", "predict")):
             check_readable(path)
 
 
 def _check_destination(out: Path, *inputs: Path) -> None:
     check_writable(out)
-    if out.exists() and any(own.exists() and out.samefile(own) for own in inputs):
+    if out.exists() and any(own.exists() and _is_part_of(out, own) for own in inputs):
         raise ValueError(f"Writing {out} would destroy an input. Choose another file.")
+
+
+def _is_part_of(out: Path, given: Path) -> bool:
+    """A model that was saved among the parts may be saved again."""
+    is_within = out.resolve().is_relative_to(given.resolve())
+    return out.samefile(given) or (is_within and out.suffix.lower() != ".bnc")
+
+
+def _check_new_folder(out: Path | None, data: Path) -> None:
+    if out is None:
+        raise ValueError(f"{data} is a folder, so the predictions will be too. Name it with --out.")
+    if not out.is_dir():
+        check_writable(out)
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise FileExistsError(f"{out} exists. Choose a new folder for the predictions.")
+    if out.resolve().is_relative_to(data.resolve()):
+        raise ValueError(f"In {out}, the predictions would pass for parts of {data}.")
 
 
 def _check_folder(folder: Path) -> None:

@@ -2,15 +2,16 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
 import pandas as pd
 
-from bnlearn_clr._base.files import replacing
+from bnlearn_clr._base.files import new_folder, replacing
 from bnlearn_clr._base.messages import listing
 from bnlearn_clr._cli.inputs import holds_text
 from bnlearn_clr._cli.parser import reading_options
@@ -18,6 +19,7 @@ from bnlearn_clr._data.spelling import near_names
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._estimators.loading import read_model
 from bnlearn_clr._io.tables import read_chunks, write_csv
+from bnlearn_clr._io.tables.pieces import Piece
 from bnlearn_clr._knowledge import checks
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._runs.problems import unknown_column
@@ -38,25 +40,68 @@ def main(options: Namespace) -> None:
         )
     model = saved if options.interval is None and options.reasons is None else saved.estimator()
     variables = [model.network_._node(name).variable for name in model._columns]
+    if options.data.is_dir():
+        _predict_parts(model, variables, options)
+        return
+    if options.jobs is not None or options.dask is not None:
+        raise ValueError(
+            f"--jobs and --dask are for a folder of parts, and {options.data} is a file."
+        )
     with _output(options.out) as file:
         for number, chunk in enumerate(_chunks(options, variables)):
-            _refuse_absent(variables, chunk, options.data)
+            _refuse_absent(variables, chunk.columns, options.data)
             write_csv(_predictions(model, chunk, options), file, header=number == 0)
 
 
-def _chunks(options: Namespace, variables: list[Variable]) -> Iterator[pd.DataFrame]:
+def _predict_parts(model: Any, variables: list[Variable], options: Namespace) -> None:
+    """Each worker writes its own files. Their names sort in the order of the rows."""
+    from bnlearn_clr._io.tables.parts import read_parts
+    from bnlearn_clr._runs.parts import cluster_for
+
+    needed = frozenset(own.name for own in variables)
+    with (
+        new_folder(options.out) as folder,
+        cluster_for(options.data, options.dask, options.jobs) as each,
+    ):
+        parts = read_parts(options.data, each, needed=needed, **_reading(options, variables))
+        _refuse_absent(variables, parts.columns, options.data)
+        columns = [name for name in parts.columns if name in needed or name == options.id]
+        width = max(len(str(len(parts.pieces))), 5)
+        jobs = [(own, folder / f"part-{k:0{width}}.csv") for k, own in enumerate(parts.pieces)]
+        n_rows = sum(each(partial(_predict_piece, model, columns, options), jobs))
+    print(f"Wrote {n_rows:,} rows to {options.out}.", file=sys.stderr)
+
+
+def _predict_piece(
+    model: Any, columns: list[str], options: Namespace, job: tuple[Piece, Path]
+) -> int:
+    piece, out = job
+    chunk = piece.read(columns)
+    try:
+        table = _predictions(model, chunk, options)
+    except ValueError as error:
+        raise ValueError(f"In {piece.path}: {error}") from None
+    write_csv(table, out)
+    return len(table)
+
+
+def _reading(options: Namespace, variables: list[Variable]) -> dict[str, Any]:
     # Read afresh, a column of states such as "1", "2" and "NA" could pass for numbers and blanks.
     states = [own.name for own in variables if holds_text(own)]
     text = [*states, *options.text_columns, *filter(None, [options.id])]
-    reading: dict[str, Any] = reading_options(options) | {"text_columns": text}
+    return reading_options(options) | {"text_columns": text}
+
+
+def _chunks(options: Namespace, variables: list[Variable]) -> Iterator[pd.DataFrame]:
+    reading = _reading(options, variables)
     try:
         yield from read_chunks(options.data, needed=frozenset(v.name for v in variables), **reading)
     except ValueError as error:
-        if unknown_column(error) in states:
+        if unknown_column(error) in [own.name for own in variables if holds_text(own)]:
             del reading["text_columns"]  # to see which columns the file does have
             first = next(read_chunks(options.data, needed=frozenset(), **reading))
             respelled = near_names([own.name for own in variables], first.columns)
-            _refuse_absent(variables, first.rename(columns=respelled), options.data)
+            _refuse_absent(variables, first.rename(columns=respelled).columns, options.data)
         raise
 
 
@@ -69,9 +114,9 @@ def _output(path: Path | None) -> Iterator[TextIO]:
         yield file
 
 
-def _refuse_absent(variables: list[Variable], chunk: pd.DataFrame, path: Path) -> None:
-    if absent := [own.name for own in variables if own.name not in chunk and not own.ignored]:
-        spare = {name.casefold(): name for name in chunk if name not in {v.name for v in variables}}
+def _refuse_absent(variables: list[Variable], names: Collection[str], path: Path) -> None:
+    if absent := [own.name for own in variables if own.name not in names and not own.ignored]:
+        spare = {name.casefold(): name for name in names if name not in {v.name for v in variables}}
         hint = "A column that was not measured may be left empty."
         if close := get_close_matches(absent[0].casefold(), spare, n=1):
             hint = f"Did you mean {spare[close[0]]!r}?"

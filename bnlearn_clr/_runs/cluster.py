@@ -1,5 +1,6 @@
 """What a run checks before it trusts a Dask cluster: that all of it runs this very code."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +9,7 @@ from bnlearn_clr._runs.folder import versions
 from bnlearn_clr._runs.problems import ConfigError
 
 _PACKAGE = "bnlearn-clr"
+_PATIENCE_MINUTES = 10
 
 
 class Inspector:
@@ -18,6 +20,7 @@ class Inspector:
         self._ours = self._probe()
         self._checked: set[str] = set()
         self._said: set[str] = set()
+        self._last_staffed = time.monotonic()
         # The scheduler fits nothing, but it does unpickle each job.
         self._compare_package("The scheduler", client.run_on_scheduler(self._probe))
 
@@ -29,17 +32,29 @@ class Inspector:
             answers = self._client.run(self._probe, workers=new, on_error="return") if new else {}
         except OSError as error:
             raise _refusal(f"The scheduler has stopped answering. {error}") from None
-        if not workers:
-            # Not an error: a batch queue starts workers late, and an adaptive cluster on demand.
-            self._warn_once(
-                f"The Dask scheduler at {self._client.scheduler.address} has no workers, so the "
-                "run is waiting. Start one with `dask worker` and that address, or press Ctrl-C."
-            )
+        if workers:
+            self._last_staffed = time.monotonic()
+        else:
+            self._wait()
         for address, theirs in answers.items():
             if not isinstance(theirs, OSError):  # else it has just left
                 self._compare_package(f"The worker at {address}", theirs)
                 self._compare_libraries(theirs)
                 self._checked.add(address)
+
+    def _wait(self) -> None:
+        """A batch queue starts workers late, and an adaptive cluster on demand."""
+        scheduler = f"The Dask scheduler at {self._client.scheduler.address}"
+        remedy = "Start one with `dask worker` and that address"
+        if time.monotonic() - self._last_staffed > 60 * _PATIENCE_MINUTES:
+            raise _refusal(
+                f"{scheduler} has had no workers for {_PATIENCE_MINUTES:g} minutes. {remedy}, "
+                "and give the same command again."
+            )
+        self._warn_once(
+            f"{scheduler} has no workers, so the run is waiting, for {_PATIENCE_MINUTES:g} minutes "
+            f"at most. {remedy}, or press Ctrl-C."
+        )
 
     def _compare_package(self, who: str, theirs: dict[str, str] | Exception) -> None:
         ours = self._ours

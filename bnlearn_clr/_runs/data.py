@@ -1,7 +1,7 @@
 """From a config's data sets to rows that are ready to fit."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from bnlearn_clr._data import cells
 from bnlearn_clr._data.frames import as_weights
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._io.tables import read_table
+from bnlearn_clr._io.tables.parts import read_parts
 from bnlearn_clr._knowledge import checks
 from bnlearn_clr._knowledge.target import learn_target
 from bnlearn_clr._network.network import Network
@@ -95,17 +96,15 @@ def load_dataset(
 ) -> Dataset:
     with collecting() as notes:
         frame = _read(entry, spec, path)
-        others = {*spec.ignore, *(getattr(spec, role) for role in _ROLES)}
-        if not (columns := [column for column in frame if column not in others]):
-            raise ValueError(f"{path} has no column to predict from.")
+        columns = feature_names(spec, frame.columns, path)
         n_train = len(frame)
         if test is not None:
             with at("datasets", entry, "test"):
                 frame = pd.concat([frame, _read_test(spec, test, frame, columns)])
         with at("datasets", entry, "weight"):
-            weights = _weights(spec, frame)
+            weights = read_weights(spec, frame)
         with at("datasets", entry, "target" if spec.class_order is None else "class_order"):
-            classes, codes, ordered = _classes(spec, frame)
+            classes, codes, ordered = read_classes(spec, frame)
         if n_blank := np.count_nonzero(codes < 0):
             warn(f"{n_blank:,} row(s) have no class, and were dropped.")
     kept = (codes >= 0) & (weights > 0)
@@ -116,30 +115,52 @@ def load_dataset(
         *(name, entry, spec, frame[kept], columns),
         *(classes, codes[kept], ordered),
         *(weights[kept], int(kept[:n_train].sum())),
-        {key: sha256(own) for key, own in {"path": path, "test": test}.items() if own},
+        {
+            key: sha256(own)
+            for key, own in {"path": path, "test": test}.items()
+            if own and own.is_file()
+        },
         notes,
     )
 
 
-def _read(entry: str, spec: DatasetSpec, path: Path) -> pd.DataFrame:
-    # Columns that are only labels stay text, so that nothing in them is changed or refused.
-    as_text = {"text_columns": spec.text_columns, "ignore": spec.ignore}
-    as_text |= {role: [getattr(spec, role)] for role in ("id", "group") if getattr(spec, role)}
+def feature_names(spec: DatasetSpec, names: Collection[str], path: Path) -> list[str]:
+    others = {*spec.ignore, *(getattr(spec, role) for role in _ROLES)}
+    if not (columns := [name for name in names if name not in others]):
+        raise ValueError(f"{path} has no column to predict from.")
+    return columns
+
+
+def text_columns(spec: DatasetSpec) -> dict[str, str]:
+    """Columns that are only labels stay text, so that nothing in them is changed or refused.
+
+    Each comes with the key that names it.
+    """
+    given = {role: [getattr(spec, role)] for role in ("group", "id") if getattr(spec, role)}
+    given |= {"ignore": spec.ignore, "text_columns": spec.text_columns}
     roles = [getattr(spec, role) for role in ("target", "weight", "time")]
-    text = [name for names in as_text.values() for name in names if name not in roles]
+    text = {name: key for key, names in given.items() for name in names if name not in roles}
     if spec.target is not None and spec.target in spec.text_columns:
-        text.append(spec.target)
-    try:
-        frame = _read_table(spec, path, text)
-    except ValueError as error:
-        for key, names in as_text.items():
-            if unknown_column(error) in names:
-                raise ConfigError(("datasets", entry, key), str(error)) from None
-        raise
+        text[spec.target] = "text_columns"
+    return text
+
+
+def require_roles(entry: str, spec: DatasetSpec, names: Collection[str], path: Path) -> None:
     for role in _ROLES:
-        if (column := getattr(spec, role)) is not None and column not in frame:
-            message = str(unknown("column", column, frame.columns, str(path)))
+        if (column := getattr(spec, role)) is not None and column not in names:
+            message = str(unknown("column", column, names, str(path)))
             raise ConfigError(("datasets", entry, role), message)
+
+
+def _read(entry: str, spec: DatasetSpec, path: Path) -> pd.DataFrame:
+    text = text_columns(spec)
+    try:
+        frame = _read_table(spec, path, list(text))
+    except ValueError as error:
+        if (name := unknown_column(error)) in text:
+            raise ConfigError(("datasets", entry, text[str(name)]), str(error)) from None
+        raise
+    require_roles(entry, spec, frame.columns, path)
     for position, column in enumerate(spec.subgroups or ()):
         with at("datasets", entry, "subgroups", position):
             if column not in frame:
@@ -166,13 +187,13 @@ def _read_test(
     return frame[needed]
 
 
-def _read_table(spec: DatasetSpec, path: Path, text_columns: list[str]) -> pd.DataFrame:
-    options: dict[str, Any] = spec.part(Reading) | {"text_columns": text_columns}
-    frame = read_table(path, **options)
+def _read_table(spec: DatasetSpec, path: Path, text: list[str]) -> pd.DataFrame:
+    options: dict[str, Any] = spec.part(Reading) | {"text_columns": text}
+    frame = read_parts(path, **options).whole() if path.is_dir() else read_table(path, **options)
     return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
 
 
-def _weights(spec: DatasetSpec, frame: pd.DataFrame) -> np.ndarray:
+def read_weights(spec: DatasetSpec, frame: pd.DataFrame) -> np.ndarray:
     if spec.weight is None:
         return np.ones(len(frame))
     column = frame[spec.weight]
@@ -181,7 +202,7 @@ def _weights(spec: DatasetSpec, frame: pd.DataFrame) -> np.ndarray:
     return as_weights(column, len(frame))
 
 
-def _classes(spec: DatasetSpec, frame: pd.DataFrame) -> tuple[list[Any], np.ndarray, bool]:
+def read_classes(spec: DatasetSpec, frame: pd.DataFrame) -> tuple[list[Any], np.ndarray, bool]:
     """The classes, each row's code, and whether the classes have an order."""
     if spec.target is None:
         return [], np.zeros(len(frame), int), False

@@ -5,6 +5,7 @@ import re
 import signal
 import threading
 import warnings
+from asyncio import CancelledError
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, contextmanager
@@ -77,17 +78,54 @@ def _on_joblib(jobs: Sequence[Job], datasets: Mapping[str, Dataset], n_jobs: int
 
 
 @contextmanager
-def _client(address: str, n_workers: int) -> Iterator[Any]:
+def _client(address: str, n_workers: int, is_default: bool = False) -> Iterator[Any]:
     from distributed import Client
 
     with ExitStack() as stack:
         if address == "local":
             address = stack.enter_context(_local_cluster(n_workers)).scheduler_address
         try:
-            client = Client(address, set_as_default=False)
+            client = Client(address, set_as_default=is_default)
         except (OSError, ValueError, TypeError) as error:
             raise ConfigError(("parallel", "dask"), f"Cannot use this scheduler. {error}") from None
         yield stack.enter_context(client)
+
+
+@contextmanager
+def watched_client(address: str, n_workers: int) -> Iterator[Any]:
+    """Make a cluster Dask's default, and end the block if it stops being fit for the work."""
+    from distributed import KilledWorker
+
+    with _client(address, n_workers, is_default=True) as client:
+        inspector, ended, faults = Inspector(client), threading.Event(), list[Exception]()
+
+        def watch() -> None:
+            try:
+                while not ended.wait(_QUIET_SECONDS):
+                    inspector.check_workers()
+            except ConfigError as fault:
+                faults.append(fault)
+                client.close()  # which wakes whoever waits for a result
+
+        inspector.check_workers()
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield client
+        except KilledWorker:
+            raise OSError(
+                "A worker died again and again, perhaps for lack of memory. Use fewer jobs on "
+                "each machine, or more machines."
+            ) from None
+        except (Exception, CancelledError):
+            if not faults:
+                raise
+        finally:
+            ended.set()
+            watcher.join()
+        if faults:
+            raise faults[0]
+        inspector.check_workers()
 
 
 def _local_cluster(n_workers: int) -> Any:

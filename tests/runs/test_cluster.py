@@ -116,3 +116,12 @@ def test_a_scheduler_without_the_package():
                 run_study()
         finally:
             scheduler.kill()
+
+
+def test_a_run_does_not_wait_for_workers_for_ever(monkeypatch):
+    monkeypatch.setattr(workers, "_QUIET_SECONDS", 0.01)
+    monkeypatch.setattr("bnlearn_clr._runs.cluster._PATIENCE_MINUTES", 0.005)
+    with LocalCluster(n_workers=0, processes=False, **LOCAL) as cluster:
+        write_study(parallel={"dask": cluster.scheduler_address})
+        with pytest.warns(FitWarning), pytest.raises(ValueError, match="has had no workers for"):
+            run_study()

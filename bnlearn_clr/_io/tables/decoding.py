@@ -1,7 +1,7 @@
 """From the bytes of a text file to its lines."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import filterfalse
 from pathlib import Path
@@ -75,10 +75,11 @@ def _sample(path: Path) -> bytes:
     return lead + re.sub(rb"(?:\x1a|\0{4})[\0\x1a]*\Z", b"", sample)
 
 
-def read_lines(path: Path, encoding: str) -> Iterator[str]:
-    """Yield the lines without their ends, whichever ends they have."""
+def read_lines(path: Path, encoding: str, start: int = 0) -> Iterator[str]:
+    """Yield the lines without their ends, whichever ends they have. See `line_starts`."""
     try:
         with path.open(encoding=encoding) as file:
+            file.seek(start)
             while block := file.read(_BLOCK):
                 rest = file.readline(MAX_LINE_CHARACTERS)
                 if len(rest) == MAX_LINE_CHARACTERS:
@@ -93,3 +94,14 @@ def read_lines(path: Path, encoding: str) -> Iterator[str]:
             f"It is damaged, or is not {encoding} text. Name its encoding, such as "
             "encoding='cp1251' or encoding='shift_jis'."
         ) from None
+
+
+def line_starts(path: Path, encoding: str, numbers: Iterable[int]) -> Iterator[int]:
+    """Yield the `start` from which to read each of these lines. Their numbers rise from 1."""
+    with path.open(encoding=encoding) as file:
+        reached = 1
+        for number in numbers:
+            for _ in range(number - reached):
+                file.readline()  # to iterate over the file would forbid `tell`
+            reached = number
+            yield file.tell()

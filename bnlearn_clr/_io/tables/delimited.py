@@ -3,18 +3,22 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from bnlearn_clr._io.tables import pieces
 from bnlearn_clr._io.tables.columns import Converter, convert, report_totals, settle_columns
-from bnlearn_clr._io.tables.decoding import detect_encoding, read_lines
+from bnlearn_clr._io.tables.decoding import detect_encoding, line_starts, read_lines
 from bnlearn_clr._io.tables.header import HEAD_ROWS, column_names, find_header, header_end
-from bnlearn_clr._io.tables.numerals import PLAIN, read_numeral, would_round
+from bnlearn_clr._io.tables.numerals import EXACT_IN_FLOAT, PLAIN, read_numeral, would_round
 from bnlearn_clr._io.tables.options import Options
+from bnlearn_clr._io.tables.pieces import Each, Piece, reading, require_same_columns
 from bnlearn_clr._io.tables.records import (
     FIELD,
     RECORD,
@@ -35,7 +39,10 @@ _TINY_EXPONENT = re.compile(rb"e-0*(?:[89]|[1-9][0-9])")
 
 @dataclass(frozen=True)
 class _Layout:
-    """Where a file's cells are. The parser converts the `plain` columns to numbers itself."""
+    """Where a file's cells are. The parser converts the `plain` columns to numbers itself.
+
+    A piece of the file has `n_records`, from the `start` of its `first_line`.
+    """
 
     path: Path
     encoding: str
@@ -46,16 +53,78 @@ class _Layout:
     fewest_fields: int
     decimal: str
     plain: frozenset[str]
+    start: int = 0
+    first_line: int = 1
+    n_records: int | None = None
+
+
+@dataclass
+class _Evidence:
+    """What a pass over a file or a piece found. The `misjudged` columns are not plain after all."""
+
+    surveys: dict[str, Survey]
+    misjudged: set[str] = field(default_factory=set)
+    n_rows: int = 0
+    last_row: dict[str, Any] = field(default_factory=dict)
+    batches: list[pd.DataFrame] = field(default_factory=list)
 
 
 def read(path: Path, options: Options, rows: int | None) -> Iterator[pd.DataFrame]:
     """Yield the table in chunks of `rows`, at the price of a second pass, or else whole."""
-    layout, converters, batches = _settle(_find_layout(path, options), options, keep=rows is None)
+    survey = partial(_survey, options, keep=rows is None)
+    (layout,), converters, (found,) = _settle(
+        [_find_layout(path, options)], options, partial(map, survey)
+    )
     if rows is None:
-        yield convert(pd.concat(batches, ignore_index=True), converters)
+        yield convert(pd.concat(found.batches, ignore_index=True), converters)
     else:
         for cells in _batches(layout, rows):
             yield convert(cells, converters)
+
+
+def read_pieces(
+    paths: Sequence[Path], options: Options, each: Each
+) -> tuple[list[str], list[Piece]]:
+    """Return the columns of these files, and their rows in pieces."""
+    layouts = [layout for own in each(partial(_cut, options), paths) for layout in own]
+    require_same_columns((own.path, own.names) for own in layouts)
+    if len(examples := {own.delimiter: own.path for own in layouts}) > 1:
+        shown = " and ".join(f"{mark!r} in {path}" for mark, path in examples.items())
+        raise ValueError(
+            f"The parts' fields are separated by {shown}, so their numbers may be written "
+            "differently too. Save them all in one way."
+        )
+    # A column must be parsed alike in all the parts, and one where it is blank gives no sign.
+    mark = next((own for own in layouts if own.plain), layouts[0]).decimal
+    plain = frozenset(name for own in layouts if own.decimal == mark for name in own.plain)
+    layouts = [replace(own, decimal=mark, plain=plain) for own in layouts]
+    survey = partial(each, partial(_survey_part, options))
+    layouts, converters, found = _settle(layouts, options, survey)
+    return list(converters), [
+        Piece(layout.path, own.n_rows, partial(_read_piece, layout, converters))
+        for layout, own in zip(layouts, found, strict=True)
+    ]
+
+
+def _cut(options: Options, path: Path) -> list[_Layout]:
+    """Cut a file between records. A line break may lie within quotes, so it is read through."""
+    with reading(path):
+        whole = _find_layout(path, options)
+        if path.stat().st_size <= pieces.PIECE_CELLS:  # a cell takes a byte at least
+            return [whole]
+        size = max(pieces.PIECE_CELLS // len(whole.names), 1)
+        lines = [number for number, _ in islice(_records(whole), 0, None, size)]
+    return [
+        replace(whole, start=start, first_line=line, n_records=size)
+        for line, start in zip(lines, line_starts(path, whole.encoding, lines), strict=True)
+    ]
+
+
+def _read_piece(
+    layout: _Layout, converters: Mapping[str, Converter], columns: Sequence[str]
+) -> pd.DataFrame:
+    own = {name: converters[name] for name in columns}
+    return pd.concat([convert(cells, own) for cells in _batches(layout)], ignore_index=True)
 
 
 def _find_layout(path: Path, options: Options) -> _Layout:
@@ -107,28 +176,51 @@ def _are_plain(texts: set[str], mark: str) -> bool:
 
 
 def _settle(
-    layout: _Layout, options: Options, keep: bool
-) -> tuple[_Layout, dict[str, Converter], list[pd.DataFrame]]:
-    """Survey the whole file; again, as text, for any column that was not plain after all."""
-    surveys = {name: Survey() for name in layout.names}
-    batches, misjudged = [], set()
-    for cells in _batches(layout, max(_BATCH_CELLS // len(surveys), _FEWEST_BATCH_ROWS)):
+    layouts: list[_Layout],
+    options: Options,
+    survey_all: Callable[[list[_Layout]], Iterable[_Evidence]],
+) -> tuple[list[_Layout], dict[str, Converter], list[_Evidence]]:
+    """Survey all the rows; again, as text, for any column that was not plain after all."""
+    first, found = layouts[0], []
+    surveys = {name: Survey() for name in first.names}
+    for own in survey_all(layouts):
         for name, survey in surveys.items():
+            survey.merge(own.surveys.pop(name))
+        found.append(own)
+    misjudged = {name for own in found for name in own.misjudged}
+    misjudged.update(name for name in first.plain if _mixes_long_and_float(surveys[name]))
+    if not options.decimal and any(_casts_doubt(s, first.decimal) for s in surveys.values()):
+        misjudged.update(first.plain)
+    if misjudged:
+        del found, own  # with any rows that they keep
+        layouts = [replace(layout, plain=first.plain - misjudged) for layout in layouts]
+        return _settle(layouts, options, survey_all)
+    converters = settle_columns(surveys, options, point_is_usual=first.delimiter != ";")
+    if last_row := found[-1].last_row:
+        report_totals([last_row[name] for name in surveys], surveys)
+    return layouts, converters, found
+
+
+def _survey(options: Options, layout: _Layout, keep: bool = False) -> _Evidence:
+    found = _Evidence({name: Survey() for name in layout.names})
+    for cells in _batches(layout):
+        if keep:
+            found.batches.append(cells)
+        if cells.empty:
+            continue
+        for name, survey in found.surveys.items():
             if name in layout.plain and not _is_exact(cells[name]):
-                misjudged.add(name)
+                found.misjudged.add(name)
             elif not options.is_text(name):
                 survey.add(cells[name])
-        if keep:
-            batches.append(cells)
-    if not options.decimal and any(_casts_doubt(s, layout.decimal) for s in surveys.values()):
-        misjudged.update(layout.plain)
-    if misjudged:
-        batches.clear()
-        return _settle(replace(layout, plain=layout.plain - misjudged), options, keep)
-    converters = settle_columns(surveys, options, point_is_usual=layout.delimiter != ";")
-    if len(cells):
-        report_totals(cells.iloc[-1].tolist(), surveys)
-    return layout, converters, batches
+        found.n_rows += len(cells)
+        found.last_row = cells.iloc[-1].to_dict()
+    return found
+
+
+def _survey_part(options: Options, layout: _Layout) -> _Evidence:
+    with reading(layout.path):
+        return _survey(options, layout)
 
 
 def _is_exact(cells: pd.Series) -> bool:
@@ -138,14 +230,20 @@ def _is_exact(cells: pd.Series) -> bool:
     )
 
 
+def _mixes_long_and_float(survey: Survey) -> bool:
+    """A blank in one batch would round the long integers of another."""
+    return survey.largest >= EXACT_IN_FLOAT and bool(survey.fractional)
+
+
 def _casts_doubt(survey: Survey, mark: str) -> bool:
     """Say whether a column makes the text of all the numbers evidence about the decimal mark."""
     return survey.is_numeric(None) and bool(survey.two_way or survey.needs.keys() - {mark})
 
 
-def _batches(layout: _Layout, rows: int) -> Iterator[pd.DataFrame]:
+def _batches(layout: _Layout, rows: int | None = None) -> Iterator[pd.DataFrame]:
     """Yield raw cells, and an empty frame if there are no rows."""
     records = _data_records(layout)
+    rows = rows or max(_BATCH_CELLS // len(layout.names), _FEWEST_BATCH_ROWS)
     batch = list(islice(records, rows))
     if not batch:
         yield pd.DataFrame(columns=layout.names, dtype=object)
@@ -176,11 +274,16 @@ def _float_precision(content: bytes) -> str | None:
     return "round_trip" if is_hard else None
 
 
+def _records(layout: _Layout) -> Iterator[tuple[int, str]]:
+    lines = read_lines(layout.path, layout.encoding, layout.start)
+    return islice(split_records(lines, layout.delimiter, layout.first_line), layout.n_records)
+
+
 def _data_records(layout: _Layout) -> Iterator[str]:
     """Yield the rows that are not empty, each with exactly one field for each column."""
     # Left to itself, pandas pads a short row, and makes an index of a field too many, in silence.
     width = len(layout.names)
-    for number, record in split_records(read_lines(layout.path, layout.encoding), layout.delimiter):
+    for number, record in _records(layout):
         # To Python, FIELD is white space, so a row of bare delimiters is empty too.
         if number <= layout.header_end or not record or record.isspace():
             continue

@@ -19,7 +19,7 @@ PLAIN = re.compile(
 
 INTEGER = re.compile(r"[-+]?[0-9]{1,20}")
 
-_EXACT_IN_FLOAT = 2**53
+EXACT_IN_FLOAT = 2**53
 _COMMA_DECIMAL = re.compile(r"-?[0-9]+,(?:[0-9]{1,2}|[0-9]{4,})")  # common, so it has a short cut
 _DECORATED = re.compile(
     r"(?P<open>\()?(?P<sign>[-+]?)(?P<before>[$€£¥₹]?) ?(?P<inner>-?)"
@@ -41,14 +41,14 @@ _TYPOGRAPHY = str.maketrans(
 
 def whole_dtype(largest: int, blanks: int) -> str:
     """Return the type for whole numbers. Blanks make them floats, unless that would round one."""
-    if largest >= 2**63 or (blanks and largest <= _EXACT_IN_FLOAT):
+    if largest >= 2**63 or (blanks and largest <= EXACT_IN_FLOAT):
         return "float64"
     return "Int64" if blanks else "int64"
 
 
 def would_round(values: np.ndarray) -> bool:
     """Say whether any value is too large for a float to tell it from the next whole number."""
-    return bool(((values >= _EXACT_IN_FLOAT) | (values <= -_EXACT_IN_FLOAT)).any())
+    return bool(((values >= EXACT_IN_FLOAT) | (values <= -EXACT_IN_FLOAT)).any())
 
 
 class Numeral(NamedTuple):

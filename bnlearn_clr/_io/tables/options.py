@@ -21,6 +21,7 @@ class Options:
     sheet: str | int | None = None
     text_columns: tuple[str, ...] = ()
     needed: frozenset[str] | None = None
+    elsewhere: tuple[str, ...] = ()  # the columns that a part's path gives
 
     def __post_init__(self) -> None:
         mark = self.delimiter
@@ -48,8 +49,8 @@ class Options:
         respelled = near_names(needed, free)
         names = [respelled.get(name, name) for name in names]
         for name in self.text_columns:
-            if name not in names:
-                raise unknown("column", name, names)
+            if name not in names and name not in self.elsewhere:
+                raise unknown("column", name, [*names, *self.elsewhere])
         return names
 
 

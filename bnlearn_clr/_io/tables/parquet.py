@@ -1,82 +1,287 @@
 """Parquet files. Columns keep their stored types, and text has its spellings merged."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from bnlearn_clr._io.tables.columns import Converter, convert, map_cells, text_converter, verbatim
+from bnlearn_clr._io.tables import pieces
+from bnlearn_clr._io.tables.columns import TEXT, Converter, convert, map_cells, verbatim
 from bnlearn_clr._io.tables.header import column_names
-from bnlearn_clr._io.tables.numerals import would_round
+from bnlearn_clr._io.tables.numerals import EXACT_IN_FLOAT
 from bnlearn_clr._io.tables.options import Options, import_extra
+from bnlearn_clr._io.tables.pieces import Each, Piece, reading, require_same_columns
+from bnlearn_clr._io.tables.spellings import Spellings
+from bnlearn_clr._io.tables.survey import distinct
 
-_SURVEY_ROWS = 50_000
-_PANDAS_INDEX = re.compile(r"__index_level_\d+__")
+SUFFIXES = (".parquet", ".pq")
+_BATCH_ROWS = 50_000
+_BUFFER_BYTES = 2**20  # with none, a whole row group is loaded, however large
+_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
+_STRINGS = ("string", "large_string", "string_view")
+
+
+@dataclass(frozen=True)
+class _Span:
+    """The `rows` of some row `groups`. `fields` are by our names; the `blank` ones hold nothing."""
+
+    path: Path
+    fields: Mapping[str, Any]
+    blank: frozenset[str]
+    groups: range
+    rows: range
+
+
+@dataclass
+class _Survey:
+    """The evidence about one column."""
+
+    spellings: Spellings = field(default_factory=Spellings)
+    has_null: bool = False
+    largest: int = 0
+    dictionaries: dict[tuple, None] = field(default_factory=dict)
+
+    def add(self, column: Any) -> None:
+        from pyarrow import compute, types
+
+        self.has_null |= bool(column.null_count)
+        if str(column.type) in _STRINGS:
+            for text, count in distinct(column.to_pandas()):
+                if text.strip():
+                    self.spellings.add(text, count)
+        elif types.is_dictionary(column.type):
+            self.dictionaries[tuple(column.dictionary.to_pylist())] = None
+        elif not types.is_boolean(column.type):
+            ends = compute.min_max(column).as_py().values()
+            self.largest = max(self.largest, *(abs(end or 0) for end in ends))
+
+    def merge(self, other: "_Survey") -> None:
+        self.spellings.merge(other.spellings)
+        self.has_null |= other.has_null
+        self.largest = max(self.largest, other.largest)
+        self.dictionaries |= other.dictionaries
 
 
 def read(path: Path, options: Options, rows: int | None) -> Iterator[pd.DataFrame]:
     """Yield the table in chunks of at most `rows`, or else whole."""
+    with _opened(path) as file:
+        whole = _whole(path, file, options)
+    if not whole.fields:
+        raise ValueError("It is empty.")
+    kinds = {name: own.type for name, own in whole.fields.items()}
+    converters = _converters(kinds, _survey(whole, kinds, options), options)
+    if rows is None or not whole.rows:
+        yield _read_span(whole, kinds, converters, list(kinds))
+    else:
+        yield from (convert(_to_pandas(own), converters) for own in _batches(whole, kinds, rows))
+
+
+def read_pieces(
+    paths: Sequence[Path], options: Options, each: Each
+) -> tuple[list[str], list[Piece]]:
+    """Return the columns of these files, and their rows in pieces."""
+    if not (spans := [span for own in each(partial(_spans, options), paths) for span in own]):
+        return [], []
+    require_same_columns((span.path, span.fields) for span in spans)
+    kinds = {name: _common_type(name, spans, options) for name in spans[0].fields}
+    surveys = {name: _Survey() for name in kinds}
+    for found in each(partial(_survey_part, kinds, options), spans):
+        for name, survey in found.items():
+            surveys[name].merge(survey)
+    converters = _converters(kinds, surveys, options)
+    for name, survey in surveys.items():
+        if survey.dictionaries:
+            states = _common_states(name, list(survey.dictionaries), kinds[name].ordered)
+            converters[name] = partial(_with_states, states)
+    return list(kinds), [
+        Piece(span.path, len(span.rows), partial(_read_span, span, kinds, converters))
+        for span in spans
+    ]
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
     parquet = import_extra("pyarrow.parquet", "parquet")
+    from pyarrow import ArrowException
+
     with path.open("rb") as handle:
-        with _explaining_damage():
-            file = parquet.ParquetFile(handle, pre_buffer=False)
-            fields = [f for f in file.schema_arrow if not _PANDAS_INDEX.fullmatch(f.name)]
-        if not fields:
-            raise ValueError("It is empty.")
-        names = options.checked_names(column_names([field.name for field in fields]))
-        with _explaining_damage():
-            converters = {
-                name: verbatim if options.is_text(name) else _converter(file, field, name)
-                for name, field in zip(names, fields, strict=True)
-            }
-            stored = [field.name for field in fields]
-            if rows is None or not file.metadata.num_rows:
-                batches = [file.read(stored)]
-            else:
-                batches = file.iter_batches(rows, columns=stored)
-            for batch in batches:
-                yield convert(_to_pandas(batch).set_axis(names, axis=1), converters)
+        try:
+            yield parquet.ParquetFile(handle, pre_buffer=False, buffer_size=_BUFFER_BYTES)
+        except (ArrowException, OSError, UnicodeError) as error:
+            raise ValueError(f"It is damaged, or is not a Parquet file ({error}).") from error
+
+
+def _whole(path: Path, file: Any, options: Options) -> _Span:
+    fields = [own for own in file.schema_arrow if not _INDEX.fullmatch(own.name)]
+    names = options.checked_names(column_names([own.name for own in fields])) if fields else []
+    groups, rows = range(file.num_row_groups), range(file.metadata.num_rows)
+    return _Span(path, dict(zip(names, fields, strict=True)), frozenset(), groups, rows)
+
+
+def _spans(options: Options, path: Path) -> list[_Span]:
+    """Cut a file between row groups, and within one only if it is huge, since that is slower."""
+    with reading(path), _opened(path) as file:
+        if not file.metadata.num_rows:
+            return []
+        whole = _whole(path, file, options)
+        groups = [file.metadata.row_group(k) for k in whole.groups]
+    blank = _blank_columns(groups)
+    whole = replace(whole, blank=frozenset(k for k, f in whole.fields.items() if f.name in blank))
+    most = max(pieces.PIECE_CELLS // max(len(whole.fields), 1), 1)
+    spans, first, n_rows = [], 0, 0
+    for end, group in enumerate(groups, 1):
+        n_rows += group.num_rows
+        if end == len(groups) or n_rows + groups[end].num_rows > most:
+            for start in range(0, n_rows, 4 * most):
+                rows = range(start, min(start + 4 * most, n_rows))
+                spans.append(replace(whole, groups=range(first, end), rows=rows))
+            first, n_rows = end, 0
+    return spans
+
+
+def _blank_columns(groups: Sequence[Any]) -> set[str]:
+    def blank(group: Any) -> set[str]:
+        columns = map(group.column, range(group.num_columns))
+        return {
+            own.path_in_schema
+            for own in columns
+            if own.statistics is not None and own.statistics.null_count == group.num_rows
+        }
+
+    return set.intersection(*(blank(group) for group in groups if group.num_rows))
+
+
+def _common_type(name: str, spans: Sequence[_Span], options: Options) -> Any:
+    """A column that is blank in a part has whatever type its writer guessed, which is no guide."""
+    import pyarrow as pa
+
+    filled = [span for span in spans if name not in span.blank] or spans[:1]
+    found = {span.fields[name].type: span.path for span in filled}
+    kinds = [kind for kind in found if not pa.types.is_null(kind)] or [pa.null()]
+    if len(kinds) > 1 and not all(map(pa.types.is_dictionary, kinds)):
+        kinds = [kind.value_type if pa.types.is_dictionary(kind) else kind for kind in kinds]
+        kinds = [pa.large_string() if str(kind) in _STRINGS else kind for kind in kinds]
+    try:
+        schemas = [pa.schema({name: kind}) for kind in kinds]
+        return pa.unify_schemas(schemas, promote_options="permissive").field(0).type
+    except pa.ArrowException:
+        if options.is_text(name):
+            return pa.large_string()
+        shown = " and ".join(f"{kind} in {path}" for kind, path in found.items())
+        raise ValueError(
+            f"Column {name!r} is stored as {shown}. Save it as one type, or list it in "
+            "text_columns."
+        ) from None
+
+
+def _common_states(name: str, dictionaries: Sequence[tuple], ordered: bool) -> list[Any]:
+    if not ordered:
+        return list(dict.fromkeys(state for own in dictionaries for state in own))
+    fullest = max(dictionaries, key=len)
+    for own in dictionaries:
+        if tuple(filter(set(own).__contains__, fullest)) != own:
+            raise ValueError(
+                f"The parts order the states of {name!r} differently. Save them with one order, or "
+                "list the column in text_columns and declare its levels."
+            )
+    return list(fullest)
+
+
+def _with_states(states: list[Any], cells: pd.Series) -> pd.Series:
+    return cells.cat.set_categories(states)
+
+
+def _batches(span: _Span, kinds: Mapping[str, Any], size: int) -> Iterator[Any]:
+    """Yield these columns under our names, and as these types."""
+    import pyarrow as pa
+
+    def cast(column: Any, kind: Any) -> Any:
+        if column.type != kind and column.null_count == len(column):
+            return pa.nulls(len(column), kind)
+        return column if column.type == kind else column.cast(kind, safe=False)
+
+    if not (kinds and span.rows):
+        return
+    stored, first = [span.fields[name].name for name in kinds], 0
+    with _opened(span.path) as file:
+        for batch in file.iter_batches(size, list(span.groups), stored):
+            own = batch[max(span.rows.start - first, 0) : span.rows.stop - first]
+            if len(own):
+                columns = map(cast, own.select(stored).columns, kinds.values())
+                yield pa.record_batch(list(columns), list(kinds))
+            if (first := first + len(batch)) >= span.rows.stop:
+                return
+
+
+def _read_span(
+    span: _Span,
+    kinds: Mapping[str, Any],
+    converters: Mapping[str, Converter],
+    columns: Iterable[str],
+) -> pd.DataFrame:
+    import pyarrow as pa
+
+    kinds = {name: kinds[name] for name in columns}
+    table = pa.Table.from_batches(_batches(span, kinds, _BATCH_ROWS), pa.schema(kinds))
+    return convert(_to_pandas(table), {name: converters[name] for name in kinds})
 
 
 def _to_pandas(batch: Any) -> pd.DataFrame:
     # Integers beside nulls must not pass through floats, which would round long ids.
-    return batch.replace_schema_metadata().to_pandas(
-        date_as_object=False, integer_object_nulls=True
-    )
+    return batch.to_pandas(date_as_object=False, integer_object_nulls=True)
 
 
-def _converter(file: Any, field: Any, name: str) -> Converter:
-    from pyarrow import compute, types
+def _survey(span: _Span, kinds: Mapping[str, Any], options: Options) -> dict[str, _Survey]:
+    """Read only the columns whose conversion depends on their cells."""
+    from pyarrow import types
 
-    def batches() -> Iterator[Any]:
-        return (batch.column(0) for batch in file.iter_batches(_SURVEY_ROWS, columns=[field.name]))
+    tests = (types.is_integer, types.is_boolean, types.is_decimal, types.is_dictionary)
+    doubtful = {
+        name: kind
+        for name, kind in kinds.items()
+        if not options.is_text(name) and (str(kind) in _STRINGS or any(t(kind) for t in tests))
+    }
+    surveys = {name: _Survey() for name in kinds}
+    for batch in _batches(span, doubtful, _BATCH_ROWS):
+        for name in doubtful:
+            surveys[name].add(batch[name])
+    return surveys
 
-    if str(field.type) in ("string", "large_string", "string_view"):
-        return text_converter(name, (batch.to_pandas() for batch in batches()))
-    if types.is_decimal(field.type) and not field.type.scale:  # a warehouse's type for integers
-        ends = [end for batch in batches() for end in compute.min_max(batch).as_py().values()]
-        if 2**53 <= max((abs(end or 0) for end in ends), default=0) < 2**63:
-            return lambda cells: map_cells(cells, int, object).astype("Int64")
+
+def _survey_part(kinds: Mapping[str, Any], options: Options, span: _Span) -> dict[str, _Survey]:
+    with reading(span.path):
+        return _survey(span, kinds, options)
+
+
+def _converters(
+    kinds: Mapping[str, Any], surveys: Mapping[str, _Survey], options: Options
+) -> dict[str, Converter]:
+    return {
+        name: verbatim if options.is_text(name) else _converter(name, kind, surveys[name])
+        for name, kind in kinds.items()
+    }
+
+
+def _converter(name: str, kind: Any, survey: _Survey) -> Converter:
+    from pyarrow import types
+
+    if str(kind) in _STRINGS:
+        return partial(map_cells, function=survey.spellings.settle(name), dtype=TEXT)
+    is_long = survey.largest >= EXACT_IN_FLOAT
+    # A decimal with no places is a warehouse's type for integers.
+    if types.is_decimal(kind) and not kind.scale and is_long and survey.largest < 2**63:
+        return lambda cells: map_cells(cells, int, object).astype("Int64")
     dtype = None
-    if types.is_decimal(field.type) or types.is_null(field.type):
+    if types.is_decimal(kind) or types.is_null(kind):
         dtype = "float64"
-    elif types.is_boolean(field.type) and any(batch.null_count for batch in batches()):
+    elif types.is_boolean(kind) and survey.has_null:
         dtype = "boolean"
-    elif types.is_integer(field.type) and any(batch.null_count for batch in batches()):
-        exact = "UInt64" if types.is_unsigned_integer(field.type) else "Int64"
-        is_long = any(would_round(batch.drop_null().to_numpy()) for batch in batches())
+    elif types.is_integer(kind) and survey.has_null:
+        exact = "UInt64" if types.is_unsigned_integer(kind) else "Int64"
         dtype = exact if is_long else "float64"
     return lambda cells: cells.astype(dtype) if dtype else cells
-
-
-@contextmanager
-def _explaining_damage() -> Iterator[None]:
-    from pyarrow import ArrowException
-
-    try:
-        yield
-    except (ArrowException, OSError, UnicodeError) as error:
-        raise ValueError(f"It is damaged, or is not a Parquet file ({error}).") from error

@@ -7,12 +7,12 @@ from typing import Any
 import pandas as pd
 
 from bnlearn_clr._base.files import FilePath, check_readable
-from bnlearn_clr._base.messages import InputError
 from bnlearn_clr._io.tables import arff, delimited, excel, parquet
 from bnlearn_clr._io.tables.options import Options, is_count
+from bnlearn_clr._io.tables.pieces import reading
 
 _WHOLE_READERS = {".arff": arff.read, ".xlsx": excel.read, ".xlsm": excel.read}
-_STREAMING_READERS = {".parquet": parquet.read, ".pq": parquet.read}
+_STREAMING_READERS = dict.fromkeys(parquet.SUFFIXES, parquet.read)
 _OTHER_FORMATS = frozenset(
     [".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".feather", ".sav", ".dta", ".pkl"]
 )
@@ -78,15 +78,10 @@ def _names(columns: Iterable[str]) -> tuple[str, ...]:
 def _read(path: Path, options: Options, rows: int | None) -> Iterator[pd.DataFrame]:
     check_readable(path)
     start = 0
-    try:
+    with reading(path):
         for frame in _frames(path, options, rows):
             frame.index = pd.RangeIndex(start, start := start + len(frame))
             yield frame
-    except ValueError as error:
-        if isinstance(error, InputError):  # callers read its fields
-            error.args = (f"Cannot read {path}. {error}",)
-            raise
-        raise ValueError(f"Cannot read {path}. {error}") from error.__cause__
 
 
 def _frames(path: Path, options: Options, rows: int | None) -> Iterator[pd.DataFrame]:

@@ -19,13 +19,15 @@ _DELIMITERS = ",;\t|"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\W*')
 
 
-def split_records(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, str]]:
+def split_records(
+    lines: Iterable[str], delimiter: str, first: int = 1
+) -> Iterator[tuple[int, str]]:
     """Yield each record with the number of the line on which it starts."""
     mark = re.escape(delimiter)
     field = rf'(?:"[^"{mark}]*+"|[^"{mark}]*+)'
     # Most quotes protect nothing, and dropping them is much faster than parsing the line.
     has_idle_quotes = re.compile(rf"{field}(?:{mark}{field})*+").fullmatch
-    numbered = enumerate(lines, 1)
+    numbered = enumerate(lines, first)
     for number, line in numbered:
         if delimiter == " ":
             line = line.strip()

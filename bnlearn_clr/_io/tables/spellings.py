@@ -39,6 +39,12 @@ class Spellings:
             if len(self.counts) > MAX_SPELLINGS:
                 self.counts, self._too_many = Counter(), True
 
+    def merge(self, other: "Spellings") -> None:
+        for text, count in other.counts.items():
+            self.add(text, count)
+        if other._too_many:
+            self.counts, self._too_many = Counter(), True
+
     def settle(self, column: str) -> Callable[[str], str | None]:
         """Report what is merged and what is not, and return the function that respells."""
         chosen, merged = {}, []

@@ -57,16 +57,40 @@ class Survey:
             self.numbers += count
             if cells.dtype.kind == "f":
                 self.fractional.update(".,")
+            elif count:
+                self.largest = max(self.largest, int(cells.max()), -1 - int(cells.min()))
             return
         for value, count in distinct(cells):
             if isinstance(value, str):
-                self._add_text(value, count)
+                self.add_text(value, count)
             else:
                 self.numbers += count
                 self._add_readings(dict.fromkeys(".,", text := str(value)))
                 self.spellings.add(text, count)
 
-    def _add_text(self, raw: str, count: int) -> None:
+    def merge(self, later: "Survey") -> None:
+        """Take in the evidence of the rows that follow."""
+        self.spellings.merge(later.spellings)
+        self.blanks += later.blanks
+        self.errors |= later.errors
+        self.has_state_word |= later.has_state_word
+
+        self.numbers += later.numbers
+        self.accounting += later.accounting
+        self.units |= later.units
+        for mark, text in later.needs.items():
+            self.needs.setdefault(mark, text)
+        self.two_way = self.two_way or later.two_way
+        self.fractional |= later.fractional
+        self.largest = max(self.largest, later.largest)
+
+        self.others += later.others
+        self.first_other = self.first_other or later.first_other
+        self.all_boolean &= later.all_boolean
+        self.day_first = [order for order in self.day_first if order in later.day_first]
+        self.two_way_date = self.two_way_date or later.two_way_date
+
+    def add_text(self, raw: str, count: int) -> None:
         text = raw.strip()
         if not text:
             self.blanks += count

@@ -1,0 +1,143 @@
+"""A data set that is a folder of parts, whose rows stay on a cluster's workers."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from bnlearn_clr._base.messages import warn
+from bnlearn_clr._io.tables.parts import find_parts, read_parts
+from bnlearn_clr._io.tables.pieces import Each, Piece
+from bnlearn_clr._runs import data
+from bnlearn_clr._runs.schema import DatasetSpec, Parallel, Reading
+from bnlearn_clr._runs.workers import check_parallel, watched_client
+
+_BYTES_PER_WORKER = 2**24  # for less, a worker takes longer to start than to work
+_MOST_LABELS = 10_000  # far more than there may be classes
+
+
+@contextmanager
+def cluster_for(folder: Path, address: str | None, n_jobs: int | None) -> Iterator[Each]:
+    """Start or join a cluster, and yield a `map` that runs on it."""
+    if address not in (None, "local") and n_jobs is not None:
+        raise ValueError("--jobs sizes a local cluster, and a scheduler has its own workers.")
+    if n_jobs is not None and not (n_jobs == -1 or 1 <= n_jobs <= 1_024):
+        raise ValueError(f"--jobs is from 1 to 1,024, or -1 for one for each core, not {n_jobs}.")
+    check_parallel(Parallel(dask=address or "local"))
+    n_bytes = sum(part.stat().st_size for part in find_parts(folder))
+    n_workers = joblib.effective_n_jobs(n_jobs or -1)
+    if n_jobs is None:
+        n_workers = min(n_workers, 1 + n_bytes // _BYTES_PER_WORKER)
+    with watched_client(address or "local", n_workers) as client:
+        yield partial(_each, client)
+
+
+def _each(client: Any, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
+    # A partial hides its arguments, which Dask would search for tasks.
+    futures = [client.submit(partial(_noting, function, item), pure=False) for item in items]
+    for future in tqdm(futures, "Reading", unit=" parts", disable=None, leave=False):
+        try:
+            result, notes = future.result()
+        except FileNotFoundError as error:
+            raise OSError(
+                f"A worker cannot find {error.filename}. Every worker must see the folder under "
+                "the same path as this machine."
+            ) from None
+        future.release()
+        for note in notes:
+            warn(note)
+        yield result
+
+
+def _noting(function: Callable[[Any], Any], item: Any) -> tuple[Any, list[Any]]:
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        result = function(item)
+    return result, [own.message for own in caught if isinstance(own.message, UserWarning)]
+
+
+@dataclass(frozen=True)
+class PartedDataset:
+    """`outline` is a data set with the columns and classes, and no rows.
+
+    `labels` are the class column's distinct cells, and `codes` gives the class of each, or -1.
+    """
+
+    outline: data.Dataset
+    pieces: list[Piece]
+    labels: pd.Index
+    codes: np.ndarray
+    n_train: int
+
+    def training(self) -> tuple[Any, Any, Any]:
+        """The arguments of `fit` as Dask collections, with the rows that `load_dataset` keeps."""
+        import dask
+        import dask.dataframe as dd
+
+        spec = self.outline.spec
+        rows = partial(_kept_rows, self.outline, self.labels, self.codes)
+        with dask.config.set({"dataframe.convert-string": False}):
+            reads = [partial(rows, piece) for piece in self.pieces]
+            frame = dd.from_map(_call, reads, meta=self.outline.frame, enforce_metadata=False)
+        weights = None if spec.weight is None else frame[spec.weight]
+        return frame[self.outline.columns], frame[spec.target], weights
+
+
+def load_parts(spec: DatasetSpec, folder: Path, each: Each) -> PartedDataset:
+    reading: dict[str, Any] = spec.part(Reading) | {"text_columns": data.text_columns(spec)}
+    parts = read_parts(folder, each, **reading)
+    data.require_roles("", spec, parts.columns, folder)
+    columns = data.feature_names(spec, parts.columns, folder)
+    tally = pd.concat(each(partial(_tally, spec), parts.pieces))
+    tally = tally.groupby(level=0, dropna=False, observed=True, sort=False).sum()
+    classes, codes, ordered = data.read_classes(spec, tally.index.to_frame(name=spec.target))
+    if n_blank := tally["rows"][codes < 0].sum():
+        warn(f"{n_blank:,} row(s) have no class, and were dropped.")
+    if not (n_train := int(tally["weighty"][codes >= 0].sum())):
+        raise ValueError(f"{folder} has no row with a class.")
+    (frame,) = each(partial(_no_rows, [*columns, *_roles(spec)]), parts.pieces[:1])
+    frame[spec.target] = pd.Index(classes)[:0]
+    outline = data.Dataset(
+        "", "", spec, frame, columns, classes, codes[:0], ordered, np.ones(0), 0, {}, []
+    )
+    return PartedDataset(outline, parts.pieces, tally.index, codes, n_train)
+
+
+def _roles(spec: DatasetSpec) -> list[str]:
+    return [name for name in (spec.target, spec.weight) if name is not None]
+
+
+def _tally(spec: DatasetSpec, piece: Piece) -> pd.DataFrame:
+    """By the cell in the class column: the rows, and those with a weight above 0."""
+    frame = piece.read(_roles(spec))
+    counts = pd.DataFrame({"rows": 1, "weighty": data.read_weights(spec, frame) > 0})
+    tally = counts.groupby(frame[spec.target], dropna=False, observed=True, sort=False).sum()
+    if len(tally) > _MOST_LABELS:
+        data.read_classes(spec, frame)  # which refuses them, before they are all fetched
+    return tally
+
+
+def _no_rows(columns: list[str], piece: Piece) -> pd.DataFrame:
+    return piece.read(columns).iloc[:0].copy()
+
+
+def _kept_rows(
+    outline: data.Dataset, labels: pd.Index, codes: np.ndarray, piece: Piece
+) -> pd.DataFrame:
+    spec, frame = outline.spec, piece.read(list(outline.frame))
+    found = labels.get_indexer(frame[spec.target])
+    own = np.where(frame[spec.target].isna(), -1, codes[found])
+    frame[spec.target] = pd.Index(outline.classes)[own]
+    kept = (own >= 0) & (data.read_weights(spec, frame) > 0)
+    return frame if kept.all() else frame[kept]
+
+
+def _call(read: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+    return read()
