@@ -66,6 +66,19 @@ def _categorical(text: pd.Series, levels: list[str] | None) -> pd.Categorical:
     return pd.Categorical(values, ordered=True)
 
 
+def numbers(n_rows: int, seed: int = 0, n_columns: int = 30) -> tuple[pd.DataFrame, pd.Series]:
+    """Correlated measurements, and two classes whose logit has lines, curves and interactions."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(n_columns, n_rows))
+    x[1::3] = 0.8 * x[1::3] + 0.6 * x[::3][: len(x[1::3])]
+    logit = np.random.default_rng(0).normal(0, 0.25, n_columns) @ x - 1
+    logit += np.sin(2 * x[0]) + 0.4 * x[1] ** 2 + 0.7 * x[2] * x[3] + (x[4] > 0) * np.abs(x[5])
+    logit += 0.3 * x[6] * x[8] * x[9] + 0.1 * x[10] * x[12] + 0.04 * x[11] * x[14]
+    x[2::5] = np.exp(x[2::5])
+    y = pd.Series(rng.logistic(size=n_rows) < logit, name="class").astype(int)
+    return pd.DataFrame(x.T).add_prefix("x"), y
+
+
 def generated(n_rows: int, n_columns: int) -> tuple[pd.DataFrame, pd.Series]:
     """Rows of a random tree-augmented network with three classes and four states a column."""
     rng = np.random.default_rng(0)

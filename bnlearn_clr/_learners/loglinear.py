@@ -94,7 +94,7 @@ class LogLinearLearner:
             tables = to_tables(data, target, graph, posterior.factors(data.sizes))[0]
         model = posterior.model
         network = finish(problem, graph, tables, model.solution, *_checked(model))
-        return Fit(network, trace, uncertainty=posterior.uncertainty(data.sizes))
+        return Fit(network, trace, uncertainty=posterior.uncertainty(data.sizes), data=data)
 
     def _limits(self, problem: Problem) -> GrowingTriangulation:
         data, target = problem.data, problem.target

@@ -43,9 +43,8 @@ def test_laplace_agrees_with_the_dense_hessian(n_classes):
     variances = np.linalg.inv(hessian).diagonal().reshape(shape)
     freedom = (1 - variances / model.prior.variances).sum(axis=1)
     np.testing.assert_allclose(Laplace(model).freedom(), freedom, atol=0.15)
-    np.testing.assert_allclose(
-        draws(model, freedom.sum()).std(axis=1), np.sqrt(variances), rtol=0.2
-    )
+    spread = draws(model, freedom.sum()).std(axis=1)
+    np.testing.assert_allclose(spread, np.sqrt(variances), rtol=0.2)
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
