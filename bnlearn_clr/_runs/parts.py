@@ -81,11 +81,11 @@ class PartedDataset:
         import dask
         import dask.dataframe as dd
 
-        spec = self.outline.spec
+        spec, head = self.outline.spec, self.outline.frame
         rows = partial(_kept_rows, self.outline, self.labels, self.codes)
         with dask.config.set({"dataframe.convert-string": False}):
             reads = [partial(rows, piece) for piece in self.pieces]
-            frame = dd.from_map(_call, reads, meta=self.outline.frame, enforce_metadata=False)
+            frame = dd.from_map(_call, reads, columns=list(head), meta=head, enforce_metadata=False)
         weights = None if spec.weight is None else frame[spec.weight]
         return frame[self.outline.columns], frame[spec.target], weights
 
@@ -129,15 +129,17 @@ def _no_rows(columns: list[str], piece: Piece) -> pd.DataFrame:
 
 
 def _kept_rows(
-    outline: data.Dataset, labels: pd.Index, codes: np.ndarray, piece: Piece
+    outline: data.Dataset, labels: pd.Index, codes: np.ndarray, piece: Piece, columns: list[str]
 ) -> pd.DataFrame:
-    spec, frame = outline.spec, piece.read(list(outline.frame))
+    spec = outline.spec
+    frame = piece.read(list(dict.fromkeys([*columns, *_roles(spec)])))
     found = labels.get_indexer(frame[spec.target])
     own = np.where(frame[spec.target].isna(), -1, codes[found])
-    frame[spec.target] = pd.Index(outline.classes)[own]
+    frame[spec.target] = pd.Index(outline.classes).take(own)
     kept = (own >= 0) & (data.read_weights(spec, frame) > 0)
-    return frame if kept.all() else frame[kept]
+    return frame[columns] if kept.all() else frame.loc[kept, columns]
 
 
-def _call(read: Callable[[], pd.DataFrame]) -> pd.DataFrame:
-    return read()
+def _call(read: Callable[[list[str]], pd.DataFrame], columns: list[str]) -> pd.DataFrame:
+    """An argument named `columns` lets Dask ask for just those that a pass needs."""
+    return read(list(columns))

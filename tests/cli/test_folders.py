@@ -2,6 +2,7 @@
 
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,8 @@ from distributed import LocalCluster
 
 from bnlearn_clr import load
 from bnlearn_clr._runs import cluster, workers
+from bnlearn_clr._runs.parts import load_parts
+from bnlearn_clr._runs.schema import DatasetSpec
 from tests.runs.support import patients
 
 HTTP = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
@@ -55,7 +58,9 @@ def assert_same_models(X):
         ("parquet", "--clr --levels dose=low,mid,high --monotone dose=+"),
     ],
 )
-def test_parts_give_the_model_of_one_file(command, scheduler, kind, flags):
+def test_parts_give_the_model_of_one_file(command, scheduler, request, kind, flags):
+    if "--preset" in flags:  # the others take too many steps for a quick test
+        request.getfixturevalue("small_blocks")
     rows = patients(300).assign(n=np.arange(300) % 4, key=[f"k{k}" for k in range(300)])
     rows["ill"] = (rows["ill"] == "yes").astype("Int64").mask(rows.index % 50 == 49)
     rows.loc[:39, "smoker"] = None
@@ -65,6 +70,18 @@ def test_parts_give_the_model_of_one_file(command, scheduler, kind, flags):
     assert parts.out == one.out and "have no class" in parts.err
     assert parts.err.splitlines()[-1] == one.err.splitlines()[-1].replace("one", "parts")
     assert_same_models(rows[["age", "dose", "smoker"]])
+
+
+def test_a_pass_over_one_column_reads_no_other(command):
+    save(patients(), "parquet")
+    parts, asked = load_parts(DatasetSpec(path="", target="ill"), Path("parts"), map), []
+
+    def noting(piece):
+        return replace(piece, read=lambda names: asked.append(names) or piece.read(names))
+
+    X, _, _ = replace(parts, pieces=list(map(noting, parts.pieces))).training()
+    assert X["age"].compute(scheduler="sync").tolist() == patients()["age"].tolist()
+    assert asked == [["age", "ill"]] * 2
 
 
 def test_a_local_cluster_is_the_default(command):
