@@ -16,6 +16,8 @@ Edges = tuple[float, ...]
 BinRule = Callable[[np.ndarray, np.ndarray, bool], Edges]
 """Maps a `NumberTally`'s values and counts, and whether the column is signed, to its edges."""
 
+_STEP = 2**15
+
 TIE = 1e-10
 """Rounding must not choose between equal cuts, or weights would differ from repeated rows."""
 
@@ -100,14 +102,20 @@ def tally(numbers: np.ndarray, weights: np.ndarray, classes: np.ndarray) -> tupl
 
     Values that differ only by rounding are one, and an infinity counts as the nearest finite value.
     """
-    known, width = ~np.isnan(numbers), int(classes.max(initial=0)) + 1
-    index, values = pd.factorize(numbers[known], sort=True)
-    if (finite := values[np.isfinite(values)]).size:
-        merged = rounding.canonical(values.clip(finite[0], finite[-1]))
-        values, places = np.unique(merged, return_inverse=True)
-        index = places[index]
-    counts = np.bincount(index * width + classes[known], weights[known], len(values) * width)
-    return values, counts.reshape(-1, width)
+    width, n_known = int(classes.max(initial=0)) + 1, np.count_nonzero(~np.isnan(numbers))
+    if (finite := np.isfinite(numbers)).any():
+        ends = numbers.min(where=finite, initial=np.inf), numbers.max(where=finite, initial=-np.inf)
+        numbers = numbers.clip(*ends)
+        for start in range(0, len(numbers), _STEP):  # rounding takes many times their memory
+            numbers[start : start + _STEP] = rounding.canonical(numbers[start : start + _STEP])
+    order = numbers.argsort()[:n_known]
+    numbers, is_new = numbers[order], np.ones(n_known, bool)
+    is_new[1:] = numbers[1:] != numbers[:-1]
+    values, index = numbers[is_new], np.cumsum(is_new)
+    index -= 1
+    index *= width
+    index += classes[order]
+    return values, np.bincount(index, weights[order], len(values) * width).reshape(-1, width)
 
 
 def binned_numbers(data: Data, frame: pd.DataFrame, given: Container[str]) -> dict[int, np.ndarray]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 from uuid import UUID
@@ -61,8 +62,11 @@ def meaning(value: Any) -> Any:
         value = times.date_text(value)
     elif isinstance(value, pd.Interval | bytes):
         value = plain(value, "")
-    if not isinstance(value, str):
-        return value
+    return _text_meaning(value) if isinstance(value, str) else value
+
+
+@lru_cache(maxsize=4096)  # many columns, and each step of a fit, ask about the same few states
+def _text_meaning(value: str) -> Any:
     text = " ".join(value.split()).casefold()
     try:
         number = float(text)

@@ -16,9 +16,9 @@ from bnlearn_clr._data import cells, rounding, times
 from bnlearn_clr._kernels import columns as kernels
 
 MOST_ENTRIES = 2**16
-MOST_CELLS = 2**13  # on a normal column, none then holds more than 0.1% of the rows
+MOST_CELLS = 2**12  # on a normal column, none then holds more than 0.4% of the rows
 
-_MANTISSA = 52
+_MOST_SHIFT = 51  # without the first bit of its mantissa, NaN would be infinity
 _ASIDE = np.iinfo(np.int64).max  # the bits of no number; the values set aside count down from it
 
 
@@ -114,7 +114,7 @@ class Shortener:
         aside = [(a <= lows) & (lows <= b) for a, b in zip(*rounding.spans(codes), strict=True)]
         if aside or some is None:
             some = _spaced(lows[~np.any(aside, axis=0)] if aside else lows)
-        shift = max(_least_shift(some), tally.shift)
+        shift = min(max(_least_shift(some), tally.shift), _MOST_SHIFT)
         keys = (lows + 0.0).view(np.int64)
         keys >>= shift
         for place, own in enumerate(aside):
@@ -124,7 +124,9 @@ class Shortener:
         column = pd.Series(lows, name=tally.column.name)
         found = Tally(column, tally.classes[firsts], weights, rows, highs, shift, duration)
         distinct, cell = np.unique(keys[firsts], return_inverse=True)
-        if more := _least_shift(distinct[distinct <= _ASIDE - len(aside)]):
+        if shift < _MOST_SHIFT and (
+            more := _least_shift(distinct[distinct <= _ASIDE - len(aside)])
+        ):
             return self.in_cells(replace(found, shift=shift + more))  # `some` were too few to tell
         return _spanning_cells(found, cell)
 
@@ -193,8 +195,7 @@ def _least_shift(keys: np.ndarray) -> int:
     if len(keys) <= MOST_CELLS:
         return 0
     changes = (keys[1:] ^ keys[:-1]).view(np.uint64)
-    # With its last bit of mantissa, NaN would share a cell with infinity.
-    return min(int(np.partition(changes, -MOST_CELLS)[-MOST_CELLS]).bit_length(), _MANTISSA - 1)
+    return int(np.partition(changes, -MOST_CELLS)[-MOST_CELLS]).bit_length()
 
 
 def _grouped(tally: Tally, keys: np.ndarray, *ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -202,7 +203,7 @@ def _grouped(tally: Tally, keys: np.ndarray, *ends: np.ndarray) -> tuple[np.ndar
     arrays = [
         kernels.read_only(own) for own in (keys, tally.classes, tally.weights, tally.rows, *ends)
     ]
-    n_bits = 16
+    n_bits = 17
     while not len((found := kernels.grouped(*arrays, n_bits))[0]) and len(keys):
         n_bits += 2
     return found[0], found[1].T.copy()

@@ -19,10 +19,12 @@ from bnlearn_clr._base.running import Runner, running
 from bnlearn_clr._data import cells, times
 from bnlearn_clr._data.data import Data
 from bnlearn_clr._data.frames import as_labels, as_weights
+from bnlearn_clr._data.partitions import partitioned
 from bnlearn_clr._estimators import decisions
 from bnlearn_clr._estimators.explaining import ExplainMixin
 from bnlearn_clr._estimators.exporting import ExportMixin
 from bnlearn_clr._estimators.matching import matched_frame
+from bnlearn_clr._estimators.partitioned import by_partition
 from bnlearn_clr._estimators.predictor import Predictor
 from bnlearn_clr._estimators.training import read_training
 from bnlearn_clr._explain.explainer import Explainer
@@ -67,7 +69,12 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Return the network's exact posterior, with a column for each of `classes_`."""
+        """Return the network's exact posterior, with a column for each of `classes_`.
+
+        A Dask table gives a lazy Dask array, here and in `predict`.
+        """
+        if partitioned(X):
+            return by_partition(self, "predict_proba", X)
         return self._shares(self._encode(X)[0])
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
@@ -88,11 +95,13 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the most probable class, the median class, or that of least expected cost."""
+        if partitioned(X):
+            return by_partition(self, "predict", X)
         return self._decide(self.predict_proba(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy of `predict`. As in `fit`, a row without a class does not count."""
-        predicted, labels = self.predict(X), as_labels(y)
+        predicted, labels = np.asarray(self.predict(X)), as_labels(y)
         check_consistent_length(predicted, labels)
         blanks = read_missing_values((self.missing_values or {}).get(self.class_name_), "y")
         known = cells.distinct(labels, self.class_name_, blanks)[0] >= 0
