@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -42,7 +43,8 @@ class Tallies:
     def _from_families(self, nodes: Nodes) -> Data:
         """The rows of the fullest family that holds these nodes."""
         fitted = self.network._nodes
-        children = [v for v, own in enumerate(fitted) if {*nodes} <= {*own.parents, v}]
+        holders = [self._holders[v] for v in nodes] or [set(range(len(fitted)))]
+        children = sorted(set.intersection(*holders))
         child = max(children, key=lambda v: fitted[v].counts.weights.sum())
         counts, parents = fitted[child].counts, fitted[child].parents
         settings, states = np.nonzero(counts.weights)
@@ -50,6 +52,15 @@ class Tallies:
         for own, v in zip(codes, nodes, strict=True):
             own[:] = states if v == child else counts.settings[settings, parents.index(v)]
         return _rows(self.network, nodes, codes, counts.weights[settings, states])
+
+    @cached_property
+    def _holders(self) -> list[set[int]]:
+        """For each node, the nodes whose families hold it."""
+        holders = [{v} for v in range(len(self.network.nodes))]
+        for child, node in enumerate(self.network._nodes):
+            for parent in node.parents:
+                holders[parent].add(child)
+        return holders
 
     def record(self) -> list[dict[str, Any]]:
         return [
