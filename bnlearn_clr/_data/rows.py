@@ -111,11 +111,12 @@ def _data(
     part: Part, variables: Sequence[Variable], known: Mapping[str, np.ndarray] | None = None
 ) -> Data:
     """The variable that has no column is the class."""
-    codes, columns = np.empty((len(variables), len(part)), np.int16), dict(part.frame.items())
+    codes, known = np.empty((len(variables), len(part)), np.int16), known or {}
+    columns = {name: part.frame[name] for name in part.frame if name not in known}
 
     def fill(node: int) -> None:
         name = variables[node].name
-        if known and name in known:
+        if name in known:
             codes[node] = known[name]
         elif name in columns:
             codes[node] = variables[node].encode(columns[name], quietly=True)

@@ -37,7 +37,7 @@ def whole_days(value: Any) -> Any:
 
 def holds_durations(column: pd.Series) -> bool:
     if isinstance(column.dtype, pd.CategoricalDtype):
-        column = pd.Series(column.dtype.categories)
+        column = column.dtype.categories
     if column.dtype == object:
         return pd.api.types.infer_dtype(column, skipna=True) in ("timedelta", "timedelta64")
     return column.dtype.kind == "m"

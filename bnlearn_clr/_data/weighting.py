@@ -91,7 +91,10 @@ def find_copies(
     if (settings := _settings(frame, weights)) is None:
         return None
     group = _joined(settings, labels)
-    first, totals = np.unique(group, return_index=True)[1], np.bincount(group, weights)
+    totals = np.bincount(group, weights)
+    if np.average(totals, weights=totals) <= _MISCOUNT:
+        return None
+    first = np.unique(group, return_index=True)[1]
     settings, labels = settings[first], labels[first]
     classes = [labels == label for label in np.unique(labels)]
     disputed = np.bincount(settings)[settings] > 1
@@ -121,8 +124,8 @@ def _settings(frame: pd.DataFrame, weights: np.ndarray) -> np.ndarray | None:
     for number, (_, column) in enumerate(frame.items(), 1):
         waiting.append(_values(column))
         if number in (due, frame.shape[1]):
-            keys = np.array([settings, *waiting])
-            settings, waiting, due = group_rows(keys, keys.max(axis=1))[0], [], 8 * due
+            keys, waiting, due = [settings, *waiting], [], 8 * due
+            settings = group_rows(np.array(keys, np.int32), [own.max() for own in keys])[0]
             totals = np.bincount(settings, weights)
             if totals @ (totals / totals.sum()) <= _MISCOUNT:
                 return None
@@ -137,6 +140,8 @@ def _values(column: pd.Series) -> np.ndarray:
     """Number a column's values from 0. An id tells nothing about its row, so it has one value."""
     if cells.has_number_type(column):
         return pd.factorize(cells.as_numbers(column, str(column.name)))[0] + 1
+    if isinstance(column.dtype, pd.CategoricalDtype) and len(column.dtype.categories) < len(column):
+        return column.array.codes + 1
     index, values = cells.distinct(column, str(column.name))
     is_id = len(values) == len(index) >= FEWEST_IDS and not any(map(cells.is_number, values))
     return (index.astype(np.int64) + 1) * (not is_id)

@@ -18,6 +18,7 @@ from bnlearn_clr._kernels.columns import mix, read_only
 SAMPLE_ROWS = 2**15
 
 _HIGHEST = 2**64 - 1
+_RUN = 2**18  # rows that one thread hashes at a time
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,15 @@ def weight_factor(table: Table, tallies: Mapping[str, Tally], weighting: str) ->
 
 
 def _sample(part: Part, names: Sequence[str]) -> _Sample:
-    part, hashes = (
-        replace(part, frame=part.frame[names], labels=None),
-        np.zeros(len(part), np.uint64),
-    )
-    for _, column in part.frame.items():
-        mix(hashes, read_only(cells.fingerprints(column)))
+    part = replace(part, frame=part.frame[names], labels=None)
+    hashes = np.zeros(len(part), np.uint64)
+
+    def fill(start: int) -> None:
+        run = slice(start, start + _RUN)
+        for _, column in part.frame.iloc[run].items():
+            mix(hashes[run], read_only(cells.fingerprints(column)))
+
+    part.each(fill, range(0, len(part), _RUN))
     return _lowest(_Sample(part, hashes, np.ones(len(part)), _HIGHEST, Totals.of(part.weights)))
 
 
