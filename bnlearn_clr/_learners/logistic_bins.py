@@ -4,6 +4,7 @@ import bisect
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,14 +12,15 @@ from bnlearn_clr._base.limits import MAX_EXACT_SETTINGS, MAX_TABLE_CELLS
 from bnlearn_clr._cpd_factory.family import NumberPrior
 from bnlearn_clr._data.binning import (
     Edges,
+    NumberTally,
     edges_at,
     quantile_cuts,
-    rebinned,
     tail_cuts,
-    tally,
+    with_edges,
 )
-from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.data import Dataset
 from bnlearn_clr._data.mdl_cuts import mdl_cuts
+from bnlearn_clr._data.variable import UNKNOWN
 from bnlearn_clr._learners.pilot import Effect, pilot_effects
 
 _FEWEST_BINS, _MOST_BINS = 5, 24  # 24 keep over 99% of a normal column's variance
@@ -26,6 +28,13 @@ _MOST_COEFFICIENTS = 2_000  # a Newton step on this many takes a tenth of a seco
 _HEAVY_TAIL = 10.0  # standard deviations; even an exponential tail needs 60,000 rows to get there
 _ERRORS = 3.0  # standard errors; the largest of a hundred steps that are noise has about this many
 _BEARABLE_LOSS = 0.005  # nats per row; less than a test set of ordinary size could show
+
+
+class FineBins(NamedTuple):
+    """A number's edges, and each bin's mean value."""
+
+    edges: Edges
+    means: np.ndarray
 
 
 def coarse_bins(values: np.ndarray, counts: np.ndarray, signed: bool) -> Edges:
@@ -38,30 +47,39 @@ def _steps(counts: np.ndarray) -> list[int]:
     return cuts if len(cuts) >= 3 else []
 
 
-def refined(
-    coarse: Data, target: int, numbers: Mapping[int, np.ndarray], ordered: bool
-) -> tuple[Data, dict[str, NumberPrior]]:
-    """Cut these `numbers` again, and give each a prior under which its bins share strength."""
+def fine_bins(
+    coarse: Dataset, target: int, numbers: Mapping[int, NumberTally], ordered: bool
+) -> dict[int, FineBins]:
+    """Cut these `numbers` again; or none of them, if the model has no room for that."""
     n_curves = coarse.sizes[target] - 1 if ordered else 1
     room = (_MOST_COEFFICIENTS // n_curves - (coarse.sizes - 1).sum()) // len(numbers)
     if room < _FEWEST_BINS:
-        return coarse, {}
-    n_bins = int(min(room, np.clip(1.5 * np.sqrt(coarse.weights.sum()), _FEWEST_BINS, _MOST_BINS)))
-    bins = {v: _fine_bins(coarse, target, own, n_bins) for v, own in numbers.items()}
-    edges, means = {v: bins[v][0] for v in bins}, {v: bins[v][1] for v in bins}
-    fine = rebinned(coarse, numbers, edges)
-    effects = pilot_effects(fine, target, means, ordered)
-    starts = _joined(effects, fine, coarse, target)
-    edges = {v: tuple(edges[v][first - 1] for first in starts[v][1:]) for v in edges}
-    priors = {fine.variables[v].name: _prior(effects[v], starts[v]) for v in effects}
-    return rebinned(coarse, numbers, edges), priors
+        return {}
+    n_bins = int(min(room, np.clip(1.5 * np.sqrt(coarse.total), _FEWEST_BINS, _MOST_BINS)))
+    return {v: _fine_bins(own, n_bins) for v, own in numbers.items()}
 
 
-def _fine_bins(
-    data: Data, target: int, numbers: np.ndarray, n_bins: int
-) -> tuple[Edges, np.ndarray]:
-    """Return the edges, and each bin's mean value."""
-    values, counts = tally(numbers, data.weights, data.codes[target])
+def refined(
+    fine: Dataset, target: int, bins: Mapping[int, FineBins], coarse_cells: int, ordered: bool
+) -> tuple[Dataset, dict[str, NumberPrior]]:
+    """Join some of the fine bins, and give each number a prior under which its bins share strength.
+
+    `coarse_cells` is the size of the class's table under the coarse bins.
+    """
+    effects = pilot_effects(fine, target, {v: own.means for v, own in bins.items()}, ordered)
+    starts = _joined(effects, fine, coarse_cells, target)
+    variables, maps = list(fine.variables), {}
+    for v, firsts in starts.items():
+        if len(firsts) < (before := variables[v]).n_levels:
+            variables[v] = with_edges(before, tuple(bins[v].edges[i - 1] for i in firsts[1:]))
+            kept = [*firsts, *range(before.n_levels, before.size)]
+            maps[v] = np.append(np.searchsorted(kept, range(before.size), "right") - 1, UNKNOWN)
+    priors = {variables[v].name: _prior(effects[v], starts[v]) for v in effects}
+    return fine.recoded(variables, maps) if maps else fine, priors
+
+
+def _fine_bins(numbers: NumberTally, n_bins: int) -> FineBins:
+    values, counts = numbers.values, numbers.counts
     weights = counts.sum(axis=1)
     # The steps of a staircase seldom fall on cuts that were made without looking for them.
     steps = _steps(counts)
@@ -69,7 +87,7 @@ def _fine_bins(
     starts = [0, *(cut + 1 for cut in cuts)]
     # In units of the largest, so that sums of huge numbers stay finite.
     unit = np.abs(values).max()
-    scaled, edges = values / unit, list(edges_at(values, cuts))
+    scaled, edges = values / unit, list(numbers.placed(edges_at(values, cuts)))
     means = _averaged(scaled[:, None], weights, starts)[:, 0].tolist()
     centre = np.average(scaled, weights=weights)
     spread = np.sqrt(np.average((scaled - centre) ** 2, weights=weights))
@@ -79,11 +97,11 @@ def _fine_bins(
         if abs(reach) > _HEAVY_TAIL * spread and math.isfinite(edge):
             bisect.insort(edges, edge)
             bisect.insort(means, centre + 2 * reach)
-    return tuple(edges), np.array(means)
+    return FineBins(tuple(edges), np.array(means))
 
 
 def _joined(
-    effects: Mapping[int, Effect], fine: Data, coarse: Data, target: int
+    effects: Mapping[int, Effect], fine: Dataset, before: int, target: int
 ) -> dict[int, list[int]]:
     """Return the first fine bin of each bin that is kept.
 
@@ -91,13 +109,10 @@ def _joined(
     sum over blanks exact, so it grows past that only where joining more bins would cost too much.
     """
     starts = {v: list(range(len(effect.rows))) for v, effect in effects.items()}
-    sizes, before = fine.sizes.tolist(), math.prod(coarse.sizes.tolist())
+    sizes = fine.sizes.tolist()
     if before > MAX_TABLE_CELLS:
         return starts
-    small, spare = (
-        max(before, MAX_EXACT_SETTINGS * sizes[target]),
-        _BEARABLE_LOSS * fine.weights.sum(),
-    )
+    small, spare = max(before, MAX_EXACT_SETTINGS * sizes[target]), _BEARABLE_LOSS * fine.total
     joins = {v: _cheapest_join(effects[v], starts[v], sizes[v]) for v in starts}
     while (n_cells := math.prod(sizes)) > min(small, MAX_TABLE_CELLS):
         v = min(joins, key=lambda v: joins[v][0])

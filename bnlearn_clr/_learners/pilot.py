@@ -9,7 +9,7 @@ from scipy.linalg import block_diag
 from scipy.special import expit, logit
 
 from bnlearn_clr._cpd_factory.family import NumberPrior
-from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.data import Data, Dataset
 
 # Before any row is seen, in logits: a slope per standard deviation, a walk from the lowest bin to
 # the highest, and a state of any other column.
@@ -18,6 +18,7 @@ _SDS = np.array([0.4, 1.0, 0.6])
 _BELIEF = 2.0  # a scale's prior is worth this many well measured coefficients
 _ROUNDS = 12  # Newton steps, each followed by new variances
 _MOST_ROWS = 1e6  # beside more weight than this, rounding would swallow the prior
+_SAMPLE_ROWS = 2**16  # of many blocks; enough to measure a bin's logit to about 0.04
 _MOST_SPLITS = 4  # of the classes into two; more would cost time and say the same
 
 
@@ -37,15 +38,17 @@ class Effect:
 
 
 def pilot_effects(
-    data: Data, target: int, means: Mapping[int, np.ndarray], ordered: bool
+    everything: Dataset, target: int, means: Mapping[int, np.ndarray], ordered: bool
 ) -> dict[int, Effect]:
     """Fit logistic regressions in which a number's effect is a line plus a random walk.
 
     `means` has each bin's mean value, by node. The variances of the line and of the walk are each
     number's own, and maximise the evidence by MacKay's fixed point.
     """
+    data = _sample(everything, target)
     columns = [node for node, size in enumerate(data.sizes) if node != target and size > 1]
-    shown = {v: data.count_table([v])[: len(means[v])] for v in means}
+    tables = everything.count_tables([[v] for v in means])
+    shown = {v: table[: len(means[v])] for v, table in zip(means, tables, strict=True)}
     for rows in shown.values():  # an empty bin beyond the data gets about one row in as many again
         rows[rows == 0] = min(1.0, rows[rows > 0].min())
     units = {v: _unit_prior(means[v], shown[v]) for v in means}
@@ -72,6 +75,19 @@ def pilot_effects(
             effects[v] = Effect(prior, shown[v], *scaled)
         first, part = at.stop, part + len(own)
     return effects
+
+
+def _sample(data: Dataset, target: int) -> Data:
+    """One block as it is. A sample of many has its weights scaled to what it can tell.
+
+    With s each row's score, the factor makes the information, sum w s^2, equal sum (w s)^2.
+    """
+    if len(data.blocks) == 1:
+        return data.gathered()
+    sample = data.sample(_SAMPLE_ROWS, strata=target)
+    squares = (1 - sample.count_table([target]) / sample.total)[sample.codes[target]] ** 2
+    factor = (sample.weights @ squares) / max(sample.weights**2 @ squares, sample.weights @ squares)
+    return replace(sample, weights=factor * sample.weights)
 
 
 class _Regression:

@@ -7,31 +7,35 @@ import numpy as np
 
 from bnlearn_clr._base.limits import MAX_SEARCH_CELLS, MAX_TABLE_CELLS
 from bnlearn_clr._cpd_factory.factory import Factory
-from bnlearn_clr._data.binning import Edges, edges_at, quantile_cuts, rebinned, tally
-from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.binning import Edges, NumberTally, edges_at, quantile_cuts, with_edges
+from bnlearn_clr._data.data import Data, Dataset
 from bnlearn_clr._graph import Graph, Parents
 
 _ROWS_PER_BIN = 10  # these bins share no strength, and fewer rows hardly show a risk
 
 
-def cut_past_spikes(factory: Factory, graph: Graph, numbers: Mapping[int, np.ndarray]) -> Data:
-    """Where a spike has swallowed a number's quartiles, cut the other values at their own."""
+def cut_past_spikes(factory: Factory, graph: Graph, numbers: Mapping[int, NumberTally]) -> Dataset:
+    """Where a spike has swallowed a number's quartiles, cut the other values at their own.
+
+    Return the factory's data if there is none, and otherwise the new variables with no rows.
+    """
     data = factory.data
     for node, own in numbers.items():
-        edges, before = _past_spike(own, data.weights), data.variables[node].n_levels - 1
-        if before < min(len(edges), 3):
-            finer = rebinned(data, numbers, {node: edges})
+        edges, variables = own.placed(_past_spike(own)), list(data.variables)
+        if variables[node].n_levels - 1 < min(len(edges), 3):
+            variables[node] = with_edges(variables[node], edges)
+            finer = Data.without_rows(variables)
             holders = graph.holding(node)
             if all(_can_grow(factory, child, graph.parents[child], finer) for child in holders):
                 data = finer
     return data
 
 
-def _past_spike(numbers: np.ndarray, weights: np.ndarray) -> Edges:
-    values, counts = tally(numbers, weights, np.zeros(len(numbers), int))
+def _past_spike(numbers: NumberTally) -> Edges:
+    values, counts = numbers.values, numbers.counts.sum(axis=1)
     spike = int(counts.argmax())
-    rest = np.delete(counts[:, 0], spike)
-    if counts[spike, 0] <= rest.sum():
+    rest = np.delete(counts, spike)
+    if counts[spike] <= rest.sum():
         return ()
     n_bins = int(np.clip(rest.sum() // _ROWS_PER_BIN, 1, 4))
     cuts = {cut + (cut >= spike) for cut in quantile_cuts(rest, n_bins)} | {spike - 1, spike}
