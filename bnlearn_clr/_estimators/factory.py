@@ -8,7 +8,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from bnlearn_clr._base.running import running
-from bnlearn_clr._data.frames import as_frame, as_weights, integer_labels
+from bnlearn_clr._data.frames import as_weights, integer_labels, is_dask
+from bnlearn_clr._data.table import Table, read_table
 from bnlearn_clr._knowledge.names import Names
 from bnlearn_clr._learners.drawing import Drawing
 from bnlearn_clr._learners.given_graph import TableProblem
@@ -66,8 +67,8 @@ class CPDFactory(BaseEstimator):
         of each arc holds, and a model's states are declared. A node with no column is hidden, if
         `expert`, `levels` or the model knows it.
         """
-        problem = self._problem([] if arcs is None else arcs, data, sample_weight)
         with running(progress=True) as runner:
+            problem = self._problem([] if arcs is None else arcs, data, sample_weight)
             return problem.fit(problem.graph, runner)
 
     def pgmpy_estimator(self) -> Any:
@@ -80,18 +81,17 @@ class CPDFactory(BaseEstimator):
         self, arcs: Any, data: Any, sample_weight: Any, *, runs_are_states: bool = False
     ) -> TableProblem:
         """`arcs` is None where they are yet to be learned."""
-        is_empty = self.expert is not None and _has_nothing(data)
-        frame, own_names = (pd.DataFrame(), True) if is_empty else as_frame(data)
-        names = Names(tuple(frame.columns), None, own_names, integer_labels(data))
+        if self.expert is not None and _has_nothing(data):
+            table, own_names = Table.of(pd.DataFrame(), as_weights(sample_weight, 0)), True
+        else:
+            table, own_names = read_table(data, sample_weight)
+        names = Names(table.columns, None, own_names, integer_labels(data))
         drawing = Drawing.read(arcs, names, vars(self))
-        weights = as_weights(sample_weight, len(frame))
-        return TableProblem.pose(
-            frame, weights, drawing, vars(self), runs_are_states=runs_are_states
-        )
+        return TableProblem.pose(table, drawing, vars(self), runs_are_states=runs_are_states)
 
 
 def _has_nothing(data: Any) -> bool:
     """Whether it has neither rows nor columns."""
     if isinstance(data, list | tuple | dict):
         return not data
-    return data is None or getattr(data, "shape", None) == (0, 0)
+    return data is None or (not is_dask(data) and getattr(data, "shape", None) == (0, 0))

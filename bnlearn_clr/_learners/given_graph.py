@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bnlearn_clr._base.messages import InputError, SignError, blaming, listing, warn
@@ -15,9 +14,12 @@ from bnlearn_clr._cpd_factory.disagreements import broken_signs, short_of_margin
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._cpd_factory.family import Elicited, Family, NodeSpec
 from bnlearn_clr._cpd_factory.specs import node_specs, read_models, spec_for_rows
-from bnlearn_clr._data.binning import binned_numbers
+from bnlearn_clr._data.binning import NumberTally
 from bnlearn_clr._data.columns import Declarations
-from bnlearn_clr._data.data import Counts, Data
+from bnlearn_clr._data.data import Counts, Dataset
+from bnlearn_clr._data.rows import Rows
+from bnlearn_clr._data.sharded import in_blocks
+from bnlearn_clr._data.table import Table
 from bnlearn_clr._graph import Graph, Parents
 from bnlearn_clr._knowledge import checks
 from bnlearn_clr._knowledge.expert import Expert
@@ -27,7 +29,7 @@ from bnlearn_clr._learners import declared_states
 from bnlearn_clr._learners.drawing import Drawing
 from bnlearn_clr._learners.graph_checks import refuse_cycle
 from bnlearn_clr._learners.spikes import cut_past_spikes
-from bnlearn_clr._network.learning.fitting import fit_with_recipe, rows_that_count
+from bnlearn_clr._network.learning.fitting import fit_with_recipe
 from bnlearn_clr._network.network import Network
 
 
@@ -36,11 +38,12 @@ class TableProblem:
     """Rows, and all that is known of them. Given a graph, it fills the tables.
 
     `arcs` are those given; with none, those that the signs and the elicited tables need.
-    `numbers` are, by node, the raw values behind the bins that nobody declared.
+    `numbers` are, by node, the values behind the bins that nobody declared.
     """
 
-    data: Data
-    numbers: Mapping[int, np.ndarray]
+    rows: Rows
+    data: Dataset
+    numbers: Mapping[int, NumberTally]
     knowledge: Knowledge
     arcs: list[NamedArc]
     models: Mapping[str, str]
@@ -50,8 +53,7 @@ class TableProblem:
     @classmethod
     def pose(
         cls,
-        frame: pd.DataFrame,
-        weights: np.ndarray,
+        table: Table,
         drawing: Drawing,
         arguments: Mapping[str, Any],
         *,
@@ -62,10 +64,10 @@ class TableProblem:
         checks.strength(arguments["prior"])
         knowledge = Knowledge.read({**arguments, "monotone": drawing.monotone}, drawing.names)
         arcs, declared = _checked_arcs(drawing, knowledge), knowledge.declared
-        frame = frame[[name for name in drawing.nodes if name in frame]]
-        frame, weights = rows_that_count(frame, weights, declared.weighting)
-        data, numbers = _encode(frame, weights, drawing, declared, runs_are_states)
-        return cls(data, numbers, knowledge, arcs, models, arguments["prior"], drawing.expert)
+        absent = [name for name in drawing.nodes if name not in table.columns]
+        rows = Rows.of(table.select(drawing.nodes), declared)
+        data, numbers = _encode(rows, absent, drawing, declared, runs_are_states)
+        return cls(rows, data, numbers, knowledge, arcs, models, arguments["prior"], drawing.expert)
 
     @cached_property
     def graph(self) -> Graph:
@@ -85,7 +87,9 @@ class TableProblem:
 
     def fit(self, graph: Graph, runner: Runner) -> Network:
         factory = self.factory if graph is self.graph else self._factory(graph)
-        factory = factory.on(cut_past_spikes(factory, graph, self.numbers))
+        outline = cut_past_spikes(factory, graph, self.numbers)
+        data = self.data if outline is self.data else self.rows.rebinned(outline, {})
+        factory = factory.on(in_blocks(data))
         specs = [self._with_expert(factory.family(*own)) for own in enumerate(graph.parents)]
         weighting = self.knowledge.declared.weighting
         return fit_with_recipe(Factory(factory.data, specs), graph, runner, weighting)
@@ -120,29 +124,26 @@ class TableProblem:
 
 
 def _encode(
-    frame: pd.DataFrame,
-    weights: np.ndarray,
+    rows: Rows,
+    absent: list[str],
     drawing: Drawing,
     declared: Declarations,
     runs_are_states: bool,
-) -> tuple[Data, dict[int, np.ndarray]]:
+) -> tuple[Dataset, dict[int, NumberTally]]:
     """Return the rows of every node, and the numbers behind the bins that nobody declared."""
-    if absent := [name for name in drawing.nodes if name not in frame]:
-        frame = frame.reindex(columns=drawing.nodes)
-    if len(frame) and (unasked := [name for name in absent if name not in drawing.latents]):
+    columns = rows.columns
+    if rows.n_rows and (unasked := [name for name in absent if name not in drawing.latents]):
         warn(f"The rows have no column for {listing(unasked)}. Such a node is hidden.")
-    known, levels = declared_states.expert_states(drawing, frame, declared)
-    levels = declared_states.model_levels(drawing.states, frame, declared) | levels
+    known, levels = declared_states.expert_states(drawing, columns, declared)
+    levels = declared_states.model_levels(drawing.states, columns, declared) | levels
     if runs_are_states:
-        levels = declared_states.short_runs(frame, declared) | levels
+        levels = declared_states.short_runs(columns, declared) | levels
     described = {*known, *levels, *declared.levels, *declared.bins}
-    binary = _hidden_with_no_states(frame, drawing, described, declared.missing)
+    binary = _hidden_with_no_states(columns, drawing, described, declared.missing)
     levels = {**dict.fromkeys(binary, (0, 1)), **levels, **declared.levels}
     hidden = sorted({*absent, *binary})
-    data = declared_states.encode_rows(
-        frame, weights, replace(declared, levels=levels), known, hidden
-    )
-    return data, binned_numbers(data, frame, {*known, *declared.bins})
+    data = declared_states.encode_rows(rows, replace(declared, levels=levels), known, hidden)
+    return data, rows.numbers(data, {*known, *declared.bins})
 
 
 def _checked_arcs(drawing: Drawing, knowledge: Knowledge) -> list[NamedArc]:
@@ -162,21 +163,21 @@ def _checked_arcs(drawing: Drawing, knowledge: Knowledge) -> list[NamedArc]:
 
 
 def _hidden_with_no_states(
-    frame: pd.DataFrame, drawing: Drawing, described: set[str], missing: str
+    columns: Mapping[str, pd.Series], drawing: Drawing, described: set[str], missing: str
 ) -> list[str]:
     """pgmpy's latents, and blank columns that link two nodes. Like pgmpy, we give them two."""
     ends = [end for arc in drawing.arcs or () for end in arc]
     blank = [
         name
-        for name in frame
-        if name not in described and frame[name].dtype != "category" and ends.count(name) > 1
-        if missing == "marginalize" and len(frame) and frame[name].isna().all()
+        for name, column in columns.items()
+        if name not in described and column.dtype != "category" and ends.count(name) > 1
+        if missing == "marginalize" and len(column) and column.isna().all()
     ]
     if unasked := [name for name in blank if name not in drawing.latents]:
         warn(
             f"No row shows {listing(unasked)}. Unless it has `levels`, a hidden node gets 0 and 1."
         )
-    latents = (name for name in drawing.latents - described if frame[name].isna().all())
+    latents = (name for name in drawing.latents - described if columns[name].isna().all())
     return [*unasked, *latents]
 
 

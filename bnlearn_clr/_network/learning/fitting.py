@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bnlearn_clr._base.messages import InputError, listing, warn
@@ -15,9 +14,11 @@ from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._cpd_factory.sampled import refuse_sample
 from bnlearn_clr._cpd_factory.specs import spec_for_rows
 from bnlearn_clr._cpd_factory.wide import kept
-from bnlearn_clr._data.data import Counts, Data
-from bnlearn_clr._data.frames import as_frame, as_weights
-from bnlearn_clr._data.weighting import weigh
+from bnlearn_clr._data.columns import Declarations
+from bnlearn_clr._data.data import Counts, Dataset
+from bnlearn_clr._data.rows import Rows
+from bnlearn_clr._data.table import Table, read_table
+from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._graph import Graph
 from bnlearn_clr._inference.em import fit_families, observed_counts
 from bnlearn_clr._inference.hidden import never_shown, undefined_nodes
@@ -35,16 +36,6 @@ def nodes_of(
         Node(factory.data.variables[v], own, factory.family(v, own).signs, cpds[v], counts[v])
         for v, own in enumerate(graph.parents)
     ]
-
-
-def rows_that_count(
-    frame: pd.DataFrame, weights: np.ndarray, weighting: str
-) -> tuple[pd.DataFrame, np.ndarray]:
-    """Turn weights into counts, and drop the rows that have none."""
-    weights, kept = weights.copy(), weights > 0
-    if weighting != "counts":
-        weights[kept] = weigh(frame[kept], np.zeros(kept.sum(), int), weights[kept], weighting)
-    return (frame, weights) if weights.all() else (frame[weights > 0], weights[weights > 0])
 
 
 def fit_with_recipe(
@@ -77,11 +68,21 @@ def _as_rows(table: Any) -> Any:
     return [dict(table)] if (is_row and table) or isinstance(table, pd.Series) else table
 
 
-def update(network: Network, table: Any, sample_weight: Any) -> Network:
+def update(network: Network, given: Any, sample_weight: Any) -> Network:
     for node in network._nodes:
         refuse_sample(node.counts, node.variable.name, "fit it again to the old and the new rows")
-    recipe, frame = recipe_of(network), as_frame(_as_rows(table))[0]
-    absent = [name for name in network.nodes if name not in frame]
+    recipe, graph = recipe_of(network), Graph(tuple(node.parents for node in network._nodes))
+    with running(progress=True) as runner:
+        table = read_table(_as_rows(given), sample_weight)[0]
+        _check_columns(network, recipe, table.columns)
+        data = _encoded(table, [node.variable for node in network._nodes], recipe.weighting)
+        return fit_with_recipe(
+            Factory(data, recipe.specs), graph, runner, recipe.weighting, network
+        )
+
+
+def _check_columns(network: Network, recipe: Recipe, columns: Sequence[str]) -> None:
+    absent = [name for name in network.nodes if name not in columns]
     if len(absent) == len(network.nodes):
         raise ValueError(f"The rows have none of the nodes, which are {listing(network.nodes)}.")
     if needed := [name for name in absent if network._numbers[name] not in recipe.hidden]:
@@ -92,13 +93,14 @@ def update(network: Network, table: Any, sample_weight: Any) -> Network:
         )
     if absent and not network._nodes[0].counts.weights.any():
         warn(f"The rows have no column for {listing(absent)}. Such a node is hidden.")
-    frame = frame[[name for name in network.nodes if name in frame]]
-    frame, weights = rows_that_count(frame, as_weights(sample_weight, len(frame)), recipe.weighting)
-    variables = tuple(node.variable for node in network._nodes)
-    codes = np.full((len(variables), len(frame)), -1, np.int16)
-    for name in frame:
-        codes[network._numbers[name]] = variables[network._numbers[name]].encode(frame[name])
-    factory = Factory(Data(variables, codes, weights), recipe.specs)
-    graph = Graph(tuple(node.parents for node in network._nodes))
-    with running(progress=True) as runner:
-        return fit_with_recipe(factory, graph, runner, recipe.weighting, network)
+
+
+def _encoded(table: Table, variables: Sequence[Variable], weighting: str) -> Dataset:
+    declared = Declarations(
+        missing_values={own.name: own.missing_values for own in variables},
+        special_values={own.name: own.special_values for own in variables},
+        weighting=weighting,
+    )
+    rows = Rows.of(table.select([own.name for own in variables]), declared)
+    columns = rows.columns
+    return rows.encode([(own, own.encode(columns[own.name])) for own in variables])
