@@ -7,23 +7,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnlearn_clr._base.shards import LocalShards
+from bnlearn_clr._cpd_factory import sampling
 from bnlearn_clr._cpd_factory.counting import has_few_settings
 from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.family import Family
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
-from bnlearn_clr._cpd_factory.models.design import Design
+from bnlearn_clr._cpd_factory.models.design import Design, refuse_many_coefficients
 from bnlearn_clr._cpd_factory.sampled import SampledCounts, Tangent
+from bnlearn_clr._cpd_factory.sampling import Nodes
 from bnlearn_clr._data import sharded
-from bnlearn_clr._data.data import Counts, Data, Dataset, cell_index
+from bnlearn_clr._data.data import Counts, Data, Dataset
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._kernels.additive import additive_loss
-
-SAMPLE_ROWS = 2**16
-"""The curvature of 2,000 coefficients is then good to about a third in every direction."""
-
-_RAKING_ROUNDS = 10
-
-Nodes = tuple[int, ...]
 
 
 def showing(data: Dataset, nodes: Nodes) -> tuple[Dataset, Nodes]:
@@ -45,10 +40,12 @@ def as_rows(counts: Counts, variables: Sequence[Variable]) -> Data:
 
 def sampled_counts(rows: Dataset, nodes: Nodes, family: Family) -> Counts:
     """`nodes` are the family's parents and then its child, which every one of the rows shows."""
-    if rows.n_rows <= SAMPLE_ROWS:
+    if rows.n_rows <= sampling.SAMPLE_ROWS:
         return rows.counts(nodes[-1], nodes[:-1])
-    terms = tuple(tuple(nodes[p] for p in own.positions) for own in Design(family).blocks)
-    sample = _sample(rows, [(*own, nodes[-1]) for own in terms])
+    refuse_many_coefficients(family, 1)
+    design = Design(family)
+    terms = tuple(tuple(nodes[p] for p in own.positions) for own in design.blocks)
+    sample = sampling.curvature_sample(rows, nodes, terms, design)
     counts = sample.counts(nodes[-1], nodes[:-1])
     return SampledCounts(counts.settings, counts.weights, _Unsampled(rows, sample, nodes, terms))
 
@@ -97,40 +94,7 @@ def _loss(
 ) -> tuple[float, np.ndarray]:
     cells = np.empty((len(terms), block.n_rows), np.uint16)  # a lattice has no more cells
     for own, nodes in zip(cells, terms, strict=True):
-        own[:] = block.codes[nodes[0]] if len(nodes) == 1 else _cells(block, nodes)
+        own[:] = block.codes[nodes[0]] if len(nodes) == 1 else sampling.cells_of(block, nodes)
     firsts = np.cumsum([0, *(math.prod(block.shape(nodes)) for nodes in terms[:-1])])
     levels, weights = (np.ascontiguousarray(own) for own in (block.codes[child], block.weights))
     return additive_loss(cells, firsts, levels, weights, values, cumulative)
-
-
-def _sample(rows: Dataset, margins: Sequence[Nodes]) -> Data:
-    """Each cell of each margin gets an equal part of the sample, so a rare state keeps its rows.
-
-    Raking then gives the sample the margins of all the rows.
-    """
-    tables = [table.ravel() for table in rows.count_tables(margins)]
-    rates = [SAMPLE_ROWS / len(tables) / np.count_nonzero(own) * _over(1, own) for own in tables]
-    sample = Data.joined(*rows.blocks.gather(_drawn, margins, rates))
-    cells, weights = [_cells(sample, own) for own in margins], sample.weights.copy()
-    cells.append(sample.codes[margins[0][-1]])  # last, so that the child's totals are exact
-    tables.append(tables[0].reshape(-1, rows.sizes[margins[0][-1]]).sum(axis=0))
-    for _ in range(_RAKING_ROUNDS):
-        for own, table in zip(cells, tables, strict=True):
-            weights *= _over(table, np.bincount(own, weights, len(table)))[own]
-    return Data(sample.variables, sample.codes, weights)
-
-
-def _drawn(block: Data, margins: Sequence[Nodes], rates: Sequence[np.ndarray]) -> Data:
-    """Systematic sampling. A row's chance is its weight times the sum of its cells' rates."""
-    rate = sum(own[_cells(block, nodes)] for nodes, own in zip(margins, rates, strict=True))
-    chances = np.minimum(block.weights * rate, 1)
-    rows = np.flatnonzero(np.diff(np.floor(np.append(0, chances.cumsum()) + 0.5)))
-    return Data(block.variables, block.codes[:, rows], block.weights[rows] / chances[rows])
-
-
-def _cells(block: Data, nodes: Nodes) -> np.ndarray:
-    return cell_index(block.codes[list(nodes)], block.shape(nodes))
-
-
-def _over(above: np.ndarray | float, below: np.ndarray) -> np.ndarray:
-    return np.divide(above, below, out=np.zeros(len(below)), where=below > 0)

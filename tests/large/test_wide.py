@@ -8,7 +8,7 @@ import pytest
 from bnlearn_clr import load
 from bnlearn_clr._base.messages import FitWarning
 from bnlearn_clr._base.running import running
-from bnlearn_clr._cpd_factory import wide
+from bnlearn_clr._cpd_factory import sampling
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._cpd_factory.family import Elicited, NodeSpec
 from bnlearn_clr._cpd_factory.sampled import SampledCounts
@@ -30,7 +30,7 @@ SIGNS = {"x0": 1, "x1": -1, "x2": 1}
 def small_samples(monkeypatch):
     monkeypatch.setattr("bnlearn_clr._data.sharded.BLOCK_ROWS", 500)
     monkeypatch.setattr("bnlearn_clr._cpd_factory.counting._MOST_FETCHED_BLOCKS", 2)
-    monkeypatch.setattr(wide, "SAMPLE_ROWS", 400)
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 400)
 
 
 def rows(n_levels=3, ordered=True, n_rows=2000, weight=1.0):

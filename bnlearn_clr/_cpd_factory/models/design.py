@@ -87,6 +87,13 @@ class Design:
         """The mean row over all parent settings."""
         return np.concatenate([[1.0], *(block.group.basis.mean(axis=0) for block in self.blocks)])
 
+    @cached_property
+    def by_cell(self) -> sparse.csr_array:
+        """What each cell of each group adds to a row. The first group's also add the intercept."""
+        bases = [sparse.csr_array(block.group.basis) for block in self.blocks]
+        in_first = np.arange(sum(own.shape[0] for own in bases)) < bases[0].shape[0]
+        return sparse.hstack([1.0 * in_first[:, None], sparse.block_diag(bases)], format="csr")
+
     def matrix(self, settings: np.ndarray) -> sparse.csr_array:
         """The rows for these settings (rows, parents), and last the average row."""
         parts = []
@@ -120,14 +127,10 @@ class Design:
         """
         if not isinstance(counts, SampledCounts):
             return None
-        bases = [block.group.basis for block in self.blocks]
-        in_first = np.arange(sum(map(len, bases))) < len(bases[0])
-        cells = sparse.hstack([1.0 * in_first[:, None], sparse.block_diag(bases)], format="csr")
-        cells.eliminate_zeros()
 
         def loss(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
-            value, gradient = counts.remainder((cells @ coefficients.T).T, cumulative)
-            return counts.scale * value, counts.scale * (cells.T @ gradient.T).T
+            value, gradient = counts.remainder((self.by_cell @ coefficients.T).T, cumulative)
+            return counts.scale * value, counts.scale * (self.by_cell.T @ gradient.T).T
 
         return loss
 
