@@ -11,10 +11,9 @@ from bnlearn_clr._base.messages import InputError, blaming, listing
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.binning import quartiles
 from bnlearn_clr._data.columns import Declarations, refuse_too_many, with_blank_state
-from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.data import Dataset
 from bnlearn_clr._data.frames import refuse_no_rows
 from bnlearn_clr._data.rows import Rows
-from bnlearn_clr._data.table import Table
 from bnlearn_clr._data.variable import UNKNOWN, Variable
 from bnlearn_clr._knowledge import checks
 from bnlearn_clr._knowledge.expert import Expert
@@ -23,25 +22,21 @@ from bnlearn_clr._learners.drawing import Drawing
 _LONGEST_RUN = 20
 _MOST_NEW_STATES = 20  # a column of numbers with more is a measurement
 
+Columns = Mapping[str, pd.Series]
+
 
 def encode_rows(
-    frame: pd.DataFrame,
-    weights: np.ndarray,
-    declared: Declarations,
-    known: Mapping[str, Variable],
-    hidden: Collection[str],
-) -> Data:
+    rows: Rows, declared: Declarations, known: Mapping[str, Variable], hidden: Collection[str]
+) -> Dataset:
     """A `known` variable is taken as it is. The blanks of a `hidden` node are never a state."""
-    if frame.empty:
-        refuse_no_rows(frame.drop(columns=list(known)), declared)
-    shown, columns = [name for name in frame if name not in hidden], []
+    if not rows.n_rows:
+        refuse_no_rows(rows.table.gathered().frame.drop(columns=list(known)), declared)
+    given, columns = rows.columns, []
+    shown = [name for name in given if name not in hidden]
     for names, own in ((shown, declared), (hidden, replace(declared, missing="marginalize"))):
-        columns += [_adopted(known[name], frame[name], own) for name in names if name in known]
-        if learned := [name for name in names if name not in known]:
-            columns += Rows.of(
-                Table.of(frame[learned], weights), replace(own, weighting="counts")
-            ).learn(learned, own, quartiles)
-    return Data.from_columns(columns, weights)
+        columns += [_adopted(known[name], given[name], own) for name in names if name in known]
+        columns += rows.learn([name for name in names if name not in known], own, quartiles)
+    return rows.encode(columns)
 
 
 def _adopted(
@@ -80,14 +75,14 @@ def _adopted(
 
 
 def expert_states(
-    drawing: Drawing, frame: pd.DataFrame, declared: Declarations
+    drawing: Drawing, columns: Columns, declared: Declarations
 ) -> tuple[dict[str, Variable], dict[str, tuple[Any, ...]]]:
     """The variables to take as they are, and levels, for nodes that the user has not described."""
     known, levels, described = {}, {}, {*declared.levels, *declared.bins}
-    for name in (name for name in frame if name not in described):
+    for name in (name for name in columns if name not in described):
         variable = drawing.variables.get(name)
         with blaming("expert"):
-            variable = variable or _mentioned(drawing.expert, frame[name], declared)
+            variable = variable or _mentioned(drawing.expert, columns[name], declared)
         if variable is None:
             continue
         has_order = variable.ordered or all(map(cells.is_number, variable.states))
@@ -125,27 +120,27 @@ def _mentioned(expert: Expert, column: pd.Series, declared: Declarations) -> Var
 
 
 def model_levels(
-    states: Mapping[str, Sequence[Any]], frame: pd.DataFrame, declared: Declarations
+    states: Mapping[str, Sequence[Any]], columns: Columns, declared: Declarations
 ) -> dict[str, tuple[Any, ...]]:
     """The states in a pgmpy model's tables, and then any others that their columns hold.
 
     Where a column holds none of them, they are only pgmpy's placeholders, or the names of bins.
     """
     levels = {}
-    for name in (name for name in frame if name in states and name not in declared.bins):
+    for name in (name for name in columns if name in states and name not in declared.bins):
         own = checks.ordered_values(states[name], f"The states of {name!r}")
-        values = _shown(frame[name], declared)
+        values = _shown(columns[name], declared)
         new = _others(values, own)
         if not new or len(new) < min(len(values), _MOST_NEW_STATES):
             levels[name] = _numbers_sorted((*own, *new))
     return levels
 
 
-def short_runs(frame: pd.DataFrame, declared: Declarations) -> dict[str, tuple[Any, ...]]:
+def short_runs(columns: Columns, declared: Declarations) -> dict[str, tuple[Any, ...]]:
     """The values of each column that holds only a short run of whole numbers."""
     levels = {}
-    for name in (name for name in frame if name not in {*declared.bins, *declared.categorical}):
-        values = _shown(frame[name], declared) if frame[name].dtype != "category" else []
+    for name in (name for name in columns if name not in {*declared.bins, *declared.categorical}):
+        values = _shown(columns[name], declared) if columns[name].dtype != "category" else []
         if {*map(type, values)} == {int} and max(values) - min(values) <= _LONGEST_RUN:
             levels[name] = tuple(sorted(values))
     return levels

@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import pandas as pd
-
 from bnlearn_clr._base.messages import InputError, SignError, blaming, listing, warn
 from bnlearn_clr._base.running import Runner
 from bnlearn_clr._cpd_factory.disagreements import broken_signs, short_of_margins
@@ -163,7 +161,7 @@ def _checked_arcs(drawing: Drawing, knowledge: Knowledge) -> list[NamedArc]:
 
 
 def _hidden_with_no_states(
-    columns: Mapping[str, pd.Series], drawing: Drawing, described: set[str], missing: str
+    columns: declared_states.Columns, drawing: Drawing, described: set[str], missing: str
 ) -> list[str]:
     """pgmpy's latents, and blank columns that link two nodes. Like pgmpy, we give them two."""
     ends = [end for arc in drawing.arcs or () for end in arc]

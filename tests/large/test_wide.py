@@ -19,6 +19,7 @@ from bnlearn_clr._graph import Graph
 from bnlearn_clr._knowledge.interactions import Interaction
 from bnlearn_clr._network.learning.fitting import fit_with_recipe
 from bnlearn_clr._network.records import from_records, to_records
+from bnlearn_clr._solvers.report import OPTIMAL
 from tests.large.test_blocks import on_dask
 
 N_PARENTS = 7
@@ -33,11 +34,11 @@ def small_samples(monkeypatch):
     monkeypatch.setattr(sampling, "SAMPLE_ROWS", 400)
 
 
-def rows(n_levels=3, ordered=True, n_rows=2000, weight=1.0):
-    """x2 has no effect, so its sign binds. Three rows alone show the last state of x6."""
+def rows(n_levels=3, ordered=True, n_rows=2000, weight=1.0, rare=3):
+    """x2 has no effect, so its sign binds. Only the `rare` rows show the last state of x6."""
     rng = np.random.default_rng(0)
     codes = rng.integers(0, 4, (N_PARENTS, n_rows))
-    codes[6] = np.where(np.arange(n_rows) < 3, 3, codes[6] % 3)
+    codes[6] = np.where(np.arange(n_rows) < rare, 3, codes[6] % 3)
     score = np.array([0.6, -0.4, 0, 0.3, 0.2, 0, 0.1]) @ codes + rng.logistic(size=n_rows)
     levels = np.searchsorted(np.quantile(score, np.arange(1, n_levels) / n_levels), score)
     variables = [Variable(f"x{i}", (0, 1, 2, 3), ordered=True) for i in PARENTS]
@@ -61,13 +62,13 @@ def margin(kind, size):
     return {kind: {"x2": np.full((3, 2), size)}}
 
 
-@pytest.mark.filterwarnings("ignore:The data clearly contradict", "ignore:The rows of 'y' are sep")
+@pytest.mark.filterwarnings("ignore:The data clearly contradict")
 @pytest.mark.parametrize(
     ("data", "spec"),
     [
         (rows(2), NodeSpec("m2a", signs=SIGNS)),
         (rows(2, weight=1e4), NodeSpec("m2a", signs=SIGNS)),
-        (rows(), NodeSpec("m2", None, SIGNS)),
+        (rows(rare=300), NodeSpec("m2", None, SIGNS)),
         (rows(4), NodeSpec("m2b", signs=SIGNS, monotone_likelihood_ratio=True)),
         (rows(), NodeSpec("m3", 1.0, SIGNS, interactions=(Interaction(("x0", "x3"), None, 0),))),
         (rows(), NodeSpec("m2", 1.0, SIGNS, margin("logit", 0.1))),
@@ -80,6 +81,23 @@ def test_every_model_reaches_the_optimum_of_all_the_rows(data, spec):
     found, expected = fitted(in_blocks(data), spec), fitted(data, spec)
     assert found.fit_report()["status"].equals(expected.fit_report()["status"])
     assert shares(found) == pytest.approx(shares(expected), abs=2e-4)
+
+
+def test_with_no_finite_optimum_it_says_so_and_is_as_likely():
+    data, likelihoods = rows(), []
+    for own in (in_blocks(data), data):
+        with pytest.warns(FitWarning, match="separable"):
+            found = shares(fitted(own, NodeSpec("m2", None, SIGNS)))
+        likelihoods.append(data.weights @ np.log(found[np.arange(data.n_rows), data.codes[-1]]))
+    assert likelihoods[0] == pytest.approx(likelihoods[1], rel=OPTIMAL)
+
+
+def test_the_sample_keeps_the_few_rows_that_tell_two_columns_apart():
+    data, odd = rows(2, n_rows=8000), np.arange(8000) % 800 == 5
+    data.codes[4] = np.where(odd, (data.codes[3] + 1) % 4, data.codes[3])
+    factory = Factory(in_blocks(data), [NodeSpec("m2a")] * (N_PARENTS + 1))
+    settings = factory.counts([(N_PARENTS, PARENTS)])[0].settings
+    assert np.count_nonzero(settings[:, 3] != settings[:, 4]) >= 4  # by chance, half of one row
 
 
 def test_a_softmax_too_large_for_newton_reaches_it_too(monkeypatch):
