@@ -14,6 +14,10 @@ class Cache:
         self._values: OrderedDict[Hashable, Any] = OrderedDict()
         self._size_of, self._bytes = size_of, 0
 
+    def find(self, key: Hashable) -> Any:
+        """The value, or None."""
+        return self._values.get(key)
+
     def get(self, key: Hashable, make: Callable[[], Any]) -> Any:
         if key in self._values:
             self._values.move_to_end(key)

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar, runtime_checkable
 
 import numpy as np
 
@@ -33,6 +33,13 @@ class Score(Protocol):
 
     def apply(self, state: Any, move: Any, /) -> None:
         """Take a move from this state."""
+
+
+@runtime_checkable
+class Bounding(Protocol):
+    """A score whose lesser gains are mere bounds, so that it must be told how many to rank."""
+
+    def ranked_gains(self, state: Any, moves: np.ndarray, n_best: int, /) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
@@ -69,7 +76,7 @@ def climb(
             moves = rules.moves(state)
             if listed is not None:
                 moves = moves[np.isin(_keys(moves), listed)]
-            gains = score.gains(state, moves) if len(moves) else np.zeros(0)
+            gains = _gains(score, state, moves, shortlist if listed is None else None)
             best = gains.max(initial=-np.inf)
             if best <= max(tie(score.value), least_gain):
                 if listed is None:
@@ -85,6 +92,14 @@ def climb(
             steps.append(Step(move, float(gains[chosen]), score.value))
             runner.tick("Searching")
     return state, steps
+
+
+def _gains(score: Score, state: State, moves: np.ndarray, n_ranked: int | None) -> np.ndarray:
+    if not len(moves):
+        return np.zeros(0)
+    if n_ranked is not None and isinstance(score, Bounding):
+        return score.ranked_gains(state, moves, n_ranked)
+    return score.gains(state, moves)
 
 
 def _keys(moves: np.ndarray) -> np.ndarray:

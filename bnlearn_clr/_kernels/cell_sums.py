@@ -27,18 +27,24 @@ def _cells(codes: np.ndarray, sizes: np.ndarray, members: np.ndarray) -> tuple[n
 
 
 @kernel
-def cell_sum(
-    codes: np.ndarray, sizes: np.ndarray, weights: np.ndarray, members: np.ndarray, prior: float
-) -> float:
-    """Sum g(n) over the counts n of the members' table.
-
-    g(n) is log Gamma(n + a) - log Gamma(a), where a is `prior` over the number of cells, or n log n
-    if `prior` is 0.
-    """
+def cell_counts(
+    codes: np.ndarray, sizes: np.ndarray, weights: np.ndarray, members: np.ndarray
+) -> np.ndarray:
     cells, n_cells = _cells(codes, sizes, members)
     counts = np.zeros(n_cells)
     for i in range(len(cells)):
         counts[cells[i]] += weights[i]
+    return counts
+
+
+@kernel
+def cell_sum(counts: np.ndarray, prior: float) -> float:
+    """Sum g(n) over the counts n of a table.
+
+    g(n) is log Gamma(n + a) - log Gamma(a), where a is `prior` over the number of cells, or n log n
+    if `prior` is 0.
+    """
+    n_cells = len(counts)
     total, empty = 0.0, math.lgamma(prior / n_cells) if prior else 0.0
     for count in counts:
         total += _term(count, prior / n_cells, empty)
@@ -46,31 +52,39 @@ def cell_sum(
 
 
 @kernel
-def cell_sums(
+def counts_with_each(
     codes: np.ndarray,
     sizes: np.ndarray,
     weights: np.ndarray,
     starts: np.ndarray,
     places: np.ndarray,
     members: np.ndarray,
-    prior: float,
 ) -> np.ndarray:
-    """`cell_sum` of the members and u, for each node u. A member adds nothing to their table.
+    """Count the members with each node in turn, as a flat (cells, places).
 
     Each node has a place for every state but its commonest, whose count follows from the others.
     Row i shows the states `places[starts[i]:starts[i + 1]]`, and place 0 holds the totals.
     """
     cells, n_cells = _cells(codes, sizes, members)
-    width, inside = 1 + (sizes - 1).sum(), np.zeros(len(sizes), np.bool_)
-    for node in members:
-        inside[node] = True
+    width = 1 + (sizes - 1).sum()
     counts = np.zeros(n_cells * width)
     for i in range(len(cells)):
         line, weight = cells[i] * np.uint64(width), weights[i]  # unsigned indices need no checks
         counts[line] += weight
         for entry in range(starts[i], starts[i + 1]):
             counts[line + places[entry]] += weight
+    return counts
 
+
+@kernel
+def cell_sums(
+    counts: np.ndarray, sizes: np.ndarray, members: np.ndarray, prior: float
+) -> np.ndarray:
+    """From `counts_with_each`, the `cell_sum` of the members and each node that may join them."""
+    width, inside = 1 + (sizes - 1).sum(), np.zeros(len(sizes), np.bool_)
+    n_cells = len(counts) // width
+    for node in members:
+        inside[node] = True
     sums, place = np.zeros(len(sizes)), 1
     for node in range(len(sizes)):
         n_others, total = 0 if inside[node] else sizes[node] - 1, 0.0

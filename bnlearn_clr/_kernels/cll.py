@@ -1,14 +1,8 @@
-"""Scoring moves by conditional log-likelihood when the tables are smoothed frequencies.
+"""The passes over rows that score a move by conditional log-likelihood. See `ratios.py`.
 
-A move multiplies each row's class probabilities p by a ratio r that depends on a few columns, the
-move's *members*. Its gain is the sum over rows of log r[true class] - log(p . r). The first part,
-the *numerator*, holds until the move's families change. Only the second needs a pass each sweep.
-
-`codes` is (nodes, rows). `parents` has a row per node, ended by -1. A move is (u, v, reverses): it
-adds or deletes the arc u -> v, and if `reverses`, adds v -> u. The single-precision copies of p and
-r have one of two layouts. With `class_vectors` 0 a vector spans 16 rows: p is (rows / 16, classes,
-16) and r is (classes, cells). Otherwise it spans 16 classes: p is (rows / 16, class_vectors, 16,
-16) and r is (cells, class_vectors, 16).
+`codes` is (nodes, rows), and `members` has a row per move, ended by -1. The posterior p is (rows,
+classes), and the ratio r of move m is `ratios[offsets[m]:]`, as (cells, classes). With more than
+four classes, both are padded with zeros to whole vectors.
 """
 
 import math
@@ -16,39 +10,15 @@ import math
 import numpy as np
 
 from bnlearn_clr._kernels import lanes
-from bnlearn_clr._kernels.compile import helper, kernel, summing_helper
+from bnlearn_clr._kernels.compile import helper, inlined, kernel
 
-MOST_MEMBERS = 64
 LARGEST_LOG_RATIO = 20.0
-"""Beyond this, a product of four could leave the range of single precision."""
-MOST_CLASSES_ALONG_ROWS = 4
-"""With more classes than this, a vector must span the classes."""
-_NEGLIGIBLE = 1e-25  # times the largest ratio, it is still lost beside the smallest
-BLOCK = 2048
-
-
-@helper
-def _members(
-    parents: np.ndarray, sizes: np.ndarray, target: int, move: np.ndarray, members: np.ndarray
-) -> int:
-    """List the members, ended by -1. Return their settings, or 0 if the class is not affected."""
-    count, cells, affected = 0, 1, False
-    for side in range(1 + move[2]):
-        child = move[1 - side]
-        for a in range(-2, parents.shape[1]):
-            node = move[a + 2] if a < 0 else parents[child, a]
-            if node < 0:
-                break
-            affected |= node == target
-            new = node != target and sizes[node] > 1
-            for b in range(count):
-                new &= members[b] != node
-            if new and cells < 2**40:
-                members[count] = node
-                count += 1
-                cells *= sizes[node]
-    members[count] = -1
-    return cells if affected else 0
+"""Beyond this, a product of 4 could overflow in single precision, or one of 32 in double."""
+TILE = 256
+"""The rows that stay in cache together. Each tile has a sum of its own, whichever thread has it."""
+_TALLY_ROWS = 1024
+_LEAST_SHARE = 1e-290
+_ONE = 2**15 - 1  # as a 16-bit whole number
 
 
 @helper
@@ -61,296 +31,258 @@ def _locate(
     cells: np.ndarray,
 ) -> None:
     """Write the cell, times `stride`, of the rows from `first` on. The first member is fastest."""
-    done, last = 0, first + len(cells)
-    if members[0] >= 0 and members[1] >= 0:  # the usual case gets a single pass
-        low, high = codes[members[0], first:last], codes[members[1], first:last]
-        step, leap = np.int32(stride), np.int32(stride * sizes[members[0]])
-        for i in range(len(low)):
-            cells[i] = step * low[i] + leap * high[i]
-        done, stride = 2, leap * sizes[members[1]]
-    else:
+    if members[0] < 0:
         for i in range(len(cells)):
             cells[i] = 0
-    while members[done] >= 0:
-        column, step = codes[members[done], first:last], np.int32(stride)
-        for i in range(len(column)):
-            cells[i] += step * column[i]
-        done, stride = done + 1, stride * sizes[members[done]]
-
-
-@helper
-def _spread(table: np.ndarray, stride: int, size: int) -> None:
-    """Replace each entry by the sum along one axis."""
-    for start in range(0, len(table), stride * size):
-        sums = table[start : start + stride]
-        for k in range(1, size):
-            part = table[start + k * stride : start + (k + 1) * stride]
-            for i in range(stride):
-                sums[i] += part[i]
-        for k in range(1, size):
-            part = table[start + k * stride : start + (k + 1) * stride]
-            for i in range(stride):
-                part[i] = sums[i]
-
-
-@helper
-def _multiply(
-    parents: np.ndarray,
-    sizes: np.ndarray,
-    target: int,
-    members: np.ndarray,
-    child: int,
-    toggled: int,
-    prior: float,
-    work: np.ndarray,
-    size: int,
-) -> None:
-    """Multiply the ratio by the child's table with a parent toggled, or with -1, divide by its own.
-
-    The rows of `work` are the counts, the ratio and two scratch tables.
-    """
-    counts, ratio, joint, totals = work[0, :size], work[1, :size], work[2, :size], work[3, :size]
-    for i in range(size):
-        joint[i] = counts[i]
-    stride, own = 1, 0
-    for a in range(-1, MOST_MEMBERS):
-        node = target if a < 0 else members[a]
+    for a, node in enumerate(members):
         if node < 0:
             break
-        inside = node == toggled
-        for parent in parents[child]:
-            inside ^= parent == node
-        if node == child:
-            own = stride
-        elif not inside:
-            if a < 0:
-                return  # a table without the class multiplies every class alike
-            _spread(joint, stride, sizes[node])
+        column = codes[node, first : first + len(cells)]
+        if a:
+            for i in range(len(cells)):
+                cells[i] += stride * column[i]
+        else:
+            for i in range(len(cells)):
+                cells[i] = stride * column[i]
         stride *= sizes[node]
-    if own == 0:
-        return
-    for i in range(size):
-        totals[i] = joint[i]
-    _spread(totals, own, sizes[child])
-    for i in range(size):
-        share, whole = joint[i] + prior, totals[i] + prior * sizes[child]
-        ratio[i] *= share / whole if toggled >= 0 else whole / share
-
-
-@kernel
-def measure(
-    parents: np.ndarray, sizes: np.ndarray, target: int, moves: np.ndarray, members: np.ndarray
-) -> np.ndarray:
-    """Return each move's number of cells, and leave the last move's members in `members`."""
-    cells = np.empty(len(moves), np.int64)
-    for m in range(len(moves)):
-        cells[m] = _members(parents, sizes, target, moves[m], members)
-    return cells
-
-
-@kernel
-def prepare(
-    codes: np.ndarray,
-    weights: np.ndarray,
-    parents: np.ndarray,
-    sizes: np.ndarray,
-    target: int,
-    prior: float,
-    moves: np.ndarray,
-    work: np.ndarray,
-    class_vectors: int,
-    pool: np.ndarray,
-    offsets: np.ndarray,
-    results: np.ndarray,
-) -> None:
-    """Count each move's ratio. `results` gets its numerator and its largest absolute logarithm.
-
-    The ratio goes into the pool unless its offset is negative. The last one stays in `work[1]`, as
-    (cells, classes).
-    """
-    n_classes = sizes[target]
-    members, cells = np.empty(MOST_MEMBERS, np.int64), np.empty(BLOCK, np.int32)
-    counts, ratio = work[0], work[1]
-    for m in range(len(moves)):
-        n_cells = _members(parents, sizes, target, moves[m], members)
-        size = n_cells * n_classes
-        # With few cells, each addition would wait for the last, so rows take turns at four tallies.
-        turns = np.uint32(3 if size <= 256 else 0)
-        for tally in range(turns + 1):
-            for i in range(size):
-                work[tally, i] = 0.0
-        for first in range(0, len(weights), BLOCK):
-            _locate(codes, sizes, members, first, n_classes, cells[: len(weights) - first])
-            classes, block = codes[target, first : first + BLOCK], weights[first : first + BLOCK]
-            for i in range(len(block)):
-                work[np.uint32(i) & turns, np.uint32(cells[i] + classes[i])] += block[i]
-        for i in range(size):
-            if turns:
-                counts[i] += work[1, i] + work[2, i] + work[3, i]
-            ratio[i] = 1.0
-        for turn in range(2 + 2 * moves[m, 2]):
-            child, other = moves[m, 1 - turn // 2], moves[m, turn // 2]
-            toggled = other if turn % 2 else -1
-            _multiply(parents, sizes, target, members, child, toggled, prior, work, size)
-        numerator, least, most = 0.0, 1.0, 1.0
-        for cell in range(n_cells):
-            scale = 1 / ratio[cell * n_classes]  # so class 0 needs no lookup
-            for i in range(cell * n_classes, (cell + 1) * n_classes):
-                ratio[i] *= scale
-                least, most = min(least, ratio[i]), max(most, ratio[i])
-                if counts[i] > 0:
-                    numerator += counts[i] * math.log(ratio[i])
-        results[m, 0], results[m, 1] = numerator, math.log(max(most, 1 / least))
-        if offsets[m] < 0:
-            continue
-        table = pool[offsets[m] :]
-        by_cell, by_class = (16 * class_vectors, 1) if class_vectors else (1, max(n_cells, 16))
-        for cell in range(n_cells):
-            for k in range(max(n_classes, 16 * class_vectors)):
-                value = ratio[cell * n_classes + k] if k < n_classes else 0.0
-                table[cell * by_cell + k * by_class] = value
 
 
 @helper
-def _block_sum(
-    shares: np.ndarray,
-    weights: np.ndarray,
-    n_alike: int,
-    table: np.ndarray,
-    cells: np.ndarray,
-    n_classes: int,
-    class_vectors: int,
-    span: int,
+def _join(
+    sizes: np.ndarray, union: np.ndarray, count: int, cells: int, members: np.ndarray
+) -> tuple[int, int]:
+    """Add the members to the `count` nodes of a union. Return its new count and cells."""
+    for node in members:
+        if node < 0:
+            break
+        new = True
+        for b in range(count):
+            new &= union[b] != node
+        if new:
+            union[count] = node
+            count, cells = count + 1, cells * sizes[node]
+    union[count] = -1
+    return count, cells
+
+
+@kernel
+def unite(sizes: np.ndarray, members: np.ndarray, most_cells: int) -> tuple[np.ndarray, np.ndarray]:
+    """Join runs of moves whose members together have few cells. Return the unions and the cuts."""
+    unions = np.empty(
+        (len(members), 2 * members.shape[1] + int(math.log2(most_cells + 1))), np.int64
+    )
+    cuts, n_unions, count, cells = np.empty(len(members) + 1, np.int64), 0, 0, 1
+    for m in range(len(members)):
+        if m > 0:
+            grown, cells = _join(sizes, unions[n_unions - 1], count, cells, members[m])
+            if cells <= most_cells:
+                count = grown
+                continue
+            unions[n_unions - 1, count] = -1
+        cuts[n_unions] = m
+        count, cells = _join(sizes, unions[n_unions], 0, 1, members[m])
+        n_unions += 1
+    cuts[n_unions] = len(members)
+    return unions[:n_unions], cuts[: n_unions + 1]
+
+
+@helper
+def _project(sizes: np.ndarray, union: np.ndarray, members: np.ndarray, cells: np.ndarray) -> int:
+    """Write the members' cell for each cell of the union, and return how many those are."""
+    cells[0], n_cells = 0, 1
+    for node in union:
+        if node < 0:
+            break
+        stride, a = 1, 0
+        while members[a] >= 0 and members[a] != node:
+            stride, a = stride * sizes[members[a]], a + 1
+        for state in range(1, sizes[node]):
+            part, step = cells[state * n_cells :], np.int32(state * stride * (members[a] >= 0))
+            for i in range(n_cells):
+                part[i] = cells[i] + step
+        n_cells *= sizes[node]
+    return n_cells
+
+
+@kernel
+def tally(
+    codes: np.ndarray,
+    sizes: np.ndarray,
+    values: np.ndarray,
+    members: np.ndarray,
+    ends: np.ndarray,
+    unions: np.ndarray,
+    cuts: np.ndarray,
+    joint: np.ndarray,
+    tables: np.ndarray,
+) -> None:
+    """Add the rows' `values` by cell, those of move m into `tables[ends[m]:ends[m + 1]]`.
+
+    One pass serves all the moves of a union. Its table is `joint`, which starts and ends as zeros.
+    """
+    cells = np.empty(max(_TALLY_ROWS, len(joint)), np.int32)
+    for g in range(len(unions)):
+        alone = cuts[g + 1] == cuts[g] + 1
+        table = tables[ends[cuts[g]] :] if alone else joint
+        for first in range(0, len(values), _TALLY_ROWS):
+            own = values[first : first + _TALLY_ROWS]
+            _locate(codes, sizes, unions[g], first, 1, cells[: len(own)])
+            for i in range(len(own)):
+                lanes.add_item(table, cells[i], own, i)
+        if not alone:
+            n_cells = 0
+            for m in range(cuts[g], cuts[g + 1]):
+                n_cells, table = _project(sizes, unions[g], members[m], cells), tables[ends[m] :]
+                for i in range(n_cells):
+                    lanes.add_item(table, cells[i], joint, i)
+            flat = joint[:n_cells].reshape(-1)
+            for i in range(len(flat)):
+                flat[i] = 0
+
+
+@kernel
+def residuals(
+    posterior: np.ndarray, classes: np.ndarray, weights: np.ndarray, scale: float, out: np.ndarray
+) -> None:
+    """Write each row's one-hot class less p, times its weight and `scale`, as whole numbers.
+
+    In place of class 0 stands a curvature c, rounded down: Var_p(x) >= c |x - mean(x)|^2 for any x.
+    """
+    n_classes = posterior.shape[1]
+    for i in range(len(weights)):
+        weight, least, second = weights[i] * scale, posterior[i, 0], 1.0
+        for k in range(1, 4):
+            out[i, k] = 0
+            if k < n_classes:
+                share = posterior[i, k]
+                out[i, k] = np.int32(np.rint(weight * (np.float64(classes[i] == k) - share)))
+                least, second = min(least, share), min(second, max(least, share))
+        out[i, 0] = np.int32(weight * least * max(1.0, n_classes * second))
+
+
+@helper
+def _rough_sum(
+    shares: np.ndarray, weights: np.ndarray, n_alike: int, table: np.ndarray, cells: np.ndarray
 ) -> float:
-    """The weighted sum of log(p . r) over a block. Its first `n_alike` rows have equal weights."""
-    logs, product = lanes.zeros(), lanes.ones()
-    for i in range(0, len(weights), 16):
-        at = i * n_classes
-        if class_vectors:
-            dot = lanes.dots(shares, i * 16 * class_vectors, class_vectors, table, 0, cells, i)
-        elif span == 16:
-            dot = lanes.load(shares, at)
-            for k in range(1, 4):  # a fixed count, so that the loop is unrolled
-                if k < n_classes:
-                    ratio = lanes.pick(table, 16 * k, cells, i)
-                    dot = lanes.multiply_add(lanes.load(shares, at + 16 * k), ratio, dot)
-        else:
-            dot = lanes.load(shares, at)
-            for k in range(1, n_classes):
-                ratio = lanes.gather(table, span * k, cells, i)
-                dot = lanes.multiply_add(lanes.load(shares, at + 16 * k), ratio, dot)
-        product = lanes.multiply(product, dot)
-        if i & 48 == 48 or i | 63 >= n_alike:  # four rows of equal weight share a logarithm
+    """The weighted sum of log(p . r) over a tile. Its first `n_alike` rows have equal weights."""
+    logs, ones = lanes.filled(np.float32(0)), lanes.filled(np.float32(1))
+    product, unit = ones, lanes.filled(np.float32(1 / _ONE**2))
+    for i in range(0, len(weights), 8):
+        dots = lanes.multiply(lanes.dots(shares, shares.shape[1], table, cells, i), unit)
+        product = lanes.multiply(product, dots)
+        if i & 24 == 24 or i | 31 >= n_alike:  # four rows of equal weight share a logarithm
             logs = lanes.multiply_add(lanes.log(product), lanes.load(weights, i), logs)
-            product = lanes.ones()
+            product = ones
     return lanes.total(logs)
 
 
 @kernel
 def screen(
     codes: np.ndarray,
-    weights: np.ndarray,
-    parents: np.ndarray,
     sizes: np.ndarray,
-    target: int,
-    shares: np.ndarray,
-    class_vectors: int,
-    pool: np.ndarray,
-    moves: np.ndarray,
+    weights: np.ndarray,
+    posterior: np.ndarray,
+    members: np.ndarray,
     offsets: np.ndarray,
-    first_block: int,
-    stop_block: int,
+    ratios: np.ndarray,
+    first: int,
+    shares: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Add each move's weighted sum of log(p . r) over these blocks of rows to `sums`.
-
-    A block of rows stays in cache while all the moves pass over it.
-    """
-    n_classes = sizes[target]
-    members, cells = np.empty(MOST_MEMBERS, np.int64), np.empty(BLOCK, np.int32)
-    for first in range(first_block * BLOCK, stop_block * BLOCK, BLOCK):
-        block, own = (
-            weights[first : first + BLOCK],
-            shares[first * (16 * class_vectors or n_classes) :],
-        )
-        n_alike = 1
-        while n_alike < len(block) and block[n_alike] == block[0]:
-            n_alike += 1
-        for m in range(len(moves)):
-            span = max(_members(parents, sizes, target, moves[m], members), 16)
-            for i in range(len(block) - 16, len(block)):  # these may be padding, with no codes
-                cells[i] = 0
-            _locate(
-                codes,
-                sizes,
-                members,
-                first,
-                max(16 * class_vectors, 1),
-                cells[: codes.shape[1] - first],
-            )
-            table = pool[offsets[m] :]
-            sums[m] += _block_sum(own, block, n_alike, table, cells, n_classes, class_vectors, span)
+    """`weigh` from below: p and r are rounded down to 16 bits. `shares` is a tile of zeros."""
+    width, one = shares.shape[1], lanes.filled(np.float64(_ONE))
+    cells, scaled = np.empty(TILE, np.int32), np.empty(TILE, np.float32)
+    for tile in range(len(sums)):
+        start = first + tile * TILE
+        own, rows, unit = weights[start : start + TILE], posterior[start : start + TILE], 1e-300
+        for weight in own:
+            unit = max(unit, weight)
+        for i in range(len(own)):
+            for k in range(0, rows.shape[1], 8):
+                exact = lanes.load(rows, i * rows.shape[1] + k)
+                lanes.store(shares, i * width + k, lanes.multiply(exact, one))
+        n_rows, n_padded, n_alike = len(own), len(own) + -len(own) % 8, 0
+        for i in range(n_rows):
+            scaled[i] = own[i] / unit
+            n_alike += n_alike == i and own[i] == own[0]
+        for i in range(n_rows, n_padded):
+            scaled[i], cells[i] = 0, 0
+        for m in range(len(members)):
+            _locate(codes, sizes, members[m], start, width, cells[:n_rows])
+            table = ratios[offsets[m] :]
+            sums[tile, m] = unit * _rough_sum(shares, scaled[:n_padded], n_alike, table, cells)
 
 
-@summing_helper
-def _dot(shares: np.ndarray, factors: np.ndarray) -> float:
-    if len(shares) == 2:
-        return shares[0] * factors[0] + shares[1] * factors[1]
-    total = 0.0
-    for k in range(len(shares)):
-        total += shares[k] * factors[k]
-    return total
+@inlined
+def _dot(posterior: np.ndarray, row: int, table: np.ndarray, at: int, width: int) -> float:
+    if width <= 4:
+        total, at = 0.0, np.uint32(at)
+        for k in range(4):  # a fixed count, so that the loop is unrolled
+            if k < width:
+                total += posterior[row, k] * table[at + np.uint32(k)]
+        return total
+    sums = lanes.filled(0.0)
+    for k in range(0, width, 8):
+        shares = lanes.load(posterior, row * width + k)
+        sums = lanes.multiply_add(shares, lanes.load(table, at + k), sums)
+    return lanes.total(sums)
 
 
 @kernel
 def weigh(
     codes: np.ndarray,
     sizes: np.ndarray,
-    members: np.ndarray,
-    ratio: np.ndarray,
-    first: int,
+    weights: np.ndarray,
     posterior: np.ndarray,
-    totals: np.ndarray,
+    members: np.ndarray,
+    offsets: np.ndarray,
+    ratios: np.ndarray,
+    first: int,
+    sums: np.ndarray,
 ) -> None:
-    """Write p . r for the rows from `first` on, in double precision."""
-    n_rows, n_classes = posterior.shape
-    cells = np.empty(BLOCK, np.int32)
-    for start in range(0, n_rows, BLOCK):
-        _locate(codes, sizes, members, first + start, n_classes, cells[: n_rows - start])
-        for i in range(min(BLOCK, n_rows - start)):
-            totals[start + i] = _dot(posterior[start + i], ratio[cells[i] :])
+    """Write the weighted sum of log(p . r) by tile and move, for the rows from `first` on."""
+    width, cells = posterior.shape[1], np.empty(TILE, np.int32)
+    for tile in range(len(sums)):
+        start = first + tile * TILE
+        own, rows = weights[start : start + TILE], posterior[start : start + TILE]
+        for m in range(len(members)):
+            _locate(codes, sizes, members[m], start, width, cells[: len(own)])
+            table = ratios[offsets[m] :].reshape(-1)
+            total, product, weight = 0.0, 1.0, own[0]
+            for i in range(len(own)):
+                if i & 31 == 0 or own[i] != weight:  # rows of equal weight share a logarithm
+                    total, product, weight = total + weight * math.log(product), 1.0, own[i]
+                product *= _dot(rows, i, table, cells[i], width)
+            sums[tile, m] = total + weight * math.log(product)
 
 
 @kernel
 def advance(
     codes: np.ndarray,
     sizes: np.ndarray,
+    posterior: np.ndarray,
     members: np.ndarray,
     ratio: np.ndarray,
     first: int,
-    posterior: np.ndarray,
-    class_vectors: int,
-    shares: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """Replace p by p r / (p . r) in the rows from `first` on, and in the single-precision copy."""
-    n_rows, n_classes = posterior.shape
-    cells = np.empty(BLOCK, np.int32)
-    for start in range(0, n_rows, BLOCK):
-        _locate(codes, sizes, members, first + start, n_classes, cells[: n_rows - start])
-        for i in range(min(BLOCK, n_rows - start)):
-            own, factors = posterior[start + i], ratio[cells[i] :]
-            scale = 1 / _dot(own, factors)
-            for k in range(n_classes):
-                own[k] = max(own[k] * factors[k] * scale, 1e-290)
-            group, lane = (first + start + i) >> 4, (first + start + i) & 15
-            for slab in range(class_vectors):
-                part, copy = (
-                    own[16 * slab : 16 * slab + 16],
-                    shares[(group * class_vectors + slab) * 256 + 16 * lane :],
-                )
-                for k in range(len(part)):
-                    copy[k] = max(part[k], _NEGLIGIBLE)
-            if not class_vectors:
-                copy = shares[group * 16 * n_classes + lane :]
-                for k in range(n_classes):
-                    copy[16 * k] = max(own[k], _NEGLIGIBLE)
+    """Write p r / (p . r) for the rows from `first` on."""
+    width, table, cells = posterior.shape[1], ratio.reshape(-1), np.empty(TILE, np.int32)
+    floor, scales = lanes.filled(_LEAST_SHARE), np.empty(TILE)
+    for start in range(0, len(out), TILE):
+        new, rows = out[start : start + TILE], posterior[first + start :]
+        _locate(codes, sizes, members, first + start, width, cells[: len(new)])
+        for i in range(len(new)):
+            scales[i] = 1 / _dot(rows, i, table, cells[i], width)
+        for i in range(len(new)):
+            at = np.uint32(cells[i])
+            if width <= 4:
+                for k in range(4):
+                    if k < width:
+                        share = rows[i, k] * table[at + np.uint32(k)] * scales[i]
+                        new[i, k] = max(share, _LEAST_SHARE)
+                continue
+            for k in range(0, width, 8):
+                shares = lanes.multiply(lanes.load(rows, i * width + k), lanes.load(table, at + k))
+                shares = lanes.multiply(shares, lanes.filled(scales[i]))
+                lanes.store(new, i * width + k, lanes.maximum(shares, floor))

@@ -1,7 +1,7 @@
-"""Sixteen single-precision numbers at a time, for loops that numba would leave scalar.
+"""Eight numbers at a time, for loops that numba would leave scalar.
 
 The operations are LLVM vector code, which LLVM fits to the machine's vector units.
-Arrays are flat and contiguous, and nothing checks their bounds.
+Arrays are contiguous, offsets count their numbers, and nothing checks their bounds.
 """
 
 from collections.abc import Callable
@@ -11,11 +11,10 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
 from numba.extending import intrinsic as _intrinsic
 from numba.extending import models, register_model
 
-WIDTH = 16
+WIDTH = 8
 _INT = ir.IntType(32)
 _FLOATS, _INTS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(_INT, WIDTH)
 _FUSE = ("contract",)
@@ -23,18 +22,17 @@ _FUSE = ("contract",)
 intrinsic: Any = _intrinsic  # callers pass no typing context, which its annotations do not know
 
 
-class _LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="bnlearn_clr.Lanes")
+class _Lanes(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(name=f"bnlearn_clr.Lanes({dtype})")
 
 
-@register_model(_LanesType)
+@register_model(_Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _FLOATS)
-
-
-_LANES = _LanesType()
+        number = manager.lookup(kind.dtype).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(number, WIDTH))
 
 
 def _emitting(result: Any, kinds: tuple, emit: Callable[..., Any]) -> tuple:
@@ -48,14 +46,24 @@ def _emitting(result: Any, kinds: tuple, emit: Callable[..., Any]) -> tuple:
             else value
             for kind, value in zip(kinds, values, strict=True)
         ]
-        return emit(builder, *values)
+        found = emit(builder, *values)
+        return context.get_dummy_value() if found is None else found
 
     return result(*kinds), generate
 
 
-def _vector_at(builder: Any, pointer: Any, offset: Any, kind: Any = _FLOATS) -> Any:
+def _vector_at(builder: Any, pointer: Any, offset: Any, width: int = WIDTH) -> Any:
+    kind = ir.VectorType(pointer.type.pointee, width)
     address = builder.bitcast(builder.gep(pointer, [offset]), kind.as_pointer())
-    return builder.load(address, align=4, typ=kind)
+    return builder.load(address, align=2, typ=kind)
+
+
+def _store(builder: Any, pointer: Any, offset: Any, vector: Any) -> None:
+    if (kind := ir.VectorType(pointer.type.pointee, vector.type.count)) != vector.type:
+        whole = ir.VectorType(_INT, vector.type.count)
+        vector = builder.trunc(builder.fptosi(vector, whole), kind)
+    address = builder.bitcast(builder.gep(pointer, [offset]), kind.as_pointer())
+    builder.store(vector, address, align=2)
 
 
 def _fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
@@ -67,118 +75,102 @@ def _all(value: float, kind: Any = _FLOATS) -> Any:
 
 
 @intrinsic
-def zeros(typing: Any) -> tuple:
-    return _emitting(_LANES, (), lambda builder: _all(0.0))
+def filled(typing: Any, number: Any) -> tuple:
+    def emit(builder: Any, value: Any) -> Any:
+        first = builder.insert_element(ir.VectorType(value.type, WIDTH)(None), value, _INT(0))
+        return builder.shuffle_vector(first, first, _all(0, _INTS))
 
-
-@intrinsic
-def ones(typing: Any) -> tuple:
-    return _emitting(_LANES, (), lambda builder: _all(1.0))
+    return _emitting(_Lanes(number), (number,), emit)
 
 
 @intrinsic
 def load(typing: Any, array: Any, offset: Any) -> tuple:
-    return _emitting(_LANES, (array, offset), _vector_at)
+    return _emitting(_Lanes(array.dtype), (array, offset), _vector_at)
+
+
+@intrinsic
+def store(typing: Any, array: Any, offset: Any, lanes: Any) -> tuple:
+    """They are rounded towards zero, if the array holds 16-bit whole numbers."""
+    return _emitting(types.none, (array, offset, lanes), _store)
 
 
 @intrinsic
 def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> tuple:
-    return _emitting(_LANES, (a, b, c), _fma)
+    return _emitting(a, (a, b, c), _fma)
 
 
 @intrinsic
 def multiply(typing: Any, a: Any, b: Any) -> tuple:
-    return _emitting(_LANES, (a, b), lambda builder, a, b: builder.fmul(a, b))
+    return _emitting(a, (a, b), lambda builder, a, b: builder.fmul(a, b))
+
+
+@intrinsic
+def maximum(typing: Any, a: Any, b: Any) -> tuple:
+    return _emitting(
+        a, (a, b), lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b)
+    )
 
 
 @intrinsic
 def total(typing: Any, lanes: Any) -> tuple:
     def emit(builder: Any, vector: Any) -> Any:
-        for half in (8, 4, 2, 1):
+        for half in (4, 2, 1):
             swap = _INTS([place ^ half for place in range(WIDTH)])
             vector = builder.fadd(vector, builder.shuffle_vector(vector, vector, swap))
         return builder.extract_element(vector, _INT(0))
 
-    return _emitting(types.float32, (lanes,), emit)
-
-
-def _gather(builder: Any, table: Any, start: Any, cells: Any, row: Any) -> Any:
-    table, cells, vector = builder.gep(table, [start]), builder.gep(cells, [row]), _all(0.0)
-    for place in map(_INT, range(WIDTH)):
-        value = builder.load(builder.gep(table, [builder.load(builder.gep(cells, [place]))]))
-        vector = builder.insert_element(vector, value, place)
-    return vector
+    return _emitting(lanes.dtype, (lanes,), emit)
 
 
 @intrinsic
-def gather(typing: Any, table: Any, start: Any, cells: Any, row: Any) -> tuple:
-    """`table[start + cells[row + lane]]`."""
-    return _emitting(_LANES, (table, start, cells, row), _gather)
+def add_item(typing: Any, table: Any, at: Any, values: Any, index: Any) -> tuple:
+    """`table[at] += values[index]`, for floats, or for rows of four whole numbers."""
+    width = 4 if values.ndim == 2 else 1
 
+    def emit(builder: Any, table: Any, at: Any, values: Any, index: Any) -> None:
+        at, index = (builder.mul(own, own.type(width)) for own in (at, index))
+        terms = _vector_at(builder, table, at, width), _vector_at(builder, values, index, width)
+        _store(builder, table, at, builder.add(*terms) if width > 1 else builder.fadd(*terms))
 
-def _permute(builder: Any, table: Any, start: Any, cells: Any, row: Any) -> Any:
-    floats, ints = ir.VectorType(ir.FloatType(), 8), ir.VectorType(_INT, 8)
-    signature = ir.FunctionType(floats, [floats, ints])
-    permute = cgutils.get_or_insert_function(builder.module, signature, "llvm.x86.avx2.permps")
-    table, cells, halves = builder.gep(table, [start]), builder.gep(cells, [row]), []
-    low, high = (_vector_at(builder, table, _INT(first), floats) for first in (0, 8))
-    for first in (0, 8):
-        index = _vector_at(builder, cells, _INT(first), ints)
-        options = (builder.call(permute, [part, index]) for part in (high, low))
-        halves.append(builder.select(builder.icmp_signed(">", index, ints([7] * 8)), *options))
-    return builder.shuffle_vector(*halves, _INTS(list(range(WIDTH))))
+    return _emitting(types.none, (table, at, values, index), emit)
 
 
 @intrinsic
-def pick(typing: Any, table: Any, start: Any, cells: Any, row: Any) -> tuple:
-    """`gather` for cells below 16. With AVX2 it permutes registers, and loads no single number."""
-    features = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
-    return _emitting(
-        _LANES, (table, start, cells, row), _permute if "+avx2" in features else _gather
-    )
+def dots(typing: Any, rows: Any, width: Any, table: Any, cells: Any, first: Any) -> tuple:
+    """The dot products of `rows[i]` and `table[cells[i]:]`, for eight i from `first` on.
 
-
-@intrinsic
-def dots(
-    typing: Any, slabs: Any, first: Any, depth: Any, table: Any, start: Any, cells: Any, row: Any
-) -> tuple:
-    """Sixteen rows' dot products with `table[start + cells[row + lane]:]`, each `depth` vectors.
-
-    `slabs[first:]` holds the rows as (depth, lane, 16).
+    Both hold 16-bit whole numbers, `width` to a row, which is a multiple of 16.
     """
 
-    def emit(
-        builder: Any,
-        slabs: Any,
-        first: Any,
-        depth: Any,
-        table: Any,
-        start: Any,
-        cells: Any,
-        row: Any,
-    ) -> Any:
-        slabs, table = builder.gep(slabs, [first]), builder.gep(table, [start])
-        cells = builder.gep(cells, [row])
-        sums = [cgutils.alloca_once_value(builder, _all(0.0)) for _ in range(WIDTH)]
-        with cgutils.for_range(builder, depth) as loop:
-            slab = builder.gep(slabs, [builder.mul(loop.index, depth.type(WIDTH * WIDTH))])
-            part = builder.gep(table, [builder.mul(loop.index, depth.type(WIDTH))])
+    def emit(builder: Any, rows: Any, width: Any, table: Any, cells: Any, first: Any) -> Any:
+        rows, cells = builder.gep(rows, [builder.mul(first, width)]), builder.gep(cells, [first])
+        sums = [cgutils.alloca_once_value(builder, _all(0, _INTS)) for _ in range(WIDTH)]
+        with cgutils.for_range_slice(builder, width.type(0), width, width.type(16)) as (k, _):
+            left, right = builder.gep(rows, [k]), builder.gep(table, [k])
             for lane, own in enumerate(sums):
-                factors = _vector_at(builder, part, builder.load(builder.gep(cells, [_INT(lane)])))
-                shares = _vector_at(builder, slab, _INT(lane * WIDTH))
-                builder.store(_fma(builder, shares, factors, builder.load(own)), own)
-        return _sum_each(builder, [builder.load(own) for own in sums])
+                cell = builder.load(builder.gep(cells, [_INT(lane)]))
+                shares = _vector_at(builder, left, builder.mul(width, width.type(lane)), 16)
+                pairs = _pair_sums(builder, shares, _vector_at(builder, right, cell, 16))
+                builder.store(builder.add(pairs, builder.load(own)), own)
+        return builder.sitofp(_sum_each(builder, [builder.load(own) for own in sums]), _FLOATS)
 
-    return _emitting(_LANES, (slabs, first, depth, table, start, cells, row), emit)
+    return _emitting(_Lanes(types.float32), (rows, width, table, cells, first), emit)
+
+
+def _pair_sums(builder: Any, a: Any, b: Any) -> Any:
+    """Sixteen products, added two by two. On x86 this is a single instruction."""
+    products = builder.mul(*(builder.sext(own, ir.VectorType(_INT, 16)) for own in (a, b)))
+    halves = (_INTS(list(range(first, 16, 2))) for first in (0, 1))
+    return builder.add(*(builder.shuffle_vector(products, products, own) for own in halves))
 
 
 def _sum_each(builder: Any, vectors: list) -> Any:
     """Lane i of the result is the sum of vector i. Each round folds two vectors into one."""
-    for half in (8, 4, 2, 1):
+    for half in (4, 2, 1):
         kept = _INTS([p + WIDTH if p & half else p for p in range(WIDTH)])
         moved = _INTS([(p ^ half) + WIDTH if p & half else p ^ half for p in range(WIDTH)])
         vectors = [
-            builder.fadd(builder.shuffle_vector(a, b, kept), builder.shuffle_vector(a, b, moved))
+            builder.add(builder.shuffle_vector(a, b, kept), builder.shuffle_vector(a, b, moved))
             for a, b in zip(vectors[:half], vectors[half:], strict=True)
         ]
     return vectors[0]
@@ -186,7 +178,7 @@ def _sum_each(builder: Any, vectors: list) -> Any:
 
 @intrinsic
 def log(typing: Any, lanes: Any) -> tuple:
-    """The logarithm of positive, normal numbers, to within 2e-7 plus the result's rounding."""
+    """The logarithm of positive, normal, single-precision numbers, within 2e-7 plus rounding."""
 
     def emit(builder: Any, vector: Any) -> Any:
         # Split x into 2^e (1 + f), with 1 + f between the square roots of 1/2 and 2.
@@ -203,4 +195,4 @@ def log(typing: Any, lanes: Any) -> tuple:
         whole = builder.fmul(builder.sitofp(exponent, _FLOATS), _all(float(np.float32(np.log(2)))))
         return _fma(builder, value, f, whole)
 
-    return _emitting(_LANES, (lanes,), emit)
+    return _emitting(lanes, (lanes,), emit)

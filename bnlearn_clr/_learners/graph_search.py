@@ -1,13 +1,14 @@
 """Finding a classifier's graph: where the climber starts, and which moves it may take."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from bnlearn_clr._base.messages import SignError
 from bnlearn_clr._base.running import Runner
+from bnlearn_clr._data.sharded import in_blocks
 from bnlearn_clr._graph import ADD, Graph
 from bnlearn_clr._hill_climber import dependence
 from bnlearn_clr._hill_climber.climb import Step, climb
@@ -71,8 +72,10 @@ class GraphSearch:
         sizes, criterion = problem.data.sizes, self.criterion
         if self.coarse:
             problem = problem.on(problem.data.coarsened())
-        if self.reads_rows and (criterion is None or criterion.may_merge(problem.data)):
-            problem = Problem(problem.factory.merged(), problem.knowledge)
+        if self.reads_rows:
+            rows = criterion.rows(problem.data) if criterion else in_blocks(problem.data).merged()
+            # They have the same counts, so the final tables can reuse the search's fits.
+            problem = replace(problem, factory=replace(problem.factory, data=rows))
         rules = self._rules(problem, sizes, runner)
         graph = self._first_graph(problem, rules, runner)
         if criterion is None:

@@ -1,21 +1,26 @@
 """Complete rows, for the searches and tuned tables that cannot sum blanks out."""
 
+import zlib
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy.special import softmax
 
 from bnlearn_clr._base.running import Runner
+from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._cpd_factory.family import NodeSpec
-from bnlearn_clr._data.data import Data
-from bnlearn_clr._graph import Arc, Graph
+from bnlearn_clr._data.data import Data, Dataset
+from bnlearn_clr._data.sharded import ShardedData
+from bnlearn_clr._graph import Arc, Graph, Parents
 from bnlearn_clr._hill_climber import dependence
-from bnlearn_clr._inference.engine import draw
+from bnlearn_clr._inference.engine import Engine, draw
 from bnlearn_clr._learners.learner import Problem
 from bnlearn_clr._learners.tables import fit_tables
 
 _TOLERANCE = 1e-3  # of EM, in nats per row; one random draw hides anything finer
+_MOST_DRAWN_ROWS = 100_000
 
 
 def completed(problem: Problem, runner: Runner) -> Problem:
@@ -23,18 +28,50 @@ def completed(problem: Problem, runner: Runner) -> Problem:
     data, target = problem.data, problem.target
     if data.complete:
         return problem
+    if isinstance(data, ShardedData):  # its equal rows have been joined
+        data = in_light_rows(data)
     naive, every_arc = dependence.naive_arcs(data, target), np.ones((len(data.sizes),) * 2, bool)
     tree = dependence.tree_arcs(drawn(data, naive, runner), target, every_arc, (), runner)
     return problem.on(drawn(data, naive + tree, runner))
 
 
-def drawn(data: Data, arcs: list[Arc], runner: Runner) -> Data:
+def drawn(data: Dataset, arcs: list[Arc], runner: Runner) -> Dataset:
     """Fill each row's blanks with one draw from their joint posterior under these arcs."""
-    n_nodes, codes = len(data.sizes), data.codes.copy()
+    n_nodes = len(data.sizes)
     factory, graph = Factory(data, [NodeSpec()] * n_nodes), Graph.from_arcs(n_nodes, arcs)
-    engine = fit_tables(factory, graph, runner, _TOLERANCE)._engine
+    cpds = [node.cpd for node in fit_tables(factory, graph, runner, _TOLERANCE)._nodes]
+    if isinstance(data, Data):
+        return _filled(data, graph.parents, cpds, runner.rng)
+    seed = int(runner.rng.integers(2**63))
+
+    def fill(block: Data) -> Data:
+        # Its own rows seed each block, so one that is lost gets the same draws again.
+        rng = np.random.default_rng([seed, zlib.crc32(block.codes.tobytes())])
+        return _filled(block, graph.parents, cpds, rng)
+
+    return ShardedData(data.variables, data.blocks.map(fill))
+
+
+def _filled(
+    block: Data, parents: Sequence[Parents], cpds: Sequence[CPD], rng: np.random.Generator
+) -> Data:
+    engine, codes = Engine(parents, cpds), block.codes.copy()
     for node in np.flatnonzero((codes < 0).any(axis=1)).tolist():
         rows = np.flatnonzero(codes[node] < 0)
         scores = engine.log_scores(codes.take(rows, axis=1), node)
-        codes[node, rows] = draw(softmax(scores, axis=1), runner.rng)
-    return replace(data, codes=codes)
+        codes[node, rows] = draw(softmax(scores, axis=1), rng)
+    return replace(block, codes=codes)
+
+
+def in_light_rows(data: Dataset) -> Dataset:
+    """Split heavy rows that have blanks, or one draw would speak for all their weight."""
+    if isinstance(data, Data):
+        return _split(data, max(1.0, data.total / _MOST_DRAWN_ROWS))
+    unit = max(1.0, data.total / data.n_rows)
+    return ShardedData(data.variables, data.blocks.map(_split, unit))
+
+
+def _split(block: Data, unit: float) -> Data:
+    copies = np.where((block.codes < 0).any(axis=0), np.ceil(block.weights / unit), 1).astype(int)
+    rows = np.repeat(np.arange(block.n_rows), copies)
+    return replace(block.take(rows), weights=block.weights[rows] / copies[rows])

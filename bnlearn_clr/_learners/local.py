@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from bnlearn_clr._base.running import Runner
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._cpd_factory.specs import node_specs
-from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.data import Dataset
 from bnlearn_clr._knowledge.knowledge import Knowledge
 from bnlearn_clr._learners.bins import mdl_bins
 from bnlearn_clr._learners.graph_search import GraphSearch
@@ -40,7 +40,7 @@ class LocalLearner:
         self.search.check(problem)
         return problem
 
-    def pose(self, data: Data, knowledge: Knowledge) -> Problem:
+    def pose(self, data: Dataset, knowledge: Knowledge) -> Problem:
         name = str(knowledge.names.target)
         target, columns = data.numbers[name], set(knowledge.names.columns)
         specs = node_specs(data, knowledge, self.models, self.prior, {name: columns})
@@ -62,7 +62,7 @@ class LocalLearner:
         network = with_class_prior(network, problem, self.prior)
         return Fit(network, trace, uncertainty=problem.uncertainty)
 
-    def _may_give_children(self, data: Data, knowledge: Knowledge) -> bool:
+    def _may_give_children(self, data: Dataset, knowledge: Knowledge) -> bool:
         name = knowledge.names.target
         if self.search.criterion is None and not isinstance(self.search.start, str):
             return any(parent == name for parent, _ in self.search.given_arcs(knowledge))

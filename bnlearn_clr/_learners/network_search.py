@@ -11,7 +11,7 @@ from bnlearn_clr._base.limits import MAX_SEARCH_CELLS
 from bnlearn_clr._base.messages import InputError
 from bnlearn_clr._base.running import OutOfTime, Runner
 from bnlearn_clr._cpd_factory.factory import Factory
-from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.sharded import in_blocks
 from bnlearn_clr._graph import Graph, Parents
 from bnlearn_clr._hill_climber import dependence
 from bnlearn_clr._hill_climber.climb import climb
@@ -21,10 +21,9 @@ from bnlearn_clr._hill_climber.scores.criterion import Decomposable
 from bnlearn_clr._hill_climber.scores.families import Families, FamilyScore
 from bnlearn_clr._knowledge.names import NamedArc
 from bnlearn_clr._learners import graph_checks
-from bnlearn_clr._learners.imputation import drawn
+from bnlearn_clr._learners.imputation import drawn, in_light_rows
 
 _BLANK_ROUNDS = 4
-_MOST_DRAWN_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,8 @@ class NetworkSearch:
 
     def _best(self, factory: Factory, graph: Graph, rules: Rules, runner: Runner) -> Graph:
         """Climb, and then reorder and climb again until that gains nothing."""
-        families = Families(self.criterion, factory.merged(), rules, runner)
+        merged = replace(factory, data=in_blocks(factory.data).merged())
+        families = Families(self.criterion, merged, rules, runner)
 
         def climbed(graph: Graph) -> Graph:
             score = FamilyScore(families, graph)
@@ -76,7 +76,7 @@ class NetworkSearch:
 
         The first draws come from a tree, each of whose arcs needs only the rows that show its ends.
         """
-        data, n_nodes = _in_light_rows(factory.data), len(first.parents)
+        data, n_nodes = in_light_rows(factory.data), len(first.parents)
         anywhere = np.ones((n_nodes, n_nodes), bool)
         arcs = dependence.tree_arcs(data, None, anywhere, (), runner)
         found: list[Graph] = []
@@ -126,11 +126,3 @@ class NetworkSearch:
             most_cells=np.array([factory.model(v).most_cells for v in range(n_nodes)], float),
             perfect=self.perfect,
         )
-
-
-def _in_light_rows(data: Data) -> Data:
-    """Split heavy rows that have blanks, or one draw would speak for all their weight."""
-    unit = max(1.0, data.weights.sum() / _MOST_DRAWN_ROWS)
-    copies = np.where((data.codes < 0).any(axis=0), np.ceil(data.weights / unit), 1).astype(int)
-    rows = np.repeat(np.arange(data.n_rows), copies)
-    return replace(data.take(rows), weights=data.weights[rows] / copies[rows])

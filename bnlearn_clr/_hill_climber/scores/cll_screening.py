@@ -1,178 +1,144 @@
-"""The fast path of the CLL score: moves among frequency tables, screened in single precision."""
+"""The fast path of the CLL score: moves among frequency tables, and bounds on their gains."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from bnlearn_clr._base.running import Runner
-from bnlearn_clr._data.data import Data
-from bnlearn_clr._graph import REVERSE, Graph, Move
-from bnlearn_clr._kernels import cll as kernels
+from bnlearn_clr._base.shards import LocalShards, Shards
+from bnlearn_clr._data.data import Dataset
+from bnlearn_clr._graph import REVERSE, Graph
+from bnlearn_clr._hill_climber.blocks import within_block
+from bnlearn_clr._hill_climber.scores import cll_passes as passes
+from bnlearn_clr._hill_climber.scores.cll_passes import Tables
+from bnlearn_clr._kernels import ratios as kernels
+from bnlearn_clr._kernels.cll import LARGEST_LOG_RATIO
 
-_POOL_ENTRIES = 2**26
+_POOL_ENTRIES = 2**25
+_PASS_ENTRIES = 2**21  # a pass sends or returns about so many numbers at most
 _MOST_ENTRIES = 2**22
 """A larger ratio table is left to the general path."""
+_FEW_CLASSES = 4
 
 
-@dataclass(frozen=True)
-class Exact:
-    """A move's gain in double precision, and what is needed to take the move."""
+class Batch(NamedTuple):
+    """Moves whose ratios are in the pool together. A span is a ratio's largest absolute log."""
 
-    gain: float
-    members: np.ndarray
-    ratio: np.ndarray
+    places: np.ndarray
+    ratios: Tables
+    numerators: np.ndarray
+    spans: np.ndarray
+
+
+def padded_width(n_classes: int) -> int:
+    return n_classes if n_classes <= _FEW_CLASSES else n_classes + -n_classes % 8
 
 
 class Screening:
-    """Keeps each move's ratio table in a pool, until its families change or the pool is full.
+    """Keeps each move's ratio table in a pool, until its families change or the pool is full."""
 
-    `posterior` is (rows, classes), and is updated in place.
-    """
-
-    def __init__(
-        self, data: Data, target: int, prior: float, posterior: np.ndarray, runner: Runner
-    ) -> None:
-        self.data, self.prior, self.posterior, self.runner = data, prior, posterior, runner
-        self.target = target
-        self.n_classes = int(data.sizes[target])
-        self.class_vectors = (
-            -(-self.n_classes // 16) if self.n_classes > kernels.MOST_CLASSES_ALONG_ROWS else 0
+    def __init__(self, data: Dataset, target: int, prior: float, runner: Runner) -> None:
+        self.data, self.target, self.prior, self._runner = data, target, prior, runner
+        self._blocks, self._inner = data.blocks, within_block(data, runner)
+        self._here = isinstance(self._blocks, LocalShards)
+        self._n_classes = int(data.sizes[target])
+        width = padded_width(self._n_classes)
+        few = self._n_classes <= _FEW_CLASSES
+        self._width = max(width, _FEW_CLASSES)
+        n_cells, self._used = _POOL_ENTRIES // self._width, 0
+        self._ratios = passes.aligned(n_cells, width, np.float64)
+        self._rough = passes.aligned(
+            n_cells, *((4, np.float32) if few else (width + -width % 16, np.int16))
         )
-        padding = -data.n_rows % 16
-        self._unit = data.weights.mean()
-        self._weights = np.append(data.weights / self._unit, np.zeros(padding)).astype(np.float32)
-        self._shares = _aligned(len(self._weights) * (16 * self.class_vectors or self.n_classes))
-        self._shares[:] = 1
-        self._logs = np.empty(data.n_rows)
-        self._pool, self._used = _aligned(_POOL_ENTRIES), 0
         shape = (2, len(data.sizes), len(data.sizes))  # (reverses, u, v)
-        self._offsets, self._results = np.full(shape, -1), np.zeros((*shape, 2))
-        self.reload()
-
-    def reload(self) -> None:
-        """Copy the posterior into single precision."""
-        self.take(Exact(0.0, np.array([-1]), np.ones(self.n_classes)))
+        self._offsets, self._results = np.full(shape, -1), np.zeros((np.prod(shape), 2))
 
     def forget(self, child: int) -> None:
         self._offsets[:, :, child] = self._offsets[1, child] = -1
 
-    def screen(self, graph: Graph, moves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return approximate gains, and bounds on their errors; NaN for moves left unscreened."""
-        rows = _rows(moves)
-        cells = self._measure(graph, rows)[0]
-        entries = (
-            cells * 16 * self.class_vectors
-            if self.class_vectors
-            else np.maximum(cells, 16) * self.n_classes
-        )
-        entries += -entries % 16
-        gains, errors = np.where(cells > 0, np.nan, 0.0), np.zeros(len(moves))
-        pending = np.flatnonzero((cells > 0) & (entries <= _MOST_ENTRIES))
+    def batches(self, graph: Graph, moves: np.ndarray) -> Iterator[Batch]:
+        """Each holds until the next is asked for. A move with too large a ratio is in none."""
+        members, n_cells = kernels.measure(graph.padded, self.data.sizes, self.target, moves)
+        (kind, u, v), n_nodes, offsets = moves.T, len(graph.parents), self._offsets.ravel()
+        keys = ((kind == REVERSE) * n_nodes + u) * n_nodes + v
+        # Moves with one child share members, so a pass over the rows serves several in a row.
+        order = np.where(u == self.target, -1, v).argsort(kind="stable")
+        pending = order[((n_cells > 0) & (n_cells <= _MOST_ENTRIES // self._width))[order]]
         while pending.size:
-            ready = self._fill(graph, rows[pending], cells[pending], entries[pending])
-            batch, pending = pending[ready], pending[~ready]
-            numerators, spans = self._results[_keys(rows[batch])].T
-            safe = spans <= kernels.LARGEST_LOG_RATIO
-            batch = batch[safe]
-            gains[batch] = numerators[safe] - self._denominators(graph, rows[batch])
-            per_row = 2e-6 + 1e-7 * self.n_classes + 1e-6 * spans[safe]
-            errors[batch] = per_row * self._unit * self.data.n_rows
-            if pending.size:
-                self._offsets[:], self._used = -1, 0
-        return gains, errors
+            ends = n_cells[pending].cumsum()
+            n_taken = max(ends.searchsorted(_PASS_ENTRIES // self._width, "right"), 1)
+            places, pending = pending[:n_taken], pending[n_taken:]
+            new = places[offsets[keys[places]] < 0]
+            if new.size:
+                if self._used + n_cells[new].sum() > len(self._ratios):
+                    offsets[:], self._used, new = -1, 0, places
+                self._fill(graph, moves[new], members[new], n_cells[new], keys[new])
+            places = places[self._results[keys[places], 1] <= LARGEST_LOG_RATIO]
+            if places.size:
+                own = keys[places]
+                ratios = Tables(members[places], n_cells[places], offsets[own], self._ratios)
+                yield Batch(places, ratios, *self._results[own].T)
 
-    def exact(self, graph: Graph, move: Move) -> Exact:
-        data, rows = self.data, _rows(np.array([move]))
-        cells, members = self._measure(graph, rows)
-        work, result = np.empty((4, cells[0] * self.n_classes)), np.empty((1, 2))
-        self._prepare(graph, rows, work, np.array([-1]), result)
-        logs = self._logs
+    def bounds(self, posteriors: Shards[np.ndarray], batch: Batch) -> np.ndarray:
+        """No move gains more than this."""
+        if self._n_classes <= _FEW_CLASSES:
+            return self._quadratic_bounds(posteriors, batch)
+        found = self._denominators(posteriors, batch.ratios._replace(values=self._rough))
+        errors = (2e-6 + 3e-6 * batch.spans) * self.data.total
+        return batch.numerators - found + errors
 
-        def weigh(at: slice) -> None:
-            kernels.weigh(
-                data.codes, data.sizes, members, work[1], at.start, self.posterior[at], logs[at]
-            )
-            np.log(logs[at], out=logs[at])
+    def gains(self, posteriors: Shards[np.ndarray], batch: Batch, moves: np.ndarray) -> np.ndarray:
+        """Those of some moves of the batch, in double precision."""
+        return batch.numerators[moves] - self._denominators(posteriors, batch.ratios.take(moves))
 
-        self.runner.share(weigh, data.n_rows, self.n_classes)
-        return Exact(result[0, 0] - data.weights @ logs, members, work[1])
+    def advanced(self, posteriors: Shards[np.ndarray], ratio: Tables) -> Shards[np.ndarray]:
+        """After the one move whose table is packed here."""
+        given = ratio.members[0], ratio.values, self._here, self._inner
+        return self._blocks.map(passes.advanced, posteriors, *given)
 
-    def take(self, move: Exact) -> None:
-        data = self.data
-        self.runner.share(
-            lambda at: kernels.advance(
-                data.codes, data.sizes, move.members, move.ratio, at.start, self.posterior[at],
-                self.class_vectors, self._shares,
-            ),
-            data.n_rows,
-            self.n_classes,
-        )  # fmt: skip
+    def _quadratic_bounds(self, posteriors: Shards[np.ndarray], batch: Batch) -> np.ndarray:
+        """With x = log r, a row gains at most (one-hot - p) . x - Var_p(x) / (2 + max x - min x).
 
-    def _measure(self, graph: Graph, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        members = np.empty(kernels.MOST_MEMBERS, np.int64)
-        return kernels.measure(graph.padded, self.data.sizes, self.target, rows, members), members
+        That needs only the sums of the residuals, and of a least curvature, in each cell.
+        """
+        members, n_cells, offsets, _ = batch.ratios
+        sums, rounding = self._blocks.sum(
+            passes.residuals, posteriors, self.target, members, _ends(n_cells), self._inner
+        )
+        errors = ((self._n_classes - 1) * rounding + 1e-6 * self.data.total) * batch.spans
+        return kernels.slope_sums(sums, self._rough, n_cells, offsets) + errors
+
+    def _denominators(self, posteriors: Shards[np.ndarray], ratios: Tables) -> np.ndarray:
+        self._runner.check()
+        sent = ratios if self._here else ratios.packed()
+        return self._blocks.sum(passes.denominators, posteriors, sent, self._inner)
 
     def _fill(
-        self, graph: Graph, rows: np.ndarray, cells: np.ndarray, entries: np.ndarray
-    ) -> np.ndarray:
-        """Put as many missing ratios in the pool as fit, and say which moves are now there."""
-        missing = np.flatnonzero(self._offsets[_keys(rows)] < 0)
-        ends = self._used + np.cumsum(entries[missing])
-        missing, ends = missing[ends <= _POOL_ENTRIES], ends[ends <= _POOL_ENTRIES]
-        if missing.size:
-            new, offsets, results = rows[missing], ends - entries[missing], np.empty((len(ends), 2))
-            size = int(cells[missing].max()) * self.n_classes
-
-            def prepare(at: slice) -> None:
-                self.runner.check()
-                self._prepare(graph, new[at], np.empty((4, size)), offsets[at], results[at])
-
-            self.runner.share(prepare, len(new), 4 * (self.data.n_rows + 4 * size))
-            self._offsets[_keys(new)], self._results[_keys(new)] = offsets, results
-            self._used = int(ends[-1])
-        return self._offsets[_keys(rows)] >= 0
-
-    def _prepare(
-        self, graph: Graph, rows: np.ndarray, work: np.ndarray, offsets: np.ndarray, out: np.ndarray
+        self,
+        graph: Graph,
+        moves: np.ndarray,
+        members: np.ndarray,
+        n_cells: np.ndarray,
+        keys: np.ndarray,
     ) -> None:
-        data = self.data
-        kernels.prepare(
-            data.codes, data.weights, graph.padded, data.sizes, self.target, self.prior, rows, work,
-            self.class_vectors, self._pool, offsets, out,
-        )  # fmt: skip
-
-    def _denominators(self, graph: Graph, rows: np.ndarray) -> np.ndarray:
-        data, offsets, parents = self.data, self._offsets[_keys(rows)], graph.padded
-
-        def screen(blocks: slice) -> np.ndarray:
-            self.runner.check()
-            sums = np.zeros(len(rows))
-            kernels.screen(
-                data.codes, self._weights, parents, data.sizes, self.target, self._shares,
-                self.class_vectors, self._pool, rows, offsets, blocks.start, blocks.stop, sums,
-            )  # fmt: skip
-            return sums
-
-        n_blocks, work = (
-            -(-data.n_rows // kernels.BLOCK),
-            kernels.BLOCK * (1 + 2 * self.class_vectors),
+        self._runner.check()
+        ends, results = _ends(n_cells), np.empty((len(moves), 2))
+        counts = self._blocks.sum(passes.counts, self.target, members, ends, self._inner)
+        given = graph.padded, self.data.sizes, self.target, self.prior
+        pools = self._ratios[self._used :], self._rough[self._used :]
+        self._runner.share(
+            lambda at: kernels.fill(
+                *given, moves[at], members[at], ends[at.start :], counts, *pools, results[at]
+            ),
+            len(moves),
+            32 * len(counts) // len(moves),
         )
-        return np.sum(self.runner.share(screen, n_blocks, len(rows) * work), axis=0) * self._unit
+        self._offsets.flat[keys], self._results[keys] = self._used + ends[:-1], results
+        self._used += int(ends[-1])
 
 
-def _rows(moves: np.ndarray) -> np.ndarray:
-    """Moves as the kernels take them: (u, v, reverses)."""
-    rows = np.empty((len(moves), 3), np.int64)
-    rows[:, :2], rows[:, 2] = moves[:, 1:], moves[:, 0] == REVERSE
-    return rows
-
-
-def _keys(rows: np.ndarray) -> tuple[np.ndarray, ...]:
-    return rows[:, 2], rows[:, 0], rows[:, 1]
-
-
-def _aligned(size: int) -> np.ndarray:
-    """Single-precision memory that starts on a cache line, so that no vector straddles two."""
-    memory = np.empty(size + 16, np.float32)
-    first = -memory.ctypes.data % 64 // 4
-    return memory[first : first + size]
+def _ends(n_cells: np.ndarray) -> np.ndarray:
+    ends = np.zeros(len(n_cells) + 1, np.int64)
+    n_cells.cumsum(out=ends[1:])
+    return ends

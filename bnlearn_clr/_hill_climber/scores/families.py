@@ -9,13 +9,13 @@ import numpy as np
 
 from bnlearn_clr._base.running import Runner
 from bnlearn_clr._cpd_factory.factory import Factory
-from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.data import Data, Dataset
 from bnlearn_clr._graph import REVERSE, Graph, Move, Parents, toggled
 from bnlearn_clr._hill_climber.climb import tie
 from bnlearn_clr._hill_climber.rules import Rules
 from bnlearn_clr._hill_climber.scores.criterion import Decomposable
 from bnlearn_clr._hill_climber.scores.joint import MDL, BDeu, Likelihood, mdl_price
-from bnlearn_clr._kernels.cell_sums import cell_sum, cell_sums
+from bnlearn_clr._kernels.cell_sums import cell_counts, cell_sum, cell_sums, counts_with_each
 
 _MOST_COUNTS = 2**21
 
@@ -33,20 +33,14 @@ class CellSums:
     Likelihood and BDeu score a family as f(parents and child) - f(parents).
     """
 
-    def __init__(self, data: Data, prior: float) -> None:
+    def __init__(self, data: Dataset, prior: float) -> None:
         self._data, self._prior, self._sizes = data, prior, data.sizes.tolist()
         self._found: dict[Parents, np.ndarray] = {}
         self.of, self.n_cells = cache(self._of), cache(self._n_cells)
-        commonest = np.array([[np.bincount(own, minlength=1).argmax()] for own in data.codes])
-        shown = (data.codes != commonest.astype(np.int16)).T
-        lengths = shown.sum(axis=1)
-        order = np.argsort(lengths, kind="stable")  # loops of equal length are predicted better
-        rows = data.take(order)
-        firsts = 1 + np.cumsum(data.sizes - 1) - (data.sizes - 1)
-        places = (rows.codes - (rows.codes > commonest)).T + firsts.astype(np.int32)
-        starts = np.append(0, np.cumsum(lengths[order])).astype(np.uint64)
-        places = places[shown[order]].astype(np.uint32)
-        self._arrays = (rows.codes, data.sizes, rows.weights, starts, places)
+        tables = data.count_tables([[node] for node in range(len(data.sizes))])
+        self._blocks = data.blocks.map(
+            _sparse, np.array([[own.argmax()] for own in tables], np.int16)
+        )
         self._most_cells = _MOST_COUNTS // (1 + sum(self._sizes) - len(self._sizes))
 
     def _n_cells(self, nodes: Parents) -> int:
@@ -59,19 +53,35 @@ class CellSums:
     def with_each(self, nodes: Parents) -> np.ndarray:
         """f(these nodes and u), by u, from one pass over the rows."""
         if nodes not in self._found:
-            self._found[nodes] = cell_sums(*self._arrays, np.array(nodes, np.int64), self._prior)
+            members = np.array(nodes, np.int64)
+            counts = self._blocks.sum(lambda arrays: counts_with_each(*arrays, members))
+            self._found[nodes] = cell_sums(counts, self._data.sizes, members, self._prior)
         return self._found[nodes]
 
     def _of(self, nodes: Parents) -> float:
         for place, node in enumerate(nodes):
             if (rest := nodes[:place] + nodes[place + 1 :]) in self._found:
                 return float(self._found[rest][node])
-        return cell_sum(*self._arrays[:3], np.array(nodes, np.int64), self._prior)
+        members = np.array(nodes, np.int64)
+        counts = self._blocks.sum(lambda arrays: cell_counts(*arrays[:3], members))
+        return cell_sum(counts, self._prior)
 
     def is_precise(self) -> bool:
         """Whether rounding stays within a tie. Under one dominant weight it may not."""
-        size = self._data.weights.sum() + self._prior
+        size = self._data.total + self._prior
         return bool(1e-14 * size * np.log1p(size) < tie(self.of(()) - self.with_each(()).min()))
+
+
+def _sparse(block: Data, commonest: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The rows as `counts_with_each` takes them."""
+    shown, others = (block.codes != commonest).T, block.sizes - 1
+    lengths = shown.sum(axis=1)
+    order = np.argsort(lengths, kind="stable")  # loops of equal length are predicted better
+    rows, firsts = block.take(order), 1 + np.cumsum(others) - others
+    places = (rows.codes - (rows.codes > commonest)).T + firsts.astype(np.int32)
+    starts = np.append(0, np.cumsum(lengths[order])).astype(np.uint64)
+    kind = np.uint16 if others.sum() < 2**16 else np.uint32
+    return rows.codes, block.sizes, rows.weights, starts, places[shown[order]].astype(kind)
 
 
 class Families:

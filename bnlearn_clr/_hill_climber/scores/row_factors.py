@@ -1,62 +1,156 @@
-"""What one family adds to each training row's class scores."""
+"""What one family adds to each training row's class scores, and the passes that need no more."""
 
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
 
 import numpy as np
 
+from bnlearn_clr._base.cache import Cache
+from bnlearn_clr._base.running import Runner
+from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.factory import Factory
+from bnlearn_clr._data.data import Data
 from bnlearn_clr._graph import Parents
+from bnlearn_clr._hill_climber.blocks import FamilyKey
+from bnlearn_clr._hill_climber.scores.cll_passes import aligned
 from bnlearn_clr._inference.engine import log_factor
-
-Factors = Callable[[int, Parents], np.ndarray]
-"""Maps a family that holds the class to its log-probabilities, as (rows, classes)."""
 
 # Stands for log 0, so that a later move can take the factor out again.
 _LOG_ZERO = -200.0
+_LOWEST_SCORE = -660.0  # its exponential is still a normal number
+
+Change = tuple[list[FamilyKey], list[FamilyKey]]
+"""The families with the class that a move brings in, and those that it takes out."""
 
 
-def fitted_factors(factory: Factory, target: int) -> Factors:
-    data = factory.data
+class Factor(Protocol):
+    """A family that holds the class. It is small enough to send to every block."""
 
-    def factor(child: int, parents: Parents) -> np.ndarray:
-        cpd = factory.fit(child, parents)
-        codes = data.codes if parents else data.codes[:, :1]  # a root is the same in every row
-        logs = log_factor(cpd, (*parents, child), codes, target)
-        return np.broadcast_to(np.maximum(logs, _LOG_ZERO), (data.n_rows, logs.shape[1]))
+    @property
+    def nbytes(self) -> int: ...
 
-    return factor
+    def logs(self, block: Data) -> np.ndarray:
+        """Log-probabilities as (rows, classes), or one row that stands for all."""
 
 
-def left_out_factors(factory: Factory, target: int) -> Factors:
-    """Each row sees frequency tables counted without it. A weight above 1 is that many rows."""
-    data, fitted = factory.data, fitted_factors(factory, target)
-    unit = np.minimum(data.weights, 1)[:, None]
-    own_class = unit * (data.codes[target, :, None] == np.arange(data.sizes[target]))
+@dataclass(frozen=True)
+class Fitted:
+    cpd: CPD
+    family: Parents
+    target: int
 
-    def by_class(table: np.ndarray, family: Parents) -> np.ndarray:
-        others = tuple(data.codes[node] for node in family if node != target)
-        if target not in family:
-            return table[others][:, None] - unit
-        return np.moveaxis(table, family.index(target), -1)[others] - own_class
+    @property
+    def nbytes(self) -> int:
+        return self.cpd.nbytes
 
-    def shares(child: int, parents: Parents) -> np.ndarray:
-        table, size = data.count_table((*parents, child)), data.sizes[child]
-        counts = np.maximum(by_class(table, (*parents, child)), 0)
-        if child == target:
+    def logs(self, block: Data) -> np.ndarray:
+        codes = block.codes if len(self.family) > 1 else np.zeros((len(block.codes), 1), np.int16)
+        return np.maximum(log_factor(self.cpd, self.family, codes, self.target), _LOG_ZERO)
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """Each row sees frequencies counted without it. A weight above 1 is that many rows.
+
+    `smoothing` rows pull them towards the `smaller` family's, or else each cell has the `prior`.
+    """
+
+    table: np.ndarray
+    family: Parents
+    target: int
+    prior: float
+    smoothing: float = 0.0
+    smaller: "LeftOut | None" = None
+
+    @property
+    def nbytes(self) -> int:
+        return self.table.nbytes
+
+    def logs(self, block: Data) -> np.ndarray:
+        return np.log(np.maximum(self._shares(block), np.exp(_LOG_ZERO)))
+
+    def _shares(self, block: Data) -> np.ndarray:
+        size, target, unit = self.table.shape[-1], self.target, np.minimum(block.weights, 1)
+        own_class = unit[:, None] * (block.codes[target, :, None] == np.arange(block.sizes[target]))
+
+        def by_class(table: np.ndarray, family: Parents) -> np.ndarray:
+            others = tuple(block.codes[node] for node in family if node != target)
+            return np.moveaxis(table, family.index(target), -1)[others] - own_class
+
+        counts = np.maximum(by_class(self.table, self.family), 0)
+        if self.family[-1] == target:
             totals = counts.sum(axis=1, keepdims=True)
         else:
-            totals = by_class(table.sum(axis=-1), parents)
-        prior = factory.specs[child].prior or 0.0
-        if factory.smoothing and factory.smaller(parents) != parents:
-            counts = counts + factory.smoothing * shares(child, factory.smaller(parents))
-            totals = totals + factory.smoothing
+            totals = by_class(self.table.sum(axis=-1), self.family[:-1])
+        if self.smaller is None:
+            counts, totals = counts + self.prior, totals + self.prior * size
         else:
-            counts, totals = counts + prior, totals + prior * size
+            counts = counts + self.smoothing * self.smaller._shares(block)
+            totals = totals + self.smoothing
         return np.divide(counts, totals, out=np.full(counts.shape, 1 / size), where=totals > 1e-9)
 
-    def factor(child: int, parents: Parents) -> np.ndarray:
-        if not factory.is_frequency(child):
-            return fitted(child, parents)
-        return np.log(np.maximum(shares(child, parents), np.exp(_LOG_ZERO)))
 
-    return factor
+def fitted(factory: Factory, target: int, child: int, parents: Parents) -> Factor:
+    return Fitted(factory.fit(child, parents), (*parents, child), target)
+
+
+def left_out(factory: Factory, target: int, child: int, parents: Parents) -> Factor:
+    if not factory.is_frequency(child):
+        return fitted(factory, target, child, parents)
+    family, kept = (*parents, child), factory.smaller(parents)
+    table = factory.data.counts(child, parents).table(factory.data.shape(family))
+    prior, smaller = factory.specs[child].prior or 0.0, None
+    if factory.smoothing and kept != parents:
+        dropped = tuple(axis for axis, parent in enumerate(parents) if parent not in kept)
+        smaller = LeftOut(table.sum(axis=dropped), (*kept, child), target, prior)
+    return LeftOut(table, family, target, prior, factory.smoothing, smaller)
+
+
+def new_cache() -> Cache:
+    return Cache(lambda own: own.nbytes)
+
+
+def posterior_of(
+    block: Data, target: int, factors: Mapping[FamilyKey, Factor], width: int, kept: Cache | None
+) -> tuple[np.ndarray, float]:
+    """The class's posterior, padded with zeros to `width`, and the block's CLL."""
+    logs = (
+        own.logs(block) if kept is None else kept.get(key, partial(own.logs, block))
+        for key, own in factors.items()
+    )
+    scores = sum(logs, np.zeros((1, block.sizes[target])))
+    scores -= scores.max(axis=1, keepdims=True)
+    shares = np.exp(np.maximum(scores, _LOWEST_SCORE))
+    totals = np.einsum("ik->i", shares)[:, None]
+    truth = np.take_along_axis(scores, block.codes[target, :, None], axis=1) - np.log(totals)
+    padded, posterior = np.zeros((len(shares), width)), aligned(block.n_rows, width, np.float64)
+    np.divide(shares, totals, out=padded[:, : shares.shape[1]])
+    posterior[:] = padded
+    return posterior, float(block.weights @ truth[:, 0])
+
+
+def gains_of(
+    block: Data,
+    posterior: np.ndarray,
+    target: int,
+    changes: Sequence[Change],
+    factors: Mapping[FamilyKey, Factor],
+    kept: Cache | None,
+    runner: Runner,
+) -> np.ndarray:
+    """What each change adds to the block's CLL. `kept` holds this block's `logs` between calls."""
+    cache, n_classes = kept or new_cache(), block.sizes[target]
+    truth = np.arange(block.n_rows) * n_classes + block.codes[target]
+    gains, posterior = np.empty(len(changes)), posterior[:, :n_classes]
+
+    def logs(key: FamilyKey) -> np.ndarray:
+        return cache.get(key, partial(factors[key].logs, block))
+
+    for index, (new, old) in enumerate(changes):
+        runner.check()
+        change = np.broadcast_to(sum(map(logs, new)) - sum(map(logs, old)), posterior.shape)
+        totals = np.einsum("ik,ik->i", posterior, np.exp(change))
+        gains[index] = block.weights @ (np.take(change, truth) - np.log(totals))
+    return gains

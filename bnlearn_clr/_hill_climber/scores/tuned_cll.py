@@ -8,7 +8,8 @@ from bnlearn_clr._base.cache import Cache
 from bnlearn_clr._base.running import Runner
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._cpd_factory.tuning import Factor, Rows, Stack
-from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.data import Dataset
+from bnlearn_clr._data.sharded import gathered_for
 from bnlearn_clr._graph import Graph, Move, Parents
 from bnlearn_clr._hill_climber.climb import Score
 from bnlearn_clr._hill_climber.scores.cll import CLLScore
@@ -26,8 +27,8 @@ class TunedCLL(Criterion):
     def score(self, factory: Factory, target: int, graph: Graph, runner: Runner) -> Score:
         return TunedScore(factory, target, graph, runner, self)
 
-    def may_merge(self, data: Data) -> bool:
-        return False  # the sample is of rows
+    def rows(self, data: Dataset) -> Dataset:
+        return gathered_for(data, "criterion='tuned-cll'")  # not merged: the sample is of rows
 
 
 class TunedScore:
@@ -40,7 +41,7 @@ class TunedScore:
         self, factory: Factory, target: int, graph: Graph, runner: Runner, options: TunedCLL
     ) -> None:
         self.factory, self.target, self.runner, self.options = factory, target, runner, options
-        data = self.data = factory.data
+        data = self.data = factory.data.gathered()
         self._chosen = np.sort(runner.rng.permutation(data.n_rows)[: options.tuning_rows])
         self._sample = data.take(self._chosen)
         # The frequencies must not have seen the half that judges the tuning.
@@ -62,11 +63,13 @@ class TunedScore:
         self._values: dict[Move, float] = {}
 
     def gains(self, graph: Graph, moves: np.ndarray) -> np.ndarray:
-        untuned = self._untuned.gains(graph, moves)
         promising = np.flatnonzero(self._untuned.affects_class(graph, moves))
-        promising = promising[np.argsort(-untuned[promising], kind="stable")]
+        n_tuned = self.options.tuning_candidates
+        if n_tuned is not None:
+            untuned = self._untuned.ranked_gains(graph, moves[promising], n_tuned)
+            promising = promising[np.argsort(-untuned, kind="stable")[:n_tuned]]
         gains, self._values = np.zeros(len(moves)), {}
-        for index in promising[: self.options.tuning_candidates]:
+        for index in promising:
             self.runner.check()
             move = tuple(moves[index].tolist())
             self._values[move] = self._tuned(graph.after(move))
