@@ -12,11 +12,9 @@ import numpy as np
 from bnlearn_clr._kernels import lanes
 from bnlearn_clr._kernels.compile import helper, inlined, kernel
 
-LARGEST_LOG_RATIO = 20.0
-"""Beyond this, a product of 4 could overflow in single precision, or one of 32 in double."""
-TILE = 256
+TILE = 512
 """The rows that stay in cache together. Each tile has a sum of its own, whichever thread has it."""
-_TALLY_ROWS = 1024
+_TALLY_ROWS = 8192  # shorter runs of each column come from memory at half the speed
 _LEAST_SHARE = 1e-290
 _ONE = 2**15 - 1  # as a 16-bit whole number
 
@@ -104,6 +102,15 @@ def _project(sizes: np.ndarray, union: np.ndarray, members: np.ndarray, cells: n
     return n_cells
 
 
+@helper
+def _scatter(table: np.ndarray, cells: np.ndarray, values: np.ndarray) -> None:
+    for first in range(len(values) >> 2):
+        for i in range(4):  # a fixed count, so that the loop is unrolled
+            lanes.add_item(table, cells[np.uint64(4 * first + i)], values, 4 * first + i)
+    for i in range(len(values) & -4, len(values)):
+        lanes.add_item(table, cells[i], values, i)
+
+
 @kernel
 def tally(
     codes: np.ndarray,
@@ -127,14 +134,12 @@ def tally(
         for first in range(0, len(values), _TALLY_ROWS):
             own = values[first : first + _TALLY_ROWS]
             _locate(codes, sizes, unions[g], first, 1, cells[: len(own)])
-            for i in range(len(own)):
-                lanes.add_item(table, cells[i], own, i)
+            _scatter(table, cells, own)
         if not alone:
             n_cells = 0
             for m in range(cuts[g], cuts[g + 1]):
                 n_cells, table = _project(sizes, unions[g], members[m], cells), tables[ends[m] :]
-                for i in range(n_cells):
-                    lanes.add_item(table, cells[i], joint, i)
+                _scatter(table, cells, joint[:n_cells])
             flat = joint[:n_cells].reshape(-1)
             for i in range(len(flat)):
                 flat[i] = 0
@@ -166,10 +171,15 @@ def _rough_sum(
 ) -> float:
     """The weighted sum of log(p . r) over a tile. Its first `n_alike` rows have equal weights."""
     logs, ones = lanes.filled(np.float32(0)), lanes.filled(np.float32(1))
-    product, unit = ones, lanes.filled(np.float32(1 / _ONE**2))
+    width, product, unit = shares.shape[1], ones, lanes.filled(np.float32(1 / _ONE**2))
     for i in range(0, len(weights), 8):
-        dots = lanes.multiply(lanes.dots(shares, shares.shape[1], table, cells, i), unit)
-        product = lanes.multiply(product, dots)
+        if width == 16:  # a constant width saves a third of the instructions
+            dots = lanes.dots(shares, 16, table, cells, i)
+        elif width == 32:
+            dots = lanes.dots(shares, 32, table, cells, i)
+        else:
+            dots = lanes.dots(shares, width, table, cells, i)
+        product = lanes.multiply(product, lanes.multiply(dots, unit))
         if i & 24 == 24 or i | 31 >= n_alike:  # four rows of equal weight share a logarithm
             logs = lanes.multiply_add(lanes.log(product), lanes.load(weights, i), logs)
             product = ones
@@ -215,17 +225,28 @@ def screen(
 
 @inlined
 def _dot(posterior: np.ndarray, row: int, table: np.ndarray, at: int, width: int) -> float:
+    """Both arrays are flat."""
     if width <= 4:
-        total, at = 0.0, np.uint32(at)
-        for k in range(4):  # a fixed count, so that the loop is unrolled
+        total = posterior[np.uint64(row * width)] * table[np.uint64(at)]
+        for k in range(1, 4):
             if k < width:
-                total += posterior[row, k] * table[at + np.uint32(k)]
+                total += posterior[np.uint64(row * width + k)] * table[np.uint64(at + k)]
         return total
     sums = lanes.filled(0.0)
     for k in range(0, width, 8):
         shares = lanes.load(posterior, row * width + k)
         sums = lanes.multiply_add(shares, lanes.load(table, at + k), sums)
     return lanes.total(sums)
+
+
+@inlined
+def _product(
+    rows: np.ndarray, first: int, last: int, table: np.ndarray, cells: np.ndarray, width: int
+) -> float:
+    product = 1.0
+    for i in range(first, last):
+        product *= _dot(rows, i, table, cells[np.uint64(i)], width)
+    return product
 
 
 @kernel
@@ -241,19 +262,27 @@ def weigh(
     sums: np.ndarray,
 ) -> None:
     """Write the weighted sum of log(p . r) by tile and move, for the rows from `first` on."""
-    width, cells = posterior.shape[1], np.empty(TILE, np.int32)
+    width, cells, runs = posterior.shape[1], np.empty(TILE, np.int32), np.empty(TILE + 1, np.int64)
     for tile in range(len(sums)):
-        start = first + tile * TILE
-        own, rows = weights[start : start + TILE], posterior[start : start + TILE]
+        start, n_runs = first + tile * TILE, 0
+        own, rows = weights[start : start + TILE], posterior[start : start + TILE].reshape(-1)
+        for i in range(len(own)):
+            if i & 31 == 0 or own[i] != own[i - 1]:  # rows of equal weight share a logarithm
+                runs[n_runs] = i
+                n_runs += 1
+        runs[n_runs] = len(own)
         for m in range(len(members)):
             _locate(codes, sizes, members[m], start, width, cells[: len(own)])
-            table = ratios[offsets[m] :].reshape(-1)
-            total, product, weight = 0.0, 1.0, own[0]
-            for i in range(len(own)):
-                if i & 31 == 0 or own[i] != weight:  # rows of equal weight share a logarithm
-                    total, product, weight = total + weight * math.log(product), 1.0, own[i]
-                product *= _dot(rows, i, table, cells[i], width)
-            sums[tile, m] = total + weight * math.log(product)
+            table, total = ratios[offsets[m] :].reshape(-1), 0.0
+            for run in range(n_runs):
+                if width == 2:  # constant widths halve the time
+                    product = _product(rows, runs[run], runs[run + 1], table, cells, 2)
+                elif width == 3:
+                    product = _product(rows, runs[run], runs[run + 1], table, cells, 3)
+                else:
+                    product = _product(rows, runs[run], runs[run + 1], table, cells, width)
+                total += own[runs[run]] * math.log(product)
+            sums[tile, m] = total
 
 
 @kernel
@@ -272,8 +301,9 @@ def advance(
     for start in range(0, len(out), TILE):
         new, rows = out[start : start + TILE], posterior[first + start :]
         _locate(codes, sizes, members, first + start, width, cells[: len(new)])
+        flat = rows.reshape(-1)
         for i in range(len(new)):
-            scales[i] = 1 / _dot(rows, i, table, cells[i], width)
+            scales[i] = 1 / _dot(flat, i, table, cells[i], width)
         for i in range(len(new)):
             at = np.uint32(cells[i])
             if width <= 4:

@@ -15,33 +15,80 @@ import numpy as np
 from bnlearn_clr._kernels.compile import helper, kernel
 
 _REVERSE = 2
+# Beyond this, a product of 4 rows could underflow in single precision, or one of 32 in double.
+_LARGEST_SPAN = 20.0
 _ONE = 2**15 - 1  # as a 16-bit whole number
 
 
+@helper
+def _members(
+    parents: np.ndarray, sizes: np.ndarray, target: int, move: np.ndarray, members: np.ndarray
+) -> int:
+    """List the members, ended by -1, and return the number of cells."""
+    count, cells = 0, 1
+    for side in range(1 + (move[0] == _REVERSE)):
+        for a in range(-2, parents.shape[1]):
+            node = move[a + 3] if a < 0 else parents[move[2 - side], a]
+            if node < 0:
+                break
+            new = node != target and sizes[node] > 1
+            for b in range(count):
+                new &= members[b] != node
+            if new and cells < 2**40:
+                members[count] = node
+                count += 1
+                cells *= sizes[node]
+    members[count] = -1
+    return cells
+
+
 @kernel
-def measure(
-    parents: np.ndarray, sizes: np.ndarray, target: int, moves: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each move's members, ended by -1, and its number of cells: 0 if the class is not affected."""
-    members = np.empty((len(moves), 2 * parents.shape[1] + 1), np.int64)
-    n_cells = np.empty(len(moves), np.int64)
+def affects_class(parents: np.ndarray, target: int, moves: np.ndarray) -> np.ndarray:
+    """On complete rows, only a family that holds the class changes the posterior."""
+    holds, affects = np.empty(len(parents), np.bool_), np.empty(len(moves), np.bool_)
+    for node in range(len(parents)):
+        holds[node] = node == target
+        for parent in parents[node]:
+            holds[node] |= parent == target
     for m in range(len(moves)):
-        count, cells, affected = 0, 1, False
-        for side in range(1 + (moves[m, 0] == _REVERSE)):
-            for a in range(-2, parents.shape[1]):
-                node = moves[m, a + 3] if a < 0 else parents[moves[m, 2 - side], a]
-                if node < 0:
-                    break
-                affected |= node == target
-                new = node != target and sizes[node] > 1
-                for b in range(count):
-                    new &= members[m, b] != node
-                if new and cells < 2**40:
-                    members[m, count] = node
-                    count += 1
-                    cells *= sizes[node]
-        members[m, count], n_cells[m] = -1, cells if affected else 0
-    return members, n_cells
+        kind, u, v = moves[m, 0], moves[m, 1], moves[m, 2]
+        affects[m] = holds[v] or u == target or (kind == _REVERSE and holds[u])
+    return affects
+
+
+@kernel
+def plan(
+    parents: np.ndarray,
+    sizes: np.ndarray,
+    target: int,
+    plain: np.ndarray,
+    most_cells: int,
+    moves: np.ndarray,
+    wanted: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Pick the `wanted` moves that change only `plain` tables, and have few enough cells.
+
+    Return their places, members, numbers of cells, and flat indices in (reverses, u, v). Moves with
+    one child share members, so they are put together. The class's new children come first.
+    """
+    n_nodes, n_wanted, n_picked = len(sizes), 0, 0
+    latest, earlier = np.empty(n_nodes + 1, np.int64), np.empty(len(moves), np.int64)
+    for group in range(n_nodes + 1):
+        latest[group] = -1
+    for m in range(len(moves)):  # a linked list for each child
+        if wanted[m] and plain[moves[m, 2]] and (plain[moves[m, 1]] or moves[m, 0] != _REVERSE):
+            group = 0 if moves[m, 1] == target else moves[m, 2] + 1
+            earlier[m], latest[group], n_wanted = latest[group], m, n_wanted + 1
+    members = np.empty((n_wanted, 2 * parents.shape[1] + 1), np.int64)
+    found = np.empty((3, n_wanted), np.int64)
+    for group in range(n_nodes + 1):
+        m = latest[group]
+        while m >= 0:
+            key = ((moves[m, 0] == _REVERSE) * n_nodes + moves[m, 1]) * n_nodes + moves[m, 2]
+            n_cells = _members(parents, sizes, target, moves[m], members[n_picked])
+            found[0, n_picked], found[1, n_picked], found[2, n_picked] = m, n_cells, key
+            n_picked, m = n_picked + (n_cells <= most_cells), earlier[m]
+    return found[0, :n_picked], members[:n_picked], found[1, :n_picked], found[2, :n_picked]
 
 
 @helper
@@ -131,9 +178,10 @@ def fill(
     rough: np.ndarray,
     results: np.ndarray,
 ) -> None:
-    """Write each move's ratio, at most 1, and in `results` its numerator and -log(least ratio).
+    """Write each move's ratio, at most 1, and in `results` its numerator and its span.
 
-    Move m has the rows `ends[m]:ends[m + 1]` of `counts`, `ratios` and `rough`. The last gets the
+    The span is -log(least ratio), or NaN if that is too large to work with. Move m has the rows
+    `ends[m]:ends[m + 1]` of `counts`, `ratios` and `rough`. The last gets the
     slopes if it has four columns, and else the ratio rounded down to 16 bits.
     """
     n_classes, most_cells = sizes[target], 0
@@ -153,10 +201,11 @@ def fill(
             first, most = (cell - ends[m]) * n_classes, 0.0
             for k in range(n_classes):
                 most = max(most, ratio[first + k])
+            scale = 1 / most
             for k in range(n_classes):
-                ratios[cell, k] = value = ratio[first + k] / most
+                ratios[cell, k] = value = ratio[first + k] * scale
                 least = min(least, value)
-                if value < 1 and (own[first + k] or rough.shape[1] == 4):
+                if ratio[first + k] < most and (own[first + k] or rough.shape[1] == 4):
                     logs[k] = math.log(value)
                     numerator += own[first + k] * logs[k]
                 else:
@@ -168,7 +217,8 @@ def fill(
             else:
                 for k in range(rough.shape[1]):
                     rough[cell, k] = int(ratios[cell, k] * _ONE) if k < n_classes else 0
-        results[m, 0], results[m, 1] = numerator, -math.log(least)
+        results[m, 0] = numerator
+        results[m, 1] = -math.log(least) if least >= math.exp(-_LARGEST_SPAN) else np.nan
 
 
 @kernel

@@ -131,7 +131,7 @@ class GraphSearch:
         if not (graph.arcs or problem.knowledge.forbidden_arcs or self.max_parents in (0, 1)):
             return Graph.from_arcs(len(data.sizes), proposed)
         for arc in proposed:  # what the user said comes first
-            if rules.masks(graph)[ADD][arc]:
+            if (rules.moves(graph) == (ADD, *arc)).all(axis=1).any():
                 graph = Graph.from_arcs(len(data.sizes), [*graph.arcs, arc])
         return graph
 

@@ -10,17 +10,18 @@ import numpy as np
 from bnlearn_clr._base.running import Runner
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._data.data import Data, Dataset
-from bnlearn_clr._graph import REVERSE, Graph, Move, Parents
+from bnlearn_clr._graph import Graph, Move, Parents
 from bnlearn_clr._hill_climber.blocks import FamilyKey, counted_ahead, within_block
 from bnlearn_clr._hill_climber.climb import Score, tie
 from bnlearn_clr._hill_climber.scores import row_factors
-from bnlearn_clr._hill_climber.scores.cll_passes import Tables
-from bnlearn_clr._hill_climber.scores.cll_screening import Batch, Screening, padded_width
+from bnlearn_clr._hill_climber.scores.cll_screening import Screening, padded_width
 from bnlearn_clr._hill_climber.scores.criterion import Criterion, FamilySum
 from bnlearn_clr._hill_climber.scores.joint import mdl_penalty
 from bnlearn_clr._hill_climber.scores.row_factors import Change, Factor
+from bnlearn_clr._kernels.ratios import affects_class
 
 _CHANGES_AT_ONCE = 128
+_ROWS_IN_A_CALL = 20_000  # scoring so many takes as long as the Python around a pass
 
 
 class CLL(Criterion):
@@ -78,13 +79,10 @@ class CLLScore:
         self._factor = row_factors.left_out if leave_one_out else row_factors.fitted
         self._made = row_factors.new_cache()
         self._kept = row_factors.new_cache() if isinstance(data, Data) else None
-        self._winners: dict[Move, tuple[float, Tables]] = {}
+        self._scored: dict[Move, float] = {}
         self._restart(graph)
-        prior = factory.specs[target].prior
-        self._plain = np.array([factory.is_frequency(v) for v in range(len(data.sizes))])
-        self._screening = None
-        if prior and not (leave_one_out or factory.smoothing):
-            self._screening = Screening(data, target, float(prior), runner)
+        plain = factory.specs[target].prior and not (leave_one_out or factory.smoothing)
+        self._screening = Screening(factory, target, runner) if plain else None
 
     @property
     def value(self) -> float:
@@ -95,66 +93,64 @@ class CLLScore:
 
     def ranked_gains(self, graph: Graph, moves: np.ndarray, n_best: int) -> np.ndarray:
         """The `n_best` gains are exact, with their ties. The others may be bounds from above."""
-        kind, u, v = moves.T
         bonus = self._penalty.gains(graph, moves) if self._penalty else np.zeros(len(moves))
-        matters = self.affects_class(graph, moves)
-        # No move can gain more than the loss that is left.
-        hopeless = matters & (bonus <= self._cll)
-        matters &= ~hopeless
-        gains, self._winners = np.where(matters, np.nan, bonus - hopeless * self._cll), {}
+        gains, matters = bonus.copy(), self.affects_class(graph, moves)
+        if self._penalty or self._cll >= 0:  # no move can gain more than the loss that is left
+            hopeless = matters & (bonus <= self._cll)
+            gains[hopeless] -= self._cll
+            matters &= ~hopeless
+        gains[matters], self._scored = np.nan, {}
         if self._screening is not None:
-            fast = np.flatnonzero(matters & self._plain[v] & (self._plain[u] | (kind != REVERSE)))
-            race = _Race(gains[~matters], n_best if n_best < len(moves) else 1, tie(self.value))
-            for batch in self._screening.batches(graph, moves[fast]):
-                at = fast[batch.places]
-                gains[at] = self._screened(self._screening, batch, moves[at], bonus[at], race)
-        slow = np.flatnonzero(np.isnan(gains))
+            n_best = n_best if n_best < len(moves) else 1
+            self._race(self._screening, graph, moves, gains, bonus, n_best)
+        slow = np.isnan(gains).nonzero()[0]
         for first in range(0, len(slow), _CHANGES_AT_ONCE):
             at = slow[first : first + _CHANGES_AT_ONCE]
             gains[at] = self._from_factors(graph, moves[at]) + bonus[at]
         return gains
 
     def affects_class(self, graph: Graph, moves: np.ndarray) -> np.ndarray:
-        """On complete rows, only a family that holds the class changes the posterior."""
-        kind, u, v = moves.T
-        holds = graph.matrix[self.target].copy()
-        holds[self.target] = True
-        return holds[v] | (u == self.target) | ((kind == REVERSE) & holds[u])
+        return affects_class(graph.padded, self.target, moves)
 
     def apply(self, graph: Graph, move: Move) -> None:
         if self._penalty:
             self._penalty.apply(graph, move)
-        if self._screening is not None and move in self._winners:
-            gain, ratio = self._winners[move]
-            self._posteriors = self._screening.advanced(self._posteriors, ratio)
-            self._cll += gain
+        if self._screening is not None and move in self._scored:
+            self._posteriors = self._screening.advanced(self._posteriors, graph, move)
+            self._cll += self._scored[move]
         elif any(self._change(graph, move)):
             self._restart(graph.after(move))
         if self._screening is not None:
             for child in graph.changes(move):
                 self._screening.forget(child)
-        self._winners = {}
+        self._scored = {}
 
-    def _screened(
+    def _race(
         self,
         screening: Screening,
-        batch: Batch,
+        graph: Graph,
         moves: np.ndarray,
+        gains: np.ndarray,
         bonus: np.ndarray,
-        race: "_Race",
-    ) -> np.ndarray:
-        """Score the moves in the order of their bounds, ever more at once, until none can win."""
-        gains = screening.bounds(self._posteriors, batch) + bonus
-        waiting, n_taken = np.argsort(-gains, kind="stable"), race.n_best
-        while (waiting := waiting[gains[waiting] >= race.bar]).size:
-            at, waiting, n_taken = waiting[:n_taken], waiting[n_taken:], 4 * n_taken
-            exact = screening.gains(self._posteriors, batch, at)
-            gains[at] = exact + bonus[at]
-            race.enter(gains[at])
-            for place in np.flatnonzero(gains[at] >= race.winning)[:4].tolist():
-                ratio = batch.ratios.take(at[place : place + 1]).packed()
-                self._winners[tuple(moves[at[place]].tolist())] = exact[place], ratio
-        return gains
+        n_best: int,
+    ) -> None:
+        """Bound the gains that are NaN. Make them exact from the top, until no bound can win."""
+        # A single best move is of use only if it gains.
+        best = [np.fmax.reduce(gains, initial=0.0)] if n_best == 1 else [-np.inf] * n_best
+        slack = tie(self.value)
+        for batch in screening.batches(graph, moves, np.isnan(gains)):
+            gains[batch.places] = bounds = (
+                screening.bounds(self._posteriors, batch) + bonus[batch.places]
+            )
+            waiting, n_taken = (-bounds).argsort(), max(n_best, _ROWS_IN_A_CALL // self.data.n_rows)
+            while (waiting := waiting[bounds[waiting] >= best[-1] - slack]).size:
+                taken, waiting, n_taken = waiting[:n_taken], waiting[n_taken:], 4 * n_taken
+                exact, at = screening.gains(self._posteriors, batch, taken), batch.places[taken]
+                gains[at] = found = exact + bonus[at]
+                best = sorted(best + found.tolist(), reverse=True)[:n_best]
+                self._scored.update(
+                    zip(map(tuple, moves[at].tolist()), exact.tolist(), strict=True)
+                )
 
     def _from_factors(self, graph: Graph, moves: np.ndarray) -> np.ndarray:
         changes = [self._change(graph, tuple(move)) for move in moves.tolist()]
@@ -187,17 +183,3 @@ class CLLScore:
             row_factors.posterior_of, self.target, factors, width, self._kept
         )
         self._posteriors, self._cll = both.map(itemgetter(0)), both.sum(itemgetter(1))
-
-
-class _Race:
-    """The best gains so far. A move must reach the `bar` to be among them, or to tie with one."""
-
-    def __init__(self, gains: np.ndarray, n_best: int, slack: float) -> None:
-        self.n_best, self._slack = n_best, slack
-        # A single best move is of use only if it gains.
-        self._best = np.full(n_best, 0.0 if n_best == 1 else -np.inf)
-        self.enter(gains)
-
-    def enter(self, gains: np.ndarray) -> None:
-        self._best = np.partition(np.concatenate([self._best, gains]), len(gains))[len(gains) :]
-        self.bar, self.winning = self._best[0] - self._slack, self._best.max() - self._slack

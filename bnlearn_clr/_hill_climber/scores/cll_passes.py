@@ -34,7 +34,7 @@ def counts(
     block: Data, target: int, members: np.ndarray, ends: np.ndarray, runner: Runner
 ) -> np.ndarray:
     """The flat counts by cell and class. Move m has the cells `ends[m]:ends[m + 1]`."""
-    members = np.column_stack([np.full(len(members), target), members])
+    members = np.concatenate([np.full((len(members), 1), target), members], axis=1)
     return _tally(block, block.weights, members, ends * block.sizes[target], runner)
 
 

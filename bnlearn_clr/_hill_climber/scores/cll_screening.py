@@ -7,13 +7,12 @@ import numpy as np
 
 from bnlearn_clr._base.running import Runner
 from bnlearn_clr._base.shards import LocalShards, Shards
-from bnlearn_clr._data.data import Dataset
-from bnlearn_clr._graph import REVERSE, Graph
+from bnlearn_clr._cpd_factory.factory import Factory
+from bnlearn_clr._graph import Graph, Move
 from bnlearn_clr._hill_climber.blocks import within_block
 from bnlearn_clr._hill_climber.scores import cll_passes as passes
 from bnlearn_clr._hill_climber.scores.cll_passes import Tables
 from bnlearn_clr._kernels import ratios as kernels
-from bnlearn_clr._kernels.cll import LARGEST_LOG_RATIO
 
 _POOL_ENTRIES = 2**25
 _PASS_ENTRIES = 2**21  # a pass sends or returns about so many numbers at most
@@ -23,7 +22,7 @@ _FEW_CLASSES = 4
 
 
 class Batch(NamedTuple):
-    """Moves whose ratios are in the pool together. A span is a ratio's largest absolute log."""
+    """Moves whose ratios are in the pool together. See `kernels.fill`."""
 
     places: np.ndarray
     ratios: Tables
@@ -38,8 +37,14 @@ def padded_width(n_classes: int) -> int:
 class Screening:
     """Keeps each move's ratio table in a pool, until its families change or the pool is full."""
 
-    def __init__(self, data: Dataset, target: int, prior: float, runner: Runner) -> None:
-        self.data, self.target, self.prior, self._runner = data, target, prior, runner
+    def __init__(self, factory: Factory, target: int, runner: Runner) -> None:
+        data = self.data = factory.data
+        self.target, self.prior, self._runner = (
+            target,
+            float(factory.specs[target].prior or 0),
+            runner,
+        )
+        self._plain = np.array([factory.is_frequency(v) for v in range(len(data.sizes))])
         self._blocks, self._inner = data.blocks, within_block(data, runner)
         self._here = isinstance(self._blocks, LocalShards)
         self._n_classes = int(data.sizes[target])
@@ -57,31 +62,24 @@ class Screening:
     def forget(self, child: int) -> None:
         self._offsets[:, :, child] = self._offsets[1, child] = -1
 
-    def batches(self, graph: Graph, moves: np.ndarray) -> Iterator[Batch]:
-        """Each holds until the next is asked for. A move with too large a ratio is in none."""
-        members, n_cells = kernels.measure(graph.padded, self.data.sizes, self.target, moves)
-        (kind, u, v), n_nodes, offsets = moves.T, len(graph.parents), self._offsets.ravel()
-        keys = ((kind == REVERSE) * n_nodes + u) * n_nodes + v
-        # Moves with one child share members, so a pass over the rows serves several in a row.
-        order = np.where(u == self.target, -1, v).argsort(kind="stable")
-        pending = order[((n_cells > 0) & (n_cells <= _MOST_ENTRIES // self._width))[order]]
-        while pending.size:
-            ends = n_cells[pending].cumsum()
-            n_taken = max(ends.searchsorted(_PASS_ENTRIES // self._width, "right"), 1)
-            places, pending = pending[:n_taken], pending[n_taken:]
-            new = places[offsets[keys[places]] < 0]
-            if new.size:
-                if self._used + n_cells[new].sum() > len(self._ratios):
-                    offsets[:], self._used, new = -1, 0, places
-                self._fill(graph, moves[new], members[new], n_cells[new], keys[new])
-            places = places[self._results[keys[places], 1] <= LARGEST_LOG_RATIO]
-            if places.size:
-                own = keys[places]
-                ratios = Tables(members[places], n_cells[places], offsets[own], self._ratios)
-                yield Batch(places, ratios, *self._results[own].T)
+    def batches(self, graph: Graph, moves: np.ndarray, wanted: np.ndarray) -> Iterator[Batch]:
+        """The `wanted` moves that this path can take. A batch holds until the next is asked for."""
+        given = graph.padded, self.data.sizes, self.target, self._plain
+        left = kernels.plan(*given, _MOST_ENTRIES // self._width, moves, wanted)
+        offsets = self._offsets.ravel()
+        while len(left[0]):
+            n_taken = left[2].cumsum().searchsorted(_PASS_ENTRIES // self._width) + 1
+            places, members, n_cells, keys = (own[:n_taken] for own in left)
+            left = [own[n_taken:] for own in left]
+            if (new := (offsets[keys] < 0).nonzero()[0]).size:
+                if self._used + n_cells.sum() > len(self._ratios):
+                    offsets[:], self._used, new = -1, 0, np.arange(len(keys))
+                self._fill(graph, moves[places[new]], members[new], n_cells[new], keys[new])
+            ratios = Tables(members, n_cells, offsets[keys], self._ratios)
+            yield Batch(places, ratios, self._results[keys, 0], self._results[keys, 1])
 
     def bounds(self, posteriors: Shards[np.ndarray], batch: Batch) -> np.ndarray:
-        """No move gains more than this."""
+        """No move gains more than this. It is NaN for those left to the general path."""
         if self._n_classes <= _FEW_CLASSES:
             return self._quadratic_bounds(posteriors, batch)
         found = self._denominators(posteriors, batch.ratios._replace(values=self._rough))
@@ -92,10 +90,16 @@ class Screening:
         """Those of some moves of the batch, in double precision."""
         return batch.numerators[moves] - self._denominators(posteriors, batch.ratios.take(moves))
 
-    def advanced(self, posteriors: Shards[np.ndarray], ratio: Tables) -> Shards[np.ndarray]:
-        """After the one move whose table is packed here."""
-        given = ratio.members[0], ratio.values, self._here, self._inner
-        return self._blocks.map(passes.advanced, posteriors, *given)
+    def advanced(
+        self, posteriors: Shards[np.ndarray], graph: Graph, move: Move
+    ) -> Shards[np.ndarray]:
+        """The posteriors after a move that has been scored here."""
+        (batch,) = self.batches(graph, np.array([move]), np.ones(1, bool))
+        (members,), (n_cells,), (first,), _ = batch.ratios
+        ratio = self._ratios[first : first + n_cells].copy()  # Dask may send it later
+        return self._blocks.map(
+            passes.advanced, posteriors, members, ratio, self._here, self._inner
+        )
 
     def _quadratic_bounds(self, posteriors: Shards[np.ndarray], batch: Batch) -> np.ndarray:
         """With x = log r, a row gains at most (one-hot - p) . x - Var_p(x) / (2 + max x - min x).
