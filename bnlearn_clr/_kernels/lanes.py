@@ -4,22 +4,20 @@ The operations are LLVM vector code, which LLVM fits to the machine's vector uni
 Arrays are contiguous, offsets count their numbers, and nothing checks their bounds.
 """
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic as _intrinsic
 from numba.extending import models, register_model
+
+from bnlearn_clr._kernels.vector_code import emitting, fused, intrinsic, store_at, vector_at
 
 WIDTH = 8
 _INT = ir.IntType(32)
 _FLOATS, _INTS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(_INT, WIDTH)
-_FUSE = ("contract",)
-
-intrinsic: Any = _intrinsic  # callers pass no typing context, which its annotations do not know
 
 
 class _Lanes(types.Type):
@@ -35,41 +33,6 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, kind, ir.VectorType(number, WIDTH))
 
 
-def _emitting(result: Any, kinds: tuple, emit: Callable[..., Any]) -> tuple:
-    """Describe an intrinsic whose `emit` sees arrays as pointers and integers as 64 bits."""
-    kinds = tuple(types.int64 if isinstance(kind, types.Integer) else kind for kind in kinds)
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        values = [
-            context.make_array(kind)(context, builder, value).data
-            if isinstance(kind, types.Array)
-            else value
-            for kind, value in zip(kinds, values, strict=True)
-        ]
-        found = emit(builder, *values)
-        return context.get_dummy_value() if found is None else found
-
-    return result(*kinds), generate
-
-
-def _vector_at(builder: Any, pointer: Any, offset: Any, width: int = WIDTH) -> Any:
-    kind = ir.VectorType(pointer.type.pointee, width)
-    address = builder.bitcast(builder.gep(pointer, [offset]), kind.as_pointer())
-    return builder.load(address, align=2, typ=kind)
-
-
-def _store(builder: Any, pointer: Any, offset: Any, vector: Any) -> None:
-    if (kind := ir.VectorType(pointer.type.pointee, vector.type.count)) != vector.type:
-        whole = ir.VectorType(_INT, vector.type.count)
-        vector = builder.trunc(builder.fptosi(vector, whole), kind)
-    address = builder.bitcast(builder.gep(pointer, [offset]), kind.as_pointer())
-    builder.store(vector, address, align=2)
-
-
-def _fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    return builder.fadd(builder.fmul(a, b, flags=_FUSE), c, flags=_FUSE)
-
-
 def _all(value: float, kind: Any = _FLOATS) -> Any:
     return kind([value] * WIDTH)
 
@@ -80,33 +43,39 @@ def filled(typing: Any, number: Any) -> tuple:
         first = builder.insert_element(ir.VectorType(value.type, WIDTH)(None), value, _INT(0))
         return builder.shuffle_vector(first, first, _all(0, _INTS))
 
-    return _emitting(_Lanes(number), (number,), emit)
+    return emitting(_Lanes(number), (number,), emit)
 
 
 @intrinsic
 def load(typing: Any, array: Any, offset: Any) -> tuple:
-    return _emitting(_Lanes(array.dtype), (array, offset), _vector_at)
+    return emitting(_Lanes(array.dtype), (array, offset), partial(vector_at, width=WIDTH))
 
 
 @intrinsic
 def store(typing: Any, array: Any, offset: Any, lanes: Any) -> tuple:
     """They are rounded towards zero, if the array holds 16-bit whole numbers."""
-    return _emitting(types.none, (array, offset, lanes), _store)
+
+    def emit(builder: Any, pointer: Any, offset: Any, vector: Any) -> None:
+        if (kind := ir.VectorType(pointer.type.pointee, WIDTH)) != vector.type:
+            vector = builder.trunc(builder.fptosi(vector, _INTS), kind)
+        store_at(builder, pointer, offset, vector)
+
+    return emitting(types.none, (array, offset, lanes), emit)
 
 
 @intrinsic
 def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> tuple:
-    return _emitting(a, (a, b, c), _fma)
+    return emitting(a, (a, b, c), fused)
 
 
 @intrinsic
 def multiply(typing: Any, a: Any, b: Any) -> tuple:
-    return _emitting(a, (a, b), lambda builder, a, b: builder.fmul(a, b))
+    return emitting(a, (a, b), lambda builder, a, b: builder.fmul(a, b))
 
 
 @intrinsic
 def maximum(typing: Any, a: Any, b: Any) -> tuple:
-    return _emitting(
+    return emitting(
         a, (a, b), lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b)
     )
 
@@ -119,7 +88,7 @@ def total(typing: Any, lanes: Any) -> tuple:
             vector = builder.fadd(vector, builder.shuffle_vector(vector, vector, swap))
         return builder.extract_element(vector, _INT(0))
 
-    return _emitting(lanes.dtype, (lanes,), emit)
+    return emitting(lanes.dtype, (lanes,), emit)
 
 
 @intrinsic
@@ -129,10 +98,10 @@ def add_item(typing: Any, table: Any, at: Any, values: Any, index: Any) -> tuple
 
     def emit(builder: Any, table: Any, at: Any, values: Any, index: Any) -> None:
         at, index = (builder.mul(own, own.type(width)) for own in (at, index))
-        terms = _vector_at(builder, table, at, width), _vector_at(builder, values, index, width)
-        _store(builder, table, at, builder.add(*terms) if width > 1 else builder.fadd(*terms))
+        terms = vector_at(builder, table, at, width), vector_at(builder, values, index, width)
+        store_at(builder, table, at, builder.add(*terms) if width > 1 else builder.fadd(*terms))
 
-    return _emitting(types.none, (table, at, values, index), emit)
+    return emitting(types.none, (table, at, values, index), emit)
 
 
 @intrinsic
@@ -149,12 +118,12 @@ def dots(typing: Any, rows: Any, width: Any, table: Any, cells: Any, first: Any)
             left, right = builder.gep(rows, [k]), builder.gep(table, [k])
             for lane, own in enumerate(sums):
                 cell = builder.load(builder.gep(cells, [_INT(lane)]))
-                shares = _vector_at(builder, left, builder.mul(width, width.type(lane)), 16)
-                pairs = _pair_sums(builder, shares, _vector_at(builder, right, cell, 16))
+                shares = vector_at(builder, left, builder.mul(width, width.type(lane)), 16)
+                pairs = _pair_sums(builder, shares, vector_at(builder, right, cell, 16))
                 builder.store(builder.add(pairs, builder.load(own)), own)
         return builder.sitofp(_sum_each(builder, [builder.load(own) for own in sums]), _FLOATS)
 
-    return _emitting(_Lanes(types.float32), (rows, width, table, cells, first), emit)
+    return emitting(_Lanes(types.float32), (rows, width, table, cells, first), emit)
 
 
 def _pair_sums(builder: Any, a: Any, b: Any) -> Any:
@@ -191,8 +160,8 @@ def log(typing: Any, lanes: Any) -> tuple:
         ).convert(kind=np.polynomial.Polynomial)
         *lower, value = (_all(float(np.float32(c))) for c in series.coef)
         for coefficient in reversed(lower):
-            value = _fma(builder, value, f, coefficient)
+            value = fused(builder, value, f, coefficient)
         whole = builder.fmul(builder.sitofp(exponent, _FLOATS), _all(float(np.float32(np.log(2)))))
-        return _fma(builder, value, f, whole)
+        return fused(builder, value, f, whole)
 
-    return _emitting(lanes, (lanes,), emit)
+    return emitting(lanes, (lanes,), emit)

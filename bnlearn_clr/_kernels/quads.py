@@ -9,13 +9,9 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from bnlearn_clr._kernels.lanes import _emitting, _fma, _vector_at, intrinsic
+from bnlearn_clr._kernels.vector_code import emitting, fused, intrinsic, store_at, vector_at
 
 _QUAD = ir.VectorType(ir.DoubleType(), 4)
-
-
-def _store(builder: Any, quad: Any, pointer: Any, offset: Any) -> None:
-    builder.store(quad, builder.bitcast(builder.gep(pointer, [offset]), _QUAD.as_pointer()), 8)
 
 
 @intrinsic
@@ -23,10 +19,10 @@ def add(typing: Any, sums: Any, at: Any, values: Any, start: Any) -> tuple:
     """`sums[at:at + 4] += values[start:start + 4]`."""
 
     def emit(builder: Any, sums: Any, at: Any, values: Any, start: Any) -> None:
-        both = _vector_at(builder, sums, at, _QUAD), _vector_at(builder, values, start, _QUAD)
-        _store(builder, builder.fadd(*both), sums, at)
+        both = vector_at(builder, sums, at, 4), vector_at(builder, values, start, 4)
+        store_at(builder, sums, at, builder.fadd(*both))
 
-    return _emitting(types.void, (sums, at, values, start), emit)
+    return emitting(types.void, (sums, at, values, start), emit)
 
 
 @intrinsic
@@ -53,10 +49,8 @@ def combine(
             factor, spread = builder.load(builder.gep(factors, [place])), _QUAD([0.0] * 4)
             for lane in range(4):
                 spread = builder.insert_element(spread, factor, ir.IntType(32)(lane))
-            row = _vector_at(
-                builder, rows, builder.add(first, builder.mul(loop.index, step)), _QUAD
-            )
-            builder.store(_fma(builder, spread, row, builder.load(total)), total)
-        _store(builder, builder.load(total), out, at)
+            row = vector_at(builder, rows, builder.add(first, builder.mul(loop.index, step)), 4)
+            builder.store(fused(builder, spread, row, builder.load(total)), total)
+        store_at(builder, out, at, builder.load(total))
 
-    return _emitting(types.void, (out, at, rows, first, step, factors, start, stride, count), emit)
+    return emitting(types.void, (out, at, rows, first, step, factors, start, stride, count), emit)

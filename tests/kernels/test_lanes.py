@@ -5,35 +5,32 @@ from bnlearn_clr._kernels import lanes
 
 
 @numba.njit
-def each_operation(values, slabs, table, cells, selectors):
-    results = np.empty((4, 16))
-    for lane in range(16):
-        only, none = lanes.load(selectors, 16 * lane), lanes.zeros()
-        vectors = (
-            lanes.log(lanes.load(values, 0)),
-            lanes.pick(table, 32, cells & np.int32(15), 0),
-            lanes.gather(table, 32, cells, 0),
-            lanes.dots(slabs, 0, 2, table, 32, cells, 0),
-        )
-        for operation in range(4):
-            results[operation, lane] = lanes.total(
-                lanes.multiply_add(vectors[operation], only, none)
-            )
-    return results
+def each_operation(values, rows, table, cells):
+    results, rounded = np.empty((4, 8), np.float32), np.empty(8, np.int16)
+    first, second = lanes.load(values, 0), lanes.load(values, 8)
+    lanes.store(results, 0, lanes.log(first))
+    lanes.store(results, 8, lanes.dots(rows, rows.shape[1], table, cells, 8))
+    lanes.store(results, 16, lanes.multiply_add(first, second, lanes.filled(np.float32(3))))
+    lanes.store(results, 24, lanes.maximum(first, second))
+    lanes.store(rounded, 0, lanes.multiply(lanes.load(values, 16), lanes.filled(np.float32(64))))
+    return results, rounded, lanes.total(first)
 
 
 def test_vector_operations_match_numpy():
     rng = np.random.default_rng(0)
     for spread in np.geomspace(0.1, 75, 100):
-        values = np.exp(rng.uniform(-spread, spread, 16)).astype(np.float32)
-        slabs, table = rng.random((2, 512), np.float32)
-        cells = rng.integers(400, size=16).astype(np.int32)
-        log, pick, gather, dots = each_operation(
-            values, slabs, table, cells, np.eye(16, dtype=np.float32).ravel()
+        values = np.append(np.exp(rng.uniform(-spread, spread, 8)), rng.random(16))
+        first, second, third = values = values.astype(np.float32).reshape(3, 8)
+        width = 16 * rng.integers(1, 4)
+        rows = (rng.dirichlet(np.ones(width), 16) * (2**15 - 1)).astype(np.int16)
+        table, cells = rng.integers(2**15, size=512, dtype=np.int16), rng.integers(400, size=16)
+        (log, dots, fused, larger), rounded, total = each_operation(
+            values, rows, table, cells.astype(np.int32)
         )
-        rows = slabs.reshape(2, 16, 16).transpose(1, 0, 2).reshape(16, 32)
-        np.testing.assert_allclose(log, np.log(values.astype(float)), atol=2e-7, rtol=1.2e-7)
-        np.testing.assert_array_equal(pick, table[32 + cells % 16])
-        np.testing.assert_array_equal(gather, table[32 + cells])
-        expected = (rows * table[32 + cells[:, None] + np.arange(32)]).sum(axis=1)
-        np.testing.assert_allclose(dots, expected, rtol=1e-6)
+        np.testing.assert_allclose(log, np.log(first.astype(float)), atol=2e-7, rtol=1.2e-7)
+        products = rows.astype(int) * table[cells[:, None] + np.arange(width)]
+        np.testing.assert_array_equal(dots, products[8:].sum(axis=1).astype(np.float32))
+        np.testing.assert_allclose(fused, first * second + 3, rtol=3e-7)
+        np.testing.assert_array_equal(larger, np.maximum(first, second))
+        np.testing.assert_array_equal(rounded, np.floor(64 * third))
+        np.testing.assert_allclose(total, first.sum(), rtol=1e-6)
