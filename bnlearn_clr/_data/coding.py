@@ -11,7 +11,7 @@ import numpy as np
 from bnlearn_clr._data import cells, rounding
 from bnlearn_clr._kernels.columns import bins_of, read_only
 
-_MANY_ROWS, _FEW_CUTS = 2**16, 250  # where the kernel repays loading it
+_MANY_ROWS = 2**16  # where the kernel repays loading it
 
 Spot = tuple[float, float, int]
 """The numbers from a low to a high one, both included, and their code."""
@@ -53,15 +53,19 @@ class Coding:
 
     def of_numbers(self, numbers: np.ndarray) -> np.ndarray:
         """The same for many doubles at once, where there are `cuts`."""
-        cuts = np.array(self.cuts or (), float)
-        if len(numbers) > _MANY_ROWS and len(cuts) <= _FEW_CUTS:
-            codes = bins_of(read_only(numbers), cuts, self.blank)
-        else:
-            codes = cuts.searchsorted(numbers).astype(np.int16)
-            codes[np.isnan(numbers)] = self.blank
+        codes = binned(numbers, np.array(self.cuts or (), float), self.blank)
         for low, high, code in self.spots:
             codes[(low <= numbers) & (numbers <= high)] = code
         return codes
+
+
+def binned(numbers: np.ndarray, cuts: np.ndarray, blank: int) -> np.ndarray:
+    """How many of the rising cuts each number exceeds, or `blank` for NaN."""
+    if len(numbers) > _MANY_ROWS and len(cuts):
+        return bins_of(read_only(numbers), cuts, blank)
+    codes = cuts.searchsorted(numbers).astype(np.int16)
+    codes[np.isnan(numbers)] = blank
+    return codes
 
 
 def spots(codes: Mapping[Any, int]) -> tuple[Spot, ...]:

@@ -11,10 +11,11 @@ from bnlearn_clr._base.limits import MAX_STATES
 from bnlearn_clr._base.messages import InputError, listing, warn
 from bnlearn_clr._data import cells, ranges, rounding, times
 from bnlearn_clr._data.binning import Edges, NumberTally, bin_names
+from bnlearn_clr._data.coding import binned
 from bnlearn_clr._data.pooling import pooled
 from bnlearn_clr._data.spelling import by_numbers
 from bnlearn_clr._data.tally import Tally
-from bnlearn_clr._data.variable import Variable, unused_name
+from bnlearn_clr._data.variable import UNKNOWN, Variable, unused_name
 
 _MOST_UNBINNED_VALUES = 5
 FEWEST_IDS = 20
@@ -154,7 +155,7 @@ class ColumnReader:
                 edges = edges[:: len(edges) // _THINNED_CUTS]
         refuse_too_many(name, len(edges) + 1)
         variable = Variable(name, bin_names(edges), ordered=True, edges=edges, **extent)
-        return variable, variable.coding.of_numbers(numbers)
+        return variable, binned(numbers, rounding.thresholds(edges), UNKNOWN)
 
     def _declared(self, name: str, index: np.ndarray, values: list) -> Column:
         special = cells.by_meaning(self.declared.special_values.get(name, ()))

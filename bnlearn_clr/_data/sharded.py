@@ -17,6 +17,7 @@ from bnlearn_clr._base.messages import warn
 from bnlearn_clr._base.shards import DaskShards, LocalShards, Shards
 from bnlearn_clr._data.data import Counts, Data, Dataset
 from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._kernels.columns import read_only, row_hashes, taken
 
 BLOCK_ROWS = 2**17
 """No more rows than this are one block, which is fitted in the calling process."""
@@ -107,13 +108,12 @@ def _joined(*pieces: Data) -> Data:
 
 def _by_hash(rows: Data) -> tuple[Data, np.ndarray]:
     """The distinct rows in the order of their hashes, and those."""
-    keys = np.zeros(rows.n_rows, np.uint64)
-    factors = np.random.default_rng(0).integers(2**64, size=len(rows.codes), dtype=np.uint64)
-    for codes, factor in zip(rows.codes, factors, strict=True):
-        keys += codes.view(np.uint16) * factor
-    keys = (keys ^ (keys >> 32)) * 0x9E3779B97F4A7C15  # a linear hash would order rows in a lattice
-    order = keys.argsort(kind="stable")
-    rows, keys = rows.take(order), keys[order]
+    codes = read_only(rows.codes)
+    factors = np.random.default_rng(0).integers(2**64, size=len(codes), dtype=np.uint64)
+    keys = row_hashes(codes, factors)
+    order = keys.argsort()
+    rows, keys = Data(rows.variables, np.empty_like(codes), rows.weights[order]), keys[order]
+    taken(codes, order.view(np.uint64), rows.codes)
     twins = np.flatnonzero(keys[1:] == keys[:-1])
     twins = twins[(rows.codes[:, twins] == rows.codes[:, twins + 1]).all(axis=0)]
     if not twins.size:

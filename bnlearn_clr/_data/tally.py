@@ -63,12 +63,12 @@ class Tally:
     def merged(self) -> "Tally":
         """One entry for each value and class, in the order in which they first occur."""
         if self.column.dtype.kind in "fm":
-            keys = (_doubles(self.column) + 0.0).view(np.int64)
+            keys = _doubles(self.column).view(np.int64)
         else:
             keys = cells.factorize(self.column, str(self.column.name))[0].astype(
                 np.int64, copy=False
             )
-        firsts, sums = _grouped(self, keys, self.weights, self.weights)
+        firsts, sums = _grouped(self, keys, 0, self.weights, self.weights)
         return replace(self.take(firsts), weights=sums[0], rows=sums[1])
 
 
@@ -115,15 +115,15 @@ class Shortener:
         if aside or some is None:
             some = _spaced(lows[~np.any(aside, axis=0)] if aside else lows)
         shift = min(max(_least_shift(some), tally.shift), _MOST_SHIFT)
-        keys = (lows + 0.0).view(np.int64)
-        keys >>= shift
-        for place, own in enumerate(aside):
-            keys[own] = _ASIDE - place
-        firsts, (weights, rows, lows, highs) = _grouped(tally, keys, lows, highs)
+        keys, dropped = (
+            (_cell_keys(lows, shift, aside), 0) if aside else (lows.view(np.int64), shift)
+        )
+        firsts, (weights, rows, lows, highs) = _grouped(tally, keys, dropped, lows, highs)
         duration = tally.duration or times.holds_durations(tally.column)
         column = pd.Series(lows, name=tally.column.name)
         found = Tally(column, tally.classes[firsts], weights, rows, highs, shift, duration)
-        distinct, cell = np.unique(keys[firsts], return_inverse=True)
+        keys = _cell_keys(lows, shift, [own[firsts] for own in aside])
+        distinct, cell = np.unique(keys, return_inverse=True)
         if shift < _MOST_SHIFT and (
             more := _least_shift(distinct[distinct <= _ASIDE - len(aside)])
         ):
@@ -198,13 +198,20 @@ def _least_shift(keys: np.ndarray) -> int:
     return int(np.partition(changes, -MOST_CELLS)[-MOST_CELLS]).bit_length()
 
 
-def _grouped(tally: Tally, keys: np.ndarray, *ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _cell_keys(numbers: np.ndarray, shift: int, aside: Sequence[np.ndarray]) -> np.ndarray:
+    keys = (numbers + 0.0).view(np.int64) >> shift
+    for place, own in enumerate(aside):
+        keys[own] = _ASIDE - place
+    return keys
+
+
+def _grouped(
+    tally: Tally, keys: np.ndarray, shift: int, *ends: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """As `kernels.grouped`, with a row of the result for each of its sums."""
-    arrays = [
-        kernels.read_only(own) for own in (keys, tally.classes, tally.weights, tally.rows, *ends)
-    ]
-    n_bits = 17
-    while not len((found := kernels.grouped(*arrays, n_bits))[0]) and len(keys):
+    keys, *arrays = map(kernels.read_only, (keys, tally.classes, tally.weights, tally.rows, *ends))
+    n_bits = 15
+    while not len((found := kernels.grouped(keys, shift, *arrays, n_bits))[0]) and len(keys):
         n_bits += 2
     return found[0], found[1].T.copy()
 

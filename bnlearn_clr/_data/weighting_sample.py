@@ -36,10 +36,12 @@ def weight_factor(table: Table, tallies: Mapping[str, Tally], weighting: str) ->
     """What turns the weights into counts. `weighting` is as in `weigh`."""
     if weighting == "counts":
         return 1.0
-    names = [
-        name for name, own in tallies.items() if not is_id(own) and own.column.dtype.kind != "M"
-    ]
-    sample = table.parts.reduce(_both, _sample, names)
+    sample = _of_one_column(table, tallies)
+    if sample is None:
+        names = [
+            name for name, own in tallies.items() if not is_id(own) and own.column.dtype.kind != "M"
+        ]
+        sample = table.parts.reduce(_both, _sample, names)
     part, totals, share = sample.part, sample.totals, sample.ceiling / _HIGHEST
     if not totals.n_rows:
         return 1.0
@@ -53,6 +55,17 @@ def weight_factor(table: Table, tallies: Mapping[str, Tally], weighting: str) ->
     else:
         return 1.0
     return factor if judged(totals, factor * totals.weight, weighting) else 1.0
+
+
+def _of_one_column(table: Table, tallies: Mapping[str, Tally]) -> _Sample | None:
+    """Rows that one fine measurement tells apart are no copies, whatever their other columns."""
+    fine = [(own.rows.max(), name) for name, own in tallies.items() if own.highs is not None]
+    if not fine:
+        return None
+    name = min(fine)[1]
+    sample = table.column(name).reduce(_both, _sample, [name])
+    # A heavier weight may itself stand for copies, which only all the columns can tell.
+    return sample if max(sample.rows.max(), sample.part.weights.max()) <= 1 else None
 
 
 def _sample(part: Part, names: Sequence[str]) -> _Sample:

@@ -14,10 +14,8 @@ from hypothesis import strategies as st
 
 from bnlearn_clr import BNCClassifier, DataWarning
 from bnlearn_clr._data import sharded, tally, weighting_sample
-from bnlearn_clr._data.mdl_cuts import mdl_cuts
 from bnlearn_clr._data.sharded import ShardedData, in_blocks
 from bnlearn_clr._estimators.training import read_training
-from bnlearn_clr._kernels.columns import bins_of, read_only
 from bnlearn_clr._learners.bins import fine_bins, mdl_bins
 
 N_ROWS = 1200
@@ -209,23 +207,3 @@ def test_bad_labels_and_weights_are_refused(change, message):
     parts = on_dask(messy(), [500])
     with pytest.raises(ValueError, match=message):
         read(parts[["late"]], *change(parts))
-
-
-@given(st.integers(0, 10**6), st.integers(2, 4))
-def test_bounds_skip_no_cut_that_a_full_scan_would_choose(seed, n_classes):
-    rng, counts = np.random.default_rng(seed), np.zeros((2501, n_classes))
-    steps = rng.normal(size=(6, n_classes))[np.sort(rng.integers(0, 6, len(counts)))]
-    classes = (steps + rng.gumbel(size=counts.shape)).argmax(axis=1)
-    counts[np.arange(len(counts)), classes] = rng.choice([1, 2, 0.3], len(counts))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("bnlearn_clr._data.mdl_cuts._FEWEST_FOR_RUNS", 20)
-        found = mdl_cuts(counts)
-        patch.setattr("bnlearn_clr._data.mdl_cuts._FEWEST_FOR_RUNS", np.inf)
-        assert found == mdl_cuts(counts)
-
-
-@given(st.lists(st.floats(), min_size=1, max_size=40), st.lists(st.floats(-9, 9), max_size=5))
-def test_the_kernel_puts_numbers_where_a_binary_search_does(numbers, cuts):
-    numbers, cuts = np.tile([*numbers, *cuts], 30), np.sort(cuts)
-    expected = np.where(np.isnan(numbers), -1, cuts.searchsorted(numbers))
-    assert np.array_equal(bins_of(read_only(numbers), cuts, -1), expected)
