@@ -106,13 +106,19 @@ def tally(numbers: np.ndarray, weights: np.ndarray, classes: np.ndarray) -> tupl
     if (finite := np.isfinite(numbers)).any():
         ends = numbers.min(where=finite, initial=np.inf), numbers.max(where=finite, initial=-np.inf)
         numbers = numbers.clip(*ends)
-        for start in range(0, len(numbers), _STEP):  # rounding takes many times their memory
-            numbers[start : start + _STEP] = rounding.canonical(numbers[start : start + _STEP])
     order = numbers.argsort()[:n_known]
     numbers, is_new = numbers[order], np.ones(n_known, bool)
     is_new[1:] = numbers[1:] != numbers[:-1]
     values, index = numbers[is_new], np.cumsum(is_new)
     index -= 1
+    short = np.empty_like(values)
+    for start in range(0, len(values), _STEP):  # rounding takes many times their memory
+        short[start : start + _STEP] = rounding.canonical(values[start : start + _STEP])
+    if (short[1:] > short[:-1]).all():
+        values = short
+    else:
+        values, places = np.unique(short, return_inverse=True)
+        index = places[index]
     index *= width
     index += classes[order]
     return values, np.bincount(index, weights[order], len(values) * width).reshape(-1, width)

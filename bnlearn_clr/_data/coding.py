@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bnlearn_clr._data import cells, rounding
-from bnlearn_clr._kernels.columns import bins_of, read_only
+from bnlearn_clr._kernels.columns import bins_of
 
 _MANY_ROWS = 2**16  # where the kernel repays loading it
 
@@ -62,7 +62,7 @@ class Coding:
 def binned(numbers: np.ndarray, cuts: np.ndarray, blank: int) -> np.ndarray:
     """How many of the rising cuts each number exceeds, or `blank` for NaN."""
     if len(numbers) > _MANY_ROWS and len(cuts):
-        return bins_of(read_only(numbers), cuts, blank)
+        return bins_of(numbers, cuts, blank)
     codes = cuts.searchsorted(numbers).astype(np.int16)
     codes[np.isnan(numbers)] = blank
     return codes

@@ -43,8 +43,11 @@ def learn(
         )
     if not (finite := np.isfinite(numbers)).any():
         return {}
-    values, index = np.unique(numbers[finite], return_inverse=True)
-    counts = np.bincount(index, rows[finite])
+    if rows.max() == 1:  # a plain sort is several times as fast
+        values, counts = np.unique(numbers[finite], return_counts=True)
+    else:
+        values, index = np.unique(numbers[finite], return_inverse=True)
+        counts = np.bincount(index, rows[finite])
     if highs is None:
         with np.errstate(all="ignore"):
             quartiles = np.quantile(values, _QUARTERS)

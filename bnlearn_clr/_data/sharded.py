@@ -17,7 +17,7 @@ from bnlearn_clr._base.messages import warn
 from bnlearn_clr._base.shards import DaskShards, LocalShards, Shards
 from bnlearn_clr._data.data import Counts, Data, Dataset
 from bnlearn_clr._data.variable import Variable
-from bnlearn_clr._kernels.columns import read_only, row_hashes, taken
+from bnlearn_clr._kernels.columns import hash_rows, read_only, take_rows
 
 BLOCK_ROWS = 2**17
 """No more rows than this are one block, which is fitted in the calling process."""
@@ -108,12 +108,12 @@ def _joined(*pieces: Data) -> Data:
 
 def _by_hash(rows: Data) -> tuple[Data, np.ndarray]:
     """The distinct rows in the order of their hashes, and those."""
-    codes = read_only(rows.codes)
+    codes, keys = read_only(rows.codes), np.zeros(rows.n_rows, np.uint64)
     factors = np.random.default_rng(0).integers(2**64, size=len(codes), dtype=np.uint64)
-    keys = row_hashes(codes, factors)
+    hash_rows(codes, factors, keys)
     order = keys.argsort()
     rows, keys = Data(rows.variables, np.empty_like(codes), rows.weights[order]), keys[order]
-    taken(codes, order.view(np.uint64), rows.codes)
+    take_rows(codes, order.view(np.uint64), rows.codes)
     twins = np.flatnonzero(keys[1:] == keys[:-1])
     twins = twins[(rows.codes[:, twins] == rows.codes[:, twins + 1]).all(axis=0)]
     if not twins.size:

@@ -209,8 +209,7 @@ def _grouped(
     tally: Tally, keys: np.ndarray, shift: int, *ends: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """As `kernels.grouped`, with a row of the result for each of its sums."""
-    keys, *arrays = map(kernels.read_only, (keys, tally.classes, tally.weights, tally.rows, *ends))
-    n_bits = 15
+    n_bits, arrays = 15, (tally.classes, tally.weights, tally.rows, *ends)
     while not len((found := kernels.grouped(keys, shift, *arrays, n_bits))[0]) and len(keys):
         n_bits += 2
     return found[0], found[1].T.copy()

@@ -47,6 +47,8 @@ def parsed(column: pd.Series) -> pd.Series:
     """Durations that pandas wrote as text, as in a CSV file, are durations again."""
     if column.dtype.kind not in "OU" or isinstance(column.dtype, pd.CategoricalDtype):
         return column
+    if len(column) and isinstance(first := column.iat[0], str) and " day" not in first:
+        return column
     texts = column.dropna()
     if texts.empty or not all(isinstance(t, str) and _DURATION_TEXT.fullmatch(t) for t in texts):
         return column

@@ -75,7 +75,7 @@ def _sample(part: Part, names: Sequence[str]) -> _Sample:
     def fill(start: int) -> None:
         run = slice(start, start + _RUN)
         for _, column in part.frame.iloc[run].items():
-            mix(hashes[run], read_only(cells.fingerprints(column)))
+            mix(hashes[run], read_only(cells.fingerprints(column)).view(np.int64))
 
     part.each(fill, range(0, len(part), _RUN))
     return _lowest(_Sample(part, hashes, np.ones(len(part)), _HIGHEST, Totals.of(part.weights)))

@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.special import xlogy
 
-from bnlearn_clr._kernels.columns import bins_of, grouped, read_only, row_hashes, taken
+from bnlearn_clr._kernels.columns import bins_of, grouped, hash_rows, mix, read_only, take_rows
 from bnlearn_clr._kernels.cuts import accepted_cut
 
 
@@ -37,7 +37,7 @@ def test_numbers_go_where_a_binary_search_puts_them(numbers, cuts):
         near = [*np.nextafter(cuts, np.inf), *np.nextafter(cuts, -np.inf)]
     numbers, cuts = np.tile([*numbers, *cuts, *near], 400), np.sort(cuts)
     expected = np.where(np.isnan(numbers), -1, cuts.searchsorted(numbers))
-    assert np.array_equal(bins_of(read_only(numbers), cuts, -1), expected)
+    assert np.array_equal(bins_of(numbers, cuts, -1), expected)
 
 
 @pytest.mark.parametrize("shift", [0, 49])
@@ -45,7 +45,7 @@ def test_groups_are_those_of_pandas(shift):
     rng = np.random.default_rng(0)
     x, classes = rng.normal(size=3000).round(1), rng.integers(0, 3, 3000).astype(np.int16)
     weights, rows = rng.random((2, 3000))
-    keys, *arrays = map(read_only, (x.view(np.int64), classes, weights, rows, x, x))
+    keys, *arrays = x.view(np.int64), classes, weights, rows, x, x
     frame = pd.DataFrame({"place": range(3000), "weight": weights, "rows": rows, "x": x})
     groups = frame.groupby([(x + 0.0).view(np.int64) >> shift, classes], sort=False)
     expected = groups.agg({"place": "min", "weight": "sum", "rows": "sum", "x": ["min", "max"]})
@@ -59,6 +59,13 @@ def test_rows_are_hashed_and_taken_as_by_numpy():
     factors, found = rng.integers(2**64, size=5, dtype=np.uint64), np.empty_like(codes)
     sums = factors @ codes.view(np.uint16)
     expected = (sums ^ (sums >> 32)) * 0x9E3779B97F4A7C15
-    assert np.array_equal(row_hashes(read_only(codes), factors), expected)
-    taken(read_only(codes), order.view(np.uint64), found)
+    hash_rows(read_only(codes), factors, hashes := np.zeros(2500, np.uint64))
+    assert np.array_equal(hashes, expected)
+    take_rows(read_only(codes), order.view(np.uint64), found)
     assert np.array_equal(found, codes[:, order])
+
+
+def test_equal_numbers_and_only_those_are_hashed_alike():
+    numbers = np.array([0.0, -0.0, np.nan, -np.nan, np.inf, -np.inf, 1.0, -1.0])
+    mix(hashes := np.zeros(8, np.uint64), read_only(numbers).view(np.int64))
+    assert pd.factorize(hashes)[0].tolist() == [0, 0, 1, 1, 2, 3, 4, 5]
