@@ -60,7 +60,7 @@ class LocalLearner:
         network = fit_tables(problem.factory, graph, runner)
         warn_of_local_fits(problem.factory, network)
         network = with_class_prior(network, problem, self.prior)
-        return Fit(network, trace, uncertainty=problem.uncertainty)
+        return Fit(network, trace, uncertainty=problem.uncertainty, data=problem.data)
 
     def _may_give_children(self, data: Dataset, knowledge: Knowledge) -> bool:
         name = knowledge.names.target

@@ -3,12 +3,18 @@ import numpy as np
 import pytest
 
 from bnlearn_clr import BNCClassifier, CPDFactory, FitWarning
-from bnlearn_clr._hill_climber.scores import cll_screening
+from bnlearn_clr._hill_climber.scores import cll, cll_screening
 from bnlearn_clr.datasets import load_dataset
 from tests.problems import random_problem
 from tests.structure.reference import Scorer, at_most, climb, is_perfect
 
 preset = BNCClassifier.from_preset
+
+
+@pytest.fixture(autouse=True)
+def one_move_at_a_time(monkeypatch):
+    """Or else, on so few rows, hardly a move would be discarded by its bound."""
+    monkeypatch.setattr(cll, "_ROWS_IN_A_CALL", 0)
 
 
 def assert_same_path(model, expected):
@@ -24,7 +30,7 @@ def test_bnc_np_takes_the_reference_moves(seed):
     frame, most = X.join(y), 1 + seed % 3
     weights = np.random.default_rng(seed).uniform(0.2, 3, 60) if seed % 2 else None
     expected = climb(frame, Scorer(frame, weights).cll, at_most(most))
-    assert_same_path(preset(f"bnc-{most}p").fit(X, y, weights), expected)
+    assert_same_path(preset(f"bnc-{most}p", weighting="counts").fit(X, y, weights), expected)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -96,11 +102,12 @@ def test_logistic_candidates_are_scored_with_the_tables_they_would_get():
 
 
 @pytest.mark.parametrize("name", ["chess", "glass"])
-def test_screening_in_single_precision_changes_no_move(name, monkeypatch):
+def test_neither_bounds_nor_a_small_pool_change_a_move(name, monkeypatch):
     X, y = load_dataset(name)
     X = X.iloc[:, :14]
     screened = preset("bnc-2p").fit(X, y).trace_
     monkeypatch.setattr(cll_screening, "_POOL_ENTRIES", 4096)
+    monkeypatch.setattr(cll_screening, "_PASS_ENTRIES", 1024)
     assert preset("bnc-2p").fit(X, y).trace_.equals(screened)
     monkeypatch.setattr(cll_screening, "_MOST_ENTRIES", 0)
     exact = preset("bnc-2p").fit(X, y).trace_
