@@ -11,8 +11,8 @@ from bnlearn_clr._base.running import Runner
 from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._cpd_factory.family import NodeSpec
+from bnlearn_clr._data import sharded
 from bnlearn_clr._data.data import Data, Dataset
-from bnlearn_clr._data.sharded import ShardedData
 from bnlearn_clr._graph import Arc, Graph, Parents
 from bnlearn_clr._hill_climber import dependence
 from bnlearn_clr._inference.engine import Engine, draw
@@ -28,11 +28,19 @@ def completed(problem: Problem, runner: Runner) -> Problem:
     data, target = problem.data, problem.target
     if data.complete:
         return problem
-    if isinstance(data, ShardedData):  # its equal rows have been joined
-        data = in_light_rows(data)
     naive, every_arc = dependence.naive_arcs(data, target), np.ones((len(data.sizes),) * 2, bool)
     tree = dependence.tree_arcs(drawn(data, naive, runner), target, every_arc, (), runner)
     return problem.on(drawn(data, naive + tree, runner))
+
+
+def completed_in_blocks(problem: Problem, runner: Runner) -> Problem:
+    """Many rows get the same draws, wherever they lie and in whatever order."""
+    if problem.data.complete:
+        return problem
+    data = sharded.in_blocks(problem.data)
+    if max(data.total, data.n_rows) > sharded.BLOCK_ROWS:  # equal rows may have been joined
+        data = in_light_rows(data)
+    return completed(problem.on(data), runner)
 
 
 def drawn(data: Dataset, arcs: list[Arc], runner: Runner) -> Dataset:
@@ -49,7 +57,7 @@ def drawn(data: Dataset, arcs: list[Arc], runner: Runner) -> Dataset:
         rng = np.random.default_rng([seed, zlib.crc32(block.codes.tobytes())])
         return _filled(block, graph.parents, cpds, rng)
 
-    return ShardedData(data.variables, data.blocks.map(fill))
+    return data.mapped(fill)
 
 
 def _filled(
@@ -65,10 +73,8 @@ def _filled(
 
 def in_light_rows(data: Dataset) -> Dataset:
     """Split heavy rows that have blanks, or one draw would speak for all their weight."""
-    if isinstance(data, Data):
-        return _split(data, max(1.0, data.total / _MOST_DRAWN_ROWS))
-    unit = max(1.0, data.total / data.n_rows)
-    return ShardedData(data.variables, data.blocks.map(_split, unit))
+    n_drawn = _MOST_DRAWN_ROWS if isinstance(data, Data) else data.n_rows
+    return data.mapped(_split, max(1.0, data.total / n_drawn))
 
 
 def _split(block: Data, unit: float) -> Data:

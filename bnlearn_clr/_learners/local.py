@@ -10,7 +10,7 @@ from bnlearn_clr._data.data import Dataset
 from bnlearn_clr._knowledge.knowledge import Knowledge
 from bnlearn_clr._learners.bins import mdl_bins
 from bnlearn_clr._learners.graph_search import GraphSearch
-from bnlearn_clr._learners.imputation import completed
+from bnlearn_clr._learners.imputation import completed_in_blocks
 from bnlearn_clr._learners.learner import (
     Fit,
     Problem,
@@ -55,7 +55,7 @@ class LocalLearner:
 
     def fit(self, rows: LabelledRows, knowledge: Knowledge, runner: Runner) -> Fit:
         problem = self.prepare(rows, knowledge)
-        searched = completed(problem, runner) if self.search.reads_rows else problem
+        searched = completed_in_blocks(problem, runner) if self.search.reads_rows else problem
         graph, trace = self.search.find(searched, runner)
         network = fit_tables(problem.factory, graph, runner)
         warn_of_local_fits(problem.factory, network)

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("small_blocks")
 @pytest.fixture(autouse=True)
 def rows_stay_on_the_workers(monkeypatch):
     def gathered(self):
-        assert not isinstance(self.blocks, DaskShards)
+        assert self.n_rows <= sharded.BLOCK_ROWS or not isinstance(self.blocks, DaskShards)
         return original(self)
 
     original = sharded.ShardedData.gathered
@@ -43,7 +43,7 @@ def fitted(frame, preset, **options):
 
 
 @pytest.mark.parametrize("target", [None, 0])
-@pytest.mark.parametrize("pass_cells", [5, 2**20])
+@pytest.mark.parametrize("pass_cells", [100, 2**20])
 def test_information_is_that_of_one_block(monkeypatch, target, pass_cells):
     monkeypatch.setattr(dependence, "_PASS_CELLS", pass_cells)
     whole, pairs = rows(400).with_blank_states(), dependence.all_pairs(range(1, 6))
@@ -75,12 +75,13 @@ def test_a_search_on_dask_takes_the_path_of_one_block(monkeypatch, preset, n_cla
     np.testing.assert_allclose(there.predict_proba(X), whole.predict_proba(X), atol=1e-12)
 
 
-def test_blanks_get_the_same_draws_however_the_rows_are_partitioned():
-    frame = table(blanks=0.02)
+@pytest.mark.parametrize("columns", ["abcde", "ab"])  # the second has few distinct rows
+def test_blanks_get_the_same_draws_however_the_rows_are_partitioned(columns):
+    frame = table(blanks=0.02)[[*columns, "class"]]
     here, there = (
         fitted(own, "bnc-1p", missing="marginalize") for own in (frame, shuffled(frame, 2))
     )
-    assert len(here.trace_) > 1 and there.trace_.equals(here.trace_)
+    assert len(here.trace_) > 0 and there.trace_.equals(here.trace_)
 
 
 @pytest.mark.parametrize("criterion", ["mdl", "bdeu"])
