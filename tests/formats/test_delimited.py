@@ -11,7 +11,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from bnlearn_clr._base.messages import DataWarning, UnknownName
-from bnlearn_clr._io.tables import decoding, delimited, read_chunks, read_table
+from bnlearn_clr._io.tables import decoding, layout, read_chunks, read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -306,14 +306,14 @@ def test_dates(read, cells):
 
 
 def test_the_last_row_of_a_long_file_bears_on_the_first(read, monkeypatch):
-    monkeypatch.setattr(delimited, "_BATCH_CELLS", 1)
+    monkeypatch.setattr(layout, "_BATCH_CELLS", 1)
     with pytest.warns(DataWarning, match="holds 'x7'"):
         frame = read("code\tn\tdose\n" + "007\t1\t1.250\n" * 2500 + "x7\t?\t0,5\n")
     assert frame.iloc[0].tolist() == ["007", 1.0, 1250.0]
 
 
 def test_chunks_take_bounded_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr(delimited, "_BATCH_CELLS", 1)
+    monkeypatch.setattr(layout, "_BATCH_CELLS", 1)
     monkeypatch.setattr(decoding, "_BLOCK", 2**14)
 
     def peak(rows):

@@ -1,40 +1,24 @@
 """Parquet files. Columns keep their stored types, and text has its spellings merged."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from bnlearn_clr._io.tables import pieces
 from bnlearn_clr._io.tables.columns import TEXT, Converter, convert, map_cells, verbatim
-from bnlearn_clr._io.tables.header import column_names
 from bnlearn_clr._io.tables.numerals import EXACT_IN_FLOAT
-from bnlearn_clr._io.tables.options import Options, import_extra
+from bnlearn_clr._io.tables.options import Options
 from bnlearn_clr._io.tables.pieces import Each, Piece, reading, require_same_columns
+from bnlearn_clr._io.tables.spans import Span, cut_spans, record_batches, whole_span
 from bnlearn_clr._io.tables.spellings import Spellings
 from bnlearn_clr._io.tables.survey import distinct
 
 SUFFIXES = (".parquet", ".pq")
 _BATCH_ROWS = 50_000
-_BUFFER_BYTES = 2**20  # with none, a whole row group is loaded, however large
-_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 _STRINGS = ("string", "large_string", "string_view")
-
-
-@dataclass(frozen=True)
-class _Span:
-    """The `rows` of some row `groups`. `fields` are by our names; the `blank` ones hold nothing."""
-
-    path: Path
-    fields: Mapping[str, Any]
-    blank: frozenset[str]
-    groups: range
-    rows: range
 
 
 @dataclass
@@ -69,8 +53,7 @@ class _Survey:
 
 def read(path: Path, options: Options, rows: int | None) -> Iterator[pd.DataFrame]:
     """Yield the table in chunks of at most `rows`, or else whole."""
-    with _opened(path) as file:
-        whole = _whole(path, file, options)
+    whole = whole_span(path, options)
     if not whole.fields:
         raise ValueError("It is empty.")
     kinds = {name: own.type for name, own in whole.fields.items()}
@@ -78,14 +61,16 @@ def read(path: Path, options: Options, rows: int | None) -> Iterator[pd.DataFram
     if rows is None or not whole.rows:
         yield _read_span(whole, kinds, converters, list(kinds))
     else:
-        yield from (convert(_to_pandas(own), converters) for own in _batches(whole, kinds, rows))
+        yield from (
+            convert(_to_pandas(own), converters) for own in record_batches(whole, kinds, rows)
+        )
 
 
 def read_pieces(
     paths: Sequence[Path], options: Options, each: Each
 ) -> tuple[list[str], list[Piece]]:
     """Return the columns of these files, and their rows in pieces."""
-    if not (spans := [span for own in each(partial(_spans, options), paths) for span in own]):
+    if not (spans := [span for own in each(partial(cut_spans, options), paths) for span in own]):
         return [], []
     require_same_columns((span.path, span.fields) for span in spans)
     kinds = {name: _common_type(name, spans, options) for name in spans[0].fields}
@@ -104,59 +89,7 @@ def read_pieces(
     ]
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[Any]:
-    parquet = import_extra("pyarrow.parquet", "parquet")
-    from pyarrow import ArrowException
-
-    with path.open("rb") as handle:
-        try:
-            yield parquet.ParquetFile(handle, pre_buffer=False, buffer_size=_BUFFER_BYTES)
-        except (ArrowException, OSError, UnicodeError) as error:
-            raise ValueError(f"It is damaged, or is not a Parquet file ({error}).") from error
-
-
-def _whole(path: Path, file: Any, options: Options) -> _Span:
-    fields = [own for own in file.schema_arrow if not _INDEX.fullmatch(own.name)]
-    names = options.checked_names(column_names([own.name for own in fields])) if fields else []
-    groups, rows = range(file.num_row_groups), range(file.metadata.num_rows)
-    return _Span(path, dict(zip(names, fields, strict=True)), frozenset(), groups, rows)
-
-
-def _spans(options: Options, path: Path) -> list[_Span]:
-    """Cut a file between row groups, and within one only if it is huge, since that is slower."""
-    with reading(path), _opened(path) as file:
-        if not file.metadata.num_rows:
-            return []
-        whole = _whole(path, file, options)
-        groups = [file.metadata.row_group(k) for k in whole.groups]
-    blank = _blank_columns(groups)
-    whole = replace(whole, blank=frozenset(k for k, f in whole.fields.items() if f.name in blank))
-    most = max(pieces.PIECE_CELLS // max(len(whole.fields), 1), 1)
-    spans, first, n_rows = [], 0, 0
-    for end, group in enumerate(groups, 1):
-        n_rows += group.num_rows
-        if end == len(groups) or n_rows + groups[end].num_rows > most:
-            for start in range(0, n_rows, 4 * most):
-                rows = range(start, min(start + 4 * most, n_rows))
-                spans.append(replace(whole, groups=range(first, end), rows=rows))
-            first, n_rows = end, 0
-    return spans
-
-
-def _blank_columns(groups: Sequence[Any]) -> set[str]:
-    def blank(group: Any) -> set[str]:
-        columns = map(group.column, range(group.num_columns))
-        return {
-            own.path_in_schema
-            for own in columns
-            if own.statistics is not None and own.statistics.null_count == group.num_rows
-        }
-
-    return set.intersection(*(blank(group) for group in groups if group.num_rows))
-
-
-def _common_type(name: str, spans: Sequence[_Span], options: Options) -> Any:
+def _common_type(name: str, spans: Sequence[Span], options: Options) -> Any:
     """A column that is blank in a part has whatever type its writer guessed, which is no guide."""
     import pyarrow as pa
 
@@ -196,30 +129,8 @@ def _with_states(states: list[Any], cells: pd.Series) -> pd.Series:
     return cells.cat.set_categories(states)
 
 
-def _batches(span: _Span, kinds: Mapping[str, Any], size: int) -> Iterator[Any]:
-    """Yield these columns under our names, and as these types."""
-    import pyarrow as pa
-
-    def cast(column: Any, kind: Any) -> Any:
-        if column.type != kind and column.null_count == len(column):
-            return pa.nulls(len(column), kind)
-        return column if column.type == kind else column.cast(kind, safe=False)
-
-    if not (kinds and span.rows):
-        return
-    stored, first = [span.fields[name].name for name in kinds], 0
-    with _opened(span.path) as file:
-        for batch in file.iter_batches(size, list(span.groups), stored):
-            own = batch[max(span.rows.start - first, 0) : span.rows.stop - first]
-            if len(own):
-                columns = map(cast, own.select(stored).columns, kinds.values())
-                yield pa.record_batch(list(columns), list(kinds))
-            if (first := first + len(batch)) >= span.rows.stop:
-                return
-
-
 def _read_span(
-    span: _Span,
+    span: Span,
     kinds: Mapping[str, Any],
     converters: Mapping[str, Converter],
     columns: Iterable[str],
@@ -227,7 +138,7 @@ def _read_span(
     import pyarrow as pa
 
     kinds = {name: kinds[name] for name in columns}
-    table = pa.Table.from_batches(_batches(span, kinds, _BATCH_ROWS), pa.schema(kinds))
+    table = pa.Table.from_batches(record_batches(span, kinds, _BATCH_ROWS), pa.schema(kinds))
     return convert(_to_pandas(table), {name: converters[name] for name in kinds})
 
 
@@ -236,7 +147,7 @@ def _to_pandas(batch: Any) -> pd.DataFrame:
     return batch.to_pandas(date_as_object=False, integer_object_nulls=True)
 
 
-def _survey(span: _Span, kinds: Mapping[str, Any], options: Options) -> dict[str, _Survey]:
+def _survey(span: Span, kinds: Mapping[str, Any], options: Options) -> dict[str, _Survey]:
     """Read only the columns whose conversion depends on their cells."""
     from pyarrow import types
 
@@ -247,13 +158,13 @@ def _survey(span: _Span, kinds: Mapping[str, Any], options: Options) -> dict[str
         if not options.is_text(name) and (str(kind) in _STRINGS or any(t(kind) for t in tests))
     }
     surveys = {name: _Survey() for name in kinds}
-    for batch in _batches(span, doubtful, _BATCH_ROWS):
+    for batch in record_batches(span, doubtful, _BATCH_ROWS):
         for name in doubtful:
             surveys[name].add(batch[name])
     return surveys
 
 
-def _survey_part(kinds: Mapping[str, Any], options: Options, span: _Span) -> dict[str, _Survey]:
+def _survey_part(kinds: Mapping[str, Any], options: Options, span: Span) -> dict[str, _Survey]:
     with reading(span.path):
         return _survey(span, kinds, options)
 
