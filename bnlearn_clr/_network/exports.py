@@ -62,7 +62,7 @@ def with_tables(nodes: Sequence[Node], *, compact: bool) -> tuple[list[PlainNode
         if compact and isinstance(node.cpd, LogisticCPD) and _is_wide(node):
             wide[node.variable.name] = node.cpd
         else:
-            _refuse_large(node)
+            refuse_large_table(node.variable.name, node.cpd.shape)
     records = {
         own.name: own if own.name in wide else replace(own, table=node.cpd.table().copy())
         for node, own in zip(nodes, outline(nodes), strict=True)
@@ -95,16 +95,6 @@ def _rewrite(records: dict[str, PlainNode], wide: dict[str, LogisticCPD]) -> Rew
 
 def _is_wide(node: Node) -> bool:
     return math.prod(node.cpd.shape) > _WIDE_CELLS or len(node.parents) > _WIDE_PARENTS
-
-
-def _refuse_large(node: Node) -> None:
-    name, shape = node.variable.name, node.cpd.shape
-    if isinstance(node.cpd, LogisticCPD) and (n_cells := math.prod(shape)) > MAX_TABLE_CELLS:
-        raise ValueError(
-            f"The full table of {name!r} would have {n_cells:,} cells ({len(shape) - 1} parents), "
-            f"and the limit is {MAX_TABLE_CELLS:,}. Export it with compact=True."
-        )
-    refuse_large_table(name, shape)
 
 
 def _reversed(
