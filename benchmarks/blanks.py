@@ -2,7 +2,7 @@
 
     python -m benchmarks.blanks [--share 0.3] [FOLDER]
 
-Times are CPU times, the least of three calls. FOLDER adds its CSV files to the generated shapes.
+Times are CPU times, the least of three calls. FOLDER's CSV files replace the generated shapes.
 """
 
 import argparse
@@ -35,6 +35,7 @@ SHAPES = {
     "5 ordered classes": (20_000, 12, 5, True, 2),
     "3 ordered classes, class prior": (5_000, 20, 3, True, 2),
     "3 unordered classes": (5_000, 20, 3, False, 2),
+    "3 unordered classes, many rows": (50_000, 20, 3, False, 2),
     "4 unordered classes": (500, 20, 4, False, 2),
     "6 unordered classes": (500, 20, 6, False, 2),
 }
@@ -65,12 +66,13 @@ def generated(name: str) -> tuple[CLRClassifier, pd.DataFrame]:
 
 
 def cases(folder: Path | None) -> Iterator[tuple[str, CLRClassifier, pd.DataFrame]]:
-    for name in SHAPES:
-        yield name, *generated(name)
-    for path in files_in(folder) if folder else ():
+    if folder is None:
+        yield from ((name, *generated(name)) for name in SHAPES)
+        return
+    for path in files_in(folder):
         X, y = read(path)
-        rows = X.dropna().sample(frac=1, random_state=0)
-        model = CLRClassifier().fit(rows[:TRAINING_ROWS], y[rows.index[:TRAINING_ROWS]])
+        rows = X.dropna().sample(frac=1, random_state=0)[:TRAINING_ROWS]
+        model = CLRClassifier().fit(rows, y[rows.index])
         yield f"{path.stem}, {len(model.classes_)} classes", model, rows
 
 
@@ -89,7 +91,9 @@ def errors(model: CLRClassifier, X: pd.DataFrame) -> tuple[float, float]:
     target, nodes = network._numbers[model.class_name_], network._nodes
     codes[target], sizes = 0, np.array([node.variable.size for node in nodes])
     counts = np.exp(np.log(sizes) @ (codes < 0))
-    codes = codes[:, np.argsort(-counts * (counts <= MOST_SETTINGS))[:CHECKED_ROWS]]
+    if not (few := counts <= MOST_SETTINGS).any():
+        return math.nan, math.nan
+    codes = codes[:, few][:, np.argsort(-counts[few])[:CHECKED_ROWS]]
     listed = []
     for row in codes.T:
         blank = np.flatnonzero(row < 0)

@@ -103,8 +103,9 @@ class Payload:
 
     def _quadrature(self) -> Record | None:
         """The engine's Fourier series as one, with a coefficient for each term and class."""
-        found = self.network._engine.quadrature
-        if not found or not (series := found.series):
+        found, nodes = self.network._engine.quadrature, self.network._nodes
+        alone = [v for v, node in enumerate(nodes) if node.parents] == [self.target]
+        if not (alone and found and (series := found.series)):
             return None
         if sum(own.lengths.sum() for own in series) > _MOST_TERMS:
             return None

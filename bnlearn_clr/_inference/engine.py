@@ -24,7 +24,10 @@ BATCH_CELLS = 2**22
 
 
 class Engine:
-    """Wide nodes stay logistic. Their unknown members are enumerated, or sampled if too many."""
+    """Wide nodes stay logistic. Their unknown parents go to the `quadrature` if independent.
+
+    Other unknown members are enumerated, or sampled if they are too many.
+    """
 
     def __init__(
         self, parents: Sequence[Parents], cpds: Sequence[CPD], widest: int | None = None
@@ -68,7 +71,8 @@ class Engine:
         if (left := np.isnan(shares[:, 0])).any() and quadrature.can_draw:
             shares[left] = quadrature.drawn_shares(codes[:, left], _DRAWS)
             _warn_of_draws(np.count_nonzero(left))
-        return np.log(shares)
+        rest = self.tables.log_scores(codes, quadrature.child) if self.wide else 0
+        return np.log(shares) + rest
 
     def _filled_in(self, codes: np.ndarray, target: int) -> np.ndarray:
         """Sum over the settings of the wide families' blanks, or over draws of them."""
@@ -144,7 +148,9 @@ class Engine:
 
     @cached_property
     def quadrature(self) -> Quadrature | None:
-        return Quadrature.of(self.parents, self.cpds)
+        """For the one wide node, or else for the one node that has parents."""
+        nodes = self.wide or [node for node, own in enumerate(self.parents) if own]
+        return Quadrature.of(self.parents, self.cpds, nodes[0]) if len(nodes) == 1 else None
 
     @cached_property
     def _sampled(self) -> np.ndarray:

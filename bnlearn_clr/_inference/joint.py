@@ -10,6 +10,7 @@ from bnlearn_clr._base.limits import MAX_EXACT_SETTINGS
 from bnlearn_clr._base.messages import FitWarning, warn
 from bnlearn_clr._cpd_factory.cpd import settings_of
 from bnlearn_clr._inference.engine import _DRAWS, BATCH_CELLS, Engine
+from bnlearn_clr._inference.quadrature import Quadrature
 
 
 class Joint:
@@ -46,10 +47,7 @@ class Joint:
             return self._of_families(codes, [])
         logs = np.full(codes.shape[1], np.nan)
         if not self._rough and (quadrature := self.engine.quadrature):
-            logs, states = self._of_families(codes, []), codes[quadrature.child]
-            shown = np.flatnonzero(states >= 0)
-            shares = quadrature.shares(codes[:, shown])
-            logs[shown] += np.log(shares[np.arange(len(shown)), states[shown]])
+            logs = self._integrated(quadrature, codes)
         if (left := np.isnan(logs)).any():
             logs[left] = self._filled_in(codes[:, left])
         return logs
@@ -82,12 +80,26 @@ class Joint:
     def _of_families(self, codes: np.ndarray, wide: list[int]) -> np.ndarray:
         """Sum the tables over all blanks. The rows must show the whole of these `wide` families."""
         # Only with a target does the kernel skip the nodes that have no known descendant.
-        root = self.engine.order[0]
-        scores, logs = self.engine.tables.eliminate(codes, root)
-        states = np.arange(scores.shape[1])
-        agrees = (codes[root, :, None] == states) | (codes[root, :, None] < 0)
-        logs += np.logaddexp.reduce(np.where(agrees, scores, -np.inf), axis=1)
+        logs = self._through(self.engine.order[0], codes, 0.0)
         return logs + sum(self.engine.log_factor(node, codes, -1)[:, 0] for node in wide)
+
+    def _integrated(self, quadrature: Quadrature, codes: np.ndarray) -> np.ndarray:
+        """NaN where the quadrature has no exact answer."""
+        below = {quadrature.child}
+        for node in self.engine.order:
+            if below.intersection(self.engine.parents[node]):
+                below.add(node)
+        matters = (codes[list(below)] >= 0).any(axis=0)
+        shares = np.full((len(matters), quadrature.n_states), 1 / quadrature.n_states)
+        shares[matters] = quadrature.shares(codes[:, matters])
+        with np.errstate(invalid="ignore"):
+            return self._through(quadrature.child, codes, np.log(shares))
+
+    def _through(self, node: int, codes: np.ndarray, factor: np.ndarray | float) -> np.ndarray:
+        """Sum the tables over all blanks, with one more log factor on this node's states."""
+        scores, logs = self.engine.tables.eliminate(codes, node)
+        agrees = (codes[node, :, None] == np.arange(scores.shape[1])) | (codes[node, :, None] < 0)
+        return logs + np.logaddexp.reduce(np.where(agrees, scores + factor, -np.inf), axis=1)
 
     def _draw(self, codes: np.ndarray, nodes: list[int], n_draws: int) -> np.ndarray:
         """Likelihood weighting: fill in these nodes and their ancestors, each given its parents.

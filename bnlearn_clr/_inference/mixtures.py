@@ -34,10 +34,8 @@ class Mixtures:
         logits, chances = [known[:0]], [np.zeros(0)]
         for group in groups[1:]:
             own = codes[list(group.parents)]
-            cells, blank = (
-                np.ravel_multi_index(own, group.values.shape[:-1], "clip"),
-                own.min(0) < 0,
-            )
+            cells = np.ravel_multi_index(own, group.values.shape[:-1], "clip")
+            blank = own.min(axis=0) < 0
             table = np.vstack([group.values.reshape(-1, known.shape[1]), np.zeros(known.shape[1])])
             known += table.take(np.where(blank, -1, cells), axis=0)
             rows = np.flatnonzero(blank)
@@ -65,6 +63,15 @@ class Mixtures:
     def n_settings(self) -> np.ndarray:
         with np.errstate(over="ignore"):
             return np.append(np.diff(self.starts), 1.0)[self.picks].prod(axis=1)
+
+    def by_place(self) -> tuple[Self, np.ndarray]:
+        """The distinct pairs of a mixture and its place in a row, and rows that pick those."""
+        rows, places = np.nonzero(self.picks >= 0)
+        pairs = np.column_stack([self.picks[rows, places], places])
+        picks = self.picks.copy()
+        keys = pairs @ [picks.shape[1], 1]
+        _, first, picks[rows, places] = np.unique(keys, return_index=True, return_inverse=True)
+        return replace(self, picks=picks), pairs[first]
 
     def reweighted(self, direction: np.ndarray) -> tuple[Self, np.ndarray]:
         """Multiply each chance by exp(logits . direction), and normalise again.

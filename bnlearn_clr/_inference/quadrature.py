@@ -1,7 +1,8 @@
 """Summing out any number of a logistic node's independent parents, for all rows at once.
 
 A row with few settings lists them. Any other takes the mean of a Fourier series (`series.py`), with
-an axis for each free logit. Without a tilt, each cumulative curve has a series of its own.
+an axis for each free logit. Without a tilt, each cumulative curve has a series of its own. Where
+the series would be too large, as with five unordered states, a long list gives way to draws.
 """
 
 import math
@@ -21,6 +22,7 @@ from bnlearn_clr._inference.series import MOST_CELLS, Box, Series
 from bnlearn_clr._kernels.mixtures import sum_draws, sum_settings
 
 _BLOCK_CELLS = 2**20
+_MOST_RUNS = 2**17  # of one logit's draws, which the kernel holds at 1 KB each
 _SETTINGS_PER_CELL = 0.5  # a series takes as long as this many settings for each cell of its grid
 _LARGEST_LOGIT = 600.0  # a product of exponentials overflows at 709
 _MOST_AXES = 3  # a grid of four would be too large even for tiny effects
@@ -122,14 +124,15 @@ class Quadrature:
     tilt: np.ndarray | None
 
     @classmethod
-    def of(cls, parents: Sequence[Parents], cpds: Sequence[CPD]) -> Self | None:
-        """None unless one node alone has parents, and is logistic over all its states."""
-        children = [node for node, own in enumerate(parents) if own]
-        if len(children) != 1 or not isinstance(cpd := cpds[children[0]], LogisticCPD):
+    def of(cls, parents: Sequence[Parents], cpds: Sequence[CPD], child: int) -> Self | None:
+        """None unless logits govern all the child's states, and its parents have no other arc."""
+        cpd, nodes = cpds[child], parents[child]
+        linked = {u for v, own in enumerate(parents) if own and v != child for u in (*own, v)}
+        if not isinstance(cpd, LogisticCPD) or linked.intersection(nodes):
             return None
         if cpd.shape[-1] < 2 or cpd.outside_shares or (cpd.tilt is not None and not cpd.tilt.all()):
             return None
-        terms, nodes = [Term((), cpd.intercept), *cpd.terms], parents[children[0]]
+        terms = [Term((), cpd.intercept), *cpd.terms]
         if cpd.cumulative and cpd.shape[-1] == 2:
             terms = [Term(term.parents, term.values * [0, 1]) for term in terms]
         cumulative = cpd.cumulative and cpd.shape[-1] > 2
@@ -138,7 +141,7 @@ class Quadrature:
         if (groups := _grouped(terms, cpd.shape)) is None:
             return None
         return cls(
-            children[0],
+            child,
             tuple(Term(tuple(nodes[i] for i in own.parents), own.values) for own in groups),
             {node: cpds[node].table() for node in nodes},
             cumulative,
@@ -189,7 +192,11 @@ class Quadrature:
         orders = np.array([rng.permutation(n_draws) for _ in rows.picks.T], np.uint32)
         spots, mixtures = (np.arange(n_draws) + 0.5) / n_draws, np.split(rows.chances, rows.starts)
         states = np.array([own.cumsum()[:-1].searchsorted(spots) for own in mixtures[1:-1]], "u2")
-        return np.maximum(sum_draws(*self._as_odds(rows), states, orders), _SMALLEST)
+        size, shares = 1 + _MOST_RUNS // (len(orders) * self.n_states), []
+        for first in range(0, len(rows), size):
+            some, runs = rows[first : first + size].by_place()
+            shares.append(sum_draws(*self._as_odds(some), runs, states, orders))
+        return np.maximum(np.vstack(shares), _SMALLEST)
 
     def _exactly(self, rows: Mixtures) -> np.ndarray:
         shares, n_settings = np.full((len(rows), self.n_states), np.nan), rows.n_settings
@@ -197,23 +204,23 @@ class Quadrature:
         if many.any() and self.series:
             shares[many] = self._integrated(rows[many])
         else:
-            many = n_settings > max(self._worth_listing, MAX_EXACT_SETTINGS * self._odds_fit)
+            many &= n_settings > (MAX_EXACT_SETTINGS if self._odds_fit else 0)
         if not many.all():
             shares[~many] = sum_settings(*self._as_odds(rows[~many]), rows.chances)
         return shares
 
     @cached_property
     def _odds_fit(self) -> bool:
+        """Whether every product of the groups' exponentials is within a float's range."""
         values = [group.values for group in self.groups]
         reach = sum((np.abs(own) if self.cumulative else np.ptp(own, -1)).max() for own in values)
         return bool(reach < _LARGEST_LOGIT)
 
     @cached_property
     def _worth_listing(self) -> float:
-        """Up to how many settings a list is quicker than the series. One axis is always quick."""
-        if self.by_curve or self.n_states == 2 or not (self.integrals and self._odds_fit):
-            return 0
-        return min(self.integrals[0].box.n_cells, MOST_CELLS) * _SETTINGS_PER_CELL
+        """Up to how many settings a list is quicker than the series, if there can be one."""
+        n_cells = self.integrals[0].box.n_cells if self.integrals else math.inf
+        return n_cells * _SETTINGS_PER_CELL if self._odds_fit and n_cells <= MOST_CELLS else 0
 
     def _as_odds(self, rows: Mixtures) -> tuple[np.ndarray, ...]:
         """What the kernels that multiply exponentials take first."""

@@ -12,6 +12,7 @@ import numpy as np
 from bnlearn_clr._kernels.compile import helper, inlined, kernel, summing_helper
 
 _BLOCK = 1024  # settings that are worked on together, within the processor's cache
+_DRAWS_AT_ONCE = 128  # the odds of every run then stay in the cache too
 
 
 @inlined
@@ -218,6 +219,32 @@ def _setting(
     return chance
 
 
+@summing_helper
+def _add_draws(
+    known: np.ndarray,
+    picks: np.ndarray,
+    factors: np.ndarray,
+    tilt: np.ndarray,
+    shares: np.ndarray,
+    weights: np.ndarray,
+    totals: np.ndarray,
+    means: np.ndarray,
+) -> None:
+    """Add some draws to each row. `factors` (runs, logits, draws) are their odds."""
+    for r in range(len(known)):
+        for j in range(known.shape[1]):
+            for n in range(len(totals)):
+                shares[j, n] = known[r, j]
+            for run in picks[r]:
+                if run < 0:
+                    break
+                for n in range(len(totals)):
+                    shares[j, n] *= factors[run, j, n]
+        if known.shape[1] < len(tilt):
+            _between_curves(shares, len(totals))
+        _add_mean(shares, tilt, weights, 1.0, totals, means[r])
+
+
 @kernel
 def sum_draws(
     known: np.ndarray,
@@ -225,25 +252,26 @@ def sum_draws(
     starts: np.ndarray,
     odds: np.ndarray,
     tilt: np.ndarray,
+    runs: np.ndarray,
     states: np.ndarray,
     orders: np.ndarray,
 ) -> np.ndarray:
-    """As `sum_settings`, but over draws: a row's i-th mixture takes its `states` in order i."""
-    n_draws = orders.shape[1]
-    means, shares = np.zeros((len(known), len(tilt))), np.empty((len(tilt), n_draws))
-    weights, totals, drawn = np.ones(n_draws), np.empty(n_draws), np.empty(n_draws, np.uint32)
-    for r in range(len(known)):
-        for j in range(len(odds)):
-            _scale(weights, known[r, j], shares[j])
-        for i, m in enumerate(picks[r]):
-            if m < 0:
-                break
-            for n in range(n_draws):
-                drawn[n] = starts[m] + states[m, orders[i, n]]
-            for j in range(len(odds)):
-                for n in range(n_draws):
-                    shares[j, n] *= odds[j, drawn[n]]
-        if len(odds) < len(tilt):
-            _between_curves(shares, n_draws)
-        _add_mean(shares, tilt, weights, 1 / n_draws, totals, means[r])
+    """As `sum_settings`, but over draws, and `picks` name runs of them.
+
+    The run (m, i) takes the `states` of mixture m in order i. Rows share it, so its odds are looked
+    up once, and what is left for each row is products of whole vectors.
+    """
+    n_draws, size = orders.shape[1], _DRAWS_AT_ONCE
+    means, shares = np.zeros((len(known), len(tilt))), np.empty((len(tilt), size))
+    factors = np.empty((len(runs), len(odds), size))
+    weights, totals = np.full(size, 1 / n_draws), np.empty(size)
+    for first in range(0, n_draws, size):
+        count = min(size, n_draws - first)
+        for run in range(len(runs)):
+            m, i = runs[run, 0], runs[run, 1]
+            for n in range(count):
+                point = starts[m] + states[m, orders[i, first + n]]
+                for j in range(len(odds)):
+                    factors[run, j, n] = odds[j, point]
+        _add_draws(known, picks, factors, tilt, shares, weights, totals[:count], means)
     return means

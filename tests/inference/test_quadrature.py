@@ -18,6 +18,7 @@ from bnlearn_clr._solvers.report import Report
 
 SIZES = (3, 2, 4, 2, 3, 1, 2)
 PARENTS = [*[()] * len(SIZES), tuple(range(len(SIZES)))]
+CHILD = len(SIZES)
 SETTINGS = settings_of(SIZES)
 
 
@@ -53,13 +54,14 @@ def never_listed(monkeypatch):
     monkeypatch.setattr("bnlearn_clr._inference.quadrature._LARGEST_LOGIT", 0)
 
 
+@pytest.mark.usefixtures("never_listed")
 @pytest.mark.parametrize("scale", [0.5, 20, 300])
 @pytest.mark.parametrize("kind", [(2, True), (2, True, [1, 9]), (2, False, [1e-9, 1]), (5, True)])
 def test_one_axis_is_good_to_rounding(kind, scale):
     rng = np.random.default_rng(0)
     cpds = network(rng, *kind, scale=scale)
     codes, expected = rows_and_sums(rng, cpds)
-    found = Quadrature.of(PARENTS, cpds).shares(codes)
+    found = Quadrature.of(PARENTS, cpds, CHILD).shares(codes)
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-13 * max(scale / 2, 1))
 
 
@@ -79,7 +81,7 @@ def test_a_series_of_several_axes_equals_the_sum(kind):
     rng = np.random.default_rng(0)
     cpds = network(rng, *kind)
     codes, expected = rows_and_sums(rng, cpds)
-    found = Quadrature.of(PARENTS, cpds).shares(codes)
+    found = Quadrature.of(PARENTS, cpds, CHILD).shares(codes)
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-10)
 
 
@@ -89,7 +91,7 @@ def test_any_node_equals_the_sum(seed, n_states, cumulative, tilted, scale):
     rng = np.random.default_rng(seed)
     cpds = network(rng, n_states, cumulative, rng.random(n_states) if tilted else None, scale)
     codes, expected = rows_and_sums(rng, cpds)
-    found = Quadrature.of(PARENTS, cpds).shares(codes)
+    found = Quadrature.of(PARENTS, cpds, CHILD).shares(codes)
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-10)
 
 
@@ -101,7 +103,9 @@ def test_tiny_probabilities_keep_their_digits(kind, shift):
     cpds = network(rng, *kind, scale=1, shift=shift)
     codes, expected = rows_and_sums(rng, cpds)
     assert expected.min() < 1e-6
-    np.testing.assert_allclose(Quadrature.of(PARENTS, cpds).shares(codes), expected, rtol=1e-6)
+    np.testing.assert_allclose(
+        Quadrature.of(PARENTS, cpds, CHILD).shares(codes), expected, rtol=1e-6
+    )
 
 
 @pytest.mark.parametrize("slopes", [[0, 0.3], [0, 0.1, -0.05]])
@@ -118,19 +122,21 @@ def test_hundreds_of_like_parents_give_a_binomial_sum(slopes, monkeypatch):
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-10)
 
 
-@pytest.mark.parametrize("cumulative", [False, True])
-def test_a_long_list_is_exact_and_draws_are_the_engines(cumulative):
+@pytest.mark.parametrize(("cumulative", "most_runs"), [(False, 1), (False, 999), (True, 999)])
+def test_a_long_list_is_exact_and_draws_are_the_engines(cumulative, most_runs, monkeypatch):
+    monkeypatch.setattr("bnlearn_clr._inference.quadrature._MOST_RUNS", most_runs)
     rng, sizes = np.random.default_rng(0), (30, 7, 40, 3, 9)
     values = [-np.sort(rng.normal(size=(size, 6 - cumulative))) for size in sizes]
     terms = tuple(Term((i,), own) for i, own in enumerate(values))
     child = LogisticCPD((*sizes, 6), cumulative, values[0][0], terms, Report("m2"))
     cpds = [*(TableCPD(rng.dirichlet(np.ones(n))) for n in sizes), child.tilted(rng.random(6))]
-    codes = np.array([[-1, -1, -1, -1, 2, 0], [-1, 1, -1, 0, -1, 0], [-1, -1, -1, 1, -1, 0]], "i2")
+    listed, drawn = [[-1, -1, -1, -1, 2, 0], [-1, 1, -1, 0, -1, 0]], [[-1, -1, -1, 1, -1, 0]]
+    codes = np.array([*drawn, *listed, [-1, -1, -1, -1, -1, 0]], "i2")
     quick, plain = (Engine([*[()] * 5, tuple(range(5))], cpds) for _ in range(2))
     plain.quadrature = None
     answers = []
     for engine in (quick, plain):
-        with pytest.warns(FitWarning, match=r"1 row\(s\)"):
+        with pytest.warns(FitWarning, match=r"2 row\(s\)"):
             answers.append(softmax(engine.log_scores(codes.T, 5), axis=1))
     assert quick.quadrature.can_draw
     np.testing.assert_allclose(*answers, rtol=1e-12)
@@ -143,13 +149,21 @@ def test_logits_too_large_to_exponentiate_are_left_to_the_engine(cumulative):
     codes, expected = rows_and_sums(rng, cpds)
     codes = np.vstack([codes, codes[0]])
     for widest in (1, None):
-        found = softmax(Engine(PARENTS, cpds, widest).log_scores(codes, len(SIZES)), axis=1)
+        found = softmax(Engine(PARENTS, cpds, widest).log_scores(codes, CHILD), axis=1)
         np.testing.assert_allclose(found, expected, rtol=0, atol=1e-12)
+
+
+@pytest.mark.usefixtures("never_listed")
+def test_rows_that_lack_no_parent_need_no_mixture():
+    *_, child = cpds = network(np.random.default_rng(0), 2, True, shift=-30)
+    found = Quadrature.of(PARENTS, cpds, CHILD).shares(SETTINGS)
+    np.testing.assert_allclose(found, child.probabilities(SETTINGS), rtol=1e-12)
 
 
 def test_it_declines_dependent_parents_and_states_that_no_logit_governs():
     *priors, child = cpds = network(np.random.default_rng(0), 2, True)
-    assert Quadrature.of([(1,), *PARENTS[1:]], cpds) is None
-    assert Quadrature.of(PARENTS, [*priors, child.with_outside((0.1,))]) is None
-    assert Quadrature.of(PARENTS, [*priors, child.tilted(np.array([0.0, 1]))]) is None
-    assert Quadrature.of(PARENTS, [*priors, replace(child, terms=())]) is not None
+    assert Quadrature.of([*PARENTS, (1,)], cpds, CHILD) is None
+    assert Quadrature.of([(1,), *PARENTS[1:]], cpds, CHILD) is None
+    assert Quadrature.of(PARENTS, [*priors, child.with_outside((0.1,))], CHILD) is None
+    assert Quadrature.of(PARENTS, [*priors, child.tilted(np.array([0.0, 1]))], CHILD) is None
+    assert Quadrature.of(PARENTS, [*priors, replace(child, terms=())], CHILD) is not None

@@ -181,6 +181,25 @@ def test_a_wide_node_with_independent_parents_is_exact_in_both_directions():
     assert len(network.value_of_information("y")) == 19
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_wide_node_with_independent_parents_is_exact_in_a_larger_network():
+    X, y = reference.logistic_rows(300, 17)
+    rng = np.random.default_rng(0)
+    rows = X.assign(y=y, z=y ^ (rng.random(300) < 0.2), w=rng.integers(2, size=300))
+    rows["zz"] = rows["z"] ^ (rng.random(300) < 0.1 + 0.3 * rows["w"])
+    arcs = [*((name, "y") for name in X), ("y", "z"), ("z", "zz"), ("w", "zz")]
+    network = CPDFactory().fit_network(arcs, rows)
+    table = reference.joint(network)
+    for name, node in (("y", 18), ("w", 17), ("z", 19), ("c03", 3)):
+        expected = reference.marginal(table[..., 1], [node])
+        found = network.query(name, {"zz": 1})
+        np.testing.assert_allclose(found, expected / expected.sum(), rtol=0, atol=1e-12)
+    expected = reference.marginal(table[..., 1], [18])
+    found = network._posterior(np.array([[-1] * 20 + [1]], np.int16).T, 18)[0]
+    np.testing.assert_allclose(found, expected / expected.sum(), rtol=0, atol=1e-12)
+    np.testing.assert_allclose(network.query("w"), reference.marginal(table, [17]), atol=1e-12)
+
+
 def test_dependent_parents_of_a_wide_node_are_sampled_given_their_causes():
     rng = np.random.default_rng(0)
     cause = rng.random(400) < 0.4

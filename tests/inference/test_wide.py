@@ -1,6 +1,7 @@
 """Logistic nodes that are never written out."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from bnlearn_clr import CLRClassifier, CPDFactory, FitWarning, Network
@@ -43,6 +44,23 @@ def test_many_blanks_of_three_classes_are_summed_exactly(options):
     np.testing.assert_allclose(model.predict_proba(rows), expected, rtol=0, atol=closeness)
     asked = model.network_.query("y", rows.iloc[0].dropna().to_dict())
     np.testing.assert_allclose(asked, expected[0], rtol=0, atol=closeness)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("model", "n_classes"),
+    [("m2a", 2), ("m1", 3), ("m1-ordered", 3), ("m2", 4), ("m2b", 3), ("m3", 12)],
+)
+def test_a_row_of_blanks_is_exact_under_every_model_with_steep_logits(model, n_classes):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(2, size=(400, 17))).add_prefix("x")
+    y = pd.qcut(X @ rng.random(17), n_classes, labels=False)
+    signs = {} if model == "m1" else dict.fromkeys(X, "+")
+    fitted = CLRClassifier(model=model, monotone=signs, prior=0.1).fit(X, y)
+    row = X[:1] * np.nan
+    expected = by_enumeration(fitted, row.iloc[0])
+    assert fitted.predict_proba(X).max() > 0.99
+    np.testing.assert_allclose(fitted.predict_proba(row)[0], expected, rtol=0, atol=1e-10)
 
 
 def test_many_blanks_of_five_classes_are_approximated_closely_and_alike_in_any_batch():
