@@ -12,7 +12,7 @@ from bnlearn_clr._data.data import Data, Dataset, cell_index
 SAMPLE_ROWS = 2**16
 """The curvature of 2,000 coefficients is then good to about a third in every direction."""
 
-_PROJECTIONS = 4  # a leverage is then within a factor of ten, for 98 rows in 100
+_PROJECTIONS = 16  # a leverage is then within a factor of three, for 99 rows in 100
 _RAKING_ROUNDS = 10
 
 Nodes = tuple[int, ...]
@@ -51,7 +51,7 @@ def _projections(first: Data, nodes: Nodes, design: Design) -> list[np.ndarray]:
     root = cholesky(gram + np.eye(len(gram)) * first.total / first.n_rows / 4)
     noise = np.random.default_rng(0).standard_normal((len(gram), _PROJECTIONS))
     coefficients = solve_triangular(root, noise) * np.sqrt(SAMPLE_ROWS / 2 / noise.size)
-    values = design.by_cell @ coefficients
+    values = (design.by_cell @ coefficients).astype(np.float32)  # which halves the time of a pass
     return np.split(values, np.cumsum([len(own.group.basis) for own in design.blocks[:-1]]))
 
 
@@ -62,7 +62,7 @@ def _drawn(
     projections: Sequence[np.ndarray],
 ) -> Data:
     """Systematic sampling, in which a row's chance is its weight times its rate."""
-    rate, projected = np.zeros(block.n_rows), np.zeros((block.n_rows, _PROJECTIONS))
+    rate, projected = np.zeros(block.n_rows), np.zeros((block.n_rows, _PROJECTIONS), np.float32)
     for number, nodes in enumerate(margins):
         rate += rates[number][cells_of(block, nodes)]
         if projections:

@@ -2,10 +2,13 @@
 
 import warnings
 
+import dask
+import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 
-from bnlearn_clr import load
+from bnlearn_clr import CLRClassifier, load
 from bnlearn_clr._base.messages import FitWarning
 from bnlearn_clr._base.running import running
 from bnlearn_clr._cpd_factory import sampling
@@ -155,6 +158,21 @@ def test_a_saved_sample_gives_the_intervals_of_all_the_rows(here_and_there, tmp_
     found = np.array(load(tmp_path / "wide.model").query_interval("y", evidence))
     expected = np.array(here.query_interval("y", evidence))
     assert (np.abs(found - expected) < 0.1 * (expected[1] - expected[0])).all()
+
+
+def test_a_classifier_fitted_on_dask_keeps_its_risks_and_intervals_when_saved(tmp_path):
+    X, y = pd.DataFrame(rows().codes[:-1].T).add_prefix("x"), pd.Series(rows(2).codes[-1])
+    options = {"levels": {name: [0, 1, 2, 3] for name in X}, "monotone": {"x0": "+"}}
+    here = CLRClassifier(**options).fit(X, y)
+    with dask.config.set(scheduler="synchronous"):
+        there = CLRClassifier(**options).fit(dd.from_pandas(X, 3), dd.from_pandas(y, 3))
+    there.save(tmp_path / "wide.model")
+    saved, X = load(tmp_path / "wide.model"), X[10:30]
+    assert isinstance(saved.network_._node(saved.class_name_).counts, SampledCounts)
+    assert saved.predict_proba(X) == pytest.approx(here.predict_proba(X), abs=1e-9)
+    found, expected = (np.array(own.predict_interval(X)) for own in (saved, here))
+    assert np.array_equal(found, there.predict_interval(X))
+    assert (np.abs(found - expected) < 0.15 * (expected[1] - expected[0])).all()
 
 
 @pytest.mark.parametrize(("node", "damage"), [(-1, np.transpose), (-1, str), (0, np.copy)])
