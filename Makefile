@@ -26,8 +26,9 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
+# Most modules of the oracles are never imported, so compiling them all would be wasted.
 .venv/full: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[test,lint]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[test,lint]'
 	touch $@ .venv/base
 
 # dcurves is the oracle of the decision curves. Its dependency lifelines would hold pandas below 3,

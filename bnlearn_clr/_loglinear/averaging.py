@@ -5,6 +5,7 @@ is too sure where rows are few. Folds judge both. They follow from the sorted ro
 matters. No width is picked: an average of class scores is still log-linear, and keeps every sign.
 """
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -51,7 +52,7 @@ _RICH, _MANY_ROWS = _Width((2, 6, 6), odds=1), 2500
 # All the error in the coefficients costs freedom / 2 nats. With this many rows to each, that is a
 # thousandth of a nat per row, and no width could win back more than a part of it.
 _AMPLE, _AMPLE_ROWS = 500, 50_000
-_MOST_HELD_ROWS = 25_000
+_ENOUGH_HELD_ROWS, _MOST_HELD_ROWS = 1000, 25_000
 # The noise of a held-out loss L grows as its root. A width's weight falls by a factor e for each
 # _NOISE * sqrt(L + 1) nats that it loses.
 _NOISE = 0.6
@@ -65,7 +66,7 @@ _FEWEST_ROWS = 15  # for folds
 FEWEST_TO_SELECT = 25
 _LEAST_WEIGHT = 0.02
 # Relative tolerances: of a fit that only serves the next step, and of the last.
-ROUGH, _FINE = 1e-3, 1e-5
+ROUGH, _FINE = 1e-3, 1e-4
 
 
 @dataclass(frozen=True)
@@ -176,7 +177,7 @@ def _held_out(model: Model, widths: list[_Width], runner: Runner) -> _HeldOut:
     data, counts = model.data, model.data.count_table([model.target])
     counts = counts + max(PSEUDO_ROWS / len(counts), 0.5)
     n_folds = 5 if data.total < _MANY_ROWS else max(4, data.n_rows // _MOST_HELD_ROWS)
-    folds = range(n_folds if data.n_rows < 10_000 else 1)
+    folds = range(min(n_folds, math.ceil(_ENOUGH_HELD_ROWS * n_folds / data.n_rows)))
     if data.total < _FEWEST_ROWS or len(widths) == 1 or runner.expired():
         none = np.zeros((len(widths), 0, len(counts)))
         return _HeldOut(none, np.zeros(0, np.int16), np.zeros(0), counts)

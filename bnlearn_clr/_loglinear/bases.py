@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
@@ -39,7 +40,7 @@ class Basis:
     variances: np.ndarray
     parts: np.ndarray
 
-    @property
+    @cached_property
     def smooth(self) -> bool:
         return CURVE in self.parts
 

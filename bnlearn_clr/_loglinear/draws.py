@@ -2,8 +2,8 @@
 
 In units of the prior, the precision is I + F'F. Each row of F is a training row's functions times
 one direction among the classes. Most say next to nothing, so F is a sample of them, and is solved
-directly on its shorter side. Conjugate gradients were up to thirty times slower, because the
-intervals of effects feel the collinear directions, which converge last.
+directly on its shorter side. Conjugate gradients would be slow, because the intervals of effects
+feel the collinear directions, which converge last.
 """
 
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ from bnlearn_clr._loglinear.model import Model
 _FEWEST_DRAWS, _MOST_DRAWS = 32, 256
 _DRAWN_NUMBERS = 2**17  # they are saved with the model
 _ROWS_PER_FREEDOM, _FEWEST_ROWS = 6, 1000  # of F
+_CHEAP_WORK = 2**25  # a small model gets more rows, until F'F takes this many products
 _MOST_SIDE, _MOST_ROWS = 4000, 12_000
 _NEGLIGIBLE = 0.1  # a row of F whose square is less is thinned, even if there is room
 _PART_ROWS = 2048
@@ -38,7 +39,8 @@ def draws(model: Model, freedom: float) -> np.ndarray:
     rng, scales = np.random.default_rng(0), deviations(model)
     noise = rng.standard_normal((n_functions, n_contrasts, n_draws))
     most = _MOST_ROWS if model.point.size <= _MOST_SIDE else _MOST_SIDE
-    root = _root(model, int(np.clip(_ROWS_PER_FREEDOM * freedom, _FEWEST_ROWS, most)), freedom)
+    wanted = max(_ROWS_PER_FREEDOM * freedom, _CHEAP_WORK / model.point.size**2, _FEWEST_ROWS)
+    root = _root(model, int(min(wanted, most)), freedom)
     if model.point.size <= len(root.directions):
         found = _by_coefficients(model, root, scales, noise)
     else:

@@ -32,7 +32,7 @@ _PSEUDO_TERMS = np.array([20, 1.5, 1.5, 1.5, 1.5, 1.5, 1, 0.5, 0.25])
 # this floor the fit interpolates, and its residuals would welcome any term.
 _LEAST_DISPERSION = 0.3
 _SCATTER = 0.9  # of the slopes' scatter counts; less admits chance terms, and more loses weak ones
-_EM_ROUNDS = 200
+_EM_ROUNDS = 60
 _BATCH_NUMBERS = 2**23
 
 
@@ -110,6 +110,11 @@ class _Axes:
         return cls(used, rest.T @ axes, ((shared @ axes) ** 2).sum(axis=0))
 
 
+def axes_cache() -> Cache:
+    """One serves a whole fit, as new terms change the curvatures too little to be worth new axes."""
+    return Cache(lambda axes: axes.table.nbytes)
+
+
 class Residuals:
     """Of a model, and of what has been added to its logits since it was fitted.
 
@@ -117,32 +122,32 @@ class Residuals:
     axes of the slopes' scatter, and the information is at least that scatter.
     """
 
-    def __init__(self, model: Model, runner: Runner) -> None:
+    def __init__(self, model: Model, axes: Cache, runner: Runner) -> None:
+        """`axes` is from `axes_cache`."""
         self.model, self.runner, self._blocks = model, runner, model.data.blocks
         weights, shares = model.sample.weights, model.shares
         slopes = shares @ model.contrasts - model.contrasts[model.sample.codes[model.target]]
         self._turn = np.linalg.eigh((slopes.T * weights) @ slopes)[1]
         curvatures = weights @ rows.spread(shares, model.contrasts @ self._turn)
         self._by_contrast = curvatures / (curvatures.sum() + 1e-300)
-        self._axes = Cache(lambda axes: axes.table.nbytes)
+        self._axes = axes
         self._fresh: dict[Term, tuple[Candidate, _Axes]] = {}
         self._state = self._moved(None, model.layout.cells, model.logit_tables)
 
     def candidates(self, terms: Sequence[Term]) -> list[Candidate]:
-        """Of terms that have not been scored yet, in few passes over the rows."""
+        """In few passes over the rows."""
         found = []
         for batch in self._batches(terms):
             sums = dict(zip(batch, self._sums(batch), strict=True))
-            axes = self.runner.map(lambda item: _Axes.of(self.model, *item), sums.items())
+            axes = self.runner.map(lambda item: self._axes_of(*item), sums.items())
             for term, own in zip(batch, axes, strict=True):
-                found.append(self._candidate(self._axes_of(term, sums[term], own), sums[term]))
+                found.append(self._candidate(self._kept(term, own), sums[term]))
         return found
 
     def candidate(self, term: Term) -> Candidate:
-        """A move changes the curvatures too little to be worth new axes."""
         if term not in self._fresh:
             sums = self._sums([term])[0]
-            axes = self._axes_of(term, sums)
+            axes = self._kept(term, self._axes_of(term, sums))
             self._fresh[term] = self._candidate(axes, sums), axes
         return self._fresh[term][0]
 
@@ -164,8 +169,12 @@ class Residuals:
         contrasts = self.model.contrasts @ self._turn
         return self._blocks.map(_State.after, state, cells, change, self.model.target, contrasts)
 
-    def _axes_of(self, term: Term, sums: np.ndarray, known: _Axes | None = None) -> _Axes:
-        return self._axes.get(term, lambda: known or _Axes.of(self.model, term, sums))
+    def _axes_of(self, term: Term, sums: np.ndarray) -> _Axes:
+        """Threads may share this, as it only reads the cache."""
+        return self._axes.find(term) or _Axes.of(self.model, term, sums)
+
+    def _kept(self, term: Term, axes: _Axes) -> _Axes:
+        return self._axes.get(term, lambda: axes)
 
     def _cells(self, terms: Sequence[Term]) -> Cells:
         return Cells(terms, self.model.data.sizes.tolist())

@@ -10,6 +10,7 @@ from bnlearn_clr._data.data import Dataset
 from bnlearn_clr._hill_climber import dependence
 from bnlearn_clr._intervals.terms import TermDraws, TermUncertainty
 from bnlearn_clr._loglinear.averaging import FEWEST_TO_SELECT, ROUGH, Average, averaged
+from bnlearn_clr._loglinear.evidence import axes_cache
 from bnlearn_clr._loglinear.junction_tree import Factors
 from bnlearn_clr._loglinear.laplace import Laplace
 from bnlearn_clr._loglinear.model import Model
@@ -17,7 +18,7 @@ from bnlearn_clr._loglinear.rows import Term, loss_and_slopes
 from bnlearn_clr._loglinear.term_search import Taken, TermSearch
 from bnlearn_clr._loglinear.triangulation import Triangulation
 
-_UPDATES = (4, 2, 3)  # of the scales: at first, after each climb, and at last
+_UPDATES = (4, 2, 2)  # of the scales: at first, after each climb, and at last
 _CLIMBS, _GROWTH = 6, 2  # each may add twice as many interactions as the one before did
 
 
@@ -78,31 +79,33 @@ def fit_posterior(
         return Posterior(alone, triangulation, {})
     columns = dependence.features(data, target)
     columns = [v for v in columns if triangulation.including((v,)) is not None]
-    model = _tuned(Model.additive(data, target, columns, signs), _UPDATES[0], runner)
+    model, _ = _tuned(Model.additive(data, target, columns, signs), _UPDATES[0], runner)
     taken: dict[Term, Taken] = {}
+    axes = axes_cache()
     least = room = max(4, len(columns) // 3)
     for _ in range(_CLIMBS):
         if runner.expired() or data.total < FEWEST_TO_SELECT:
             break
         n_before = len(taken)
-        triangulation = TermSearch(model, taken, room, runner).run(triangulation)
+        triangulation = TermSearch(model, taken, room, axes, runner).run(triangulation)
         if not (new := list(taken)[n_before:]):
             break
         room = max(least, _GROWTH * len(new))
         model = model.with_terms(new, [taken[term].scale for term in new])
-        model = _tuned(model, _UPDATES[1], runner)
-    model = _tuned(model, _UPDATES[2], runner)
-    average = averaged(model, max(Laplace(model).freedom().sum(), 0), runner)
+        model, _ = _tuned(model, _UPDATES[1], runner)
+    average = averaged(*_tuned(model, _UPDATES[2], runner), runner)
     gains = {term: own.gain for term, own in taken.items()}
     return Posterior(average, triangulation, gains)
 
 
-def _tuned(model: Model, n_updates: int, runner: Runner) -> Model:
+def _tuned(model: Model, n_updates: int, runner: Runner) -> tuple[Model, float]:
+    """Also return how many coefficients the rows pinned down before the last update."""
     model = model.fitted(ROUGH) if np.isinf(model.solution.residual) else model
-    for _ in range(n_updates):
+    freedom = Laplace(model).freedom()
+    for update in range(n_updates):
         if runner.expired():
             break
         runner.tick("Weighing the evidence")
-        prior = model.prior.updated(model.point, Laplace(model).freedom())
-        model = model.fitted(ROUGH, prior)
-    return model
+        freedom = Laplace(model).freedom() if update else freedom
+        model = model.fitted(ROUGH, model.prior.updated(model.point, freedom))
+    return model, max(freedom.sum(), 0)

@@ -17,8 +17,8 @@ from bnlearn_clr._loglinear.model import Model
 
 _MOST_ROWS = 2**14
 # A model's systems are as many as its budget of table look-ups in a pass allows.
-_PROBE_WORK, _PROBES = 2**20, (1, 4, 8, 16)
-_TOLERANCE, _MOST_ITERATIONS = 1e-3, 40
+_PROBE_WORK, _PROBES = 2**19, (1, 4, 8, 16)
+_TOLERANCE, _MOST_ITERATIONS = 3e-3, 40
 
 
 def deviations(model: Model) -> np.ndarray:

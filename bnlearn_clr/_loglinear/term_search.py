@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from bnlearn_clr._base.cache import Cache
 from bnlearn_clr._base.running import Runner
 from bnlearn_clr._hill_climber.climb import climb
 from bnlearn_clr._loglinear.discovery import MOST_ORDER, ranked_terms
@@ -15,7 +16,7 @@ from bnlearn_clr._loglinear.triangulation import Triangulation
 _LEAST_GAIN = 0.3  # nats; a term that gains less is not worth its cells
 # The first must gain more, or chance would leave hardly any additive model without interactions.
 _LEAST_FIRST_GAIN = 1.0
-_SAMPLE = 20  # candidates that stand for all those beyond the short list
+_SAMPLE = 12  # candidates that stand for all those beyond the short list
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,15 @@ class TermSearch:
     model: Model
     taken: dict[Term, Taken]
     room: int
+    axes: Cache
     runner: Runner
     value: float = 0.0
     _odds: dict[bool, np.ndarray] = field(default_factory=dict)
     _gains: dict[Term, float] = field(default_factory=dict)
 
     def run(self, triangulation: Triangulation) -> Triangulation:
-        self._residuals, ranked = Residuals(self.model, self.runner), ranked_terms(self.model)
+        self._residuals = Residuals(self.model, self.axes, self.runner)
+        ranked = ranked_terms(self.model)
         for is_pair in (True, False):
             if terms := [term for term in ranked if (len(term) == 2) == is_pair]:
                 self._shortlist(terms, is_pair)

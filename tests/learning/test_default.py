@@ -18,8 +18,8 @@ from tests.problems import pgmpy_posteriors, random_problem
 from tests.structure.reference import at_most, is_perfect
 
 
-def encoded(n_classes):
-    X, y = random_problem(0, 200, 4, n_classes, most_states=4)
+def encoded(n_classes, n_rows=200, n_columns=4):
+    X, y = random_problem(0, n_rows, n_columns, n_classes, most_states=4)
     rows, knowledge = read_training(vars(BNCClassifier()), X, y.rename("z"), None)
     return rows.encode(knowledge, fine_bins)
 

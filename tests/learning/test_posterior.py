@@ -12,8 +12,11 @@ from sklearn.metrics import log_loss
 
 from benchmarks.intervals import coverage_and_width
 from bnlearn_clr import BNCClassifier, check_monotone, load
+from bnlearn_clr._base.running import Runner
+from bnlearn_clr._data.sharded import in_blocks
 from bnlearn_clr._learners import loglinear
-from bnlearn_clr._loglinear.draws import draws
+from bnlearn_clr._loglinear import draws
+from bnlearn_clr._loglinear.evidence import Residuals, axes_cache
 from bnlearn_clr._loglinear.laplace import Laplace
 from bnlearn_clr._loglinear.model import Model
 from bnlearn_clr._solvers.report import Solution
@@ -43,8 +46,50 @@ def test_laplace_agrees_with_the_dense_hessian(n_classes):
     variances = np.linalg.inv(hessian).diagonal().reshape(shape)
     freedom = (1 - variances / model.prior.variances).sum(axis=1)
     np.testing.assert_allclose(Laplace(model).freedom(), freedom, atol=0.15)
-    spread = draws(model, freedom.sum()).std(axis=1)
+    spread = draws.draws(model, freedom.sum()).std(axis=1)
     np.testing.assert_allclose(spread, np.sqrt(variances), rtol=0.2)
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "n_classes", "route"),
+    [(14, 2, "_by_rows"), (14, 4, "_by_rows"), (4000, 3, "_by_coefficients")],
+)
+def test_draws_from_few_rows_or_a_sample_have_the_dense_covariance(
+    n_rows, n_classes, route, monkeypatch
+):
+    monkeypatch.setattr(draws, "_FEWEST_DRAWS", 4000)
+    monkeypatch.setattr(draws, "_MOST_DRAWS", 4000)
+    monkeypatch.delattr(draws, ({"_by_rows", "_by_coefficients"} - {route}).pop())
+    model = Model.additive(encoded(n_classes, n_rows, 6), 6, range(6), {})
+    model = model.with_terms([(0, 1), (2, 3), (1, 4, 5)], [0.5, 1.0, 2.0]).fitted(1e-12)
+    shape = model.point.shape
+    hessian = approx_fprime(
+        model.point.ravel(), lambda at: model.objective(at.reshape(shape))[1].ravel(), 1e-6
+    )
+    found = draws.draws(model, Laplace(model).freedom().sum()).swapaxes(1, 2).reshape(-1, 4000)
+    white = np.linalg.cholesky((hessian + hessian.T) / 2).T @ found
+    np.testing.assert_allclose(white.std(axis=1), 1, atol=0.15)
+    assert abs(white.std() - 1) < 0.03
+
+
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_sums_over_blocks_give_the_posterior_of_one_block(n_classes):
+    whole = encoded(n_classes, 900, 6)
+    blocks = in_blocks(whole)
+    assert len(blocks.blocks) > 1
+    one, many = (
+        Model.additive(data, 6, range(6), {0: 1}).with_terms([(0, 1)], [0.5]).fitted(1e-13)
+        for data in (whole, blocks)
+    )
+    np.testing.assert_allclose(many.tables, one.tables, atol=1e-4)
+    np.testing.assert_allclose(many.information, one.information, rtol=1e-4)
+    first, second = (
+        Residuals(model, axes_cache(), Runner(1, None, None)).candidates([(2, 3), (0, 1, 4)])
+        for model in (one, many)
+    )
+    for own, other in zip(first, second, strict=True):
+        np.testing.assert_allclose(own.log_factors, other.log_factors, atol=1e-3)
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
