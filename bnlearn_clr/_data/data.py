@@ -13,8 +13,10 @@ import pandas as pd
 from bnlearn_clr._base.limits import refuse_large_table
 from bnlearn_clr._base.shards import LocalShards, Shards
 from bnlearn_clr._data.variable import UNKNOWN, Variable
+from bnlearn_clr._kernels.groups import number_keys
 
 _COARSE_BINS = 4
+_MANY_KEYS = 5000  # fewer do not repay loading a kernel
 
 
 @dataclass(frozen=True)
@@ -252,14 +254,23 @@ def group_rows(codes: np.ndarray, sizes: Sequence[int] | np.ndarray) -> tuple[np
     key, span = np.zeros(codes.shape[1], np.int64), 1
     for column, size in zip(codes, map(int, sizes), strict=True):
         if span * (size + 1) >= 2**62:
-            key, found = pd.factorize(key)
+            key, found = factorize_keys(key)
             span = len(found)
             if span == len(key):
                 break
         key *= size + 1  # one more than the states, to make room for unknown cells
         key += column
         span *= size + 1
-    group, found = pd.factorize(key)
+    group, found = factorize_keys(key)
     member = np.empty(len(found), np.intp)
     member[group] = np.arange(len(group))
     return group, member
+
+
+def factorize_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`pd.factorize`, in less time."""
+    if not _MANY_KEYS <= len(keys) < 2**30:
+        return pd.factorize(keys)
+    groups, found = np.empty((2, len(keys)), np.int64)
+    slots = np.zeros(2 << len(keys).bit_length(), np.int32)
+    return groups, found[: number_keys(keys, slots, groups, found)]

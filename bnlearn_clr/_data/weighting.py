@@ -10,7 +10,7 @@ import pandas as pd
 from bnlearn_clr._base.messages import warn
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.columns import FEWEST_IDS
-from bnlearn_clr._data.data import group_rows
+from bnlearn_clr._data.data import factorize_keys, group_rows
 
 WEIGHTINGS = ("auto", "counts", "relative")
 
@@ -94,19 +94,21 @@ def find_copies(
     totals = np.bincount(group, weights)
     if np.average(totals, weights=totals) <= _MISCOUNT:
         return None
-    first = np.unique(group, return_index=True)[1]
-    settings, labels = settings[first], labels[first]
-    classes = [labels == label for label in np.unique(labels)]
+    first = np.flatnonzero(np.diff(np.maximum.accumulate(group), prepend=-1))  # numbered as met
+    settings, labels = settings[first], pd.factorize(labels[first])[0]
     disputed = np.bincount(settings)[settings] > 1
-    disputes = np.mean([np.average(disputed[own], weights=totals[own]) for own in classes])
+    disputes = np.mean(np.bincount(labels, totals * disputed) / np.bincount(labels, totals))
     if len(first) < _FEWEST_DISTINCT or disputes > _SELDOM:
         return None
-    by_column = np.array([_log_chances(column) for _, column in frame.iloc[first].items()])
-    chances, improbable = by_column.sum(axis=0), np.log(_SELDOM * share / len(first))
-    draws = np.ones(len(first))
-    for own in classes:
+    chances, least = np.zeros((2, len(first)))
+    for _, column in frame.iloc[first].items():
+        chances += (own := _log_chances(column))
+        np.minimum(least, own, out=least)
+    improbable, draws = np.log(_SELDOM * share / len(first)), np.ones(len(first))
+    order = labels.astype(np.min_scalar_type(labels.max())).argsort(kind="stable")  # by radix
+    for own in np.split(order, np.bincount(labels).cumsum()[:-1]):
         draws[own] = _natural_repeats(totals[own], chances[own])
-    draws[by_column.min(axis=0) < improbable] = 1  # one fine measurement never comes again
+    draws[least < improbable] = 1  # one fine measurement never comes again
     copied = np.average(totals / draws, weights=totals) > _MISCOUNT
     return (first[group], draws[group]) if copied and np.median(chances) < improbable else None
 
@@ -114,18 +116,23 @@ def find_copies(
 def _natural_repeats(totals: np.ndarray, chances: np.ndarray) -> np.ndarray:
     """Nature repeats a class's probable rows. Resampling repeats the improbable ones as often."""
     repeats = np.round(totals / totals.min())
-    resampled = np.mean(repeats[chances <= np.median(chances)] > 1) > _OFTEN
+    middle = (len(chances) - 1) // 2
+    improbable = repeats[chances <= np.partition(chances, middle)[middle]]
+    resampled = np.count_nonzero(improbable > 1) / len(improbable) > _OFTEN
     return np.ones(len(totals)) if resampled else repeats
 
 
 def _settings(frame: pd.DataFrame, weights: np.ndarray) -> np.ndarray | None:
     """Number the distinct rows. Return None as soon as it is clear that they hardly repeat."""
-    settings, waiting, due = np.zeros(len(frame), np.intp), [], 1
+    settings, waiting, tops, due = np.zeros(len(frame), np.intp), [], [], 1
+    n_possible, enough = 1, float(weights.sum()) ** 2  # in fewer cells, rows meet by chance
     for number, (_, column) in enumerate(frame.items(), 1):
         waiting.append(_values(column))
-        if number in (due, frame.shape[1]):
-            keys, waiting, due = [settings, *waiting], [], 8 * due
-            settings = group_rows(np.array(keys, np.int32), [own.max() for own in keys])[0]
+        tops.append(int(waiting[-1].max()))
+        n_possible *= tops[-1] or 1
+        if number == frame.shape[1] or (number >= due and n_possible >= enough):
+            settings = group_rows(np.array(waiting), tops)[0]
+            waiting, tops, due = [settings], [settings.max()], 4 * number
             totals = np.bincount(settings, weights)
             if totals @ (totals / totals.sum()) <= _MISCOUNT:
                 return None
@@ -133,7 +140,7 @@ def _settings(frame: pd.DataFrame, weights: np.ndarray) -> np.ndarray | None:
 
 
 def _joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return pd.factorize(first * (int(second.max()) + 1) + second)[0]
+    return factorize_keys(first * (int(second.max()) + 1) + second)[0]
 
 
 def _values(column: pd.Series) -> np.ndarray:
@@ -149,15 +156,15 @@ def _values(column: pd.Series) -> np.ndarray:
 
 def _log_chances(column: pd.Series) -> np.ndarray:
     """The log of the chance that a new row shows each row's value."""
-    values = _values(column)
-    chances = np.bincount(values)[values] / len(values)
+    values = _values(column).astype(np.intp)
+    chances = np.maximum(np.bincount(values), 1) / len(values)
     if cells.has_number_type(column):
         # A measurement could also fall between the values seen, at its finest spacing.
         numbers = cells.as_numbers(column, str(column.name))
         gaps = np.diff(np.unique(numbers[np.isfinite(numbers)]))
         if len(gaps) >= _FEWEST_DISTINCT:
             chances *= gaps.min() / np.median(gaps)
-    return np.log(chances)
+    return np.log(chances).take(values)
 
 
 def judged(totals: Totals, worth: float, weighting: str) -> bool:
