@@ -2,12 +2,15 @@
 
 import inspect
 import warnings
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 _PACKAGE = str(Path(__file__).parents[1])
+_held: ContextVar[list[Warning] | None] = ContextVar("held", default=None)
 
 
 class _Warning(UserWarning):
@@ -65,10 +68,26 @@ def blaming(argument: str) -> Iterator[None]:
 
 def warn(message: str | Warning, category: type[Warning] = DataWarning) -> None:
     """Warn, and point at the first caller outside this package."""
+    if (held := _held.get()) is not None:
+        held.append(message if isinstance(message, Warning) else category(message))
+        return
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def with_warnings(function: Callable[..., Any], *arguments: Any) -> tuple[Any, list[Warning]]:
+    """Return the result and what `warn` would have said, for a worker to send back.
+
+    Unlike `warnings.catch_warnings`, this leaves other threads alone.
+    """
+    held: list[Warning] = []
+    token = _held.set(held)
+    try:
+        return function(*arguments), held
+    finally:
+        _held.reset(token)
 
 
 def listing(values: Iterable[object], most: int = 8) -> str:

@@ -1,14 +1,12 @@
 """Cutting a number into bins. A *cut* is the position of the distinct value that ends a bin."""
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
-import pandas as pd
 
-from bnlearn_clr._data import cells, rounding
-from bnlearn_clr._data.data import Data
+from bnlearn_clr._data import rounding
 from bnlearn_clr._data.tally import Tally
 from bnlearn_clr._data.variable import Variable
 
@@ -122,30 +120,6 @@ def tally(numbers: np.ndarray, weights: np.ndarray, classes: np.ndarray) -> tupl
     index *= width
     index += classes[order]
     return values, np.bincount(index, weights[order], len(values) * width).reshape(-1, width)
-
-
-def binned_numbers(data: Data, frame: pd.DataFrame, given: Container[str]) -> dict[int, np.ndarray]:
-    """By node, the numbers behind the bins that were not `given`, with NaN outside the bins."""
-    return {
-        node: cells.as_numbers(
-            frame[own.name], own.name, (*own.missing_values, *own.special_values)
-        )
-        for node, own in enumerate(data.variables)
-        if own.edges and own.name not in given
-    }
-
-
-def rebinned(data: Data, numbers: Mapping[int, np.ndarray], edges: Mapping[int, Edges]) -> Data:
-    """Cut these nodes' numbers at other edges. Blanks and special values stay what they were."""
-    variables, codes = list(data.variables), data.codes.copy()
-    for node, own in edges.items():
-        before = variables[node]
-        states = (*bin_names(own), *before.states[before.n_levels :])
-        variables[node] = replace(before, states=states, edges=own)
-        shifted = np.where(codes[node] < 0, codes[node], codes[node] + len(states) - before.size)
-        bins = np.searchsorted(rounding.thresholds(own), numbers[node])
-        codes[node] = np.where(np.isnan(numbers[node]), shifted, bins)
-    return replace(data, variables=tuple(variables), codes=codes)
 
 
 def edges_at(values: np.ndarray, cuts: Sequence[int]) -> Edges:

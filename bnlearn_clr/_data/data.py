@@ -155,13 +155,6 @@ class Data(Dataset):
     weights: np.ndarray
 
     @classmethod
-    def from_columns(
-        cls, columns: Sequence[tuple[Variable, np.ndarray]], weights: np.ndarray
-    ) -> "Data":
-        variables, codes = zip(*sorted(columns, key=lambda column: column[0].name), strict=True)
-        return cls(variables, np.array(codes, np.int16), weights)
-
-    @classmethod
     def without_rows(cls, variables: Sequence[Variable]) -> "Data":
         return cls(tuple(variables), np.zeros((len(variables), 0), np.int16), np.zeros(0))
 

@@ -11,6 +11,9 @@ from bnlearn_clr._base.shards import DaskShards, Shards
 from bnlearn_clr._data.frames import as_labels, checked_weights, is_dask, refuse_other_length
 from bnlearn_clr._data.tally import concatenated
 
+Pairing = Callable[[Any], Shards[tuple[Any, ...]]]
+"""Maps X, or some of its columns, to a tuple (those, weights, *y) for each partition."""
+
 
 def partitioned(X: Any) -> bool:
     """Whether this is a Dask frame, or a Dask array of rows and columns."""
@@ -39,23 +42,24 @@ def _step(part: Any, shared: list[Any]) -> Any:
     return shared[0](part, *shared[1:])
 
 
-def partitions(X: Any, weights: Any, *y: Any) -> Shards[Any]:
-    """Return a tuple (X, weights, *y) for each partition of X.
+def side_by_side(X: Any, *columns: Any) -> Pairing | None:
+    """Pair the partitions as they are, if there are as many. A file is then read once for all."""
+    if not (_is_frame(X) and all(_goes_with(X, own) for own in columns)):
+        return None
+    return lambda table: DaskShards(_delayed_together(table, *columns))
 
-    Rows are matched by their position. Series with as many partitions as X are taken to be
-    partitioned alike. Anything else costs a pass to count the rows, and is then cut to fit.
-    """
+
+def by_position(X: Any, weights: Any, *y: Any) -> Pairing:
+    """Count the rows of each partition of X, and cut the others to fit."""
     from dask import delayed
 
-    others = [weights, *(own if is_dask(own) else as_labels(own) for own in y)]
-    if _is_frame(X) and all(_goes_with(X, own) for own in others):
-        return DaskShards(_delayed_together(X, *others))
-    parts = pieces(X)
     sizes = lengths(X)
     if not (_is_constant(weights) or is_dask(weights)):
-        others[0] = pd.Series(checked_weights(weights, sum(sizes)))
-    columns = [_cut(own, sizes) for own in others]
-    return DaskShards([delayed(_tuple)(*own) for own in zip(parts, *columns, strict=True)])
+        weights = pd.Series(checked_weights(weights, sum(sizes)))
+    columns = [_cut(own, sizes) for own in (weights, *y)]
+    return lambda table: DaskShards(
+        [delayed(_tuple)(*own) for own in zip(pieces(table), *columns, strict=True)]
+    )
 
 
 def pieces(collection: Any) -> list[Any]:
@@ -88,7 +92,6 @@ def _goes_with(X: Any, column: Any) -> bool:
 
 
 def _delayed_together(*given: Any) -> list[Any]:
-    """As one expression, so that a file that holds X and y is read once for both."""
     import dask.dataframe as dd
 
     options = {"meta": (None, object), "align_dataframes": False, "enforce_metadata": False}

@@ -74,6 +74,10 @@ class Rows:
             with_edges(own, edges[node]) if node in edges else own
             for node, own in enumerate(data.variables)
         ]
+        return self.encoded_as(variables)
+
+    def encoded_as(self, variables: Sequence[Variable]) -> Dataset:
+        """Other variables for the same columns, in one pass over the raw rows."""
         return self.dataset(self.table.parts.map(_data, variables))
 
     def _numbers(self, variable: Variable) -> np.ndarray:

@@ -17,10 +17,18 @@ from bnlearn_clr._data.frames import (
     as_labels,
     as_weights,
     checked_weights,
+    is_dask,
     refuse_other_length,
     refuse_zero_weights,
 )
-from bnlearn_clr._data.partitions import head_of, lazily, one_column, partitioned, partitions
+from bnlearn_clr._data.partitions import (
+    by_position,
+    head_of,
+    lazily,
+    one_column,
+    partitioned,
+    side_by_side,
+)
 from bnlearn_clr._data.tally import Shortener, Tally, concatenated, joined
 
 Item = TypeVar("Item")
@@ -139,12 +147,21 @@ def read_table(X: Any, sample_weight: Any, *y: Any) -> tuple[Table, bool]:
     frame, own_names = as_frame(head_of(X))
     names = tuple(frame.columns)
 
-    def source(name: str) -> Shards[Part]:
-        own = one_column(X, names.index(name)) if name in names else X
-        return lazily(partitions(own, sample_weight, *y), _part, [name] if name in names else names)
+    others = [sample_weight, *(own if is_dask(own) else as_labels(own) for own in y)]
+    first, pair = one_column(X, 0), side_by_side(X, *others)
+    if pair is None or (census := pair(first).reduce(_both, _paired_census)) is None:
+        pair = by_position(X, *others)
+        census = pair(first).reduce(_both, _paired_census)
+    if census is None:
+        raise ValueError("The partitions changed between two readings. Call persist() on them.")
 
-    table = Table(lazily(partitions(X, sample_weight, *y), _part, names), names, 0, None, source)
-    n_rows, tally, has_weight = table.parts.reduce(_both, _census)
+    def source(name: str) -> Shards[Part]:
+        if name not in names:
+            return table.parts
+        return lazily(pair(one_column(X, names.index(name))), _part, [name])
+
+    table = Table(lazily(pair(X), _part, names), names, 0, None, source)
+    n_rows, tally, has_weight = census
     refuse_zero_weights(n_rows, has_weight)
     if n_rows > sharded.BLOCK_ROWS:
         return replace(table, n_rows=n_rows, labels=tally), own_names
@@ -175,7 +192,16 @@ def _census(part: Part) -> _Census:
     return len(part), tally, len(kept) > 0
 
 
-def _both(first: _Census, second: _Census) -> _Census:
+def _paired_census(given: tuple[Any, ...]) -> _Census | None:
+    """None if X, the weights and y are not cut alike."""
+    if any(len(own) != len(given[0]) for own in given[1:] if np.ndim(own)):
+        return None
+    return _census(_part(given, ["any"]))
+
+
+def _both(first: _Census | None, second: _Census | None) -> _Census | None:
+    if first is None or second is None:
+        return None
     tally = None if first[1] is None or second[1] is None else _few(joined(first[1], second[1]))
     return first[0] + second[0], tally, first[2] or second[2]
 

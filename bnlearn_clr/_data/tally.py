@@ -206,10 +206,10 @@ def _cell_keys(numbers: np.ndarray, shift: int, aside: Sequence[np.ndarray]) -> 
 
 
 def _grouped(
-    tally: Tally, keys: np.ndarray, shift: int, *ends: np.ndarray
+    tally: Tally, keys: np.ndarray, shift: int, lows: np.ndarray, highs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """As `kernels.grouped`, with a row of the result for each of its sums."""
-    n_bits, arrays = 15, (tally.classes, tally.weights, tally.rows, *ends)
+    n_bits, arrays = 15, (tally.classes, tally.weights, tally.rows, lows, highs)
     while not len((found := kernels.grouped(keys, shift, *arrays, n_bits))[0]) and len(keys):
         n_bits += 2
     return found[0], found[1].T.copy()

@@ -17,7 +17,6 @@ from bnlearn_clr._base.files import FilePath
 from bnlearn_clr._base.messages import FitWarning, blaming, warn
 from bnlearn_clr._base.running import Runner, running
 from bnlearn_clr._data import cells, times
-from bnlearn_clr._data.data import Data
 from bnlearn_clr._data.frames import as_labels, as_weights
 from bnlearn_clr._data.partitions import partitioned
 from bnlearn_clr._estimators import decisions
@@ -55,9 +54,7 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
             rows, knowledge = self._read(X, y, sample_weight)
             method = self._choose_method(knowledge)
             fit = method.learner.fit(rows, knowledge, runner)
-            data = fit.data or rows.rebinned(
-                Data.without_rows([own.variable for own in fit.network._nodes]), {}
-            )
+            data = fit.data or rows.rows.encoded_as([own.variable for own in fit.network._nodes])
             tallies = Tallies.of(ClassScores(fit.network, data.numbers[rows.target.name]), data)
         if runner.ran_out:
             warn(
@@ -71,10 +68,10 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the network's exact posterior, with a column for each of `classes_`.
 
-        A Dask table gives a lazy Dask array, here and in `predict`.
+        The rows of a Dask table stay on its workers, here and in `predict`.
         """
         if partitioned(X):
-            return by_partition(self, "predict_proba", X)
+            return by_partition(self.predict_proba, X)
         return self._shares(self._encode(X)[0])
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
@@ -96,7 +93,7 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
     def predict(self, X: Any) -> np.ndarray:
         """Return the most probable class, the median class, or that of least expected cost."""
         if partitioned(X):
-            return by_partition(self, "predict", X)
+            return by_partition(self.predict, X)
         return self._decide(self.predict_proba(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

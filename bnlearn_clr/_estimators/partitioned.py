@@ -1,31 +1,23 @@
 """Predictions for a Dask table, which are made where its partitions lie."""
 
-from copy import copy
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from bnlearn_clr._base.messages import warn, with_warnings
 from bnlearn_clr._base.shards import DaskShards
-from bnlearn_clr._data.partitions import head_of, lazily, lengths, pieces
+from bnlearn_clr._data.partitions import head_of, pieces
 
 
-def by_partition(model: Any, method: str, X: Any) -> Any:
-    """Return a lazy Dask array of what the method returns.
-
-    The rows are counted now, so that the array has a shape and can be indexed.
-    """
-    import dask.array as da
-
-    head = _called(head_of(X), model, method)  # wrong columns are refused here, not on a worker
-    # The copy stays as it is if the model is fitted again before the array is computed.
-    results = lazily(DaskShards(pieces(X)), _called, copy(model), method)
-    return da.concatenate(
-        [
-            da.from_delayed(own, (n_rows, *head.shape[1:]), meta=head)
-            for own, n_rows in zip(results.parts, lengths(X), strict=True)
-        ]
-    )
-
-
-def _called(rows: Any, model: Any, method: str) -> np.ndarray:
-    return getattr(model, method)(rows)
+def by_partition(predict: Callable[[Any], np.ndarray], X: Any) -> np.ndarray:
+    """Fetch only the predictions. Of the warnings on one topic, the first stands for all."""
+    with_warnings(predict, head_of(X))  # wrong columns are refused here, and at once
+    found = DaskShards(pieces(X)).gather(partial(with_warnings, predict))
+    topics: dict[Any, Warning] = {}
+    for note in (note for _, own in found for note in own):
+        topics.setdefault(getattr(note, "topic", None) or str(note), note)
+    for note in topics.values():
+        warn(note)
+    return np.concatenate([own for own, _ in found])

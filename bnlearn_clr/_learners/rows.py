@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from bnlearn_clr._base.messages import blaming, warn
 from bnlearn_clr._base.shards import LocalShards
@@ -83,10 +82,6 @@ class LabelledRows:
 
     def rebinned(self, data: Dataset, edges: Mapping[int, Edges]) -> Dataset:
         return self.rows.rebinned(data, edges)
-
-    @property
-    def frame(self) -> pd.DataFrame:
-        return self.rows.table.gathered().frame
 
 
 def _edges(rule: BinRule, known: Edges | None, numbers: NumberTally, signed: bool) -> Edges:

@@ -1,6 +1,5 @@
 """A data set that is a folder of parts, whose rows stay on a cluster's workers."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from bnlearn_clr._base.messages import warn
+from bnlearn_clr._base.messages import warn, with_warnings
 from bnlearn_clr._io.tables.parts import find_parts, read_parts
 from bnlearn_clr._io.tables.pieces import Each, Piece
 from bnlearn_clr._runs import data
@@ -42,7 +41,7 @@ def cluster_for(folder: Path, address: str | None, n_jobs: int | None) -> Iterat
 
 def _each(client: Any, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
     # A partial hides its arguments, which Dask would search for tasks.
-    futures = [client.submit(partial(_noting, function, item), pure=False) for item in items]
+    futures = [client.submit(partial(with_warnings, function, item), pure=False) for item in items]
     for future in tqdm(futures, "Reading", unit=" parts", disable=None, leave=False):
         try:
             result, notes = future.result()
@@ -55,12 +54,6 @@ def _each(client: Any, function: Callable[[Any], Any], items: Sequence[Any]) -> 
         for note in notes:
             warn(note)
         yield result
-
-
-def _noting(function: Callable[[Any], Any], item: Any) -> tuple[Any, list[Any]]:
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        result = function(item)
-    return result, [own.message for own in caught if isinstance(own.message, UserWarning)]
 
 
 @dataclass(frozen=True)

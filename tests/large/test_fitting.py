@@ -2,6 +2,7 @@
 
 import os
 import signal
+from functools import partial
 
 import dask
 import dask.array as da
@@ -11,11 +12,13 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 
-from bnlearn_clr import BNCClassifier
+from bnlearn_clr import BNCClassifier, CLRClassifier, CPDFactory, DataWarning
 from bnlearn_clr._base.shards import DaskShards
-from bnlearn_clr._data import tally
-from bnlearn_clr._data.data import Data
+from bnlearn_clr._data import sharded, tally
+from bnlearn_clr._data.data import Data, Dataset
+from bnlearn_clr._data.frames import computed
 from bnlearn_clr._data.table import Part
+from tests.large.test_reading import on_dask
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
 
@@ -60,27 +63,84 @@ def test_blanks_that_are_summed_out_are_tallied_over_the_blocks():
     assert there._explainer.tallies.count((1,)).sum() == frame["b"].count()
 
 
-def test_no_rows_come_to_the_client(monkeypatch):
-    def sizes(value):
+def awkward():
+    """Blanks, text, a categorical, weights, and a class that only the last rows have."""
+    frame, rng = rows(), np.random.default_rng(1)
+    frame["e"] = pd.Categorical(np.where(frame["c"] > 0, "hi", "lo"), ["lo", "hi"], ordered=True)
+    frame.loc[rng.random(600) < 0.05, "b"] = np.nan
+    frame.loc[rng.random(600) < 0.05, "d"] = None
+    frame.loc[550:, "y"] = "other"
+    return frame.assign(w=rng.choice([0, 0.5, 1, 1.7], 600))
+
+
+def classifier(make, **arguments):
+    def fit(frame):
+        X = frame.drop(columns=["y", "w"])
+        model = make(**arguments).fit(X, frame["y"], frame["w"])
+        return model.network_.arcs, model.predict_proba(computed(X)[:200])
+
+    return fit
+
+
+def network(frame):
+    arcs = [("a", "y"), ("b", "y"), ("y", "d"), ("c", "e")]
+    found = CPDFactory(monotone={("c", "e"): "+"}).fit_network(
+        arcs, frame.drop(columns="w"), frame["w"]
+    )
+    return found.arcs, np.concatenate([own.cpd.table().ravel() for own in found._nodes])
+
+
+FITS = {
+    "default": classifier(BNCClassifier),
+    "clr": classifier(CLRClassifier),
+    "factory": network,
+    "nb": classifier(partial(BNCClassifier.from_preset, "nb")),
+    "tan": classifier(partial(BNCClassifier.from_preset, "tan"), missing="marginalize"),
+    "bnc-2p": classifier(partial(BNCClassifier.from_preset, "bnc-2p")),
+    "bnc-mdl": classifier(partial(BNCClassifier.from_preset, "bnc-mdl")),
+}
+
+
+@pytest.mark.parametrize("name", FITS)
+def test_uneven_and_empty_partitions_give_the_model_of_memory(monkeypatch, name):
+    monkeypatch.setattr(sharded, "BLOCK_ROWS", 150)
+    monkeypatch.setattr(tally, "MOST_ENTRIES", 200)
+    monkeypatch.setattr(tally, "MOST_CELLS", 64)
+    expected, found = map(FITS[name], (awkward(), on_dask(awkward(), [0, 3, 410, 410])))
+    assert found[0] == expected[0] and found[1] == pytest.approx(expected[1], abs=1e-6)
+
+
+@pytest.mark.parametrize("name", ["default", "clr", "factory", "bnc-2p"])
+def test_the_client_never_gets_more_than_a_sample_of_the_rows(monkeypatch, name):
+    def n_rows(value):
+        if isinstance(value, Data | Part | tally.Tally):
+            return len(value.weights)
+        if isinstance(value, pd.Series | pd.DataFrame):
+            return len(value)
         if isinstance(value, list | tuple):
-            return [size for own in value for size in sizes(own)]
-        if isinstance(value, Data):
-            return [value.n_rows]
-        value = getattr(value, "part", value)
-        return [len(value)] if isinstance(value, tally.Tally | Part | np.ndarray) else []
+            return max(map(n_rows, value), default=0)
+        return n_rows(getattr(value, "part", ()))
 
     def watched(self, results):
         found = fetch(self, results)
-        fetched.extend(sizes(found))
+        fetched.append(sum(map(n_rows, found)))
         return found
 
-    fetch, fetched = DaskShards._fetch, []
+    def few(self, size, strata=None):
+        return sample(self, min(size, 200), strata)
+
+    fetch, sample, fetched = DaskShards._fetch, Dataset.sample, []
     monkeypatch.setattr(DaskShards, "_fetch", watched)
+    monkeypatch.setattr(Dataset, "sample", few)
+    monkeypatch.setattr(sharded, "BLOCK_ROWS", 340)
     monkeypatch.setattr(tally, "MOST_ENTRIES", 100)
     monkeypatch.setattr(tally, "MOST_CELLS", 32)
     monkeypatch.setattr("bnlearn_clr._data.weighting_sample.SAMPLE_ROWS", 50)
-    fitted(BNCClassifier.from_preset("nb"), dd.from_pandas(rows(3000), 4))
-    assert 0 < max(fetched) <= 100
+    monkeypatch.setattr("bnlearn_clr._cpd_factory.sampling.SAMPLE_ROWS", 200)
+    noise = np.random.default_rng(1).integers(0, 4, (5, 2800))  # so that the rows are distinct
+    frame = rows(2800).assign(w=1, **dict(zip("efghi", noise, strict=True)))
+    FITS[name](dd.from_pandas(frame, 4))
+    assert 0 < max(fetched) <= 400
 
 
 def test_tuned_tables_fetch_the_rows_and_say_so():
@@ -91,22 +151,29 @@ def test_tuned_tables_fetch_the_rows_and_say_so():
     assert there.predict_proba(X) == pytest.approx(here.predict_proba(X))
 
 
-def test_predictions_are_lazy_arrays_with_a_shape(model):
+def test_predictions_are_the_arrays_of_a_frame_in_memory(model):
     whole = rows().drop(columns="y")
     X, parts = whole[whole["a"] > 2], dd.from_pandas(whole, 30)
     parts = parts[parts["a"] > 2]  # which leaves some partitions empty
-    shares, classes = model.predict_proba(parts), model.predict(parts)
-    assert isinstance(shares, da.Array) and shares.shape == (len(X), 2) and len(classes) == len(X)
-    assert np.array_equal(shares[3:, 1], model.predict_proba(X)[3:, 1])
-    assert np.array_equal(classes.compute(), model.predict(X))
+    for predict in (model.predict_proba, model.predict):
+        found, expected = predict(parts), predict(X)
+        assert found.dtype == expected.dtype and found.tolist() == expected.tolist()
 
 
-def test_a_lazy_prediction_keeps_the_model_that_made_it():
-    X = rows().drop(columns="y")
-    model = fitted(BNCClassifier.from_preset("nb"), rows())
-    before, lazy = model.predict_proba(X), model.predict_proba(dd.from_pandas(X, 2))
-    fitted(model, rows(50))
-    assert np.array_equal(lazy, before)
+def test_the_workers_warnings_reach_the_caller_once(model):
+    parts = dd.from_pandas(rows().drop(columns="y").assign(d="new"), 4)
+    with pytest.warns(DataWarning, match="'new', which the model has not seen") as said:
+        model.predict(parts)
+    assert [own.filename for own in said] == [__file__]
+
+
+def test_a_dask_array_is_fitted_and_predicted_by_position():
+    X, y = rows()[["a", "b"]].to_numpy(), (rows()["y"] == "bad").to_numpy()
+    here, there = (
+        BNCClassifier.from_preset("nb", bins={0: [0]}).fit(*own)
+        for own in ((X, y), (da.from_array(X, 250), da.from_array(y, 250)))
+    )
+    assert np.array_equal(there.predict_proba(da.from_array(X, (99, 1))), here.predict_proba(X))
 
 
 def test_wrong_columns_are_refused_at_once(model):
@@ -150,7 +217,7 @@ def test_a_worker_that_is_killed_in_mid_fit_changes_nothing(monkeypatch, tmp_pat
     ):
         parts = dd.read_parquet(tmp_path)
         there = fitted(BNCClassifier.from_preset("tan"), parts)
-        shares = there.predict_proba(parts.drop(columns="y")).compute()
+        shares = there.predict_proba(parts.drop(columns="y"))
     here = fitted(BNCClassifier.from_preset("tan"), frame)
     assert killed and there.network_.arcs == here.network_.arcs
     assert shares == pytest.approx(here.predict_proba(frame.drop(columns="y")), abs=1e-9)

@@ -157,10 +157,11 @@ def test_text_with_very_many_values_is_pooled_as_if_it_were_whole(monkeypatch):
         lambda own: own,
         lambda own: own.tolist(),
         lambda own: da.from_array(own.to_numpy(), chunks=500),
+        lambda own: dd.from_pandas(own, 3),
         lambda own: dd.from_pandas(own, 5),
         lambda own: dd.from_pandas(own, 5).to_dask_array(),
     ],
-    ids=["pandas", "list", "array", "other partitions", "unknown chunks"],
+    ids=["pandas", "list", "array", "as many partitions", "other partitions", "unknown chunks"],
 )
 def test_labels_and_weights_are_matched_by_position(given_as):
     frame = messy().assign(y=lambda own: own["x"] > 0)
@@ -200,7 +201,7 @@ def test_copies_in_other_partitions_and_relative_weights_count_as_in_memory(
         (lambda own: (own["y"], own["w"] - 1), "finite and not negative"),
         (lambda own: (own["x"], None), "continuous"),
         (lambda own: (np.ones(5), None), "X has 1200 rows, y 5"),
-        (lambda own: (own["y"][own["x"] > 0], None), r"a partition of X has \d+ rows"),
+        (lambda own: (own["y"][own["x"] > 0], None), r"X has 1200 rows, y \d+"),
     ],
 )
 def test_bad_labels_and_weights_are_refused(change, message):

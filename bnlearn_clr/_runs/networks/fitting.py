@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from bnlearn_clr._base.messages import warn
-from bnlearn_clr._data.data import Data
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._estimators.factory import CPDFactory
 from bnlearn_clr._estimators.learn_network import learn_network
@@ -44,16 +43,14 @@ class SharedFactory(CPDFactory):
 
     def _problem(self, arcs: Any, data: Any, sample_weight: Any, **options: bool) -> TableProblem:
         problem = super()._problem(arcs, data, sample_weight, **options)
-        variables, codes = list(problem.data.variables), problem.data.codes.copy()
-        to_cut = dict(problem.numbers)
+        variables, to_cut = list(problem.data.variables), dict(problem.numbers)
         for name, shared in self.variables.items():
             # A sign may give an order to states that an earlier model left with none.
             if shared.ordered or name not in problem.knowledge.declared.signed:
                 node = problem.data.numbers[name]
-                variables[node], codes[node] = shared, shared.encode(data[name])
+                variables[node] = shared
                 to_cut.pop(node, None)
-        recoded = Data(tuple(variables), codes, problem.data.weights)
-        return replace(problem, data=recoded, numbers=to_cut)
+        return replace(problem, data=problem.rows.encoded_as(variables), numbers=to_cut)
 
 
 @dataclass(frozen=True)
