@@ -16,7 +16,7 @@ from bnlearn_clr._loglinear.triangulation import Triangulation
 _LEAST_GAIN = 0.3  # nats; a term that gains less is not worth its cells
 # The first must gain more, or chance would leave hardly any additive model without interactions.
 _LEAST_FIRST_GAIN = 1.0
-_SAMPLE = 12  # candidates that stand for all those beyond the short list
+_SAMPLE = 20  # candidates that stand for all those beyond the short list
 
 
 @dataclass(frozen=True)
