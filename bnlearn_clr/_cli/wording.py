@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _READING = "delimiter|decimal|encoding|sheet|header_row|text_columns"
-_FLAGS = {"init": _READING, "predict": _READING, "update": _READING}
+_FLAGS = {"init": _READING, "predict": _READING, "update": _READING, "export": "compact"}
 _FLAGS["fit"] = f"{_READING}|class_order|levels|missing_values|special_values|categorical|monotone"
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _LIST = rf"\[(?:{_QUOTED}|[^\]'\"])*\]"
-_VALUE = rf"{_QUOTED}|\d+|{_LIST}|\{{(?:{_QUOTED}): {_LIST}\}}"
+_VALUE = rf"{_QUOTED}|True|\d+|{_LIST}|\{{(?:{_QUOTED}): {_LIST}\}}"
 
 
 def say(kind: str, message: str) -> None:
@@ -38,7 +38,7 @@ def as_options(message: str, command: str) -> str:
         if value is None and "_" not in name and not found[0].startswith("`"):
             return found[0]  # an ordinary word, such as "sheet"
         flag = f"--{name.replace('_', '-')}"
-        return flag if value is None else f"{flag} {_typed(value)}"
+        return flag if value in (None, "True") else f"{flag} {_typed(value)}"
 
     pattern = rf"""(?<![\w'"/-])`?(?P<name>{names})(?:=(?P<value>{_VALUE})|\b(?!['"]))`?"""
     return re.sub(pattern, option, message)
