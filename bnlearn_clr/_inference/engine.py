@@ -70,7 +70,8 @@ class Engine:
         shares = quadrature.shares(codes)
         if (left := np.isnan(shares[:, 0])).any() and quadrature.can_draw:
             shares[left] = quadrature.drawn_shares(codes[:, left], _DRAWS)
-            _warn_of_draws(np.count_nonzero(left))
+            _warn_of_draws(int(left.sum()))
+        # A wide child has no table among these, so they give only what its descendants tell.
         rest = self.tables.log_scores(codes, quadrature.child) if self.wide else 0
         return np.log(shares) + rest
 

@@ -84,13 +84,16 @@ class Joint:
         return logs + sum(self.engine.log_factor(node, codes, -1)[:, 0] for node in wide)
 
     def _integrated(self, quadrature: Quadrature, codes: np.ndarray) -> np.ndarray:
-        """NaN where the quadrature has no exact answer."""
+        """NaN where the quadrature has no exact answer.
+
+        A row that shows neither the child nor a descendant needs none: any shares would sum to 1.
+        """
         below = {quadrature.child}
         for node in self.engine.order:
             if below.intersection(self.engine.parents[node]):
                 below.add(node)
         matters = (codes[list(below)] >= 0).any(axis=0)
-        shares = np.full((len(matters), quadrature.n_states), 1 / quadrature.n_states)
+        shares = np.full((codes.shape[1], quadrature.n_states), 1 / quadrature.n_states)
         shares[matters] = quadrature.shares(codes[:, matters])
         with np.errstate(invalid="ignore"):
             return self._through(quadrature.child, codes, np.log(shares))

@@ -86,7 +86,7 @@ class TableProblem:
     def fit(self, graph: Graph, runner: Runner) -> Network:
         factory = self.factory if graph is self.graph else self._factory(graph)
         outline = cut_past_spikes(factory, graph, self.numbers)
-        data = self.data if outline is self.data else self.rows.rebinned(outline, {})
+        data = self.data if outline is self.data else self.rows.encoded_as(outline.variables)
         factory = factory.on(in_blocks(data))
         specs = [self._with_expert(factory.family(*own)) for own in enumerate(graph.parents)]
         weighting = self.knowledge.declared.weighting

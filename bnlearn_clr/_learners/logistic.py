@@ -73,7 +73,7 @@ class LogisticLearner:
         n_cells, ordered = math.prod(coarse.data.sizes.tolist()), _is_ordered(coarse)
         rival = coarse.on(in_blocks(coarse.data)) if _saturated_parameters(coarse) else None
         del coarse  # the workers need not hold its rows beside the new ones
-        data = in_blocks(rows.rebinned(outline, {}))
+        data = in_blocks(rows.rows.encoded_as(outline.variables))
         if bins:
             data, priors = refined(data, target, bins, n_cells, ordered)
             specs[target] = replace(specs[target], numbers=priors)
