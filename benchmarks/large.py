@@ -120,9 +120,8 @@ def measure(client: Client, name: str, parts: list[Path]) -> float:
     print(f"  processor seconds: client and scheduler {busy[0]:.0f}, workers {busy[1:].sum():.0f}")
     print(f"  {len(traffic.sent)} steps; between workers, {between / 1e6:,.0f} MB in all")
     for what, sizes in (("to each worker", traffic.sent), ("to the client", traffic.returned)):
-        print(
-            f"  kB a step {what}: median {np.median(sizes) / 1e3:,.1f}, most {max(sizes) / 1e3:,.0f}"
-        )
+        median, most = np.quantile(sizes, [0.5, 1]) / 1e3
+        print(f"  kB a step {what}: median {median:,.1f}, most {most:,.0f}")
     print(f"  {_MANY_WORKERS} workers would take about {estimate:.0f} s", flush=True)
     return seconds
 

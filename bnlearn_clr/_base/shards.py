@@ -64,6 +64,10 @@ class Shards(ABC, Generic[Part]):
         pieces = [[own[number] for own in cut] for number in range(n_parts)]
         return self._keep(self._apply(join, pieces))
 
+    def release(self) -> None:
+        """Free each part as soon as the work that was begun on it is done."""
+        self.parts.clear()
+
     def _calls(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> list[Any]:
         sharded = {i: own.parts for i, own in enumerate(arguments) if isinstance(own, Shards)}
         shared = tuple(None if i in sharded else own for i, own in enumerate(arguments))

@@ -67,7 +67,7 @@ class ShardedData(Dataset):
 
 
 def from_parts(parts: Shards[Data]) -> Dataset:
-    """Few rows come to this process, in their order. Many are dealt into blocks where they are."""
+    """Few rows come to this process, in their order. Dealing many into blocks uses up the parts."""
     n_rows, variables = parts.reduce(
         lambda a, b: (a[0] + b[0], a[1]), lambda part: (part.n_rows, part.variables)
     )
@@ -75,6 +75,7 @@ def from_parts(parts: Shards[Data]) -> Dataset:
         return Data.joined(*parts.gather(Data.gathered))
     n_blocks = min(2 * math.ceil(n_rows / BLOCK_ROWS / 2), _MOST_BLOCKS)  # two threads get as many
     data = ShardedData(variables, parts.regroup(n_blocks, _joined, _pieces, n_blocks))
+    parts.release()  # or the workers would hold the rows three times
     return data.gathered() if data.n_rows <= BLOCK_ROWS else data
 
 

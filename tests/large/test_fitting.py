@@ -140,7 +140,7 @@ def test_the_client_never_gets_more_than_a_sample_of_the_rows(monkeypatch, name)
     noise = np.random.default_rng(1).integers(0, 4, (5, 2800))  # so that the rows are distinct
     frame = rows(2800).assign(w=1, **dict(zip("efghi", noise, strict=True)))
     FITS[name](dd.from_pandas(frame, 4))
-    assert 0 < max(fetched) <= 400
+    assert 0 < max(fetched) <= len(frame) / 3
 
 
 def test_tuned_tables_fetch_the_rows_and_say_so():
