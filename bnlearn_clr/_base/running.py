@@ -79,6 +79,8 @@ class Runner:
     ) -> list[Result]:
         """Call the function on slices of the items. No result may depend on how they are cut."""
         work = n_items * work_each
+        if self.n_threads == 1 and n_items and work < _MOST_WORK:
+            return [function(slice(0, n_items))]
         n_parts = 1 + work // _MOST_WORK
         if self.n_threads > 1 and work >= _LEAST_WORK * self.n_threads:
             # Several parts for each thread, so that a slow one does not hold the others up.

@@ -88,6 +88,13 @@ class Shards(ABC, Generic[Part]):
 class LocalShards(Shards[Part]):
     """The threads of the running fit share these out."""
 
+    def _calls(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> list[Any]:
+        if len(self.parts) != 1:
+            return super()._calls(function, arguments)
+        # A search on few rows comes here hundreds of times.
+        own = [each.parts[0] if type(each) is LocalShards else each for each in arguments]
+        return [function(self.parts[0], *own)]
+
     def _apply(self, function: Callable[..., Any], calls: Sequence[Sequence[Any]]) -> list[Any]:
         if len(calls) == 1 or (runner := current_runner()) is None:
             return [function(*parts) for parts in calls]

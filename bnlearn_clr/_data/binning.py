@@ -101,25 +101,24 @@ def tally(numbers: np.ndarray, weights: np.ndarray, classes: np.ndarray) -> tupl
     Values that differ only by rounding are one, and an infinity counts as the nearest finite value.
     """
     width, n_known = int(classes.max(initial=0)) + 1, np.count_nonzero(~np.isnan(numbers))
-    if (finite := np.isfinite(numbers)).any():
-        ends = numbers.min(where=finite, initial=np.inf), numbers.max(where=finite, initial=-np.inf)
-        numbers = numbers.clip(*ends)
+    if np.isinf(numbers).any() and (finite := np.isfinite(numbers)).any():
+        numbers = numbers.clip(numbers[finite].min(), numbers[finite].max())
     order = numbers.argsort()[:n_known]
-    numbers, is_new = numbers[order], np.ones(n_known, bool)
-    is_new[1:] = numbers[1:] != numbers[:-1]
-    values, index = numbers[is_new], np.cumsum(is_new)
+    numbers, weights, classes = numbers[order], weights[order], classes[order]
+    del order  # a column may have tens of millions of rows, so no array outlives its use
+    is_new = np.append(True, numbers[1:] != numbers[:-1])[:n_known]
+    numbers = numbers[is_new]
+    index = np.cumsum(is_new)
     index -= 1
-    short = np.empty_like(values)
-    for start in range(0, len(values), _STEP):  # rounding takes many times their memory
-        short[start : start + _STEP] = rounding.canonical(values[start : start + _STEP])
-    if (short[1:] > short[:-1]).all():
-        values = short
-    else:
-        values, places = np.unique(short, return_inverse=True)
-        index = places[index]
+    for start in range(0, len(numbers), _STEP):  # rounding takes many times their memory
+        numbers[start : start + _STEP] = rounding.canonical(numbers[start : start + _STEP])
+    if not (numbers[1:] > numbers[:-1]).all():
+        rounded, numbers = numbers, np.unique(numbers)
+        index = numbers.searchsorted(rounded)[index]
+        del rounded
     index *= width
-    index += classes[order]
-    return values, np.bincount(index, weights[order], len(values) * width).reshape(-1, width)
+    index += classes
+    return numbers, np.bincount(index, weights, len(numbers) * width).reshape(-1, width)
 
 
 def edges_at(values: np.ndarray, cuts: Sequence[int]) -> Edges:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from bnlearn_clr._base.shards import Shards
 from bnlearn_clr._data import cells, sharded
-from bnlearn_clr._data.binning import BinRule, Edges, NumberTally, with_edges
+from bnlearn_clr._data.binning import BinRule, Edges, NumberTally
 from bnlearn_clr._data.columns import Column, ColumnReader, Declarations
 from bnlearn_clr._data.data import Data, Dataset
 from bnlearn_clr._data.table import Part, Table
@@ -67,14 +67,6 @@ class Rows:
             for node, own in enumerate(data.variables)
             if own.edges and own.name not in given
         }
-
-    def rebinned(self, data: Dataset, edges: Mapping[int, Edges]) -> Dataset:
-        """Cut these nodes' numbers at other edges, in one pass over the raw rows."""
-        variables = [
-            with_edges(own, edges[node]) if node in edges else own
-            for node, own in enumerate(data.variables)
-        ]
-        return self.encoded_as(variables)
 
     def encoded_as(self, variables: Sequence[Variable]) -> Dataset:
         """Other variables for the same columns, in one pass over the raw rows."""

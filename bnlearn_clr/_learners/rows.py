@@ -1,6 +1,6 @@
 """A classifier's training rows. The class is encoded; the columns wait for a learner's bins."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -79,9 +79,6 @@ class LabelledRows:
 
     def numbers(self, data: Dataset, given: Container[str]) -> dict[int, NumberTally]:
         return self.rows.numbers(data, given)
-
-    def rebinned(self, data: Dataset, edges: Mapping[int, Edges]) -> Dataset:
-        return self.rows.rebinned(data, edges)
 
 
 def _edges(rule: BinRule, known: Edges | None, numbers: NumberTally, signed: bool) -> Edges:

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.special import xlogy
+from scipy.stats import entropy
 
 from bnlearn_clr._kernels.columns import bins_of, grouped, hash_rows, mix, read_only, take_rows
 from bnlearn_clr._kernels.cuts import accepted_cut
@@ -69,3 +70,20 @@ def test_equal_numbers_and_only_those_are_hashed_alike():
     numbers = np.array([0.0, -0.0, np.nan, -np.nan, np.inf, -np.inf, 1.0, -1.0])
     mix(hashes := np.zeros(8, np.uint64), read_only(numbers).view(np.int64))
     assert pd.factorize(hashes)[0].tolist() == [0, 0, 1, 1, 2, 3, 4, 5]
+
+
+@given(st.integers(0, 10**6), st.integers(2, 4))
+def test_a_cut_is_accepted_just_when_its_gain_exceeds_its_description(seed, n_classes):
+    rng, n = np.random.default_rng(seed), 300
+    logits = np.outer(np.arange(n) > 100, rng.normal(0, 0.8, n_classes))
+    counts = np.eye(n_classes)[(logits + rng.gumbel(size=logits.shape)).argmax(axis=1)]
+    whole, left = counts.sum(axis=0), counts.cumsum(axis=0)[:-1]
+    sizes = np.arange(1, n)
+    remaining = sizes * entropy(left, axis=1) + (n - sizes) * entropy(whole - left, axis=1)
+    best = np.argmax(remaining < remaining.min() + 1e-8)
+    terms = [
+        np.count_nonzero(own) * entropy(own) for own in (whole, left[best], whole - left[best])
+    ]
+    cost = np.log((n - 1) * (3**n_classes - 2)) + np.dot(terms, (-1, 1, 1))
+    pays = n * entropy(whole) - remaining[best] > cost
+    assert accepted_cut(counts, 1e-10) == (best if pays else -1)
