@@ -14,7 +14,6 @@ from bnlearn_clr._kernels.compile import helper, inlined, kernel
 
 TILE = 512
 """The rows that stay in cache together. Each tile has a sum of its own, whichever thread has it."""
-_TALLY_ROWS = 8192  # shorter runs of each column come from memory at half the speed
 _LEAST_SHARE = 1e-290
 _ONE = 2**15 - 1  # as a 16-bit whole number
 
@@ -29,20 +28,23 @@ def _locate(
     cells: np.ndarray,
 ) -> None:
     """Write the cell, times `stride`, of the rows from `first` on. The first member is fastest."""
-    if members[0] < 0:
-        for i in range(len(cells)):
-            cells[i] = 0
-    for a, node in enumerate(members):
-        if node < 0:
+    for i in range(len(cells) if members[0] < 0 else 0):
+        cells[i] = 0
+    for a in range(0, len(members), 2):  # two columns at a time
+        if members[a] < 0:
             break
-        column = codes[node, first : first + len(cells)]
+        one, other = members[a], members[a + (members[a + 1] >= 0)]
+        left, right = codes[one, first:], codes[other, first:]
+        step = stride * sizes[one] * (other != one)
         if a:
             for i in range(len(cells)):
-                cells[i] += stride * column[i]
+                cells[i] += stride * left[i] + step * right[i]
         else:
             for i in range(len(cells)):
-                cells[i] = stride * column[i]
-        stride *= sizes[node]
+                cells[i] = stride * left[i] + step * right[i]
+        if other == one:
+            break
+        stride = step * sizes[other]
 
 
 @helper
@@ -95,7 +97,7 @@ def _project(sizes: np.ndarray, union: np.ndarray, members: np.ndarray, cells: n
         while members[a] >= 0 and members[a] != node:
             stride, a = stride * sizes[members[a]], a + 1
         for state in range(1, sizes[node]):
-            part, step = cells[state * n_cells :], np.int32(state * stride * (members[a] >= 0))
+            part, step = cells[state * n_cells :], state * stride * (members[a] >= 0)
             for i in range(n_cells):
                 part[i] = cells[i] + step
         n_cells *= sizes[node]
@@ -121,18 +123,19 @@ def tally(
     unions: np.ndarray,
     cuts: np.ndarray,
     joint: np.ndarray,
+    cells: np.ndarray,
     tables: np.ndarray,
 ) -> None:
     """Add the rows' `values` by cell, those of move m into `tables[ends[m]:ends[m + 1]]`.
 
     One pass serves all the moves of a union. Its table is `joint`, which starts and ends as zeros.
+    `cells` is room for the cells of a run of rows, and for those of `joint`.
     """
-    cells = np.empty(max(_TALLY_ROWS, len(joint)), np.int32)
     for g in range(len(unions)):
         alone = cuts[g + 1] == cuts[g] + 1
         table = tables[ends[cuts[g]] :] if alone else joint
-        for first in range(0, len(values), _TALLY_ROWS):
-            own = values[first : first + _TALLY_ROWS]
+        for first in range(0, len(values), len(cells)):
+            own = values[first : first + len(cells)]
             _locate(codes, sizes, unions[g], first, 1, cells[: len(own)])
             _scatter(table, cells, own)
         if not alone:
@@ -165,24 +168,27 @@ def residuals(
         out[i, 0] = np.int32(weight * least * max(1.0, n_classes * second))
 
 
-@helper
+@inlined
 def _rough_sum(
-    shares: np.ndarray, weights: np.ndarray, n_alike: int, table: np.ndarray, cells: np.ndarray
+    shares: np.ndarray,
+    width: int,
+    weights: np.ndarray,
+    n_alike: int,
+    table: np.ndarray,
+    cells: np.ndarray,
 ) -> float:
     """The weighted sum of log(p . r) over a tile. Its first `n_alike` rows have equal weights."""
-    logs, ones = lanes.filled(np.float32(0)), lanes.filled(np.float32(1))
-    width, product, unit = shares.shape[1], ones, lanes.filled(np.float32(1 / _ONE**2))
-    for i in range(0, len(weights), 8):
-        if width == 16:  # a constant width saves a third of the instructions
-            dots = lanes.dots(shares, 16, table, cells, i)
-        elif width == 32:
-            dots = lanes.dots(shares, 32, table, cells, i)
-        else:
-            dots = lanes.dots(shares, width, table, cells, i)
-        product = lanes.multiply(product, lanes.multiply(dots, unit))
-        if i & 24 == 24 or i | 31 >= n_alike:  # four rows of equal weight share a logarithm
-            logs = lanes.multiply_add(lanes.log(product), lanes.load(weights, i), logs)
-            product = ones
+    logs, i = lanes.filled(np.float32(0)), 0
+    while i < len(weights):
+        alike = i + 32 <= n_alike  # four rows of equal weight share a logarithm
+        product = lanes.filled(np.float32(1 / _ONE**8.0 if alike else 1 / _ONE**2))
+        for _ in range(4 if alike else 1):
+            if width % 32:
+                dots = lanes.dots_by_16(shares, width, table, cells, i)
+            else:
+                dots = lanes.dots_by_32(shares, width, table, cells, i)
+            product, i = lanes.multiply(product, dots), i + 8
+        logs = lanes.multiply_add(lanes.log(product), lanes.load(weights, i - 8), logs)
     return lanes.total(logs)
 
 
@@ -219,8 +225,14 @@ def screen(
             scaled[i], cells[i] = 0, 0
         for m in range(len(members)):
             _locate(codes, sizes, members[m], start, width, cells[:n_rows])
-            table = ratios[offsets[m] :]
-            sums[tile, m] = unit * _rough_sum(shares, scaled[:n_padded], n_alike, table, cells)
+            table, padded = ratios[offsets[m] :], scaled[:n_padded]
+            if width == 16:  # a constant width saves a third of the instructions
+                total = _rough_sum(shares, 16, padded, n_alike, table, cells)
+            elif width == 32:
+                total = _rough_sum(shares, 32, padded, n_alike, table, cells)
+            else:
+                total = _rough_sum(shares, width, padded, n_alike, table, cells)
+            sums[tile, m] = unit * total
 
 
 @inlined
@@ -279,10 +291,30 @@ def weigh(
                     product = _product(rows, runs[run], runs[run + 1], table, cells, 2)
                 elif width == 3:
                     product = _product(rows, runs[run], runs[run + 1], table, cells, 3)
+                elif width == 32:
+                    product = _product(rows, runs[run], runs[run + 1], table, cells, 32)
                 else:
                     product = _product(rows, runs[run], runs[run + 1], table, cells, width)
                 total += own[runs[run]] * math.log(product)
             sums[tile, m] = total
+
+
+@inlined
+def _rescale(
+    rows: np.ndarray, table: np.ndarray, cells: np.ndarray, width: int, out: np.ndarray
+) -> None:
+    floor = lanes.filled(_LEAST_SHARE)
+    for i, at in enumerate(cells):
+        scale, first = 1 / _dot(rows, i, table, at, width), i * width
+        if width <= 4:
+            for k in range(width):
+                share = rows[np.uint64(first + k)] * table[np.uint64(at + k)] * scale
+                out[np.uint64(first + k)] = max(share, _LEAST_SHARE)
+            continue
+        for k in range(0, width, 8):
+            shares = lanes.multiply(lanes.load(rows, first + k), lanes.load(table, at + k))
+            shares = lanes.multiply(shares, lanes.filled(scale))
+            lanes.store(out, first + k, lanes.maximum(shares, floor))
 
 
 @kernel
@@ -296,23 +328,14 @@ def advance(
     out: np.ndarray,
 ) -> None:
     """Write p r / (p . r) for the rows from `first` on."""
-    width, table, cells = posterior.shape[1], ratio.reshape(-1), np.empty(TILE, np.int32)
-    floor, scales = lanes.filled(_LEAST_SHARE), np.empty(TILE)
+    width, table, room = posterior.shape[1], ratio.reshape(-1), np.empty(TILE, np.int32)
+    old, new = posterior.reshape(-1), out.reshape(-1)
     for start in range(0, len(out), TILE):
-        new, rows = out[start : start + TILE], posterior[first + start :]
-        _locate(codes, sizes, members, first + start, width, cells[: len(new)])
-        flat = rows.reshape(-1)
-        for i in range(len(new)):
-            scales[i] = 1 / _dot(flat, i, table, cells[i], width)
-        for i in range(len(new)):
-            at = np.uint32(cells[i])
-            if width <= 4:
-                for k in range(4):
-                    if k < width:
-                        share = rows[i, k] * table[at + np.uint32(k)] * scales[i]
-                        new[i, k] = max(share, _LEAST_SHARE)
-                continue
-            for k in range(0, width, 8):
-                shares = lanes.multiply(lanes.load(rows, i * width + k), lanes.load(table, at + k))
-                shares = lanes.multiply(shares, lanes.filled(scales[i]))
-                lanes.store(new, i * width + k, lanes.maximum(shares, floor))
+        cells, rows = room[: len(out) - start], old[(first + start) * width :]
+        _locate(codes, sizes, members, first + start, width, cells)
+        if width == 2:
+            _rescale(rows, table, cells, 2, new[start * width :])
+        elif width == 32:
+            _rescale(rows, table, cells, 32, new[start * width :])
+        else:
+            _rescale(rows, table, cells, width, new[start * width :])

@@ -4,7 +4,8 @@ The operations are LLVM vector code, which LLVM fits to the machine's vector uni
 Arrays are contiguous, offsets count their numbers, and nothing checks their bounds.
 """
 
-from functools import partial
+from collections.abc import Iterable
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -56,7 +57,8 @@ def store(typing: Any, array: Any, offset: Any, lanes: Any) -> tuple:
     """They are rounded towards zero, if the array holds 16-bit whole numbers."""
 
     def emit(builder: Any, pointer: Any, offset: Any, vector: Any) -> None:
-        if (kind := ir.VectorType(pointer.type.pointee, WIDTH)) != vector.type:
+        if array.dtype == types.int16:
+            kind = ir.VectorType(pointer.type.pointee, WIDTH)
             vector = builder.trunc(builder.fptosi(vector, _INTS), kind)
         store_at(builder, pointer, offset, vector)
 
@@ -66,6 +68,11 @@ def store(typing: Any, array: Any, offset: Any, lanes: Any) -> tuple:
 @intrinsic
 def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> tuple:
     return emitting(a, (a, b, c), fused)
+
+
+@intrinsic
+def add(typing: Any, a: Any, b: Any) -> tuple:
+    return emitting(a, (a, b), lambda builder, a, b: builder.fadd(a, b))
 
 
 @intrinsic
@@ -104,45 +111,62 @@ def add_item(typing: Any, table: Any, at: Any, values: Any, index: Any) -> tuple
     return emitting(types.none, (table, at, values, index), emit)
 
 
-@intrinsic
-def dots(typing: Any, rows: Any, width: Any, table: Any, cells: Any, first: Any) -> tuple:
-    """The dot products of `rows[i]` and `table[cells[i]:]`, for eight i from `first` on.
+def _dots(span: int) -> Any:
+    @intrinsic
+    def dots(typing: Any, rows: Any, width: Any, table: Any, cells: Any, first: Any) -> tuple:
+        """The dot products of `rows[i]` and `table[cells[i]:]`, for eight i from `first` on.
 
-    Both hold 16-bit whole numbers, `width` to a row, which is a multiple of 16.
-    """
+        Both hold 16-bit whole numbers, `width` to a row, which is a multiple of `span`.
+        """
 
-    def emit(builder: Any, rows: Any, width: Any, table: Any, cells: Any, first: Any) -> Any:
-        rows, cells = builder.gep(rows, [builder.mul(first, width)]), builder.gep(cells, [first])
-        sums = [cgutils.alloca_once_value(builder, _all(0, _INTS)) for _ in range(WIDTH)]
-        with cgutils.for_range_slice(builder, width.type(0), width, width.type(16)) as (k, _):
-            left, right = builder.gep(rows, [k]), builder.gep(table, [k])
-            for lane, own in enumerate(sums):
-                cell = builder.load(builder.gep(cells, [_INT(lane)]))
-                shares = vector_at(builder, left, builder.mul(width, width.type(lane)), 16)
-                pairs = _pair_sums(builder, shares, vector_at(builder, right, cell, 16))
-                builder.store(builder.add(pairs, builder.load(own)), own)
-        return builder.sitofp(_sum_each(builder, [builder.load(own) for own in sums]), _FLOATS)
+        def emit(builder: Any, rows: Any, width: Any, table: Any, cells: Any, first: Any) -> Any:
+            rows = builder.gep(rows, [builder.mul(first, width)])
+            cells, number = builder.gep(cells, [first]), width.type
+            zeros = ir.VectorType(_INT, span // 2)(None)
+            sums = [cgutils.alloca_once_value(builder, zeros) for _ in range(WIDTH)]
+            with cgutils.for_range_slice(builder, number(0), width, number(span)) as (k, _):
+                left, right = builder.gep(rows, [k]), builder.gep(table, [k])
+                for lane, own in enumerate(sums):
+                    cell = builder.load(builder.gep(cells, [_INT(lane)]))
+                    shares = vector_at(builder, left, builder.mul(width, number(lane)), span)
+                    pairs = _pair_sums(builder, shares, vector_at(builder, right, cell, span))
+                    builder.store(builder.add(pairs, builder.load(own)), own)
+            return builder.sitofp(_sum_each(builder, [builder.load(own) for own in sums]), _FLOATS)
 
-    return emitting(_Lanes(types.float32), (rows, width, table, cells, first), emit)
+        return emitting(_Lanes(types.float32), (rows, width, table, cells, first), emit)
+
+    return dots
+
+
+dots_by_16, dots_by_32 = _dots(16), _dots(32)
+
+
+def _picked(builder: Any, a: Any, b: Any, places: Iterable[int]) -> Any:
+    """These lanes of two vectors laid end to end."""
+    places = list(places)
+    return builder.shuffle_vector(a, b, ir.VectorType(_INT, len(places))(places))
 
 
 def _pair_sums(builder: Any, a: Any, b: Any) -> Any:
-    """Sixteen products, added two by two. On x86 this is a single instruction."""
-    products = builder.mul(*(builder.sext(own, ir.VectorType(_INT, 16)) for own in (a, b)))
-    halves = (_INTS(list(range(first, 16, 2))) for first in (0, 1))
-    return builder.add(*(builder.shuffle_vector(products, products, own) for own in halves))
+    """The products, added two by two. On x86 this is a single instruction."""
+    count = a.type.count
+    both = builder.mul(*(builder.sext(own, ir.VectorType(_INT, count)) for own in (a, b)))
+    return builder.add(*(_picked(builder, both, both, range(first, count, 2)) for first in (0, 1)))
 
 
 def _sum_each(builder: Any, vectors: list) -> Any:
     """Lane i of the result is the sum of vector i. Each round folds two vectors into one."""
+    count = vectors[0].type.count
     for half in (4, 2, 1):
-        kept = _INTS([p + WIDTH if p & half else p for p in range(WIDTH)])
-        moved = _INTS([(p ^ half) + WIDTH if p & half else p ^ half for p in range(WIDTH)])
+        kept = [p + count if p & half else p for p in range(count)]
+        moved = [(p ^ half) + count if p & half else p ^ half for p in range(count)]
         vectors = [
-            builder.add(builder.shuffle_vector(a, b, kept), builder.shuffle_vector(a, b, moved))
+            builder.add(_picked(builder, a, b, kept), _picked(builder, a, b, moved))
             for a, b in zip(vectors[:half], vectors[half:], strict=True)
         ]
-    return vectors[0]
+    (sums,) = vectors
+    parts = (_picked(builder, sums, sums, range(i, i + WIDTH)) for i in range(0, count, WIDTH))
+    return reduce(builder.add, parts)
 
 
 @intrinsic

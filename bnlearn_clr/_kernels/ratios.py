@@ -12,9 +12,10 @@ import math
 
 import numpy as np
 
+from bnlearn_clr._kernels import lanes
 from bnlearn_clr._kernels.compile import helper, kernel
 
-_REVERSE = 2
+_ADD, _REVERSE = 0, 2
 # Beyond this, a product of 4 rows could underflow in single precision, or one of 32 in double.
 _LARGEST_SPAN = 20.0
 _ONE = 2**15 - 1  # as a 16-bit whole number
@@ -65,45 +66,56 @@ def plan(
     most_cells: int,
     moves: np.ndarray,
     wanted: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray]:
     """Pick the `wanted` moves that change only `plain` tables, and have few enough cells.
 
-    Return their places, members, numbers of cells, and flat indices in (reverses, u, v). Moves with
-    one child share members, so they are put together. The class's new children come first.
+    Return their members, and a row each of: their places, numbers of cells, flat indices in
+    (reverses, u, v), and keys that sort moves with common members together.
     """
-    n_nodes, n_wanted, n_picked = len(sizes), 0, 0
-    latest, earlier = np.empty(n_nodes + 1, np.int64), np.empty(len(moves), np.int64)
-    for group in range(n_nodes + 1):
-        latest[group] = -1
-    for m in range(len(moves)):  # a linked list for each child
-        if wanted[m] and plain[moves[m, 2]] and (plain[moves[m, 1]] or moves[m, 0] != _REVERSE):
-            group = 0 if moves[m, 1] == target else moves[m, 2] + 1
-            earlier[m], latest[group], n_wanted = latest[group], m, n_wanted + 1
-    members = np.empty((n_wanted, 2 * parents.shape[1] + 1), np.int64)
-    found = np.empty((3, n_wanted), np.int64)
-    for group in range(n_nodes + 1):
-        m = latest[group]
-        while m >= 0:
-            key = ((moves[m, 0] == _REVERSE) * n_nodes + moves[m, 1]) * n_nodes + moves[m, 2]
-            n_cells = _members(parents, sizes, target, moves[m], members[n_picked])
-            found[0, n_picked], found[1, n_picked], found[2, n_picked] = m, n_cells, key
-            n_picked, m = n_picked + (n_cells <= most_cells), earlier[m]
-    return found[0, :n_picked], members[:n_picked], found[1, :n_picked], found[2, :n_picked]
+    n_nodes, n_picked, n_paired = len(sizes), 0, 0
+    members = np.empty((len(moves), 2 * parents.shape[1] + 1), np.int64)
+    found, groups = np.empty((4, len(moves)), np.int64), np.empty(n_nodes, np.int64)
+    for node in range(n_nodes):
+        groups[node] = -1
+    for m in range(len(moves)):
+        kind, u, v = moves[m, 0], moves[m, 1], moves[m, 2]
+        if not (wanted[m] and plain[v] and (plain[u] or kind != _REVERSE)):
+            continue
+        own = members[n_picked]
+        n_cells = _members(parents, sizes, target, moves[m], own)
+        # Two children take their new parents side by side, so a pass over n other columns serves
+        # 2n moves. A move on a single column rides along with the first two.
+        if own[0] < 0 or own[1] < 0:
+            key = own[0]
+        elif kind == _ADD and u != target and own[2] < 0:
+            if groups[v] < 0:
+                groups[v], n_paired = n_paired // 2, n_paired + 1
+            key = groups[v] * n_nodes + u
+        else:
+            key = (n_nodes + v) * n_nodes + u
+        found[0, n_picked], found[1, n_picked], found[3, n_picked] = m, n_cells, key
+        found[2, n_picked] = ((kind == _REVERSE) * n_nodes + u) * n_nodes + v
+        n_picked += n_cells <= most_cells
+    return members[:n_picked], found[:, :n_picked]
 
 
 @helper
 def _spread(table: np.ndarray, stride: int, size: int) -> None:
     """Replace each entry by the sum along one axis."""
     for start in range(0, len(table), stride * size):
-        sums = table[start : start + stride]
-        for k in range(1, size):
-            part = table[start + k * stride : start + (k + 1) * stride]
-            for i in range(stride):
-                sums[i] += part[i]
-        for k in range(1, size):
-            part = table[start + k * stride : start + (k + 1) * stride]
-            for i in range(stride):
-                part[i] = sums[i]
+        whole = start + stride - stride % 8
+        for first in range(start, whole, 8):
+            totals = lanes.load(table, first)
+            for k in range(1, size):
+                totals = lanes.add(totals, lanes.load(table, first + k * stride))
+            for k in range(size):
+                lanes.store(table, first + k * stride, totals)
+        for first in range(whole, start + stride):
+            total = 0.0
+            for k in range(size):
+                total += table[np.uint64(first + k * stride)]
+            for k in range(size):
+                table[np.uint64(first + k * stride)] = total
 
 
 @helper
@@ -152,16 +164,32 @@ def _multiply(
 
 
 @helper
-def _slopes(logs: np.ndarray, slopes: np.ndarray) -> None:
-    """What a cell's `residuals` are multiplied by, to bound its gain. The largest log is 0."""
-    least, mean, squares = 0.0, 0.0, 0.0
-    for own in logs:
-        least, mean = min(least, own), mean + own / len(logs)
-    for own in logs:
-        squares += (own - mean) ** 2
-    for k in range(len(slopes)):
-        slopes[k] = logs[k] - logs[0] if k < len(logs) else 0.0
-    slopes[0] = -squares / (2 - least)
+def _scale(ratio: np.ndarray, n_classes: int, out: np.ndarray) -> float:
+    """Divide each cell's ratios by their largest, here and into `out`. Return the least."""
+    least = 1.0
+    for cell in range(len(out)):
+        own, low, high = ratio[cell * n_classes : (cell + 1) * n_classes], np.inf, 0.0
+        for value in own:
+            low, high = value if value < low else low, value if value > high else high
+        scale = 1 / high
+        for k in range(n_classes):
+            out[cell, k] = own[k] = own[k] * scale
+        for k in range(n_classes, out.shape[1]):
+            out[cell, k] = 0.0
+        least = min(least, low * scale)
+    return least
+
+
+@helper
+def _numerator(counts: np.ndarray, ratio: np.ndarray, room: np.ndarray) -> float:
+    """Most counts are 0. The others are first moved to the front, which needs no branch."""
+    n_shown, total = 0, 0.0
+    for i, count in enumerate(counts):
+        room[np.uint64(n_shown)], ratio[np.uint64(n_shown)] = count, ratio[i]
+        n_shown += count > 0
+    for i in range(n_shown):
+        total += room[i] * math.log(ratio[i])
+    return total
 
 
 @kernel
@@ -175,19 +203,17 @@ def fill(
     ends: np.ndarray,
     counts: np.ndarray,
     ratios: np.ndarray,
-    rough: np.ndarray,
     results: np.ndarray,
 ) -> None:
     """Write each move's ratio, at most 1, and in `results` its numerator and its span.
 
     The span is -log(least ratio), or NaN if that is too large to work with. Move m has the rows
-    `ends[m]:ends[m + 1]` of `counts`, `ratios` and `rough`. The last gets the
-    slopes if it has four columns, and else the ratio rounded down to 16 bits.
+    `ends[m]:ends[m + 1]` of `counts` and `ratios`.
     """
     n_classes, most_cells = sizes[target], 0
     for m in range(len(moves)):
         most_cells = max(most_cells, ends[m + 1] - ends[m])
-    work, logs = np.empty((3, most_cells * n_classes)), np.empty(n_classes)
+    work = np.empty((3, most_cells * n_classes))
     for m in range(len(moves)):
         own, ratio = counts[ends[m] * n_classes : ends[m + 1] * n_classes], work[0]
         for i in range(len(own)):
@@ -196,29 +222,32 @@ def fill(
             child, other = moves[m, 2 - turn // 2], moves[m, 1 + turn // 2]
             toggled = other if turn % 2 else -1
             _multiply(parents, sizes, target, members[m], child, toggled, prior, own, work)
-        numerator, least = 0.0, 1.0
-        for cell in range(ends[m], ends[m + 1]):
-            first, most = (cell - ends[m]) * n_classes, 0.0
-            for k in range(n_classes):
-                most = max(most, ratio[first + k])
-            scale = 1 / most
-            for k in range(n_classes):
-                ratios[cell, k] = value = ratio[first + k] * scale
-                least = min(least, value)
-                if ratio[first + k] < most and (own[first + k] or rough.shape[1] == 4):
-                    logs[k] = math.log(value)
-                    numerator += own[first + k] * logs[k]
-                else:
-                    logs[k] = 0.0
-            for k in range(n_classes, ratios.shape[1]):
-                ratios[cell, k] = 0.0
-            if rough.shape[1] == 4:
-                _slopes(logs, rough[cell])
-            else:
-                for k in range(rough.shape[1]):
-                    rough[cell, k] = int(ratios[cell, k] * _ONE) if k < n_classes else 0
-        results[m, 0] = numerator
+        least = _scale(ratio, n_classes, ratios[ends[m] : ends[m + 1]])
+        results[m, 0] = _numerator(own, ratio, work[1])
         results[m, 1] = -math.log(least) if least >= math.exp(-_LARGEST_SPAN) else np.nan
+
+
+@kernel
+def round_down(ratios: np.ndarray, rough: np.ndarray) -> None:
+    """Write the ratios as 16-bit whole numbers."""
+    one, width = lanes.filled(np.float64(_ONE)), ratios.shape[1]
+    for cell in range(len(ratios)):
+        for k in range(0, rough.shape[1], 8):
+            exact = lanes.load(ratios, cell * width + k) if k < width else lanes.filled(0.0)
+            lanes.store(rough, cell * rough.shape[1] + k, lanes.multiply(exact, one))
+
+
+@kernel
+def find_slopes(ratios: np.ndarray, slopes: np.ndarray) -> None:
+    """Write what each cell's `residuals` are multiplied by, to bound its gain."""
+    n_classes = ratios.shape[1]
+    for cell in range(len(ratios)):
+        first, least, total, squares = math.log(ratios[cell, 0]), 1.0, 0.0, 0.0
+        for k in range(4):
+            own = math.log(ratios[cell, k]) - first if 0 < k < n_classes else 0.0
+            slopes[cell, k] = own
+            least, total, squares = min(least, own), total + own, squares + own * own
+        slopes[cell, 0] = (total * total / n_classes - squares) / (2 - least - first)
 
 
 @kernel

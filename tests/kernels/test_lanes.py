@@ -9,7 +9,7 @@ def each_operation(values, rows, table, cells):
     results, rounded = np.empty((4, 8), np.float32), np.empty(8, np.int16)
     first, second = lanes.load(values, 0), lanes.load(values, 8)
     lanes.store(results, 0, lanes.log(first))
-    lanes.store(results, 8, lanes.dots(rows, rows.shape[1], table, cells, 8))
+    lanes.store(results, 8, lanes.dots_by_16(rows, rows.shape[1], table, cells, 8))
     lanes.store(results, 16, lanes.multiply_add(first, second, lanes.filled(np.float32(3))))
     lanes.store(results, 24, lanes.maximum(first, second))
     lanes.store(rounded, 0, lanes.multiply(lanes.load(values, 16), lanes.filled(np.float32(64))))

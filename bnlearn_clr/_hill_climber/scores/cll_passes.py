@@ -9,6 +9,7 @@ from bnlearn_clr._data.data import Data
 from bnlearn_clr._kernels import cll as kernels
 
 _UNION_BYTES = 2**14  # half of the usual first-level cache
+_RUN_ROWS = 8192  # shorter runs of each column come from memory at half the speed
 _ROWS_PER_CELL = 16  # with fewer, a union's table costs more to take apart than it saves
 
 
@@ -64,12 +65,14 @@ def _tally(
     most_cells = min(_UNION_BYTES // (16 if item else 8), block.n_rows // _ROWS_PER_CELL)
     unions, cuts = kernels.unite(block.sizes, members, most_cells)
     tables = np.zeros((ends[-1], *item), kind)
+    # Narrow cells are found faster.
+    index = np.uint16 if ends[-1] < 2**16 or np.diff(ends).max() < 2**16 else np.int32
 
     def add(at: slice) -> None:
         runner.check()
         kernels.tally(
             block.codes, block.sizes, values, members, ends, unions[at], cuts[at.start :],
-            np.zeros((most_cells + 1, *item), kind), tables,
+            np.zeros((most_cells + 1, *item), kind), np.empty(_RUN_ROWS, index), tables,
         )  # fmt: skip
 
     runner.share(add, len(unions), 2 * block.n_rows)

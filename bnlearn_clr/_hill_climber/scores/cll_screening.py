@@ -39,17 +39,14 @@ class Screening:
 
     def __init__(self, factory: Factory, target: int, runner: Runner) -> None:
         data = self.data = factory.data
-        self.target, self.prior, self._runner = (
-            target,
-            float(factory.specs[target].prior or 0),
-            runner,
-        )
+        self.target, self._runner = target, runner
+        self.prior = float(factory.specs[target].prior or 0)
         self._plain = np.array([factory.is_frequency(v) for v in range(len(data.sizes))])
         self._blocks, self._inner = data.blocks, within_block(data, runner)
         self._here = isinstance(self._blocks, LocalShards)
         self._n_classes = int(data.sizes[target])
         width = padded_width(self._n_classes)
-        few = self._n_classes <= _FEW_CLASSES
+        few = self._few = self._n_classes <= _FEW_CLASSES
         self._width = max(width, _FEW_CLASSES)
         n_cells, self._used = _POOL_ENTRIES // self._width, 0
         self._ratios = passes.aligned(n_cells, width, np.float64)
@@ -65,12 +62,12 @@ class Screening:
     def batches(self, graph: Graph, moves: np.ndarray, wanted: np.ndarray) -> Iterator[Batch]:
         """The `wanted` moves that this path can take. A batch holds until the next is asked for."""
         given = graph.padded, self.data.sizes, self.target, self._plain
-        left = kernels.plan(*given, _MOST_ENTRIES // self._width, moves, wanted)
-        offsets = self._offsets.ravel()
-        while len(left[0]):
-            n_taken = left[2].cumsum().searchsorted(_PASS_ENTRIES // self._width) + 1
-            places, members, n_cells, keys = (own[:n_taken] for own in left)
-            left = [own[n_taken:] for own in left]
+        every, found = kernels.plan(*given, _MOST_ENTRIES // self._width, moves, wanted)
+        left, offsets = found[3].argsort(kind="stable"), self._offsets.ravel()
+        while len(left):
+            n_taken = found[1, left].cumsum().searchsorted(_PASS_ENTRIES // self._width) + 1
+            taken, left = left[:n_taken], left[n_taken:]
+            members, (places, n_cells, keys, _) = every.take(taken, 0), found.take(taken, 1)
             if (new := (offsets[keys] < 0).nonzero()[0]).size:
                 if self._used + n_cells.sum() > len(self._ratios):
                     offsets[:], self._used, new = -1, 0, np.arange(len(keys))
@@ -80,7 +77,7 @@ class Screening:
 
     def bounds(self, posteriors: Shards[np.ndarray], batch: Batch) -> np.ndarray:
         """No move gains more than this. It is NaN for those left to the general path."""
-        if self._n_classes <= _FEW_CLASSES:
+        if self._few:
             return self._quadratic_bounds(posteriors, batch)
         found = self._denominators(posteriors, batch.ratios._replace(values=self._rough))
         errors = (2e-6 + 3e-6 * batch.spans) * self.data.total
@@ -130,14 +127,15 @@ class Screening:
         ends, results = _ends(n_cells), np.empty((len(moves), 2))
         counts = self._blocks.sum(passes.counts, self.target, members, ends, self._inner)
         given = graph.padded, self.data.sizes, self.target, self.prior
-        pools = self._ratios[self._used :], self._rough[self._used :]
+        ratios, rough = self._ratios[self._used :][: ends[-1]], self._rough[self._used :]
         self._runner.share(
             lambda at: kernels.fill(
-                *given, moves[at], members[at], ends[at.start :], counts, *pools, results[at]
+                *given, moves[at], members[at], ends[at.start :], counts, ratios, results[at]
             ),
             len(moves),
             32 * len(counts) // len(moves),
         )
+        (kernels.find_slopes if self._few else kernels.round_down)(ratios, rough)
         self._offsets.flat[keys], self._results[keys] = self._used + ends[:-1], results
         self._used += int(ends[-1])
 
