@@ -8,8 +8,6 @@ from functools import cached_property
 
 import numpy as np
 
-from bnlearn_clr._kernels.paths import distant_ancestors
-
 ADD, DELETE, REVERSE = range(3)
 KINDS = ("add", "delete", "reverse")
 
@@ -55,11 +53,6 @@ class Graph:
         width = 1 + max(map(len, self.parents))
         return np.array([own + (-1,) * (width - len(own)) for own in self.parents], np.int64)
 
-    @cached_property
-    def distant_ancestors(self) -> np.ndarray:
-        """`[v, u]` says whether a path of two arcs or more leads from u to v."""
-        return distant_ancestors(self.padded)
-
     def toggled(self, u: int, v: int) -> Parents:
         """The parents of v, with u added if it is absent and removed if it is present."""
         return toggled(self.parents[v], u)
@@ -73,8 +66,15 @@ class Graph:
         return changes
 
     def after(self, move: Move) -> "Graph":
-        changes = self.changes(move)
-        return Graph(tuple(changes.get(node, own) for node, own in enumerate(self.parents)))
+        changes, parents = self.changes(move), list(self.parents)
+        for node, own in changes.items():
+            parents[node] = own
+        graph, padded = Graph(tuple(parents)), vars(self).get("padded")
+        if padded is not None and max(map(len, parents)) == padded.shape[1] - 1:
+            vars(graph)["padded"] = padded = padded.copy()  # a search needs it after every move
+            for node, own in changes.items():
+                padded[node] = own + (-1,) * (padded.shape[1] - len(own))
+        return graph
 
     def holding(self, node: int) -> list[int]:
         """The nodes whose family holds this one."""

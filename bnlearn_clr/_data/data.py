@@ -13,10 +13,11 @@ import pandas as pd
 from bnlearn_clr._base.limits import refuse_large_table
 from bnlearn_clr._base.shards import LocalShards, Shards
 from bnlearn_clr._data.variable import UNKNOWN, Variable
+from bnlearn_clr._kernels.cell_sums import cell_counts
 from bnlearn_clr._kernels.groups import number_keys
 
 _COARSE_BINS = 4
-_MANY_KEYS = 5000  # fewer do not repay loading a kernel
+_MANY_ROWS = 3000  # fewer do not repay loading a kernel
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Counts:
         used = table.any(axis=-1)
         if table.ndim == 1:
             return cls(np.zeros((int(used), 0), np.int16), table[used])
-        return cls(np.argwhere(used).astype(np.int16), table[used])
+        return cls(np.array(used.nonzero(), np.int16).T, table[used])
 
     def table(self, shape: Sequence[int]) -> np.ndarray:
         table = np.zeros((math.prod(shape[:-1]), shape[-1]))
@@ -202,8 +203,12 @@ class Data(Dataset):
     def count_tables(self, families: Sequence[Sequence[int]]) -> list[np.ndarray]:
         tables = []
         for nodes in families:
-            (codes, weights), shape = self._observed(nodes), self.shape(nodes)
-            table = np.bincount(cell_index(codes, shape), weights, math.prod(shape))
+            shape = self.shape(nodes)
+            if self.n_rows >= _MANY_ROWS and self.complete and math.prod(shape) < 2**31:
+                table = cell_counts(self.codes, self.sizes, self.weights, np.array(nodes, np.int64))
+            else:
+                codes, weights = self._observed(nodes)
+                table = np.bincount(cell_index(codes, shape), weights, math.prod(shape))
             tables.append(table.astype(float, copy=False).reshape(shape))
         return tables
 
@@ -262,7 +267,7 @@ def group_rows(codes: np.ndarray, sizes: Sequence[int] | np.ndarray) -> tuple[np
 
 def factorize_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """`pd.factorize`, in less time."""
-    if not _MANY_KEYS <= len(keys) < 2**30:
+    if not _MANY_ROWS <= len(keys) < 2**30:
         return pd.factorize(keys)
     groups, found = np.empty((2, len(keys)), np.int64)
     slots = np.zeros(2 << len(keys).bit_length(), np.int32)

@@ -14,7 +14,7 @@ from bnlearn_clr._graph import Graph, Move, Parents
 from bnlearn_clr._hill_climber.blocks import FamilyKey, counted_ahead, within_block
 from bnlearn_clr._hill_climber.climb import Score, tie
 from bnlearn_clr._hill_climber.scores import row_factors
-from bnlearn_clr._hill_climber.scores.cll_screening import Screening, padded_width
+from bnlearn_clr._hill_climber.scores.cll_screening import Batch, Screening, padded_width
 from bnlearn_clr._hill_climber.scores.criterion import Criterion, FamilySum
 from bnlearn_clr._hill_climber.scores.joint import mdl_penalty
 from bnlearn_clr._hill_climber.scores.row_factors import Change, Factor
@@ -79,7 +79,7 @@ class CLLScore:
         self._factor = row_factors.left_out if leave_one_out else row_factors.fitted
         self._made = row_factors.new_cache()
         self._kept = row_factors.new_cache() if isinstance(data, Data) else None
-        self._scored: dict[Move, float] = {}
+        self._scored: dict[Move, tuple[float, Batch, int]] = {}
         self._restart(graph)
         plain = factory.specs[target].prior and not (leave_one_out or factory.smoothing)
         self._screening = Screening(factory, target, runner) if plain else None
@@ -116,8 +116,9 @@ class CLLScore:
         if self._penalty:
             self._penalty.apply(graph, move)
         if self._screening is not None and move in self._scored:
-            self._posteriors = self._screening.advanced(self._posteriors, graph, move)
-            self._cll += self._scored[move]
+            gain, batch, m = self._scored[move]
+            self._posteriors = self._screening.advanced(self._posteriors, graph, move, batch, m)
+            self._cll += gain
         elif any(self._change(graph, move)):
             self._restart(graph.after(move))
         if self._screening is not None:
@@ -148,9 +149,8 @@ class CLLScore:
                 exact, at = screening.gains(self._posteriors, batch, taken), batch.places[taken]
                 gains[at] = found = exact + bonus[at]
                 best = sorted(best + found.tolist(), reverse=True)[:n_best]
-                self._scored.update(
-                    zip(map(tuple, moves[at].tolist()), exact.tolist(), strict=True)
-                )
+                for move, gain, m in zip(moves[at].tolist(), exact.tolist(), taken, strict=True):
+                    self._scored[tuple(move)] = gain, batch, m
 
     def _from_factors(self, graph: Graph, moves: np.ndarray) -> np.ndarray:
         changes = [self._change(graph, tuple(move)) for move in moves.tolist()]

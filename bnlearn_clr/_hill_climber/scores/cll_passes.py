@@ -8,9 +8,9 @@ from bnlearn_clr._base.running import Runner
 from bnlearn_clr._data.data import Data
 from bnlearn_clr._kernels import cll as kernels
 
-_UNION_BYTES = 2**14  # half of the usual first-level cache
+_UNION_BYTES = 2**16  # rows crowd into few cells, so most of those stay in the first-level cache
 _RUN_ROWS = 8192  # shorter runs of each column come from memory at half the speed
-_ROWS_PER_CELL = 16  # with fewer, a union's table costs more to take apart than it saves
+_ROWS_PER_CELL = 8  # with fewer, a union's table costs more to take apart than it saves
 
 
 class Tables(NamedTuple):
@@ -72,7 +72,7 @@ def _tally(
         runner.check()
         kernels.tally(
             block.codes, block.sizes, values, members, ends, unions[at], cuts[at.start :],
-            np.zeros((most_cells + 1, *item), kind), np.empty(_RUN_ROWS, index), tables,
+            np.zeros((most_cells + 1, *item), kind), np.empty(max(_RUN_ROWS, most_cells), index), tables,
         )  # fmt: skip
 
     runner.share(add, len(unions), 2 * block.n_rows)

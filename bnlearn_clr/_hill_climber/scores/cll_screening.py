@@ -8,7 +8,7 @@ import numpy as np
 from bnlearn_clr._base.running import Runner
 from bnlearn_clr._base.shards import LocalShards, Shards
 from bnlearn_clr._cpd_factory.factory import Factory
-from bnlearn_clr._graph import Graph, Move
+from bnlearn_clr._graph import REVERSE, Graph, Move
 from bnlearn_clr._hill_climber.blocks import within_block
 from bnlearn_clr._hill_climber.scores import cll_passes as passes
 from bnlearn_clr._hill_climber.scores.cll_passes import Tables
@@ -88,15 +88,15 @@ class Screening:
         return batch.numerators[moves] - self._denominators(posteriors, batch.ratios.take(moves))
 
     def advanced(
-        self, posteriors: Shards[np.ndarray], graph: Graph, move: Move
+        self, posteriors: Shards[np.ndarray], graph: Graph, move: Move, batch: Batch, m: int
     ) -> Shards[np.ndarray]:
-        """The posteriors after a move that has been scored here."""
-        (batch,) = self.batches(graph, np.array([move]), np.ones(1, bool))
-        (members,), (n_cells,), (first,), _ = batch.ratios
-        ratio = self._ratios[first : first + n_cells].copy()  # Dask may send it later
-        return self._blocks.map(
-            passes.advanced, posteriors, members, ratio, self._here, self._inner
-        )
+        """The posteriors after a move, which was number m of a batch."""
+        key = int(move[0] == REVERSE), move[1], move[2]
+        if self._offsets[key] < 0:  # the pool has been emptied since
+            next(self.batches(graph, np.array([move]), np.ones(1, bool)))
+        ratio = self._ratios[self._offsets[key] :][: batch.ratios.n_cells[m]]
+        given = batch.ratios.members[m], ratio.copy()  # Dask may send it later
+        return self._blocks.map(passes.advanced, posteriors, *given, self._here, self._inner)
 
     def _quadratic_bounds(self, posteriors: Shards[np.ndarray], batch: Batch) -> np.ndarray:
         """With x = log r, a row gains at most (one-hot - p) . x - Var_p(x) / (2 + max x - min x).
