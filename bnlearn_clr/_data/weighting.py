@@ -88,8 +88,9 @@ def find_copies(
     rows unequal labels. Only the total weight of equal rows matters. The frame may hold just a
     `share` of the distinct rows.
     """
-    if (settings := _settings(frame, weights)) is None:
+    if (found := _settings(frame, weights)) is None:
         return None
+    settings, columns = found
     group = _joined(settings, labels)
     totals = np.bincount(group, weights)
     if np.average(totals, weights=totals) <= _MISCOUNT:
@@ -101,8 +102,8 @@ def find_copies(
     if len(first) < _FEWEST_DISTINCT or disputes > _SELDOM:
         return None
     chances, least = np.zeros((2, len(first)))
-    for _, column in frame.iloc[first].items():
-        chances += (own := _log_chances(column))
+    for column, values in columns:
+        chances += (own := _log_chances(column, values, first))
         np.minimum(least, own, out=least)
     improbable, draws = np.log(_SELDOM * share / len(first)), np.ones(len(first))
     order = labels.astype(np.min_scalar_type(labels.max())).argsort(kind="stable")  # by radix
@@ -122,12 +123,19 @@ def _natural_repeats(totals: np.ndarray, chances: np.ndarray) -> np.ndarray:
     return np.ones(len(totals)) if resampled else repeats
 
 
-def _settings(frame: pd.DataFrame, weights: np.ndarray) -> np.ndarray | None:
-    """Number the distinct rows. Return None as soon as it is clear that they hardly repeat."""
+def _settings(
+    frame: pd.DataFrame, weights: np.ndarray
+) -> tuple[np.ndarray, list[tuple[pd.Series, np.ndarray]]] | None:
+    """Number the distinct rows, and list the columns with their `_values`.
+
+    Return None as soon as it is clear that the rows hardly repeat.
+    """
+    columns = []
     settings, waiting, tops, due = np.zeros(len(frame), np.intp), [], [], 1
     n_possible, enough = 1, float(weights.sum()) ** 2  # in fewer cells, rows meet by chance
     for number, (_, column) in enumerate(frame.items(), 1):
         waiting.append(_values(column))
+        columns.append((column, waiting[-1]))
         tops.append(int(waiting[-1].max()))
         n_possible *= tops[-1] or 1
         if number == frame.shape[1] or (number >= due and n_possible >= enough):
@@ -136,7 +144,7 @@ def _settings(frame: pd.DataFrame, weights: np.ndarray) -> np.ndarray | None:
             totals = np.bincount(settings, weights)
             if totals @ (totals / totals.sum()) <= _MISCOUNT:
                 return None
-    return settings
+    return settings, columns
 
 
 def _joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -154,10 +162,12 @@ def _values(column: pd.Series) -> np.ndarray:
     return (index.astype(np.int64) + 1) * (not is_id)
 
 
-def _log_chances(column: pd.Series) -> np.ndarray:
-    """The log of the chance that a new row shows each row's value."""
-    values = _values(column).astype(np.intp)
-    chances = np.maximum(np.bincount(values), 1) / len(values)
+def _log_chances(column: pd.Series, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The log of the chance that a new row shows the value of each of these distinct rows."""
+    counts = np.bincount(values := values.take(rows).astype(np.intp))
+    if counts.max() == 1:  # without its copies, it may turn out to be an id
+        counts = np.bincount(values := _values(column.iloc[rows]))
+    chances = np.maximum(counts, 1) / len(values)
     if cells.has_number_type(column):
         # A measurement could also fall between the values seen, at its finest spacing.
         numbers = cells.as_numbers(column, str(column.name))

@@ -3,6 +3,8 @@
 `codes` is (nodes, rows), and `members` has a row per move, ended by -1. The posterior p is (rows,
 classes), and the ratio r of move m is `ratios[offsets[m]:]`, as (cells, classes). With more than
 four classes, both are padded with zeros to whole vectors.
+
+Constants are passed as `np.int64`, since numba would compile a helper again for each literal.
 """
 
 import math
@@ -71,7 +73,7 @@ def unite(sizes: np.ndarray, members: np.ndarray, most_cells: int) -> tuple[np.n
     unions = np.empty(
         (len(members), 2 * members.shape[1] + int(math.log2(most_cells + 1))), np.int64
     )
-    cuts, n_unions, count, cells = np.empty(len(members) + 1, np.int64), 0, 0, 1
+    cuts, n_unions, count, cells = np.empty(len(members) + 1, np.int64), 0, np.int64(0), np.int64(1)
     for m in range(len(members)):
         if m > 0:
             grown, cells = _join(sizes, unions[n_unions - 1], count, cells, members[m])
@@ -80,7 +82,7 @@ def unite(sizes: np.ndarray, members: np.ndarray, most_cells: int) -> tuple[np.n
                 continue
             unions[n_unions - 1, count] = -1
         cuts[n_unions] = m
-        count, cells = _join(sizes, unions[n_unions], 0, 1, members[m])
+        count, cells = _join(sizes, unions[n_unions], np.int64(0), np.int64(1), members[m])
         n_unions += 1
     cuts[n_unions] = len(members)
     return unions[:n_unions], cuts[: n_unions + 1]
@@ -136,7 +138,7 @@ def tally(
         table = tables[ends[cuts[g]] :] if alone else joint
         for first in range(0, len(values), len(cells)):
             own = values[first : first + len(cells)]
-            _locate(codes, sizes, unions[g], first, 1, cells[: len(own)])
+            _locate(codes, sizes, unions[g], first, np.int64(1), cells[: len(own)])
             _scatter(table, cells, own)
         if not alone:
             n_cells = 0
@@ -217,7 +219,7 @@ def screen(
             for k in range(0, rows.shape[1], 8):
                 exact = lanes.load(rows, i * rows.shape[1] + k)
                 lanes.store(shares, i * width + k, lanes.multiply(exact, one))
-        n_rows, n_padded, n_alike = len(own), len(own) + -len(own) % 8, 0
+        n_rows, n_padded, n_alike = len(own), len(own) + -len(own) % 8, np.int64(0)
         for i in range(n_rows):
             scaled[i] = own[i] / unit
             n_alike += n_alike == i and own[i] == own[0]
@@ -227,9 +229,9 @@ def screen(
             _locate(codes, sizes, members[m], start, width, cells[:n_rows])
             table, padded = ratios[offsets[m] :], scaled[:n_padded]
             if width == 16:  # a constant width saves a third of the instructions
-                total = _rough_sum(shares, 16, padded, n_alike, table, cells)
+                total = _rough_sum(shares, np.int64(16), padded, n_alike, table, cells)
             elif width == 32:
-                total = _rough_sum(shares, 32, padded, n_alike, table, cells)
+                total = _rough_sum(shares, np.int64(32), padded, n_alike, table, cells)
             else:
                 total = _rough_sum(shares, width, padded, n_alike, table, cells)
             sums[tile, m] = unit * total
@@ -288,11 +290,11 @@ def weigh(
             table, total = ratios[offsets[m] :].reshape(-1), 0.0
             for run in range(n_runs):
                 if width == 2:  # constant widths halve the time
-                    product = _product(rows, runs[run], runs[run + 1], table, cells, 2)
+                    product = _product(rows, runs[run], runs[run + 1], table, cells, np.int64(2))
                 elif width == 3:
-                    product = _product(rows, runs[run], runs[run + 1], table, cells, 3)
+                    product = _product(rows, runs[run], runs[run + 1], table, cells, np.int64(3))
                 elif width == 32:
-                    product = _product(rows, runs[run], runs[run + 1], table, cells, 32)
+                    product = _product(rows, runs[run], runs[run + 1], table, cells, np.int64(32))
                 else:
                     product = _product(rows, runs[run], runs[run + 1], table, cells, width)
                 total += own[runs[run]] * math.log(product)
@@ -334,8 +336,8 @@ def advance(
         cells, rows = room[: len(out) - start], old[(first + start) * width :]
         _locate(codes, sizes, members, first + start, width, cells)
         if width == 2:
-            _rescale(rows, table, cells, 2, new[start * width :])
+            _rescale(rows, table, cells, np.int64(2), new[start * width :])
         elif width == 32:
-            _rescale(rows, table, cells, 32, new[start * width :])
+            _rescale(rows, table, cells, np.int64(32), new[start * width :])
         else:
             _rescale(rows, table, cells, width, new[start * width :])

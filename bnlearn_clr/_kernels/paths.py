@@ -6,7 +6,7 @@ from bnlearn_clr._kernels.compile import helper, kernel
 
 
 @kernel
-def distant_ancestors(parents: np.ndarray) -> np.ndarray:
+def _distant_ancestors(parents: np.ndarray) -> np.ndarray:
     """`[v, u]` says whether a path of two arcs or more leads from u to v.
 
     `parents` has a row per node, ended by -1.
@@ -59,7 +59,7 @@ def legal_moves(
     signed: np.ndarray,
 ) -> np.ndarray:
     """The sorted rows of (kind, u, v) that `Rules` permit."""
-    n, distant = len(parents), distant_ancestors(parents)
+    n, distant = len(parents), _distant_ancestors(parents)
     arcs, fits, room = np.empty((n, n), np.bool_), np.empty((n, n), np.bool_), np.empty(n)
     for at in range(n * n):
         arcs.flat[at] = False

@@ -138,7 +138,7 @@ def _multiply(
     ratio, joint, totals = work[0, :size], work[1, :size], work[2, :size]
     for i in range(size):
         joint[i] = counts[i]
-    stride, own = 1, 0
+    stride, own = np.int64(1), np.int64(0)  # as literals, each would compile `_spread` again
     for a in range(-1, len(members)):
         node = target if a < 0 else members[a]
         if node < 0:
