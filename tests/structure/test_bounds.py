@@ -9,7 +9,7 @@ from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._cpd_factory.family import NodeSpec
 from bnlearn_clr._data.data import Data
 from bnlearn_clr._data.variable import Variable
-from bnlearn_clr._graph import Graph
+from bnlearn_clr._graph import ADD, Graph
 from bnlearn_clr._hill_climber.rules import Rules
 from bnlearn_clr._hill_climber.scores import cll
 from tests.problems import random_problem
@@ -58,7 +58,7 @@ def test_no_move_gains_more_than_its_bound(seed, monkeypatch):
             found, slack = score.ranked_gains(graph, moves, n_best), 1e-11 * data.total
             assert score.value == pytest.approx(now, abs=slack)
             assert (found >= exact - slack).all()
-            best = np.argsort(-found)[: n_best if n_best > 1 else int(found.max() > 0)]
+            best = np.argsort(-found)[:n_best]
             np.testing.assert_allclose(found[best], exact[best], atol=slack)
             n_discarded += (found > exact + slack).sum()
             # A poor move now and then, so that the posterior is not only ever a well-fitted one.
@@ -66,3 +66,16 @@ def test_no_move_gains_more_than_its_bound(seed, monkeypatch):
             score.apply(graph, tuple(moves[chosen].tolist()))
             graph = after[chosen]
     assert n_discarded > 20
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_a_table_may_have_more_cells_than_16_bits_count(n_classes):
+    rng, sizes = np.random.default_rng(0), [45, 45, 45, 2, 2, n_classes]
+    variables = tuple(Variable(f"x{v}", tuple(range(size))) for v, size in enumerate(sizes))
+    codes = np.array([size - 1 - rng.integers(min(size, 4), size=500) for size in sizes], np.int16)
+    data, moves = Data(variables, codes, np.ones(500)), np.array([(ADD, 2, 0), (ADD, 3, 0)])
+    graph = Graph.from_arcs(N_NODES, [(TARGET, 0), (1, 0)])
+    exact = [whole_cll(data, 1.0, graph.after(move)) for move in map(tuple, moves.tolist())]
+    with running() as runner:
+        score = cll.CLLScore(Factory(data, [NodeSpec(prior=1.0)] * N_NODES), TARGET, graph, runner)
+        assert score.value + score.gains(graph, moves).max() == pytest.approx(max(exact))

@@ -89,10 +89,14 @@ class CLLScore:
         return self._cll + (self._penalty.value if self._penalty else 0.0)
 
     def gains(self, graph: Graph, moves: np.ndarray) -> np.ndarray:
-        return self.ranked_gains(graph, moves, 1)
+        return self._gains(graph, moves, [0.0])  # the best is of use only if it gains
 
     def ranked_gains(self, graph: Graph, moves: np.ndarray, n_best: int) -> np.ndarray:
         """The `n_best` gains are exact, with their ties. The others may be bounds from above."""
+        return self._gains(graph, moves, [-np.inf] * (n_best if n_best < len(moves) else 1))
+
+    def _gains(self, graph: Graph, moves: np.ndarray, best: list[float]) -> np.ndarray:
+        """A gain is exact if it would find a place in the falling list of the `best`."""
         bonus = self._penalty.gains(graph, moves) if self._penalty else np.zeros(len(moves))
         gains, matters = bonus.copy(), self.affects_class(graph, moves)
         if self._penalty or self._cll >= 0:  # no move can gain more than the loss that is left
@@ -101,8 +105,7 @@ class CLLScore:
             matters &= ~hopeless
         gains[matters], self._scored = np.nan, {}
         if self._screening is not None:
-            n_best = n_best if n_best < len(moves) else 1
-            self._race(self._screening, graph, moves, gains, bonus, n_best)
+            self._race(self._screening, graph, moves, gains, bonus, best)
         slow = np.isnan(gains).nonzero()[0]
         for first in range(0, len(slow), _CHANGES_AT_ONCE):
             at = slow[first : first + _CHANGES_AT_ONCE]
@@ -133,12 +136,12 @@ class CLLScore:
         moves: np.ndarray,
         gains: np.ndarray,
         bonus: np.ndarray,
-        n_best: int,
+        best: list[float],
     ) -> None:
         """Bound the gains that are NaN. Make them exact from the top, until no bound can win."""
-        # A single best move is of use only if it gains.
-        best = [np.fmax.reduce(gains, initial=0.0)] if n_best == 1 else [-np.inf] * n_best
-        slack = tie(self.value)
+        n_best, slack = len(best), tie(self.value)
+        if n_best == 1:
+            best = [np.fmax.reduce(gains, initial=best[0])]
         for batch in screening.batches(graph, moves, np.isnan(gains)):
             gains[batch.places] = bounds = (
                 screening.bounds(self._posteriors, batch) + bonus[batch.places]

@@ -70,10 +70,9 @@ def _tally(
 
     def add(at: slice) -> None:
         runner.check()
-        kernels.tally(
-            block.codes, block.sizes, values, members, ends, unions[at], cuts[at.start :],
-            np.zeros((most_cells + 1, *item), kind), np.empty(max(_RUN_ROWS, most_cells), index), tables,
-        )  # fmt: skip
+        given = block.codes, block.sizes, values, members, ends, unions[at], cuts[at.start :]
+        room = np.zeros((most_cells + 1, *item), kind), np.empty(max(_RUN_ROWS, most_cells), index)
+        kernels.tally(*given, *room, tables)
 
     runner.share(add, len(unions), 2 * block.n_rows)
     return tables
@@ -82,10 +81,8 @@ def _tally(
 def denominators(block: Data, posterior: np.ndarray, ratios: Tables, runner: Runner) -> np.ndarray:
     """Each move's weighted sum of log(p . r), in the precision of the ratios."""
     arrays = block.codes, block.sizes, block.weights, posterior
-    sums, width = (
-        np.empty((-(-block.n_rows // kernels.TILE), len(ratios.offsets))),
-        posterior.shape[1],
-    )
+    n_tiles, width = -(-block.n_rows // kernels.TILE), posterior.shape[1]
+    sums = np.empty((n_tiles, len(ratios.offsets)))
 
     def add(tiles: slice) -> None:
         runner.check()
