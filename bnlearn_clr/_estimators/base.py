@@ -50,7 +50,7 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn the network. `weighting` says what a weight means."""
-        with self._running() as runner:
+        with self._running(X) as runner:
             rows, knowledge = self._read(X, y, sample_weight)
             method = self._choose_method(knowledge)
             fit = method.learner.fit(rows, knowledge, runner)
@@ -159,8 +159,8 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
     def _choose_method(self, knowledge: Knowledge) -> Method:
         raise NotImplementedError
 
-    def _running(self) -> AbstractContextManager[Runner]:
-        return running()
+    def _running(self, X: Any) -> AbstractContextManager[Runner]:
+        return running(progress=partitioned(X))
 
     def _summarize(self, fit: Fit) -> dict[str, Any]:
         """What a saved file keeps of the fit, beyond the network and the method."""
@@ -181,7 +181,7 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
 
     def _check(self, X: Any, y: Any, sample_weight: Any) -> Knowledge:
         """Refuse what `fit` would, without learning anything."""
-        self._running()
+        self._running(X)
         rows, knowledge = self._read(X, y, sample_weight)
         self._choose_method(knowledge).learner.prepare(rows, knowledge)
         return knowledge

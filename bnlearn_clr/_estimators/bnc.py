@@ -131,7 +131,7 @@ class BNCClassifier(NetworkClassifier):
         options = Options(vars(self), vars(BNCClassifier()), knowledge.names)
         return choose_method(options, knowledge)
 
-    def _running(self) -> AbstractContextManager[Runner]:
+    def _running(self, X: Any) -> AbstractContextManager[Runner]:
         with blaming("max_time"):
             seconds = None if self.max_time is None else checks.number(self.max_time, "max_time")
         with blaming("progress"):

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
+from tqdm import tqdm
 
 from bnlearn_clr import BNCClassifier, CLRClassifier, CPDFactory, DataWarning
 from bnlearn_clr._base.shards import DaskShards
@@ -141,6 +142,15 @@ def test_the_client_never_gets_more_than_a_sample_of_the_rows(monkeypatch, name)
     frame = rows(2800).assign(w=1, **dict(zip("efghi", noise, strict=True)))
     FITS[name](dd.from_pandas(frame, 4))
     assert 0 < max(fetched) <= len(frame) / 3
+
+
+@pytest.mark.parametrize("model", [CLRClassifier(), BNCClassifier.from_preset("nb")])
+def test_a_terminal_shows_the_steps(monkeypatch, capsys, model):
+    monkeypatch.setattr("bnlearn_clr._base.running._BAR_DELAY", 1e-9)
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    monkeypatch.setattr("tqdm.tqdm", partial(tqdm, mininterval=0))
+    fitted(model, dd.from_pandas(rows(200)[["d", "y"]], 2))
+    assert "3 steps" in capsys.readouterr().err
 
 
 def test_tuned_tables_fetch_the_rows_and_say_so():
