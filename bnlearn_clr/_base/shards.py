@@ -130,6 +130,14 @@ class DaskShards(Shards[Part]):
         return list(dask.compute(*results, optimize_graph=False))
 
 
+def n_workers() -> int:
+    """Those of Dask's active client. Its threads, which share one memory, count as one."""
+    from dask.base import get_scheduler
+
+    client: Any = getattr(get_scheduler(), "__self__", None)
+    return max(len(client.nthreads()), 1) if hasattr(client, "nthreads") else 1
+
+
 @dataclass(frozen=True)
 class _Bound:
     """A function with its arguments, but for those at the `places` that each call fills."""

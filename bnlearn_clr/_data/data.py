@@ -32,7 +32,7 @@ class Counts:
         used = table.any(axis=-1)
         if table.ndim == 1:
             return cls(np.zeros((int(used), 0), np.int16), table[used])
-        return cls(np.array(used.nonzero(), np.int16).T, table[used])
+        return cls(np.array(np.nonzero(used), np.int16).T, table[used])
 
     def table(self, shape: Sequence[int]) -> np.ndarray:
         table = np.zeros((math.prod(shape[:-1]), shape[-1]))

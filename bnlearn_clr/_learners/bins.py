@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from bnlearn_clr._base.running import current_runner
-from bnlearn_clr._base.shards import Shards
+from bnlearn_clr._base.shards import Shards, n_workers
 from bnlearn_clr._data import cells, times
 from bnlearn_clr._data.binning import BinRule, Edges, edges_at, quantile_cuts, tally
 from bnlearn_clr._data.columns import Declarations
@@ -39,9 +39,15 @@ def exact_mdl_edges(rows: Rows, declared: Declarations) -> dict[str, Edges]:
 
     rough = [name for name, own in rows.tallies.items() if own.highs is not None]
     names, runner = [name for name in rough if name not in declared.bins], current_runner()
-    shared = runner.map if runner and rows.table.in_memory else map
-    jobs = dict(zip(names, shared(started, names), strict=True))
-    return {name: job.gather(tuple)[0] for name, job in jobs.items()}
+    if rows.table.in_memory:
+        jobs = list((runner.map if runner else map)(started, names))
+        return {name: job.gather(tuple)[0] for name, job in zip(names, jobs, strict=True)}
+    # Were all begun at once, the pieces of every column would pile up while the first is sorted.
+    edges, step = dict[str, Edges](), n_workers()
+    for wave in (names[start : start + step] for start in range(0, len(names), step)):
+        begun = {name: started(name) for name in wave}
+        edges |= {name: job.gather(tuple)[0] for name, job in begun.items()}
+    return edges
 
 
 def _numbers(part: Part, name: str, set_aside: tuple) -> list[_Numbers]:

@@ -14,7 +14,7 @@ from distributed import Client, LocalCluster
 from tqdm import tqdm
 
 from bnlearn_clr import BNCClassifier, CLRClassifier, CPDFactory, DataWarning
-from bnlearn_clr._base.shards import DaskShards
+from bnlearn_clr._base.shards import DaskShards, n_workers
 from bnlearn_clr._data import sharded, tally
 from bnlearn_clr._data.data import Data, Dataset
 from bnlearn_clr._data.frames import computed
@@ -225,6 +225,7 @@ def test_a_worker_that_is_killed_in_mid_fit_changes_nothing(monkeypatch, tmp_pat
         Client(cluster) as client,
         dask.config.set(scheduler=client),
     ):
+        assert n_workers() == 2
         parts = dd.read_parquet(tmp_path)
         there = fitted(BNCClassifier.from_preset("tan"), parts)
         shares = there.predict_proba(parts.drop(columns="y"))
