@@ -8,6 +8,7 @@ from operator import itemgetter
 import numpy as np
 
 from bnlearn_clr._base.running import Runner
+from bnlearn_clr._base.shards import Shards
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._data.data import Data, Dataset
 from bnlearn_clr._graph import Graph, Move, Parents
@@ -63,6 +64,9 @@ class CLLScore:
     `Screening`, and scored only if they could be the best. Any other move is scored from its
     families' per-row factors. Neither refits the rest of the network.
     """
+
+    _posteriors: Shards[np.ndarray]
+    _cll: float
 
     def __init__(
         self,

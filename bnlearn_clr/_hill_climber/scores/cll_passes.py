@@ -107,7 +107,7 @@ def advanced(
     runner: Runner,
 ) -> np.ndarray:
     """The posterior after a move. It is never `in_place` on Dask, which may need the old one."""
-    new = posterior if in_place else aligned(*posterior.shape, np.float64)
+    new = posterior if in_place else aligned(block.n_rows, posterior.shape[1], np.float64)
     arrays = block.codes, block.sizes, posterior
     runner.share(
         lambda at: kernels.advance(*arrays, members, ratio, at.start, new[at]),
