@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from bnlearn_clr._network.network import Network
     from bnlearn_clr._network.reading import read_network
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BNCClassifier",
     "CLRClassifier",

@@ -33,11 +33,7 @@ _LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy")
 _NOTED = ("seconds", "chosen", "warnings", "signs")
 _ARRAYS = ("proba", "predicted", "train_proba", "log_likelihoods")
 _PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,59}")
-_DIFFERENCES = {
-    "settings": "another config",
-    "data": "other data",
-    "versions": "other versions of the libraries",
-}
+_DIFFERENCES = {"settings": "another config", "data": "other data"}
 
 
 def versions() -> dict[str, str]:
@@ -79,19 +75,31 @@ def file_name(name: str) -> str:
 
 @dataclass(frozen=True)
 class RunFolder:
+    """`record` is its `run.json`."""
+
     path: Path
+    record: dict[str, Any]
 
     @classmethod
     def claim(cls, path: Path, record: dict[str, Any], *, or_next: bool) -> "RunFolder":
-        """Open a new folder, or one of this very run. With `or_next`, try path-2, path-3, ..."""
+        """Open a new folder, or one of this very run. With `or_next`, try path-2, path-3, ...
+
+        A folder that the user named opens even if other versions of the libraries made it.
+        """
         numbered = (path.with_name(f"{path.name}-{number}") for number in count(2))
-        while obstacle := _obstacle(path, record):
-            if not or_next:
-                raise ValueError(f"{path} {obstacle}. Choose another folder, or delete it.")
+        while or_next and (_obstacle(path, record) or _versions_in(path) != record["versions"]):
             path = next(numbered)
+        if obstacle := _obstacle(path, record):
+            raise ValueError(f"{path} {obstacle}. Choose another folder, or delete it.")
+        record = record | {"versions": _versions_in(path)}
         path.mkdir(parents=True, exist_ok=True)
         write_text(path / "run.json", json.dumps(record, indent=2) + "\n")
-        return cls(path)
+        return cls(path, record)
+
+    @property
+    def takes_fits(self) -> bool:
+        """Fits by different versions are never mixed."""
+        return self.record["versions"] == versions()
 
     def write_config(self, config: Config, base: Path) -> None:
         """Write the config as it is used, with paths that work from the folder."""
@@ -136,6 +144,11 @@ class RunFolder:
         return self.file("fits", job, f".{job.name}.npz")
 
 
+def _versions_in(path: Path) -> dict[str, str]:
+    file = path / "run.json"
+    return json.loads(file.read_bytes())["versions"] if file.exists() else versions()
+
+
 def _obstacle(path: Path, record: dict[str, Any]) -> str | None:
     """Say why this run cannot use the folder."""
     if not path.exists() or (path.is_dir() and all(own.name[0] == "." for own in path.iterdir())):
@@ -148,5 +161,7 @@ def _obstacle(path: Path, record: dict[str, Any]) -> str | None:
         return "exists, and is not the folder of a run"
     if found.get("version") != VERSION:
         return f"holds a run in format {found.get('version')}, and this release uses {VERSION}"
+    if not isinstance(found.get("versions"), dict):
+        return "holds a run whose run.json is damaged"
     changed = (what for key, what in _DIFFERENCES.items() if found.get(key) != record[key])
     return next((f"holds a run with {what}" for what in changed), None)

@@ -32,7 +32,7 @@ def run(config: Config, source: Source, out: Path | None = None) -> Results:
         folder.write_config(config, source.path.parent)
         failed = _fit(config, datasets, jobs, folder)
     results = collect(config, datasets, jobs, failed, folder)
-    write_report(results, source.path.stem, record)
+    write_report(results, source.path.stem, folder.record)
     return results
 
 
@@ -72,6 +72,14 @@ def _fit(
     """Store each fit as it ends. Failures are returned instead, so that a rerun tries again."""
     waiting, failed = [job for job in jobs if folder.recall(job) is None], {}
     n_done = len(jobs) - len(waiting)
+    if not folder.takes_fits:
+        print(
+            f"{folder.path} was made by other versions of the libraries. Reporting on its "
+            f"{n_done:,} of {len(jobs):,} fits. To fit afresh, choose another folder.",
+            file=sys.stderr,
+        )
+        error = "The versions that began this run did not finish it. Choose another folder."
+        return {job.key: Outcome(error=error) for job in waiting}
     start = "Resuming" if n_done else "Starting"
     print(f"{start} {folder.path}. Fits to do: {len(waiting):,} of {len(jobs):,}.", file=sys.stderr)
     with (

@@ -8,7 +8,9 @@ import pytest
 
 from tests.release import observed
 
-RECORDED = json.loads((Path(__file__).parent / "0.1.0.json").read_text())
+RELEASES = {
+    path.stem: json.loads(path.read_text()) for path in Path(__file__).parent.glob("*.json")
+}
 # The classifiers judge each column's blanks. The presets keep the released default.
 CHANGED_DEFAULTS = {
     f"bnlearn_clr.{name}(*: missing='state')": f"bnlearn_clr.{name}(*: missing='auto')"
@@ -16,8 +18,9 @@ CHANGED_DEFAULTS = {
 }
 
 
-def test_every_released_name_flag_and_key_remains():
-    expected = {CHANGED_DEFAULTS.get(name, name) for name in RECORDED["names"]}
+@pytest.mark.parametrize("version", sorted(RELEASES))
+def test_every_released_name_flag_and_key_remains(version):
+    expected = {CHANGED_DEFAULTS.get(name, name) for name in RELEASES[version]["names"]}
     assert not expected - set(observed.names())
 
 
@@ -25,9 +28,7 @@ def test_every_released_name_flag_and_key_remains():
 def test_presets_give_their_released_probabilities(preset, variant):
     # An optimiser's path follows the machine's rounding, which counting does not.
     solved = preset in observed.TUNED or "signed" in variant
-    np.testing.assert_allclose(
-        observed.probabilities(preset, variant),
-        RECORDED[f"{preset}: {variant}"],
-        rtol=0,
-        atol=1e-6 if solved else 1e-9,
-    )
+    found = observed.probabilities(preset, variant)
+    for recorded in RELEASES.values():
+        expected = recorded[f"{preset}: {variant}"]
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-6 if solved else 1e-9)

@@ -56,17 +56,28 @@ def test_the_resolved_config_is_the_same_run(fitted):
     assert config.models["nb"].arguments == {"prior": None}
 
 
-def test_another_run_is_never_mixed_in(monkeypatch):
+def test_a_later_version_reports_on_a_folder_but_adds_no_fit(fitted, monkeypatch):
+    write_study()
+    scores = run_study(out=None).scores
+    record = Path("runs/study/run.json").read_text()
+    monkeypatch.setattr(folder, "__version__", "9")
+    fitted.clear()
+    pd.testing.assert_frame_equal(run_study(out="runs/study").scores, scores)
+    Path("runs/study/fits/d/nb.1-fold-1.npz").unlink()
+    run_study(out="runs/study")
+    (error,) = pd.read_csv("runs/study/fits.csv")["error"].dropna()
+    assert "did not finish it" in error
+    assert not fitted and Path("runs/study/run.json").read_text() == record
+    assert run_study(out=None).folder == Path("runs/study-2") and fitted
+
+
+def test_another_run_is_never_mixed_in():
     write_study()
     assert run_study(out=None).folder == Path("runs/study")
     before = result_files("runs/study")
     for change in ("evaluation.seed=1", "models.nb.prior=null"):
         with pytest.raises(ValueError, match="holds a run with another config"):
             run_study(change, out="runs/study")
-    with monkeypatch.context() as patch:
-        patch.setattr(folder, "__version__", "9")
-        with pytest.raises(ValueError, match="other versions"):
-            run_study(out="runs/study")
     write_study(patients(seed=1))
     with pytest.raises(ValueError, match="other data"):
         run_study(out="runs/study")
@@ -106,11 +117,9 @@ def test_a_table_too_large_to_export_still_leaves_a_model():
     assert results.warnings["warning"].str.startswith("No BIF file was written").any()
 
 
-def test_a_folder_of_format_1_still_resumes(fitted, monkeypatch):
+def test_a_folder_of_format_1_still_opens(fitted):
     saved = Path(__file__).parent / "format-1"
     shutil.copytree(saved, "copy")
-    versions = json.loads((saved / "run/run.json").read_text())["versions"]
-    monkeypatch.setattr(folder, "versions", lambda: versions)
     results = run(*load_config(Path("copy/run/config.yaml")), Path("copy/run"))
     assert not fitted and results.finals[0].outcome.signs[0]["verdict"] == "holds"
     for name in ("scores.csv", "summary.csv", "comparison.csv", "fits.csv", "predictions/d/m.csv"):
