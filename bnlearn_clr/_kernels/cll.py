@@ -217,6 +217,7 @@ def screen(
             unit = max(unit, weight)
         for i in range(len(own)):
             for k in range(0, rows.shape[1], 8):
+                lanes.fetch_ahead(rows, i * rows.shape[1] + k)
                 exact = lanes.load(rows, i * rows.shape[1] + k)
                 lanes.store(shares, i * width + k, lanes.multiply(exact, one))
         n_rows, n_padded, n_alike = len(own), len(own) + -len(own) % 8, np.int64(0)
@@ -248,6 +249,7 @@ def _dot(posterior: np.ndarray, row: int, table: np.ndarray, at: int, width: int
         return total
     sums = lanes.filled(0.0)
     for k in range(0, width, 8):
+        lanes.fetch_ahead(posterior, row * width + k)
         shares = lanes.load(posterior, row * width + k)
         sums = lanes.multiply_add(shares, lanes.load(table, at + k), sums)
     return lanes.total(sums)

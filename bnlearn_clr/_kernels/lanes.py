@@ -66,6 +66,22 @@ def store(typing: Any, array: Any, offset: Any, lanes: Any) -> tuple:
 
 
 @intrinsic
+def fetch_ahead(typing: Any, array: Any, offset: Any) -> tuple:
+    """Ask for the cache line 4 KiB further on, as the processor's own guesses stop at each page.
+
+    It may lie outside the array.
+    """
+
+    def emit(builder: Any, pointer: Any, offset: Any) -> None:
+        address = builder.bitcast(builder.gep(pointer, [offset]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+        prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(prefetch, [builder.gep(address, [_INT(4096)]), _INT(0), _INT(2), _INT(1)])
+
+    return emitting(types.none, (array, offset), emit)
+
+
+@intrinsic
 def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> tuple:
     return emitting(a, (a, b, c), fused)
 
