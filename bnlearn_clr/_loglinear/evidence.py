@@ -111,7 +111,7 @@ class _Axes:
 
 
 def axes_cache() -> Cache:
-    """One serves a whole fit, as new terms change the curvatures too little to be worth new axes."""
+    """One serves a whole fit: new terms change the curvatures too little to be worth new axes."""
     return Cache(lambda axes: axes.table.nbytes)
 
 
