@@ -6,11 +6,12 @@ matters. No width is picked: an average of class scores is still log-linear, and
 """
 
 import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bnlearn_clr._base.running import Runner
+from bnlearn_clr._base.running import Result, Runner
 from bnlearn_clr._base.special import softmax
 from bnlearn_clr._cpd_factory.models.prior import PSEUDO_ROWS
 from bnlearn_clr._data.data import Data
@@ -128,7 +129,7 @@ def averaged(model: Model, freedom: float, runner: Runner) -> Average:
     inverse_temperatures = softmax(-losses, axis=1) @ np.exp(_LOG_SHARPENINGS)
     factors = weights * inverse_temperatures
     kept = np.flatnonzero(weights)
-    fits = runner.map(lambda own: widths[own].fitted(model, model.prior, _FINE), kept)
+    fits = _each(model, runner, lambda own: widths[own].fitted(model, model.prior, _FINE), kept)
     tables = np.tensordot(factors[kept], [fit.tables for fit in fits], 1)
     tables[0] += (1 - factors.sum()) * np.log(held_out.counts) + held_out.shift(factors)
     main, worst = fits[weights[kept].argmax()], max(fit.solution.residual for fit in fits)
@@ -139,6 +140,14 @@ def averaged(model: Model, freedom: float, runner: Runner) -> Average:
     return Average(
         tables, replace(main, prior=prior, solution=solution), points, weights[kept], freedom
     )
+
+
+def _each(
+    model: Model, runner: Runner, fit: Callable[[int], Result], numbers: Iterable[int]
+) -> list[Result]:
+    """The threads share out the fits or each fit's blocks, never both. A fit would wait for the
+    pool while it held a cached_property's lock, which before Python 3.12 all models share."""
+    return runner.map(fit, numbers) if len(model.data.blocks) == 1 else [*map(fit, numbers)]
 
 
 def _widths(n_rows: float, n_columns: int, freedom: float) -> list[_Width]:
@@ -183,7 +192,7 @@ def _held_out(model: Model, widths: list[_Width], runner: Runner) -> _HeldOut:
         return _HeldOut(none, np.zeros(0, np.int16), np.zeros(0), counts)
     runner.tick("Averaging")
     held, scores = zip(
-        *runner.map(lambda k: _scores(model, widths, k, n_folds), folds), strict=True
+        *_each(model, runner, lambda k: _scores(model, widths, k, n_folds), folds), strict=True
     )
     rows = Data.joined(*held)
     return _HeldOut(
