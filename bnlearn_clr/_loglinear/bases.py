@@ -27,6 +27,7 @@ _OWN_VARIANCE = {"level": 0.3, "bin": 0.01}  # a declared level may stand apart;
 _LENGTH = 4.0  # of the column, in correlation lengths of its curve
 _CUT_SHARE = 0.3  # of that length lies at the MDL cuts, where the risk may jump
 _WINSOR = 0.02  # of the rows at each end lie beyond the line
+_LEAST_SHARE = 1e-9  # beside a huge weight, a state's function would be lost in rounding
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ def column_bases(data: Dataset, target: int, signed: Collection[int]) -> list[Ba
     bases = []
     for node, table in enumerate(data.count_tables(families)):
         variable, shares = data.variables[node], table.reshape(len(table), -1).sum(axis=1) + 0.5
+        shares = np.maximum(shares, _LEAST_SHARE * shares.sum())
         shares /= shares.sum()
         if node == target:
             bases.append(_class_basis(variable, shares, ordinal=bool(signed)))

@@ -1,3 +1,6 @@
+"""The default on blocks of rows, and on weights that stand for very many."""
+
+import numpy as np
 import pytest
 
 from bnlearn_clr import BNCClassifier
@@ -21,3 +24,10 @@ def test_a_fit_to_blocks_never_waits_for_the_pool_from_inside_it(monkeypatch):
     monkeypatch.setattr(Runner, "map", watched)
     BNCClassifier().fit(*random_problem(0, 300, 6, 2, most_states=4))
     assert max(depths) == 1
+
+
+@pytest.mark.filterwarnings("ignore::bnlearn_clr.FitWarning")
+def test_one_row_may_outweigh_all_the_others():
+    X, y = random_problem(0, 20, 2, 3, most_states=3)
+    model = BNCClassifier(weighting="counts").fit(X, y, np.append(1e15, np.ones(19)))
+    assert model.predict_proba(X[:1])[0, model.classes_ == y[0]] > 0.999
