@@ -127,6 +127,8 @@ def averaged(model: Model, freedom: float, runner: Runner) -> Average:
     losses = held_out.losses() + _TAIL * np.log1p(_PRECISION * away**2 / 2 / _TAIL)
     weights = _weights(widths, losses.min(axis=1))
     inverse_temperatures = softmax(-losses, axis=1) @ np.exp(_LOG_SHARPENINGS)
+    if len(widths) == 1:  # ample rows need no folds, and the prior's mean would sharpen them by 4%
+        inverse_temperatures = np.ones(1)
     factors = weights * inverse_temperatures
     kept = np.flatnonzero(weights)
     fits = _each(model, runner, lambda own: widths[own].fitted(model, model.prior, _FINE), kept)

@@ -31,3 +31,9 @@ def test_one_row_may_outweigh_all_the_others():
     X, y = random_problem(0, 20, 2, 3, most_states=3)
     model = BNCClassifier(weighting="counts").fit(X, y, np.append(1e15, np.ones(19)))
     assert model.predict_proba(X[:1])[0, model.classes_ == y[0]] > 0.999
+
+
+def test_ample_rows_give_their_own_frequencies():
+    X = [[0], [0], [1], [1]]
+    model = BNCClassifier(weighting="counts").fit(X, [0, 1, 0, 1], [9e5, 1e5, 1e5, 9e5])
+    assert model.predict_proba(X)[:, 1] == pytest.approx([0.1, 0.1, 0.9, 0.9], abs=5e-4)
