@@ -34,6 +34,7 @@ class Runner:
         self._deadline = None if seconds is None else time.monotonic() + seconds
         self.pool: ThreadPoolExecutor | None = None
         self.bar: Any = None
+        self._sharing = False
 
     def expired(self) -> bool:
         self.ran_out = self._deadline is not None and time.monotonic() > self._deadline
@@ -50,8 +51,9 @@ class Runner:
             self.bar.update()
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """A call from inside another stays on its thread, since waiting for the pool could hang."""
         items = list(items)
-        if self.pool is None or len(items) < 2:
+        if self.pool is None or self._sharing or len(items) < 2:
             return [function(item) for item in items]
         pending, results = deque(enumerate(items)), {}
 
@@ -65,13 +67,15 @@ class Runner:
 
         # The caller works too, from the other end, so each thread tends to keep its own rows.
         # With the pool's own `map`, a search of 100,000 rows on two threads took 11% longer.
+        self._sharing = True
         futures = [self.pool.submit(drain, pending.pop) for _ in range(self.n_threads - 1)]
         try:
             drain(pending.popleft)
+            for future in futures:
+                future.result()
         finally:
             pending.clear()
-        for future in futures:
-            future.result()
+            self._sharing = False
         return [results[place] for place in range(len(items))]
 
     def share(

@@ -138,6 +138,13 @@ def n_workers() -> int:
     return max(len(client.nthreads()), 1) if hasattr(client, "nthreads") else 1
 
 
+def sum_over_slices(function: Callable[[slice], Any], length: int, step: int) -> Any:
+    """For large results: two threads share the slices, and each holds only a running sum."""
+    slices = [slice(start, start + step) for start in range(0, length, step)]
+    halves: Shards[list[slice]] = LocalShards([own for own in (slices[::2], slices[1::2]) if own])
+    return halves.sum(lambda own: reduce(_added, map(function, own)))
+
+
 @dataclass(frozen=True)
 class _Bound:
     """A function with its arguments, but for those at the `places` that each call fills."""

@@ -123,12 +123,14 @@ def averaged(model: Model, freedom: float, runner: Runner) -> Average:
     """`freedom` is the number of coefficients that the rows pin down."""
     widths = _widths(model.data.total, len(model.data.variables), freedom)
     held_out = _held_out(model, widths, runner)
-    away = _LOG_SHARPENINGS - _expected_sharpening(model, freedom)
+    expected = _expected_sharpening(model, freedom)
+    away = _LOG_SHARPENINGS - expected
     losses = held_out.losses() + _TAIL * np.log1p(_PRECISION * away**2 / 2 / _TAIL)
     weights = _weights(widths, losses.min(axis=1))
     inverse_temperatures = softmax(-losses, axis=1) @ np.exp(_LOG_SHARPENINGS)
-    if len(widths) == 1:  # ample rows need no folds, and the prior's mean would sharpen them by 4%
-        inverse_temperatures = np.ones(1)
+    if not held_out.weights.size and model.data.total >= _FEWEST_ROWS:
+        # The rows are ample, or time is up. The prior's mean would sharpen the scores by 4%.
+        inverse_temperatures = np.full(len(widths), np.exp(expected))
     factors = weights * inverse_temperatures
     kept = np.flatnonzero(weights)
     fits = _each(model, runner, lambda own: widths[own].fitted(model, model.prior, _FINE), kept)
@@ -147,8 +149,7 @@ def averaged(model: Model, freedom: float, runner: Runner) -> Average:
 def _each(
     model: Model, runner: Runner, fit: Callable[[int], Result], numbers: Iterable[int]
 ) -> list[Result]:
-    """The threads share out the fits or each fit's blocks, never both. A fit would wait for the
-    pool while it held a cached_property's lock, which before Python 3.12 all models share."""
+    """The threads share out the fits, or each fit's blocks if it has several."""
     return runner.map(fit, numbers) if len(model.data.blocks) == 1 else [*map(fit, numbers)]
 
 

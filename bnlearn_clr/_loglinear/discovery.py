@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bnlearn_clr._base.shards import LocalShards, Shards
+from bnlearn_clr._base.shards import sum_over_slices
 from bnlearn_clr._loglinear.layout import products
 from bnlearn_clr._loglinear.model import Model
 from bnlearn_clr._loglinear.rows import Term, spread
@@ -84,10 +84,7 @@ def _gains(model: Model, stems: list[Term], columns: list[Term]) -> np.ndarray:
         by_contrast = [left @ (right * slope).T for slope in slopes[rows].T.astype(np.float32)]
         return np.array([left**2 @ (right**2 * total).T, *by_contrast])
 
-    parts: Shards[slice] = LocalShards(
-        [slice(i, i + _BLOCK) for i in range(0, sample.n_rows, _BLOCK)]
-    )
-    information, *by_contrast = parts.sum(sums_of)
+    information, *by_contrast = sum_over_slices(sums_of, sample.n_rows, _BLOCK)
     # A model that has fitted its rows closely has smaller residuals than its curvature implies.
     dispersion = (slopes**2 / weights).sum() / (curvatures.sum() + 1e-300)
     gains = np.zeros((len(_SCALES), *shape))

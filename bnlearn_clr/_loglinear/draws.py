@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import cho_solve, cholesky, solve_triangular
 
-from bnlearn_clr._base.shards import LocalShards
+from bnlearn_clr._base.shards import sum_over_slices
 from bnlearn_clr._loglinear.laplace import deviations, thinned
 from bnlearn_clr._loglinear.model import Model
 
@@ -82,8 +82,7 @@ def _by_coefficients(
         part = (functions[:, None] * root.directions[at].T).reshape(model.point.size, -1)
         return part @ part.T
 
-    parts = [slice(i, i + _PART_ROWS) for i in range(0, len(root.directions), _PART_ROWS)]
-    upper = _factored(LocalShards(parts).sum(gram))
+    upper = _factored(sum_over_slices(gram, len(root.directions), _PART_ROWS))
     flat = solve_triangular(upper, noise.reshape(len(upper), -1), check_finite=False)
     return flat.reshape(noise.shape)
 
