@@ -7,20 +7,15 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 
 from benchmarks.protocol import generated
 from benchmarks.timing import best_of, peak_resident_megabytes, timed
 from bnlearn_clr import BNCClassifier
-from bnlearn_clr._kernels import cll
 
 bnc_2p = partial(BNCClassifier.from_preset, "bnc-2p")
 
@@ -41,34 +36,14 @@ def threads() -> None:
 
 
 def rows() -> None:
-    per_candidate = []
+    per_step = []
     for n_rows in (100_000, 1_000_000):
-        X, y = generated(n_rows, 50)
-        seconds, screening, n_candidates = _counted_fit(X, y)
-        per_candidate.append(seconds / n_candidates)
-        # What a candidate must read: two columns of 16-bit codes, and three classes' shares.
-        memory = np.ones(n_rows * (2 * 2 + 3 * 4) // 4, np.int32)
-        passes = (screening / n_candidates, per_candidate[-1], best_of(memory.max, 50))
-        kernel, whole, plain = (1e9 * each / (3 * n_rows) for each in passes)
-        print(
-            f"{n_rows:,} rows: {seconds:.1f} s, {n_candidates:,} candidates. Nanoseconds per row, "
-            f"class and candidate: kernel {kernel:.2f}, fit {whole:.2f}, plain pass {plain:.2f}"
-        )
-    growth = per_candidate[1] / per_candidate[0]
-    print(f"Time per candidate grows {growth:.1f}-fold. Peak: {peak_resident_megabytes():.0f} MB")
-
-
-def _counted_fit(X: Any, y: Any) -> tuple[float, float, float]:
-    totals, screen = Counter[str](), cll.screen
-
-    def counting(*arguments: Any) -> None:
-        started = time.perf_counter()
-        screen(*arguments)
-        *_, first_block, _, sums = arguments  # a large table is screened in several calls
-        totals.update(seconds=time.perf_counter() - started, moves=len(sums) * (not first_block))
-
-    with patch.object(cll, "screen", counting):
-        return timed(partial(bnc_2p().fit, X, y)), totals["seconds"], totals["moves"]
+        model = bnc_2p()
+        seconds = best_of(partial(model.fit, *generated(n_rows, 50)), 2)
+        per_step.append(seconds / len(model.trace_))
+        print(f"{n_rows:,} rows: {seconds:.1f} s, {len(model.trace_)} steps")
+    growth = per_step[1] / per_step[0]
+    print(f"Time per step grows {growth:.1f}-fold. Peak: {peak_resident_megabytes():.0f} MB")
 
 
 def wide() -> None:

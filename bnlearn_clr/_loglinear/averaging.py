@@ -66,8 +66,9 @@ _FEWEST_ROWS = 15  # for folds
 # With fewer rows, a column or an interaction that stands out is likely chance.
 FEWEST_TO_SELECT = 25
 _LEAST_WEIGHT = 0.02
-# Relative tolerances: of a fit that only serves the next step, and of the last.
-ROUGH, _FINE = 1e-3, 1e-4
+# Relative tolerances: of a fit that only serves the next step, and of the last. Under signs the
+# progress is uneven, so that a few poor steps could end the last fit too soon.
+ROUGH, _FINE, _FINE_SIGNED = 1e-3, 1e-4, 1e-5
 
 
 @dataclass(frozen=True)
@@ -133,7 +134,8 @@ def averaged(model: Model, freedom: float, runner: Runner) -> Average:
         inverse_temperatures = np.full(len(widths), np.exp(expected))
     factors = weights * inverse_temperatures
     kept = np.flatnonzero(weights)
-    fits = _each(model, runner, lambda own: widths[own].fitted(model, model.prior, _FINE), kept)
+    fine = _FINE_SIGNED if model.prior.signs else _FINE
+    fits = _each(model, runner, lambda own: widths[own].fitted(model, model.prior, fine), kept)
     tables = np.tensordot(factors[kept], [fit.tables for fit in fits], 1)
     tables[0] += (1 - factors.sum()) * np.log(held_out.counts) + held_out.shift(factors)
     main, worst = fits[weights[kept].argmax()], max(fit.solution.residual for fit in fits)

@@ -188,7 +188,8 @@ def test_intervals_with_blanks_three_classes_and_after_loading(tmp_path):
     assert (model.predict_interval(rows, 0.5)[1] < upper).all()
 
 
-def test_the_readme_s_model_is_small():
+@pytest.mark.filterwarnings("error::bnlearn_clr.FitWarning")
+def test_the_readme_s_model_converges_and_is_small():
     model = BNCClassifier(
         monotone={"glucose": "+", "mass": "+", "age": "+"},
         class_order=["neg", "pos"],
