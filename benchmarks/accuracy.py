@@ -67,9 +67,9 @@ def main() -> None:
     parser.add_argument("--csv", type=Path, help="where to write the results of every fold")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    X, y = protocol.generated(300, 4)
+    X, y = protocol.generated(3000, 6)
     for name in options.models:  # compile the kernels before anything is timed
-        make(name, y).fit(X, y)
+        make(name, y).fit(X, y).predict_proba(X.mask(np.eye(*X.shape, dtype=bool)))
     with threadpool_limits(1):
         folds = pd.DataFrame(
             {"folder": folder.name, "data": path.stem, "model": name, **result}

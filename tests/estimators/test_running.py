@@ -58,7 +58,9 @@ def test_a_forked_child_can_fit():
 
 def test_ctrl_c_ends_a_long_fit():
     script = """
+import signal
 from bnlearn_clr._base.running import Runner
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 Runner.tick = lambda self, stage: print("searching", flush=True)
 try:
     fit(60_000, 400)
