@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
 from bnlearn_clr._cpd_factory.models.design import Design
-from bnlearn_clr._data.data import Data, Dataset, cell_index
+from bnlearn_clr._data.data import Data, Dataset, cell_index, systematic_sample
 
 SAMPLE_ROWS = 2**16
 """The curvature of 2,000 coefficients is then good to about a third in every direction."""
@@ -68,7 +68,7 @@ def _drawn(
         if projections:
             projected += projections[number].take(cells_of(block, nodes[:-1]), axis=0)
     chances = np.minimum(block.weights * (rate + (projected**2).sum(axis=1)), 1)
-    rows = np.flatnonzero(np.diff(np.floor(np.append(0, chances.cumsum()) + 0.5)))
+    rows = systematic_sample(chances)
     return replace(block.take(rows), weights=block.weights[rows] / chances[rows])
 
 

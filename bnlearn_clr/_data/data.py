@@ -229,12 +229,16 @@ class Data(Dataset):
         return codes[:, known], self.weights[known]
 
 
+def systematic_sample(chances: np.ndarray) -> np.ndarray:
+    """The places where the running sum of these chances, each at most 1, passes a half-integer."""
+    return np.flatnonzero(np.diff(np.floor(np.append(0, chances.cumsum()) + 0.5)))
+
+
 def _spaced(block: Data, spacings: np.ndarray, strata: int | None) -> Data:
     """Systematic sampling. A row that is heavier than its spacing stays as it is."""
     groups = np.zeros(block.n_rows, int) if strata is None else block.codes[strata]
     chances, order = np.minimum(block.weights / spacings[groups], 1), groups.argsort(kind="stable")
-    drawn = np.floor(np.append(0, chances[order].cumsum()) + 0.5)
-    rows = np.sort(order[np.diff(drawn) > 0])
+    rows = np.sort(order[systematic_sample(chances[order])])
     return replace(block.take(rows), weights=block.weights[rows] / chances[rows])
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.linalg import hadamard
 
 from bnlearn_clr._cpd_factory.models.prior import PSEUDO_ROWS
+from bnlearn_clr._data.data import systematic_sample
 from bnlearn_clr._kernels.terms import curve
 from bnlearn_clr._loglinear.model import Model
 
@@ -39,7 +40,7 @@ def thinned(sizes: np.ndarray, most: int, least: float = 0.0) -> tuple[np.ndarra
         rest = np.cumsum(falling[::-1])[::-1][:most]
         spacing = max(least, (rest / np.arange(most, 0, -1)).min())
     chances = np.minimum(sizes / spacing, 1) if spacing else np.ones(len(sizes))
-    places = np.flatnonzero(np.diff(np.floor(np.append(0, chances.cumsum()) + 0.5)))
+    places = systematic_sample(chances)
     return places, chances[places]
 
 
