@@ -16,7 +16,6 @@ from bnlearn_clr._learners.bins import fine_bins, mdl_bins
 from bnlearn_clr._learners.graph_search import GraphSearch
 from bnlearn_clr._learners.learner import Learner, Method, refuse
 from bnlearn_clr._learners.local import LocalLearner
-from bnlearn_clr._learners.signed_elr import SignedELRLearner
 from bnlearn_clr._learners.tuned import TunedLearner
 
 # What `criterion="auto"` adds to a search: smoothing in rows, and short cuts on wide data.
@@ -60,8 +59,6 @@ def _tuned(options: Options, knowledge: Knowledge, search: GraphSearch) -> Learn
 
 def _smooth(options: Options, knowledge: Knowledge, search: GraphSearch) -> Learner:
     refuse(_obstacles_to_smooth(options, knowledge, search), options["tables"])
-    if options["tables"] == "tuned" and search.criterion is None:
-        return SignedELRLearner(replace(search, perfect=True, coarse=True))
     # Tuned tables that hold signs keep the bins of the method that was asked for.
     bins = mdl_bins if options["tables"] == "tuned" else fine_bins
     if search.criterion is not None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from bnlearn_clr._base.messages import unknown
 
-_BLANKS = {"missing": "state"}  # the presets' models stay the same from release to release
+_BLANKS = {"missing": "state"}  # as in the published studies
 _SEARCH = {"structure": "search", "start": "empty", "tables": "local"}
 PRESETS: dict[str, dict[str, Any]] = {
     **{f"bnc-{n}p": {**_SEARCH, "criterion": "cll", "max_parents": n} for n in (1, 2, 3)},

@@ -93,7 +93,7 @@ class LogLinearLearner:
             posterior = fit_posterior(whole.data, target, signs, families, runner)
             tables = to_tables(data, target, graph, posterior.factors(data.sizes))[0]
         model = posterior.model
-        network = finish(problem, graph, tables, model.solution, *_checked(model))
+        network = _finish(problem, graph, tables, model.solution, *_checked(model))
         return Fit(network, trace, uncertainty=posterior.uncertainty(data.sizes), data=data)
 
     def _limits(self, problem: Problem) -> GrowingTriangulation:
@@ -135,7 +135,7 @@ def _class_arcs(problem: Problem) -> set[Arc]:
     return set(arcs) - set(problem.numbered(problem.knowledge.forbidden_arcs))
 
 
-def finish(
+def _finish(
     problem: Problem,
     graph: Graph,
     tables: list[np.ndarray],

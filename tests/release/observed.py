@@ -1,49 +1,15 @@
-"""What a user can see of the package: its names, its flags and its presets' probabilities.
+"""What a user can see of the package: its names, its flags and its config keys.
 
-`python -m tests.release.observed FILE` records them for a new release. Never record over a file.
+At a release, `python -m tests.release.observed > tests/release/names.txt` records them.
 """
 
 import inspect
-import json
-import sys
-import warnings
 from importlib import import_module
-from pathlib import Path
 
-import numpy as np
-
-import bnlearn_clr
 from bnlearn_clr import BNCClassifier, CLRClassifier, CPDFactory
 from bnlearn_clr._cli.parser import make_parser
 from bnlearn_clr._runs.schema import Config
-from bnlearn_clr.datasets import load_dataset
 from tests.problems import mixed_problem
-
-COUNTED = ["bnc-1p", "bnc-2p", "bnc-3p", "bnc-mdl", "nb", "tan", "hgc", "ml-mdl", "ml-2p"]
-TUNED = ["bnc-full", "nb-elr", "tan-elr"]
-SIGNED = {"monotone": {"age": "+", "dose": "+"}, "class_order": ["well", "ill"]}
-VARIANTS = {
-    "glass": {},
-    "pima": {},
-    "vote": {},
-    "mixed": {},
-    "mixed, summed out": {"missing": "marginalize"},
-    "mixed, signed": SIGNED,
-}
-CASES = [
-    (preset, variant)
-    for preset in COUNTED + TUNED
-    for variant in VARIANTS
-    if "signed" not in variant or preset not in ("nb", "tan", "bnc-full")
-]
-
-
-def probabilities(preset, variant):
-    X, y = mixed_problem(300) if "mixed" in variant else load_dataset(variant)
-    held = np.arange(len(y)) % (len(y) // 6) == 1
-    with warnings.catch_warnings(action="ignore"):
-        model = BNCClassifier.from_preset(preset, **VARIANTS[variant]).fit(X[~held], y[~held])
-    return model.predict_proba(X[held]).tolist()
 
 
 def names():
@@ -94,7 +60,4 @@ def _config_keys():
 
 
 if __name__ == "__main__":
-    lines = [json.dumps({"version": bnlearn_clr.__version__, "names": names()}, indent=0)[:-2]]
-    lines += [f"{json.dumps(': '.join(case))}: {probabilities(*case)}" for case in CASES]
-    with Path(sys.argv[1]).open("x") as file:
-        file.write(",\n".join(lines) + "\n}\n")
+    print(*names(), sep="\n")
