@@ -4,8 +4,8 @@ from functools import partial
 from unittest.mock import patch
 
 from bnlearn_clr._estimators import methods
-from bnlearn_clr._learners.bins import mdl_bins
-from bnlearn_clr._loglinear import averaging, fit
+from bnlearn_clr._estimators.learners.bins import mdl_bins
+from bnlearn_clr._terms.fitting import averaging, fit
 
 ABLATIONS = {
     "no-interactions": partial(patch.object, fit, "_CLIMBS", 0),

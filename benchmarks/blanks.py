@@ -19,7 +19,7 @@ import pandas as pd
 
 from benchmarks.protocol import files_in, read
 from bnlearn_clr import CLRClassifier
-from bnlearn_clr._cpd_factory.cpd import settings_of
+from bnlearn_clr._cpd_factory.cpd import configurations_of
 
 TRAINING_ROWS, CHECKED_ROWS, MOST_SETTINGS = 2_000, 12, 300_000
 
@@ -88,7 +88,7 @@ def seconds(model: CLRClassifier, X: pd.DataFrame) -> float:
 def errors(model: CLRClassifier, X: pd.DataFrame) -> tuple[float, float]:
     """The largest absolute and relative error, on the hardest rows that can be listed."""
     network, codes = model.network_, model._encode(X)[0]
-    target, nodes = network._numbers[model.class_name_], network._nodes
+    target, nodes = network._net.numbers[model.class_name_], network._net.nodes
     codes[target], sizes = 0, np.array([node.variable.size for node in nodes])
     counts = np.exp(np.log(sizes) @ (codes < 0))
     if not (few := counts <= MOST_SETTINGS).any():
@@ -98,11 +98,11 @@ def errors(model: CLRClassifier, X: pd.DataFrame) -> tuple[float, float]:
     for row in codes.T:
         blank = np.flatnonzero(row < 0)
         filled = np.repeat(row[:, None], math.prod(sizes[blank]), axis=1)
-        filled[blank] = settings_of(sizes[blank])
+        filled[blank] = configurations_of(sizes[blank])
         chances = reduce(np.multiply.outer, [nodes[v].cpd.table() for v in blank], np.ones(1))
         shares = nodes[target].cpd.probabilities(filled[list(nodes[target].parents)])
         listed.append(chances.ravel() @ shares)
-    gaps = np.abs(network._posterior(np.ascontiguousarray(codes), target) - listed)
+    gaps = np.abs(network._net.posterior(np.ascontiguousarray(codes), target) - listed)
     return gaps.max(), (gaps / listed).max()
 
 

@@ -71,8 +71,8 @@ class Problem:
         rows, total = _sample(self.parents, self.truth, 20_000, np.random.default_rng(0)), 0.0
         for name, own in self.parents.items():
             true = self.truth[name]
-            by_setting = rel_entr(true, tables[name].reshape(true.shape)).sum(axis=-1)
-            total += by_setting[tuple(rows[parent] for parent in own)].mean()
+            by_configuration = rel_entr(true, tables[name].reshape(true.shape)).sum(axis=-1)
+            total += by_configuration[tuple(rows[parent] for parent in own)].mean()
         return total
 
 

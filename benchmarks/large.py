@@ -25,8 +25,8 @@ from sklearn.metrics import log_loss
 from benchmarks import protocol
 from benchmarks.timing import peak_resident_megabytes
 from bnlearn_clr import BNCClassifier, CLRClassifier, CPDFactory
-from bnlearn_clr._base.files import replacing
-from bnlearn_clr._base.shards import DaskShards
+from bnlearn_clr._core.files import replacing
+from bnlearn_clr._core.shards import DaskShards
 
 _PART_ROWS = 250_000
 _MANY_WORKERS, _BYTES_PER_SECOND = 100, 1.25e9  # 10 Gbit/s

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from bnlearn_clr._base.messages import DataWarning, FitWarning
+    from bnlearn_clr._core.messages import DataWarning, FitWarning
     from bnlearn_clr._estimators.bnc import BNCClassifier
     from bnlearn_clr._estimators.clr import CLRClassifier
     from bnlearn_clr._estimators.factory import CPDFactory
@@ -35,8 +35,8 @@ _HOMES = {
     "BNCClassifier": "_estimators.bnc",
     "CLRClassifier": "_estimators.clr",
     "CPDFactory": "_estimators.factory",
-    "DataWarning": "_base.messages",
-    "FitWarning": "_base.messages",
+    "DataWarning": "_core.messages",
+    "FitWarning": "_core.messages",
     "Network": "_network.network",
     "check_monotone": "_network.monotone",
     "learn_network": "_estimators.learn_network",

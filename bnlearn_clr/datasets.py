@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from bnlearn_clr._base.messages import unknown
+from bnlearn_clr._core.messages import unknown
 
 __all__ = ["list_datasets", "load_dataset"]
 

@@ -6,10 +6,10 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from bnlearn_clr._base.messages import warn
 from bnlearn_clr._cli.inputs import by_name
 from bnlearn_clr._cli.outputs import arc_lines, expert_lines
 from bnlearn_clr._cli.parser import reading_options
+from bnlearn_clr._core.messages import warn
 from bnlearn_clr._runs import models
 from bnlearn_clr._runs.config import read_change
 from bnlearn_clr._runs.data import Dataset, load_dataset

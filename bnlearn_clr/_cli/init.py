@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._base.limits import MAX_STATES
-from bnlearn_clr._base.messages import warn
 from bnlearn_clr._cli.parser import reading_options
+from bnlearn_clr._core.limits import MAX_STATES
+from bnlearn_clr._core.messages import warn
 from bnlearn_clr._data.spelling import by_numbers
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.reading import read_network

@@ -22,7 +22,10 @@ def open_model(path: Path) -> Any:
 
 def check_confidence(network: Any, path: Path, data: Any = "DATA", out: Any = "MODEL") -> None:
     """Intervals and updates need to know how many rows each table is worth."""
-    if any(node.cpd.report.model == "given" for node in network._nodes) and not network._recipe:
+    if (
+        any(node.cpd.report.model == "given" for node in network._net.nodes)
+        and not network._net.recipe
+    ):
         expert = path if path.suffix.lower() in _NETWORK_FILES else "FILE"
         raise ValueError(
             f"{path} has only probabilities, and nothing says how sure they are. Start from it "

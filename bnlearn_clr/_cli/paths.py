@@ -5,7 +5,7 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
-from bnlearn_clr._base.files import check_readable, check_writable
+from bnlearn_clr._core.files import check_readable, check_writable
 
 _EXPORTS = (".bif", ".xmlbif", ".bifxml", ".net", ".xdsl", ".dot", ".sql", ".html")
 

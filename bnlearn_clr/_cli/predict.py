@@ -11,16 +11,16 @@ from typing import Any, TextIO
 
 import pandas as pd
 
-from bnlearn_clr._base.files import new_folder, replacing
-from bnlearn_clr._base.messages import listing
 from bnlearn_clr._cli.inputs import holds_text
 from bnlearn_clr._cli.parser import reading_options
+from bnlearn_clr._core.files import new_folder, replacing
+from bnlearn_clr._core.messages import listing
+from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.spelling import near_names
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._estimators.loading import read_model
 from bnlearn_clr._io.tables import read_chunks, write_csv
 from bnlearn_clr._io.tables.pieces import Piece
-from bnlearn_clr._knowledge import checks
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._runs.problems import unknown_column
 
@@ -39,7 +39,7 @@ def main(options: Namespace) -> None:
             "Ask it with bnlearn-clr query."
         )
     model = saved if options.interval is None and options.reasons is None else saved.estimator()
-    variables = [model.network_._node(name).variable for name in model._columns]
+    variables = [model.network_._net.node(name).variable for name in model._columns]
     if options.data.is_dir():
         _predict_parts(model, variables, options)
         return

@@ -5,8 +5,8 @@ from argparse import Namespace
 from typing import Any
 
 from bnlearn_clr._cli.inputs import by_name, check_confidence, open_model
+from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._io.tables import write_csv
-from bnlearn_clr._knowledge import checks
 from bnlearn_clr._runs.networks import questions
 from bnlearn_clr._runs.schema import Query
 from bnlearn_clr._runs.strict_yaml import typed

@@ -4,10 +4,10 @@ import sys
 from argparse import Namespace
 from functools import partial
 
-from bnlearn_clr._base.messages import warn
 from bnlearn_clr._cli.inputs import check_confidence, holds_text, open_model
 from bnlearn_clr._cli.outputs import expert_lines
 from bnlearn_clr._cli.parser import reading_options
+from bnlearn_clr._core.messages import warn
 from bnlearn_clr._io.tables import read_chunks
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._runs.data import load_dataset
@@ -26,7 +26,7 @@ def main(options: Namespace) -> None:
     text = [
         name
         for name in columns
-        if name in network.nodes and holds_text(network._node(name).variable)
+        if name in network.nodes and holds_text(network._net.node(name).variable)
     ]
     reading["text_columns"] = [*text, *options.text_columns]
     spec = DatasetSpec(path=str(options.data), weight=options.weight, **reading)

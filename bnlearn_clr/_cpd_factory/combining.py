@@ -10,15 +10,15 @@ from typing import ClassVar
 
 import numpy as np
 
-from bnlearn_clr._cpd_factory.counts import added, at_settings, scaled
-from bnlearn_clr._cpd_factory.cpd import CPD, TableCPD, normalized, with_shares
+from bnlearn_clr._core.solvers.report import Report
+from bnlearn_clr._cpd_factory.counts import added, at_configurations, scaled
+from bnlearn_clr._cpd_factory.cpd import CPD, TableCPD, normalized, with_outside_states
 from bnlearn_clr._cpd_factory.dirichlet import JEFFREYS, departure, dirichlet_draw
 from bnlearn_clr._cpd_factory.family import Elicited, Family
 from bnlearn_clr._cpd_factory.models import resolve
 from bnlearn_clr._cpd_factory.models.base import LogisticModel
 from bnlearn_clr._cpd_factory.models.design import count_columns
 from bnlearn_clr._data.data import Counts
-from bnlearn_clr._solvers.report import Report
 
 _MOST_CELLS = 2**16  # of a blend, unless the expert has given more
 _MOST_SIGNED_CELLS = 2_000  # a larger monotone table takes seconds to solve
@@ -35,11 +35,11 @@ def combination(family: Family, expert: Elicited, counts: Counts) -> "Combinatio
     # Interactions and margins in logits are promises about coefficients, which a blend lacks.
     free = spec.model == "auto" and not spec.interactions and set(spec.margins) <= {"probability"}
     even = not any(np.ptp(m, axis=1).any() for m in spec.margins.get("probability", {}).values())
-    most = _MOST_SIGNED_CELLS if spec.signs else max(_MOST_CELLS, expert.shares.weights.size)
+    most = _MOST_SIGNED_CELLS if spec.signs else max(_MOST_CELLS, expert.probabilities.weights.size)
     if not (free and even and family.n_cells <= most):
         return logistic
     # A deterministic table defines its node, and a logistic fit would only blur that.
-    if family.is_wholly_elicited and (expert.shares.weights.max(axis=1) == 1).all():
+    if family.is_wholly_elicited and (expert.probabilities.weights.max(axis=1) == 1).all():
         return CellByCell(family, expert, counts)
     return Blend(family, expert, counts, logistic)
 
@@ -72,18 +72,18 @@ class Combination(ABC):
     @property
     def n_free(self) -> float:
         """How many separate things the expert has said about each probability of the child."""
-        return len(self.expert.shares.settings)
+        return len(self.expert.probabilities.configurations)
 
     @cached_property
     def shares(self) -> Counts:
         """The expert's probabilities. A state that is new to them takes its share of the rows."""
-        known, totals = self.expert.shares, self.counts.weights.sum(axis=0)
+        known, totals = self.expert.probabilities, self.counts.weights.sum(axis=0)
         others = normalized(totals + 1)[known.weights.shape[1] :]
-        return Counts(known.settings, with_shares(known.weights, tuple(others)))
+        return Counts(known.configurations, with_outside_states(known.weights, tuple(others)))
 
     @cached_property
     def pseudo_rows(self) -> Counts:
-        return scaled(self.shares, self.expert.confidence / len(self.shares.settings))
+        return scaled(self.shares, self.expert.confidence / len(self.shares.configurations))
 
     def _rows(self, share: float = 1.0) -> Counts:
         return added(scaled(self.counts, share), self.pseudo_rows)
@@ -115,7 +115,7 @@ class Logistic(Combination):
         return self.model.draws(self.family, self._rows(), n_draws, rng, certain)
 
     def left_out(self, sharings: Sequence[float]) -> np.ndarray:
-        return self.model.left_out(self.family, self._rows(), self.counts.settings)
+        return self.model.left_out(self.family, self._rows(), self.counts.configurations)
 
     @property
     def n_free(self) -> float:
@@ -149,16 +149,16 @@ class CellByCell(Combination):
         applies = ~(self._is_elicited & self.expert.replaces_prior)
         return (self.family.spec.prior or 0.0) * applies
 
-    def _at_counts(self, by_setting: np.ndarray) -> np.ndarray:
+    def _at_counts(self, by_configuration: np.ndarray) -> np.ndarray:
         """From an array like `_is_elicited` to (settings of the counts, 1)."""
-        return TableCPD(by_setting).probabilities(self.counts.settings.T)
+        return TableCPD(by_configuration).probabilities(self.counts.configurations.T)
 
     def _left_out(
         self, prior: np.ndarray | float, lent: np.ndarray | float, shares: np.ndarray | float
     ) -> np.ndarray:
         """With a `prior` in each cell, and `lent` rows at each setting that have these `shares`."""
         own, weights = np.minimum(self.counts.weights, 1), self.counts.weights
-        rows = weights + at_settings(self.pseudo_rows, self.counts.settings) + prior
+        rows = weights + at_configurations(self.pseudo_rows, self.counts.configurations) + prior
         total = rows.sum(axis=1, keepdims=True) + lent - own
         return (rows + lent * shares - own) / np.maximum(total, _SMALLEST)
 

@@ -25,7 +25,7 @@ def contradicted(family: Family, counts: Counts, fitted: np.ndarray) -> list[str
         return []
     rows, raw = weights.sum(axis=1), weights @ levels
     moments = np.array([rows, raw, weights @ levels**2, raw - rows * (fitted @ levels)])
-    sums = _sums(counts.settings + offsets[:-1], moments, offsets[-1])
+    sums = _sums(counts.configurations + offsets[:-1], moments, offsets[-1])
     tests = [
         (parent.name, *pair)
         for position, parent in enumerate(family.parents)

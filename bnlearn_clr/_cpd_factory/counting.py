@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 
-from bnlearn_clr._base.messages import warn
-from bnlearn_clr._base.running import current_runner
-from bnlearn_clr._base.shards import DaskShards
+from bnlearn_clr._core.graph import Parents
+from bnlearn_clr._core.messages import warn
+from bnlearn_clr._core.running import current_runner
+from bnlearn_clr._core.shards import DaskShards
 from bnlearn_clr._data import sharded
 from bnlearn_clr._data.data import Counts, Dataset
-from bnlearn_clr._graph import Parents
 
 _BATCH_CELLS = 2**20  # what one block returns in a pass
 _MOST_AXES = 32
@@ -37,14 +37,14 @@ def count_families(data: Dataset, families: Sequence[tuple[int, Parents]]) -> li
     return [small.get((*own, child)) or _large(data, child, own) for child, own in families]
 
 
-def has_few_settings(data: Dataset, parents: Sequence[int]) -> bool:
+def has_few_configurations(data: Dataset, parents: Sequence[int]) -> bool:
     """Whether the counts of a family with these parents may be fetched without a thought."""
     most = _MOST_FETCHED_BLOCKS * sharded.BLOCK_ROWS
     return math.prod(data.shape(parents)) <= most or data.n_rows <= most
 
 
 def _large(data: Dataset, child: int, parents: Parents) -> Counts:
-    if isinstance(data.blocks, DaskShards) and not has_few_settings(data, parents):
+    if isinstance(data.blocks, DaskShards) and not has_few_configurations(data, parents):
         warn(
             f"The counts of {data.variables[child].name!r} are fetched from the workers, and may "
             f"have a parent setting for each of {data.n_rows:,} rows. docs/large-data.md says when."

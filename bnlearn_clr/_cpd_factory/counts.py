@@ -16,23 +16,23 @@ def reweighted(counts: Counts, weights: np.ndarray, factor: float) -> Counts:
     """With these weights, which are its own times the factor, for all states or the first ones."""
     if isinstance(counts, SampledCounts):
         return replace(counts, weights=weights, scale=factor * counts.scale)
-    return Counts(counts.settings, weights)
+    return Counts(counts.configurations, weights)
 
 
 def added(first: Counts, second: Counts) -> Counts:
     """Their sum, with its settings in the order of a flat table."""
-    settings, places = _union(first.settings, second.settings)
-    weights = np.zeros((len(settings), first.weights.shape[1]))
+    configurations, places = _union(first.configurations, second.configurations)
+    weights = np.zeros((len(configurations), first.weights.shape[1]))
     np.add.at(weights, places, np.vstack([first.weights, second.weights]))
-    return Counts(settings, weights)
+    return Counts(configurations, weights)
 
 
-def at_settings(counts: Counts, settings: np.ndarray) -> np.ndarray:
+def at_configurations(counts: Counts, configurations: np.ndarray) -> np.ndarray:
     """The counts as (these settings, states), with zeros at a setting that they lack."""
-    union, places = _union(counts.settings, settings)
+    union, places = _union(counts.configurations, configurations)
     weights = np.zeros((len(union), counts.weights.shape[1]))
-    weights[places[: len(counts.settings)]] = counts.weights
-    return weights[places[len(counts.settings) :]]
+    weights[places[: len(counts.configurations)]] = counts.weights
+    return weights[places[len(counts.configurations) :]]
 
 
 def _union(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -40,5 +40,5 @@ def _union(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarra
     both = np.vstack([first, second])
     if not both.size:  # a root has the one empty setting
         return both[:1], np.zeros(len(both), np.intp)
-    settings, places = np.unique(both, axis=0, return_inverse=True)
-    return settings, places.ravel()
+    configurations, places = np.unique(both, axis=0, return_inverse=True)
+    return configurations, places.ravel()

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
+from bnlearn_clr._core.solvers.report import Report
 from bnlearn_clr._data.data import cell_index
-from bnlearn_clr._solvers.report import Report
 
 ROUNDING = 1e-10
 """A fall smaller than this does not break a sign."""
@@ -30,7 +30,7 @@ class CPD(Protocol):
     @property
     def nbytes(self) -> int: ...
 
-    def probabilities(self, settings: np.ndarray) -> np.ndarray:
+    def probabilities(self, configurations: np.ndarray) -> np.ndarray:
         """Map parent codes (parents, rows) to probabilities (rows, states)."""
 
     def table(self) -> np.ndarray: ...
@@ -67,8 +67,8 @@ class TableCPD:
     def nbytes(self) -> int:
         return self.values.nbytes
 
-    def probabilities(self, settings: np.ndarray) -> np.ndarray:
-        return self.values.reshape(-1, self.shape[-1])[cell_index(settings, self.shape[:-1])]
+    def probabilities(self, configurations: np.ndarray) -> np.ndarray:
+        return self.values.reshape(-1, self.shape[-1])[cell_index(configurations, self.shape[:-1])]
 
     def table(self) -> np.ndarray:
         return self.values
@@ -85,7 +85,7 @@ class TableCPD:
         return replace(self, values=normalized(self.values * factors))
 
     def with_outside(self, shares: tuple[float, ...]) -> Self:
-        return replace(self, values=with_shares(self.values, shares))
+        return replace(self, values=with_outside_states(self.values, shares))
 
     def with_report(self, report: Report) -> Self:
         return replace(self, report=report)
@@ -94,7 +94,7 @@ class TableCPD:
         return {"table": self.values}
 
 
-def with_shares(levels: np.ndarray, shares: tuple[float, ...]) -> np.ndarray:
+def with_outside_states(levels: np.ndarray, shares: tuple[float, ...]) -> np.ndarray:
     """Make room on the last axis for states that have these probabilities."""
     outside = np.broadcast_to(shares, (*levels.shape[:-1], len(shares)))
     return np.concatenate([levels * max(1 - sum(shares), 0), outside], axis=-1)
@@ -105,7 +105,7 @@ def steps(values: np.ndarray, axis: int, order: list[int]) -> np.ndarray:
     return np.diff(values.take(order, axis=axis), axis=axis)
 
 
-def settings_of(shape: Sequence[int], cells: np.ndarray | None = None) -> np.ndarray:
+def configurations_of(shape: Sequence[int], cells: np.ndarray | None = None) -> np.ndarray:
     """The codes (axes, cells) of these cells of a flat table, or of all of them.
 
     NumPy's own functions for this stop at 64 axes, which constant columns can exceed.

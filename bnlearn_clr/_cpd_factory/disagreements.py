@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import betainc
 
-from bnlearn_clr._cpd_factory.counts import at_settings
+from bnlearn_clr._cpd_factory.counts import at_configurations
 from bnlearn_clr._cpd_factory.cpd import normalized
 from bnlearn_clr._cpd_factory.family import Family
 from bnlearn_clr._data.data import Counts
@@ -22,7 +22,7 @@ def disagreement(family: Family, elicited: Counts, observed: Counts) -> str:
     Each cell gets a binomial test. So does each state over all settings, and the expert's
     likeliest state; by Hoeffding's theorem, the mean probability is on the safe side for those.
     """
-    rows = at_settings(observed, elicited.settings)[:, : elicited.weights.shape[1]]
+    rows = at_configurations(observed, elicited.configurations)[:, : elicited.weights.shape[1]]
     if not len(used := np.flatnonzero(rows.any(axis=1))):
         return ""
     rows, shares, totals = rows[used], elicited.weights[used], rows[used].sum(axis=1)
@@ -39,7 +39,7 @@ def disagreement(family: Family, elicited: Counts, observed: Counts) -> str:
         return ""
     row, code = divmod(worst, n_states)
     what = "the expert's likeliest state" if row > len(used) else repr(family.child.states[code])
-    where = _given(family, elicited.settings[used[row]]) if row < len(used) else ""
+    where = _given(family, elicited.configurations[used[row]]) if row < len(used) else ""
     return (
         f"{what} in {hits[worst]:,.4g} of {trials[worst]:,.6g} rows{where}, where the expert "
         f"expects {said[worst]:.1%}"
@@ -92,16 +92,21 @@ def _steps(
     shares = normalized(elicited.weights[:, : family.child.n_levels])
     above = 1 - shares.cumsum(axis=1)[:, :-1]
     for position in np.flatnonzero(family.signs).tolist():
-        ranks = family.ranks(position)[elicited.settings[:, position]]
-        others = np.delete(elicited.settings, position, axis=1)
+        ranks = family.ranks(position)[elicited.configurations[:, position]]
+        others = np.delete(elicited.configurations, position, axis=1)
         order = np.lexsort((ranks, *others.T))
         order = order[ranks[order] >= 0]
         paired = (others[order[1:]] == others[order[:-1]]).all(axis=1)
         low, high = order[:-1][paired], order[1:][paired]
-        yield position, elicited.settings[low], elicited.settings[high], above[high] - above[low]
+        yield (
+            position,
+            elicited.configurations[low],
+            elicited.configurations[high],
+            above[high] - above[low],
+        )
 
 
-def _given(family: Family, setting: np.ndarray) -> str:
-    pairs = zip(family.parents, setting, strict=True)
+def _given(family: Family, configuration: np.ndarray) -> str:
+    pairs = zip(family.parents, configuration, strict=True)
     states = ", ".join(f"{parent.name}={parent.states[code]!r}" for parent, code in pairs)
     return f" given {states}" if states else ""

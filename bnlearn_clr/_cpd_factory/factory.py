@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from bnlearn_clr._base.cache import Cache
+from bnlearn_clr._core.cache import Cache
+from bnlearn_clr._core.graph import Parents
 from bnlearn_clr._cpd_factory.combining import combination
 from bnlearn_clr._cpd_factory.counting import count_families
 from bnlearn_clr._cpd_factory.counts import scaled
@@ -19,7 +20,6 @@ from bnlearn_clr._cpd_factory.models.base import LogisticModel, TableModel
 from bnlearn_clr._cpd_factory.wide import sampled_counts, showing
 from bnlearn_clr._data import sharded
 from bnlearn_clr._data.data import Counts, Dataset
-from bnlearn_clr._graph import Parents
 
 
 def _new_cache() -> Cache:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bnlearn_clr._data.data import Counts
+from bnlearn_clr._data.knowledge.interactions import Interaction
 from bnlearn_clr._data.variable import Variable
-from bnlearn_clr._knowledge.interactions import Interaction
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,12 @@ class NumberPrior:
 class Elicited:
     """An expert's probabilities for some settings of a node's parents, and what they are worth.
 
-    `shares` has no column for a last state that the expert does not know of, such as a blank.
+    `probabilities` has no column for a last state that the expert lacks, such as a blank.
     `confidence` is in rows, and infinite for a fixed table. If it `is_judged`, the rows set it.
     They always set `sharing`: how many rows each setting of a blend takes from the logistic fit.
     """
 
-    shares: Counts
+    probabilities: Counts
     confidence: float
     is_judged: bool = False
     replaces_prior: bool = True
@@ -81,7 +81,7 @@ class Family:
 
     @property
     def is_wholly_elicited(self) -> bool:
-        n_elicited = len(self.spec.expert.shares.settings) if self.spec.expert else 0
+        n_elicited = len(self.spec.expert.probabilities.configurations) if self.spec.expert else 0
         return n_elicited == math.prod(self.shape[:-1])
 
     @property

@@ -6,9 +6,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from bnlearn_clr._base.special import expit, softmax
-from bnlearn_clr._cpd_factory.cpd import ROUNDING, normalized, settings_of, steps, with_shares
-from bnlearn_clr._solvers.report import Report
+from bnlearn_clr._core.solvers.report import Report
+from bnlearn_clr._core.special import expit, softmax
+from bnlearn_clr._cpd_factory.cpd import (
+    ROUNDING,
+    configurations_of,
+    normalized,
+    steps,
+    with_outside_states,
+)
 
 _SMALLEST = 1e-300
 _BLOCK = 2**16
@@ -36,7 +42,7 @@ class LogisticCPD:
     intercept: np.ndarray
     terms: tuple[Term, ...]
     report: Report
-    outside_shares: tuple[float, ...] = ()
+    outside_probabilities: tuple[float, ...] = ()
     tilt: np.ndarray | None = None
     is_tabular: ClassVar[bool] = False
 
@@ -44,26 +50,26 @@ class LogisticCPD:
     def nbytes(self) -> int:
         return sum(term.values.nbytes + 300 for term in self.terms)
 
-    def logits(self, settings: np.ndarray) -> np.ndarray:
-        logits = np.tile(self.intercept, (settings.shape[1], 1))
+    def logits(self, configurations: np.ndarray) -> np.ndarray:
+        logits = np.tile(self.intercept, (configurations.shape[1], 1))
         for term in self.terms:
-            logits += term.values[tuple(settings[position] for position in term.parents)]
+            logits += term.values[tuple(configurations[position] for position in term.parents)]
         return logits
 
-    def probabilities(self, settings: np.ndarray) -> np.ndarray:
-        logits = self.logits(settings)
+    def probabilities(self, configurations: np.ndarray) -> np.ndarray:
+        logits = self.logits(configurations)
         shares = between_curves(logits) if self.cumulative else softmax(logits, axis=1)
         shares = np.maximum(shares, _SMALLEST)
-        if self.outside_shares:
-            shares = with_shares(shares, self.outside_shares)
+        if self.outside_probabilities:
+            shares = with_outside_states(shares, self.outside_probabilities)
         return shares if self.tilt is None else normalized(shares * self.tilt)
 
     def table(self) -> np.ndarray:
-        n_settings = math.prod(self.shape[:-1])
-        table = np.empty((n_settings, self.shape[-1]))
-        for start in range(0, n_settings, _BLOCK):
-            cells = np.arange(start, min(start + _BLOCK, n_settings))
-            table[cells] = self.probabilities(settings_of(self.shape[:-1], cells))
+        n_configurations = math.prod(self.shape[:-1])
+        table = np.empty((n_configurations, self.shape[-1]))
+        for start in range(0, n_configurations, _BLOCK):
+            cells = np.arange(start, min(start + _BLOCK, n_configurations))
+            table[cells] = self.probabilities(configurations_of(self.shape[:-1], cells))
         return table.reshape(self.shape)
 
     def proves_rise(self, position: int, rising: list[int], levels: list[int], mlr: bool) -> bool:
@@ -84,7 +90,7 @@ class LogisticCPD:
 
     def with_outside(self, shares: tuple[float, ...]) -> Self:
         shape = (*self.shape[:-1], self.shape[-1] + len(shares))
-        return replace(self, shape=shape, outside_shares=shares)
+        return replace(self, shape=shape, outside_probabilities=shares)
 
     def with_report(self, report: Report) -> Self:
         return replace(self, report=report)
@@ -94,7 +100,7 @@ class LogisticCPD:
             "link": "cumulative" if self.cumulative else "softmax",
             "intercept": self.intercept,
             "terms": [{"parents": list(t.parents), "values": t.values} for t in self.terms],
-            "outside_shares": list(self.outside_shares),
+            "outside_shares": list(self.outside_probabilities),
             "tilt": self.tilt,
         }
         return {"logistic": logistic}

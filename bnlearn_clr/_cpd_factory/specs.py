@@ -5,15 +5,15 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
-from bnlearn_clr._base.messages import InputError, blaming
+from bnlearn_clr._core.messages import InputError, blaming
 from bnlearn_clr._cpd_factory.family import Family, NodeSpec
 from bnlearn_clr._cpd_factory.models import MODELS
 from bnlearn_clr._data.data import Dataset
-from bnlearn_clr._knowledge import checks
-from bnlearn_clr._knowledge.interactions import read_interactions
-from bnlearn_clr._knowledge.knowledge import Knowledge
-from bnlearn_clr._knowledge.margins import read_margins
-from bnlearn_clr._knowledge.names import Names
+from bnlearn_clr._data.knowledge import checks
+from bnlearn_clr._data.knowledge.interactions import read_interactions
+from bnlearn_clr._data.knowledge.knowledge import Knowledge
+from bnlearn_clr._data.knowledge.margins import read_margins
+from bnlearn_clr._data.knowledge.names import Names
 
 
 def read_models(model: Any, names: Names, where: str) -> dict[str, str]:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from bnlearn_clr._core.graph import Graph, Parents
+from bnlearn_clr._core.kernels.sums import gather_rows, scatter_rows, softmax_loss
+from bnlearn_clr._core.solvers.lbfgs import iterates
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._cpd_factory.models.separation import is_separable
 from bnlearn_clr._data.data import Data, cell_index
-from bnlearn_clr._graph import Graph, Parents
-from bnlearn_clr._kernels.sums import gather_rows, scatter_rows, softmax_loss
-from bnlearn_clr._solvers.lbfgs import iterates
 
 _LOWEST_START = 1e-6  # a frequency of zero has no logarithm to start from
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bnlearn_clr._base.shards import LocalShards
+from bnlearn_clr._core.kernels.additive import additive_loss
+from bnlearn_clr._core.shards import LocalShards
 from bnlearn_clr._cpd_factory import sampling
-from bnlearn_clr._cpd_factory.counting import has_few_settings
+from bnlearn_clr._cpd_factory.counting import has_few_configurations
 from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.family import Family
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
@@ -18,7 +19,6 @@ from bnlearn_clr._cpd_factory.sampling import Nodes
 from bnlearn_clr._data import sharded
 from bnlearn_clr._data.data import Counts, Data, Dataset
 from bnlearn_clr._data.variable import Variable
-from bnlearn_clr._kernels.additive import additive_loss
 
 
 def showing(data: Dataset, nodes: Nodes) -> tuple[Dataset, Nodes]:
@@ -32,10 +32,10 @@ def showing(data: Dataset, nodes: Nodes) -> tuple[Dataset, Nodes]:
 
 def as_rows(counts: Counts, variables: Sequence[Variable]) -> Data:
     """A row for each cell that has a weight. The `variables` are the parents and then the child."""
-    settings, states = np.nonzero(counts.weights)
+    configurations, states = np.nonzero(counts.weights)
     codes = np.empty((len(variables), len(states)), np.int16)
-    codes[:-1], codes[-1] = counts.settings[settings].T, states
-    return Data(tuple(variables), codes, counts.weights[settings, states])
+    codes[:-1], codes[-1] = counts.configurations[configurations].T, states
+    return Data(tuple(variables), codes, counts.weights[configurations, states])
 
 
 def sampled_counts(rows: Dataset, nodes: Nodes, family: Family) -> Counts:
@@ -47,7 +47,9 @@ def sampled_counts(rows: Dataset, nodes: Nodes, family: Family) -> Counts:
     terms = tuple(tuple(nodes[p] for p in own.positions) for own in design.blocks)
     sample = sampling.curvature_sample(rows, nodes, terms, design)
     counts = sample.counts(nodes[-1], nodes[:-1])
-    return SampledCounts(counts.settings, counts.weights, _Unsampled(rows, sample, nodes, terms))
+    return SampledCounts(
+        counts.configurations, counts.weights, _Unsampled(rows, sample, nodes, terms)
+    )
 
 
 def kept(counts: Counts, fitted: CPD | None = None) -> Counts:
@@ -60,14 +62,14 @@ def kept(counts: Counts, fitted: CPD | None = None) -> Counts:
     rows, nodes = rest.rows, rest.nodes
     if isinstance(rows.blocks, LocalShards):
         return rows.gathered().counts(nodes[-1], nodes[:-1])
-    if has_few_settings(rows, nodes[:-1]):
+    if has_few_configurations(rows, nodes[:-1]):
         return rows.counts(nodes[-1], nodes[:-1])
     if not isinstance(fitted, LogisticCPD):
-        return Counts(counts.settings, counts.weights)
+        return Counts(counts.configurations, counts.weights)
     tables = [term.values.reshape(-1, len(fitted.intercept)) for term in fitted.terms]
     values = np.vstack([tables[0] + fitted.intercept, *tables[1:]]).T
     tangent = Tangent(rest(values, fitted.cumulative)[1])
-    return SampledCounts(counts.settings, counts.weights, tangent)
+    return SampledCounts(counts.configurations, counts.weights, tangent)
 
 
 @dataclass(frozen=True)

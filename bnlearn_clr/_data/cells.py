@@ -11,7 +11,7 @@ from uuid import UUID
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._base.messages import InputTypeError
+from bnlearn_clr._core.messages import InputTypeError
 from bnlearn_clr._data import rounding, times
 
 _INTERVAL = re.compile(r"[(\[]-?[\d.inf]+, -?[\d.inf]+[)\]]")

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from bnlearn_clr._core.kernels.columns import bins_of
 from bnlearn_clr._data import cells, rounding
-from bnlearn_clr._kernels.columns import bins_of
 
 _MANY_ROWS = 2**16  # where the kernel repays loading it
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._base.limits import MAX_STATES
-from bnlearn_clr._base.messages import InputError, listing, warn
+from bnlearn_clr._core.limits import MAX_STATES
+from bnlearn_clr._core.messages import InputError, listing, warn
 from bnlearn_clr._data import cells, ranges, rounding, times
 from bnlearn_clr._data.binning import Edges, NumberTally, bin_names
 from bnlearn_clr._data.coding import binned

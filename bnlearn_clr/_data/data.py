@@ -10,11 +10,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._base.limits import refuse_large_table
-from bnlearn_clr._base.shards import LocalShards, Shards
+from bnlearn_clr._core.kernels.cell_sums import cell_counts
+from bnlearn_clr._core.kernels.groups import number_keys
+from bnlearn_clr._core.limits import refuse_large_table
+from bnlearn_clr._core.shards import LocalShards, Shards
 from bnlearn_clr._data.variable import UNKNOWN, Variable
-from bnlearn_clr._kernels.cell_sums import cell_counts
-from bnlearn_clr._kernels.groups import number_keys
 
 _COARSE_BINS = 4
 _MANY_ROWS = 3000  # fewer do not repay loading a kernel
@@ -24,7 +24,7 @@ _MANY_ROWS = 3000  # fewer do not repay loading a kernel
 class Counts:
     """A family's rows: `weights[i, k]` rows show state k under the parent codes `settings[i]`."""
 
-    settings: np.ndarray
+    configurations: np.ndarray
     weights: np.ndarray
 
     @classmethod
@@ -36,7 +36,7 @@ class Counts:
 
     def table(self, shape: Sequence[int]) -> np.ndarray:
         table = np.zeros((math.prod(shape[:-1]), shape[-1]))
-        table[cell_index(self.settings.T, shape[:-1])] = self.weights
+        table[cell_index(self.configurations.T, shape[:-1])] = self.weights
         return table.reshape(shape)
 
 

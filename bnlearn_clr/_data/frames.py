@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
-from bnlearn_clr._base.limits import MAX_WEIGHT
-from bnlearn_clr._base.messages import listing, warn
+from bnlearn_clr._core.limits import MAX_WEIGHT
+from bnlearn_clr._core.messages import listing, warn
 from bnlearn_clr._data.columns import Declarations
 
 _MOST_DENSE_BYTES = 2**32

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from bnlearn_clr._core.kernels.cuts import accepted_cut
 from bnlearn_clr._data.binning import TIE
-from bnlearn_clr._kernels.cuts import accepted_cut
 
 
 def mdl_cuts(counts: np.ndarray) -> list[int]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._base.shards import DaskShards, Shards
+from bnlearn_clr._core.shards import DaskShards, Shards
 from bnlearn_clr._data.frames import as_labels, checked_weights, is_dask, refuse_other_length
 from bnlearn_clr._data.tally import concatenated
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from bnlearn_clr._base.limits import MAX_STATES
-from bnlearn_clr._base.messages import warn
+from bnlearn_clr._core.limits import MAX_STATES
+from bnlearn_clr._core.messages import warn
 from bnlearn_clr._data.tally import Tally
 from bnlearn_clr._data.variable import Variable, unused_name
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bnlearn_clr._base.messages import DataWarning, warn
+from bnlearn_clr._core.messages import DataWarning, warn
 from bnlearn_clr._data import rounding
 
 Range = tuple[float, float]

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._base.shards import Shards
+from bnlearn_clr._core.shards import Shards
 from bnlearn_clr._data import cells, sharded
 from bnlearn_clr._data.binning import BinRule, Edges, NumberTally
 from bnlearn_clr._data.columns import Column, ColumnReader, Declarations

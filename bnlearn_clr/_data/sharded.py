@@ -13,11 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from bnlearn_clr._base.messages import warn
-from bnlearn_clr._base.shards import DaskShards, LocalShards, Shards
+from bnlearn_clr._core.kernels.columns import hash_rows, read_only, take_rows
+from bnlearn_clr._core.messages import warn
+from bnlearn_clr._core.shards import DaskShards, LocalShards, Shards
 from bnlearn_clr._data.data import Counts, Data, Dataset
 from bnlearn_clr._data.variable import Variable
-from bnlearn_clr._kernels.columns import hash_rows, read_only, take_rows
 
 BLOCK_ROWS = 2**17
 """No more rows than this are one block, which is fitted in the calling process."""

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from bnlearn_clr._base.messages import DataWarning, warn
+from bnlearn_clr._core.messages import DataWarning, warn
 
 _SEPARATORS = re.compile(r"(?:[\s_.]|-(?!\d))+")  # a minus, as in "t-1", is more than that
 _NUMBER = r"(?:(?<![\w%.,)\]])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?<!\w)(?=\.\d))(?:[.,]\d+)?|-inf"

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._base.running import current_runner
-from bnlearn_clr._base.shards import DaskShards, LocalShards, Shards
+from bnlearn_clr._core.running import current_runner
+from bnlearn_clr._core.shards import DaskShards, LocalShards, Shards
 from bnlearn_clr._data import sharded
 from bnlearn_clr._data import tally as tallies
 from bnlearn_clr._data.frames import (

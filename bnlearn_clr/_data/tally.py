@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnlearn_clr._core.kernels import columns as kernels
 from bnlearn_clr._data import cells, rounding, times
-from bnlearn_clr._kernels import columns as kernels
 
 MOST_ENTRIES = 2**16
 MOST_CELLS = 2**12  # on a normal column, none then holds more than 0.4% of the rows

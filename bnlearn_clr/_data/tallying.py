@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._base.limits import MAX_STATES
+from bnlearn_clr._core.limits import MAX_STATES
 from bnlearn_clr._data import cells, times
 from bnlearn_clr._data.columns import Declarations
 from bnlearn_clr._data.table import Part, Table

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._base.messages import DataWarning, listing, warn
+from bnlearn_clr._core.messages import DataWarning, listing, warn
 from bnlearn_clr._data import cells, ranges, rounding, times
 from bnlearn_clr._data.coding import Coding, spots
 

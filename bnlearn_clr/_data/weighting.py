@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._base.messages import warn
+from bnlearn_clr._core.messages import warn
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.columns import FEWEST_IDS
 from bnlearn_clr._data.data import factorize_keys, group_rows
@@ -90,14 +90,14 @@ def find_copies(
     """
     if (found := _settings(frame, weights)) is None:
         return None
-    settings, columns = found
-    group = _joined(settings, labels)
+    configurations, columns = found
+    group = _joined(configurations, labels)
     totals = np.bincount(group, weights)
     if np.average(totals, weights=totals) <= _MISCOUNT:
         return None
     first = np.flatnonzero(np.diff(np.maximum.accumulate(group), prepend=-1))  # numbered as met
-    settings, labels = settings[first], pd.factorize(labels[first])[0]
-    disputed = np.bincount(settings)[settings] > 1
+    configurations, labels = configurations[first], pd.factorize(labels[first])[0]
+    disputed = np.bincount(configurations)[configurations] > 1
     disputes = np.mean(np.bincount(labels, totals * disputed) / np.bincount(labels, totals))
     if len(first) < _FEWEST_DISTINCT or disputes > _SELDOM:
         return None
@@ -131,7 +131,7 @@ def _settings(
     Return None as soon as it is clear that the rows hardly repeat.
     """
     columns = []
-    settings, waiting, tops, due = np.zeros(len(frame), np.intp), [], [], 1
+    configurations, waiting, tops, due = np.zeros(len(frame), np.intp), [], [], 1
     n_possible, enough = 1, float(weights.sum()) ** 2  # in fewer cells, rows meet by chance
     for number, (_, column) in enumerate(frame.items(), 1):
         waiting.append(_values(column))
@@ -139,12 +139,12 @@ def _settings(
         tops.append(int(waiting[-1].max()))
         n_possible *= tops[-1] or 1
         if number == frame.shape[1] or (number >= due and n_possible >= enough):
-            settings = group_rows(np.array(waiting), tops)[0]
-            waiting, tops, due = [settings], [settings.max()], 4 * number
-            totals = np.bincount(settings, weights)
+            configurations = group_rows(np.array(waiting), tops)[0]
+            waiting, tops, due = [configurations], [configurations.max()], 4 * number
+            totals = np.bincount(configurations, weights)
             if totals @ (totals / totals.sum()) <= _MISCOUNT:
                 return None
-    return settings, columns
+    return configurations, columns
 
 
 def _joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:

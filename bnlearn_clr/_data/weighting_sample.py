@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bnlearn_clr._core.kernels.columns import mix, read_only
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.columns import is_id
 from bnlearn_clr._data.table import Part, Table
 from bnlearn_clr._data.tally import Tally
 from bnlearn_clr._data.weighting import Totals, find_copies, judged
-from bnlearn_clr._kernels.columns import mix, read_only
 
 SAMPLE_ROWS = 2**15
 
@@ -98,8 +98,8 @@ def _lowest(sample: _Sample) -> _Sample:
     if len(steps := np.flatnonzero(rising[1:] != rising[:-1])) >= SAMPLE_ROWS:
         ceiling = min(ceiling, int(rising[steps[SAMPLE_ROWS - 1]]))
     kept = np.flatnonzero(sample.hashes <= np.uint64(ceiling))
-    settings = np.unique(sample.hashes[kept], return_inverse=True)[1]
-    keys = settings << 16 | sample.part.classes[kept]
+    configurations = np.unique(sample.hashes[kept], return_inverse=True)[1]
+    keys = configurations << 16 | sample.part.classes[kept]
     _, firsts, group = np.unique(keys, return_index=True, return_inverse=True)
     weights, rows = (np.bincount(group, own[kept]) for own in (sample.part.weights, sample.rows))
     part = replace(sample.part.take(kept[firsts]), weights=weights)

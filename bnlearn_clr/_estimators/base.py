@@ -13,32 +13,32 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from bnlearn_clr._base.files import FilePath
-from bnlearn_clr._base.messages import FitWarning, blaming, warn
-from bnlearn_clr._base.running import Runner, running
+from bnlearn_clr._core.files import FilePath
+from bnlearn_clr._core.messages import FitWarning, blaming, warn
+from bnlearn_clr._core.running import Runner, running
 from bnlearn_clr._data import cells, times
 from bnlearn_clr._data.frames import as_labels, as_weights
+from bnlearn_clr._data.knowledge import checks
+from bnlearn_clr._data.knowledge.by_class import class_shares
+from bnlearn_clr._data.knowledge.knowledge import Knowledge, read_missing_values
+from bnlearn_clr._data.knowledge.names import Names
 from bnlearn_clr._data.partitions import partitioned
 from bnlearn_clr._estimators import decisions
 from bnlearn_clr._estimators.explaining import ExplainMixin
 from bnlearn_clr._estimators.exporting import ExportMixin
+from bnlearn_clr._estimators.learners.learner import Fit, Method
+from bnlearn_clr._estimators.learners.rows import LabelledRows
 from bnlearn_clr._estimators.matching import matched_frame
 from bnlearn_clr._estimators.partitioned import by_partition
 from bnlearn_clr._estimators.predictor import Predictor
 from bnlearn_clr._estimators.training import read_training
 from bnlearn_clr._explain.explainer import Explainer
 from bnlearn_clr._explain.tallies import Tallies
-from bnlearn_clr._intervals.uncertainty import Uncertainty
 from bnlearn_clr._io.archive import write_archive
-from bnlearn_clr._knowledge import checks
-from bnlearn_clr._knowledge.by_class import class_shares
-from bnlearn_clr._knowledge.knowledge import Knowledge, read_missing_values
-from bnlearn_clr._knowledge.names import Names
-from bnlearn_clr._learners.learner import Fit, Method
-from bnlearn_clr._learners.rows import LabelledRows
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.records import to_records
-from bnlearn_clr._network.scores import ClassScores
+from bnlearn_clr._terms.scores import ClassScores
+from bnlearn_clr._terms.uncertainty import Uncertainty
 
 
 class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, BaseEstimator):
@@ -54,14 +54,14 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
             rows, knowledge = self._read(X, y, sample_weight)
             method = self._choose_method(knowledge)
             fit = method.learner.fit(rows, knowledge, runner)
-            data = fit.data or rows.rows.encoded_as([own.variable for own in fit.network._nodes])
+            data = fit.data or rows.rows.encoded_as([own.variable for own in fit.network.nodes])
             tallies = Tallies.of(ClassScores(fit.network, data.numbers[rows.target.name]), data)
         if runner.ran_out:
             warn(
                 f"max_time={runner.seconds:g} ran out: this is the best network so far.", FitWarning
             )
         results = {"method": method.name, "method_reason": method.reason, **self._summarize(fit)}
-        self._adopt(fit.network, knowledge.names, results)
+        self._adopt(Network(fit.network), knowledge.names, results)
         self._equip(fit.uncertainty, tallies)
         return self
 
@@ -85,9 +85,9 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
         codes, _ = self._encode(X)
         if self._uncertainty is None:
             raise ValueError("This model does not hold what intervals need. Refit it to get them.")
-        target, order = self.network_._numbers[self.class_name_], np.argsort(self._order())
-        shares = self.network_._posterior(codes, target)
-        lower, upper = self._uncertainty.bounds(self.network_, target, codes, shares, level)
+        target, order = self.network_._net.numbers[self.class_name_], np.argsort(self._order())
+        shares = self.network_._net.posterior(codes, target)
+        lower, upper = self._uncertainty.bounds(self.network_._net, target, codes, shares, level)
         return np.minimum(lower, shares)[:, order], np.maximum(upper, shares)[:, order]
 
     def predict(self, X: Any) -> np.ndarray:
@@ -113,7 +113,7 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
         codes, index = self._encode(X)
         network = self.network_
         states = {
-            name: network._node(name).variable.decode(codes[network._numbers[name]])
+            name: network._net.node(name).variable.decode(codes[network._net.numbers[name]])
             for name in self._columns
         }
         return pd.DataFrame(states, index, dtype=object)
@@ -129,7 +129,7 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
             "own_names": hasattr(self, "feature_names_in_"),
             "column_labels": self._names.labels,
             "results": self._results,
-            "nodes": to_records(self.network_._nodes),
+            "nodes": to_records(self.network_._net.nodes),
             "uncertainty": None if self._uncertainty is None else self._uncertainty.record(),
             "tallies": self._explainer.tallies.record(),
         }
@@ -205,7 +205,7 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
         self._explainer = Explainer(self._scores(), self._columns, tallies, uncertainty)
 
     def _scores(self) -> ClassScores:
-        return ClassScores(self.network_, self.network_._numbers[self.class_name_])
+        return ClassScores(self.network_._net, self.network_._net.numbers[self.class_name_])
 
     def _encode(self, X: Any) -> tuple[np.ndarray, pd.Index]:
         check_is_fitted(self)

@@ -7,17 +7,17 @@ from typing import Any, Self
 
 import pandas as pd
 
-from bnlearn_clr._base.messages import blaming, unknown
-from bnlearn_clr._base.running import Runner, running
+from bnlearn_clr._core.graph import KINDS
+from bnlearn_clr._core.messages import blaming, unknown
+from bnlearn_clr._core.running import Runner, running
+from bnlearn_clr._data.knowledge import checks
+from bnlearn_clr._data.knowledge.knowledge import Knowledge
 from bnlearn_clr._estimators.base import NetworkClassifier
+from bnlearn_clr._estimators.learners.learner import Fit, Method
 from bnlearn_clr._estimators.methods import choose_method
 from bnlearn_clr._estimators.options import Options
 from bnlearn_clr._estimators.presets import preset_arguments
 from bnlearn_clr._estimators.stability import bootstrap_arcs
-from bnlearn_clr._graph import KINDS
-from bnlearn_clr._knowledge import checks
-from bnlearn_clr._knowledge.knowledge import Knowledge
-from bnlearn_clr._learners.learner import Fit, Method
 
 _TRACE_COLUMNS = ["move", "parent", "child", "gain", "score"]
 
@@ -142,7 +142,7 @@ class BNCClassifier(NetworkClassifier):
             return running(n_threads, seconds, progress, checks.generator(self.random_state))
 
     def _summarize(self, fit: Fit) -> dict[str, Any]:
-        names, trace = fit.network.nodes, []
+        names, trace = fit.network.names, []
         for step in fit.trace:
             kind, u, v = step.move
             trace.append([KINDS[kind], names[u], names[v], step.gain, step.score])

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._base.messages import warn
-from bnlearn_clr._knowledge.names import Names
+from bnlearn_clr._core.messages import warn
+from bnlearn_clr._data.knowledge.names import Names
 
 _GRAPHS = ("structure", "start", "required_arcs", "forbidden_arcs")
 

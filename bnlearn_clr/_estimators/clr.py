@@ -6,14 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from bnlearn_clr._base.messages import blaming
+from bnlearn_clr._core.messages import blaming
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
 from bnlearn_clr._cpd_factory.models import MODELS
+from bnlearn_clr._data.knowledge import checks
+from bnlearn_clr._data.knowledge.knowledge import Knowledge
 from bnlearn_clr._estimators.base import NetworkClassifier
-from bnlearn_clr._knowledge import checks
-from bnlearn_clr._knowledge.knowledge import Knowledge
-from bnlearn_clr._learners.learner import Fit, Method
-from bnlearn_clr._learners.logistic import LogisticLearner
+from bnlearn_clr._estimators.learners.learner import Fit, Method
+from bnlearn_clr._estimators.learners.logistic import LogisticLearner
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -76,7 +76,7 @@ class CLRClassifier(NetworkClassifier):
         return self.network_.intercepts(self._logistic_node())
 
     def _logistic_node(self) -> str:
-        cpd = self.network_._node(self.class_name_).cpd
+        cpd = self.network_._net.node(self.class_name_).cpd
         if not isinstance(cpd, LogisticCPD):
             raise AttributeError(f"The model {cpd.report.model!r} has no coefficients.")
         return self.class_name_
@@ -92,6 +92,6 @@ class CLRClassifier(NetworkClassifier):
         return {"log_likelihood": fit.log_likelihood}
 
     def _restore(self, results: Mapping[str, Any]) -> None:
-        report = self.network_._node(self.class_name_).cpd.report
+        report = self.network_._net.node(self.class_name_).cpd.report
         self.log_likelihood_ = float(results["log_likelihood"])
         self.status_, self.residual_ = report.status, report.residual

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._base.messages import InputError, blaming
+from bnlearn_clr._core.messages import InputError, blaming
+from bnlearn_clr._data.knowledge import checks
+from bnlearn_clr._data.knowledge.by_class import by_class
+from bnlearn_clr._data.knowledge.ranks import as_named
 from bnlearn_clr._data.variable import Variable
-from bnlearn_clr._knowledge import checks
-from bnlearn_clr._knowledge.by_class import by_class
-from bnlearn_clr._knowledge.ranks import as_named
 
 DECISIONS = ("most-probable", "median")
 

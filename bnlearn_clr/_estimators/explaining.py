@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from bnlearn_clr._base.messages import FitWarning, blaming, unknown, warn
+from bnlearn_clr._core.messages import FitWarning, blaming, unknown, warn
 from bnlearn_clr._data import cells
+from bnlearn_clr._data.knowledge import checks
+from bnlearn_clr._data.knowledge.names import Names
 from bnlearn_clr._estimators.matching import matched_frame
 from bnlearn_clr._explain import frames, rows
 from bnlearn_clr._explain.explainer import Explainer
 from bnlearn_clr._explain.families import split_by_family
 from bnlearn_clr._explain.terms import Terms
-from bnlearn_clr._knowledge import checks
-from bnlearn_clr._knowledge.names import Names
 from bnlearn_clr._network.network import Network
-from bnlearn_clr._network.scores import NoTerms
+from bnlearn_clr._terms.scores import NoTerms
 
 _MOST_REASONS = 100  # unless there are more columns
 
@@ -54,7 +54,9 @@ class ExplainMixin:
         if by == "term":
             parts, first, second = rows.split_by_term(self._terms(), codes, *pair)
         else:
-            parts, first, second = split_by_family(self.network_, self.class_name_, codes, *pair)
+            parts, first, second = split_by_family(
+                self.network_._net, self.class_name_, codes, *pair
+            )
         levels = [index.to_flat_index(), self.class_order_[first], self.class_order_[second]]
         return pd.DataFrame(
             parts, pd.MultiIndex.from_arrays(levels, names=["row", "label", "against"])

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from bnlearn_clr._base.files import FilePath, write_text
-from bnlearn_clr._base.messages import InputError, InputTypeError, blaming
-from bnlearn_clr._deploy.sql.dialects import DIALECTS
-from bnlearn_clr._deploy.sql.query import write_query
+from bnlearn_clr._core.files import FilePath, write_text
+from bnlearn_clr._core.messages import InputError, InputTypeError, blaming
+from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._explain.explainer import Explainer
-from bnlearn_clr._knowledge import checks
+from bnlearn_clr._explain.sql.dialects import DIALECTS
+from bnlearn_clr._explain.sql.query import write_query
 from bnlearn_clr._network.network import Network
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ class ExportMixin:
         if ending == SQL:
             write_text(path, self.to_sql(table, dialect, keep) + "\n")
         elif ending in PAGES:
-            from bnlearn_clr._deploy.calculator import write_calculator
+            from bnlearn_clr._explain.calculator.writer import write_calculator
 
             write_text(path, write_calculator(self._explainer))
         else:

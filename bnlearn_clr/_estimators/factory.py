@@ -7,12 +7,12 @@ from typing import Any
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from bnlearn_clr._base.running import running
+from bnlearn_clr._core.running import running
 from bnlearn_clr._data.frames import as_weights, integer_labels, is_dask
+from bnlearn_clr._data.knowledge.names import Names
 from bnlearn_clr._data.table import Table, read_table
-from bnlearn_clr._knowledge.names import Names
-from bnlearn_clr._learners.drawing import Drawing
-from bnlearn_clr._learners.given_graph import TableProblem
+from bnlearn_clr._estimators.learners.drawing import Drawing
+from bnlearn_clr._estimators.learners.given_graph import TableProblem
 from bnlearn_clr._network.network import Network
 
 

@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
-from bnlearn_clr._base.messages import (
+from bnlearn_clr._core.messages import (
     FitWarning,
     InputError,
     InputTypeError,
@@ -13,13 +13,13 @@ from bnlearn_clr._base.messages import (
     listing,
     warn,
 )
-from bnlearn_clr._base.running import running
+from bnlearn_clr._core.running import running
+from bnlearn_clr._data.knowledge import checks
+from bnlearn_clr._data.knowledge.names import NamedArc, Names
 from bnlearn_clr._estimators.factory import CPDFactory
+from bnlearn_clr._estimators.learners.network_search import NetworkSearch
 from bnlearn_clr._hill_climber.scores import CRITERIA
 from bnlearn_clr._hill_climber.scores.criterion import Decomposable
-from bnlearn_clr._knowledge import checks
-from bnlearn_clr._knowledge.names import NamedArc, Names
-from bnlearn_clr._learners.network_search import NetworkSearch
 from bnlearn_clr._network.network import Network
 
 _EQUIVALENT_SAMPLE_SIZE = 10.0

@@ -4,16 +4,17 @@ import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from bnlearn_clr._base.files import FilePath
-from bnlearn_clr._base.messages import listing
+from bnlearn_clr._core.files import FilePath
+from bnlearn_clr._core.messages import listing
 from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.knowledge.names import Names
 from bnlearn_clr._estimators.predictor import Predictor
 from bnlearn_clr._explain.tallies import Tallies
-from bnlearn_clr._intervals.uncertainty import KINDS, Uncertainty
 from bnlearn_clr._io.archive import UNSOUND, damaged, read_archive
-from bnlearn_clr._knowledge.names import Names
+from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.records import from_records, require
+from bnlearn_clr._terms.uncertainty import KINDS, Uncertainty
 
 if TYPE_CHECKING:
     from bnlearn_clr._estimators.base import NetworkClassifier
@@ -43,14 +44,16 @@ def load(path: FilePath) -> Any:
 def read_model(path: FilePath) -> "Network | SavedClassifier":
     record = read_archive(path)
     try:
-        network = Network(from_records(record["nodes"]))
+        network = Network(BayesNet(tuple(from_records(record["nodes"]))))
         if record["kind"] != "Network":
             return SavedClassifier(record, network)
         if "recipe" not in record:
             return network
         from bnlearn_clr._network.learning.recipe import Recipe
 
-        return Network(network._nodes, Recipe.from_record(record["recipe"], network))
+        return Network(
+            BayesNet(network._net.nodes, Recipe.from_record(record["recipe"], network._net))
+        )
     except UNSOUND as error:
         raise damaged(path, error) from None
 
@@ -67,11 +70,11 @@ class SavedClassifier(Predictor):
         self.costs = self._arguments.get("costs")
         self.decision = self._arguments.get("decision", "most-probable")
         self._results = _results(record, network)
-        self._tallies = Tallies.from_record(record.get("tallies", ()), network)
+        self._tallies = Tallies.from_record(record.get("tallies", ()), network._net)
         self._uncertainty = None
         if self._version > 1 and (saved := record["uncertainty"]) is not None:
-            target = network._numbers[self.class_name_]
-            self._uncertainty = KINDS[saved["kind"]](saved, network, target)
+            target = network._net.numbers[self.class_name_]
+            self._uncertainty = KINDS[saved["kind"]](saved, network._net, target)
 
     def estimator(self) -> "NetworkClassifier":
         from bnlearn_clr._estimators.bnc import BNCClassifier
@@ -91,7 +94,7 @@ def _names(record: Mapping[str, Any], network: Network) -> Names:
     require(are_whole, "the labels of its columns")
     if tuple(sorted((*columns, record["class_name"]))) != network.nodes:
         raise ValueError("its columns are not its nodes")
-    target = network._node(record["class_name"]).variable
+    target = network._net.node(record["class_name"]).variable
     are_alike = len({isinstance(state, str) for state in target.states}) == 1
     require(are_alike and not target.n_outside, "its classes")
     return Names(columns, target.name, bool(record["own_names"]), labels and tuple(labels))
@@ -103,7 +106,7 @@ def _results(record: Mapping[str, Any], network: Network) -> dict[str, Any]:
         method, likelihood = "logistic", record["results"]["log_likelihood"]
         require(isinstance(likelihood, int | float), "its results")
     else:
-        model = network._node(record["class_name"]).cpd.report.model
+        model = network._net.node(record["class_name"]).cpd.report.model
         method = model if model in ("smooth", "tuned") else "local"
         for move, parent, child, gain, score in record["results"]["trace"]:
             require(all(isinstance(name, str) for name in (move, parent, child)), "its trace")
@@ -114,10 +117,10 @@ def _results(record: Mapping[str, Any], network: Network) -> dict[str, Any]:
 
 def _implied_uncertainty(classifier: "NetworkClassifier") -> Uncertainty | None:
     """Format 1 has the counts, and the arguments tell what was asked of each table."""
-    from bnlearn_clr._knowledge.knowledge import Knowledge
-    from bnlearn_clr._learners.learner import CountingLearner
+    from bnlearn_clr._data.knowledge.knowledge import Knowledge
+    from bnlearn_clr._estimators.learners.learner import CountingLearner
 
-    no_rows = Data.without_rows([node.variable for node in classifier.network_._nodes])
+    no_rows = Data.without_rows([node.variable for node in classifier.network_._net.nodes])
     try:
         with warnings.catch_warnings(action="ignore"):  # the fit has given them
             knowledge = Knowledge.read(vars(classifier), classifier._names)

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import validate_data
 
-from bnlearn_clr._base.messages import listing
+from bnlearn_clr._core.messages import listing
 from bnlearn_clr._data.frames import as_frame, integer_labels
+from bnlearn_clr._data.knowledge.names import Names
 from bnlearn_clr._data.spelling import near_names
-from bnlearn_clr._knowledge.names import Names
 
 
 def matched_frame(classifier: Any, names: Names, X: Any) -> pd.DataFrame:

@@ -5,18 +5,18 @@ from dataclasses import fields, replace
 
 import networkx as nx
 
-from bnlearn_clr._base.messages import FitWarning, blaming, warn
+from bnlearn_clr._core.messages import FitWarning, blaming, warn
+from bnlearn_clr._data.knowledge import checks
+from bnlearn_clr._data.knowledge.knowledge import Knowledge
+from bnlearn_clr._estimators.learners import loglinear
+from bnlearn_clr._estimators.learners.bins import fine_bins, mdl_bins
+from bnlearn_clr._estimators.learners.graph_search import GraphSearch
+from bnlearn_clr._estimators.learners.learner import Learner, Method, refuse
+from bnlearn_clr._estimators.learners.local import LocalLearner
+from bnlearn_clr._estimators.learners.tuned import TunedLearner
 from bnlearn_clr._estimators.options import Options
 from bnlearn_clr._hill_climber.scores import CRITERIA
 from bnlearn_clr._hill_climber.scores.tuned_cll import TunedCLL
-from bnlearn_clr._knowledge import checks
-from bnlearn_clr._knowledge.knowledge import Knowledge
-from bnlearn_clr._learners import loglinear
-from bnlearn_clr._learners.bins import fine_bins, mdl_bins
-from bnlearn_clr._learners.graph_search import GraphSearch
-from bnlearn_clr._learners.learner import Learner, Method, refuse
-from bnlearn_clr._learners.local import LocalLearner
-from bnlearn_clr._learners.tuned import TunedLearner
 
 # What `criterion="auto"` adds to a search: smoothing in rows, and short cuts on wide data.
 _AUTO_SMOOTHING = 10.0

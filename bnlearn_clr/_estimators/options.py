@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from bnlearn_clr._base.messages import FitWarning, blaming, warn
+from bnlearn_clr._core.messages import FitWarning, blaming, warn
 from bnlearn_clr._cpd_factory.specs import read_models
+from bnlearn_clr._data.knowledge import checks
+from bnlearn_clr._data.knowledge.names import NamedArc, Names
 from bnlearn_clr._hill_climber.scores import CRITERIA
-from bnlearn_clr._knowledge import checks
-from bnlearn_clr._knowledge.names import NamedArc, Names
 
 _SERVES = {
     **dict.fromkeys(("start", "criterion", "screening", "shortlist"), "structure='search'"),

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from bnlearn_clr._base.messages import warn, with_warnings
-from bnlearn_clr._base.shards import DaskShards
+from bnlearn_clr._core.messages import warn, with_warnings
+from bnlearn_clr._core.shards import DaskShards
 from bnlearn_clr._data.partitions import head_of, pieces
 
 

@@ -4,8 +4,8 @@ from typing import Any, ClassVar, Self
 
 from pgmpy.parameter_estimator.base import DiscreteParameterEstimator
 
-from bnlearn_clr._base.messages import listing, warn
-from bnlearn_clr._base.running import running
+from bnlearn_clr._core.messages import listing, warn
+from bnlearn_clr._core.running import running
 
 
 class FactoryEstimator(DiscreteParameterEstimator):

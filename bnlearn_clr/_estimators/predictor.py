@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnlearn_clr._data.knowledge.names import Names
 from bnlearn_clr._estimators import decisions
-from bnlearn_clr._knowledge.names import Names
 from bnlearn_clr._network.network import Network
 
 
@@ -16,7 +16,7 @@ class Predictor:
 
     def _hold(self, network: Network, names: Names) -> None:
         self.network_, self.class_name_, self._columns = network, str(names.target), names.columns
-        self._names, classes = names, network._node(self.class_name_).variable.classes
+        self._names, classes = names, network._net.node(self.class_name_).variable.classes
         self.class_order_ = np.array(
             classes, None if isinstance(classes[0], int | float) else object
         )
@@ -25,14 +25,14 @@ class Predictor:
     def _codes(self, frame: pd.DataFrame) -> np.ndarray:
         """Map a frame that has the model's columns, in their order, to codes (nodes, rows)."""
         network = self.network_
-        codes = np.zeros((len(network._nodes), len(frame)), np.int16)
+        codes = np.zeros((len(network._net.nodes), len(frame)), np.int16)
         for name, (_, column) in zip(self._columns, frame.items(), strict=True):
-            codes[network._numbers[name]] = network._node(name).variable.encode(column)
+            codes[network._net.numbers[name]] = network._net.node(name).variable.encode(column)
         return codes
 
     def _shares(self, codes: np.ndarray) -> np.ndarray:
         """The posterior, with a column for each of `classes_`."""
-        shares = self.network_._posterior(codes, self.network_._numbers[self.class_name_])
+        shares = self.network_._net.posterior(codes, self.network_._net.numbers[self.class_name_])
         return shares[:, np.argsort(self._order())]
 
     def _decide(self, shares: np.ndarray) -> np.ndarray:

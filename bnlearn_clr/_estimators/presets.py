@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from bnlearn_clr._base.messages import unknown
+from bnlearn_clr._core.messages import unknown
 
 _BLANKS = {"missing": "state"}  # as in the published studies
 _SEARCH = {"structure": "search", "start": "empty", "tables": "local"}

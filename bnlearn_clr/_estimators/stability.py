@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from bnlearn_clr._base.messages import DataWarning, FitWarning
+from bnlearn_clr._core.messages import DataWarning, FitWarning
 from bnlearn_clr._data.frames import computed
+from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._estimators.training import read_training
-from bnlearn_clr._knowledge import checks
 
 
 def bootstrap_arcs(

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from bnlearn_clr._base.messages import blaming
+from bnlearn_clr._core.messages import blaming
 from bnlearn_clr._data.frames import integer_labels, refuse_no_rows
+from bnlearn_clr._data.knowledge.knowledge import Knowledge
+from bnlearn_clr._data.knowledge.names import Names
 from bnlearn_clr._data.table import read_table
 from bnlearn_clr._estimators.class_name import class_name
-from bnlearn_clr._knowledge.knowledge import Knowledge
-from bnlearn_clr._knowledge.names import Names
-from bnlearn_clr._learners.rows import LabelledRows
+from bnlearn_clr._estimators.learners.rows import LabelledRows
 
 
 def read_training(

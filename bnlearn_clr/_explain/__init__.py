@@ -1,1 +1,1 @@
-"""What a fitted classifier does, in a form that can be read: effects, reasons and points."""
+"""What is read from the terms: effects, reasons, points, SQL and the calculator."""

@@ -8,8 +8,8 @@ import numpy as np
 from bnlearn_clr._explain.purify import Purifier
 from bnlearn_clr._explain.tallies import Tallies
 from bnlearn_clr._explain.terms import Terms
-from bnlearn_clr._intervals.uncertainty import Uncertainty
-from bnlearn_clr._network.scores import ClassScores, Tables
+from bnlearn_clr._terms.scores import ClassScores, Tables
+from bnlearn_clr._terms.uncertainty import Uncertainty
 
 
 @dataclass(frozen=True)

@@ -2,25 +2,25 @@
 
 import numpy as np
 
-from bnlearn_clr._network.network import Network
+from bnlearn_clr._network.bayes_net import BayesNet
 
 
 def split_by_family(
-    network: Network, name: str, codes: np.ndarray, label: int | None, against: int | None
+    network: BayesNet, name: str, codes: np.ndarray, label: int | None, against: int | None
 ) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
     """Return the parts by node, and the two states that each row compares."""
-    target, engine, rows = network._numbers[name], network._engine, np.arange(codes.shape[1])
+    target, engine, rows = network.numbers[name], network.engine, np.arange(codes.shape[1])
     scores = engine.log_scores(codes, target)
     first, second = _compared(scores, label, against)
     parts, hidden = {}, np.zeros(len(rows), bool)
     for child in sorted(range(len(codes)), key=lambda node: node != target):
-        family = [*network._nodes[child].parents, child]
+        family = [*network.nodes[child].parents, child]
         if target in family:
             known = (codes[family] >= 0).all(axis=0)
             factor = engine.log_factor(child, np.maximum(codes, 0), target)
             with np.errstate(invalid="ignore"):
                 odds = factor[rows, first] - factor[rows, second]
-            parts[network.nodes[child]] = np.where(known, odds, 0.0)
+            parts[network.names[child]] = np.where(known, odds, 0.0)
             hidden |= ~known
     if hidden.any():
         with np.errstate(invalid="ignore"):  # tables without a prior can give infinite odds

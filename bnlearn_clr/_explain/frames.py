@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from bnlearn_clr._explain.terms import Term, Terms
-from bnlearn_clr._network.scores import Tables
+from bnlearn_clr._terms.scores import Tables
 
 
 def effects_frame(terms: Terms, errors: Tables | None, level: float) -> pd.DataFrame:
@@ -22,7 +22,7 @@ def effects_frame(terms: Terms, errors: Tables | None, level: float) -> pd.DataF
     spread = np.nan if errors is None else _flat(errors[term.nodes] for term in terms.all)
     frame.insert(3, "lower", frame["effect"] - ndtri((1 + level) / 2) * spread)
     frame.insert(4, "upper", frame["effect"] + ndtri((1 + level) / 2) * spread)
-    if len(classes := scores.network._nodes[scores.target].variable.classes) > 2:
+    if len(classes := scores.network.nodes[scores.target].variable.classes) > 2:
         frame["class"] = list(classes[-n_logits:]) * (len(frame) // n_logits)
     return frame
 

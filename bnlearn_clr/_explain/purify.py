@@ -14,11 +14,11 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import cho_factor, cho_solve
 
-from bnlearn_clr._base.messages import listing
-from bnlearn_clr._cpd_factory.cpd import normalized, settings_of
+from bnlearn_clr._core.messages import listing
+from bnlearn_clr._cpd_factory.cpd import configurations_of, normalized
 from bnlearn_clr._data.data import cell_index
 from bnlearn_clr._explain.tallies import Tallies
-from bnlearn_clr._network.scores import MAX_TERM_CELLS, ClassScores, Nodes, NoTerms, Tables, add
+from bnlearn_clr._terms.scores import MAX_TERM_CELLS, ClassScores, Nodes, NoTerms, Tables, add
 
 NEGLIGIBLE = 1e-11
 """Logits this small are what rounding leaves of tables that cancel."""
@@ -32,7 +32,7 @@ _FEWEST_BLURRED = 13  # bins
 
 class Purifier:
     def __init__(self, scores: ClassScores, tallies: Tallies) -> None:
-        self.nodes, self.count = scores.network._nodes, cache(tallies.count)
+        self.nodes, self.count = scores.network.nodes, cache(tallies.count)
         self.signed = _signed_columns(scores)
         self.projection = cache(lambda nodes: _Projection(self._weights(nodes)))
 
@@ -98,7 +98,7 @@ class _Projection:
 
     def __init__(self, weights: np.ndarray) -> None:
         self.shape, self.subsets = weights.shape, _subsets(weights.shape)
-        codes, blocks = settings_of(self.shape), []
+        codes, blocks = configurations_of(self.shape), []
         for axes in self.subsets:
             shape = [self.shape[axis] for axis in axes]
             identity = sparse.identity(math.prod(shape), format="csr")
@@ -172,7 +172,7 @@ def _signed_columns(scores: ClassScores) -> set[int]:
     """The columns whose arc to or from the class has a sign."""
     signed = set[int]()
     for v in scores.holders:
-        node = scores.network._nodes[v]
+        node = scores.network.nodes[v]
         for parent, sign in zip(node.parents, node.signs, strict=True):
             if sign and scores.target in (parent, v):
                 signed |= {parent, v}

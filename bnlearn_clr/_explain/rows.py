@@ -36,7 +36,7 @@ def pushes(terms: Terms, codes: np.ndarray, label: int) -> np.ndarray:
         contrast = _contrast(terms, *_compared(len(scores.to_logits), label, None, True))
     else:
         # The gradient of log(p / (1 - p)): each rival counts as much as it is likely.
-        rivals = scores.network._engine.log_scores(codes, scores.target)
+        rivals = scores.network.engine.log_scores(codes, scores.target)
         rivals[:, label] = -1e300
         contrast = np.eye(rivals.shape[1])[label] - softmax(rivals, axis=1)
     for term in terms.active:
@@ -78,7 +78,7 @@ def _contrast(terms: Terms, label: int, against: int) -> np.ndarray:
 
 def _log_odds(terms: Terms, codes: np.ndarray, label: int, against: int) -> np.ndarray:
     scores = terms.scores
-    logs = scores.network._engine.log_scores(np.ascontiguousarray(codes), scores.target)
+    logs = scores.network.engine.log_scores(np.ascontiguousarray(codes), scores.target)
     if not scores.cumulative or label == against:
         return logs[:, label] - logs[:, against]
     below, above = (logsumexp(own, axis=1) for own in np.hsplit(logs, [max(label, against)]))

@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from bnlearn_clr._data.data import Data, Dataset
-from bnlearn_clr._network.network import Network
+from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.records import checked_array, require
-from bnlearn_clr._network.scores import ClassScores, Nodes
+from bnlearn_clr._terms.scores import ClassScores, Nodes
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Tallies:
     Otherwise those counts lack rows, or hold EM's guesses, and serve only for want of a group.
     """
 
-    network: Network
+    network: BayesNet
     groups: Mapping[Nodes, Data]
 
     @classmethod
@@ -42,22 +42,24 @@ class Tallies:
 
     def _from_families(self, nodes: Nodes) -> Data:
         """The rows of the fullest family that holds these nodes."""
-        fitted = self.network._nodes
+        fitted = self.network.nodes
         holders = [self._holders[v] for v in nodes] or [set(range(len(fitted)))]
         children = sorted(set.intersection(*holders))
         child = max(children, key=lambda v: fitted[v].counts.weights.sum())
         counts, parents = fitted[child].counts, fitted[child].parents
-        settings, states = np.nonzero(counts.weights)
+        configurations, states = np.nonzero(counts.weights)
         codes = np.empty((len(nodes), len(states)), np.int16)
         for own, v in zip(codes, nodes, strict=True):
-            own[:] = states if v == child else counts.settings[settings, parents.index(v)]
-        return _rows(self.network, nodes, codes, counts.weights[settings, states])
+            own[:] = (
+                states if v == child else counts.configurations[configurations, parents.index(v)]
+            )
+        return _rows(self.network, nodes, codes, counts.weights[configurations, states])
 
     @cached_property
     def _holders(self) -> list[set[int]]:
         """For each node, the nodes whose families hold it."""
-        holders = [{v} for v in range(len(self.network.nodes))]
-        for child, node in enumerate(self.network._nodes):
+        holders = [{v} for v in range(len(self.network.names))]
+        for child, node in enumerate(self.network.nodes):
             for parent in node.parents:
                 holders[parent].add(child)
         return holders
@@ -69,11 +71,11 @@ class Tallies:
         ]
 
     @classmethod
-    def from_record(cls, record: Iterable[Mapping[str, Any]], network: Network) -> Self:
+    def from_record(cls, record: Iterable[Mapping[str, Any]], network: BayesNet) -> Self:
         what, groups = "its tallies", {}
         for own in record:
             nodes, n_rows = tuple(own["nodes"]), len(own["rows"])
-            require(all(type(v) is int and 0 <= v < len(network.nodes) for v in nodes), what)
+            require(all(type(v) is int and 0 <= v < len(network.names) for v in nodes), what)
             codes = checked_array(own["codes"], (len(nodes), n_rows), what, np.int16)
             rows = _rows(network, nodes, codes, checked_array(own["rows"], (n_rows,), what))
             require(((codes >= -1) & (codes < rows.sizes[:, None])).all(), what)
@@ -93,5 +95,5 @@ def _both(first: Sequence[Data], second: Sequence[Data]) -> list[Data]:
     return [Data.joined(*pair).merged() for pair in zip(first, second, strict=True)]
 
 
-def _rows(network: Network, nodes: Sequence[int], codes: np.ndarray, weights: np.ndarray) -> Data:
-    return Data(tuple(network._nodes[v].variable for v in nodes), codes, weights)
+def _rows(network: BayesNet, nodes: Sequence[int], codes: np.ndarray, weights: np.ndarray) -> Data:
+    return Data(tuple(network.nodes[v].variable for v in nodes), codes, weights)

@@ -9,7 +9,7 @@ import numpy as np
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._explain.purify import Purifier
 from bnlearn_clr._explain.tallies import Tallies
-from bnlearn_clr._network.scores import ClassScores, Nodes
+from bnlearn_clr._terms.scores import ClassScores, Nodes
 
 
 @dataclass(frozen=True)
@@ -48,13 +48,13 @@ class Terms:
         def term(name: str, nodes: Nodes, rows: np.ndarray) -> Term:
             table = pure.get(nodes, np.zeros((*rows.shape, n_logits)))
             table.flags.writeable = rows.flags.writeable = False
-            return Term(name, nodes, tuple(network._nodes[v].variable for v in nodes), table, rows)
+            return Term(name, nodes, tuple(network.nodes[v].variable for v in nodes), table, rows)
 
         def interaction(nodes: Nodes) -> Term:
-            name = claim(" * ".join(network.nodes[v] for v in nodes), taken)
+            name = claim(" * ".join(network.names[v] for v in nodes), taken)
             return term(name, nodes, purifier.count(nodes))
 
-        mains = {name: (network._numbers[name],) for name in columns}
+        mains = {name: (network.numbers[name],) for name in columns}
         interactions = [interaction(nodes) for nodes in sorted(pure) if len(nodes) > 1]
         return cls(
             scores,
@@ -78,7 +78,7 @@ class Terms:
 
     def importances(self) -> np.ndarray:
         """Each column's share of the terms' strengths. An interaction's is split equally."""
-        sizes = np.zeros(len(self.scores.network.nodes))
+        sizes = np.zeros(len(self.scores.network.names))
         for term in self.active:
             sizes[list(term.nodes)] += self.strength(term) / len(term.nodes)
         return sizes[[term.nodes[0] for term in self.mains]] / (sizes.sum() or 1.0)

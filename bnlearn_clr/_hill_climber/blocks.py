@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bnlearn_clr._base.running import Runner
+from bnlearn_clr._core.graph import Parents
+from bnlearn_clr._core.running import Runner
 from bnlearn_clr._cpd_factory.counting import count_families
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._data.data import Counts, Data, Dataset
 from bnlearn_clr._data.sharded import ShardedData
-from bnlearn_clr._graph import Parents
 
 FamilyKey = tuple[int, Parents]
 """A child and its parents."""

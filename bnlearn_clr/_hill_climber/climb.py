@@ -6,7 +6,7 @@ from typing import Any, Protocol, Self, TypeVar, runtime_checkable
 
 import numpy as np
 
-from bnlearn_clr._base.running import OutOfTime, Runner
+from bnlearn_clr._core.running import OutOfTime, Runner
 
 
 class State(Protocol):

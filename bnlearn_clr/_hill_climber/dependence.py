@@ -6,12 +6,12 @@ import networkx as nx
 import numpy as np
 from scipy.special import xlogy
 
-from bnlearn_clr._base.limits import MAX_TABLE_CELLS
-from bnlearn_clr._base.running import Runner
+from bnlearn_clr._core.graph import Arc
+from bnlearn_clr._core.kernels.information import pair_counts, pair_entropies, table_information
+from bnlearn_clr._core.limits import MAX_TABLE_CELLS
+from bnlearn_clr._core.running import Runner
 from bnlearn_clr._data.data import Data, Dataset
-from bnlearn_clr._graph import Arc
 from bnlearn_clr._hill_climber.blocks import within_block
-from bnlearn_clr._kernels.information import pair_counts, pair_entropies, table_information
 
 _PASS_CELLS = 2**20  # counts that a block returns from one pass
 

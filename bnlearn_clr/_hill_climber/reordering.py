@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnlearn_clr._base.running import OutOfTime
-from bnlearn_clr._graph import Graph, Parents, toggled, topological_order
+from bnlearn_clr._core.graph import Graph, Parents, toggled, topological_order
+from bnlearn_clr._core.running import OutOfTime
 from bnlearn_clr._hill_climber.climb import tie
 from bnlearn_clr._hill_climber.scores.families import Families
 

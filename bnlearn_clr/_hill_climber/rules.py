@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bnlearn_clr._graph import Graph, Parents
-from bnlearn_clr._kernels.paths import legal_moves
+from bnlearn_clr._core.graph import Graph, Parents
+from bnlearn_clr._core.kernels.paths import legal_moves
 
 
 @dataclass(frozen=True)

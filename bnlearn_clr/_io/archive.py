@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from bnlearn_clr._base.files import FilePath, replacing
+from bnlearn_clr._core.files import FilePath, replacing
 
 FORMAT = "bnlearn-clr model"
 VERSION = 2

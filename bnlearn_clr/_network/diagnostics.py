@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from bnlearn_clr._base.messages import FitWarning, listing, warn
+from bnlearn_clr._core.graph import Parents
+from bnlearn_clr._core.messages import FitWarning, listing, warn
 from bnlearn_clr._cpd_factory.contradictions import contradicted
 from bnlearn_clr._cpd_factory.counts import scaled
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._cpd_factory.family import Family
 from bnlearn_clr._data import sharded
 from bnlearn_clr._data.data import Counts, Dataset
-from bnlearn_clr._graph import Parents
-from bnlearn_clr._network.network import Network
+from bnlearn_clr._network.bayes_net import BayesNet
 
 
-def warn_of_statuses(network: Network) -> None:
+def warn_of_statuses(network: BayesNet) -> None:
     def ended(status: str) -> dict[str, float]:
-        reports = {node.variable.name: node.cpd.report for node in network._nodes}
+        reports = {node.variable.name: node.cpd.report for node in network.nodes}
         return {name: own.residual for name, own in reports.items() if own.status == status}
 
     if short := ended("not converged"):
@@ -32,13 +32,13 @@ def warn_of_statuses(network: Network) -> None:
         )
 
 
-def warn_of_local_fits(factory: Factory, network: Network) -> None:
+def warn_of_local_fits(factory: Factory, network: BayesNet) -> None:
     warn_of_statuses(network)
-    for child, node in enumerate(network._nodes):
+    for child, node in enumerate(network.nodes):
         if any(node.signs):
             is_wide = factory.is_wide(child, node.parents)
             counts = _fair_sample(factory.data, child, node.parents) if is_wide else node.counts
-            fitted = node.cpd.probabilities(counts.settings.T)
+            fitted = node.cpd.probabilities(counts.configurations.T)
             warn_of_contradictions(factory.family(child, node.parents), counts, fitted)
 
 

@@ -5,42 +5,46 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._base.messages import FitWarning, warn
+from bnlearn_clr._core.messages import FitWarning, warn
 from bnlearn_clr._cpd_factory.disagreements import broken_signs, disagreement
 from bnlearn_clr._cpd_factory.family import Elicited, Family
 from bnlearn_clr._data.data import Counts, cell_index
+from bnlearn_clr._network import views
+from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.learning.recipe import family_of
-from bnlearn_clr._network.network import Network
 
 _COLUMNS = ["settings", "rows", "confidence", "disagreement", "broken_signs"]
 _MOST_NAMED = 3
 
 
-def expert_report(network: Network) -> pd.DataFrame:
+def expert_report(network: BayesNet) -> pd.DataFrame:
     rows = {
         family.child.name: (
-            len(expert.shares.settings),
+            len(expert.probabilities.configurations),
             observed.weights.sum(),
             expert.confidence,
-            disagreement(family, expert.shares, observed),
-            "; ".join(broken_signs(family, expert.shares).values()),
+            disagreement(family, expert.probabilities, observed),
+            "; ".join(broken_signs(family, expert.probabilities).values()),
         )
         for family, expert, observed in _elicited(network)
     }
     return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="node"), _COLUMNS)
 
 
-def expert_table(network: Network, name: str) -> pd.DataFrame:
-    fitted = network.table(name)
+def expert_table(network: BayesNet, name: str) -> pd.DataFrame:
+    fitted = views.table(network, name)
     values = np.full(fitted.shape, np.nan)
     for family, expert, _ in _elicited(network):
         if family.child.name == name:
-            settings, shares = expert.shares.settings, expert.shares.weights
-            values[cell_index(settings.T, family.shape[:-1]), : shares.shape[1]] = shares
+            configurations, shares = (
+                expert.probabilities.configurations,
+                expert.probabilities.weights,
+            )
+            values[cell_index(configurations.T, family.shape[:-1]), : shares.shape[1]] = shares
     return pd.DataFrame(values, fitted.index, fitted.columns)
 
 
-def warn_of_expert(network: Network) -> None:
+def warn_of_expert(network: BayesNet) -> None:
     if not any(_elicited(network)):
         return
     report = expert_report(network)
@@ -54,8 +58,8 @@ def warn_of_expert(network: Network) -> None:
             warn(f"{trouble} {named}{more}.{outcome} See expert_report().", FitWarning)
 
 
-def _elicited(network: Network) -> Iterator[tuple[Family, Elicited, Counts]]:
-    if recipe := network._recipe:
-        for node, spec, observed in zip(network._nodes, recipe.specs, recipe.observed, strict=True):
+def _elicited(network: BayesNet) -> Iterator[tuple[Family, Elicited, Counts]]:
+    if recipe := network.recipe:
+        for node, spec, observed in zip(network.nodes, recipe.specs, recipe.observed, strict=True):
             if spec.expert:
                 yield family_of(network, node, spec), spec.expert, observed

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from bnlearn_clr._base.limits import MAX_TABLE_CELLS, refuse_large_table
-from bnlearn_clr._base.messages import FitWarning, warn
+from bnlearn_clr._core.limits import MAX_TABLE_CELLS, refuse_large_table
+from bnlearn_clr._core.messages import FitWarning, warn
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
 from bnlearn_clr._io.plain import PlainNode
 from bnlearn_clr._network.compact.adders import MAX_ERROR, added_up, are_parallel

@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from bnlearn_clr._base.messages import FitWarning, listing, warn
-from bnlearn_clr._cpd_factory.cpd import TableCPD, settings_of
+from bnlearn_clr._core.messages import FitWarning, listing, warn
+from bnlearn_clr._cpd_factory.cpd import TableCPD, configurations_of
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.data import Counts
+from bnlearn_clr._data.knowledge import checks
+from bnlearn_clr._data.knowledge.names import Names
+from bnlearn_clr._data.knowledge.signs import read_signs
 from bnlearn_clr._data.variable import UNKNOWN, Variable
-from bnlearn_clr._knowledge import checks
-from bnlearn_clr._knowledge.names import Names
-from bnlearn_clr._knowledge.signs import read_signs
+from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.node import Node
 from bnlearn_clr._network.proofs import arc_holds, column_holds, holds_under_blanks
@@ -54,8 +55,8 @@ def check_monotone(
     many to visit and the tables prove nothing, a seeded sample is checked, with a warning.
     """
     network, own_target, columns = _as_network(model)
-    target = own_target if target is None else Names(network.nodes).node(target, "target")
-    names = Names((*columns, *(n for n in network.nodes if n not in columns)), target)
+    target = own_target if target is None else Names(network.names).node(target, "target")
+    names = Names((*columns, *(n for n in network.names if n not in columns)), target)
     signs = read_signs(monotone, names)
     orders = _Orders(
         names.mapping(levels, "levels", lambda _, own: list(own)),
@@ -112,7 +113,7 @@ class _Orders:
 class _Check:
     """`rising` and `levels` are the codes of the parent and of the child, in their orders."""
 
-    network: Network
+    network: BayesNet
     parent: int
     child: int
     sign: int
@@ -120,26 +121,26 @@ class _Check:
     levels: list[int]
 
     @classmethod
-    def of(cls, network: Network, parent: str, child: str, sign: int, orders: _Orders) -> "_Check":
-        rising, levels = (orders.codes(network._node(name).variable) for name in (parent, child))
-        return cls(network, network._numbers[parent], network._numbers[child], sign, rising, levels)
+    def of(cls, network: BayesNet, parent: str, child: str, sign: int, orders: _Orders) -> "_Check":
+        rising, levels = (orders.codes(network.node(name).variable) for name in (parent, child))
+        return cls(network, network.numbers[parent], network.numbers[child], sign, rising, levels)
 
     def in_table(self) -> list[tuple]:
-        node = self.network._nodes[self.child]
+        node = self.network.nodes[self.child]
         if self.parent not in node.parents:
-            ends = (self.network.nodes[end] for end in (self.parent, self.child))
+            ends = (self.network.names[end] for end in (self.parent, self.child))
             raise ValueError(f"The model has no arc {' -> '.join(ends)}.")
         return self._visit(list(node.parents), node.cpd.probabilities, arc_holds)
 
     def in_posterior(self) -> list[tuple]:
-        nodes, engine = self.network._nodes, self.network._engine
+        nodes, engine = self.network.nodes, self.network.engine
         holders, blanket = self._blanket()
         if self.parent not in blanket:
             return []
 
-        def posterior(settings: np.ndarray) -> np.ndarray:
-            codes = np.zeros((len(nodes), settings.shape[1]), np.int16)
-            codes[blanket] = settings
+        def posterior(configurations: np.ndarray) -> np.ndarray:
+            codes = np.zeros((len(nodes), configurations.shape[1]), np.int16)
+            codes[blanket] = configurations
             with np.errstate(invalid="ignore"):  # an impossible setting has no posterior to check
                 return softmax(
                     sum(engine.log_factor(v, codes, self.child) for v in holders), axis=1
@@ -148,8 +149,8 @@ class _Check:
         return self._visit(blanket, posterior, column_holds)
 
     def given(self, names: set[str]) -> list[tuple]:
-        nodes, engine = self.network._nodes, self.network._engine
-        members = sorted(self.network._numbers[name] for name in names)
+        nodes, engine = self.network.nodes, self.network.engine
+        members = sorted(self.network.numbers[name] for name in names)
         if set(members) >= set(self._blanket()[1]):
             return self.in_posterior()  # nothing else bears on the child
         if holds_under_blanks(
@@ -157,9 +158,9 @@ class _Check:
         ):
             return []
 
-        def posterior(settings: np.ndarray) -> np.ndarray:
-            codes = np.full((len(nodes), settings.shape[1]), UNKNOWN, np.int16)
-            codes[members] = settings
+        def posterior(configurations: np.ndarray) -> np.ndarray:
+            codes = np.full((len(nodes), configurations.shape[1]), UNKNOWN, np.int16)
+            codes[members] = configurations
             with np.errstate(invalid="ignore"):
                 return softmax(engine.log_scores(codes, self.child), axis=1)
 
@@ -168,7 +169,7 @@ class _Check:
 
     def _blanket(self) -> tuple[list[int], list[int]]:
         """The nodes whose families hold the child, and the other members of those families."""
-        families = {v: (*node.parents, v) for v, node in enumerate(self.network._nodes)}
+        families = {v: (*node.parents, v) for v, node in enumerate(self.network.nodes)}
         holders = [v for v, family in families.items() if self.child in family]
         return holders, sorted({u for v in holders for u in families[v]} - {self.child})
 
@@ -179,57 +180,63 @@ class _Check:
         proof: Callable[..., bool],
         most: int | None = None,
     ) -> list[tuple]:
-        nodes = self.network._nodes
+        nodes = self.network.nodes
         shape = [1 if v == self.parent else nodes[v].variable.size for v in members]
         if math.prod(shape) * len(self.rising) <= (most or _MOST_SETTINGS):
-            return self._violations(members, settings_of(shape), shares)
+            return self._violations(members, configurations_of(shape), shares)
         if proof(nodes, self.parent, self.child, self.rising[:: self.sign], self.levels):
             return []
         rng = np.random.default_rng(0)
         n_draws = min(_DRAWS, most // len(self.rising) + 1) if most else _DRAWS
-        settings = np.array([rng.integers(size, size=n_draws, dtype=np.int16) for size in shape])
-        if not (found := self._violations(members, settings, shares)):
+        configurations = np.array(
+            [rng.integers(size, size=n_draws, dtype=np.int16) for size in shape]
+        )
+        if not (found := self._violations(members, configurations, shares)):
             warn(
-                f"The sign on {self.network.nodes[self.parent]!r} has too many settings to "
+                f"The sign on {self.network.names[self.parent]!r} has too many settings to "
                 f"visit. It holds in {n_draws:,} random ones, which does not prove it.",
                 FitWarning,
             )
         return found
 
     def _violations(
-        self, members: list[int], settings: np.ndarray, shares: Callable
+        self, members: list[int], configurations: np.ndarray, shares: Callable
     ) -> list[tuple]:
-        variables = [node.variable for node in self.network._nodes]
+        variables = [node.variable for node in self.network.nodes]
         axis, child, tails = members.index(self.parent), variables[self.child], []
         for code in self.rising:
-            settings[axis] = code
-            tails.append(np.cumsum(shares(settings)[:, self.levels[:0:-1]], axis=1)[:, ::-1])
+            configurations[axis] = code
+            tails.append(np.cumsum(shares(configurations)[:, self.levels[:0:-1]], axis=1)[:, ::-1])
         above = np.array(tails)
         falls = -self.sign * np.diff(above, axis=0)
         wrong = np.argwhere(falls > _TOLERANCE)
         wrong = wrong[np.argsort(-falls[tuple(wrong.T)], kind="stable")[:_MOST_REPORTED]]
 
-        def setting(row: int, step: int) -> dict[str, Any]:
-            settings[axis, row] = self.rising[step]
-            pairs = zip(members, settings[:, row], strict=True)
+        def configuration(row: int, step: int) -> dict[str, Any]:
+            configurations[axis, row] = self.rising[step]
+            pairs = zip(members, configurations[:, row], strict=True)
             return {variables[v].name: variables[v].states[code] for v, code in pairs}
 
         return [
             (
                 *(variables[self.parent].name, child.name, "+" if self.sign > 0 else "-"),
-                *(child.states[self.levels[j]], setting(row, step), setting(row, step + 1)),
+                *(
+                    child.states[self.levels[j]],
+                    configuration(row, step),
+                    configuration(row, step + 1),
+                ),
                 *(above[step, row, j], above[step + 1, row, j], falls[step, row, j]),
             )
             for step, row, j in wrong
         ]
 
 
-def _as_network(model: Any) -> tuple[Network, str | None, tuple[str, ...]]:
+def _as_network(model: Any) -> tuple[BayesNet, str | None, tuple[str, ...]]:
     """Return the network, its class if it has one, and the columns that positions refer to."""
     if isinstance(model, Network):
-        return model, None, model.nodes
+        return model._net, None, model.nodes
     if hasattr(model, "network_"):
-        return model.network_, model.class_name_, model._columns
+        return model.network_._net, model.class_name_, model._columns
     if not hasattr(model, "get_cpds"):
         raise TypeError(
             f"model must be a fitted classifier, a Network or a pgmpy model: {model!r}."
@@ -243,7 +250,7 @@ def _as_network(model: Any) -> tuple[Network, str | None, tuple[str, ...]]:
         parents, table = tuple(map(names.index, node.parents)), np.asarray(node.table)
         no_rows = Counts.from_table(np.zeros(table.shape))
         nodes.append(Node(variable, parents, (0,) * len(parents), TableCPD(table), no_rows))
-    return Network(nodes), None, tuple(names)
+    return BayesNet(tuple(nodes)), None, tuple(names)
 
 
 def _foreign_variable(name: str, given: Sequence[Any]) -> Variable:

@@ -3,32 +3,25 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from functools import cached_property
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._base.files import FilePath
-from bnlearn_clr._base.limits import refuse_large_table
-from bnlearn_clr._base.messages import unknown
-from bnlearn_clr._cpd_factory.cpd import settings_of
+from bnlearn_clr._core.files import FilePath
+from bnlearn_clr._cpd_factory.cpd import configurations_of
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
 from bnlearn_clr._cpd_factory.sampled import refuse_sample
 from bnlearn_clr._data.data import cell_index
-from bnlearn_clr._data.variable import Variable
-from bnlearn_clr._inference.engine import Engine
 from bnlearn_clr._io.archive import write_archive
 from bnlearn_clr._network import views
-from bnlearn_clr._network.node import Node
+from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.records import to_records
 
 if TYPE_CHECKING:
     import networkx as nx
     from pgmpy.models import DiscreteBayesianNetwork
-
-    from bnlearn_clr._network.learning.recipe import Recipe
 
 _MOST_LISTED_CELLS = 2**20
 
@@ -39,12 +32,10 @@ class Network:
     Get one from a classifier's `network_`, from `CPDFactory.fit_network`, `read_network` or `load`.
     """
 
-    _nodes: tuple[Node, ...]
-    _recipe: "Recipe | None"
+    _net: BayesNet
 
-    def __init__(self, _nodes: Sequence[Node], _recipe: "Recipe | None" = None) -> None:
-        object.__setattr__(self, "_nodes", tuple(_nodes))
-        object.__setattr__(self, "_recipe", _recipe)
+    def __init__(self, _net: BayesNet) -> None:
+        object.__setattr__(self, "_net", _net)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("A Network is immutable.")
@@ -53,10 +44,10 @@ class Network:
         raise AttributeError("A Network is immutable.")
 
     def __reduce__(self) -> tuple:
-        return Network, (self._nodes, self._recipe)
+        return Network, (self._net,)
 
     def __repr__(self) -> str:
-        return f"<Network with {len(self._nodes)} nodes and {len(self.arcs)} arcs>"
+        return f"<Network with {len(self._net.nodes)} nodes and {len(self.arcs)} arcs>"
 
     def _repr_html_(self) -> str:
         from bnlearn_clr.plots._notebook import network_html
@@ -66,7 +57,7 @@ class Network:
     @property
     def nodes(self) -> tuple[str, ...]:
         """The names of the nodes, sorted."""
-        return tuple(self._numbers)
+        return self._net.names
 
     @property
     def arcs(self) -> tuple[tuple[str, str], ...]:
@@ -76,39 +67,37 @@ class Network:
     @property
     def bin_edges(self) -> dict[str, np.ndarray]:
         """The cuts of each binned number. Bins are closed on the right."""
-        variables = (node.variable for node in self._nodes)
+        variables = (node.variable for node in self._net.nodes)
         return {v.name: np.array(v.edges, float) for v in variables if v.edges is not None}
 
     def states(self, node: str) -> tuple[Any, ...]:
         """A node's states, in their order."""
-        return self._node(node).variable.states
+        return self._net.node(node).variable.states
 
     def table(self, node: str) -> pd.DataFrame:
         """P(node | parents), with a row per parent setting and a column per state."""
-        own = self._node(node)
-        refuse_large_table(node, own.cpd.shape)
-        values = own.cpd.table().reshape(-1, own.variable.size)
-        settings = settings_of(own.cpd.shape[:-1])
-        return views.by_setting(values, settings, self._parents(own), own.variable)
+        return views.table(self._net, node)
 
     def table_interval(self, node: str, level: float = 0.9) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The lower and upper ends of each cell's credible interval, laid out like `table`."""
         from bnlearn_clr._network.learning.draws import table_interval
 
-        return table_interval(self, node, level)
+        lower, upper = table_interval(self._net, node, level)
+        table = self.table(node)
+        return np.minimum(table, lower), np.maximum(table, upper)
 
     def expert_table(self, node: str) -> pd.DataFrame:
         """The probabilities that were elicited, laid out like `table`, with NaN where none was."""
         from bnlearn_clr._network.expert_report import expert_table
 
-        return expert_table(self, node)
+        return expert_table(self._net, node)
 
     def expert_report(self) -> pd.DataFrame:
         """For each elicited node: its elicited settings, the rows that show its family, the
         confidence, and in words any disagreement with the rows and any broken signs."""
         from bnlearn_clr._network.expert_report import expert_report
 
-        return expert_report(self)
+        return expert_report(self._net)
 
     def update(self, data: Any, sample_weight: Any = None) -> "Network":
         """Return the network that has also learned from these rows, with the same arcs and states.
@@ -117,36 +106,40 @@ class Network:
         """
         from bnlearn_clr._network.learning.fitting import update
 
-        return update(self, data, sample_weight)
+        return Network(update(self._net, data, sample_weight))
 
     def row_counts(self, node: str) -> pd.DataFrame:
         """The training rows behind a table, laid out like `table`.
 
         For a table too large to write out, only the settings that some row shows are listed.
         """
-        own = self._node(node)
+        own = self._net.node(node)
         refuse_sample(own.counts, own.variable.name, "they cannot be listed")
-        shape, settings, values = own.cpd.shape, own.counts.settings.T, own.counts.weights
+        shape, configurations, values = (
+            own.cpd.shape,
+            own.counts.configurations.T,
+            own.counts.weights,
+        )
         if math.prod(shape) <= _MOST_LISTED_CELLS:
             values = np.zeros((math.prod(shape[:-1]), shape[-1]))
-            values[cell_index(settings, shape[:-1])] = own.counts.weights
-            settings = settings_of(shape[:-1])
-        return views.by_setting(values, settings, self._parents(own), own.variable)
+            values[cell_index(configurations, shape[:-1])] = own.counts.weights
+            configurations = configurations_of(shape[:-1])
+        return views.by_configuration(values, configurations, self._net.parents(own), own.variable)
 
     def coefficients(self, node: str) -> pd.DataFrame:
         """What each level of each parent adds to a logistic node's logits."""
-        own = self._node(node)
-        return views.coefficients(self._logistic(node), self._parents(own), own.variable)
+        own = self._net.node(node)
+        return views.coefficients(self._logistic(node), self._net.parents(own), own.variable)
 
     def intercepts(self, node: str) -> pd.Series:
         """A logistic node's logits when every parent is at its reference level."""
         cpd = self._logistic(node)
-        index = views.logit_names(cpd, self._node(node).variable)
+        index = views.logit_names(cpd, self._net.node(node).variable)
         return pd.Series(cpd.intercept, index, name="intercept", copy=True)
 
     def fit_report(self) -> pd.DataFrame:
         """Each node's model, the solver's status, residual and iterations, and its constraints."""
-        reports = [asdict(node.cpd.report) for node in self._nodes]
+        reports = [asdict(node.cpd.report) for node in self._net.nodes]
         return pd.DataFrame(reports, pd.Index(self.nodes, name="node"))
 
     def query(
@@ -165,7 +158,7 @@ class Network:
         from bnlearn_clr._network.queries import Question
 
         is_plain = isinstance(variable, str) and likelihoods is None and do is None
-        return Question(self, variable, evidence, likelihoods, do).answer(lenient=is_plain)
+        return Question(self._net, variable, evidence, likelihoods, do).answer(lenient=is_plain)
 
     def query_interval(
         self,
@@ -180,7 +173,7 @@ class Network:
         from bnlearn_clr._network.queries import Question
         from bnlearn_clr._network.query_interval import query_interval
 
-        return query_interval(Question(self, variable, evidence, likelihoods, do), level)
+        return query_interval(Question(self._net, variable, evidence, likelihoods, do), level)
 
     def value_of_information(
         self,
@@ -193,15 +186,15 @@ class Network:
         """Each unobserved node's mutual information with `target`, in nats, largest first."""
         from bnlearn_clr._network.queries import Question
 
-        name = self._node(target).variable.name
-        return Question(self, name, evidence, likelihoods, do).mutual_information()
+        name = self._net.node(target).variable.name
+        return Question(self._net, name, evidence, likelihoods, do).mutual_information()
 
     def sample(self, n: int, *, random_state: Any = None) -> pd.DataFrame:
         """Draw `n` rows of states from the joint distribution."""
         if isinstance(n, bool) or not isinstance(n, Integral) or n < 0:
             raise ValueError(f"n must be a whole number of rows, not {n!r}.")
-        codes = self._engine.sample(int(n), np.random.default_rng(random_state))
-        variables = [node.variable for node in self._nodes]
+        codes = self._net.engine.sample(int(n), np.random.default_rng(random_state))
+        variables = [node.variable for node in self._net.nodes]
         return pd.DataFrame(
             {
                 v.name: pd.Categorical.from_codes(own, v.states, v.ordered and not v.n_outside)
@@ -219,8 +212,8 @@ class Network:
 
         graph = nx.DiGraph()
         graph.add_nodes_from(self.nodes)
-        for node in self._nodes:
-            for parent, sign in zip(self._parents(node), node.signs, strict=True):
+        for node in self._net.nodes:
+            for parent, sign in zip(self._net.parents(node), node.signs, strict=True):
                 meaning = {"sign_on": node.signs_on} if sign else {}
                 graph.add_edge(parent.name, node.variable.name, sign=sign, **meaning)
         return graph
@@ -234,7 +227,7 @@ class Network:
         from bnlearn_clr._io.networks import to_pgmpy
         from bnlearn_clr._network import exports
 
-        return to_pgmpy(*exports.with_tables(self._nodes, compact=compact))
+        return to_pgmpy(*exports.with_tables(self._net.nodes, compact=compact))
 
     def export(self, path: FilePath, *, compact: bool = False, strict_names: bool = False) -> None:
         """Write a `.bif`, `.xmlbif`, `.net`, `.xdsl` or `.dot` file.
@@ -246,36 +239,18 @@ class Network:
         from bnlearn_clr._network import exports
 
         if needs_tables(path):
-            records, rewritten = exports.with_tables(self._nodes, compact=compact)
+            records, rewritten = exports.with_tables(self._net.nodes, compact=compact)
             export_network(records, path, strict_names=strict_names, rewritten=rewritten)
         else:
-            export_network(exports.outline(self._nodes), path)
+            export_network(exports.outline(self._net.nodes), path)
 
     def save(self, path: FilePath) -> None:
         """Write a file that `bnlearn_clr.load` reads."""
-        recipe = {} if self._recipe is None else {"recipe": self._recipe.record()}
-        write_archive(path, {"kind": "Network", "nodes": to_records(self._nodes), **recipe})
-
-    @cached_property
-    def _numbers(self) -> dict[str, int]:
-        return {node.variable.name: number for number, node in enumerate(self._nodes)}
-
-    @cached_property
-    def _engine(self) -> Engine:
-        return Engine([node.parents for node in self._nodes], [node.cpd for node in self._nodes])
-
-    def _node(self, name: str) -> Node:
-        if not isinstance(name, str):
-            raise TypeError(f"Give the name of one node, as a string, not {name!r}.")
-        if name not in self._numbers:
-            raise unknown("node", name, self._numbers)
-        return self._nodes[self._numbers[name]]
-
-    def _parents(self, node: Node) -> list[Variable]:
-        return [self._nodes[parent].variable for parent in node.parents]
+        recipe = {} if self._net.recipe is None else {"recipe": self._net.recipe.record()}
+        write_archive(path, {"kind": "Network", "nodes": to_records(self._net.nodes), **recipe})
 
     def _logistic(self, name: str) -> LogisticCPD:
-        cpd = self._node(name).cpd
+        cpd = self._net.node(name).cpd
         if not isinstance(cpd, LogisticCPD):
             raise ValueError(f"{name!r} has no coefficients: its model is {cpd.report.model!r}.")
         return cpd
@@ -283,18 +258,4 @@ class Network:
     def _log_likelihoods(self, frame: pd.DataFrame) -> np.ndarray:
         from bnlearn_clr._network.queries import log_likelihoods
 
-        return log_likelihoods(self, frame)
-
-    def _posterior(self, codes: np.ndarray, target: int) -> np.ndarray:
-        """Map codes (nodes, rows) to probabilities (rows, states)."""
-        scores = self._engine.log_scores(codes, target)
-        top = scores.max(axis=1, keepdims=True)
-        if not np.isfinite(top).all():
-            row = int(np.argmin(np.isfinite(top)))
-            raise ValueError(
-                f"Row {row} is impossible under every state of "
-                f"{self.nodes[target]!r}, because the tables hold zeros. If they were fitted with "
-                "prior=None, fit with a prior."
-            )
-        shares = np.exp(scores - top)
-        return shares / shares.sum(axis=1, keepdims=True)
+        return log_likelihoods(self._net, frame)

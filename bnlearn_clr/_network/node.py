@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from bnlearn_clr._core.graph import Parents
 from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._data.data import Counts
 from bnlearn_clr._data.variable import Variable
-from bnlearn_clr._graph import Parents
 
 
 @dataclass(frozen=True)

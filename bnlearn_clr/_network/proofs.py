@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bnlearn_clr._base.limits import MAX_INFERENCE_CELLS
+from bnlearn_clr._core.limits import MAX_INFERENCE_CELLS
 from bnlearn_clr._cpd_factory.cpd import ROUNDING, steps
 from bnlearn_clr._network.node import Node
 

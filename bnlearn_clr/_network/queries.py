@@ -2,24 +2,22 @@
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import rel_entr, softmax
 
-from bnlearn_clr._base.limits import MAX_QUERY_CELLS
-from bnlearn_clr._base.messages import listing, unknown, warn
-from bnlearn_clr._cpd_factory.cpd import settings_of
+from bnlearn_clr._core.limits import MAX_QUERY_CELLS
+from bnlearn_clr._core.messages import listing, unknown, warn
+from bnlearn_clr._cpd_factory.cpd import configurations_of
+from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.variable import UNKNOWN, Variable
-from bnlearn_clr._inference.engine import Engine
-from bnlearn_clr._inference.findings import Findings
-from bnlearn_clr._inference.joint import Joint
-from bnlearn_clr._knowledge import checks
 from bnlearn_clr._network import views
-
-if TYPE_CHECKING:
-    from bnlearn_clr._network.network import Network
+from bnlearn_clr._network.bayes_net import BayesNet
+from bnlearn_clr._network.inference.engine import Engine
+from bnlearn_clr._network.inference.findings import Findings
+from bnlearn_clr._network.inference.joint import Joint
 
 _ROUNDING = 1e-14  # nats; independent nodes then tie at 0, and are listed by name
 
@@ -28,11 +26,11 @@ class Question:
     """The nodes that are `asked` about, and the `findings` on the others."""
 
     def __init__(
-        self, network: "Network", variable: Any, evidence: Any, likelihoods: Any, do: Any
+        self, network: BayesNet, variable: Any, evidence: Any, likelihoods: Any, do: Any
     ) -> None:
         self.network, self.asked = network, _asked(network, variable)
         self.findings = _findings(network, self.asked, evidence, likelihoods, do)
-        engine, self._row = network._engine, self.findings.codes
+        engine, self._row = network.engine, self.findings.codes
         if not self.findings.are_plain:
             parents, cpds, self._row = self.findings.applied(engine.parents, engine.cpds)
             engine = Engine(parents, cpds)
@@ -42,17 +40,17 @@ class Question:
         """If `lenient`, a clash is let pass where it has no bearing on the one node asked about."""
         shares = self._posterior(self.asked, lenient=lenient)
         self._joint.warn_if_sampled()
-        variables = [self.network._nodes[node].variable for node in self.asked]
+        variables = [self.network.nodes[node].variable for node in self.asked]
         levels = [views.states_index(variable) for variable in variables]
         names = [variable.name for variable in variables]
-        joint = pd.MultiIndex(levels, settings_of(shares.shape), names=names)
+        joint = pd.MultiIndex(levels, configurations_of(shares.shape), names=names)
         return pd.Series(shares.ravel(), joint if levels[1:] else levels[0], name="probability")
 
     def mutual_information(self) -> pd.Series:
         """Of the one node asked about with each unobserved other, largest first."""
         (target,), found = self.asked, {}
         self._posterior(self.asked)  # impossible evidence is refused even if no node is left
-        for node, name in enumerate(self.network.nodes):
+        for node, name in enumerate(self.network.names):
             if node != target and self.findings.codes[node] < 0:
                 both = self._posterior([target, node])
                 apart = np.outer(both.sum(axis=1), both.sum(axis=0))
@@ -71,7 +69,7 @@ class Question:
                     f"{self._clash()} Drop a finding, or if the zeros come from prior=None, fit "
                     "with a prior."
                 )
-            name = self.network.nodes[nodes[0]]
+            name = self.network.names[nodes[0]]
             warn(f"{self._clash()} That has no bearing on {name!r}, and is left out.")
         return softmax(logs)
 
@@ -83,40 +81,40 @@ class Question:
             if self._joint.log_probabilities(row[:, None])[0] > -np.inf:
                 row[place] = code
                 clash.append(self._finding(place))
-        added = self._joint.engine.parents[len(self.network.nodes) :]
+        added = self._joint.engine.parents[len(self.network.names) :]
         for node, likelihood in self.findings.likelihoods.items():
             if (node,) not in added and not likelihood.all():  # it went into the node's own table
-                clash.append(f"the likelihoods of {self.network.nodes[node]!r}")
+                clash.append(f"the likelihoods of {self.network.names[node]!r}")
         verdict = "too unlikely to sample" if self._joint.sampled else "impossible"
         named = " together with ".join(clash)
         return f"The evidence is {verdict}: the tables give probability 0 to {named}."
 
     def _finding(self, place: int) -> str:
-        names = self.network.nodes
+        names = self.network.names
         if place >= len(names):
             return f"the likelihoods of {names[self._joint.engine.parents[place][0]]!r}"
-        said = f"{names[place]} = {self.network.states(names[place])[self._row[place]]!r}"
+        said = f"{names[place]} = {self.network.variables[place].states[self._row[place]]!r}"
         return f"do({said})" if place in self.findings.forced else said
 
 
-def log_likelihoods(network: "Network", frame: pd.DataFrame) -> np.ndarray:
+def log_likelihoods(network: BayesNet, frame: pd.DataFrame) -> np.ndarray:
     """Each row's log-probability; -inf if it is impossible. Other columns are ignored.
 
     Blanks, unseen values and nodes that have no column are summed out.
     """
-    codes = np.full((len(network.nodes), len(frame)), UNKNOWN, np.int16)
-    for number, node in enumerate(network._nodes):
+    codes = np.full((len(network.names), len(frame)), UNKNOWN, np.int16)
+    for number, node in enumerate(network.nodes):
         if node.variable.name in frame:
             codes[number] = node.variable.encode(frame[node.variable.name])
-    joint = Joint(network._engine)
+    joint = Joint(network.engine)
     logs = joint.log_probabilities(codes)
     joint.warn_if_sampled()
     return logs
 
 
-def _asked(network: "Network", variable: Any) -> list[int]:
+def _asked(network: BayesNet, variable: Any) -> list[int]:
     names = list(variable) if isinstance(variable, list | tuple | pd.Index) else [variable]
-    n_cells = math.prod(network._node(name).variable.size for name in names)
+    n_cells = math.prod(network.node(name).variable.size for name in names)
     if not names or len(set(names)) < len(names):
         raise ValueError(f"Query one node or more, each once, not {variable!r}.")
     if n_cells > MAX_QUERY_CELLS or len(names) > 32:
@@ -124,22 +122,22 @@ def _asked(network: "Network", variable: Any) -> list[int]:
             f"The joint distribution of these {len(names)} nodes has {n_cells:,} cells, and the "
             f"limits are 32 nodes and {MAX_QUERY_CELLS:,} cells. Query fewer nodes."
         )
-    return [network._numbers[name] for name in names]
+    return [network.numbers[name] for name in names]
 
 
 def _findings(
-    network: "Network", asked: list[int], evidence: Any, likelihoods: Any, do: Any
+    network: BayesNet, asked: list[int], evidence: Any, likelihoods: Any, do: Any
 ) -> Findings:
     given = {"the evidence": evidence, "likelihoods": likelihoods, "do": do}
     said = {where: _by_node(network, own, where) for where, own in given.items()}
     observed, soft, forced = said.values()
-    for node, name in enumerate(network.nodes):
+    for node, name in enumerate(network.names):
         places = [where for where, own in said.items() if node in own]
         if node in asked and (node in observed or node in forced):
             raise ValueError(f"{name!r} is queried, so it cannot be in {places[0]} too.")
         if places[1:]:
             raise ValueError(f"{name!r} is in both {places[0]} and {places[1]}. Keep one.")
-    variables = [node.variable for node in network._nodes]
+    variables = [node.variable for node in network.nodes]
     codes = np.full(len(variables), UNKNOWN, np.int16)
     for node, value in observed.items():
         codes[node] = variables[node].encode(pd.Series([value], dtype=object))[0]
@@ -149,13 +147,13 @@ def _findings(
     return Findings(codes, weights, frozenset(forced))
 
 
-def _by_node(network: "Network", given: Any, where: str) -> dict[int, Any]:
+def _by_node(network: BayesNet, given: Any, where: str) -> dict[int, Any]:
     """None and NaN say nothing."""
     try:
         given = {} if given is None else dict(given)
     except (TypeError, ValueError):
         raise TypeError(f"Give {where} as a dict by node, not {given!r}.") from None
-    numbered = {network._numbers[network._node(name).variable.name]: given[name] for name in given}
+    numbered = {network.numbers[network.node(name).variable.name]: given[name] for name in given}
     return {node: value for node, value in numbered.items() if pd.isna(value) is not True}
 
 

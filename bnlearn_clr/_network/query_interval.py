@@ -7,10 +7,10 @@ import pandas as pd
 from scipy.special import softmax
 
 from bnlearn_clr._cpd_factory.cpd import CPD, normalized
-from bnlearn_clr._inference.engine import Engine
-from bnlearn_clr._inference.findings import uniform
-from bnlearn_clr._inference.joint import Joint
-from bnlearn_clr._knowledge import checks
+from bnlearn_clr._data.knowledge import checks
+from bnlearn_clr._network.inference.engine import Engine
+from bnlearn_clr._network.inference.findings import uniform
+from bnlearn_clr._network.inference.joint import Joint
 from bnlearn_clr._network.learning.draws import table_draws
 from bnlearn_clr._network.queries import Question
 
@@ -29,7 +29,7 @@ def query_interval(question: Question, level: float) -> tuple[pd.Series, pd.Seri
     asker = _Asker(question)
     drawn = np.array([asker.shares(own) for own in table_draws(question.network, asker.needed)])
     # What a rough sum misses of the fitted answer is put back as a factor on every draw.
-    rough = asker.shares(question.network._engine.cpds)
+    rough = asker.shares(question.network.engine.cpds)
     drawn *= np.divide(answer.to_numpy(), rough, out=np.ones(len(rough)), where=rough > 0)
     possible = normalized(drawn[drawn.any(axis=1)])
     lower, upper = np.quantile(possible, [(1 - level) / 2, (1 + level) / 2], axis=0)
@@ -40,7 +40,7 @@ class _Asker:
     """One question, put to many sets of tables. Only the `needed` tables bear on its answer."""
 
     def __init__(self, question: Question) -> None:
-        engine, findings = question.network._engine, question.findings
+        engine, findings = question.network.engine, question.findings
         self._asked, self._findings = question.asked, findings
         self.needed = findings.requisite(engine.parents, question.asked)
         self._parents = [own if v in self.needed else () for v, own in enumerate(engine.parents)]

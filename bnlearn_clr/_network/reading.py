@@ -9,7 +9,8 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from bnlearn_clr._base.messages import listing, warn
+from bnlearn_clr._core.messages import listing, warn
+from bnlearn_clr._core.solvers.report import Report
 from bnlearn_clr._cpd_factory.cpd import TableCPD
 from bnlearn_clr._data import cells, ranges
 from bnlearn_clr._data.columns import refuse_too_many
@@ -17,9 +18,9 @@ from bnlearn_clr._data.data import Counts
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._io.networks import from_pgmpy, read_file
 from bnlearn_clr._io.plain import PlainNode
+from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.node import Node
-from bnlearn_clr._solvers.report import Report
 
 _EXACT = 1e-12  # a row this near to a sum of 1 keeps every digit
 _ROUNDED = 0.02  # and this near, it was only typed with few digits
@@ -64,7 +65,7 @@ def _network(records: Sequence[PlainNode]) -> Network:
         nodes.append(Node(variables[record.name], tuple(sorted(parents)), no_signs, cpd, no_rows))
     if weighted:
         warn(f"Rows of {listing(weighted)} do not sum to 1. They were read as weights, and scaled.")
-    return Network(nodes)
+    return Network(BayesNet(tuple(nodes)))
 
 
 def _refuse_cycle(records: Sequence[PlainNode]) -> None:
@@ -91,9 +92,11 @@ def _totals(record: PlainNode, variables: Mapping[str, Variable]) -> np.ndarray:
     sound = np.isfinite(totals) & (totals > 0) & (table >= 0).all(axis=-1)
     if not sound.all():
         codes = np.unravel_index(sound.argmin(), sound.shape)
-        setting = {p: variables[p].states[k] for p, k in zip(record.parents, codes, strict=True)}
+        configuration = {
+            p: variables[p].states[k] for p, k in zip(record.parents, codes, strict=True)
+        }
         raise ValueError(
-            f"The row of {record.name!r}{f' for {setting}' if setting else ''} is "
+            f"The row of {record.name!r}{f' for {configuration}' if configuration else ''} is "
             f"{listing(table[codes].tolist())}, which cannot be scaled to probabilities."
         )
     return totals

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from bnlearn_clr._base.limits import MAX_STATES
+from bnlearn_clr._core.graph import topological_order
+from bnlearn_clr._core.limits import MAX_STATES
+from bnlearn_clr._core.solvers.report import Report
 from bnlearn_clr._cpd_factory.cpd import CPD, TableCPD
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, Term
 from bnlearn_clr._cpd_factory.sampled import SampledCounts, Tangent
 from bnlearn_clr._data import cells, labels
 from bnlearn_clr._data.data import Counts
 from bnlearn_clr._data.variable import Variable
-from bnlearn_clr._graph import topological_order
 from bnlearn_clr._network.node import Node
-from bnlearn_clr._solvers.report import Report
 
 _LARGEST = 1e100  # sums of such numbers stay finite
 _ROUNDING = 1e-6
@@ -144,15 +144,19 @@ def checked_logits(value: Any, shape: Sequence[int], what: str) -> np.ndarray:
 
 
 def counts_record(counts: Counts) -> dict[str, np.ndarray]:
-    return {"settings": counts.settings, "rows": counts.weights}
+    return {"settings": counts.configurations, "rows": counts.weights}
 
 
 def checked_counts(record: Mapping[str, Any], shape: Sequence[int], what: str) -> Counts:
-    n_settings = len(record["rows"])
-    settings = checked_array(record["settings"], (n_settings, len(shape) - 1), what, np.int16)
-    rows = checked_logits(record["rows"], (n_settings, shape[-1]), what)
-    require(((settings >= 0) & (settings < shape[:-1])).all() and (rows >= 0).all(), what)
-    return Counts(settings, rows)
+    n_configurations = len(record["rows"])
+    configurations = checked_array(
+        record["settings"], (n_configurations, len(shape) - 1), what, np.int16
+    )
+    rows = checked_logits(record["rows"], (n_configurations, shape[-1]), what)
+    require(
+        ((configurations >= 0) & (configurations < shape[:-1])).all() and (rows >= 0).all(), what
+    )
+    return Counts(configurations, rows)
 
 
 def _remainder_record(counts: Counts) -> dict[str, np.ndarray]:
@@ -166,7 +170,7 @@ def _sampled(sample: Counts, gradient: Any, cpd: CPD, what: str) -> SampledCount
     require(terms, what)
     shape = terms[0].values.shape[-1], sum(term.values[..., 0].size for term in terms)
     tangent = Tangent(checked_logits(gradient, shape, what))
-    return SampledCounts(sample.settings, sample.weights, tangent)
+    return SampledCounts(sample.configurations, sample.weights, tangent)
 
 
 def _cpd(record: Mapping[str, Any], shape: tuple[int, ...]) -> CPD:
@@ -183,7 +187,7 @@ def _cpd(record: Mapping[str, Any], shape: tuple[int, ...]) -> CPD:
 def _logistic(
     record: Mapping[str, Any], shape: tuple[int, ...], report: Report, what: str
 ) -> LogisticCPD:
-    shares, tilt = _outside_shares(record), record["tilt"]
+    shares, tilt = _outside_probabilities(record), record["tilt"]
     cumulative = {"cumulative": True, "softmax": False}[record["link"]]
     n_logits = shape[-1] - cumulative - len(shares)
     positions = [position for term in record["terms"] for position in term["parents"]]
@@ -203,7 +207,7 @@ def _logistic(
     return LogisticCPD(shape, cumulative, intercept, tuple(terms), report, shares, tilt)
 
 
-def _outside_shares(record: Mapping[str, Any]) -> tuple[float, ...]:
+def _outside_probabilities(record: Mapping[str, Any]) -> tuple[float, ...]:
     """In format 1, only a blank could lie outside the order."""
     if "outside_shares" in record:
         return tuple(record["outside_shares"])

@@ -5,23 +5,36 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from bnlearn_clr._core.limits import refuse_large_table
+from bnlearn_clr._cpd_factory.cpd import configurations_of
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
 from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._network.bayes_net import BayesNet
 
 
 def states_index(variable: Variable) -> pd.Index:
     return pd.Index(variable.states, name=variable.name)
 
 
-def by_setting(
-    values: np.ndarray, settings: np.ndarray, parents: Sequence[Variable], child: Variable
+def by_configuration(
+    values: np.ndarray, configurations: np.ndarray, parents: Sequence[Variable], child: Variable
 ) -> pd.DataFrame:
     """A row per setting (parents, rows), and a column per state of the child."""
     index = None
     if parents:
         names = [parent.name for parent in parents]
-        index = pd.MultiIndex([states_index(parent) for parent in parents], settings, names=names)
+        index = pd.MultiIndex(
+            [states_index(parent) for parent in parents], configurations, names=names
+        )
     return pd.DataFrame(values, index, states_index(child), copy=True)
+
+
+def table(network: BayesNet, name: str) -> pd.DataFrame:
+    node = network.node(name)
+    refuse_large_table(name, node.cpd.shape)
+    values = node.cpd.table().reshape(-1, node.variable.size)
+    configurations = configurations_of(node.cpd.shape[:-1])
+    return by_configuration(values, configurations, network.parents(node), node.variable)
 
 
 def logit_names(cpd: LogisticCPD, child: Variable) -> pd.Index:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from bnlearn_clr._base.messages import FitWarning, warn
+from bnlearn_clr._core.messages import FitWarning, warn
 from bnlearn_clr._runs.folder import versions
 from bnlearn_clr._runs.problems import ConfigError
 

@@ -10,8 +10,8 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
-from bnlearn_clr._base.limits import MAX_CONFIG_BYTES
-from bnlearn_clr._base.messages import unknown
+from bnlearn_clr._core.limits import MAX_CONFIG_BYTES
+from bnlearn_clr._core.messages import unknown
 from bnlearn_clr._runs import schema, strict_yaml
 from bnlearn_clr._runs.networks.defaults import check_classes, completed
 from bnlearn_clr._runs.problems import ConfigError, Place, dotted, in_yaml_words

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._base.messages import listing, unknown, warn
+from bnlearn_clr._core.messages import listing, unknown, warn
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.frames import as_weights
+from bnlearn_clr._data.knowledge import checks
+from bnlearn_clr._data.knowledge.target import learn_target
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._io.tables import read_table
 from bnlearn_clr._io.tables.parts import read_parts
-from bnlearn_clr._knowledge import checks
-from bnlearn_clr._knowledge.target import learn_target
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._runs.notes import collecting
 from bnlearn_clr._runs.paths import existing, locate

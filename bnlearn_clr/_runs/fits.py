@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bnlearn_clr._base.messages import FitWarning, warn
+from bnlearn_clr._core.messages import FitWarning, warn
 from bnlearn_clr._data import cells
+from bnlearn_clr._data.knowledge.signs import read_sign
 from bnlearn_clr._estimators import decisions
-from bnlearn_clr._knowledge.signs import read_sign
 from bnlearn_clr._network.monotone import check_monotone
 from bnlearn_clr._runs import models
 from bnlearn_clr._runs.data import Dataset

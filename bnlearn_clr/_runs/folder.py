@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from bnlearn_clr import __version__
-from bnlearn_clr._base.files import replacing, write_text
+from bnlearn_clr._core.files import replacing, write_text
 from bnlearn_clr._estimators.loading import load
 from bnlearn_clr._runs import strict_yaml
 from bnlearn_clr._runs.data import Dataset

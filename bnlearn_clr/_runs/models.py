@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
-from bnlearn_clr._base.messages import InputError, SignError, blaming, unknown
+from bnlearn_clr._core.messages import InputError, SignError, blaming, unknown
 from bnlearn_clr._data import cells
+from bnlearn_clr._data.knowledge.names import Names
+from bnlearn_clr._data.knowledge.signs import read_signs
 from bnlearn_clr._estimators import decisions
 from bnlearn_clr._estimators.bnc import BNCClassifier
 from bnlearn_clr._estimators.clr import CLRClassifier
 from bnlearn_clr._estimators.presets import preset_arguments
 from bnlearn_clr._estimators.training import read_training
-from bnlearn_clr._knowledge.names import Names
-from bnlearn_clr._knowledge.signs import read_signs
 from bnlearn_clr._runs.baselines import Baseline, new_estimator
 from bnlearn_clr._runs.data import Dataset
 from bnlearn_clr._runs.notes import collecting

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from bnlearn_clr._base.messages import warn, with_warnings
+from bnlearn_clr._core.messages import warn, with_warnings
 from bnlearn_clr._io.tables.parts import find_parts, read_parts
 from bnlearn_clr._io.tables.pieces import Each, Piece
 from bnlearn_clr._runs import data

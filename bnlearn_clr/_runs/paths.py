@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bnlearn_clr._base.files import check_readable
+from bnlearn_clr._core.files import check_readable
 from bnlearn_clr._runs.problems import at
 from bnlearn_clr._runs.schema import Config
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from bnlearn_clr._base.messages import UnknownName
+from bnlearn_clr._core.messages import UnknownName
 
 Place = tuple[str | int, ...]
 """The keys and list positions that lead to a value."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from bnlearn_clr._base.limits import MAX_CONFIG_BYTES, MAX_CONFIG_DEPTH
+from bnlearn_clr._core.limits import MAX_CONFIG_BYTES, MAX_CONFIG_DEPTH
 from bnlearn_clr._runs.problems import Place
 
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bnlearn_clr._base.messages import unknown
-from bnlearn_clr._knowledge import checks
+from bnlearn_clr._core.messages import unknown
+from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr.plots._interactions import draw_interaction
 from bnlearn_clr.plots._main_effects import MOST_STATES, Range, draw_main_effect
 from bnlearn_clr.plots._ruler import is_numeric

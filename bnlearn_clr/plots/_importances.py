@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from bnlearn_clr._knowledge import checks
+from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr.plots._style import BLUE, GREY, chart, counted, literal, percent
 from bnlearn_clr.plots._terms import importances
 

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from bnlearn_clr._base.messages import unknown
+from bnlearn_clr._core.messages import unknown
 from bnlearn_clr.plots._ruler import Ruler
 from bnlearn_clr.plots._style import COLOURS, GREY, add_legend, chart, literal, series_style
 
@@ -38,7 +38,7 @@ def plot_risk(
     shares = model.predict_proba(trials if own_names else trials.to_numpy(object))
     curves = _curves(model, shares.reshape(len(states), len(frame), -1), label)
 
-    ax, variable = chart(ax), model.network_._node(column).variable
+    ax, variable = chart(ax), model.network_._net.node(column).variable
     if variable.edges:
         codes = variable.encode(cells)
         rows = np.bincount(codes[codes >= 0], minlength=variable.size)

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator, PercentFormatter
 
-from bnlearn_clr._base.messages import listing, unknown
+from bnlearn_clr._core.messages import listing, unknown
 from bnlearn_clr.plots._style import BLUE, GREY, RED, add_legend, chart, literal, series_style
 
 _Z = 1.96

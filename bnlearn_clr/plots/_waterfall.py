@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from scipy.special import expit
 
 from bnlearn_clr._data.frames import as_frame
-from bnlearn_clr._knowledge import checks
+from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr.plots._style import (
     FALLS,
     GREY,

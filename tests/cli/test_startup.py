@@ -38,7 +38,7 @@ def in_new_process(*lines):
 
 
 def complete_row(model):
-    variables = {name: model.network_._node(name).variable for name in model._columns}
+    variables = {name: model.network_._net.node(name).variable for name in model._columns}
     return {
         name: [own.edges[0] if own.edges else own.states[0] if own.edges is None else 0]
         for name, own in variables.items()

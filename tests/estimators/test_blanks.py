@@ -10,7 +10,7 @@ from scipy.stats import dirichlet_multinomial
 from sklearn.metrics import log_loss
 
 from bnlearn_clr import BNCClassifier, CLRClassifier, CPDFactory
-from bnlearn_clr._learners.blanks import _log_bayes_factor
+from bnlearn_clr._estimators.learners.blanks import _log_bayes_factor
 
 both = pytest.mark.parametrize("make", [BNCClassifier, CLRClassifier])
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from bnlearn_clr import BNCClassifier, CLRClassifier, CPDFactory, FitWarning, load
+from bnlearn_clr._core.solvers import lbfgs
 from bnlearn_clr._cpd_factory.models.base import SolvedModel
+from bnlearn_clr._estimators.learners import local
 from bnlearn_clr._estimators.presets import PRESETS
-from bnlearn_clr._learners import local
-from bnlearn_clr._solvers import lbfgs
 from bnlearn_clr.datasets import load_dataset
 from tests.problems import random_problem
 
@@ -160,7 +160,7 @@ def test_tuned_tables_report_separable_rows():
 def test_em_reports_how_it_ended(monkeypatch):
     arcs, rows = [("a", "b"), ("b", "c")], HOLES.join(y)
     assert CPDFactory().fit_network(arcs, rows).fit_report()["residual"].max() < 1e-6
-    monkeypatch.setattr("bnlearn_clr._inference.em._EM_ROUNDS", 1)
+    monkeypatch.setattr("bnlearn_clr._network.inference.em._EM_ROUNDS", 1)
     with pytest.warns(FitWarning, match="did not converge"):
         report = CPDFactory().fit_network(arcs, rows).fit_report()
     assert report.loc[["b", "class"], "status"].tolist() == ["not converged", "optimal"]

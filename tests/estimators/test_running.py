@@ -12,7 +12,7 @@ import pytest
 from joblib import Parallel, delayed
 
 from bnlearn_clr import BNCClassifier
-from bnlearn_clr._base import running
+from bnlearn_clr._core import running
 from tests.problems import random_problem
 
 X, y = random_problem(0, 30_000, 10, n_classes=3, most_states=5)
@@ -59,7 +59,7 @@ def test_a_forked_child_can_fit():
 def test_ctrl_c_ends_a_long_fit():
     script = """
 import signal
-from bnlearn_clr._base.running import Runner
+from bnlearn_clr._core.running import Runner
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 Runner.tick = lambda self, stage: print("searching", flush=True)
 try:

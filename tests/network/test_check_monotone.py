@@ -9,7 +9,8 @@ from pgmpy.inference import VariableElimination
 from pgmpy.models import DiscreteBayesianNetwork
 
 from bnlearn_clr import BNCClassifier, CLRClassifier, FitWarning, Network, check_monotone
-from tests.inference import reference
+from bnlearn_clr._network.bayes_net import BayesNet
+from tests.network.inference import reference
 from tests.problems import every_setting, random_problem
 
 
@@ -110,20 +111,20 @@ def test_a_wide_node_is_proved_and_a_fault_in_it_is_found():
     X, y = reference.logistic_rows(100, 40, 3)
     model = CLRClassifier(monotone=dict.fromkeys(X, "+")).fit(X, y)
     assert check_monotone(model, dict.fromkeys(X, "+")).empty
-    *columns, node = model.network_._nodes
+    *columns, node = model.network_._net.nodes
     first, *others = node.cpd.terms
     for fall in (0.5, 1e-12):
         terms = (replace(first, values=np.array([[0, 0], [0.1, -fall]])), *others)
-        broken = Network([*columns, replace(node, cpd=replace(node.cpd, terms=terms))])
+        broken = Network(BayesNet((*columns, replace(node, cpd=replace(node.cpd, terms=terms)))))
         found = check_monotone(broken, {("c00", "y"): "+"})
         assert set(found["above"]) == ({1} if fall > 1e-9 else set())
 
 
 def test_a_sample_that_finds_nothing_says_it_is_no_proof():
     X, y = reference.logistic_rows(100, 40)
-    *columns, node = CLRClassifier().fit(X, y).network_._nodes
+    *columns, node = CLRClassifier().fit(X, y).network_._net.nodes
     terms = (replace(node.cpd.terms[0], values=np.array([[0], [-1e-9]])), *node.cpd.terms[1:])
-    network = Network([*columns, replace(node, cpd=replace(node.cpd, terms=terms))])
+    network = Network(BayesNet((*columns, replace(node, cpd=replace(node.cpd, terms=terms)))))
     with pytest.warns(FitWarning, match="does not prove"):
         assert check_monotone(network, {("c00", "y"): "+"}).empty
 

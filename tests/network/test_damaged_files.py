@@ -89,7 +89,7 @@ def test_an_edit_with_a_new_checksum_is_still_checked(node, field, value, messag
 
 @pytest.mark.parametrize("kind", ["clr", "default"])
 def test_any_edit_to_the_uncertainty_is_refused_or_gives_intervals(kind, tmp_path, monkeypatch):
-    monkeypatch.setattr("bnlearn_clr._intervals.local._DRAWS", 4)
+    monkeypatch.setattr("bnlearn_clr._terms.table_draws._DRAWS", 4)
     recorded = json.loads((SAVED / "v2-default.json").read_text(encoding="utf-8"))
     rows, n_refused = (mixed_rows()[0] if kind == "clr" else pd.DataFrame(recorded["rows"]))[:3], 0
     n_places = len(list(places(parts_of(kind, 2)[0]["uncertainty"])))

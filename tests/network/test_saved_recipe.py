@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from bnlearn_clr import check_monotone, load, read_network
-from tests.cpd.experts import SIGNS, river
+from tests.cpd_factory.experts import SIGNS, river
 from tests.network.test_damaged_files import DAMAGED, SAVED, parts_of, places, write
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:.*See expert_report")

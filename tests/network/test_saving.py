@@ -46,7 +46,7 @@ def test_a_round_trip_keeps_everything(kind, models, tmp_path):
     np.testing.assert_array_equal(answers(loaded, rows), answers(model, rows))
     before, after = (getattr(own, "network_", own) for own in (model, loaded))
     assert_same_frames(views(after), views(before))
-    for one, other in zip(before._nodes, after._nodes, strict=True):
+    for one, other in zip(before._net.nodes, after._net.nodes, strict=True):
         assert repr(one.variable) == repr(other.variable)  # unlike ==, this tells 1 from True
         assert (one.parents, one.signs) == (other.parents, other.signs)
     loaded.save(tmp_path / "second")
@@ -168,7 +168,7 @@ def test_a_network_cannot_be_changed_through_what_it_returns(kind, models, tmp_p
     with pytest.raises(AttributeError, match="immutable"):
         network.nodes = ()
     with pytest.raises(AttributeError, match="immutable"):
-        del network._nodes
+        del network._net.nodes
     network.save(tmp_path / "after")
     assert (tmp_path / "after").read_bytes() == (tmp_path / "before").read_bytes()
     assert_same_frames(views(network), expected)

@@ -8,7 +8,16 @@ import pytest
 from scipy import stats
 
 from bnlearn_clr import BNCClassifier, CPDFactory, DataWarning, Network, load, read_network
-from tests.cpd.experts import ARCS, SIGNS, STATES, assert_same_tables, flood_frame, river, rows
+from bnlearn_clr._network.bayes_net import BayesNet
+from tests.cpd_factory.experts import (
+    ARCS,
+    SIGNS,
+    STATES,
+    assert_same_tables,
+    flood_frame,
+    river,
+    rows,
+)
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:.*See expert_report")
 
@@ -85,7 +94,7 @@ def test_a_network_with_no_recipe_is_updated_only_if_its_counts_give_its_tables(
     with pytest.raises(ValueError, match="Refit it with CPDFactory"):
         BNCClassifier.from_preset("nb", class_prior=[0.1, 0.9]).fit(X, y).network_.update(data)
     factory = CPDFactory(monotone=SIGNS, prior=0.5)
-    old = Network(factory.fit_network(ARCS, data[:40])._nodes)  # as format 1 holds it
+    old = Network(BayesNet(tuple(factory.fit_network(ARCS, data[:40])._net.nodes)))
     assert_same_tables(old.update(data[40:]), factory.fit_network(ARCS, data))
 
 

@@ -10,12 +10,12 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import expit
 
-from bnlearn_clr._base.messages import InputError, SignError, listing
+from bnlearn_clr._core.messages import InputError, SignError, listing
+from bnlearn_clr._core.solvers.laplace import Expansion
 from bnlearn_clr._cpd_factory.counts import reweighted
 from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.family import Family, NodeSpec
 from bnlearn_clr._data.data import Counts
-from bnlearn_clr._solvers.laplace import Expansion
 
 _MOST_WEIGHT = 1e6
 _MOST_AXES = 48
@@ -121,7 +121,7 @@ class LogisticModel(SolvedModel):
             _with_outside(optimum.build(optimum.point + step), family, counts) for step in steps
         )
 
-    def left_out(self, family: Family, counts: Counts, settings: np.ndarray) -> np.ndarray:
+    def left_out(self, family: Family, counts: Counts, configurations: np.ndarray) -> np.ndarray:
         """P(state | setting) as (settings, states), each as if fitted without one such row.
 
         One Newton step lowers logit p by v / (1 - p) / (1 - h). Here v is the variance of log p
@@ -132,7 +132,7 @@ class LogisticModel(SolvedModel):
 
         def shares(step: np.ndarray | float) -> np.ndarray:
             cpd = _with_outside(optimum.build(optimum.point + step), family, counts)
-            return np.maximum(cpd.probabilities(settings.T), 1e-300)
+            return np.maximum(cpd.probabilities(configurations.T), 1e-300)
 
         fitted, axes = shares(0.0), block_diag(*(part.axes(_MOST_AXES) for part in parts))
         variance = sum((np.log(shares(_NUDGE * axis) / fitted) / _NUDGE) ** 2 for axis in axes)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
+from bnlearn_clr._core.solvers.interior_point import Matrix, Polytope
 from bnlearn_clr._cpd_factory.models.design import Block, Design
-from bnlearn_clr._solvers.interior_point import Matrix, Polytope
 
 _DENSE_CELLS = 2**16
 

@@ -7,6 +7,15 @@ import numpy as np
 from scipy import sparse
 from scipy.special import logit
 
+from bnlearn_clr._core.kernels.cumulative import cumulative_loss
+from bnlearn_clr._core.solvers.interior_point import (
+    Matrix,
+    Polytope,
+    Quadratic,
+    feasible_point,
+    minimize,
+)
+from bnlearn_clr._core.solvers.laplace import Expansion
 from bnlearn_clr._cpd_factory.family import Family
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
 from bnlearn_clr._cpd_factory.models import prior
@@ -23,17 +32,8 @@ from bnlearn_clr._cpd_factory.models.margins import MarginRegion, margin_region,
 from bnlearn_clr._cpd_factory.models.separation import is_separable
 from bnlearn_clr._cpd_factory.models.softmax import Softmax
 from bnlearn_clr._data.data import Counts
-from bnlearn_clr._kernels.cumulative import cumulative_loss
-from bnlearn_clr._knowledge.interactions import Interaction
-from bnlearn_clr._knowledge.margins import MARGINS
-from bnlearn_clr._solvers.interior_point import (
-    Matrix,
-    Polytope,
-    Quadratic,
-    feasible_point,
-    minimize,
-)
-from bnlearn_clr._solvers.laplace import Expansion
+from bnlearn_clr._data.knowledge.interactions import Interaction
+from bnlearn_clr._data.knowledge.margins import MARGINS
 
 # "auto" frees every interaction once a small table has this many rows to a cell.
 _SATURATED_ROWS_PER_CELL = 25
@@ -118,7 +118,7 @@ def _fit(family: Family, model: str, counts: Counts) -> Optimum:
     intercepts = -logit(np.cumsum(totals)[:-1] / totals.sum())
     problem = Problem(design, model, family.spec.monotone_likelihood_ratio, intercepts)
     region, start = _feasible(problem)
-    matrix = design.matrix(counts.settings)
+    matrix = design.matrix(counts.configurations)
     pseudo_rows = np.full(n_levels, (strength or 0) * prior.PSEUDO_ROWS / n_levels)
     variables = problem.parameter_index.astype(np.uint32).take(matrix.indices, axis=1)
     rows = (

@@ -12,8 +12,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy import sparse
 
-from bnlearn_clr._base.limits import MAX_COEFFICIENTS, MAX_LATTICE_CELLS, MAX_TABLE_CELLS
-from bnlearn_clr._base.messages import listing
+from bnlearn_clr._core.limits import MAX_COEFFICIENTS, MAX_LATTICE_CELLS, MAX_TABLE_CELLS
+from bnlearn_clr._core.messages import listing
 from bnlearn_clr._cpd_factory.family import Family
 from bnlearn_clr._cpd_factory.logistic_cpd import Term
 from bnlearn_clr._cpd_factory.models.lattice import Lattice
@@ -94,10 +94,12 @@ class Design:
         in_first = np.arange(sum(own.shape[0] for own in bases)) < bases[0].shape[0]
         return sparse.hstack([1.0 * in_first[:, None], sparse.block_diag(bases)], format="csr")
 
-    def matrix(self, settings: np.ndarray) -> sparse.csr_array:
+    def matrix(self, configurations: np.ndarray) -> sparse.csr_array:
         """The rows for these settings (rows, parents), and last the average row."""
         parts = []
-        for chunk in np.array_split(settings, 1 + len(settings) * self.n_columns // 2**22):
+        for chunk in np.array_split(
+            configurations, 1 + len(configurations) * self.n_columns // 2**22
+        ):
             rows = np.ones((len(chunk), self.n_columns))
             for block in self.blocks:
                 cells = cell_index(chunk.T[list(block.positions)], block.group.lattice.shape)

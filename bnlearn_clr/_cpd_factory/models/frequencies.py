@@ -1,6 +1,6 @@
 """`table`: the frequencies, with the prior added to each cell."""
 
-from bnlearn_clr._base.limits import MAX_SEARCH_CELLS, refuse_large_table
+from bnlearn_clr._core.limits import MAX_SEARCH_CELLS, refuse_large_table
 from bnlearn_clr._cpd_factory.cpd import TableCPD, normalized
 from bnlearn_clr._cpd_factory.family import Family
 from bnlearn_clr._cpd_factory.models.base import TableModel

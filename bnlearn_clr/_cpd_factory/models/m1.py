@@ -6,6 +6,9 @@ from functools import partial
 import numpy as np
 from scipy import optimize, sparse
 
+from bnlearn_clr._core.solvers.interior_point import Polytope, minimize
+from bnlearn_clr._core.solvers.laplace import Expansion
+from bnlearn_clr._core.solvers.report import Solution
 from bnlearn_clr._cpd_factory.family import Family
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
 from bnlearn_clr._cpd_factory.models.base import LogisticModel, Optimum, TableModel
@@ -19,9 +22,6 @@ from bnlearn_clr._cpd_factory.models.design import (
 from bnlearn_clr._cpd_factory.models.lattice import Edges, Lattice
 from bnlearn_clr._cpd_factory.models.softmax import Softmax, SoftmaxLoss, softmax_loss
 from bnlearn_clr._data.data import Counts
-from bnlearn_clr._solvers.interior_point import Polytope, minimize
-from bnlearn_clr._solvers.laplace import Expansion
-from bnlearn_clr._solvers.report import Solution
 
 _MOST_LATTICE_CONSTRAINTS = 3_000
 _MOST_LATTICE_COEFFICIENTS = 200

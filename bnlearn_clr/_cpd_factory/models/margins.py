@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit, log_expit
 
+from bnlearn_clr._core.solvers.interior_point import Matrix, Polytope, Quadratic, minimize, widen
 from bnlearn_clr._cpd_factory.family import Family
 from bnlearn_clr._cpd_factory.models.constraints import ConstraintMatrix, Part, Problem
-from bnlearn_clr._solvers.interior_point import Matrix, Polytope, Quadratic, minimize, widen
 
 _ROOM = 1e-5
 """The share by which a start must exceed the margins."""

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from bnlearn_clr._base.limits import MAX_LATTICE_CELLS, refuse_large_table
+from bnlearn_clr._core.limits import MAX_LATTICE_CELLS, refuse_large_table
+from bnlearn_clr._core.solvers.interior_point import Matrix, Polytope, minimize
 from bnlearn_clr._cpd_factory.cpd import TableCPD
 from bnlearn_clr._cpd_factory.family import Family
 from bnlearn_clr._cpd_factory.models.base import SolvedModel, TableModel
@@ -16,7 +17,6 @@ from bnlearn_clr._cpd_factory.models.frequencies import Frequencies
 from bnlearn_clr._cpd_factory.models.lattice import Lattice
 from bnlearn_clr._cpd_factory.models.margins import infeasible
 from bnlearn_clr._data.data import Counts
-from bnlearn_clr._solvers.interior_point import Matrix, Polytope, minimize
 
 _DENSE_VARIABLES = 200
 
@@ -44,10 +44,10 @@ class MonotoneTable(SolvedModel):
 
     def solve(self, family: Family, counts: Counts) -> TableCPD:
         refuse_large_table(family.child.name, family.shape, MAX_LATTICE_CELLS)
-        return _fit(family, counts.settings, counts.weights)
+        return _fit(family, counts.configurations, counts.weights)
 
 
-def _fit(family: Family, settings: np.ndarray, weights: np.ndarray) -> TableCPD:
+def _fit(family: Family, configurations: np.ndarray, weights: np.ndarray) -> TableCPD:
     n_levels = weights.shape[1]
     shape = (*family.shape[:-1], n_levels)
     lattice = Lattice([family.ranks(position) for position in range(len(family.parents))])
@@ -63,7 +63,7 @@ def _fit(family: Family, settings: np.ndarray, weights: np.ndarray) -> TableCPD:
     if cells.shape[1] <= _DENSE_VARIABLES:
         cells, constraints = cells.toarray(), constraints.toarray()
     region = Polytope(constraints, np.concatenate([first, np.repeat(margins, n_levels - 1)]))
-    counts = Counts(settings, weights).table(shape).ravel() + (family.spec.prior or 1e-10)
+    counts = Counts(configurations, weights).table(shape).ravel() + (family.spec.prior or 1e-10)
     start = heights[:, None] + (1 - heights.max()) * np.arange(n_levels - 1, 0, -1) / n_levels
     loss = _Loss(Polytope(cells, first), counts)
     solution = minimize(loss, region, start.ravel())

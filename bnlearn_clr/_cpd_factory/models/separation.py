@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy import optimize, sparse
 
-from bnlearn_clr._solvers.interior_point import Matrix
+from bnlearn_clr._core.solvers.interior_point import Matrix
 
 # With no finite optimum only the ridge stops a logit. It does so well beyond the first size, and
 # with ordinary weights beyond the second, which decides where the exact test would cost too much.

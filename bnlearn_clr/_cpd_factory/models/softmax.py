@@ -7,7 +7,11 @@ import numpy as np
 from scipy import sparse
 from scipy.special import log_softmax
 
-from bnlearn_clr._base.limits import MAX_COEFFICIENTS
+from bnlearn_clr._core.limits import MAX_COEFFICIENTS
+from bnlearn_clr._core.solvers import lbfgs
+from bnlearn_clr._core.solvers.interior_point import Polytope, minimize
+from bnlearn_clr._core.solvers.laplace import Expansion
+from bnlearn_clr._core.solvers.report import Solution
 from bnlearn_clr._cpd_factory.family import Family
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
 from bnlearn_clr._cpd_factory.models import prior
@@ -21,10 +25,6 @@ from bnlearn_clr._cpd_factory.models.design import (
 )
 from bnlearn_clr._cpd_factory.models.separation import is_separable
 from bnlearn_clr._data.data import Counts
-from bnlearn_clr._solvers import lbfgs
-from bnlearn_clr._solvers.interior_point import Polytope, minimize
-from bnlearn_clr._solvers.laplace import Expansion
-from bnlearn_clr._solvers.report import Solution
 
 _MOST_NEWTON_COEFFICIENTS = 800
 
@@ -107,7 +107,7 @@ def softmax_loss(design: Design, counts: Counts) -> SoftmaxLoss:
         precision[1:, 1:] += 2 * strength * np.linalg.inv(gaussian.common + gaussian.own)
         mean[:, 1:] = np.outer(np.linspace(-0.5, 0.5, n_states), gaussian.mean)
     pseudo_rows = np.full(n_states, (strength or 0) * prior.PSEUDO_ROWS / n_states)
-    matrix, weights = design.matrix(counts.settings), np.vstack([counts.weights, pseudo_rows])
+    matrix, weights = design.matrix(counts.configurations), np.vstack([counts.weights, pseudo_rows])
     return SoftmaxLoss(matrix, weights, precision, mean, design.remainder(counts, cumulative=False))
 
 

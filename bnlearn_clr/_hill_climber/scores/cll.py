@@ -7,11 +7,12 @@ from operator import itemgetter
 
 import numpy as np
 
-from bnlearn_clr._base.running import Runner
-from bnlearn_clr._base.shards import Shards
+from bnlearn_clr._core.graph import Graph, Move, Parents
+from bnlearn_clr._core.kernels.ratios import affects_class
+from bnlearn_clr._core.running import Runner
+from bnlearn_clr._core.shards import Shards
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._data.data import Data, Dataset
-from bnlearn_clr._graph import Graph, Move, Parents
 from bnlearn_clr._hill_climber.blocks import FamilyKey, counted_ahead, within_block
 from bnlearn_clr._hill_climber.climb import Score, tie
 from bnlearn_clr._hill_climber.scores import row_factors
@@ -19,7 +20,6 @@ from bnlearn_clr._hill_climber.scores.cll_screening import Batch, Screening, pad
 from bnlearn_clr._hill_climber.scores.criterion import Criterion, FamilySum
 from bnlearn_clr._hill_climber.scores.joint import mdl_penalty
 from bnlearn_clr._hill_climber.scores.row_factors import Change, Factor
-from bnlearn_clr._kernels.ratios import affects_class
 
 _CHANGES_AT_ONCE = 128
 _ROWS_IN_A_CALL = 20_000  # scoring so many takes as long as the Python around a pass

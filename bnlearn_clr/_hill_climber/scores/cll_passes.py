@@ -1,12 +1,12 @@
-"""The passes over one block that score moves among frequency tables. See `_kernels/cll.py`."""
+"""The passes over one block that score moves among frequency tables. See `_core/kernels/cll.py`."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from bnlearn_clr._base.running import Runner
+from bnlearn_clr._core.kernels import cll as kernels
+from bnlearn_clr._core.running import Runner
 from bnlearn_clr._data.data import Data
-from bnlearn_clr._kernels import cll as kernels
 
 _UNION_BYTES = 2**16  # rows crowd into few cells, so most of those stay in the first-level cache
 _RUN_ROWS = 8192  # shorter runs of each column come from memory at half the speed

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnlearn_clr._base.running import Runner
-from bnlearn_clr._base.shards import LocalShards, Shards
+from bnlearn_clr._core.graph import REVERSE, Graph, Move
+from bnlearn_clr._core.kernels import ratios as kernels
+from bnlearn_clr._core.running import Runner
+from bnlearn_clr._core.shards import LocalShards, Shards
 from bnlearn_clr._cpd_factory.factory import Factory
-from bnlearn_clr._graph import REVERSE, Graph, Move
 from bnlearn_clr._hill_climber.blocks import within_block
 from bnlearn_clr._hill_climber.scores import cll_passes as passes
 from bnlearn_clr._hill_climber.scores.cll_passes import Tables
-from bnlearn_clr._kernels import ratios as kernels
 
 _POOL_ENTRIES = 2**25
 _PASS_ENTRIES = 2**21  # a pass sends or returns about so many numbers at most

@@ -8,11 +8,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from bnlearn_clr._base.running import Runner
+from bnlearn_clr._core.graph import REVERSE, Graph, Move, Parents
+from bnlearn_clr._core.running import Runner
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._data.data import Dataset
 from bnlearn_clr._data.sharded import in_blocks
-from bnlearn_clr._graph import REVERSE, Graph, Move, Parents
 from bnlearn_clr._hill_climber.blocks import FamilyKey, counted_ahead
 from bnlearn_clr._hill_climber.climb import Score
 

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from bnlearn_clr._base.running import Runner
+from bnlearn_clr._core.graph import REVERSE, Graph, Move, Parents, toggled
+from bnlearn_clr._core.kernels.cell_sums import cell_counts, cell_sum, cell_sums, counts_with_each
+from bnlearn_clr._core.running import Runner
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._data.data import Data, Dataset
-from bnlearn_clr._graph import REVERSE, Graph, Move, Parents, toggled
 from bnlearn_clr._hill_climber.climb import tie
 from bnlearn_clr._hill_climber.rules import Rules
 from bnlearn_clr._hill_climber.scores.criterion import Decomposable
 from bnlearn_clr._hill_climber.scores.joint import MDL, BDeu, Likelihood, mdl_price
-from bnlearn_clr._kernels.cell_sums import cell_counts, cell_sum, cell_sums, counts_with_each
 
 _MOST_COUNTS = 2**21
 

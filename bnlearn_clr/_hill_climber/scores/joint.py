@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from scipy.special import gammaln, xlogy
 
+from bnlearn_clr._core.graph import Parents
 from bnlearn_clr._cpd_factory.factory import Factory
-from bnlearn_clr._graph import Parents
 from bnlearn_clr._hill_climber.scores.criterion import Decomposable
 
 
@@ -18,7 +18,7 @@ class Likelihood(Decomposable):
         if factory.is_frequency(child):
             shares = counts.weights / counts.weights.sum(axis=1, keepdims=True)
         else:
-            shares = factory.fit(child, parents, counts).probabilities(counts.settings.T)
+            shares = factory.fit(child, parents, counts).probabilities(counts.configurations.T)
         return float(xlogy(counts.weights, shares).sum())
 
 

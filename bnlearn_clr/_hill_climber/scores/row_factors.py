@@ -7,15 +7,15 @@ from typing import Protocol
 
 import numpy as np
 
-from bnlearn_clr._base.cache import Cache
-from bnlearn_clr._base.running import Runner
+from bnlearn_clr._core.cache import Cache
+from bnlearn_clr._core.graph import Parents
+from bnlearn_clr._core.running import Runner
 from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._data.data import Data
-from bnlearn_clr._graph import Parents
 from bnlearn_clr._hill_climber.blocks import FamilyKey
 from bnlearn_clr._hill_climber.scores.cll_passes import aligned
-from bnlearn_clr._inference.engine import log_factor
+from bnlearn_clr._network.inference.engine import log_factor
 
 # Stands for log 0, so that a later move can take the factor out again.
 _LOG_ZERO = -200.0

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bnlearn_clr._base.cache import Cache
-from bnlearn_clr._base.running import Runner
+from bnlearn_clr._core.cache import Cache
+from bnlearn_clr._core.graph import Graph, Move, Parents
+from bnlearn_clr._core.running import Runner
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._cpd_factory.tuning import Factor, Rows, Stack
 from bnlearn_clr._data.data import Dataset
 from bnlearn_clr._data.sharded import gathered_for
-from bnlearn_clr._graph import Graph, Move, Parents
 from bnlearn_clr._hill_climber.climb import Score
 from bnlearn_clr._hill_climber.scores.cll import CLLScore
 from bnlearn_clr._hill_climber.scores.criterion import Criterion

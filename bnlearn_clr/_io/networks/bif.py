@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from bnlearn_clr._base.messages import listing
+from bnlearn_clr._core.messages import listing
 from bnlearn_clr._io.networks.checks import rows_of
 from bnlearn_clr._io.networks.draft import Draft, not_a_chance_node, numbers, refuse_count
 from bnlearn_clr._io.networks.scanner import Scanner
@@ -45,8 +45,8 @@ def write(nodes: Sequence[PlainNode]) -> str:
 
 
 def _row_labels(parent_states: Sequence[Sequence[str]]) -> Iterator[str]:
-    for setting in product(*parent_states):
-        yield f"  ({', '.join(setting)}) " if setting else "  table "
+    for configuration in product(*parent_states):
+        yield f"  ({', '.join(configuration)}) " if configuration else "  table "
 
 
 def parse(text: str, draft: Draft) -> None:

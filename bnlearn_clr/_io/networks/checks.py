@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bnlearn_clr._base.messages import listing
+from bnlearn_clr._core.messages import listing
 from bnlearn_clr._io.plain import PlainNode
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from bnlearn_clr._base.limits import MAX_STATES, MAX_TABLE_CELLS
-from bnlearn_clr._base.messages import listing
+from bnlearn_clr._core.limits import MAX_STATES, MAX_TABLE_CELLS
+from bnlearn_clr._core.messages import listing
 from bnlearn_clr._data import rounding
 from bnlearn_clr._io.plain import PlainNode
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from bnlearn_clr._base.files import FilePath, replacing, write_text
+from bnlearn_clr._core.files import FilePath, replacing, write_text
 from bnlearn_clr._io.networks import bif, dot, net, xdsl, xmlbif
 from bnlearn_clr._io.networks.checks import check_graph, check_tables
 from bnlearn_clr._io.networks.naming import Spelling

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bnlearn_clr._base.messages import listing
+from bnlearn_clr._core.messages import listing
 from bnlearn_clr._io.networks.checks import check_tables, rows_of
 from bnlearn_clr._io.plain import PlainNode
 

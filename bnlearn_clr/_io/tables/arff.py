@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from bnlearn_clr._base.messages import listing, warn
+from bnlearn_clr._core.messages import listing, warn
 from bnlearn_clr._io.tables.columns import DATE, TEXT, map_cells, text_converter
 from bnlearn_clr._io.tables.dates import in_utc, read_date
 from bnlearn_clr._io.tables.decoding import detect_encoding, read_lines

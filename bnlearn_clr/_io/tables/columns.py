@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._base.messages import listing, warn
+from bnlearn_clr._core.messages import listing, warn
 from bnlearn_clr._io.tables.dates import read_date
 from bnlearn_clr._io.tables.header import unnamed
 from bnlearn_clr._io.tables.numerals import read_numeral, whole_dtype

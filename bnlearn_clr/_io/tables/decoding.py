@@ -6,7 +6,7 @@ from functools import partial
 from itertools import filterfalse
 from pathlib import Path
 
-from bnlearn_clr._base.messages import listing, warn
+from bnlearn_clr._core.messages import listing, warn
 
 MAX_LINE_CHARACTERS = 2**24
 _BLOCK = 2**20

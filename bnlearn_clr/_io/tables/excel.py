@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from bnlearn_clr._base.messages import listing, unknown
+from bnlearn_clr._core.messages import listing, unknown
 from bnlearn_clr._data import times
 from bnlearn_clr._io.tables.columns import convert, report_totals, settle_columns
 from bnlearn_clr._io.tables.header import HEAD_ROWS, column_names, find_header, header_end

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
-from bnlearn_clr._base.messages import listing, warn
+from bnlearn_clr._core.messages import listing, warn
 from bnlearn_clr._io.tables.numerals import BLANK_MARKS, read_numeral
 from bnlearn_clr._io.tables.spellings import tidy
 

@@ -6,7 +6,7 @@ from importlib import import_module
 from numbers import Integral
 from types import ModuleType
 
-from bnlearn_clr._base.messages import unknown
+from bnlearn_clr._core.messages import unknown
 from bnlearn_clr._data.spelling import near_names
 
 

@@ -15,7 +15,7 @@ from urllib.parse import unquote
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._base.messages import listing, warn
+from bnlearn_clr._core.messages import listing, warn
 from bnlearn_clr._io.tables import delimited, parquet
 from bnlearn_clr._io.tables.columns import convert, settle_columns
 from bnlearn_clr._io.tables.options import Options

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from bnlearn_clr._base.messages import InputError, listing
+from bnlearn_clr._core.messages import InputError, listing
 
 PIECE_CELLS = 2**23
 """A larger file is cut. That is 64 MiB of numbers, and several times as much of text."""

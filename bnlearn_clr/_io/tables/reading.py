@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from bnlearn_clr._base.files import FilePath, check_readable
+from bnlearn_clr._core.files import FilePath, check_readable
 from bnlearn_clr._io.tables import arff, delimited, excel, parquet
 from bnlearn_clr._io.tables.options import Options, is_count
 from bnlearn_clr._io.tables.pieces import reading

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from bnlearn_clr._base.messages import listing
+from bnlearn_clr._core.messages import listing
 
 FIELD = "\x1f"
 RECORD = "\x1e"

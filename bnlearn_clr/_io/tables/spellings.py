@@ -5,8 +5,8 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 
-from bnlearn_clr._base.limits import MAX_STATES
-from bnlearn_clr._base.messages import listing, warn
+from bnlearn_clr._core.limits import MAX_STATES
+from bnlearn_clr._core.messages import listing, warn
 
 MAX_SPELLINGS = 10 * MAX_STATES
 """A column with more distinct texts holds names or notes, not states, and is only tidied."""

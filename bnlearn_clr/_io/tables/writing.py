@@ -7,7 +7,7 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._base.files import FilePath, replacing
+from bnlearn_clr._core.files import FilePath, replacing
 from bnlearn_clr._io.tables.numerals import PLAIN
 
 _BATCH_ROWS = 20_000

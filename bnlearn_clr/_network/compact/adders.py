@@ -16,8 +16,8 @@ from functools import reduce
 import numpy as np
 from scipy.special import expit
 
-from bnlearn_clr._base.limits import refuse_large_table
-from bnlearn_clr._cpd_factory.cpd import ROUNDING, with_shares
+from bnlearn_clr._core.limits import refuse_large_table
+from bnlearn_clr._cpd_factory.cpd import ROUNDING, with_outside_states
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, Term
 from bnlearn_clr._io.plain import PlainNode
 from bnlearn_clr._network.compact.reversal import with_table
@@ -65,7 +65,7 @@ def added_up(node: PlainNode, cpd: LogisticCPD, prefix: str) -> list[PlainNode]:
         )
     else:
         table = circuit.free_curves() if cpd.cumulative else circuit.softmax()
-        table = table.map(lambda values: with_shares(values, cpd.outside_shares))
+        table = table.map(lambda values: with_outside_states(values, cpd.outside_probabilities))
     return [with_table(replace(node, signs={}), table.nodes, table.values), *circuit.hidden]
 
 

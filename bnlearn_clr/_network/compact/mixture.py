@@ -13,17 +13,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from bnlearn_clr._base.limits import MAX_TABLE_CELLS
-from bnlearn_clr._cpd_factory.cpd import settings_of
+from bnlearn_clr._core.limits import MAX_TABLE_CELLS
+from bnlearn_clr._cpd_factory.cpd import configurations_of
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, Term
 
 _NEVER = 1e-30
 
 
 def is_small_mixture(cpd: LogisticCPD) -> bool:
-    n_curves, n_settings = len(cpd.intercept), sum(term.values[..., 0].size for term in cpd.terms)
+    n_curves, n_configurations = (
+        len(cpd.intercept),
+        sum(term.values[..., 0].size for term in cpd.terms),
+    )
     n_states = 2**n_curves + (n_curves - 1) * 2 ** (n_curves - 2) * (len(cpd.terms) + 1)
-    return not cpd.outside_shares and n_states * n_settings <= MAX_TABLE_CELLS
+    return not cpd.outside_probabilities and n_states * n_configurations <= MAX_TABLE_CELLS
 
 
 def as_mixture(cpd: LogisticCPD) -> tuple[LogisticCPD, np.ndarray]:
@@ -48,7 +51,7 @@ def _summands(pieces: list[np.ndarray], k: int) -> list[np.ndarray]:
     n_curves = len(pieces[0])
     others = [j for j in range(n_curves) if j not in (k - 1, k)]
     powers = np.zeros((n_curves, 2 ** len(others)))
-    powers[others] = settings_of([2] * len(others))
+    powers[others] = configurations_of([2] * len(others))
     if k > 0:
         powers[k - 1] = 1
     logs = [piece @ powers for piece in pieces]

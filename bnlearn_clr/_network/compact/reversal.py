@@ -20,7 +20,7 @@ _DRAWS = 256
 
 def as_softmax(cpd: LogisticCPD) -> LogisticCPD | None:
     """The same table as an untilted softmax, if it is one. A single curve always is."""
-    if cpd.outside_shares or (cpd.cumulative and len(cpd.intercept) > 1):
+    if cpd.outside_probabilities or (cpd.cumulative and len(cpd.intercept) > 1):
         return None
 
     def logits(values: np.ndarray) -> np.ndarray:
@@ -41,8 +41,8 @@ def reversed_family(
     Any c is exact. One that follows the node's marginal keeps rows with blanks near their answers.
     """
     rng = np.random.default_rng(0)
-    settings = np.array([rng.choice(len(own.states), _DRAWS, p=own.table) for own in parents])
-    shares = np.maximum(cpd.probabilities(settings).mean(axis=0), _RAREST)
+    configurations = np.array([rng.choice(len(own.states), _DRAWS, p=own.table) for own in parents])
+    shares = np.maximum(cpd.probabilities(configurations).mean(axis=0), _RAREST)
     intercept, records = cpd.intercept.copy(), []
     for term in cpd.terms:
         members = [parents[position] for position in term.parents]

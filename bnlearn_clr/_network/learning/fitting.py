@@ -6,8 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from bnlearn_clr._base.messages import InputError, listing, warn
-from bnlearn_clr._base.running import Runner, running
+from bnlearn_clr._core.graph import Graph
+from bnlearn_clr._core.messages import InputError, listing, warn
+from bnlearn_clr._core.running import Runner, running
 from bnlearn_clr._cpd_factory.confidence import judged_specs
 from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.factory import Factory
@@ -19,32 +20,31 @@ from bnlearn_clr._data.data import Counts, Dataset
 from bnlearn_clr._data.rows import Rows
 from bnlearn_clr._data.table import Table, read_table
 from bnlearn_clr._data.variable import Variable
-from bnlearn_clr._graph import Graph
-from bnlearn_clr._inference.em import fit_families, observed_counts
-from bnlearn_clr._inference.hidden import never_shown, undefined_nodes
+from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.diagnostics import warn_of_local_fits
 from bnlearn_clr._network.expert_report import warn_of_expert
+from bnlearn_clr._network.inference.em import fit_families, observed_counts
+from bnlearn_clr._network.inference.hidden import never_shown, undefined_nodes
 from bnlearn_clr._network.learning.recipe import Recipe, recipe_of
-from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.node import Node
 
 
 def nodes_of(
     factory: Factory, graph: Graph, cpds: Sequence[CPD], counts: Sequence[Counts]
-) -> list[Node]:
-    return [
+) -> tuple[Node, ...]:
+    return tuple(
         Node(factory.data.variables[v], own, factory.family(v, own).signs, cpds[v], counts[v])
         for v, own in enumerate(graph.parents)
-    ]
+    )
 
 
 def fit_with_recipe(
-    factory: Factory, graph: Graph, runner: Runner, weighting: str, earlier: Network | None = None
-) -> Network:
+    factory: Factory, graph: Graph, runner: Runner, weighting: str, earlier: BayesNet | None = None
+) -> BayesNet:
     """Fit the factory's rows, together with those that an `earlier` network has counted."""
     data, families = factory.data, list(enumerate(graph.parents))
     before = None if earlier is None else recipe_of(earlier)
-    counted = [] if earlier is None else [node.counts for node in earlier._nodes]
+    counted = [] if earlier is None else [node.counts for node in earlier.nodes]
     observed = list(map(kept, observed_counts(factory, graph, before.observed if before else ())))
     n_rows = factory.total + (counted[0].weights.sum() if counted else 0)
     asked = [factory.family(*own) for own in families]
@@ -56,7 +56,7 @@ def fit_with_recipe(
     if before and counted[0].weights.any():
         hidden &= before.hidden
     recipe = Recipe(tuple(factory.specs), tuple(observed), frozenset(hidden), weighting)
-    network = Network(nodes_of(factory, graph, cpds, counts), recipe)
+    network = BayesNet(nodes_of(factory, graph, cpds, counts), recipe)
     warn_of_local_fits(factory, network)
     warn_of_expert(network)
     return network
@@ -68,30 +68,30 @@ def _as_rows(table: Any) -> Any:
     return [dict(table)] if (is_row and table) or isinstance(table, pd.Series) else table
 
 
-def update(network: Network, given: Any, sample_weight: Any) -> Network:
-    for node in network._nodes:
+def update(network: BayesNet, given: Any, sample_weight: Any) -> BayesNet:
+    for node in network.nodes:
         refuse_sample(node.counts, node.variable.name, "fit it again to the old and the new rows")
-    recipe, graph = recipe_of(network), Graph(tuple(node.parents for node in network._nodes))
+    recipe, graph = recipe_of(network), Graph(tuple(node.parents for node in network.nodes))
     with running(progress=True) as runner:
         table = read_table(_as_rows(given), sample_weight)[0]
         _check_columns(network, recipe, table.columns)
-        data = _encoded(table, [node.variable for node in network._nodes], recipe.weighting)
+        data = _encoded(table, [node.variable for node in network.nodes], recipe.weighting)
         return fit_with_recipe(
             Factory(data, recipe.specs), graph, runner, recipe.weighting, network
         )
 
 
-def _check_columns(network: Network, recipe: Recipe, columns: Sequence[str]) -> None:
-    absent = [name for name in network.nodes if name not in columns]
-    if len(absent) == len(network.nodes):
-        raise ValueError(f"The rows have none of the nodes, which are {listing(network.nodes)}.")
-    if needed := [name for name in absent if network._numbers[name] not in recipe.hidden]:
+def _check_columns(network: BayesNet, recipe: Recipe, columns: Sequence[str]) -> None:
+    absent = [name for name in network.names if name not in columns]
+    if len(absent) == len(network.names):
+        raise ValueError(f"The rows have none of the nodes, which are {listing(network.names)}.")
+    if needed := [name for name in absent if network.numbers[name] not in recipe.hidden]:
         raise InputError(
             f"The rows have no column for {listing(needed)}. If it was not recorded, add it as a "
             "blank column.",
             column=needed[0],
         )
-    if absent and not network._nodes[0].counts.weights.any():
+    if absent and not network.nodes[0].counts.weights.any():
         warn(f"The rows have no column for {listing(absent)}. Such a node is hidden.")
 
 

@@ -13,8 +13,8 @@ from bnlearn_clr._cpd_factory.models import MODELS
 from bnlearn_clr._data import sharded
 from bnlearn_clr._data.data import Counts
 from bnlearn_clr._data.weighting import WEIGHTINGS
+from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.learning import spec_records
-from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.node import Node
 from bnlearn_clr._network.records import checked_counts, counts_record, require
 
@@ -43,8 +43,8 @@ class Recipe:
         }
 
     @classmethod
-    def from_record(cls, record: Mapping[str, Any], network: Network) -> Self:
-        parts = list(zip(record["specs"], record["observed"], network._nodes, strict=True))
+    def from_record(cls, record: Mapping[str, Any], network: BayesNet) -> Self:
+        parts = list(zip(record["specs"], record["observed"], network.nodes, strict=True))
         specs = tuple(spec_records.from_record(spec, node, network) for spec, _, node in parts)
         observed = tuple(
             checked_counts(counts, node.cpd.shape, "its observed counts")
@@ -55,28 +55,28 @@ class Recipe:
         return cls(specs, observed, hidden, weighting)
 
 
-def family_of(network: Network, node: Node, spec: NodeSpec) -> Family:
-    return Family(node.variable, tuple(network._parents(node)), spec)
+def family_of(network: BayesNet, node: Node, spec: NodeSpec) -> Family:
+    return Family(node.variable, tuple(network.parents(node)), spec)
 
 
-def recipe_of(network: Network) -> Recipe:
+def recipe_of(network: BayesNet) -> Recipe:
     """The network's own; or, for a classifier's, an imported or an older one, what it implies."""
-    if network._recipe is not None:
-        return network._recipe
-    counts = tuple(node.counts for node in network._nodes)
+    if network.recipe is not None:
+        return network.recipe
+    counts = tuple(node.counts for node in network.nodes)
     hidden = () if counts[0].weights.any() else range(len(counts))
-    specs = tuple(implied_spec(network, node) for node in network._nodes)
+    specs = tuple(implied_spec(network, node) for node in network.nodes)
     return Recipe(specs, counts, frozenset(hidden))
 
 
-def implied_spec(network: Network, node: Node) -> NodeSpec:
+def implied_spec(network: BayesNet, node: Node) -> NodeSpec:
     """A table from a file is an expert's. Any other has the spec that gives it from its counts."""
     if node.cpd.report.model == "given":
         return NodeSpec(expert=Elicited(Counts.from_table(node.cpd.table()), 1.0, is_judged=True))
-    settings, near = node.counts.settings.T, []
+    configurations, near = node.counts.configurations.T, []
     for spec in _candidates(network, node):
         again = fit_cpd(family_of(network, node, spec), node.counts)
-        gaps = again.probabilities(settings) - node.cpd.probabilities(settings)
+        gaps = again.probabilities(configurations) - node.cpd.probabilities(configurations)
         if (gap := np.abs(gaps).max(initial=0)) < _SAME:
             return spec
         if gap < _SAME_IN_BLOCKS and _may_be_wide(node):
@@ -95,8 +95,8 @@ def _may_be_wide(node: Node) -> bool:
     return min(n_rows, math.prod(node.cpd.shape[:-1])) > sharded.BLOCK_ROWS
 
 
-def _candidates(network: Network, node: Node) -> Iterator[NodeSpec]:
-    pairs = zip(network._parents(node), node.signs, strict=True)
+def _candidates(network: BayesNet, node: Node) -> Iterator[NodeSpec]:
+    pairs = zip(network.parents(node), node.signs, strict=True)
     signs, model = {parent.name: sign for parent, sign in pairs if sign}, node.cpd.report.model
     model = "m2" if model == "softmax" else model
     if model in MODELS:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from bnlearn_clr._cpd_factory.family import Elicited, NodeSpec, NumberPrior
+from bnlearn_clr._data.knowledge.interactions import Interaction
+from bnlearn_clr._data.knowledge.margins import MARGINS
 from bnlearn_clr._data.variable import Variable
-from bnlearn_clr._knowledge.interactions import Interaction
-from bnlearn_clr._knowledge.margins import MARGINS
-from bnlearn_clr._network.network import Network
+from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.node import Node
 from bnlearn_clr._network.records import checked_counts, checked_logits, counts_record, require
 
@@ -29,9 +29,9 @@ def to_record(spec: NodeSpec) -> dict[str, Any]:
     return {"model": spec.model, "prior": spec.prior} | {k: v for k, v in rare.items() if v}
 
 
-def from_record(record: Mapping[str, Any], node: Node, network: Network) -> NodeSpec:
+def from_record(record: Mapping[str, Any], node: Node, network: BayesNet) -> NodeSpec:
     what = f"what was asked of {node.variable.name!r}"
-    parents = {parent.name: parent for parent in network._parents(node)}
+    parents = {parent.name: parent for parent in network.parents(node)}
     spec = NodeSpec(
         model=record["model"],
         prior=record["prior"],
@@ -52,7 +52,7 @@ def from_record(record: Mapping[str, Any], node: Node, network: Network) -> Node
             top = 1 if kind == "ratio" else np.inf
             require(((checked_logits(steps, shape, what) >= 0) & (steps < top)).all(), what)
     for term in spec.interactions:
-        require(_is_sound(term, [network._node(name).variable for name in term.parents]), what)
+        require(_is_sound(term, [network.node(name).variable for name in term.parents]), what)
     for name, number in spec.numbers.items():
         shape = [parents[name].n_levels]
         checked_logits(number.line, shape, what)
@@ -71,7 +71,7 @@ def _is_known(model: str) -> bool:
 
 def _expert_record(expert: Elicited) -> dict[str, Any]:
     return {
-        "shares": counts_record(expert.shares),
+        "shares": counts_record(expert.probabilities),
         "confidence": None if expert.is_fixed else expert.confidence,
         "is_judged": expert.is_judged,
         "replaces_prior": expert.replaces_prior,
@@ -84,12 +84,12 @@ def _expert(record: Mapping[str, Any], node: Node, what: str) -> Elicited:
     width, confidence = record["shares"]["rows"].shape[-1], record["confidence"]
     shares = checked_counts(record["shares"], (*sizes, width), what)
     require(node.variable.n_levels <= width <= n_states, what)
-    require(0 < len(shares.settings) == len({*map(bytes, shares.settings)}), what)
+    require(0 < len(shares.configurations) == len({*map(bytes, shares.configurations)}), what)
     require(np.abs(shares.weights.sum(axis=1) - 1).max() < 1e-9, what)
     flags = record["is_judged"], record["replaces_prior"]
     require(all(isinstance(flag, bool) for flag in flags) and is_amount(record["sharing"]), what)
     if confidence is None:
-        require(len(shares.settings) == math.prod(sizes) and not record["is_judged"], what)
+        require(len(shares.configurations) == math.prod(sizes) and not record["is_judged"], what)
     else:
         require(is_amount(confidence) and confidence > 0, what)
     return Elicited(shares, confidence or math.inf, flags[0], flags[1], record["sharing"])

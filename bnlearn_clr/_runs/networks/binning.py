@@ -5,11 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from bnlearn_clr._base.messages import listing
+from bnlearn_clr._core.messages import listing
 from bnlearn_clr._data.binning import bin_names
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._estimators.factory import CPDFactory
-from bnlearn_clr._learners.spikes import cut_past_spikes
+from bnlearn_clr._estimators.learners.spikes import cut_past_spikes
 from bnlearn_clr._runs.data import Dataset
 from bnlearn_clr._runs.notes import collecting
 from bnlearn_clr._runs.splits import Split

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from bnlearn_clr._base.messages import warn
+from bnlearn_clr._core.messages import warn
+from bnlearn_clr._data.knowledge.names import as_mapping
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._estimators.factory import CPDFactory
 from bnlearn_clr._estimators.learn_network import learn_network
-from bnlearn_clr._knowledge.names import as_mapping
-from bnlearn_clr._learners.given_graph import TableProblem
+from bnlearn_clr._estimators.learners.given_graph import TableProblem
 from bnlearn_clr._network.expert_report import warn_of_expert
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._runs.data import Dataset
@@ -94,7 +94,7 @@ def without_expert_warnings(fit: Callable[[], Network]) -> Network:
     with collecting() as notes:
         network = fit()
     with collecting() as faults:
-        warn_of_expert(network)
+        warn_of_expert(network._net)
     for note in notes:
         if note not in faults:
             warn(note)

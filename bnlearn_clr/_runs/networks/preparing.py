@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from bnlearn_clr._base.messages import listing, unknown, warn
-from bnlearn_clr._base.running import running
-from bnlearn_clr._knowledge.names import Names, as_mapping
+from bnlearn_clr._core.messages import listing, unknown, warn
+from bnlearn_clr._core.running import running
+from bnlearn_clr._data.knowledge.names import Names, as_mapping
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.reading import read_network
 from bnlearn_clr._runs.data import Dataset, sha256
@@ -65,7 +65,7 @@ def prepare(
         if spec.type == "network":
             _check_graph(name, spec, dataset)
         outlines[name] = _outline(name, spec, replace(dataset, variables=others))
-        variables = {key: outlines[name]._node(key).variable for key in dataset.columns}
+        variables = {key: outlines[name]._net.node(key).variable for key in dataset.columns}
         for key in sorted(claimed & drawn & variables.keys()):
             ours, theirs = variables[key], dataset.variables[key]
             if (ours.states, ours.edges) != (theirs.states, theirs.edges):
@@ -151,7 +151,7 @@ def _outline(name: str, spec: ModelSpec, dataset: Dataset) -> Network:
                 problem = fitter.factory._problem(fitter.arcs, *training)
                 outline = problem.fit(problem.graph, runner)
                 if fitter.arcs is None:  # one row is enough to check the search's options
-                    variables = {key: outline._node(key).variable for key in dataset.columns}
+                    variables = {key: outline._net.node(key).variable for key in dataset.columns}
                     settled = replace(dataset, variables=variables)
                     Fitter.of(spec, settled, choice).fit(settled, slice(1))
     except (ValueError, TypeError) as error:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from bnlearn_clr._base.messages import unknown
+from bnlearn_clr._core.messages import unknown
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.variable import UNKNOWN
 from bnlearn_clr._network.network import Network
@@ -17,13 +17,13 @@ from bnlearn_clr._runs.schema import Query
 def check(network: Network, query: Query) -> None:
     """Python sums out an unknown state with a warning. In a typed question, it is a typo."""
     for name, value in query.evidence.items():
-        variable = network._node(name).variable
+        variable = network._net.node(name).variable
         if not pd.api.types.is_scalar(value):
             raise ValueError(f"The evidence on {name!r} must be one value, not {value!r}.")
         blank = value is None or cells.positions([value], variable.missing_values) != [-1]
         if not blank and variable.find([value]) == [UNKNOWN]:
             raise unknown("state", value, variable.states, f"the evidence on {name!r}")
-    Question(network, query.variable, query.evidence, query.likelihoods, query.do)
+    Question(network._net, query.variable, query.evidence, query.likelihoods, query.do)
     if query.value_of_information and len(query.variable) > 1:
         raise ValueError("The value of information is about one node, and not several.")
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pandas as pd
 
-from bnlearn_clr._base.messages import warn
+from bnlearn_clr._core.messages import warn
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._runs.networks import questions
 from bnlearn_clr._runs.schema import Query
@@ -23,7 +23,7 @@ def before_and_after(network: Network) -> pd.DataFrame:
     columns = ["node", "given", "state", "expert", "rows", "probability", "lower", "upper"]
     tables = []
     for node in network.nodes:
-        if math.prod(network._node(node).cpd.shape) > _MOST_CELLS:
+        if math.prod(network._net.node(node).cpd.shape) > _MOST_CELLS:
             warn(f"The table of {node!r} has over {_MOST_CELLS:,} cells, so it is not listed.")
             continue
         fitted = network.table(node)

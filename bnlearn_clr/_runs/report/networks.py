@@ -51,8 +51,8 @@ class NodeTable:
         """`said` is the node's entry in the expert's report, and is empty if it has none."""
         index, states = network.table(name).index, [str(own) for own in network.states(name)]
         parents = [str(own) for own in index.names if own is not None]
-        assert network._recipe is not None
-        complete = network._recipe.observed[network._numbers[name]].weights.sum()
+        assert network._net.recipe is not None
+        complete = network._net.recipe.observed[network._net.numbers[name]].weights.sum()
         is_completed = not np.isclose(complete, cells["rows"].sum())
         is_fixed = said.get("confidence") == math.inf
         records, settings = cells.to_dict("records"), []

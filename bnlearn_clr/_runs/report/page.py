@@ -6,7 +6,7 @@ import jinja2
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._base.files import write_text
+from bnlearn_clr._core.files import write_text
 from bnlearn_clr._runs import tables
 from bnlearn_clr._runs.data import Dataset
 from bnlearn_clr._runs.metrics import FLOOR, METRICS

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from bnlearn_clr._data import cells
-from bnlearn_clr._knowledge import checks
+from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._runs.data import Dataset
 
 BLANK, OTHER = "(blank)", "(a rare value)"

@@ -1,1 +1,0 @@
-"""What every layer shares: limits, messages, safe writing and threads."""

@@ -1,0 +1,1 @@
+"""What everything else stands on: limits, messages, files, threads, graphs, solvers, kernels."""

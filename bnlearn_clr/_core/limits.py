@@ -1,0 +1,43 @@
+"""The stated limits. Each is checked before the memory that it guards is taken."""
+
+import math
+from collections.abc import Sequence
+
+MAX_STATES = 1_000
+"""States of one column, and classes."""
+
+MAX_TABLE_CELLS = 2**24
+"""Cells of one table that is written out in full."""
+
+MAX_SEARCH_CELLS = 2**20
+"""Cells of a frequency table that a search will propose."""
+
+MAX_INFERENCE_CELLS = 2**24
+"""Cells of the working tables that summing out one row's blanks may take."""
+
+MAX_QUERY_CELLS = 2**20
+"""Cells of a joint distribution that is queried."""
+
+MAX_EXACT_CONFIGURATIONS = 2**16
+"""Settings of a logistic node's missing parents that are summed exactly; more are sampled."""
+
+MAX_COEFFICIENTS = 5_000
+"""Coefficients of one constrained logistic node."""
+
+MAX_LATTICE_CELLS = 20_000
+"""Cells of a `monotone-table`, and of a group of interacting parents."""
+
+MAX_WEIGHT = 1e15
+"""The weight of one row."""
+
+MAX_CONFIG_BYTES = 2**20
+MAX_CONFIG_DEPTH = 20
+
+
+def refuse_large_table(node: str, shape: Sequence[int], limit: int = MAX_TABLE_CELLS) -> None:
+    if (n_cells := math.prod(shape)) > limit:
+        raise ValueError(
+            f"The full table of {node!r} would have {n_cells:,} cells ({len(shape) - 1} parents), "
+            f"and the limit is {limit:,}. A logistic model such as 'm3' fits and predicts without "
+            "the full table, and exports with compact=True."
+        )

@@ -1,0 +1,94 @@
+"""From the keys that users write to the names of nodes and arcs."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+from bnlearn_clr._core.messages import unknown, warn
+
+NamedArc = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Names:
+    """Turns the user's keys into node names. An integer is the position of a column.
+
+    Without `own_names` the columns are `x0`, `x1`, ..., and a frame's integer `labels` are kept.
+    """
+
+    columns: tuple[str, ...]
+    target: str | None = None
+    own_names: bool = True
+    labels: tuple[int, ...] | None = None
+    _doubts: set[int] = field(default_factory=set, init=False, compare=False, repr=False)
+
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        return self.columns if self.target is None else (*self.columns, self.target)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self.columns or key == self.target
+
+    def node(self, key: Any, where: str) -> str:
+        if isinstance(key, Integral) and not isinstance(key, bool):
+            return self._at(int(key), where)
+        if isinstance(key, str) and key in self:
+            return str(key)
+        if not self.own_names:
+            raise ValueError(
+                f"{where} names the column {key!r}, but X has no column names. Use positions, or "
+                'pass a data frame; in a pipeline, call set_output(transform="pandas").'
+            )
+        raise unknown("column", key, self.nodes, where)
+
+    def _at(self, position: int, where: str) -> str:
+        remedy = "To go by labels, make them text: X.columns = X.columns.astype(str)."
+        if not 0 <= position < len(self.columns):
+            raise ValueError(
+                f"{where} names position {position}, but there are {len(self.columns)} columns."
+                + (f" {remedy}" if position in (self.labels or ()) else "")
+            )
+        if self.labels and self.labels[position] != position and not self._doubts:
+            self._doubts.add(position)
+            warn(
+                f"An integer in {where} is a position, so {position} means the column labelled "
+                f"{self.labels[position]}. {remedy} To go by position, pass X.to_numpy()."
+            )
+        return self.columns[position]
+
+    def is_arc(self, key: Any) -> bool:
+        return isinstance(key, tuple) or (isinstance(key, str) and "->" in key and key not in self)
+
+    def arc(self, key: Any, where: str) -> NamedArc:
+        """Accepts a pair, or the text "parent -> child"."""
+        ends = key
+        if isinstance(key, str):
+            ends = [end.strip() for end in key.split(" -> " if " -> " in key else "->")]
+        if not isinstance(ends, tuple | list) or len(ends) != 2:
+            raise ValueError(f"{key!r} in {where} is not an arc. Write a (parent, child) pair.")
+        return self.node(ends[0], where), self.node(ends[1], where)
+
+    def arcs(self, arcs: Any, where: str) -> list[NamedArc]:
+        """Accepts a list of arcs, a networkx graph or a pgmpy model."""
+        if hasattr(arcs, "edges"):
+            if not arcs.is_directed():
+                raise TypeError(f"{where} must be a directed graph.")
+            arcs = list(arcs.edges())
+        if arcs is not None and (isinstance(arcs, str) or not isinstance(arcs, Collection)):
+            raise TypeError(f"{where} must be a list of (parent, child) pairs, not {arcs!r}.")
+        keys = () if arcs is None else (k.tolist() if hasattr(k, "tolist") else k for k in arcs)
+        return sorted({self.arc(key, where) for key in keys})
+
+    def mapping(self, given: Any, where: str, read: Callable[[str, Any], Any]) -> dict[str, Any]:
+        """Read an argument that gives something for each of some columns."""
+        entries = (
+            (self.node(key, where), value) for key, value in as_mapping(given, where).items()
+        )
+        return {name: read(name, value) for name, value in entries}
+
+
+def as_mapping(given: Any, where: str) -> Mapping:
+    if given is not None and not isinstance(given, Mapping):
+        raise TypeError(f"{where} must be a dict, not {given!r}.")
+    return given or {}

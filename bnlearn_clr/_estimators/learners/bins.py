@@ -1,0 +1,88 @@
+"""The classifiers' rules for cutting a number into bins.
+
+A rule sees the distinct `values` (rising), `counts`, the weight of each in each class, and whether
+the column is signed. It returns the edges between bins.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from bnlearn_clr._core.running import current_runner
+from bnlearn_clr._core.shards import Shards, n_workers
+from bnlearn_clr._data import cells, times
+from bnlearn_clr._data.binning import BinRule, Edges, edges_at, quantile_cuts, tally
+from bnlearn_clr._data.columns import Declarations
+from bnlearn_clr._data.mdl_cuts import mdl_cuts
+from bnlearn_clr._data.rows import Rows
+from bnlearn_clr._data.table import Part
+
+__all__ = ["BinRule", "exact_mdl_edges", "fine_bins", "mdl_bins"]
+
+_TAIL_CUTS, _TAIL_RATIO = 6, 1.7
+
+_Numbers = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+def mdl_bins(values: np.ndarray, counts: np.ndarray, signed: bool) -> Edges:
+    """Fayyad and Irani's rule. A signed number that it would not cut gets its quartiles."""
+    cuts = mdl_cuts(counts)
+    return edges_at(values, quantile_cuts(counts.sum(axis=1), 4) if signed and not cuts else cuts)
+
+
+def exact_mdl_edges(rows: Rows, declared: Declarations) -> dict[str, Edges]:
+    """`mdl_bins` for the columns whose tallies are not exact. Each goes whole to one worker."""
+
+    def started(name: str) -> Shards[Edges]:
+        cut = partial(_mdl_edges, name in declared.signed)
+        return rows.table.column(name).regroup(1, cut, _numbers, name, declared.set_aside(name))
+
+    rough = [name for name, own in rows.tallies.items() if own.highs is not None]
+    names, runner = [name for name in rough if name not in declared.bins], current_runner()
+    if rows.table.in_memory:
+        jobs = list((runner.map if runner else map)(started, names))
+        return {name: job.gather(tuple)[0] for name, job in zip(names, jobs, strict=True)}
+    # Were all begun at once, the pieces of every column would pile up while the first is sorted.
+    edges, step = dict[str, Edges](), n_workers()
+    for wave in (names[start : start + step] for start in range(0, len(names), step)):
+        begun = {name: started(name) for name in wave}
+        edges |= {name: job.gather(tuple)[0] for name, job in begun.items()}
+    return edges
+
+
+def _numbers(part: Part, name: str, set_aside: tuple) -> list[_Numbers]:
+    numbers = cells.as_numbers(times.parsed(part.frame[name]), name, set_aside)
+    small = np.minimum(part.weights, 255).astype(np.uint8)  # an eighth of the bytes
+    return [(numbers, small if (small == part.weights).all() else part.weights, part.classes)]
+
+
+def _mdl_edges(signed: bool, *pieces: _Numbers) -> Edges:
+    values, counts = tally(*map(np.concatenate, zip(*pieces, strict=True)))
+    return mdl_bins(values, counts, signed)
+
+
+def fine_bins(values: np.ndarray, counts: np.ndarray, signed: bool) -> Edges:
+    """Many bins, for a model in which neighbours share strength."""
+    n_bins = int(np.clip(2.5 * np.sqrt(counts.sum()), 4, 32))
+    if len(counts) <= n_bins:
+        return edges_at(values, range(len(counts) - 1))
+    # A value that many rows share, such as zero, fills one bin and leaves the rest to the others.
+    weights = counts.sum(axis=1)
+    for _ in range(5):
+        weights = np.minimum(weights, weights.sum() / n_bins)
+    even = edges_at(values, quantile_cuts(weights, n_bins))
+    return tuple(sorted({*even, *_tail_edges(values, even), *edges_at(values, mdl_cuts(counts))}))
+
+
+def _tail_edges(values: np.ndarray, edges: Edges) -> list[float]:
+    """Cut each outer bin again wherever the distance from the middle edge has grown by a ratio.
+
+    A normal column gets hardly any such cuts. A tail that is heavy enough for three also gets one
+    beyond its last row, since new rows will lie there.
+    """
+    middle, powers = edges[len(edges) // 2], np.arange(1, _TAIL_CUTS + 1)
+    with np.errstate(over="ignore"):
+        spots = middle + np.outer([edges[0] - middle, edges[-1] - middle], _TAIL_RATIO**powers)
+    kept = (values[0] < spots) & (spots < values[-1])
+    kept[:, 3:] = kept[:, 2:-1] & np.isfinite(spots[:, 3:])
+    return spots[kept].tolist()

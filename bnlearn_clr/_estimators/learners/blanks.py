@@ -1,0 +1,84 @@
+"""Which columns' blanks become a state of their own, under `missing="auto"`."""
+
+import numpy as np
+from scipy.special import gammaln
+
+from bnlearn_clr._core.limits import MAX_STATES
+from bnlearn_clr._core.shards import Shards
+from bnlearn_clr._data.columns import Column, with_blank_state
+from bnlearn_clr._data.data import Data, group_rows
+from bnlearn_clr._data.tally import Tally
+from bnlearn_clr._data.variable import UNKNOWN
+
+_STRONG_EVIDENCE = np.log(10)  # on Jeffreys's scale
+# In filled-in rows: what a round of EM does in about 0.1 s, and its cost for a pattern of blanks.
+_MOST_WORK, _PATTERN_WORK = 20_000, 500
+
+
+def with_telling_blanks(column: Column, tally: Tally) -> Column:
+    """Give a state to blanks whose rows have class shares of their own.
+
+    A column that is mostly blank gets one too: there a blank is the usual answer, and the values
+    that are shown are too few to stand for the others.
+    """
+    blank = column[1] < 0
+    if not blank.any():
+        return column
+    counts = np.array(
+        [np.bincount(tally.classes, tally.weights * own, MAX_STATES) for own in (blank, ~blank)]
+    )
+    counts[1] += tally.rest.weights if tally.rest else 0
+    tells = counts[0].sum() > counts[1].sum() or _log_bayes_factor(counts) > _STRONG_EVIDENCE
+    return with_blank_state(*column) if tells else column
+
+
+def with_few_blanks(parts: Shards[Data]) -> Shards[Data]:
+    """Give a state to the commonest blanks, until EM can afford to sum out the others.
+
+    This suits independent parents of one node. There, a state that is learned from many rows has
+    about the column's mean effect, as summing out would.
+    """
+    n_blanks = parts.sum(lambda part: part.n_blanks)
+    gappy = sorted(np.flatnonzero(n_blanks).tolist(), key=lambda v: n_blanks[v])
+    rare = [v for v in gappy if n_blanks[v] <= _MOST_WORK]
+    patterns = parts.reduce(lambda *both: Data.joined(*both).merged(), _patterns, rare)
+    variables, maps, summed = list(patterns.variables), {}, list[int]()
+    for v in gappy:
+        if v in rare and _work(patterns, [*summed, v]) <= _MOST_WORK:
+            summed.append(v)
+        else:
+            codes = np.append(np.arange(variables[v].size), UNKNOWN)
+            variables[v], maps[v] = with_blank_state(variables[v], codes)
+    return parts.map(Data.recoded, variables, maps) if maps else parts
+
+
+def _patterns(part: Data, nodes: list[int]) -> Data:
+    """How many rows show each pattern of these nodes' blanks. Every other code is 0."""
+    blank = part.codes[nodes] < 0
+    blank = blank[:, blank.any(axis=0)]
+    codes = np.zeros((len(part.codes), blank.shape[1]), np.int16)
+    codes[nodes] -= blank
+    return Data(part.variables, codes, np.ones(blank.shape[1])).merged()
+
+
+def _work(patterns: Data, nodes: list[int]) -> float:
+    """EM fills in each row with every setting of its blanks."""
+    blank = patterns.codes[nodes] < 0
+    gappy = blank.any(axis=0)
+    configurations = np.exp(np.log(patterns.sizes[nodes]) @ blank[:, gappy])
+    n_patterns = len(group_rows(blank[:, gappy], [2] * len(nodes))[1])
+    return round(configurations @ patterns.weights[gappy]) + _PATTERN_WORK * n_patterns
+
+
+def _log_bayes_factor(counts: np.ndarray) -> float:
+    """For each row of class counts having its own shares, against their having the same."""
+    counts = counts[:, counts.any(axis=0)]
+    pooled = counts.sum(axis=0)
+    prior = len(pooled) * pooled / pooled.sum()  # a row for each class, shared as the classes are
+    return sum(_log_evidence(own, prior) for own in counts) - _log_evidence(pooled, prior)
+
+
+def _log_evidence(counts: np.ndarray, prior: np.ndarray) -> float:
+    """log B(prior + counts) - log B(prior), the Dirichlet-multinomial's marginal likelihood."""
+    cells = (gammaln(prior + counts) - gammaln(prior)).sum()
+    return float(cells - gammaln((prior + counts).sum()) + gammaln(prior.sum()))

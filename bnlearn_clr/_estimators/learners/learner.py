@@ -1,0 +1,130 @@
+"""What a learner takes, and what it returns."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from bnlearn_clr._core.graph import Arc
+from bnlearn_clr._core.messages import SignError
+from bnlearn_clr._core.running import Runner
+from bnlearn_clr._cpd_factory.factory import Factory
+from bnlearn_clr._cpd_factory.family import NodeSpec
+from bnlearn_clr._data.data import Dataset
+from bnlearn_clr._data.knowledge.by_class import class_shares
+from bnlearn_clr._data.knowledge.knowledge import Knowledge
+from bnlearn_clr._data.knowledge.names import NamedArc
+from bnlearn_clr._estimators.learners.rows import LabelledRows
+from bnlearn_clr._hill_climber.climb import Step
+from bnlearn_clr._network.bayes_net import BayesNet
+from bnlearn_clr._terms.table_draws import LocalUncertainty
+from bnlearn_clr._terms.uncertainty import Uncertainty
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Encoded rows, the factory that fills tables from them, and what the user knows."""
+
+    factory: Factory
+    knowledge: Knowledge
+
+    @classmethod
+    def of_frequencies(
+        cls, data: Dataset, knowledge: Knowledge, prior: float | None, smoothing: float
+    ) -> "Problem":
+        specs, target = [NodeSpec(prior=prior)] * len(data.sizes), str(knowledge.names.target)
+        return cls(Factory(data, specs, smoothing, backoff=data.numbers[target]), knowledge)
+
+    @property
+    def data(self) -> Dataset:
+        return self.factory.data
+
+    @property
+    def target(self) -> int:
+        return self.data.numbers[str(self.knowledge.names.target)]
+
+    @property
+    def uncertainty(self) -> LocalUncertainty:
+        """That of tables which rest on their own families' counts."""
+        given = self.knowledge.class_prior is not None
+        return LocalUncertainty(tuple(self.factory.specs), self.factory.smoothing, given)
+
+    def on(self, data: Dataset) -> "Problem":
+        return replace(self, factory=self.factory.on(data))
+
+    def numbered(self, arcs: Iterable[NamedArc]) -> list[Arc]:
+        return sorted({(self.data.numbers[u], self.data.numbers[v]) for u, v in arcs})
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Each node of the network holds its own parameters, and the report of its solver.
+
+    Without an `uncertainty`, the classifier gives no intervals. `data` are the rows, coded as the
+    network's variables are.
+    """
+
+    network: BayesNet
+    trace: Sequence[Step] = ()
+    log_likelihood: float | None = None
+    uncertainty: Uncertainty | None = None
+    data: Dataset | None = None
+
+
+class Learner(Protocol):
+    def describe(self) -> str:
+        """Say in a sentence or two where the bins, the graph and the tables come from."""
+
+    def prepare(self, rows: LabelledRows, knowledge: Knowledge) -> Problem:
+        """Cut the numbers into bins, and refuse what cannot be honoured. Learn nothing else."""
+
+    def fit(self, rows: LabelledRows, knowledge: Knowledge, runner: Runner) -> Fit: ...
+
+
+@runtime_checkable
+class CountingLearner(Protocol):
+    """A learner whose uncertainty follows from the counts and from what it asks of each table."""
+
+    def pose(self, data: Dataset, knowledge: Knowledge) -> Problem:
+        """Say what is asked of each table. Of the data, only the variables matter."""
+
+
+@dataclass(frozen=True)
+class Method:
+    """A learner, with the name and the reason that a fitted classifier gives for it."""
+
+    name: str
+    reason: str
+    learner: Learner
+
+
+def only_for_local_tables(knowledge: Knowledge) -> list[str]:
+    """What the user said that binds a single table, which tables fitted together cannot honour."""
+    said = {
+        "a sign on an arc": knowledge.signs.arcs,
+        "margin": knowledge.margin,
+        "interactions": knowledge.interactions,
+    }
+    return [what for what, given in said.items() if given]
+
+
+def refuse(obstacles: Sequence[str], tables: str) -> None:
+    if obstacles:
+        raise SignError(
+            f"Tables tuned for CLL (tables={tables!r}) cannot honour {' or '.join(obstacles)}. "
+            "Use tables='local'.",
+            "tables",
+        )
+
+
+def with_class_prior(network: BayesNet, problem: Problem, pseudo_count: float | None) -> BayesNet:
+    """Multiply every posterior by the true share over the training share of each class."""
+    if (given := problem.knowledge.class_prior) is None:
+        return network
+    nodes, target = list(network.nodes), problem.target
+    true = class_shares(given, nodes[target].variable.classes)
+    counts = problem.data.count_table([target]) + (pseudo_count or 0)
+    factors = np.divide(true, counts / counts.sum(), out=np.ones(len(true)), where=counts > 0)
+    nodes[target] = replace(nodes[target], cpd=nodes[target].cpd.tilted(factors))
+    return BayesNet(tuple(nodes))

@@ -1,0 +1,93 @@
+"""A classifier's training rows. The class is encoded; the columns wait for a learner's bins."""
+
+from collections.abc import Container
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from bnlearn_clr._core.messages import blaming, warn
+from bnlearn_clr._core.shards import LocalShards
+from bnlearn_clr._data.binning import BinRule, Edges, NumberTally
+from bnlearn_clr._data.columns import ColumnReader
+from bnlearn_clr._data.data import Data, Dataset
+from bnlearn_clr._data.knowledge.knowledge import Knowledge
+from bnlearn_clr._data.knowledge.target import Target, learn_target
+from bnlearn_clr._data.rows import Rows
+from bnlearn_clr._data.table import Part, Table
+from bnlearn_clr._data.tally import Tally
+from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._estimators.learners.bins import exact_mdl_edges, mdl_bins
+from bnlearn_clr._estimators.learners.blanks import with_few_blanks, with_telling_blanks
+from bnlearn_clr._estimators.learners.copies import copies_as_weights
+
+
+@dataclass(frozen=True)
+class LabelledRows:
+    """Only the rows that have a weight and a class."""
+
+    rows: Rows
+    target: Variable
+
+    @classmethod
+    def of(cls, table: Table, labels: Tally, knowledge: Knowledge) -> "LabelledRows":
+        name, signs = str(knowledge.names.target), knowledge.signs
+        with blaming("class_order"):
+            target = learn_target(
+                labels.column,
+                name,
+                knowledge.class_order,
+                knowledge.declared.missing_values.get(name, ()),
+                signed=bool(signs.columns) or name in signs.nodes,
+            )
+        if n_unknown := int(labels.rows[target.codes < 0].sum()):
+            warn(f"{n_unknown:,} row(s) have no class, and were dropped.")
+        if not (table.in_memory and len(labels) == table.n_rows):
+            table = table.then(_classified, replace(target, codes=target.codes[:0]))
+        else:
+            table = table.then(_with_classes, target.codes)
+        return cls(Rows.of(table, knowledge.declared), target.variable)
+
+    def encode(self, knowledge: Knowledge, rule: BinRule, *, one_family: bool = False) -> Dataset:
+        """`one_family` says that every column will be a parent of the class."""
+        rows, declared = self.rows, knowledge.declared
+        exact = exact_mdl_edges(rows, declared) if rule is mdl_bins else {}
+        columns = []
+        for name, tally in rows.tallies.items():
+            own = partial(_edges, rule, exact.get(name))
+            column = ColumnReader(declared, own, tally).learn(name)
+            auto = declared.missing == "auto"
+            columns.append(with_telling_blanks(column, tally) if auto else column)
+        parts = rows.encoded(columns, self.target)
+        has_blanks = any(codes.min(initial=0) < 0 for _, codes in columns)
+        if declared.missing == "auto" and one_family and has_blanks:
+            parts = with_few_blanks(parts)
+        return rows.dataset(parts)
+
+    def encode_to_validate(self, knowledge: Knowledge, rule: BinRule, what: str) -> Data:
+        """For a method that holds some rows out, and needs them all in this process."""
+        table = self.rows.table
+        if not table.in_memory:
+            warn(
+                f"{what} needs all the rows in one process, so {table.n_rows:,} rows are fetched "
+                "from the workers. docs/large-data.md lists the methods that leave them there."
+            )
+        part = table.gathered()
+        here = replace(self.rows, table=replace(table, parts=LocalShards([part]), source=None))
+        data = replace(self, rows=here).encode(knowledge, rule).gathered()
+        return copies_as_weights(data, data.numbers[self.target.name], part.frame)
+
+    def numbers(self, data: Dataset, given: Container[str]) -> dict[int, NumberTally]:
+        return self.rows.numbers(data, given)
+
+
+def _edges(rule: BinRule, known: Edges | None, numbers: NumberTally, signed: bool) -> Edges:
+    return numbers.cut(rule, signed) if known is None else known
+
+
+def _classified(part: Part, target: Target) -> Part:
+    return _with_classes(part, target.encode(part.labels))
+
+
+def _with_classes(part: Part, classes: np.ndarray) -> Part:
+    return replace(part, labels=None, classes=classes).where(classes >= 0)

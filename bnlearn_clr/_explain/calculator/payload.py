@@ -1,0 +1,215 @@
+"""What the calculator's scripts need of a model. Counts of training rows are no part of it."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from bnlearn_clr._core.limits import MAX_EXACT_CONFIGURATIONS
+from bnlearn_clr._core.messages import FitWarning, warn
+from bnlearn_clr._cpd_factory.cpd import CPD
+from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, Term
+from bnlearn_clr._explain.calculator import packing
+from bnlearn_clr._explain.explainer import Explainer
+from bnlearn_clr._network.bayes_net import BayesNet
+from bnlearn_clr._network.inference.engine import _DRAWS as SAMPLES
+from bnlearn_clr._network.inference.rescoring import COMPLETIONS, is_wide
+from bnlearn_clr._terms.scores import InfiniteLogOdds, NoTerms
+from bnlearn_clr._terms.table_draws import _DRAWS as DRAWS
+from bnlearn_clr._terms.table_draws import LocalUncertainty
+from bnlearn_clr._terms.term_draws import TermUncertainty
+
+Record = dict[str, Any]
+
+LEVEL = 0.9
+MAX_CELLS = 2**22  # 45 MB of page
+_MOST_DRAWN_NUMBERS = 2**22  # 11 MB of page, and what a phone sums out while one types
+_FEWEST_DRAWS = 100
+_MOST_TERMS = 20_000  # of a series, which a phone sums for each state of each empty field
+_LOGIT, _DRAW = "logit", "draw"
+
+
+@dataclass(frozen=True)
+class Payload:
+    explainer: Explainer
+
+    @property
+    def network(self) -> BayesNet:
+        return self.explainer.scores.network
+
+    @property
+    def target(self) -> int:
+        return self.explainer.scores.target
+
+    @cached_property
+    def fitted(self) -> list[CPD]:
+        return [node.cpd for node in self.network.nodes]
+
+    @cached_property
+    def logistic(self) -> LogisticCPD | None:
+        """The class's CPD, if it is logistic. Every other is written out."""
+        cpd = self.fitted[self.target]
+        return cpd if isinstance(cpd, LogisticCPD) else None
+
+    @cached_property
+    def n_cells(self) -> int:
+        written = [math.prod(cpd.shape) for cpd in self.fitted if cpd is not self.logistic]
+        terms = self.logistic.terms if self.logistic else ()
+        return sum(written) + sum(term.values.size for term in terms)
+
+    def record(self) -> Record:
+        if self.n_cells > MAX_CELLS:
+            raise ValueError(
+                f"The calculator would hold {self.n_cells:,} numbers, and the limit is "
+                f"{MAX_CELLS:,}. Refit with fewer parents or fewer states. A CLRClassifier fits "
+                "whatever its width."
+            )
+        sizes: Record = {str(v): cpd.shape[-1] for v, cpd in enumerate(self.fitted)}
+        doubt = self._doubt()
+        sizes[_LOGIT] = len(self.logistic.intercept) if self.logistic else 1
+        sizes[_DRAW] = doubt["count"] if doubt else 1
+        families = [(*node.parents, v) for v, node in enumerate(self.network.nodes)]
+        network = self._tables([self.fitted], packing.exactly, ())
+        quadrature = self._quadrature()
+        return {
+            "sizes": sizes,
+            "network": network | {"target": self.target, "families": families},
+            "quadrature": quadrature,
+            "sampling": None if quadrature else self._sampling(),
+            "level": LEVEL,
+            "doubt": doubt,
+            "effects": self._effects(),
+        }
+
+    def _tables(
+        self, networks: Sequence[Sequence[CPD]], pack: Callable, lead: tuple[str, ...]
+    ) -> Record:
+        """The logarithms of each node's table, stacked over `networks` along the `lead` axis."""
+        tables, logistic = [], None
+        for v, cpds in enumerate(zip(*networks, strict=True)):
+            parents = self.network.nodes[v].parents
+            if v == self.target and self.logistic:
+                logistic = _logistic(cpds, parents, pack, lead)
+                continue
+            # A drawn zero is only very small, so that it can be packed.
+            shares = np.maximum([cpd.table() for cpd in cpds], 1e-300 if lead else 0)
+            with np.errstate(divide="ignore"):
+                tables.append({"nodes": [*lead, *parents, v], "values": pack(np.log(shares))})
+        return {"tables": tables, "logistic": logistic}
+
+    def _quadrature(self) -> Record | None:
+        """The engine's Fourier series as one, with a coefficient for each term and class."""
+        found, nodes = self.network.engine.quadrature, self.network.nodes
+        alone = [v for v, node in enumerate(nodes) if node.parents] == [self.target]
+        if not (alone and found and (series := found.series)):
+            return None
+        if sum(own.lengths.sum() for own in series) > _MOST_TERMS:
+            return None
+        frequencies, coefficients = zip(*(own.terms() for own in series), strict=True)
+        if found.by_curve:  # P(k) = P(class <= k) - P(class <= k - 1), and the last is P(class > j)
+            unit = np.eye(found.n_states)
+            maps = [np.array([unit[j] - unit[j + 1], 0 * unit[j]]) for j in range(len(series))]
+            maps[-1] = unit[-2:]
+            coefficients = tuple(own.T @ c for own, c in zip(maps, coefficients, strict=True))
+        return {
+            "groups": [_table((*own.parents, _LOGIT), own.values) for own in found.groups],
+            "frequencies": packing.exactly(np.vstack(frequencies)),
+            "coefficients": packing.exactly(np.vstack(coefficients)),
+        }
+
+    def _sampling(self) -> Record | None:
+        """The engine's own draws: the i-th unknown parent takes its sorted states in order i."""
+        if not self.logistic or math.prod(self.logistic.shape[:-1]) <= MAX_EXACT_CONFIGURATIONS:
+            return None
+        parents = self.network.nodes[self.target].parents
+        rng, proposals = np.random.default_rng(0), {}
+        orders = [packing.multiples(rng.permutation(SAMPLES)) for _ in parents]
+        for node in parents:
+            states, chances = self.network.engine.propose(node, SAMPLES, rng)
+            shares = np.zeros(states.max() + 1)
+            shares[states] = chances
+            ends = np.bincount(states).cumsum()
+            proposals[node] = {"ends": ends.tolist(), "shares": shares.tolist()}
+        return {"above": MAX_EXACT_CONFIGURATIONS, "orders": orders, "proposals": proposals}
+
+    def _doubt(self) -> Record | None:
+        uncertainty = self.explainer.uncertainty
+        if isinstance(uncertainty, TermUncertainty):
+            return _term_draws(uncertainty)
+        if not isinstance(uncertainty, LocalUncertainty):
+            return _without("intervals", "the model does not hold what they need. Refit it")
+        if (count := min(DRAWS, _MOST_DRAWN_NUMBERS // self.n_cells)) < _FEWEST_DRAWS:
+            return _without("intervals", "their draws are too large. The default's would fit")
+        nodes = set(range(len(self.fitted)))
+        networks = list(uncertainty.draws(self.network, self.target, nodes, count))
+        return {
+            "kind": "networks",
+            "count": count,
+            "network": self._tables(networks, packing.roughly, (_DRAW,)),
+            "completions": self._completions() if is_wide(self.fitted[self.target]) else None,
+        }
+
+    def _completions(self) -> Record:
+        """The ways in which `Rescorer` fills in each unknown parent."""
+        ways = {}
+        for node in self.network.nodes[self.target].parents:
+            rng = np.random.default_rng(node)
+            states, chances = self.network.engine.propose(node, COMPLETIONS, rng)
+            ways[str(node)] = {"states": states.tolist(), "chances": chances.tolist()}
+        return ways
+
+    def _effects(self) -> Record | None:
+        try:
+            terms = self.explainer.terms
+        except InfiniteLogOdds:
+            return _without("reasons", "a table holds zeros. Fit with a prior")
+        except NoTerms:
+            return _without("reasons", "a family of the class is too large. Allow fewer parents")
+        return {
+            "cumulative": terms.scores.cumulative,
+            "terms": [_table(term.nodes, term.table) for term in terms.active],
+        }
+
+
+def _logistic(
+    cpds: Sequence[Any], parents: Sequence[int], pack: Callable, lead: tuple[str, ...]
+) -> Record:
+    first, terms = cpds[0], []
+    for same in zip(*([Term((), own.intercept), *own.terms] for own in cpds), strict=True):
+        values = np.array([term.values for term in same])
+        if not first.cumulative:  # a shift of all logits is free, and may dwarf what matters
+            values -= values.mean(axis=-1, keepdims=True)
+        nodes = [*lead, *(parents[place] for place in same[0].parents), _LOGIT]
+        terms.append({"nodes": nodes, "values": pack(values)})
+    tilt = np.ones(first.shape[-1]) if first.tilt is None else first.tilt
+    return {"parents": parents, "cumulative": first.cumulative, "terms": terms, "tilt": list(tilt)}
+
+
+def _term_draws(uncertainty: TermUncertainty) -> Record:
+    terms = [
+        {
+            "nodes": term.nodes,
+            "bases": [basis.tolist() for basis in term.bases],
+            "draws": packing.multiples(term.draws, term.unit),
+        }
+        for term in uncertainty.terms
+    ]
+    return {
+        "kind": "terms",
+        "count": uncertainty.terms[0].draws.shape[1],
+        "contrasts": uncertainty.contrasts.tolist(),
+        "deviations": float(ndtri((1 + LEVEL) / 2)),
+        "terms": terms,
+    }
+
+
+def _table(nodes: Sequence[int | str], values: np.ndarray) -> Record:
+    return {"nodes": nodes, "values": packing.exactly(values)}
+
+
+def _without(what: str, why: str) -> Any:
+    warn(f"The calculator will show no {what}: {why}.", FitWarning)

@@ -1,1 +1,0 @@
-"""How far the training rows leave a classifier's probabilities in doubt."""

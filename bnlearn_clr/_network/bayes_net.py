@@ -1,0 +1,66 @@
+"""The fitted network as inner code sees it: nodes by number. `Network` is what users see."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bnlearn_clr._core.messages import unknown
+from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._network.inference.engine import Engine
+from bnlearn_clr._network.node import Node
+
+if TYPE_CHECKING:
+    from bnlearn_clr._network.learning.recipe import Recipe
+
+
+@dataclass(frozen=True, eq=False)
+class BayesNet:
+    """The `nodes` are sorted by name."""
+
+    nodes: tuple[Node, ...]
+    recipe: "Recipe | None" = None
+
+    def __reduce__(self) -> tuple:
+        return BayesNet, (self.nodes, self.recipe)
+
+    @cached_property
+    def variables(self) -> tuple[Variable, ...]:
+        return tuple(node.variable for node in self.nodes)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(variable.name for variable in self.variables)
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.names)}
+
+    @cached_property
+    def engine(self) -> Engine:
+        return Engine([node.parents for node in self.nodes], [node.cpd for node in self.nodes])
+
+    def node(self, name: str) -> Node:
+        if not isinstance(name, str):
+            raise TypeError(f"Give the name of one node, as a string, not {name!r}.")
+        if name not in self.numbers:
+            raise unknown("node", name, self.numbers)
+        return self.nodes[self.numbers[name]]
+
+    def parents(self, node: Node) -> list[Variable]:
+        return [self.variables[parent] for parent in node.parents]
+
+    def posterior(self, codes: np.ndarray, target: int) -> np.ndarray:
+        """Map codes (nodes, rows) to probabilities (rows, states)."""
+        scores = self.engine.log_scores(codes, target)
+        top = scores.max(axis=1, keepdims=True)
+        if not np.isfinite(top).all():
+            row = int(np.argmin(np.isfinite(top)))
+            raise ValueError(
+                f"Row {row} is impossible under every state of "
+                f"{self.names[target]!r}, because the tables hold zeros. If they were fitted with "
+                "prior=None, fit with a prior."
+            )
+        weights = np.exp(scores - top)
+        return weights / weights.sum(axis=1, keepdims=True)

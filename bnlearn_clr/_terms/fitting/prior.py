@@ -1,0 +1,147 @@
+"""The Gaussian prior of the coefficients, and how the evidence tunes its scales.
+
+A main effect's coefficient has the variance of its function, times a scale for the whole model, one
+for its kind (lines, curves, ...), and the relevance of that part of that column. An interaction's
+has the scale with which the search took it, times its relevance.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from bnlearn_clr._cpd_factory.models.prior import expected_effect
+from bnlearn_clr._terms.fitting.bases import CURVE
+from bnlearn_clr._terms.fitting.layout import Layout
+
+_SIGNED_LINE, _OTHER = 3, 4  # the kinds after a main effect's three parts
+
+# The scales of lines, curves, states and signed lines among ten columns, before any row is seen.
+_SCALES = np.array([0.8, 0.08, 0.3, 0.8])
+_BESIDE_SIGNS = 0.3  # what the user has no sign for is expected to matter less
+_INTERCEPT_VARIANCE = 100.0
+# Degrees of freedom that hold the model to its default, a kind to the model, a part to its kind.
+_WEIGHTS = (2.0, 2.0, 6.0)
+_SPARSE_WEIGHT = 0.1  # the same in `concentrated`
+# The signed effects' mean, over a logistic node's, as the scores are softened later; and its doubt.
+_MEAN, _STRETCH_SD = 1.25, 0.55
+
+
+@dataclass(frozen=True)
+class Prior:
+    """`trend` is each class's rank, as contrasts. `relevance` is (terms, parts)."""
+
+    layout: Layout
+    signs: Mapping[int, int]
+    trend: np.ndarray
+    by_term: np.ndarray
+    relevance: np.ndarray
+    overall: float = 1.0
+    by_kind: np.ndarray = field(default_factory=lambda: np.ones(_OTHER))
+
+    @classmethod
+    def additive(cls, layout: Layout, signs: Mapping[int, int], trend: np.ndarray) -> "Prior":
+        """Each of many columns is expected to matter less."""
+        by_term = np.full(len(layout.terms), (10 / max(len(layout.terms) - 1, 1)) ** 0.8)
+        by_term[0] = _INTERCEPT_VARIANCE
+        return cls(layout, signs, trend, by_term, np.ones((len(by_term), 3)))
+
+    def extended(self, layout: Layout, scales: Sequence[float]) -> "Prior":
+        relevance = np.vstack([self.relevance, np.ones((len(scales), 3))])
+        by_term = np.append(self.by_term, scales)
+        return replace(self, layout=layout, by_term=by_term, relevance=relevance)
+
+    def widened(self, plain: float, curves: float, interactions: float) -> "Prior":
+        """Multiply the variances of lines and states, and of curves, and of interactions."""
+        by_kind = self.by_kind * np.where(np.arange(_OTHER) == CURVE, curves, plain)
+        by_term = self.by_term * [
+            interactions if len(term) > 1 else 1 for term in self.layout.terms
+        ]
+        return replace(self, by_kind=by_kind, by_term=by_term)
+
+    @cached_property
+    def variances(self) -> np.ndarray:
+        """As (functions, 1): they are the same for every contrast."""
+        layout, (groups, kinds) = self.layout, self._groups
+        by_kind = self.overall * self.by_kind * _SCALES
+        by_kind[:_SIGNED_LINE] *= _BESIDE_SIGNS if self.signs else 1.0
+        scales = np.append(by_kind, 1)[kinds] * self.by_term[layout.owners]
+        return (layout.variances * scales * self.relevance.ravel()[groups])[:, None]
+
+    @cached_property
+    def mean(self) -> np.ndarray:
+        """A signed column is expected to rise along its line."""
+        mean = np.zeros((len(self.layout.variances), len(self.trend)))
+        # Several class boundaries share the effect, since evidence adds up across them.
+        effect = _MEAN * expected_effect(len(self.signs)) / max(len(self.trend), 1) ** 0.3
+        for node, sign in self.signs.items():
+            width = min(np.ptp(self.layout.bases[node].functions[:, 0]), 3.5)  # less its tails
+            mean[self.layout.span((node,)).start] = sign * effect / width * self.trend
+        return mean
+
+    def offsets(self, coefficients: np.ndarray) -> tuple[np.ndarray, float]:
+        """How far the coefficients are from the mean, and the cost of stretching that towards them.
+
+        One factor, N(1, sd^2), lets all the signed effects be larger or smaller together.
+        """
+        if not self.signs:
+            return coefficients, 0.0
+        pull, offsets = self.mean / self.variances, coefficients - self.mean
+        stretch = np.vdot(pull, offsets) / (np.vdot(pull, self.mean) + _STRETCH_SD**-2)
+        return offsets - stretch * self.mean, float((stretch / _STRETCH_SD) ** 2 / 2)
+
+    def updated(self, coefficients: np.ndarray, freedom: np.ndarray) -> "Prior":
+        """One step of MacKay's fixed point: each scale s is multiplied by (u + a / s) / (f + a).
+
+        Over its coefficients, u sums coefficient^2 / variance, and f the degrees of `freedom` that
+        the rows pin down. The scale has an inverse gamma prior of weight a.
+        """
+        groups, kinds = self._groups
+        used = (self.offsets(coefficients)[0] ** 2 / self.variances).sum(axis=1)
+        levels = (
+            (1 * (kinds == _OTHER), np.array([self.overall])),
+            (kinds, self.by_kind),
+            (np.where(groups > 0, groups, self.relevance.size), self.relevance.ravel()),
+        )
+        found = []
+        for (index, scales), weight in zip(levels, _WEIGHTS, strict=True):
+            # An index beyond the scales marks a coefficient that this level leaves alone.
+            u, f = (np.bincount(index, own, len(scales) + 1)[:-1] for own in (used, freedom))
+            factors = (u + weight / scales) / (np.maximum(f, 0) + weight)
+            used = used / np.append(factors, 1)[index]
+            found.append(scales * factors)
+        return replace(
+            self, overall=found[0][0], by_kind=found[1], relevance=found[2].reshape(-1, 3)
+        )
+
+    def concentrated(self, coefficients: np.ndarray, information: np.ndarray) -> "Prior":
+        """Move variance to the terms that used theirs.
+
+        It is a step like `updated`, with nothing that draws a scale back, so that a few columns
+        among hundreds can stand out.
+        """
+        ratios = information * self.variances
+        used = self.offsets(coefficients)[0] ** 2 / self.variances
+        freedom = ratios / (1 + ratios)
+        u, f = (np.bincount(self.layout.owners, own.sum(axis=1))[1:] for own in (used, freedom))
+        factors = (u * f.sum() / (u.sum() + 1e-300) + _SPARSE_WEIGHT) / (f + _SPARSE_WEIGHT)
+        return replace(self, by_term=self.by_term * np.append(1, factors))
+
+    def among(self, priors: Sequence["Prior"], weights: np.ndarray) -> "Prior":
+        """The geometric mean of some rescalings of this prior."""
+        by_kind = np.exp(weights @ np.log([prior.by_kind for prior in priors]))
+        by_term = np.exp(weights @ np.log([prior.by_term for prior in priors]))
+        return replace(self, by_kind=by_kind, by_term=by_term)
+
+    @cached_property
+    def _groups(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each function's place in `relevance`, and its kind."""
+        layout = self.layout
+        parts, kinds = np.zeros(len(layout.variances), int), np.full(len(layout.variances), _OTHER)
+        for first, term in zip(layout.first_functions, layout.terms, strict=False):
+            if len(term) == 1:
+                own = layout.bases[term[0]].parts
+                parts[first : first + len(own)] = kinds[first : first + len(own)] = own
+                kinds[first] = _SIGNED_LINE if term[0] in self.signs else own[0]
+        return 3 * layout.owners + parts, kinds

@@ -1,0 +1,1 @@
+"""From terms to the tables of a network that has exactly their posterior."""

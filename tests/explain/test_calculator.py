@@ -1,0 +1,203 @@
+"""The calculator, driven in Chromium, against the library."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import entropy
+
+from bnlearn_clr import BNCClassifier, FitWarning, load
+from tests.explain import cases
+from tests.explain.cases import DEBT, DOSE, FLAG, GRADE, LABELS, TOWN, TOWNS
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+SAVED = Path(__file__).parents[1] / "network/saved"
+
+
+@pytest.mark.parametrize("name", cases.MODELS)
+def test_it_gives_the_librarys_risks_intervals_and_reasons(calculator, name):
+    model, X = cases.fitted(name)
+    page = calculator(model)
+    rows = pd.concat([X[:4].astype(object), cases.with_blanks(X, 5)], ignore_index=True)
+    answers = page.answers(rows)
+    shares, *bounds = page.figures(answers)
+    np.testing.assert_allclose(shares, model.predict_proba(rows), rtol=0, atol=1e-9)
+    closeness = 1e-9 if name.startswith("default") else 2e-4  # other draws are rounded
+    np.testing.assert_allclose(bounds, model.predict_interval(rows), rtol=0, atol=closeness)
+    assert [own["risk"] for own in answers] == [own["classes"][-1][0] for own in answers]
+    assert ("Approximate" in answers[4]["context"]) == (name == "wide softmax, five classes")
+    assert_reasons(answers, model.reasons(rows, n=6))
+
+
+def assert_reasons(answers, expected):
+    n_shown = 0
+    for answer, (_, row) in zip(answers, expected.iterrows(), strict=True):
+        raising = [(name, size) for name, size in answer["reasons"] if size > 0]
+        assert [name for name, _ in raising] == list(row.iloc[::2][: len(raising)])
+        assert [size for _, size in raising] == pytest.approx(list(row.iloc[1::2][: len(raising)]))
+        assert len(answer["reasons"]) == 6 or len(raising) == row.iloc[::2].count()
+        n_shown += len(raising)
+    assert n_shown >= len(answers) // 2
+
+
+@pytest.mark.parametrize("name", ["default", "bnc-2p"])
+def test_it_gives_predict_proba_at_edges_and_special_values(calculator, name):
+    model, X = cases.fitted(name)
+    page, rows = calculator(model), cases.at_edges(model, X)
+    shares = page.figures(page.answers(rows))[0]
+    np.testing.assert_allclose(shares, model.predict_proba(rows), rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["default, three classes", "ordinal, interaction, class prior"])
+def test_any_class_can_be_the_outcome(calculator, name):
+    model, X = cases.fitted(name)
+    page = calculator(model)
+    for label in LABELS[:2]:
+        page.page.select_option("#label", label=label)
+        answers = page.answers(X[:3])
+        expected = model.predict_proba(X[:3])[:, list(model.classes_).index(label)]
+        assert [own["risk"] for own in answers] == pytest.approx(expected, abs=1e-9)
+        assert_reasons(answers, model.reasons(X[:3], n=6, label=label))
+
+
+def information(model, evidence, column):
+    """Mutual information with the class, over the results that a measurement can have."""
+    network, target = model.network_, model.class_name_
+    chances = network.query(column, evidence).drop("missing", errors="ignore")
+    after = np.array([network.query(target, evidence | {column: s}) for s in chances.index])
+    chances = chances.to_numpy() / chances.sum()
+    return entropy(chances @ after) - chances @ entropy(after, axis=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "n_known", "closeness"),
+    [
+        ("default, three classes", 1, 1e-9),
+        ("bnc-2p, signs", 0, 1e-9),
+        ("wide, class prior", 0, 1e-9),
+        ("wide softmax", 0, 1e-9),
+        ("wide softmax, five classes", 0, 5e-3),
+    ],
+)
+def test_it_suggests_the_most_informative_fields(calculator, name, n_known, closeness):
+    model, X = cases.fitted(name)
+    evidence = X.iloc[0, :n_known].to_dict()
+    [answer] = calculator(model).answers(pd.DataFrame([evidence], columns=X.columns))
+    if name.startswith("wide"):  # the parents are independent, so their own tables are at hand
+        tables = {column: model.network_.table(column).to_numpy()[0] for column in X}
+        after = {c: model.predict_proba(pd.DataFrame({c: [0, 1]}, columns=X.columns)) for c in X}
+        nats = {c: entropy(tables[c] @ after[c]) - tables[c] @ entropy(after[c], axis=1) for c in X}
+    else:
+        nats = {column: information(model, evidence, column) for column in X.columns[n_known:]}
+    shown = [size for _, size in answer["next"]]
+    assert shown == pytest.approx([nats[column] for column, _ in answer["next"]], abs=closeness)
+    assert shown == pytest.approx(sorted(nats.values())[:-4:-1], abs=closeness)
+
+
+def test_it_works_by_keyboard_alone_and_text_stays_text(calculator):
+    model, X = cases.fitted("default")
+    page = calculator(model)
+    keyboard = page.page.keyboard
+    for typed in ["", "", "7.5", "-8", "<img", "T", "3"]:
+        keyboard.press("Tab")
+        keyboard.type(typed)
+    row = pd.DataFrame([[7.5, -8, TOWNS[1], True, 3]], columns=X.columns)
+    expected = model.predict_proba(row)[0, list(model.classes_).index(model.class_order_[-1])]
+    assert page.risk == pytest.approx(expected, abs=1e-9)
+    assert f"{expected:.1%}" in page.page.get_by_role("status").inner_text()
+    assert TOWNS[1] in page.page.inner_text("#reasons")
+    assert page.page.locator(".field label").all_text_contents() == list(X)
+    assert not page.page.locator("img, u, .field b").count()
+    keyboard.press("Tab")
+    keyboard.press("Enter")
+    assert "0 of 5 fields" in page.page.inner_text("#context")
+    page.page.locator("#next a").first.press("Enter")
+    assert page.page.evaluate("document.activeElement.name") in list(X)
+
+
+def test_an_empty_field_can_be_unknown_instead_of_not_recorded(calculator):
+    model, _ = cases.fitted("default")
+    page, label = calculator(model), model.class_order_[-1]
+    query = model.network_.query
+    otherwise = f"if only not known yet, the result is {query(model.class_name_)[label]:.1%}"
+    assert f"1 not recorded; {otherwise}" in page.page.inner_text("#context")
+    assert page.field(DEBT).get_attribute("placeholder") == "not recorded"
+    assert page.risk == pytest.approx(query(model.class_name_, {DEBT: "missing"})[label], abs=1e-9)
+    page.page.get_by_role("checkbox").check()
+    assert page.risk == pytest.approx(query(model.class_name_)[label], abs=1e-9)
+
+
+def test_it_flags_numbers_outside_the_training_range_and_what_is_no_number(calculator):
+    model, X = cases.fitted("default")
+    page = calculator(model)
+    unknown, highest = page.risk, X[DOSE].max()
+    flags = {highest: "", highest + 0.1: "Above", -50: "Below", 99.9: "", "1,500": "Left out"}
+    for value, flag in flags.items():
+        page.field(DOSE).fill(str(value))
+        assert page.page.inner_text("#field-0-flag").startswith(flag)
+        assert page.page.inner_text("#warning") == (flag and f"Check {DOSE}.")
+    assert page.risk == unknown
+    page.field(DEBT).fill("-9")
+    assert page.page.inner_text("#field-1-flag") == ""
+
+
+def test_a_phone_keeps_the_result_in_view_and_reads_its_own_decimal_mark(calculator):
+    model, _ = cases.fitted("default, three classes")
+    page = calculator(model, viewport={"width": 320, "height": 568}, locale="de-DE")
+    page.field(DOSE).fill("7.5")
+    with_point = page.risk
+    page.field(DOSE).fill("7,5")
+    assert page.risk == with_point
+    for name in (GRADE, TOWN, FLAG):
+        page.field(name).focus()
+        summary, field = (
+            page.page.locator("#summary").bounding_box(),
+            page.field(name).bounding_box(),
+        )
+        assert 0 <= summary["y"] < summary["y"] + summary["height"] <= field["y"] < 568
+    assert page.page.evaluate("document.documentElement.scrollWidth") == 320
+
+
+@pytest.mark.parametrize(
+    ("share", "shown"), [(0.0073, ["0.73%", "99.27%"]), (0.00041, ["0.041%", "99.959%"])]
+)
+def test_a_rare_outcome_shows_two_digits(calculator, share, shown):
+    model = BNCClassifier.from_preset("nb", class_prior=[share, 1 - share])
+    page = calculator(model.fit(pd.DataFrame({"a": list("xyxy")}), [0, 0, 1, 1])).page
+    for label, text in enumerate(shown):
+        page.select_option("#label", index=label)
+        assert page.inner_text("#risk") == text
+
+
+def test_tables_with_zeros_give_exact_risks_or_none(calculator):
+    X = pd.DataFrame({"a": list("xxyyy"), "b": list("ppqqq"), "c": list("uvuvv")})
+    model = BNCClassifier.from_preset("nb", prior=None).fit(X, [0, 0, 1, 1, 1])
+    with pytest.warns(FitWarning, match="no reasons"):
+        page = calculator(model)
+    rows = X[:3].assign(a=None, b=[None, "p", "q"])
+    np.testing.assert_allclose(page.figures(page.answers(rows))[0], model.predict_proba(rows))
+    page.field("a").select_option("x")
+    assert "impossible" in page.page.inner_text("#warning")
+    assert page.page.inner_text("#risk") == "No result" and page.page.is_hidden("#details")
+
+
+@pytest.mark.parametrize("y", [[0, 1, 0, 1], [7, 7, 7, 7]])
+def test_columns_that_say_nothing_and_a_single_class_still_give_a_page(calculator, y):
+    X = pd.DataFrame(
+        {"a": 1, "b": None, "day": pd.date_range("2020", periods=4), "c": [0, 1, 1, 1]}
+    )
+    model = BNCClassifier().fit(X, y)
+    page, rows = calculator(model), X[:2].assign(c=pd.array([None, 1]))
+    expected = [model.predict_proba(rows), *model.predict_interval(rows)]
+    np.testing.assert_allclose(page.figures(page.answers(rows.drop(columns="day"))), expected)
+    assert "does not use day" in page.page.inner_text("footer")
+
+
+def test_a_model_of_format_1_gives_risks_without_intervals(calculator):
+    model = load(SAVED / "v1-default.model")
+    with pytest.warns(FitWarning, match="no intervals.*Refit"):
+        page = calculator(model)
+    label = model.class_order_[-1]
+    assert page.risk == pytest.approx(model.network_.query(model.class_name_)[label], abs=1e-9)
+    assert page.page.inner_text("#interval") == ""

@@ -1,0 +1,160 @@
+"""The query, run in each engine, against `predict_proba`."""
+
+import copy
+import sqlite3
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bnlearn_clr import BNCClassifier, CLRClassifier, Network, load
+from bnlearn_clr._explain.sql.dialects import DIALECTS
+from bnlearn_clr._network.bayes_net import BayesNet
+from tests.explain import cases
+from tests.explain.cases import DEBT, DOSE, FLAG, GRADE, TOWN
+from tests.explain.database import TABLE
+from tests.network.inference.reference import logistic_rows
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def assert_scores(database, model, rows, **options):
+    """NULL exactly where a column that has an effect is summed out, and otherwise the posterior."""
+    effects = model._terms()
+    used = {own.name for term in effects.all if term.table.any() for own in term.variables}
+    needs_summing = model.discretize(rows)[list(used)].isna().any(axis=1).to_numpy()
+    expected = np.where(needs_summing[:, None], np.nan, model.predict_proba(rows))
+    found = database.probabilities(model, rows, **options)
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-9)
+    return needs_summing
+
+
+@pytest.mark.parametrize("name", cases.MODELS)
+def test_it_gives_predict_proba_at_edges_and_with_blanks(database, name):
+    model, X = cases.fitted(name)
+    parts = [X[:60], cases.at_edges(model, X), cases.with_blanks(X, 30)]
+    needs_summing = assert_scores(database, model, pd.concat(parts, ignore_index=True))
+    assert not needs_summing[:60].any()
+    assert needs_summing.any() or name == "tan, vote"  # there every blank is a state
+
+
+def test_the_cases_hold_what_their_names_say():
+    for name in ("default", "ordinal, interaction, class prior", "wide ordinal, interaction"):
+        assert cases.fitted(name)[0]._terms().interactions
+    assert cases.fitted("default")[0].network_.states(DEBT)[-3:] == (-9, -8, "missing")
+    assert cases.fitted("wide ordinal, interaction")[0]._terms().scores.ordinal
+
+
+def test_columns_of_text_are_read_as_python_reads_them(database):
+    model, X = cases.fitted("default")
+    spellings = {
+        DOSE: ["5", " 5.5 ", "+.5E1", "99.90", "?", "5 mg", "1_0", "0x10", "-Inf", "true", "nan"],
+        DEBT: ["-9", "-9.0", "", "  ", "missing", "n/a", "1e-3", "NaN"],
+        TOWN: [" o'hara ", "Åre", "Oslo", "", "BACK\\"],
+        FLAG: ["True", "FALSE", "1", "0.0", "t"],
+        GRADE: ["2", "2.0", "2.5", "7", "inf"],
+    }
+    base = X.dropna()[:1].astype(str)
+    rows = [base.assign(**{name: own}) for name, values in spellings.items() for own in values]
+    assert 5 < assert_scores(database, model, pd.concat(rows)).sum() < 15
+
+
+def test_nan_is_a_blank_and_narrow_types_keep_their_decimals(database):
+    model, X = cases.fitted("default")
+    rows = X[:80].assign(**{DOSE: np.resize([*model.bin_edges_[DOSE].round(2), 99.9], 80)})
+    assert rows[DEBT].isna().any()
+    assert_scores(
+        database, model, rows, types={DOSE: "REAL", GRADE: "DECIMAL(4, 1)"}, keep_nan=True
+    )
+
+
+def test_states_that_differ_in_case_stay_apart(database):
+    X = pd.DataFrame({"x": ["a", "A", "b"] * 20})
+    model = BNCClassifier.from_preset("nb").fit(X, ["y", "Y", "y"] * 20)
+    loose = {"sqlite": "TEXT COLLATE NOCASE", "duckdb": "TEXT COLLATE NOCASE", "postgres": "TEXT"}
+    assert_scores(database, model, X[:3], types={"x": loose[database.dialect]})
+    result = database.connection.execute(model.to_sql(TABLE, database.dialect))
+    second = "P(y)" if database.dialect == "postgres" else "2 P(y)"
+    assert [column[0] for column in result.description] == ["P(Y)", second]
+
+
+def test_a_new_value_joins_the_pool_only_if_python_would_agree(database):
+    common = ["New York", "Zürich", "Straße"]
+    X = pd.DataFrame({"x": common * 40 + [f"rare {i}" for i in range(1_000)]})
+    model = BNCClassifier.from_preset("nb").fit(X, [0, 1, 1] * 40 + [0, 0, 0, 1] * 250)
+    sure, unsure = [*common, "NEW YORK", "rare 3", "Malmö", "Тверь"], ["New  York", "new\tyork"]
+    rows = pd.DataFrame({"x": [*sure, "ZÜRICH", *unsure]})
+    found, expected = database.probabilities(model, rows), model.predict_proba(rows)
+    assert not np.isnan(found[: len(sure)]).any() and len(np.unique(expected, axis=0)) >= 3
+    np.testing.assert_allclose(np.where(np.isnan(found), expected, found), expected, atol=1e-9)
+
+
+def test_durations_are_days_or_intervals(database):
+    days = np.arange(200) / 4
+    X = pd.DataFrame({"wait": pd.to_timedelta(days, unit="D")})
+    model = CLRClassifier().fit(X, days + 40 * (np.arange(200) % 2) > 45)
+    rows = pd.DataFrame({"wait": days}) if database.dialect == "sqlite" else X
+    found = database.probabilities(model, rows)
+    np.testing.assert_allclose(found, model.predict_proba(X), rtol=0, atol=1e-9)
+
+
+def test_long_integers_stay_apart(database):
+    X = pd.DataFrame({"x": [2**60, 2**60 + 1] * 10})
+    model = BNCClassifier.from_preset("nb", categorical=["x"]).fit(X, [0, 1] * 10)
+    needs_summing = assert_scores(database, model, pd.DataFrame({"x": 2**60 + np.arange(3)}))
+    assert needs_summing.tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize("name", ["wide softmax", "wide ordinal, interaction"])
+def test_huge_logits_neither_overflow_nor_underflow(database, name, tmp_path):
+    model, X = cases.fitted(name)
+    nodes = list(model.network_._net.nodes)
+    cpd = nodes[-1].cpd
+    terms = tuple(replace(term, values=2_000 * term.values) for term in cpd.terms)
+    nodes[-1] = replace(nodes[-1], cpd=replace(cpd, intercept=2_000 * cpd.intercept, terms=terms))
+    sharp = copy.copy(model)
+    sharp.network_ = Network(BayesNet(tuple(nodes)))
+    sharp.save(tmp_path / "sharp.bnc")
+    sharp = load(tmp_path / "sharp.bnc")
+    assert sharp.predict_proba(X[:50]).min() < 1e-290
+    assert_scores(database, sharp, X[:50])
+
+
+def test_hundreds_of_columns_and_classes_stay_within_the_engines_limits(database):
+    X, y = logistic_rows(40, 130)
+    assert_scores(database, BNCClassifier.from_preset("nb").fit(X, y), X[:5])
+    database.connection.execute('DROP TABLE "new ""rows"".v2"')
+    X = pd.DataFrame({"x": np.arange(302) % 3})
+    assert_scores(database, BNCClassifier.from_preset("nb").fit(X, np.arange(302) // 2), X[:5])
+
+
+@pytest.mark.parametrize("y", [[0, 1, 1, 1], [7, 7, 7, 7]])
+def test_a_model_that_uses_no_column_still_answers_each_row(database, y):
+    X = pd.DataFrame({"x": [1, 1, 1, 1]})
+    assert_scores(database, BNCClassifier.from_preset("nb").fit(X, y), X)
+
+
+def test_kept_columns_come_first_under_their_own_names(database):
+    model, X = cases.fitted("default, three classes")
+    database.load(X[:1].assign(total=3))
+    schema = "pg_temp" if database.dialect == "postgres" else "temp"
+    query = model.to_sql((schema, TABLE), database.dialect, keep=[TOWN, "total"])
+    result = database.connection.execute(f"SELECT * FROM ({query}) AS scores")
+    names = [column[0] for column in result.description]
+    assert names == [TOWN, "total", *(f"P({label})" for label in model.classes_)]
+    assert query.startswith("SELECT") and result.fetchone()[:2] == (X[TOWN][0], 3)
+
+
+def test_a_column_that_the_table_lacks_is_an_error(database):
+    model, X = cases.fitted("default")
+    with pytest.raises(Exception, match="grade"):
+        database.probabilities(model, X[:2].drop(columns=GRADE))
+
+
+@given(st.lists(st.floats(allow_nan=False), min_size=20, max_size=20))
+def test_sqlite_reads_every_threshold_exactly(values):
+    query = "SELECT " + ", ".join(map(DIALECTS["sqlite"].threshold, values))
+    assert list(sqlite3.connect(":memory:").execute(query).fetchone()) == values

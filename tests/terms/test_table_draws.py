@@ -1,0 +1,188 @@
+"""Intervals of the presets and of `CLRClassifier`, against slow samplers and known risks."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from scipy.stats import beta
+
+from bnlearn_clr import BNCClassifier, CLRClassifier
+from bnlearn_clr._cpd_factory.family import Family, NodeSpec
+from bnlearn_clr._cpd_factory.models import prior
+from bnlearn_clr._cpd_factory.models.design import Design
+from bnlearn_clr._network.inference import rescoring
+from bnlearn_clr._terms import table_draws as local
+from tests.problems import every_setting, mixed_problem, random_problem
+
+TAILS = [0.05, 0.95]
+
+
+def with_blanks(X, share=0.3):
+    return X.mask(np.random.default_rng(0).random(X.shape) < share)
+
+
+def dirichlet_ends(model, rows, fixed=(), n_draws=10_000):
+    """Draw every table, multiply out the whole joint, and sum over each row's blanks."""
+    network, rng, operands = model.network_, np.random.default_rng(1), []
+    for v, (name, node) in enumerate(zip(network.nodes, network._net.nodes, strict=True)):
+        counts = network.row_counts(name).to_numpy()
+        tables = np.stack([rng.dirichlet(own + 1, n_draws) for own in counts], axis=1)
+        if name in fixed:
+            tables[:] = network.table(name).to_numpy()
+        operands += [tables.reshape(n_draws, *node.cpd.shape), [20, *node.parents, v]]
+    columns = [network.nodes.index(name) for name in rows]
+    joint, ends = np.einsum(*operands, [20, network.nodes.index("class"), *columns]), []
+    for row in rows.to_numpy():
+        at = [slice(None) if np.isnan(value) else int(value) for value in row]
+        shares = joint[:, :, *at].reshape(*joint.shape[:2], -1).sum(axis=2)
+        ends.append(np.quantile(shares / shares.sum(axis=1, keepdims=True), TAILS, axis=0))
+    return np.moveaxis(ends, 1, 0)
+
+
+def assert_close(found, expected, worst, mean):
+    errors = np.abs(np.array(found) - expected)
+    assert errors.max() < worst and errors.mean() < mean
+
+
+@pytest.mark.parametrize(
+    ("preset", "class_prior"), [("nb", None), ("tan", [0.1, 0.2, 0.7]), ("bnc-2p", None)]
+)
+def test_frequency_tables_agree_with_dirichlet_draws(preset, class_prior):
+    X, y = random_problem(0, 120, 3, n_classes=3)
+    given = class_prior and dict(enumerate(class_prior))
+    model, rows = (
+        BNCClassifier.from_preset(preset, class_prior=given).fit(X, y),
+        with_blanks(X[:20]),
+    )
+    expected = dirichlet_ends(model, rows, fixed=["class"] if given else [])
+    assert_close(model.predict_interval(rows), expected, worst=0.035, mean=0.008)
+
+
+def test_with_no_prior_a_pure_cell_gets_jeffreys_interval():
+    X, y = pd.DataFrame({"a": [0] * 3 + [1] * 4}), [0, 0, 0, 0, 1, 1, 1]
+    lower, upper = CLRClassifier(model="table", prior=None).fit(X, y).predict_interval(X[:1])
+    assert lower[0, 1] == 0
+    assert upper[0, 1] == pytest.approx(beta.ppf(0.95, 0.5, 3.5), abs=0.04)
+
+
+@pytest.mark.parametrize("n_rows", [30, 300])
+def test_a_signed_node_agrees_with_mcmc(n_rows):
+    """`b` has no effect, so its sign binds, and the posterior is cut off at its mode."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.integers(3, size=n_rows), "b": rng.integers(3, size=n_rows)})
+    y = (rng.random(n_rows) < expit(X["a"] - 1)).astype(int).to_numpy()
+    model, rows = CLRClassifier(monotone={"a": "+", "b": "+"}).fit(X, y), every_setting(X)
+    a, b, child = (model.network_._net.node(name).variable for name in ("a", "b", "class"))
+    gaussian = prior.coefficient_prior(
+        Design(Family(child, (a, b), NodeSpec(signs={"a": 1, "b": 1})))
+    )
+    design = np.column_stack([np.ones(9), *(rows[c] == k for c in "ab" for k in (1, 2))])
+    design = np.vstack([design, design.mean(axis=0)])  # the pseudo-rows' setting
+    ill, well = (np.append(np.bincount((3 * X.a + X.b)[y == k], minlength=9), 1) for k in (1, 0))
+
+    def log_density(points):
+        logits, offset = points @ design.T, points[:, 1:] - gaussian.mean
+        value = logits @ ill - np.logaddexp(0, logits) @ (ill + well)
+        value -= (offset @ gaussian.precision(1) * offset).sum(axis=1) / 2
+        rises = (np.diff(points[:, 1:].reshape(-1, 2, 2), prepend=0) > 0).all(axis=(1, 2))
+        return np.where(rises, value, -np.inf)
+
+    points = np.tile([-1, 1, 2, 0.1, 0.2], (4000, 1))
+    for _ in range(600):  # Metropolis, in 4,000 chains at once
+        moved = points + rng.normal(size=points.shape) * 2 / np.sqrt(n_rows)
+        taken = np.log(rng.random(len(points))) < log_density(moved) - log_density(points)
+        points[taken] = moved[taken]
+    expected = np.quantile(expit(points @ design[:-1].T), TAILS, axis=0)
+    found = np.array(model.predict_interval(rows))[..., 1]
+    # At 30 rows the posterior is skewed, which no normal follows, and the intervals are 0.4 wide.
+    assert_close(found, expected, *((0.05, 0.025) if n_rows == 30 else (0.015, 0.006)))
+
+
+@pytest.mark.parametrize("name", ["clr", "clr, signed", "nb-elr"])
+def test_intervals_cover_known_risks(name, monkeypatch):
+    monkeypatch.setattr(local, "_DRAWS", 200)
+    signs, covered = dict.fromkeys("abc", "+") if "signed" in name else None, []
+    model = CLRClassifier(monotone=signs) if "clr" in name else BNCClassifier.from_preset(name)
+    for rng in map(np.random.default_rng, range(12)):
+        X = pd.DataFrame(rng.integers(3, size=(300, 3)), columns=list("abc"))
+        risk = expit((X - 1) @ [0.8, 0.5, 0.3]).to_numpy()
+        lower, upper = model.fit(X, rng.random(300) < risk).predict_interval(X[:60])
+        covered += list((lower[:, 1] <= risk[:60]) & (risk[:60] <= upper[:, 1]))
+    assert 0.83 < np.mean(covered) < 0.98
+
+
+def test_signs_on_fine_bins_leave_the_answer_well_inside_its_interval(monkeypatch):
+    monkeypatch.setattr(local, "_DRAWS", 200)
+    rng = np.random.default_rng(1)
+    X = pd.DataFrame(rng.normal(size=(400, 3)), columns=list("abc"))
+    risk = expit(X @ [1.5, 1, 0.5]).to_numpy()
+    model = CLRClassifier(monotone=dict.fromkeys("abc", "+")).fit(X, rng.random(400) < risk)
+    shares, (lower, upper) = model.predict_proba(X), model.predict_interval(X)
+    assert ((lower < shares) & (shares < upper)).all()
+    assert np.mean((lower[:, 1] <= risk) & (risk <= upper[:, 1])) > 0.8
+
+
+SIGNS = {"monotone": {"a": "+", "b": "-"}}
+MODELS = [
+    CLRClassifier(**SIGNS),
+    CLRClassifier(),
+    CLRClassifier(prior=None, **SIGNS),
+    CLRClassifier(model="m1", **SIGNS),
+    CLRClassifier(model="m3", margin={"probability": 0.01}, **SIGNS),
+    CLRClassifier(model="monotone-table", **SIGNS),
+    CLRClassifier(interactions={("a", "b"): "+"}, missing="marginalize", **SIGNS),
+    BNCClassifier.from_preset("bnc-2p", class_prior={0: 0.5, 1: 0.3, 2: 0.2}, **SIGNS),
+    BNCClassifier.from_preset("tan", smoothing=5.0, prior=1e-3),
+    BNCClassifier.from_preset("tan-elr"),
+]
+
+
+@pytest.mark.filterwarnings("ignore::bnlearn_clr.FitWarning", "error::RuntimeWarning")
+@pytest.mark.parametrize("model", MODELS, ids=range(len(MODELS)))
+def test_intervals_nest_hold_the_answer_and_shrink_with_weight(model, monkeypatch):
+    monkeypatch.setattr(local, "_DRAWS", 60)
+    X, y = random_problem(1, 150, n_classes=3)
+    rows = with_blanks(X[:12])
+    shares, (lower, upper) = model.fit(X, y).predict_proba(rows), model.predict_interval(rows)
+    inner = model.predict_interval(rows, 0.5)
+    chain = np.array([0 * shares, lower, inner[0], shares, inner[1], upper, 0 * shares + 1])
+    assert np.diff(chain, axis=0).min() >= 0 and (upper - lower).mean() > 0.05
+    heavy = model.fit(X, y, np.full(len(y), 1e8)).predict_interval(X[:12])
+    assert np.median(heavy[1] - heavy[0]) < 0.01
+
+
+@pytest.mark.parametrize("model", [CLRClassifier(), BNCClassifier.from_preset("tan")])
+def test_a_row_gets_the_same_interval_in_any_batch(model, monkeypatch):
+    monkeypatch.setattr(local, "_DRAWS", 50)
+    monkeypatch.setattr(rescoring, "_WIDEST_TABLE", 1)
+    X, y = mixed_problem()
+    rows = X[:9].assign(smoker=[True, None, False] * 3)
+    together = np.array(
+        model.set_params(class_order=["well", "ill"]).fit(X, y).predict_interval(rows)
+    )
+    np.testing.assert_allclose(together[0, :, 0], 1 - together[1, :, 1])
+    monkeypatch.setattr(local, "_BATCH_CELLS", 1)
+    np.testing.assert_allclose(model.predict_interval(rows[::-1]), together[:, ::-1], atol=1e-12)
+
+
+def test_completing_a_wide_node_s_blanks_is_close_to_summing_them_out(monkeypatch):
+    X, y = random_problem(2, 300, 5)
+    model, rows = CLRClassifier().fit(X, y), with_blanks(X[:30], 0.2)
+    exact = np.array(model.predict_interval(rows))
+    monkeypatch.setattr(rescoring, "_WIDEST_TABLE", 1)
+    assert_close(model.predict_interval(rows), exact, worst=0.03, mean=0.005)
+
+
+def test_a_large_softmax_takes_its_states_apart(monkeypatch):
+    X, y = random_problem(3, 600, n_classes=8)
+    model = CLRClassifier().fit(X, y)
+    whole = np.array(model.predict_interval(X[:20]))
+    monkeypatch.setattr("bnlearn_clr._cpd_factory.models.softmax.MAX_COEFFICIENTS", 1)
+    assert_close(model.predict_interval(X[:20]), whole, worst=0.04, mean=0.006)
+
+
+@pytest.mark.parametrize("level", [0, 1, 90, "0.9", None, float("nan")])
+def test_a_level_is_a_share(level):
+    X, y = random_problem(0)
+    with pytest.raises(ValueError, match="level must be a number between 0 and 1"):
+        BNCClassifier.from_preset("nb").fit(X, y).predict_interval(X, level)
