@@ -9,15 +9,13 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from bnlearn_clr._core.limits import MAX_EXACT_CONFIGURATIONS
 from bnlearn_clr._core.messages import FitWarning, warn
 from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, Term
 from bnlearn_clr._explain.calculator import packing
+from bnlearn_clr._explain.calculator.blank_parents import blank_parents_record
 from bnlearn_clr._explain.explainer import Explainer
 from bnlearn_clr._network.bayes_net import BayesNet
-from bnlearn_clr._network.inference.engine import _DRAWS as SAMPLES
-from bnlearn_clr._network.inference.rescoring import COMPLETIONS, is_wide
 from bnlearn_clr._terms.scores import InfiniteLogOdds, NoTerms
 from bnlearn_clr._terms.table_draws import _DRAWS as DRAWS
 from bnlearn_clr._terms.table_draws import LocalUncertainty
@@ -29,7 +27,6 @@ LEVEL = 0.9
 MAX_CELLS = 2**22  # 45 MB of page
 _MOST_DRAWN_NUMBERS = 2**22  # 11 MB of page, and what a phone sums out while one types
 _FEWEST_DRAWS = 100
-_MOST_TERMS = 20_000  # of a series, which a phone sums for each state of each empty field
 _LOGIT, _DRAW = "logit", "draw"
 
 
@@ -74,12 +71,10 @@ class Payload:
         sizes[_DRAW] = doubt["count"] if doubt else 1
         families = [(*node.parents, v) for v, node in enumerate(self.network.nodes)]
         network = self._tables([self.fitted], packing.exactly, ())
-        quadrature = self._quadrature()
         return {
             "sizes": sizes,
             "network": network | {"target": self.target, "families": families},
-            "quadrature": quadrature,
-            "sampling": None if quadrature else self._sampling(),
+            **blank_parents_record(self.network, self.target),
             "level": LEVEL,
             "doubt": doubt,
             "effects": self._effects(),
@@ -101,41 +96,6 @@ class Payload:
                 tables.append({"nodes": [*lead, *parents, v], "values": pack(np.log(shares))})
         return {"tables": tables, "logistic": logistic}
 
-    def _quadrature(self) -> Record | None:
-        """The engine's Fourier series as one, with a coefficient for each term and class."""
-        found, nodes = self.network.engine.quadrature, self.network.nodes
-        alone = [v for v, node in enumerate(nodes) if node.parents] == [self.target]
-        if not (alone and found and (series := found.series)):
-            return None
-        if sum(own.lengths.sum() for own in series) > _MOST_TERMS:
-            return None
-        frequencies, coefficients = zip(*(own.terms() for own in series), strict=True)
-        if found.by_curve:  # P(k) = P(class <= k) - P(class <= k - 1), and the last is P(class > j)
-            unit = np.eye(found.n_states)
-            maps = [np.array([unit[j] - unit[j + 1], 0 * unit[j]]) for j in range(len(series))]
-            maps[-1] = unit[-2:]
-            coefficients = tuple(own.T @ c for own, c in zip(maps, coefficients, strict=True))
-        return {
-            "groups": [_table((*own.parents, _LOGIT), own.values) for own in found.groups],
-            "frequencies": packing.exactly(np.vstack(frequencies)),
-            "coefficients": packing.exactly(np.vstack(coefficients)),
-        }
-
-    def _sampling(self) -> Record | None:
-        """The engine's own draws: the i-th unknown parent takes its sorted states in order i."""
-        if not self.logistic or math.prod(self.logistic.shape[:-1]) <= MAX_EXACT_CONFIGURATIONS:
-            return None
-        parents = self.network.nodes[self.target].parents
-        rng, proposals = np.random.default_rng(0), {}
-        orders = [packing.multiples(rng.permutation(SAMPLES)) for _ in parents]
-        for node in parents:
-            states, chances = self.network.engine.propose(node, SAMPLES, rng)
-            shares = np.zeros(states.max() + 1)
-            shares[states] = chances
-            ends = np.bincount(states).cumsum()
-            proposals[node] = {"ends": ends.tolist(), "shares": shares.tolist()}
-        return {"above": MAX_EXACT_CONFIGURATIONS, "orders": orders, "proposals": proposals}
-
     def _doubt(self) -> Record | None:
         uncertainty = self.explainer.uncertainty
         if isinstance(uncertainty, TermUncertainty):
@@ -150,17 +110,7 @@ class Payload:
             "kind": "networks",
             "count": count,
             "network": self._tables(networks, packing.roughly, (_DRAW,)),
-            "completions": self._completions() if is_wide(self.fitted[self.target]) else None,
         }
-
-    def _completions(self) -> Record:
-        """The ways in which `Rescorer` fills in each unknown parent."""
-        ways = {}
-        for node in self.network.nodes[self.target].parents:
-            rng = np.random.default_rng(node)
-            states, chances = self.network.engine.propose(node, COMPLETIONS, rng)
-            ways[str(node)] = {"states": states.tolist(), "chances": chances.tolist()}
-        return ways
 
     def _effects(self) -> Record | None:
         try:

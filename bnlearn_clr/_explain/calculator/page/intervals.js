@@ -52,13 +52,13 @@ const project = (belief, basis) =>
  * The tails of the answers of whole networks. A wide logistic node's unknown parents are filled in
  * a few ways, and what that misses of the fitted shares is put back as a factor on every answer.
  */
-function fromNetworkDraws({ network, doubt, level }, evidence, { shares }) {
-  const unknown = doubt.completions ? evidence.unknown(network.logistic.parents) : [];
+function fromNetworkDraws({ network, doubt, level, completions }, evidence, { shares }) {
+  const unknown = completions ? evidence.unknown(network.logistic.parents) : [];
   const { filled, logWeights } = unknown.length
     ? fill(
         evidence,
         unknown,
-        unknown.map((node) => doubt.completions[node]),
+        unknown.map((node) => completions[node]),
       )
     : { filled: evidence, logWeights: [0] };
   const nWays = filled.count;
