@@ -21,7 +21,7 @@ _BLOCK = 2**16
 
 
 @dataclass(frozen=True)
-class Term:
+class LogitTerm:
     """What some parents (by position) add to the logits: an axis per parent, then the logits."""
 
     parents: tuple[int, ...]
@@ -40,7 +40,7 @@ class LogisticCPD:
     shape: tuple[int, ...]
     cumulative: bool
     intercept: np.ndarray
-    terms: tuple[Term, ...]
+    terms: tuple[LogitTerm, ...]
     report: Report
     outside_probabilities: tuple[float, ...] = ()
     tilt: np.ndarray | None = None

@@ -12,7 +12,7 @@ from bnlearn_clr._core.graph import topological_order
 from bnlearn_clr._core.limits import MAX_STATES
 from bnlearn_clr._core.solvers.report import Report
 from bnlearn_clr._cpd_factory.cpd import CPD, TableCPD
-from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, Term
+from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, LogitTerm
 from bnlearn_clr._cpd_factory.sampled import SampledCounts, Tangent
 from bnlearn_clr._data import cells, labels
 from bnlearn_clr._data.data import Counts
@@ -196,7 +196,7 @@ def _logistic(
     terms = []
     for term in record["terms"]:
         own = (*(shape[position] for position in term["parents"]), n_logits)
-        terms.append(Term(tuple(term["parents"]), checked_logits(term["values"], own, what)))
+        terms.append(LogitTerm(tuple(term["parents"]), checked_logits(term["values"], own, what)))
     intercept = checked_logits(record["intercept"], (n_logits,), what)
     require(all(isinstance(share, float) and share >= 0 for share in shares), what)
     require(sum(shares) < 1 + 1e-9, what)

@@ -11,7 +11,7 @@ from pgmpy.inference import VariableElimination
 from bnlearn_clr import CLRClassifier, FitWarning, Network, read_network
 from bnlearn_clr._core.solvers.report import Report
 from bnlearn_clr._cpd_factory.cpd import TableCPD
-from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, Term
+from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, LogitTerm
 from bnlearn_clr._data.data import Counts
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._network.bayes_net import BayesNet
@@ -47,9 +47,9 @@ def drawn_network(link, n_states, *, roots=True, n_parents=12, **fields):
     def term(*parents):
         shape = [3] * len(parents)
         if link == "softmax":
-            return Term(parents, rng.normal(size=(*shape, n_logits)))
+            return LogitTerm(parents, rng.normal(size=(*shape, n_logits)))
         gaps = rng.uniform(0, 0.2, (*shape, n_logits)) * (link == "free")
-        return Term(parents, rng.normal(size=(*shape, 1)) - np.cumsum(gaps, axis=-1))
+        return LogitTerm(parents, rng.normal(size=(*shape, 1)) - np.cumsum(gaps, axis=-1))
 
     for number in range(n_parents):
         parents = (0,) if number == 1 and not roots else ()

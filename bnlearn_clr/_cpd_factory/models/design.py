@@ -15,7 +15,7 @@ from scipy import sparse
 from bnlearn_clr._core.limits import MAX_COEFFICIENTS, MAX_LATTICE_CELLS, MAX_TABLE_CELLS
 from bnlearn_clr._core.messages import listing
 from bnlearn_clr._cpd_factory.family import Family
-from bnlearn_clr._cpd_factory.logistic_cpd import Term
+from bnlearn_clr._cpd_factory.logistic_cpd import LogitTerm
 from bnlearn_clr._cpd_factory.models.lattice import Lattice
 from bnlearn_clr._cpd_factory.sampled import SampledCounts
 from bnlearn_clr._data.data import Counts, cell_index
@@ -110,10 +110,10 @@ class Design:
         starts = np.concatenate([[0], np.cumsum(lengths)])
         return sparse.csr_array((entries, columns, starts), (len(lengths), self.n_columns))
 
-    def terms(self, coefficients: np.ndarray) -> tuple[Term, ...]:
+    def terms(self, coefficients: np.ndarray) -> tuple[LogitTerm, ...]:
         """Turn coefficients (logits, columns) into a term per group."""
         return tuple(
-            Term(
+            LogitTerm(
                 block.positions,
                 (block.group.basis @ coefficients[:, block.columns].T).reshape(
                     *block.group.lattice.shape, len(coefficients)

@@ -11,7 +11,7 @@ from scipy.special import ndtri
 
 from bnlearn_clr._core.messages import FitWarning, warn
 from bnlearn_clr._cpd_factory.cpd import CPD
-from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, Term
+from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, LogitTerm
 from bnlearn_clr._explain.calculator import packing
 from bnlearn_clr._explain.calculator.blank_parents import blank_parents_record
 from bnlearn_clr._explain.explainer import Explainer
@@ -129,7 +129,7 @@ def _logistic(
     cpds: Sequence[Any], parents: Sequence[int], pack: Callable, lead: tuple[str, ...]
 ) -> Record:
     first, terms = cpds[0], []
-    for same in zip(*([Term((), own.intercept), *own.terms] for own in cpds), strict=True):
+    for same in zip(*([LogitTerm((), own.intercept), *own.terms] for own in cpds), strict=True):
         values = np.array([term.values for term in same])
         if not first.cumulative:  # a shift of all logits is free, and may dwarf what matters
             values -= values.mean(axis=-1, keepdims=True)

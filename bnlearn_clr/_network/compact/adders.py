@@ -18,7 +18,7 @@ from scipy.special import expit
 
 from bnlearn_clr._core.limits import refuse_large_table
 from bnlearn_clr._cpd_factory.cpd import ROUNDING, with_outside_states
-from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, Term
+from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, LogitTerm
 from bnlearn_clr._io.plain import PlainNode
 from bnlearn_clr._network.compact.reversal import with_table
 
@@ -126,7 +126,7 @@ class _Circuit:
 
     def _link(self, shifts: np.ndarray) -> np.ndarray:
         """The states' probabilities when every curve moves by a shift."""
-        moved = replace(self.cpd, terms=(Term((0,), shifts.reshape(-1, 1)),))
+        moved = replace(self.cpd, terms=(LogitTerm((0,), shifts.reshape(-1, 1)),))
         return moved.probabilities(np.arange(shifts.size)[None]).reshape(*shifts.shape, -1)
 
     def _sum(self, terms: Sequence[Quantity], constant: float, step: float) -> Quantity:

@@ -15,7 +15,7 @@ import numpy as np
 
 from bnlearn_clr._core.limits import MAX_TABLE_CELLS
 from bnlearn_clr._cpd_factory.cpd import configurations_of
-from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, Term
+from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, LogitTerm
 
 _NEVER = 1e-30
 
@@ -40,7 +40,7 @@ def as_mixture(cpd: LogisticCPD) -> tuple[LogisticCPD, np.ndarray]:
         shape=(*cpd.shape[:-1], len(levels)),
         cumulative=False,
         intercept=intercept,
-        terms=tuple(Term(t.parents, own) for t, own in zip(cpd.terms, values, strict=True)),
+        terms=tuple(LogitTerm(t.parents, own) for t, own in zip(cpd.terms, values, strict=True)),
         tilt=None if cpd.tilt is None else cpd.tilt[levels],
     )
     return softmax, levels

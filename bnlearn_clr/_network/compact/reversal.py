@@ -11,7 +11,7 @@ from functools import reduce
 import numpy as np
 from scipy.special import log_softmax, logsumexp, softmax
 
-from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, Term
+from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, LogitTerm
 from bnlearn_clr._io.plain import PlainNode
 
 _RAREST = 1e-12
@@ -27,7 +27,7 @@ def as_softmax(cpd: LogisticCPD) -> LogisticCPD | None:
         return np.insert(values, 0, 0, axis=-1) if cpd.cumulative else values
 
     tilt = 0 if cpd.tilt is None else np.log(np.maximum(cpd.tilt, np.finfo(float).tiny))
-    terms = tuple(Term(term.parents, logits(term.values)) for term in cpd.terms)
+    terms = tuple(LogitTerm(term.parents, logits(term.values)) for term in cpd.terms)
     return replace(
         cpd, cumulative=False, intercept=logits(cpd.intercept) + tilt, terms=terms, tilt=None
     )

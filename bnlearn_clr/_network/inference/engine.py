@@ -13,7 +13,7 @@ from bnlearn_clr._core.messages import FitWarning, warn
 from bnlearn_clr._core.special import logsumexp, softmax
 from bnlearn_clr._cpd_factory.cpd import CPD, configurations_of, normalized
 from bnlearn_clr._data.data import Counts, Data, group_rows
-from bnlearn_clr._network.inference.exact import Tables
+from bnlearn_clr._network.inference.exact import PackedNetwork
 from bnlearn_clr._network.inference.quadrature import Quadrature
 
 _WIDEST_TABLE = 2**16
@@ -37,7 +37,7 @@ class Engine:
         self.wide = [
             node for node, cpd in enumerate(cpds) if _is_wide(cpd, widest or _WIDEST_TABLE)
         ]
-        self.tables = Tables(self.sizes.tolist(), parents, self._written(cpds))
+        self.tables = PackedNetwork(self.sizes.tolist(), parents, self._written(cpds))
 
     def refilled(self, cpds: Sequence[CPD]) -> "Engine":
         """Other numbers in the same shapes, which keep the orders found so far."""

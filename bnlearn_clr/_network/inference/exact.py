@@ -13,7 +13,7 @@ from bnlearn_clr._core.kernels.elimination import add_families, eliminate
 from bnlearn_clr._core.limits import MAX_INFERENCE_CELLS
 
 
-class Tables:
+class PackedNetwork:
     """A network packed for the kernels. A node whose table is None contributes no factor."""
 
     def __init__(
@@ -27,7 +27,7 @@ class Tables:
         self.log_tables = _flat_logs(tables)
         self._orders: dict[int, np.ndarray] = {}
 
-    def refilled(self, tables: Sequence[np.ndarray | None]) -> "Tables":
+    def refilled(self, tables: Sequence[np.ndarray | None]) -> "PackedNetwork":
         """Other numbers in the same shapes, which keep the elimination orders found so far."""
         other = copy.copy(self)
         other.log_tables = _flat_logs(tables)

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from bnlearn_clr._cpd_factory.logistic_cpd import Term
+from bnlearn_clr._cpd_factory.logistic_cpd import LogitTerm
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Mixtures:
 
     @classmethod
     def of(
-        cls, groups: Sequence[Term], priors: Mapping[int, np.ndarray], codes: np.ndarray
+        cls, groups: Sequence[LogitTerm], priors: Mapping[int, np.ndarray], codes: np.ndarray
     ) -> Self:
         """The first group is the intercept. `codes` is (nodes, rows)."""
         known = np.tile(groups[0].values, (codes.shape[1], 1))

@@ -17,7 +17,7 @@ from bnlearn_clr._core.graph import Parents
 from bnlearn_clr._core.kernels.mixtures import sum_configurations, sum_draws
 from bnlearn_clr._core.limits import MAX_EXACT_CONFIGURATIONS, MAX_LATTICE_CELLS
 from bnlearn_clr._cpd_factory.cpd import CPD, configurations_of, normalized
-from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, Term
+from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, LogitTerm
 from bnlearn_clr._network.inference.mixtures import Mixtures
 from bnlearn_clr._network.inference.series import MOST_CELLS, Box, Series
 
@@ -118,7 +118,7 @@ class Quadrature:
     """
 
     child: int
-    groups: tuple[Term, ...]
+    groups: tuple[LogitTerm, ...]
     priors: Mapping[int, np.ndarray]
     cumulative: bool
     tilt: np.ndarray | None
@@ -136,17 +136,17 @@ class Quadrature:
             or (cpd.tilt is not None and not cpd.tilt.all())
         ):
             return None
-        terms = [Term((), cpd.intercept), *cpd.terms]
+        terms = [LogitTerm((), cpd.intercept), *cpd.terms]
         if cpd.cumulative and cpd.shape[-1] == 2:
-            terms = [Term(term.parents, term.values * [0, 1]) for term in terms]
+            terms = [LogitTerm(term.parents, term.values * [0, 1]) for term in terms]
         cumulative = cpd.cumulative and cpd.shape[-1] > 2
         if cpd.tilt is not None and not cumulative:
-            terms.append(Term((), np.log(cpd.tilt)))
+            terms.append(LogitTerm((), np.log(cpd.tilt)))
         if (groups := _grouped(terms, cpd.shape)) is None:
             return None
         return cls(
             child,
-            tuple(Term(tuple(nodes[i] for i in own.parents), own.values) for own in groups),
+            tuple(LogitTerm(tuple(nodes[i] for i in own.parents), own.values) for own in groups),
             {node: cpds[node].table() for node in nodes},
             cumulative,
             cpd.tilt if cumulative else None,
@@ -261,13 +261,13 @@ def _softmax(reference: int, differences: Sequence[np.ndarray]) -> np.ndarray:
     return shares
 
 
-def _grouped(terms: Sequence[Term], shape: Sequence[int]) -> list[Term] | None:
+def _grouped(terms: Sequence[LogitTerm], shape: Sequence[int]) -> list[LogitTerm] | None:
     """Add up the terms that share parents. None if some sum would be too large."""
     linked: dict[int, frozenset[int]] = {}
     for term in terms:
         members = frozenset(term.parents).union(*(linked.get(i, ()) for i in term.parents))
         linked |= dict.fromkeys(members, members)
-    by_group: dict[tuple[int, ...], list[Term]] = {}
+    by_group: dict[tuple[int, ...], list[LogitTerm]] = {}
     for term in terms:
         own = linked[term.parents[0]] if term.parents else ()
         by_group.setdefault(tuple(sorted(own)), []).append(term)
@@ -280,5 +280,5 @@ def _grouped(terms: Sequence[Term], shape: Sequence[int]) -> list[Term] | None:
         values = sum(
             term.values[tuple(configurations[i] for i in term.parents)] for term in own_terms
         )
-        groups.append(Term(parents, np.reshape(values, (*sizes, -1))))
+        groups.append(LogitTerm(parents, np.reshape(values, (*sizes, -1))))
     return groups

@@ -8,7 +8,7 @@ import numpy as np
 from bnlearn_clr._cpd_factory.cpd import CPD, normalized
 from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.inference.engine import log_factor
-from bnlearn_clr._network.inference.exact import Tables
+from bnlearn_clr._network.inference.exact import PackedNetwork
 
 _WIDEST_TABLE = 2**11  # a logistic node of this many cells is cheap to write out for every draw
 _MOST_AXES = 32
@@ -31,7 +31,7 @@ class Rescorer:
         self.families = [(*node.parents, v) for v, node in enumerate(nodes)]
         self.wide = [v for v, cpd in enumerate(fitted) if is_wide(cpd)]
         sizes, parents = [node.variable.size for node in nodes], [node.parents for node in nodes]
-        self.tables = Tables(sizes, parents, self._written(fitted))
+        self.tables = PackedNetwork(sizes, parents, self._written(fitted))
         self.codes, self.starts, self.weights = self._completed(network, codes)
         holders = {v for v, family in enumerate(self.families) if target in family}
         self.wide_holders = sorted(holders.intersection(self.wide))

@@ -11,7 +11,7 @@ from bnlearn_clr._core.graph import Arc, Graph
 from bnlearn_clr._core.running import Runner
 from bnlearn_clr._data.data import Data, Dataset
 from bnlearn_clr._hill_climber import dependence
-from bnlearn_clr._network.inference.exact import Tables
+from bnlearn_clr._network.inference.exact import PackedNetwork
 from bnlearn_clr._terms.fitting.triangulation import Triangulation
 from bnlearn_clr._terms.tables.conversion import to_tables
 from bnlearn_clr._terms.tables.junction_tree import Factors
@@ -128,5 +128,7 @@ def _masked(data: Dataset, target: int) -> Data:
 
 
 def _class_loss(rows: Data, target: int, graph: Graph, tables: list[np.ndarray]) -> float:
-    scores = Tables(rows.sizes.tolist(), graph.parents, tables).log_scores(rows.codes, target)
+    scores = PackedNetwork(rows.sizes.tolist(), graph.parents, tables).log_scores(
+        rows.codes, target
+    )
     return -log_softmax(scores, axis=1)[np.arange(rows.n_rows), rows.codes[target]].mean()

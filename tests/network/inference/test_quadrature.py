@@ -12,7 +12,7 @@ from scipy.stats import binom
 from bnlearn_clr import FitWarning
 from bnlearn_clr._core.solvers.report import Report
 from bnlearn_clr._cpd_factory.cpd import TableCPD, configurations_of
-from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, Term
+from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, LogitTerm
 from bnlearn_clr._network.inference.engine import Engine
 from bnlearn_clr._network.inference.quadrature import Quadrature
 
@@ -31,7 +31,7 @@ def network(rng, n_states, cumulative, tilt=None, scale=0.5, shift=0):
     for own in [(0,), (1,), (2,), (3,), (4,), (5,), (0, 2), (2, 4)]:
         values = rng.normal(0, scale, [*(SIZES[i] for i in own), n_logits])
         gaps = 0.3 * np.maximum(values / scale, 0).cumsum(axis=-1)
-        terms.append(Term(own, values[..., :1] - gaps if cumulative else values))
+        terms.append(LogitTerm(own, values[..., :1] - gaps if cumulative else values))
     intercept = np.full(n_logits, shift, float) if cumulative else shift * np.arange(n_logits) / 1
     tilt = None if tilt is None else np.array(tilt, float)
     shape = (*SIZES, n_states)
@@ -112,7 +112,7 @@ def test_tiny_probabilities_keep_their_digits(kind, shift):
 def test_hundreds_of_like_parents_give_a_binomial_sum(slopes, monkeypatch):
     monkeypatch.setattr("bnlearn_clr._network.inference.quadrature._BLOCK_CELLS", 1000)
     n, slopes, n_blank = 300, np.array(slopes), np.arange(1, 300, 30)
-    terms = tuple(Term((i,), np.outer([0, 1], slopes)) for i in range(n))
+    terms = tuple(LogitTerm((i,), np.outer([0, 1], slopes)) for i in range(n))
     child = LogisticCPD((*[2] * n, len(slopes)), False, -30 * slopes, terms, Report("softmax"))
     cpds = [*[TableCPD(np.array([0.8, 0.2]))] * n, child]
     codes = -(np.arange(n + 1)[:, None] < n_blank).astype(np.int16)
@@ -127,7 +127,7 @@ def test_a_long_list_is_exact_and_draws_are_the_engines(cumulative, most_runs, m
     monkeypatch.setattr("bnlearn_clr._network.inference.quadrature._MOST_RUNS", most_runs)
     rng, sizes = np.random.default_rng(0), (30, 7, 40, 3, 9)
     values = [-np.sort(rng.normal(size=(size, 6 - cumulative))) for size in sizes]
-    terms = tuple(Term((i,), own) for i, own in enumerate(values))
+    terms = tuple(LogitTerm((i,), own) for i, own in enumerate(values))
     child = LogisticCPD((*sizes, 6), cumulative, values[0][0], terms, Report("m2"))
     cpds = [*(TableCPD(rng.dirichlet(np.ones(n))) for n in sizes), child.tilted(rng.random(6))]
     listed, drawn = [[-1, -1, -1, -1, 2, 0], [-1, 1, -1, 0, -1, 0]], [[-1, -1, -1, 1, -1, 0]]
