@@ -1,13 +1,13 @@
-"""Sufficient conditions for a sign, read from the parameters when the settings are too many.
+"""Sufficient conditions for a sign, read from the parameters when the configurations are too many.
 
 `rising` and `levels` are the codes of the parent and of the child, from lowest to highest.
 """
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
+from bnlearn_clr._core.elimination_order import elimination_order
 from bnlearn_clr._core.limits import MAX_INFERENCE_CELLS
 from bnlearn_clr._cpd_factory.cpd import ROUNDING, steps
 from bnlearn_clr._network.node import Node
@@ -61,15 +61,10 @@ def _least_sum(factors: list[Factor]) -> float:
     sizes = {
         v: size for scope, table in factors for v, size in zip(scope, table.shape, strict=True)
     }
-
-    def around(node: int) -> list[int]:
-        return sorted({v for scope, _ in factors if node in scope for v in scope})
-
-    while sizes:
-        node = min(sizes, key=lambda node: math.prod(sizes[v] for v in around(node)))
-        joint = around(node)
-        if math.prod(sizes[v] for v in joint) > MAX_INFERENCE_CELLS:
+    for node, others, n_cells in elimination_order([scope for scope, _ in factors], sizes):
+        if n_cells > MAX_INFERENCE_CELLS:
             return -np.inf
+        joint = sorted([node, *others])
         total = sum(
             table.reshape([sizes[v] if v in scope else 1 for v in joint])
             for scope, table in factors
@@ -77,6 +72,5 @@ def _least_sum(factors: list[Factor]) -> float:
         )
         least = np.min(total, axis=joint.index(node), initial=np.inf)
         factors = [factor for factor in factors if node not in factor[0]]
-        factors.append(([v for v in joint if v != node], least))
-        del sizes[node]
+        factors.append((sorted(others), least))
     return float(sum(table for _, table in factors))

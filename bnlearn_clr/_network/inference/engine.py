@@ -84,8 +84,8 @@ class Engine:
             n_batches = 1 + len(rows) * len(corrections) * len(codes) // BATCH_CELLS
             for batch in np.array_split(rows, min(n_batches, len(rows))):
                 filled = _filled(codes[:, batch], unknown, configurations)
-                joint, rest = self.tables.eliminate(filled, target)
-                joint += (rest + np.tile(corrections, len(batch)))[:, None]
+                joint = self.tables.log_joint(filled, target)
+                joint += np.tile(corrections, len(batch))[:, None]
                 joint += sum(self.log_factor(node, filled, target) for node in wide)
                 scores[batch] = logsumexp(joint.reshape(len(batch), len(corrections), -1), axis=1)
         if n_sampled:

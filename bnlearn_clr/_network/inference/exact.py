@@ -1,60 +1,120 @@
 """Exact posteriors and expected counts from a network's tables."""
 
 import copy
-import heapq
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from bnlearn_clr._core.elimination_order import elimination_order
 from bnlearn_clr._core.graph import Parents, topological_order
-from bnlearn_clr._core.kernels.elimination import add_families, eliminate
+from bnlearn_clr._core.kernels.elimination import AXIS, FACTOR, MOST_AXES, NODE, eliminate
 from bnlearn_clr._core.limits import MAX_INFERENCE_CELLS
+
+NO_TARGET = -1
+_CACHED_CELLS = 2**16
+_KERNEL_ROWS = 4096  # Ctrl-C waits for a running kernel
+
+
+class _Blanket(NamedTuple):
+    """Where the families that hold a target keep their cells.
+
+    `members` and `strides` are (places, families), padded with strides of 0. `starts` is (families,
+    states of the target): the cell where every other member has code 0.
+    """
+
+    nodes: list[int]
+    members: np.ndarray
+    strides: np.ndarray
+    starts: np.ndarray
 
 
 class PackedNetwork:
-    """A network packed for the kernels. A node whose table is None contributes no factor."""
+    """A network's tables as one array of logarithms. A table of None contributes no factor."""
 
     def __init__(
         self, sizes: Sequence[int], parents: Sequence[Parents], tables: Sequence[np.ndarray | None]
     ) -> None:
-        self.sizes, self.parents = np.array(sizes, np.int64), parents
-        self.families = [(*own, child) for child, own in enumerate(parents)]
-        self.held = [node for node, table in enumerate(tables) if table is not None]
-        lengths = [0 if table is None else table.size for table in tables]
-        self.offsets = np.where(lengths, np.cumsum(lengths) - lengths, -1).astype(np.int64)
-        self.log_tables = _flat_logs(tables)
+        self.sizes, self.parents = list(sizes), parents
+        self.families = [(*above, child) for child, above in enumerate(parents)]
+        self._held = [node for node, table in enumerate(tables) if table is not None]
+        self._members = np.concatenate(self.families).astype(np.int64)
+        self._nodes = _node_records(self.sizes, self.families, tables)
+        self._log_tables = _flat_logs(tables)
+        self._upward = np.array(topological_order(parents)[::-1], np.int64)
         self._orders: dict[int, np.ndarray] = {}
+        self._blankets: dict[int, _Blanket] = {}
 
     def refilled(self, tables: Sequence[np.ndarray | None]) -> "PackedNetwork":
         """Other numbers in the same shapes, which keep the elimination orders found so far."""
         other = copy.copy(self)
-        other.log_tables = _flat_logs(tables)
+        other._log_tables = _flat_logs(tables)
         return other
 
     def log_scores(self, codes: np.ndarray, target: int) -> np.ndarray:
         """Map codes (nodes, rows) to log P(target = k | row), up to a constant per row."""
-        scores = np.zeros((codes.shape[1], self.sizes[target]))
-        partial = np.zeros(codes.shape[1], bool)
-        families = np.array([f for f in self.held if target in self.families[f]], np.int64)
-        add = add_families.for_steps(len(scores) * len(families) * (4 + scores.shape[1]))
-        add(*self._arrays(), families, codes, target, scores, partial)
-        if partial.any():
-            scores[partial] = self.eliminate(codes[:, partial], target)[0]
+        if target not in self._blankets:
+            self._blankets[target] = self._blanket(target)
+        blanket = self._blankets[target]
+        partial = (codes[blanket.nodes] < 0).any(axis=0)
+        if not partial.any():
+            return self._add_families(blanket, codes)
+        scores = np.empty((codes.shape[1], self.sizes[target]))
+        scores[~partial] = self._add_families(blanket, codes.compress(~partial, axis=1))
+        scores[partial] = self._eliminate(codes.compress(partial, axis=1), target)[0]
         return scores
 
+    def log_joint(self, codes: np.ndarray, target: int) -> np.ndarray:
+        """log P(row, target = k) as (rows, states); with `NO_TARGET`, log P(row) as (rows, 1)."""
+        scores, rest = self._eliminate(codes, target)
+        return scores + rest[:, None]
+
     def expected_counts(self, codes: np.ndarray, weights: np.ndarray) -> tuple[list, np.ndarray]:
-        """Return each held node's expected counts, and each row's log-probability."""
-        counts = np.zeros(len(self.log_tables))
-        _, log_probabilities = self.eliminate(codes, -1, weights, counts)
+        """Return each table's expected counts, and each row's log-probability."""
+        counts = np.zeros(len(self._log_tables))
+        _, log_probabilities = self._eliminate(codes, NO_TARGET, weights, counts)
         tables: list[np.ndarray | None] = [None] * len(self.sizes)
-        for node in self.held:
-            shape = self.sizes[list(self.families[node])]
-            tables[node] = counts[self.offsets[node] :][: math.prod(shape)].reshape(shape)
+        for node in self._held:
+            shape = [self.sizes[member] for member in self.families[node]]
+            tables[node] = counts[self._nodes["offset"][node] :][: math.prod(shape)].reshape(shape)
         return tables, log_probabilities
 
-    def eliminate(
+    def ancestry(self, marked: np.ndarray) -> np.ndarray:
+        """Extend a mask, whose first axis is the nodes, to all their ancestors."""
+        marked = marked.copy()
+        for node in self._upward:
+            marked[list(self.parents[node])] |= marked[node]
+        return marked
+
+    def _blanket(self, target: int) -> _Blanket:
+        holders = [node for node in self._held if target in self.families[node]]
+        width = max((len(self.parents[node]) for node in holders), default=0)
+        members, strides = np.zeros((2, width, len(holders)), np.intp)
+        starts = np.empty((len(holders), self.sizes[target]), np.intp)
+        for number, node in enumerate(holders):
+            family = self.families[node][::-1]
+            steps = np.cumprod([1, *(self.sizes[member] for member in family[:-1])]).tolist()
+            others = dict(zip(family, steps, strict=True))
+            starts[number] = self._nodes["offset"][node] + others.pop(target) * np.arange(
+                starts.shape[1]
+            )
+            members[: len(others), number] = list(others)
+            strides[: len(others), number] = list(others.values())
+        return _Blanket(np.unique(members[strides > 0]).tolist(), members, strides, starts)
+
+    def _add_families(self, blanket: _Blanket, codes: np.ndarray) -> np.ndarray:
+        """The scores of rows that show the target's whole Markov blanket."""
+        scores = np.empty((codes.shape[1], blanket.starts.shape[1]))
+        size = 1 + _CACHED_CELLS // (1 + blanket.starts.size)
+        for first in range(0, len(scores), size):
+            some = codes[:, first : first + size]
+            cells = (some[blanket.members] * blanket.strides[..., None]).sum(axis=0)
+            logs = self._log_tables.take(cells[:, None] + blanket.starts[..., None])
+            scores[first : first + size] = logs.sum(axis=0).T
+        return scores
+
+    def _eliminate(
         self,
         codes: np.ndarray,
         target: int,
@@ -62,92 +122,62 @@ class PackedNetwork:
         counts: np.ndarray | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return log P(row, target = k) in two parts: by row and k, and by row alone."""
-        rows, arrays = np.array(codes.T, np.int16, order="C"), self._arrays()
-        scores, rest = np.zeros((len(rows), self.sizes[target])), np.zeros(len(rows))
-        weights = np.ones(len(rows)) if weights is None else np.array(weights)
+        rows, n_nodes = np.array(codes.T, np.int16, order="C"), len(self.sizes)
+        scores = np.zeros((len(rows), 1 if target == NO_TARGET else self.sizes[target]))
+        rest = np.zeros(len(rows))
+        weights = np.ones(len(rows)) if weights is None else np.array(weights, float)
+        counts = np.zeros(0) if counts is None else counts
+        factors, axes = np.zeros(2 * n_nodes, FACTOR), np.empty((2 * n_nodes, MOST_AXES), AXIS)
         # Pages that are never written take no memory.
-        work = np.empty(MAX_INFERENCE_CELLS)
+        places, work = np.empty(MAX_INFERENCE_CELLS, np.uint32), np.empty(MAX_INFERENCE_CELLS)
+        nodes = self._nodes.copy()
 
-        def run(at: slice, order: np.ndarray, counts: np.ndarray) -> int:
+        def run(at: slice, order: np.ndarray) -> int:
+            nodes["rank"][order] = np.arange(n_nodes)
             return eliminate(
-                *arrays, self._upward, order, rows[at], target, weights[at], work, scores[at],
-                rest[at], counts,
+                nodes, factors, axes, self._members, self._log_tables, self._upward, order,
+                places, work, rows[at], target, weights[at], scores[at], rest[at], counts,
             )  # fmt: skip
 
         if target not in self._orders:
-            self._orders[target] = self._order(np.ones(len(self.sizes), bool), target)
-        first, counts = 0, np.zeros(0) if counts is None else counts
+            self._orders[target] = self._order(np.ones(n_nodes, bool), target)
+        first = 0
         while first < len(rows):
-            stuck = run(slice(first, first + 4096), self._orders[target], counts)
+            stuck = run(slice(first, first + _KERNEL_ROWS), self._orders[target])
             if stuck < 0:
-                first += 4096
+                first += _KERNEL_ROWS
                 continue
             # The order that suits the whole graph may be poor for this row's blanks.
             first += stuck + 1
-            order = self._order(self._relevant(rows[first - 1], target), target)
-            if target < 0 or run(slice(first - 1, first), order, counts) >= 0:
+            blank, asked = rows[first - 1] < 0, np.arange(n_nodes) == target
+            order = self._order(blank & self.ancestry(~blank | asked), target)
+            if len(counts) or run(slice(first - 1, first), order) >= 0:
                 raise ValueError(
-                    f"Summing out the {np.count_nonzero(rows[first - 1] < 0)} unknown values of "
-                    f"one row needs more than the limit of {MAX_INFERENCE_CELLS:,} cells. Give "
-                    "more of its values, or fit with a smaller max_parents."
+                    f"Summing out the {np.count_nonzero(blank)} unknown values of one row needs "
+                    f"more than the limit of {MAX_INFERENCE_CELLS:,} cells. Give more of its "
+                    "values, or fit with a smaller max_parents."
                 )
         return scores, rest
 
-    def _arrays(self) -> tuple[np.ndarray, ...]:
-        arrays = (self.sizes, *self._members, self.offsets, self.log_tables)
-        return tuple(np.require(array, requirements="W") for array in arrays)
-
-    @cached_property
-    def _members(self) -> tuple[np.ndarray, np.ndarray]:
-        starts = np.cumsum([0, *map(len, self.families)]).astype(np.int64)
-        return starts, np.concatenate(self.families).astype(np.int64)
-
-    @cached_property
-    def _upward(self) -> np.ndarray:
-        return np.array(topological_order(self.parents)[::-1], np.int64)
-
-    def ancestry(self, nodes: np.ndarray) -> np.ndarray:
-        """Extend a mask of nodes to all their ancestors."""
-        nodes = nodes.copy()
-        for node in self._upward:
-            if nodes[node]:
-                nodes[list(self.parents[node])] = True
-        return nodes
-
-    def _relevant(self, row: np.ndarray, target: int) -> np.ndarray:
-        return (row < 0) & self.ancestry((row >= 0) | (np.arange(len(row)) == target))
-
     def _order(self, hidden: np.ndarray, target: int) -> np.ndarray:
-        """Eliminate first a node whose neighbours are joined, else one with the fewest settings.
+        """All the nodes, in an order that suits the `hidden` ones. The target is last."""
+        scopes = [[v for v in self.families[node] if hidden[v]] for node in self._held]
+        scopes += [[node] for node in range(len(self.sizes))]
+        order = [node for node, *_ in elimination_order(scopes, self.sizes, keep=target)]
+        return np.array(order if target == NO_TARGET else [*order, target], np.int64)
 
-        A perfect graph always has such a node, so it never needs a table larger than its own.
-        """
-        neighbours: list[set[int]] = [set() for _ in self.sizes]
-        for family in (self.families[node] for node in self.held):
-            for node in (members := {v for v in family if hidden[v]}):
-                neighbours[node] |= members
-        bits = np.log2(self.sizes).tolist()
 
-        def price(node: int) -> tuple[bool, float]:
-            around = neighbours[node]
-            return not all(around <= neighbours[u] for u in around), sum(bits[u] for u in around)
-
-        cost = {v: price(v) for v in range(len(bits)) if v != target}
-        queue, order = sorted((c, v) for v, c in cost.items()), []
-        while queue:
-            queued, node = heapq.heappop(queue)
-            if cost.get(node) != queued:
-                continue
-            del cost[node]
-            order.append(node)
-            around = neighbours[node] - {node}
-            for other in around:
-                neighbours[other] |= around
-                neighbours[other].remove(node)
-            for other in around - {target}:
-                cost[other] = price(other)
-                heapq.heappush(queue, (cost[other], other))
-        return np.array(order + [target] * (target >= 0), np.int64)
+def _node_records(
+    sizes: Sequence[int], families: Sequence[Parents], tables: Sequence[np.ndarray | None]
+) -> np.ndarray:
+    n_members = list(map(len, families))
+    n_cells = [0 if table is None else table.size for table in tables]
+    nodes = np.zeros(len(sizes), NODE)
+    nodes["n_states"] = sizes
+    nodes["last"] = np.cumsum(n_members)
+    nodes["first"] = nodes["last"] - n_members
+    nodes["offset"] = np.where(n_cells, np.cumsum(n_cells) - n_cells, -1)
+    return nodes
 
 
 def _flat_logs(tables: Sequence[np.ndarray | None]) -> np.ndarray:

@@ -39,8 +39,7 @@ class Joint:
             if self.engine.wide:
                 parts.append(self.log_probabilities(codes))
             else:
-                scores, rest = self.engine.tables.eliminate(codes, nodes[-1])
-                parts.append(scores + rest[:, None])
+                parts.append(self.engine.tables.log_joint(codes, nodes[-1]))
         return np.concatenate(parts).reshape(shape)
 
     def log_probabilities(self, codes: np.ndarray) -> np.ndarray:
@@ -102,9 +101,9 @@ class Joint:
 
     def _through(self, node: int, codes: np.ndarray, factor: np.ndarray | float) -> np.ndarray:
         """Sum the tables over all blanks, with one more log factor on this node's states."""
-        scores, logs = self.engine.tables.eliminate(codes, node)
+        scores = self.engine.tables.log_joint(codes, node)
         agrees = (codes[node, :, None] == np.arange(scores.shape[1])) | (codes[node, :, None] < 0)
-        return logs + np.logaddexp.reduce(np.where(agrees, scores + factor, -np.inf), axis=1)
+        return np.logaddexp.reduce(np.where(agrees, scores + factor, -np.inf), axis=1)
 
     def _draw(self, codes: np.ndarray, nodes: list[int], n_draws: int) -> np.ndarray:
         """Likelihood weighting: fill in these nodes and their ancestors, each given its parents.

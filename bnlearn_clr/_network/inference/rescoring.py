@@ -74,9 +74,9 @@ class Rescorer:
             states, chances = network.engine.propose(node, COMPLETIONS, np.random.default_rng(node))
             filled[node, blank] = states[turn[blank]]
             logs[blank] -= np.log(chances)[turn[blank]]
-        joint, rest = self.tables.eliminate(filled, self.target)
+        joint = self.tables.log_joint(filled, self.target)
         joint += self._factors([node.cpd for node in network.nodes], self.wide, filled)
-        logs = np.maximum(logs + rest + np.logaddexp.reduce(joint, axis=1), -1e300)
+        logs = np.maximum(logs + np.logaddexp.reduce(joint, axis=1), -1e300)
         weights = np.exp(logs - np.maximum.reduceat(logs, starts).repeat(copies))
         return filled, starts, weights / np.add.reduceat(weights, starts).repeat(copies)
 

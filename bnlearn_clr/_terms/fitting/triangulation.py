@@ -1,13 +1,13 @@
 """Which interactions a graph can hold. A term needs its columns together in one family."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import combinations
 
 import numpy as np
 
+from bnlearn_clr._core.elimination_order import elimination_order
 from bnlearn_clr._core.graph import Arc, Graph
-from bnlearn_clr._core.kernels.triangulation import triangulate
 from bnlearn_clr._terms.fitting.rows import Term
 
 
@@ -35,19 +35,22 @@ class GrowingTriangulation:
 
     @cached_property
     def _closure(self) -> list[Arc] | None:
-        nodes = sorted(set().union(*self.pairs))
-        places = {node: place for place, node in enumerate(nodes)}
-        joined, order = np.zeros((len(nodes),) * 2, bool), np.empty(len(nodes), np.int64)
-        for u, v in self.pairs:
-            joined[places[u], places[v]] = joined[places[v], places[u]] = True
-        sizes = self.sizes[nodes]
-        if not triangulate(joined, sizes, self.most_cells, self.most_columns, order):
+        sizes = tuple(self.sizes.tolist())
+        arcs = _chordal_arcs(self.pairs, sizes, self.most_cells, self.most_columns)
+        return list(arcs) if arcs is not None and self.forbidden.isdisjoint(arcs) else None
+
+
+@lru_cache(maxsize=1024)  # one fit tries the same pairs several times
+def _chordal_arcs(
+    pairs: frozenset[Arc], sizes: tuple[int, ...], most_cells: float, most_columns: int
+) -> tuple[Arc, ...] | None:
+    """None if a family would pass a limit."""
+    arcs = []
+    for node, parents, n_cells in elimination_order(pairs, sizes):
+        if parents and (n_cells > most_cells or len(parents) >= most_columns):
             return None
-        parents, children = joined[order][:, order].nonzero()
-        ranked = [nodes[place] for place in order.tolist()]
-        ends = zip(parents.tolist(), children.tolist(), strict=True)
-        arcs = [(ranked[later], ranked[earlier]) for later, earlier in ends if later > earlier]
-        return arcs if self.forbidden.isdisjoint(arcs) else None
+        arcs += [(parent, node) for parent in sorted(parents)]
+    return tuple(arcs)
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,8 @@ import pytest
 from pgmpy.inference import VariableElimination
 from pgmpy.utils import get_example_model
 
-from bnlearn_clr import BNCClassifier, CLRClassifier, DataWarning
+from bnlearn_clr import BNCClassifier, CLRClassifier, DataWarning, read_network
 from bnlearn_clr._estimators.presets import PRESETS
-from bnlearn_clr._network.monotone import _as_network
 from bnlearn_clr.datasets import load_dataset
 from tests.network.inference import reference
 
@@ -67,7 +66,7 @@ def test_queries_on_alarm_match_pgmpy():
     alarm, rng = get_example_model("alarm"), np.random.default_rng(0)
     for cpd in alarm.get_cpds():
         cpd.normalize()  # the published tables are rounded
-    network, oracle = _as_network(alarm)[0], VariableElimination(alarm)
+    network, oracle = read_network(alarm), VariableElimination(alarm)
     for _, row in network.sample(30, random_state=0).iterrows():
         variable, *others = rng.permutation(network.nodes).tolist()
         evidence = row[others[: rng.integers(25)]].to_dict()
