@@ -11,5 +11,5 @@ ABLATIONS = {
     "no-interactions": partial(patch.object, fit, "_CLIMBS", 0),
     "mdl-bins": partial(patch.object, methods, "fine_bins", mdl_bins),
     "fixed-scales": partial(patch.object, fit, "_UPDATES", (0, 0, 0)),
-    "one-width": partial(patch.object, averaging, "_widths", lambda *_: [averaging._PLAIN] * 2),
+    "one-width": partial(patch.object, averaging, "_rescalings", lambda *_: [averaging._PLAIN] * 2),
 }

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from bnlearn_clr._core.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from bnlearn_clr._core.messages import DataWarning, FitWarning
     from bnlearn_clr._estimators.bnc import BNCClassifier
@@ -15,7 +17,6 @@ if TYPE_CHECKING:
     from bnlearn_clr._network.network import Network
     from bnlearn_clr._network.reading import read_network
 
-__version__ = "0.2.0"
 __all__ = [
     "BNCClassifier",
     "CLRClassifier",

@@ -24,7 +24,7 @@ def check_confidence(network: Any, path: Path, data: Any = "DATA", out: Any = "M
     """Intervals and updates need to know how many rows each table is worth."""
     if (
         any(node.cpd.report.model == "given" for node in network._net.nodes)
-        and not network._net.recipe
+        and not network._net.provenance
     ):
         expert = path if path.suffix.lower() in _NETWORK_FILES else "FILE"
         raise ValueError(

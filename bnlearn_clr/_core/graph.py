@@ -12,6 +12,8 @@ ADD, DELETE, REVERSE = range(3)
 KINDS = ("add", "delete", "reverse")
 
 Arc = tuple[int, int]
+Nodes = tuple[int, ...]
+"""Some node numbers, sorted."""
 Parents = tuple[int, ...]
 Move = tuple[int, int, int]
 """(kind, u, v), about the arc u -> v. Sorting moves gives the order in which ties are broken."""

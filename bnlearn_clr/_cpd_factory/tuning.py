@@ -7,20 +7,21 @@ import numpy as np
 from scipy import sparse
 
 from bnlearn_clr._core.graph import Graph, Parents
-from bnlearn_clr._core.kernels.sums import gather_rows, scatter_rows, softmax_loss
 from bnlearn_clr._core.solvers.lbfgs import iterates
 from bnlearn_clr._cpd_factory.factory import Factory
+from bnlearn_clr._cpd_factory.losses import Multinomial, logits_of, softmax_loss_and_gradient
 from bnlearn_clr._cpd_factory.models.separation import is_separable
 from bnlearn_clr._data.data import Data, cell_index
+from bnlearn_clr._data.stacked import Stack
 
 _LOWEST_START = 1e-6  # a frequency of zero has no logarithm to start from
 
 
 @dataclass(frozen=True)
 class Factor:
-    """A family that holds the class, with its arrays as (settings of the other members, classes).
+    """A family that holds the class, with arrays as (the others' configurations, classes).
 
-    `others` are those members. `columns` numbers the sets of entries that sum to 1. `start` holds
+    `others` are the other nodes. `columns` numbers the sets of entries that sum to 1. `start` holds
     log-frequencies, and `neutral` those of the table that ignores the class.
     """
 
@@ -47,29 +48,25 @@ class Factor:
         logs = (flat(np.log(np.maximum(array, _LOWEST_START))) for array in (table, neutral))
         return cls(family, [node for node in family if node != target], flat(columns), *logs)
 
-    def cells(self, data: Data) -> np.ndarray:
-        return cell_index(data.codes[self.others], data.shape(self.others)).astype(np.uint32)
 
+class Factors:
+    """Those of a graph, one below another. Parameters are (their configurations, classes)."""
 
-class Stack:
-    """The factors of a graph, one below another. Parameters are (their settings, classes)."""
-
-    def __init__(self, factors: Sequence[Factor], target: int) -> None:
-        self.factors, self.target = factors, target
-        self.offsets = np.cumsum([0, *(len(factor.start) for factor in factors)], dtype=np.uint32)
-        firsts = np.cumsum([0, *(factor.columns[-1, -1] + 1 for factor in factors)])
-        self.columns = np.concatenate([factor.columns for factor in factors])
-        self.columns += np.repeat(firsts[:-1], np.diff(self.offsets))[:, None]
-        self.start = np.concatenate([factor.start for factor in factors])
+    def __init__(self, members: Sequence[Factor], target: int, sizes: Sequence[int]) -> None:
+        self.members, self.target = members, target
+        self.stack = Stack([factor.others for factor in members], sizes)
+        firsts = np.cumsum([0, *(factor.columns[-1, -1] + 1 for factor in members)])
+        self.columns = np.concatenate([factor.columns for factor in members])
+        self.columns += np.repeat(firsts[:-1], np.diff(self.stack.firsts))[:, None]
+        self.start = np.concatenate([factor.start for factor in members])
 
     @classmethod
-    def of(cls, factory: Factory, target: int, graph: Graph) -> "Stack":
-        holders = graph.holding(target)
-        return cls([Factor.of(factory, target, v, graph.parents[v]) for v in holders], target)
+    def of(cls, factory: Factory, target: int, graph: Graph) -> "Factors":
+        members = [Factor.of(factory, target, v, graph.parents[v]) for v in graph.holding(target)]
+        return cls(members, target, factory.data.sizes.tolist())
 
-    def rows(self, data: Data, cells: Sequence[np.ndarray] | None = None) -> "Rows":
-        cells = [factor.cells(data) for factor in self.factors] if cells is None else cells
-        return Rows(self, np.stack(cells, axis=1) + self.offsets[:-1], data)
+    def rows(self, data: Data) -> "ConditionalLoss":
+        return ConditionalLoss(self, data)
 
     def column_sums(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.columns.ravel(), values.ravel())
@@ -78,75 +75,67 @@ class Stack:
         parameters = np.clip(parameters, -300, 300)
         return parameters - np.log(self.column_sums(np.exp(parameters)))[self.columns]
 
-    def tables(self, parameters: np.ndarray, data: Data) -> dict[int, np.ndarray]:
+    def tables(self, parameters: np.ndarray) -> dict[int, np.ndarray]:
         """Return proper tables in the usual layout, by child."""
-        tables, parts = {}, np.split(np.exp(self.log_tables(parameters)), self.offsets[1:-1])
-        for factor, part in zip(self.factors, parts, strict=True):
-            table = part.reshape(*data.shape(factor.others), -1)
-            moved = np.moveaxis(table, -1, factor.family.index(self.target))
-            tables[factor.family[-1]] = np.ascontiguousarray(moved)
+        stacked, tables = np.exp(self.log_tables(parameters)), {}
+        for place, factor in enumerate(self.members):
+            table, axis = stacked[self.stack.cells(place)], factor.family.index(self.target)
+            tables[factor.family[-1]] = np.ascontiguousarray(np.moveaxis(table, -1, axis))
         return tables
 
 
 @dataclass(frozen=True)
-class Rows:
-    """Minus the CLL of some rows, as a function of a stack's parameters."""
+class ConditionalLoss:
+    """Minus the CLL of some rows, as a function of the factors' parameters."""
 
-    stack: Stack
-    cells: np.ndarray
+    factors: Factors
     data: Data
 
-    @property
-    def classes(self) -> np.ndarray:
-        return self.data.codes[self.stack.target]
-
     def loss(self, parameters: np.ndarray) -> float:
-        scores = self._scores(self.stack.log_tables(parameters))
-        return softmax_loss(scores, self.classes, self.data.weights)
+        tables = logits_of(self.factors.log_tables(parameters))
+        logits = self.factors.stack.gather(self.data, tables)
+        return Multinomial(self.factors.target)(self.data, logits)
 
     def loss_and_gradient(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        log_tables = self.stack.log_tables(parameters)
-        excess = self._scores(log_tables)
-        loss = softmax_loss(excess, self.classes, self.data.weights)
-        gradient = np.zeros_like(parameters)
-        scatter_rows(self.cells, excess, gradient)
-        gradient -= np.exp(log_tables) * self.stack.column_sums(gradient)[self.stack.columns]
+        factors, log_tables = self.factors, self.factors.log_tables(parameters)
+        loss, gradient = softmax_loss_and_gradient(
+            self.data, factors.target, factors.stack, log_tables
+        )
+        gradient -= np.exp(log_tables) * factors.column_sums(gradient)[factors.columns]
         return loss, gradient
 
     def curvature(self) -> np.ndarray:
-        """A rough diagonal of the Hessian, from the number of rows in each setting."""
-        n_classes = self.stack.start.shape[1]
-        weights = np.repeat(self.data.weights, self.cells.shape[1])
-        rows = np.bincount(self.cells.ravel(), weights, len(self.stack.start))
-        return np.repeat(rows[:, None] / (2 * n_classes), n_classes, axis=1)
+        """A rough diagonal of the Hessian, from the number of rows in each configuration."""
+        n_classes = self.factors.start.shape[1]
+        rows = self.factors.stack.scatter(self.data, self.data.weights[:, None])
+        return np.repeat(rows / (2 * n_classes), n_classes, axis=1)
 
     def separable(self, parameters: np.ndarray) -> bool:
         """Each row wants its class to beat every other, by the sum of its cells' differences."""
-        scores = self._scores(self.stack.log_tables(parameters))
-        n_classes = scores.shape[1]
-        row, rival = np.nonzero(np.arange(n_classes) != self.classes[:, None])
+        data, stack, classes = self.data, self.factors.stack, self.data.codes[self.factors.target]
+        scores, n_classes = (
+            stack.gather(data, self.factors.log_tables(parameters)),
+            parameters.shape[1],
+        )
+        row, rival = np.nonzero(np.arange(n_classes) != classes[:, None])
 
         def design() -> sparse.csr_array:
-            cells, shape = self.cells[row].astype(np.intp) * n_classes, (len(row), parameters.size)
+            scopes = [factor.others for factor in self.factors.members]
+            cells = np.column_stack([cell_index(data.codes[v], data.shape(v)) for v in scopes])
+            cells, shape = (cells + stack.firsts[:-1])[row] * n_classes, (len(row), parameters.size)
             starts = np.arange(0, cells.size + 1, cells.shape[1])
-            own, rivals = (
+            true, rivals = (
                 sparse.csr_array((np.ones(cells.size), (cells + k[:, None]).ravel(), starts), shape)
-                for k in (self.classes[row], rival)
+                for k in (classes[row], rival)
             )
-            return own - rivals
+            return true - rivals
 
-        logits = scores[row, self.classes[row]] - scores[row, rival]
-        return is_separable(logits, design, parameters.size)
+        return is_separable(scores[row, classes[row]] - scores[row, rival], design, parameters.size)
 
     def path(self, n_iterations: int) -> Iterator[np.ndarray]:
         """The parameters after 0, 1, ... `n_iterations` unpenalised steps from the frequencies."""
-        point = self.stack.start
+        point = self.factors.start
         steps = iterates(self.loss_and_gradient, point, 1 / (1 + self.curvature()))
         for _ in range(n_iterations + 1):
             point = next(steps, (point,))[0]
             yield point
-
-    def _scores(self, log_tables: np.ndarray) -> np.ndarray:
-        scores = np.zeros((len(self.cells), log_tables.shape[1]))
-        gather_rows(self.cells, log_tables, scores)
-        return scores

@@ -6,18 +6,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bnlearn_clr._core.kernels.additive import additive_loss
 from bnlearn_clr._core.shards import LocalShards
 from bnlearn_clr._cpd_factory import sampling
 from bnlearn_clr._cpd_factory.counting import has_few_configurations
 from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.family import Family
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
+from bnlearn_clr._cpd_factory.losses import Ordinal, loss_and_gradient, softmax_loss_and_gradient
 from bnlearn_clr._cpd_factory.models.design import Design, refuse_many_coefficients
 from bnlearn_clr._cpd_factory.sampled import SampledCounts, Tangent
 from bnlearn_clr._cpd_factory.sampling import Nodes
 from bnlearn_clr._data import sharded
 from bnlearn_clr._data.data import Counts, Data, Dataset
+from bnlearn_clr._data.stacked import Stack
 from bnlearn_clr._data.variable import Variable
 
 
@@ -44,7 +45,7 @@ def sampled_counts(rows: Dataset, nodes: Nodes, family: Family) -> Counts:
         return rows.counts(nodes[-1], nodes[:-1])
     refuse_many_coefficients(family, 1)
     design = Design(family)
-    terms = tuple(tuple(nodes[p] for p in own.positions) for own in design.blocks)
+    terms = tuple(tuple(nodes[p] for p in block.positions) for block in design.blocks)
     sample = sampling.curvature_sample(rows, nodes, terms, design)
     counts = sample.counts(nodes[-1], nodes[:-1])
     return SampledCounts(
@@ -82,7 +83,7 @@ class _Unsampled:
     terms: tuple[Nodes, ...]
 
     def __call__(self, values: np.ndarray, cumulative: bool) -> tuple[float, np.ndarray]:
-        model = self.terms, self.nodes[-1], np.ascontiguousarray(values), cumulative
+        model = self.terms, self.nodes[-1], values, cumulative
         (whole, gradient), part = self.rows.blocks.sum(_loss, *model), _loss(self.sample, *model)
         return whole if whole == math.inf else whole - part[0], gradient - part[1]
 
@@ -94,9 +95,12 @@ def _showing(block: Data, variables: Sequence[Variable], nodes: Nodes) -> Data:
 def _loss(
     block: Data, terms: Sequence[Nodes], child: int, values: np.ndarray, cumulative: bool
 ) -> tuple[float, np.ndarray]:
-    cells = np.empty((len(terms), block.n_rows), np.uint16)  # a lattice has no more cells
-    for own, nodes in zip(cells, terms, strict=True):
-        own[:] = block.codes[nodes[0]] if len(nodes) == 1 else sampling.cells_of(block, nodes)
-    firsts = np.cumsum([0, *(math.prod(block.shape(nodes)) for nodes in terms[:-1])])
-    levels, weights = (np.ascontiguousarray(own) for own in (block.codes[child], block.weights))
-    return additive_loss(cells, firsts, levels, weights, values, cumulative)
+    """`values` is (logits, cells). A row whose state lies beyond the model's counts for nothing."""
+    if (beyond := block.codes[child] >= len(values) + cumulative).any():
+        block = block.take(np.flatnonzero(~beyond))
+    stack = Stack(terms, block.sizes.tolist())
+    if cumulative:
+        loss, gradient = loss_and_gradient(block, Ordinal(child), stack, values.T)
+    else:
+        loss, gradient = softmax_loss_and_gradient(block, child, stack, values.T)
+    return loss, gradient.T

@@ -32,19 +32,18 @@ from bnlearn_clr._estimators.matching import matched_frame
 from bnlearn_clr._estimators.partitioned import by_partition
 from bnlearn_clr._estimators.predictor import Predictor
 from bnlearn_clr._estimators.training import read_training
-from bnlearn_clr._explain.explainer import Explainer
-from bnlearn_clr._explain.tallies import Tallies
+from bnlearn_clr._explain.effects import Effects
 from bnlearn_clr._io.archive import write_archive
+from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.network import Network
-from bnlearn_clr._network.records import to_records
-from bnlearn_clr._terms.scores import ClassScores
-from bnlearn_clr._terms.uncertainty import Uncertainty
+from bnlearn_clr._network.provenance_records import network_record
+from bnlearn_clr._terms.model import TermModel
+from bnlearn_clr._terms.records import to_record
 
 
 class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, BaseEstimator):
     _KIND: str
     _FITS_NO_ROWS = False
-    _uncertainty: Uncertainty | None = None
     class_prior: Any
     missing_values: Any
 
@@ -54,15 +53,12 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
             rows, knowledge = self._read(X, y, sample_weight)
             method = self._choose_method(knowledge)
             fit = method.learner.fit(rows, knowledge, runner)
-            data = fit.data or rows.rows.encoded_as([own.variable for own in fit.network.nodes])
-            tallies = Tallies.of(ClassScores(fit.network, data.numbers[rows.target.name]), data)
         if runner.ran_out:
             warn(
                 f"max_time={runner.seconds:g} ran out: this is the best network so far.", FitWarning
             )
         results = {"method": method.name, "method_reason": method.reason, **self._summarize(fit)}
-        self._adopt(Network(fit.network), knowledge.names, results)
-        self._equip(fit.uncertainty, tallies)
+        self._adopt(fit.model, fit.network, knowledge.names, results)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -78,17 +74,17 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
         """Return the lower and upper ends of a credible interval around each of `predict_proba`.
 
         It tells how far the training rows leave each probability in doubt, if the model's form is
-        right. `docs/intervals.md` says what that includes and leaves out.
+        right.
         """
         with blaming("level"):
             level = checks.share(level, "level")
         codes, _ = self._encode(X)
-        if self._uncertainty is None:
+        model, network = self._effects.model, self.network_._net
+        if model.uncertainty is None:
             raise ValueError("This model does not hold what intervals need. Refit it to get them.")
-        target, order = self.network_._net.numbers[self.class_name_], np.argsort(self._order())
-        shares = self.network_._net.posterior(codes, target)
-        lower, upper = self._uncertainty.bounds(self.network_._net, target, codes, shares, level)
-        return np.minimum(lower, shares)[:, order], np.maximum(upper, shares)[:, order]
+        fitted, order = network.posterior(codes, model.target), np.argsort(self._order())
+        lower, upper = model.uncertainty.bounds(network, model.target, codes, fitted, level)
+        return np.minimum(lower, fitted)[:, order], np.maximum(upper, fitted)[:, order]
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the most probable class, the median class, or that of least expected cost."""
@@ -129,9 +125,8 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
             "own_names": hasattr(self, "feature_names_in_"),
             "column_labels": self._names.labels,
             "results": self._results,
-            "nodes": to_records(self.network_._net.nodes),
-            "uncertainty": None if self._uncertainty is None else self._uncertainty.record(),
-            "tallies": self._explainer.tallies.record(),
+            **network_record(self.network_._net),
+            **to_record(self._effects.model, self.network_._net),
         }
         write_archive(path, record)
 
@@ -186,10 +181,13 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
         self._choose_method(knowledge).learner.prepare(rows, knowledge)
         return knowledge
 
-    def _adopt(self, network: Network, names: Names, results: Mapping[str, Any]) -> None:
-        self._hold(network, names)
-        self.dag_: nx.DiGraph = network.to_networkx()
-        self.bin_edges_ = network.bin_edges
+    def _adopt(
+        self, model: TermModel, network: BayesNet, names: Names, results: Mapping[str, Any]
+    ) -> None:
+        self._hold(Network(network), names)
+        self._effects = Effects(model, names.columns)
+        self.dag_: nx.DiGraph = self.network_.to_networkx()
+        self.bin_edges_ = self.network_.bin_edges
         self.n_features_in_ = len(names.columns)
         if names.own_names:
             self.feature_names_in_ = np.array(names.columns, object)
@@ -198,14 +196,6 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
         self._results = results
         self.method_, self.method_reason_ = str(results["method"]), str(results["method_reason"])
         self._restore(results)
-
-    def _equip(self, uncertainty: Uncertainty | None, tallies: Tallies) -> None:
-        """Keep what intervals and explanations need beyond the network."""
-        self._uncertainty = uncertainty
-        self._explainer = Explainer(self._scores(), self._columns, tallies, uncertainty)
-
-    def _scores(self) -> ClassScores:
-        return ClassScores(self.network_._net, self.network_._net.numbers[self.class_name_])
 
     def _encode(self, X: Any) -> tuple[np.ndarray, pd.Index]:
         check_is_fitted(self)

@@ -1,4 +1,4 @@
-"""A fitted classifier in the forms that people read. `docs/explaining.md` has the definitions."""
+"""A fitted classifier in the forms that people read."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,11 +13,10 @@ from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.knowledge.names import Names
 from bnlearn_clr._estimators.matching import matched_frame
 from bnlearn_clr._explain import frames, rows
-from bnlearn_clr._explain.explainer import Explainer
+from bnlearn_clr._explain.effects import Effects
 from bnlearn_clr._explain.families import split_by_family
-from bnlearn_clr._explain.terms import Terms
 from bnlearn_clr._network.network import Network
-from bnlearn_clr._terms.scores import NoTerms
+from bnlearn_clr._terms.model import NoTerms
 
 _MOST_REASONS = 100  # unless there are more columns
 
@@ -28,7 +27,7 @@ class ExplainMixin:
     class_order_: np.ndarray
     _columns: tuple[str, ...]
     _names: Names
-    _explainer: Explainer
+    _effects: Effects
     _encode: Callable[[Any], tuple[np.ndarray, pd.Index]]
 
     def explain(
@@ -51,12 +50,11 @@ class ExplainMixin:
             checks.choice(by, "by", ("family", "term"))
         codes, index = self._encode(X)
         pair = self._class_code(label), self._class_code(against)
+        network, effects = self.network_._net, self._effects
         if by == "term":
-            parts, first, second = rows.split_by_term(self._terms(), codes, *pair)
+            parts, first, second = rows.split_by_term(effects, network, codes, *pair)
         else:
-            parts, first, second = split_by_family(
-                self.network_._net, self.class_name_, codes, *pair
-            )
+            parts, first, second = split_by_family(network, effects.model.target, codes, *pair)
         levels = [index.to_flat_index(), self.class_order_[first], self.class_order_[second]]
         return pd.DataFrame(
             parts, pd.MultiIndex.from_arrays(levels, names=["row", "label", "against"])
@@ -71,10 +69,10 @@ class ExplainMixin:
         """
         with blaming("level"):
             level = checks.share(level, "level")
-        terms, errors = self._terms(), self._explainer.standard_errors
-        if errors is None:
+        effects = self._terms()
+        if effects.standard_errors is None:
             warn("This model does not hold what intervals need. Refit it to get them.", FitWarning)
-        return frames.effects_frame(terms, errors, level)
+        return frames.effects_frame(effects, level)
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -98,7 +96,7 @@ class ExplainMixin:
             if checks.whole(n, "n", 1) > (most := max(len(self._columns), _MOST_REASONS)):
                 raise ValueError(f"A row can have at most {most:,} reasons, not {n:,}.")
         towards = len(self.class_order_) - 1 if code is None else code
-        pushes = rows.pushes(self._terms(), codes, towards)
+        pushes = rows.pushes(self._effects, self.network_._net, codes, towards)
         names, sizes = rows.strongest(pushes, np.array(self._columns, object), n)
         table: dict[str, Any] = {}
         for rank in range(n):
@@ -125,9 +123,9 @@ class ExplainMixin:
             )
         return frames.scorecard_frame(terms, self._class_code(label) or 0, **scale)
 
-    def _terms(self) -> Terms:
+    def _terms(self) -> Effects:
         check_is_fitted(self)
-        return self._explainer.terms
+        return self._effects
 
     def _cells(self, X: Any) -> pd.DataFrame:
         """The raw values of `X`, under the names that the model knows its columns by."""

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from bnlearn_clr._core.files import FilePath, write_text
 from bnlearn_clr._core.messages import InputError, InputTypeError, blaming
 from bnlearn_clr._data.knowledge import checks
-from bnlearn_clr._explain.explainer import Explainer
+from bnlearn_clr._explain.effects import Effects
 from bnlearn_clr._explain.sql.dialects import DIALECTS
 from bnlearn_clr._explain.sql.query import write_query
 from bnlearn_clr._network.network import Network
@@ -23,13 +23,13 @@ SQL, PAGES = ".sql", (".html", ".htm")
 
 class ExportMixin:
     network_: Network
-    _explainer: Explainer
+    _effects: Effects
     _order: Callable[[], np.ndarray]
 
     def to_pgmpy(self, *, compact: bool = False) -> "DiscreteBayesianNetwork":
         """Return the network as a pgmpy model, whose evidence `discretize` gives.
 
-        `compact` rewrites a logistic node too wide to write out; see `docs/export.md`.
+        `compact` rewrites a logistic node too wide to write out.
         """
         check_is_fitted(self)
         return self.network_.to_pgmpy(compact=compact)
@@ -48,7 +48,7 @@ class ExportMixin:
         if not (parts := _names(table, "table")):
             raise InputError("table must name a table.", "table")
         order, kept = np.argsort(self._order()).tolist(), _names(keep, "keep")
-        return write_query(self._explainer, order, parts, DIALECTS[dialect], kept)
+        return write_query(self._effects, order, parts, DIALECTS[dialect], kept)
 
     def export(
         self,
@@ -77,7 +77,7 @@ class ExportMixin:
         elif ending in PAGES:
             from bnlearn_clr._explain.calculator.writer import write_calculator
 
-            write_text(path, write_calculator(self._explainer))
+            write_text(path, write_calculator(self._effects, self.network_._net))
         else:
             _check_network_ending(path)
             self.network_.export(path, compact=compact, strict_names=strict_names)

@@ -6,10 +6,10 @@ from bnlearn_clr._network.bayes_net import BayesNet
 
 
 def split_by_family(
-    network: BayesNet, name: str, codes: np.ndarray, label: int | None, against: int | None
+    network: BayesNet, target: int, codes: np.ndarray, label: int | None, against: int | None
 ) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
     """Return the parts by node, and the two states that each row compares."""
-    target, engine, rows = network.numbers[name], network.engine, np.arange(codes.shape[1])
+    engine, rows = network.engine, np.arange(codes.shape[1])
     scores = engine.log_scores(codes, target)
     first, second = _compared(scores, label, against)
     parts, hidden = {}, np.zeros(len(rows), bool)

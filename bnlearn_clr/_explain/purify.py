@@ -14,11 +14,11 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import cho_factor, cho_solve
 
+from bnlearn_clr._core.graph import Nodes
 from bnlearn_clr._core.messages import listing
 from bnlearn_clr._cpd_factory.cpd import configurations_of, normalized
 from bnlearn_clr._data.data import cell_index
-from bnlearn_clr._explain.tallies import Tallies
-from bnlearn_clr._terms.scores import MAX_TERM_CELLS, ClassScores, Nodes, NoTerms, Tables, add
+from bnlearn_clr._terms.model import MAX_TERM_CELLS, NoTerms, TermModel, TermTables, add
 
 NEGLIGIBLE = 1e-11
 """Logits this small are what rounding leaves of tables that cancel."""
@@ -27,16 +27,16 @@ _MOST_COLUMNS = 6  # a true interaction of more is not split into its hundreds o
 _MOST_UNKNOWNS = 2_500  # of one projection, whose equations are dense
 _EMPTY_CELLS = 1e-6  # the share of the weight that a table's empty cells get, at most
 _RIDGE = 1e-12
-_FEWEST_BLURRED = 13  # bins
+_FEWEST_SMOOTHED = 13  # bins
 
 
 class Purifier:
-    def __init__(self, scores: ClassScores, tallies: Tallies) -> None:
-        self.nodes, self.count = scores.network.nodes, cache(tallies.count)
-        self.signed = _signed_columns(scores)
+    def __init__(self, model: TermModel) -> None:
+        self.variables, self.signed = model.variables, model.signed
+        self.count = cache(model.counts.count)
         self.projection = cache(lambda nodes: _Projection(self._weights(nodes)))
 
-    def __call__(self, tables: Tables) -> Tables:
+    def __call__(self, tables: TermTables) -> TermTables:
         """Return tables that average 0 over the training rows, and the intercept under `()`."""
         pending, pure = _without_cancelling(tables), {}
         for nodes, table in _largest_first(pending):
@@ -56,7 +56,7 @@ class Purifier:
     def _refuse_large(self, nodes: Nodes, n_cells: int) -> None:
         if n_cells > MAX_TERM_CELLS:
             raise NoTerms(
-                f"The interaction of {listing(self.nodes[v].variable.name for v in nodes)} has "
+                f"The interaction of {listing(self.variables[v].name for v in nodes)} has "
                 f"{n_cells:,} cells, and the limit is {MAX_TERM_CELLS:,}. Fit with fewer parents "
                 "or states, or use explain(X, by='family')."
             )
@@ -69,25 +69,25 @@ class Purifier:
         """
         weights = self.count(nodes)
         for axis, v in enumerate(nodes):
-            variable, moves = self.nodes[v].variable, np.eye(weights.shape[axis])
+            variable, moves = self.variables[v], np.eye(weights.shape[axis])
             if v in self.signed:
                 moves[:] = normalized(self.count((v,)))
-            elif variable.edges is not None and (n_bins := variable.n_levels) >= _FEWEST_BLURRED:
-                moves[:n_bins, :n_bins] = _blur(self.count((v,))[:n_bins])
+            elif variable.edges is not None and (n_bins := variable.n_levels) >= _FEWEST_SMOOTHED:
+                moves[:n_bins, :n_bins] = _smoothing_kernel(self.count((v,))[:n_bins])
             weights = np.moveaxis(np.tensordot(weights, moves, (axis, 0)), -1, axis)
         return weights
 
 
-def _blur(rows: np.ndarray) -> np.ndarray:
+def _smoothing_kernel(rows: np.ndarray) -> np.ndarray:
     """The share of each bin's rows that goes to each bin.
 
     Distance is between the rows' ranks, and a bin attracts as much as it holds. So every bin keeps
     about its weight, and a spike, such as the zeros of an income, does not leak into a thin tail.
     """
-    shares = normalized(rows)
-    ranks = shares.cumsum() - shares / 2
-    width = max(rows.sum(), 1) ** (-1 / 6) / math.sqrt(12)  # Scott's rule in two dimensions
-    return normalized(shares * np.exp(-((np.subtract.outer(ranks, ranks) / width) ** 2) / 2))
+    marginal = normalized(rows)
+    ranks = marginal.cumsum() - marginal / 2
+    bandwidth = max(rows.sum(), 1) ** (-1 / 6) / math.sqrt(12)  # Scott's rule in two dimensions
+    return normalized(marginal * np.exp(-((np.subtract.outer(ranks, ranks) / bandwidth) ** 2) / 2))
 
 
 class _Projection:
@@ -105,13 +105,13 @@ class _Projection:
             blocks.append(identity[cell_index(codes[list(axes)], shape)])
         self.design = sparse.hstack(blocks, format="csr")
         self.ends = np.cumsum([block.shape[1] for block in blocks])
-        shares = np.maximum(normalized(weights.ravel()), _EMPTY_CELLS / weights.size)
-        self.weighted = self.design.T @ sparse.diags(shares)
+        marginal = np.maximum(normalized(weights.ravel()), _EMPTY_CELLS / weights.size)
+        self.weighted = self.design.T @ sparse.diags(marginal)
         gram = (self.weighted @ self.design).toarray()
         # The smaller tables overlap, so many solutions give the one best sum. Any of them will do.
         self.factor = cho_factor(gram + _RIDGE * np.diag(gram.diagonal()))
 
-    def split(self, table: np.ndarray) -> tuple[np.ndarray, Tables]:
+    def split(self, table: np.ndarray) -> tuple[np.ndarray, TermTables]:
         """Return the residual, and the smaller tables by their axes."""
         solution = cho_solve(self.factor, self.weighted @ _by_cell(table))
         parts = {
@@ -125,18 +125,18 @@ def _subsets(shape: tuple[int, ...]) -> list[Nodes]:
     """The axes of the smaller tables: all but one, or fewer where that is too much to solve."""
     for size in range(len(shape) - 1 if len(shape) <= _MOST_COLUMNS else 1, 0, -1):
         subsets = list(combinations(range(len(shape)), size))
-        if sum(math.prod(shape[axis] for axis in own) for own in subsets) <= _MOST_UNKNOWNS:
+        if sum(math.prod(shape[axis] for axis in axes) for axes in subsets) <= _MOST_UNKNOWNS:
             break
     return subsets
 
 
-def _without_cancelling(tables: Tables) -> Tables:
+def _without_cancelling(tables: TermTables) -> TermTables:
     """The same sum, with a table only for the nodes that truly interact.
 
     A family may hold columns that act apart, and a normalising constant that another family takes
     back. Centring on plain means shows both at once, whatever cells the rows leave empty.
     """
-    pending, kept = Tables(), {}
+    pending, kept = TermTables(), {}
     for nodes, table in tables.items():
         varying = [axis for axis in range(len(nodes)) if table.shape[axis] > 1]
         shape = [table.shape[axis] for axis in varying]
@@ -157,23 +157,12 @@ def _without_cancelling(tables: Tables) -> Tables:
     return kept
 
 
-def _largest_first(pending: Tables) -> Iterator[tuple[Nodes, np.ndarray]]:
+def _largest_first(pending: TermTables) -> Iterator[tuple[Nodes, np.ndarray]]:
     """Take the tables out in turn. Meanwhile smaller ones may be added."""
     for size in range(max(map(len, pending), default=0), -1, -1):
-        for nodes in sorted(own for own in pending if len(own) == size):
+        for nodes in sorted(key for key in pending if len(key) == size):
             yield nodes, pending.pop(nodes)
 
 
 def _by_cell(table: np.ndarray) -> np.ndarray:
     return table.reshape(-1, table.shape[-1])
-
-
-def _signed_columns(scores: ClassScores) -> set[int]:
-    """The columns whose arc to or from the class has a sign."""
-    signed = set[int]()
-    for v in scores.holders:
-        node = scores.network.nodes[v]
-        for parent, sign in zip(node.parents, node.signs, strict=True):
-            if sign and scores.target in (parent, v):
-                signed |= {parent, v}
-    return signed - {scores.target}

@@ -3,45 +3,47 @@
 import numpy as np
 from scipy.special import logsumexp, softmax
 
+from bnlearn_clr._explain.effects import Effects, claim
 from bnlearn_clr._explain.purify import NEGLIGIBLE
-from bnlearn_clr._explain.terms import Terms, claim
+from bnlearn_clr._network.bayes_net import BayesNet
+from bnlearn_clr._terms.model import Link
 
 
 def split_by_term(
-    terms: Terms, codes: np.ndarray, label: int | None, against: int | None
+    effects: Effects, network: BayesNet, codes: np.ndarray, label: int | None, against: int | None
 ) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
     """Return the parts by name, and the two states that each row compares."""
-    scores = terms.scores
-    label, against = _compared(len(scores.to_logits), label, against, scores.cumulative)
-    contrast = _contrast(terms, label, against)
-    parts = {term.name: term.at(codes) @ contrast for term in terms.all}
+    link, target = effects.model.link, effects.model.target
+    label, against = _compared(link, label, against)
+    contrast = _contrast(link, label, against)
+    parts = {term.name: term.at(codes) @ contrast for term in effects.all}
     blank = codes.min(axis=0) < 0
-    # A class prior rescales an ordinal node's classes, which no shift of its curves can do.
-    tilted = ~blank & (scores.ordinal is not None and scores.ordinal.tilt is not None)
+    tilted = ~blank & (link.tilt is not None)
     explained, taken = np.sum([*parts.values()], axis=0), set(parts)
     for name, rows in (("class prior", tilted), ("summed out", blank)):
         if rows.any():
             rest = parts[claim(name, taken)] = np.zeros(len(rows))
-            rest[rows] = _log_odds(terms, codes[:, rows], label, against) - explained[rows]
+            scores = network.engine.log_scores(codes.compress(rows, axis=1), target)
+            rest[rows] = _log_odds(link, scores, label, against) - explained[rows]
     return parts, np.full(len(blank), label), np.full(len(blank), against)
 
 
-def pushes(terms: Terms, codes: np.ndarray, label: int) -> np.ndarray:
+def pushes(effects: Effects, network: BayesNet, codes: np.ndarray, label: int) -> np.ndarray:
     """How far each column moves each row's log-odds of `label`, as (rows, input columns).
 
     A column gets its main effect, and an equal share of each of its interactions.
     """
-    scores, by_node = terms.scores, np.zeros(codes.shape)
-    if scores.cumulative:
-        contrast = _contrast(terms, *_compared(len(scores.to_logits), label, None, True))
+    link, by_node = effects.model.link, np.zeros(codes.shape)
+    if link.cumulative:
+        contrast = _contrast(link, *_compared(link, label, None))
     else:
         # The gradient of log(p / (1 - p)): each rival counts as much as it is likely.
-        rivals = scores.network.engine.log_scores(codes, scores.target)
+        rivals = network.engine.log_scores(codes, effects.model.target)
         rivals[:, label] = -1e300
         contrast = np.eye(rivals.shape[1])[label] - softmax(rivals, axis=1)
-    for term in terms.active:
+    for term in effects.active:
         by_node[list(term.nodes)] += (term.at(codes) * contrast).sum(axis=1) / len(term.nodes)
-    return by_node[[term.nodes[0] for term in terms.mains]].T
+    return by_node[[term.nodes[0] for term in effects.mains]].T
 
 
 def strongest(sizes: np.ndarray, names: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
@@ -54,32 +56,28 @@ def strongest(sizes: np.ndarray, names: np.ndarray, n: int) -> tuple[np.ndarray,
     return found, top
 
 
-def _compared(
-    n_classes: int, label: int | None, against: int | None, cumulative: bool
-) -> tuple[int, int]:
+def _compared(link: Link, label: int | None, against: int | None) -> tuple[int, int]:
     """The same pair serves every row, or an entry would depend on other columns than its own."""
-    highest = n_classes - 1
+    highest = link.n_classes - 1
     if label is None:
         label = 0 if against == highest else highest
     if against is None:
         against = highest if label == 0 else 0
-    return label, label + int(np.sign(against - label)) if cumulative else against
+    return label, label + int(np.sign(against - label)) if link.cumulative else against
 
 
-def _contrast(terms: Terms, label: int, against: int) -> np.ndarray:
+def _contrast(link: Link, label: int, against: int) -> np.ndarray:
     """The weights on the logits that give the log-odds."""
-    unit = np.eye(terms.intercept.table.size)
+    unit = np.eye(link.n_logits)
     if label == against:
         return 0 * unit[0]
-    if not terms.scores.cumulative:
+    if not link.cumulative:
         return unit[label] - unit[against]
     return unit[against] if label > against else -unit[label]
 
 
-def _log_odds(terms: Terms, codes: np.ndarray, label: int, against: int) -> np.ndarray:
-    scores = terms.scores
-    logs = scores.network.engine.log_scores(np.ascontiguousarray(codes), scores.target)
-    if not scores.cumulative or label == against:
+def _log_odds(link: Link, logs: np.ndarray, label: int, against: int) -> np.ndarray:
+    if not link.cumulative or label == against:
         return logs[:, label] - logs[:, against]
-    below, above = (logsumexp(own, axis=1) for own in np.hsplit(logs, [max(label, against)]))
+    below, above = (logsumexp(side, axis=1) for side in np.hsplit(logs, [max(label, against)]))
     return (label - against) * (above - below)

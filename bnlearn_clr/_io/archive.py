@@ -15,7 +15,7 @@ import numpy as np
 from bnlearn_clr._core.files import FilePath, replacing
 
 FORMAT = "bnlearn-clr model"
-VERSION = 2
+VERSION = 3
 _MEMBERS = ("model.json", "arrays.bin", "sha256")
 _TYPES = ("<f8", "<i2")
 _LEAST_ROOM = 2**26

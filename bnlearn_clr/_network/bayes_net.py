@@ -2,28 +2,27 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bnlearn_clr._core.messages import unknown
+from bnlearn_clr._cpd_factory.family import Family, NodeSpec
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._network.inference.engine import Engine
 from bnlearn_clr._network.node import Node
-
-if TYPE_CHECKING:
-    from bnlearn_clr._network.learning.recipe import Recipe
+from bnlearn_clr._network.provenance import Provenance
 
 
 @dataclass(frozen=True, eq=False)
 class BayesNet:
-    """The `nodes` are sorted by name."""
+    """The `nodes` are sorted by name. There is a `provenance` if each table was fitted to its own
+    family's counts, and not read from a file or derived from terms."""
 
     nodes: tuple[Node, ...]
-    recipe: "Recipe | None" = None
+    provenance: Provenance | None = None
 
     def __reduce__(self) -> tuple:
-        return BayesNet, (self.nodes, self.recipe)
+        return BayesNet, (self.nodes, self.provenance)
 
     @cached_property
     def variables(self) -> tuple[Variable, ...]:
@@ -50,6 +49,9 @@ class BayesNet:
 
     def parents(self, node: Node) -> list[Variable]:
         return [self.variables[parent] for parent in node.parents]
+
+    def family(self, node: Node, spec: NodeSpec) -> Family:
+        return Family(node.variable, tuple(self.parents(node)), spec)
 
     def posterior(self, codes: np.ndarray, target: int) -> np.ndarray:
         """Map codes (nodes, rows) to probabilities (rows, states)."""

@@ -11,7 +11,6 @@ from bnlearn_clr._cpd_factory.family import Elicited, Family
 from bnlearn_clr._data.data import Counts, cell_index
 from bnlearn_clr._network import views
 from bnlearn_clr._network.bayes_net import BayesNet
-from bnlearn_clr._network.learning.recipe import family_of
 
 _COLUMNS = ["settings", "rows", "confidence", "disagreement", "broken_signs"]
 _MOST_NAMED = 3
@@ -36,11 +35,11 @@ def expert_table(network: BayesNet, name: str) -> pd.DataFrame:
     values = np.full(fitted.shape, np.nan)
     for family, expert, _ in _elicited(network):
         if family.child.name == name:
-            configurations, shares = (
+            configurations, elicited = (
                 expert.probabilities.configurations,
                 expert.probabilities.weights,
             )
-            values[cell_index(configurations.T, family.shape[:-1]), : shares.shape[1]] = shares
+            values[cell_index(configurations.T, family.shape[:-1]), : elicited.shape[1]] = elicited
     return pd.DataFrame(values, fitted.index, fitted.columns)
 
 
@@ -59,7 +58,9 @@ def warn_of_expert(network: BayesNet) -> None:
 
 
 def _elicited(network: BayesNet) -> Iterator[tuple[Family, Elicited, Counts]]:
-    if recipe := network.recipe:
-        for node, spec, observed in zip(network.nodes, recipe.specs, recipe.observed, strict=True):
-            if spec.expert:
-                yield family_of(network, node, spec), spec.expert, observed
+    if provenance := network.provenance:
+        for node, spec, observed in zip(
+            network.nodes, provenance.specs, provenance.observed, strict=True
+        ):
+            if spec and spec.expert:
+                yield network.family(node, spec), spec.expert, observed

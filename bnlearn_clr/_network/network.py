@@ -17,7 +17,7 @@ from bnlearn_clr._data.data import cell_index
 from bnlearn_clr._io.archive import write_archive
 from bnlearn_clr._network import views
 from bnlearn_clr._network.bayes_net import BayesNet
-from bnlearn_clr._network.records import to_records
+from bnlearn_clr._network.provenance_records import network_record
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -80,11 +80,11 @@ class Network:
 
     def table_interval(self, node: str, level: float = 0.9) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The lower and upper ends of each cell's credible interval, laid out like `table`."""
-        from bnlearn_clr._network.learning.draws import table_interval
+        from bnlearn_clr._network.draws import table_interval
 
         lower, upper = table_interval(self._net, node, level)
         table = self.table(node)
-        return np.minimum(table, lower), np.maximum(table, upper)
+        return table.clip(upper=lower), table.clip(lower=upper)
 
     def expert_table(self, node: str) -> pd.DataFrame:
         """The probabilities that were elicited, laid out like `table`, with NaN where none was."""
@@ -104,7 +104,7 @@ class Network:
 
         If all the rows so far are complete, it equals one fitted to them at once.
         """
-        from bnlearn_clr._network.learning.fitting import update
+        from bnlearn_clr._network.updating import update
 
         return Network(update(self._net, data, sample_weight))
 
@@ -246,8 +246,7 @@ class Network:
 
     def save(self, path: FilePath) -> None:
         """Write a file that `bnlearn_clr.load` reads."""
-        recipe = {} if self._net.recipe is None else {"recipe": self._net.recipe.record()}
-        write_archive(path, {"kind": "Network", "nodes": to_records(self._net.nodes), **recipe})
+        write_archive(path, {"kind": "Network", **network_record(self._net)})
 
     def _logistic(self, name: str) -> LogisticCPD:
         cpd = self._net.node(name).cpd

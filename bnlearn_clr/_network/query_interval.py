@@ -8,10 +8,10 @@ from scipy.special import softmax
 
 from bnlearn_clr._cpd_factory.cpd import CPD, normalized
 from bnlearn_clr._data.knowledge import checks
+from bnlearn_clr._network.draws import table_draws
 from bnlearn_clr._network.inference.engine import Engine
 from bnlearn_clr._network.inference.findings import uniform
 from bnlearn_clr._network.inference.joint import Joint
-from bnlearn_clr._network.learning.draws import table_draws
 from bnlearn_clr._network.queries import Question
 
 _MOST_CELLS = 2**12

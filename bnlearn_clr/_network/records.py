@@ -1,4 +1,4 @@
-"""Nodes to and from the records of a saved model. `docs/saved-models.md` describes the fields."""
+"""Nodes to and from the records of a saved model."""
 
 import itertools
 import math
@@ -92,10 +92,10 @@ def _variable(record: Mapping[str, Any]) -> Variable:
         ignored=bool(record["ignored"]),
         training_range=_range(record, "training_range"),
         plausible_range=_range(record, "plausible_range"),
-        special_values=tuple(record.get("special_values", ())),
-        has_pool=bool(record.get("has_pool")),
-        duration=bool(record.get("duration")),
-        labels=tuple(map(labels.from_record, record.get("labels", ()))) or None,
+        special_values=tuple(record["special_values"]),
+        has_pool=bool(record["has_pool"]),
+        duration=bool(record["duration"]),
+        labels=tuple(map(labels.from_record, record["labels"])) or None,
     )
     states, levels = variable.states, variable.states[: variable.n_levels]
     values, special = (*states, *variable.missing_values), variable.special_values
@@ -118,7 +118,7 @@ def _variable(record: Mapping[str, Any]) -> Variable:
 
 
 def _range(record: Mapping[str, Any], key: str) -> tuple[float, float] | None:
-    if (ends := record.get(key)) is None:
+    if (ends := record[key]) is None:
         return None
     low, high = ends
     require(_rise([low, high]) or (low == high and _rise([low])), f"the {key} of a column")
@@ -187,28 +187,21 @@ def _cpd(record: Mapping[str, Any], shape: tuple[int, ...]) -> CPD:
 def _logistic(
     record: Mapping[str, Any], shape: tuple[int, ...], report: Report, what: str
 ) -> LogisticCPD:
-    shares, tilt = _outside_probabilities(record), record["tilt"]
+    outside, tilt = tuple(record["outside_shares"]), record["tilt"]
     cumulative = {"cumulative": True, "softmax": False}[record["link"]]
-    n_logits = shape[-1] - cumulative - len(shares)
+    n_logits = shape[-1] - cumulative - len(outside)
     positions = [position for term in record["terms"] for position in term["parents"]]
     require(all(type(p) is int for p in positions) and n_logits > 0, what)
     require(sorted(positions) == list(range(len(shape) - 1)), what)
     terms = []
     for term in record["terms"]:
-        own = (*(shape[position] for position in term["parents"]), n_logits)
-        terms.append(LogitTerm(tuple(term["parents"]), checked_logits(term["values"], own, what)))
+        sizes = (*(shape[position] for position in term["parents"]), n_logits)
+        terms.append(LogitTerm(tuple(term["parents"]), checked_logits(term["values"], sizes, what)))
     intercept = checked_logits(record["intercept"], (n_logits,), what)
-    require(all(isinstance(share, float) and share >= 0 for share in shares), what)
-    require(sum(shares) < 1 + 1e-9, what)
+    require(all(isinstance(p, float) and p >= 0 for p in outside), what)
+    require(sum(outside) < 1 + 1e-9, what)
     require(tilt is None or checked_array(tilt, shape[-1:], what).min() >= 0, what)
-    if cumulative:  # curves that cross at some setting would not give probabilities
+    if cumulative:  # curves that cross at some configuration would not give probabilities
         rises = (np.diff(term.values.reshape(-1, n_logits)).max(axis=0) for term in terms)
         require((sum(rises, np.diff(intercept)) < _ROUNDING).all(), what)
-    return LogisticCPD(shape, cumulative, intercept, tuple(terms), report, shares, tilt)
-
-
-def _outside_probabilities(record: Mapping[str, Any]) -> tuple[float, ...]:
-    """In format 1, only a blank could lie outside the order."""
-    if "outside_shares" in record:
-        return tuple(record["outside_shares"])
-    return () if record["blank_share"] is None else (record["blank_share"],)
+    return LogisticCPD(shape, cumulative, intercept, tuple(terms), report, outside, tilt)

@@ -108,7 +108,7 @@ def outlines(model: Any) -> list[Outline]:
 
 def is_ordinal(model: Any) -> bool:
     """Whether each log-odds is of a class and those above it, against those below."""
-    return len(model.classes_) > 2 and model._terms().scores.cumulative
+    return len(model.classes_) > 2 and model._terms().model.link.cumulative
 
 
 def importances(model: Any) -> pd.Series:

@@ -14,7 +14,7 @@ from bnlearn_clr import BNCClassifier, CLRClassifier, load
 from bnlearn_clr._cpd_factory.models import MODELS
 from bnlearn_clr._estimators.loading import ARGUMENTS
 from bnlearn_clr._io.tables import write_csv
-from bnlearn_clr._network.learning.spec_records import BUILT_IN_LOGISTIC
+from bnlearn_clr._network.provenance_records import BUILT_IN_LOGISTIC
 from tests.runs.support import ROOT, patients
 
 SLOW = {"numba", "llvmlite", "sklearn", "scipy", "networkx", "matplotlib", "pgmpy", "dask"}

@@ -8,7 +8,7 @@ from bnlearn_clr._core.running import running
 from bnlearn_clr._cpd_factory import counting
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._cpd_factory.family import NodeSpec
-from bnlearn_clr._estimators.learners.tables import fit_tables
+from bnlearn_clr._network.updating import fit_tables
 from tests.data.test_blocks import on_dask, rows
 
 pytestmark = pytest.mark.usefixtures("small_blocks")

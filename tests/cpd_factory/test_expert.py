@@ -15,7 +15,6 @@ from benchmarks.expert import Problem, measure
 from bnlearn_clr import CPDFactory, DataWarning, FitWarning, check_monotone, read_network
 from bnlearn_clr._cpd_factory.combining import combination
 from bnlearn_clr._data.data import Counts
-from bnlearn_clr._network.learning.recipe import family_of
 from tests.cpd_factory.experts import (
     ARCS,
     FLOOD,
@@ -238,8 +237,11 @@ def test_leaving_a_row_out_comes_near_to_refitting_without_it(model, error):
     signs = None if model == "table" else SIGNS
     factory = CPDFactory(model={"flood": model}, monotone=signs, expert=river(), confidence=6)
     network = factory.fit_network(ARCS, rows(40))
-    node, spec = network._net.node("flood"), network._net.recipe.specs[1]
-    way, counts = combination(family_of(network, node, spec), spec.expert, node.counts), node.counts
+    node, spec = network._net.node("flood"), network._net.provenance.specs[1]
+    way, counts = (
+        combination(network._net.family(node, spec), spec.expert, node.counts),
+        node.counts,
+    )
     slow = np.ones(counts.weights.shape)
     for cell in zip(*counts.weights.nonzero(), strict=True):
         fewer = Counts(counts.configurations, counts.weights.copy())
@@ -254,7 +256,7 @@ def test_leaving_a_row_out_comes_near_to_refitting_without_it(model, error):
 
 
 def test_an_inexact_expert_with_signs_beats_the_best_dirichlet_prior(monkeypatch):
-    monkeypatch.setattr("bnlearn_clr._network.learning.draws._DRAWS", 100)
+    monkeypatch.setattr("bnlearn_clr._network.draws.N_DRAWS", 100)
     ours, _, coverage, *dirichlet = measure(Problem.generate("additive", 0.7, 25, 0), True)
     assert ours < 0.55 * min(dirichlet) and 0.8 < coverage < 0.99
 
@@ -289,7 +291,7 @@ def test_one_row_does_not_smooth_away_a_whole_unsigned_table_or_a_definition(one
 def test_intervals_narrow_as_they_should_where_many_rows_press_on_margins(
     confidence, seed, monkeypatch
 ):
-    monkeypatch.setattr("bnlearn_clr._network.learning.draws._DRAWS", 100)
+    monkeypatch.setattr("bnlearn_clr._network.draws.N_DRAWS", 100)
     settings = pd.MultiIndex.from_product([range(3)] * 2, names=list("ab"))
     table = pd.DataFrame(np.random.default_rng(seed).dirichlet(np.ones(3), 9), settings)
     signs, margin = {("a", "y"): "+", ("b", "y"): "-"}, {"probability": 0.04}

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bnlearn_clr import CLRClassifier, load
+from bnlearn_clr import CLRClassifier, Network, load
 from bnlearn_clr._core.graph import Graph
 from bnlearn_clr._core.messages import FitWarning
 from bnlearn_clr._core.running import running
@@ -21,8 +21,8 @@ from bnlearn_clr._data.data import Counts, Data
 from bnlearn_clr._data.knowledge.interactions import Interaction
 from bnlearn_clr._data.sharded import in_blocks
 from bnlearn_clr._data.variable import Variable
-from bnlearn_clr._network.learning.fitting import fit_with_recipe
 from bnlearn_clr._network.records import from_records, to_records
+from bnlearn_clr._network.updating import fit_updatable
 from tests.data.test_blocks import on_dask
 
 N_PARENTS = 7
@@ -54,7 +54,7 @@ def fitted(data, spec):
     graph = Graph((*[()] * N_PARENTS, PARENTS))
     with running() as runner:
         factory = Factory(data, [NodeSpec()] * N_PARENTS + [spec])
-        return fit_with_recipe(factory, graph, runner, "counts")
+        return Network(fit_updatable(factory, graph, runner, "counts"))
 
 
 def shares(network):

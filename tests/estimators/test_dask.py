@@ -61,7 +61,7 @@ def test_blanks_that_are_summed_out_are_tallied_over_the_blocks():
         for own in (frame, dd.from_pandas(frame, 3))
     )
     pd.testing.assert_frame_equal(here.effects(), there.effects())
-    assert there._explainer.tallies.count((1,)).sum() == frame["b"].count()
+    assert there._effects.model.counts.count((1,)).sum() == frame["b"].count()
 
 
 def awkward():

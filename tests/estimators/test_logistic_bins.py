@@ -107,7 +107,7 @@ def test_a_small_table_keeps_the_interaction_that_fine_bins_would_lose():
 
 @pytest.mark.parametrize("missing", ["state", "marginalize"])
 def test_signs_intervals_and_saving_hold_on_fine_bins(missing, tmp_path, monkeypatch):
-    monkeypatch.setattr("bnlearn_clr._terms.table_draws._DRAWS", 20)
+    monkeypatch.setattr("bnlearn_clr._network.draws.N_DRAWS", 20)
     X, y = straight(300, 2)
     y, signs = y + (X[:, 1] > 1) * 1, {0: "-", 1: "+"}
     X[::7, 0] = np.nan

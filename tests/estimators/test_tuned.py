@@ -9,7 +9,7 @@ from bnlearn_clr import BNCClassifier
 from bnlearn_clr._core.graph import Graph
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._cpd_factory.family import NodeSpec
-from bnlearn_clr._cpd_factory.tuning import Stack
+from bnlearn_clr._cpd_factory.tuning import Factors
 from bnlearn_clr._estimators.learners.bins import mdl_bins
 from bnlearn_clr._estimators.training import read_training
 from bnlearn_clr.datasets import load_dataset
@@ -25,8 +25,8 @@ def test_gradients_match_finite_differences():
     labelled, knowledge = read_training(vars(BNCClassifier()), X, y, rng.uniform(0.5, 2, 60))
     data = labelled.encode(knowledge, mdl_bins)
     graph = Graph.from_arcs(6, [(data.numbers[u], data.numbers[v]) for u, v in NOT_PERFECT])
-    rows = Stack.of(Factory(data, [NodeSpec()] * 6), data.numbers["class"], graph).rows(data)
-    point = rng.normal(size=rows.stack.start.shape)
+    rows = Factors.of(Factory(data, [NodeSpec()] * 6), data.numbers["class"], graph).rows(data)
+    point = rng.normal(size=rows.factors.start.shape)
     numeric = approx_fprime(point.ravel(), lambda flat: rows.loss(flat.reshape(point.shape)), 1e-7)
     np.testing.assert_allclose(rows.loss_and_gradient(point)[1].ravel(), numeric, atol=1e-5)
 

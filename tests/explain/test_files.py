@@ -10,8 +10,9 @@ from sklearn.exceptions import NotFittedError
 from bnlearn_clr import BNCClassifier, CLRClassifier, FitWarning
 from bnlearn_clr._cli import main
 from bnlearn_clr._explain.calculator.writer import write_calculator
+from bnlearn_clr._explain.effects import Effects
 from bnlearn_clr._network.bayes_net import BayesNet
-from bnlearn_clr._network.network import Network
+from bnlearn_clr._terms.from_tables import model_of_tables
 from tests.network.inference.reference import logistic_rows
 
 
@@ -79,38 +80,35 @@ def test_draws_too_large_for_a_page_are_left_out_with_a_warning(tmp_path, monkey
 def test_the_page_does_not_depend_on_the_rows_that_a_wide_family_keeps():
     """Such counts are the training rows themselves. Only the fit and its draws may use them."""
     model = CLRClassifier().fit(*logistic_rows(60, 18))
-    explainer = replace(model._explainer, uncertainty=None)
     *parents, child = model.network_._net.nodes
     rng, counts = np.random.default_rng(0), child.counts
     # Shuffling each column within the rows keeps its marginal, and breaks up every row.
-    shuffled = replace(counts, settings=rng.permuted(counts.configurations, axis=0))
-    network = Network(BayesNet((*parents, replace(child, counts=shuffled))))
-    other = replace(
-        explainer,
-        scores=replace(explainer.scores, network=network),
-        tallies=replace(explainer.tallies, network=network),
-    )
+    shuffled = replace(counts, configurations=rng.permuted(counts.configurations, axis=0))
+    networks = [BayesNet((*parents, node)) for node in (child, replace(child, counts=shuffled))]
     assert (counts.weights.sum(axis=1) == 1).all() and (
         shuffled.configurations != counts.configurations
     ).any()
     with pytest.warns(FitWarning, match="no intervals"):
-        assert write_calculator(other) == write_calculator(explainer)
+        first, second = (
+            write_calculator(
+                Effects(model_of_tables(network, len(parents)), model._columns), network
+            )
+            for network in networks
+        )
+    assert first == second
 
 
 def test_neither_page_nor_query_holds_the_rows_that_effects_are_centred_on():
     X, y = logistic_rows(60, 4)
     X = X.mask(np.eye(*X.shape, dtype=bool))
     model = BNCClassifier.from_preset("tan", missing="marginalize").fit(X, y)
-    explainer, terms = model._explainer, model._terms()
-    assert explainer.tallies.groups
-    written = write_calculator(explainer), model.to_sql("rows")
+    effects, network = model._effects, model.network_._net
+    assert effects.model.counts.rows
+    written = write_calculator(effects, network), model.to_sql("rows")
 
-    intercept, *others = (replace(term, rows=None) for term in terms.all)
-    model._explainer = replace(explainer, tallies=None)
-    vars(model._explainer)["terms"] = replace(
-        terms, intercept=intercept, mains=others[:4], interactions=others[4:]
-    )
-    assert (write_calculator(model._explainer), model.to_sql("rows")) == written
+    model._effects = replace(effects, model=replace(effects.model, counts=None))
+    vars(model._effects)["all"] = tuple(replace(effect, rows=None) for effect in effects.all)
+    assert (write_calculator(model._effects, network), model.to_sql("rows")) == written
 
 
 def test_the_command_writes_what_the_method_does(tmp_path, monkeypatch, capsys):

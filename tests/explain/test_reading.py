@@ -193,16 +193,16 @@ def test_a_default_model_of_version_1_lacks_only_the_intervals():
     assert effects["lower"].isna().all() and effects["effect"].notna().all()
 
 
-def test_any_edit_to_the_tallies_is_refused_or_gives_effects(tmp_path):
+def test_any_edit_to_the_counts_is_refused_or_gives_effects(tmp_path):
     X, y = random_problem(0, n_columns=2)
     path, n_refused = tmp_path / "model", 0
     preset("tan", missing="marginalize").fit(X.mask(X.index.to_series() % 7 == 0), y).save(path)
     with zipfile.ZipFile(path) as archive:
         text, arrays = archive.read("model.json"), archive.read("arrays.bin")
-    n_places = len(list(places(json.loads(text)["tallies"])))
+    n_places = len(list(places(json.loads(text)["counts"])))
     for place, value in itertools.product(range(n_places), [None, -1, 0, 2, 9, []]):
         document = json.loads(text)
-        container, key = list(places(document["tallies"]))[place]
+        container, key = list(places(document["counts"]))[place]
         container[key] = value
         try:
             model = load(write(path, document, arrays))

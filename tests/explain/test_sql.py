@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 
 from bnlearn_clr import BNCClassifier, CLRClassifier, Network, load
 from bnlearn_clr._explain.sql.dialects import DIALECTS
-from bnlearn_clr._network.bayes_net import BayesNet
 from tests.explain import cases
 from tests.explain.cases import DEBT, DOSE, FLAG, GRADE, TOWN
 from tests.explain.database import TABLE
@@ -45,7 +44,7 @@ def test_the_cases_hold_what_their_names_say():
     for name in ("default", "ordinal, interaction, class prior", "wide ordinal, interaction"):
         assert cases.fitted(name)[0]._terms().interactions
     assert cases.fitted("default")[0].network_.states(DEBT)[-3:] == (-9, -8, "missing")
-    assert cases.fitted("wide ordinal, interaction")[0]._terms().scores.ordinal
+    assert cases.fitted("wide ordinal, interaction")[0]._terms().model.link.is_ordinal
 
 
 def test_columns_of_text_are_read_as_python_reads_them(database):
@@ -116,7 +115,7 @@ def test_huge_logits_neither_overflow_nor_underflow(database, name, tmp_path):
     terms = tuple(replace(term, values=2_000 * term.values) for term in cpd.terms)
     nodes[-1] = replace(nodes[-1], cpd=replace(cpd, intercept=2_000 * cpd.intercept, terms=terms))
     sharp = copy.copy(model)
-    sharp.network_ = Network(BayesNet(tuple(nodes)))
+    sharp.network_ = Network(replace(model.network_._net, nodes=tuple(nodes)))
     sharp.save(tmp_path / "sharp.bnc")
     sharp = load(tmp_path / "sharp.bnc")
     assert sharp.predict_proba(X[:50]).min() < 1e-290

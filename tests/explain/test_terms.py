@@ -197,7 +197,7 @@ def correlated(n_rows, seed=0):
 def test_arcs_that_serve_only_the_joint_give_no_interaction():
     X, noise = correlated(1_000)
     model = BNCClassifier().fit(X, X["a"] - X["b"] + X["c"] * X["d"] + noise > 0)
-    fitted = {tuple(model.network_.nodes[v] for v in t.nodes) for t in model._uncertainty.terms}
+    fitted = {tuple(model.network_.nodes[v] for v in t.nodes) for t in model._effects.model.terms}
     shown = set(model.effects().attrs["columns"].values())
     assert shown == fitted and ("c", "d") in shown
     linked = {tuple(sorted(arc)) for arc in model.network_.arcs if model.class_name_ not in arc}

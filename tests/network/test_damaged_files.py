@@ -49,8 +49,8 @@ def test_an_edit_breaks_the_checksum(tmp_path):
 
 def test_a_newer_file_asks_for_an_upgrade_whatever_else_it_holds(tmp_path):
     with zipfile.ZipFile(tmp_path / "model", "w") as archive:
-        archive.writestr("model.json", json.dumps({"format": "bnlearn-clr model", "version": 3}))
-    with pytest.raises(ValueError, match=r"version 3, from a newer release.*Upgrade"):
+        archive.writestr("model.json", json.dumps({"format": "bnlearn-clr model", "version": 4}))
+    with pytest.raises(ValueError, match=r"version 4, from a newer release.*Upgrade"):
         load(tmp_path / "model")
 
 
@@ -89,7 +89,7 @@ def test_an_edit_with_a_new_checksum_is_still_checked(node, field, value, messag
 
 @pytest.mark.parametrize("kind", ["clr", "default"])
 def test_any_edit_to_the_uncertainty_is_refused_or_gives_intervals(kind, tmp_path, monkeypatch):
-    monkeypatch.setattr("bnlearn_clr._terms.table_draws._DRAWS", 4)
+    monkeypatch.setattr("bnlearn_clr._network.draws.N_DRAWS", 4)
     recorded = json.loads((SAVED / "v2-default.json").read_text(encoding="utf-8"))
     rows, n_refused = (mixed_rows()[0] if kind == "clr" else pd.DataFrame(recorded["rows"]))[:3], 0
     n_places = len(list(places(parts_of(kind, 2)[0]["uncertainty"])))

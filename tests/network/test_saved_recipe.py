@@ -59,7 +59,7 @@ def test_an_elicited_setting_that_is_listed_twice_is_refused(tmp_path):
 
 
 def test_any_edit_to_the_recipe_is_refused_or_gives_a_working_network(tmp_path, monkeypatch):
-    monkeypatch.setattr("bnlearn_clr._network.learning.draws._DRAWS", 2)
+    monkeypatch.setattr("bnlearn_clr._network.draws.N_DRAWS", 2)
     n_places, n_refused = len(list(places(parts_of("expert", 2)[0]["recipe"]))), 0
     for place, value in itertools.product(range(n_places), [None, -1, float("nan"), "m3", []]):
         document, arrays = parts_of("expert", 2)

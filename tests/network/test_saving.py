@@ -11,6 +11,7 @@ import pytest
 from sklearn.base import clone
 
 from bnlearn_clr import BNCClassifier, CLRClassifier, load
+from bnlearn_clr._network.provenance_records import network_record
 from tests.network.models import answers, fitted_models, mixed_rows
 
 SAVED = Path(__file__).parent / "saved"
@@ -127,7 +128,8 @@ def test_intervals_survive_saving_and_follow_from_a_file_of_version_1(kind, mode
     expected = models[kind].predict_interval(rows)
     np.testing.assert_array_equal(load(tmp_path / "model").predict_interval(rows), expected)
     old = load(SAVED / f"v1-{kind}.model")
-    np.testing.assert_equal(old._uncertainty.record(), models[kind]._uncertainty.record())
+    records = (network_record(model.network_._net)["provenance"] for model in (old, models[kind]))
+    np.testing.assert_equal(*records)
     lower, upper = old.predict_interval(rows)
     assert (upper - lower).mean() > 0.1
     old.save(tmp_path / "model")
@@ -168,7 +170,7 @@ def test_a_network_cannot_be_changed_through_what_it_returns(kind, models, tmp_p
     with pytest.raises(AttributeError, match="immutable"):
         network.nodes = ()
     with pytest.raises(AttributeError, match="immutable"):
-        del network._net.nodes
+        del network._net
     network.save(tmp_path / "after")
     assert (tmp_path / "after").read_bytes() == (tmp_path / "before").read_bytes()
     assert_same_frames(views(network), expected)

@@ -1,14 +1,22 @@
 """Networks that go on learning, and the intervals of their tables."""
 
+import json
 import pickle
+import zipfile
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
-from bnlearn_clr import BNCClassifier, CPDFactory, DataWarning, Network, load, read_network
-from bnlearn_clr._network.bayes_net import BayesNet
+from bnlearn_clr import (
+    BNCClassifier,
+    CLRClassifier,
+    CPDFactory,
+    DataWarning,
+    load,
+    read_network,
+)
 from tests.cpd_factory.experts import (
     ARCS,
     SIGNS,
@@ -18,6 +26,7 @@ from tests.cpd_factory.experts import (
     river,
     rows,
 )
+from tests.network.test_damaged_files import write
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:.*See expert_report")
 
@@ -86,20 +95,50 @@ def test_a_network_from_a_file_learns_as_an_expert_does_but_has_no_intervals_bef
         expert.table_interval("dam")
 
 
-def test_a_network_with_no_recipe_is_updated_only_if_its_counts_give_its_tables():
+def test_a_classifiers_network_is_updated_only_if_its_counts_give_its_tables():
     data = rows(80).astype({name: pd.CategoricalDtype(own, True) for name, own in STATES.items()})
     X, y = data.drop(columns="dam"), data.dam
     first, whole = (BNCClassifier.from_preset("nb").fit(X[:n], y[:n]).network_ for n in (40, 80))
     assert_same_tables(first.update(data[40:]), whole)
     with pytest.raises(ValueError, match="Refit it with CPDFactory"):
         BNCClassifier.from_preset("nb", class_prior=[0.1, 0.9]).fit(X, y).network_.update(data)
+    for model in (BNCClassifier(), BNCClassifier.from_preset("nb-elr")):
+        with pytest.raises(ValueError, match="does not follow from its own counts"):
+            model.fit(X, y).network_.update(data)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        CLRClassifier(),
+        BNCClassifier(structure=[("dam", "flood"), ("rain", "flood")], tables="local", smoothing=5),
+    ],
+)
+def test_a_classifiers_network_is_updated_as_it_was_fitted(model):
+    data = rows(80).astype(
+        {name: pd.CategoricalDtype(states, True) for name, states in STATES.items()}
+    )
+    X, y = data.drop(columns="dam"), data.dam
+    first, whole = (model.fit(X[:n], y[:n]).network_ for n in (40, 80))
+    assert_same_tables(first.update(data[40:]), whole)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_old_file_that_does_not_say_how_it_was_fitted_is_updated_too(version, tmp_path):
+    data = rows(80).astype(
+        {name: pd.CategoricalDtype(states, True) for name, states in STATES.items()}
+    )
     factory = CPDFactory(monotone=SIGNS, prior=0.5)
-    old = Network(BayesNet(tuple(factory.fit_network(ARCS, data[:40])._net.nodes)))
+    factory.fit_network(ARCS, data[:40]).save(tmp_path / "new")
+    with zipfile.ZipFile(tmp_path / "new") as archive:
+        document, arrays = json.loads(archive.read("model.json")), archive.read("arrays.bin")
+    del document["provenance"]
+    old = load(write(tmp_path / "old", document | {"version": version}, arrays))
     assert_same_tables(old.update(data[40:]), factory.fit_network(ARCS, data))
 
 
 def test_a_frequency_tables_interval_is_the_beta_posteriors(monkeypatch):
-    monkeypatch.setattr("bnlearn_clr._network.learning.draws._DRAWS", 4_000)
+    monkeypatch.setattr("bnlearn_clr._network.draws.N_DRAWS", 4_000)
     network = CPDFactory(expert=river(), confidence=12).fit_network(ARCS, rows(40))
     cells = (network.row_counts("flood") + 2 * network.expert_table("flood")).to_numpy()
     exact = stats.beta(cells, cells.sum(axis=1, keepdims=True) - cells).interval(0.8)
@@ -115,7 +154,7 @@ def test_a_frequency_tables_interval_is_the_beta_posteriors(monkeypatch):
 def test_intervals_hold_the_table_narrow_with_rows_and_survive_saving(
     model, expert, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("bnlearn_clr._network.learning.draws._DRAWS", 100)
+    monkeypatch.setattr("bnlearn_clr._network.draws.N_DRAWS", 100)
     factory = CPDFactory(
         model={"flood": model}, monotone=SIGNS, levels=STATES, expert=expert, confidence=10
     )

@@ -9,9 +9,11 @@ from sklearn.metrics import log_loss
 
 from bnlearn_clr import BNCClassifier, check_monotone
 from bnlearn_clr._core.graph import Graph
+from bnlearn_clr._cpd_factory.losses import Multinomial
 from bnlearn_clr._estimators.learners.bins import fine_bins
 from bnlearn_clr._estimators.training import read_training
-from bnlearn_clr._terms.fitting.model import Model
+from bnlearn_clr._terms.fitting.regression import Regression
+from bnlearn_clr._terms.model import BasisTerm, Link, TermModel
 from bnlearn_clr._terms.tables.conversion import to_tables
 from bnlearn_clr.datasets import load_dataset
 from tests.hill_climber.reference import at_most, is_perfect
@@ -26,7 +28,7 @@ def encoded(n_classes, n_rows=200, n_columns=4):
 
 @pytest.mark.parametrize("n_classes", [2, 4])
 def test_gradients_match_finite_differences(n_classes):
-    model = Model.additive(encoded(n_classes), 4, range(4), {0: 1, 3: -1})
+    model = Regression.additive(encoded(n_classes), 4, Multinomial(4), range(4), {0: 1, 3: -1})
     model = model.with_terms([(0, 2), (0, 3), (0, 1, 2)], [1.0, 0.5, 0.2])
     point = np.random.default_rng(0).normal(0, 0.2, model.point.shape)
     numeric = approx_fprime(
@@ -35,12 +37,19 @@ def test_gradients_match_finite_differences(n_classes):
     np.testing.assert_allclose(model.objective(point)[1].ravel(), numeric, atol=1e-3)
 
 
+def model_of(data, factors):
+    """The terms that are these scores of the class, which is the last node."""
+    link = Link.softmax(data.sizes[-1])
+    terms = [BasisTerm(nodes[:-1], scores @ link.from_scores) for nodes, scores in factors.items()]
+    return TermModel(data.variables, len(data.sizes) - 1, link, terms, frozenset(), None, None)
+
+
 def test_conversion_keeps_any_posterior():
     data, rng = encoded(3), np.random.default_rng(0)
     graph = Graph(((4,), (0, 4), (0, 1, 4), (1, 4), ()))
     scopes = [(4,), (0, 4), (0, 1, 2, 4), (1, 3, 4)]
     factors = {nodes: rng.normal(0, 3, data.shape(nodes)) for nodes in scopes}
-    tables, _ = to_tables(data, 4, graph, factors)
+    tables, _ = to_tables(data, model_of(data, factors), graph)
     joint = np.einsum(
         *itertools.chain(*((t, [*graph.parents[v], v]) for v, t in enumerate(tables))), range(5)
     )

@@ -19,6 +19,7 @@ from bnlearn_clr._terms.fitting.triangulation import GrowingTriangulation
 from bnlearn_clr._terms.tables.joint import _sample, fit_joint
 from bnlearn_clr.datasets import load_dataset
 from tests.problems import pgmpy_posteriors, random_problem
+from tests.terms.test_default import model_of
 
 
 def correlated(n_rows, correlation, seed):
@@ -50,7 +51,7 @@ def tables_of(data, interactions=()):
     )
     with running() as runner:
         arcs = dependence.naive_arcs(data, target)
-        return factors, *fit_joint(data, target, arcs, start, factors, runner)
+        return factors, *fit_joint(data, model_of(data, factors), arcs, start, runner)
 
 
 def joint_of(data):

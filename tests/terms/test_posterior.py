@@ -14,12 +14,13 @@ from benchmarks.intervals import coverage_and_width
 from bnlearn_clr import BNCClassifier, check_monotone, load
 from bnlearn_clr._core.running import Runner
 from bnlearn_clr._core.solvers.report import Solution
+from bnlearn_clr._cpd_factory.losses import Multinomial
 from bnlearn_clr._data.sharded import in_blocks
 from bnlearn_clr._estimators.learners import loglinear
 from bnlearn_clr._terms.fitting import draws
 from bnlearn_clr._terms.fitting.evidence import Residuals, axes_cache
 from bnlearn_clr._terms.fitting.laplace import Laplace
-from bnlearn_clr._terms.fitting.model import Model
+from bnlearn_clr._terms.fitting.regression import Regression
 from bnlearn_clr.datasets import load_dataset
 from tests.problems import every_setting, mixed_problem, pgmpy_posteriors, worst_fall
 from tests.terms.test_default import encoded
@@ -37,16 +38,18 @@ def test_neither_the_seed_nor_the_order_of_the_rows_matters(missing):
 
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_laplace_agrees_with_the_dense_hessian(n_classes):
-    model = Model.additive(encoded(n_classes), 4, range(4), {}).with_terms([(0, 1)], [0.5])
+    model = Regression.additive(encoded(n_classes), 4, Multinomial(4), range(4), {}).with_terms(
+        [(0, 1)], [0.5]
+    )
     model = model.fitted(1e-12)
     shape = model.point.shape
     hessian = approx_fprime(
         model.point.ravel(), lambda at: model.objective(at.reshape(shape))[1].ravel(), 1e-6
     )
     variances = np.linalg.inv(hessian).diagonal().reshape(shape)
-    freedom = (1 - variances / model.prior.variances).sum(axis=1)
-    np.testing.assert_allclose(Laplace(model).freedom(), freedom, atol=0.15)
-    spread = draws.draws(model, freedom.sum()).std(axis=1)
+    effective_df = (1 - variances / model.prior.variances).sum(axis=1)
+    np.testing.assert_allclose(Laplace(model).effective_df(), effective_df, atol=0.15)
+    spread = draws.draws(model, effective_df.sum()).std(axis=1)
     np.testing.assert_allclose(spread, np.sqrt(variances), rtol=0.2)
 
 
@@ -60,13 +63,13 @@ def test_draws_from_few_rows_or_a_sample_have_the_dense_covariance(
     monkeypatch.setattr(draws, "_FEWEST_DRAWS", 4000)
     monkeypatch.setattr(draws, "_MOST_DRAWS", 4000)
     monkeypatch.delattr(draws, ({"_by_rows", "_by_coefficients"} - {route}).pop())
-    model = Model.additive(encoded(n_classes, n_rows, 6), 6, range(6), {})
+    model = Regression.additive(encoded(n_classes, n_rows, 6), 6, Multinomial(6), range(6), {})
     model = model.with_terms([(0, 1), (2, 3), (1, 4, 5)], [0.5, 1.0, 2.0]).fitted(1e-12)
     shape = model.point.shape
     hessian = approx_fprime(
         model.point.ravel(), lambda at: model.objective(at.reshape(shape))[1].ravel(), 1e-6
     )
-    found = draws.draws(model, Laplace(model).freedom().sum()).swapaxes(1, 2).reshape(-1, 4000)
+    found = draws.draws(model, Laplace(model).effective_df().sum()).swapaxes(1, 2).reshape(-1, 4000)
     white = np.linalg.cholesky((hessian + hessian.T) / 2).T @ found
     np.testing.assert_allclose(white.std(axis=1), 1, atol=0.15)
     assert abs(white.std() - 1) < 0.03
@@ -79,7 +82,9 @@ def test_sums_over_blocks_give_the_posterior_of_one_block(n_classes):
     blocks = in_blocks(whole)
     assert len(blocks.blocks) > 1
     one, many = (
-        Model.additive(data, 6, range(6), {0: 1}).with_terms([(0, 1)], [0.5]).fitted(1e-13)
+        Regression.additive(data, 6, Multinomial(6), range(6), {0: 1})
+        .with_terms([(0, 1)], [0.5])
+        .fitted(1e-13)
         for data in (whole, blocks)
     )
     np.testing.assert_allclose(many.tables, one.tables, atol=1e-4)
@@ -157,21 +162,21 @@ def test_intervals_cover_the_true_risks(truth, n_rows):
 
 
 def test_intervals_agree_with_mcmc_on_a_small_signed_model(monkeypatch):
-    rng, fits, fit_posterior = np.random.default_rng(0), [], loglinear.fit_posterior
+    rng, fits, fit_terms = np.random.default_rng(0), [], loglinear.fit_terms
     monkeypatch.setattr(
-        loglinear, "fit_posterior", lambda *given: fits.append(fit_posterior(*given)) or fits[0]
+        loglinear, "fit_terms", lambda *given: fits.append(fit_terms(*given)) or fits[0]
     )
     X = pd.DataFrame({"a": rng.integers(3, size=200), "b": rng.integers(2, size=200)})
     y = pd.Series(rng.random(200) < expit(0.7 * X.a + 0.6 * X.b - 1), name="z")
     classifier = BNCClassifier(monotone={"a": "+", "b": "+"}).fit(X, y)
-    model, settings = fits[0].model, np.array([*itertools.product(range(3), range(2), [0])]).T
+    model, settings = fits[0].regression, np.array([*itertools.product(range(3), range(2), [0])]).T
     settings = replace(model.data, codes=settings.astype(np.int16), weights=np.ones(6))
     point, value, risks = model.point, model.objective(model.point)[0], []
     for _ in range(20_000):
         trial = point + 0.1 * rng.normal(size=point.shape)
         if np.log(rng.random()) < value - (reached := model.objective(trial)[0]):
             point, value = trial, reached
-        risks.append(replace(model, solution=Solution(point, 0, 0)).shares_of(settings)[:, 1])
+        risks.append(expit(replace(model, solution=Solution(point, 0, 0)).logits(settings)[:, 0]))
     ends = np.array(classifier.predict_interval(every_setting(X)))[..., 1]
     np.testing.assert_allclose(ends, np.quantile(risks, [0.05, 0.95], axis=0), atol=0.03)
 

@@ -10,8 +10,8 @@ from bnlearn_clr import BNCClassifier, CLRClassifier
 from bnlearn_clr._cpd_factory.family import Family, NodeSpec
 from bnlearn_clr._cpd_factory.models import prior
 from bnlearn_clr._cpd_factory.models.design import Design
+from bnlearn_clr._network import draws
 from bnlearn_clr._network.inference import rescoring
-from bnlearn_clr._terms import table_draws as local
 from tests.problems import every_setting, mixed_problem, random_problem
 
 TAILS = [0.05, 0.95]
@@ -100,7 +100,7 @@ def test_a_signed_node_agrees_with_mcmc(n_rows):
 
 @pytest.mark.parametrize("name", ["clr", "clr, signed", "nb-elr"])
 def test_intervals_cover_known_risks(name, monkeypatch):
-    monkeypatch.setattr(local, "_DRAWS", 200)
+    monkeypatch.setattr(draws, "N_DRAWS", 200)
     signs, covered = dict.fromkeys("abc", "+") if "signed" in name else None, []
     model = CLRClassifier(monotone=signs) if "clr" in name else BNCClassifier.from_preset(name)
     for rng in map(np.random.default_rng, range(12)):
@@ -112,7 +112,7 @@ def test_intervals_cover_known_risks(name, monkeypatch):
 
 
 def test_signs_on_fine_bins_leave_the_answer_well_inside_its_interval(monkeypatch):
-    monkeypatch.setattr(local, "_DRAWS", 200)
+    monkeypatch.setattr(draws, "N_DRAWS", 200)
     rng = np.random.default_rng(1)
     X = pd.DataFrame(rng.normal(size=(400, 3)), columns=list("abc"))
     risk = expit(X @ [1.5, 1, 0.5]).to_numpy()
@@ -140,7 +140,7 @@ MODELS = [
 @pytest.mark.filterwarnings("ignore::bnlearn_clr.FitWarning", "error::RuntimeWarning")
 @pytest.mark.parametrize("model", MODELS, ids=range(len(MODELS)))
 def test_intervals_nest_hold_the_answer_and_shrink_with_weight(model, monkeypatch):
-    monkeypatch.setattr(local, "_DRAWS", 60)
+    monkeypatch.setattr(draws, "N_DRAWS", 60)
     X, y = random_problem(1, 150, n_classes=3)
     rows = with_blanks(X[:12])
     shares, (lower, upper) = model.fit(X, y).predict_proba(rows), model.predict_interval(rows)
@@ -153,7 +153,7 @@ def test_intervals_nest_hold_the_answer_and_shrink_with_weight(model, monkeypatc
 
 @pytest.mark.parametrize("model", [CLRClassifier(), BNCClassifier.from_preset("tan")])
 def test_a_row_gets_the_same_interval_in_any_batch(model, monkeypatch):
-    monkeypatch.setattr(local, "_DRAWS", 50)
+    monkeypatch.setattr(draws, "N_DRAWS", 50)
     monkeypatch.setattr(rescoring, "_WIDEST_TABLE", 1)
     X, y = mixed_problem()
     rows = X[:9].assign(smoker=[True, None, False] * 3)
@@ -161,7 +161,7 @@ def test_a_row_gets_the_same_interval_in_any_batch(model, monkeypatch):
         model.set_params(class_order=["well", "ill"]).fit(X, y).predict_interval(rows)
     )
     np.testing.assert_allclose(together[0, :, 0], 1 - together[1, :, 1])
-    monkeypatch.setattr(local, "_BATCH_CELLS", 1)
+    monkeypatch.setattr("bnlearn_clr._terms.table_draws._BATCH_CELLS", 1)
     np.testing.assert_allclose(model.predict_interval(rows[::-1]), together[:, ::-1], atol=1e-12)
 
 

@@ -23,22 +23,22 @@ def _walk(
     for axis in range(last):
         counters[axis] = 0
     while True:
-        run, own = clique[cell:], marginal[at:]
+        run, entries = clique[cell:], marginal[at:]
         if stride and scale:
             for i in range(length):
-                run[i] *= own[i]
+                run[i] *= entries[i]
         elif stride:
             for i in range(length):
-                own[i] += run[i]
+                entries[i] += run[i]
         elif scale:
-            factor = own[0]
+            factor = entries[0]
             for i in range(length):
                 run[i] *= factor
         else:
             total = 0.0
             for i in range(length):
                 total += run[i]
-            own[0] += total
+            entries[0] += total
         axis, cell = last - 1, cell + length
         while axis >= 0 and counters[axis] + 1 == axes[axis, 0]:
             at, counters[axis] = at - counters[axis] * axes[axis, 1], 0
@@ -56,9 +56,9 @@ def _nudge(
     short: np.ndarray,
     work: np.ndarray,
 ) -> float:
-    """Favour the settings of a clique's columns that suggest the classes that are short.
+    """Favour the configurations of a clique's columns that suggest the classes that are short.
 
-    The clique is (classes, settings), and `short` comes in as its classes' shares.
+    The clique is (classes, configurations), and `short` comes in as its classes' probabilities.
     """
     gap, mean, variance, totals, hints = 0.0, 0.0, SMALLEST, work[0], work[1]
     for k in range(len(wanted)):
@@ -67,14 +67,14 @@ def _nudge(
     for i in range(n_configurations):
         totals[i] = hints[i] = 0.0
     for k in range(len(wanted)):
-        own, row = (
+        hint, row = (
             2 * (wanted[k] - short[k]) / (wanted[k] + short[k]) - mean,
             clique[k * n_configurations :],
         )
-        variance += short[k] * own * own
+        variance += short[k] * hint * hint
         for i in range(n_configurations):
             totals[i] += row[i]
-            hints[i] += row[i] * own
+            hints[i] += row[i] * hint
     explained = total = 0.0
     for i in range(n_configurations):
         hints[i] /= max(totals[i], SMALLEST)
@@ -106,24 +106,24 @@ def sweep(
     (clique's start, first, stop). The first view is read, and the second is scaled.
     - SEND passes a marginal on, in place of the one that was sent before.
     - MATCH scales a clique to the wanted marginal.
-    - NUDGE moves the classes' shares towards those wanted, and leaves the posterior alone.
+    - NUDGE moves the classes' probabilities towards those wanted, and leaves the posterior alone.
     """
     worst, found = 0.0, work[2]
     for step in steps:
         kind, stored, gap = step[0], marginals[step[1] : step[2]], 0.0
         for i in range(len(stored)):
             found[i] = 0.0
-        _walk(cliques[step[3] :], axes[step[4] : step[5]], found, False, counters)
+        _walk(cliques[step[3] :], axes[step[4] : step[5]], found, np.bool_(False), counters)
         if kind == NUDGE:
             n_configurations = axes[step[5] - 1, 0]
             worst = max(worst, _nudge(cliques[step[3] :], n_configurations, stored, found, work))
             continue
         for i in range(len(stored)):
-            own = max(found[i], SMALLEST)
+            current = max(found[i], SMALLEST)
             if kind == SEND:
-                found[i], stored[i] = own / stored[i], own
+                found[i], stored[i] = current / stored[i], current
             else:
-                found[i], gap = stored[i] / own, gap + abs(found[i] - stored[i]) / 2
-        _walk(cliques[step[6] :], axes[step[7] : step[8]], found, True, counters)
+                found[i], gap = stored[i] / current, gap + abs(found[i] - stored[i]) / 2
+        _walk(cliques[step[6] :], axes[step[7] : step[8]], found, np.bool_(True), counters)
         worst = max(worst, gap)
     return worst

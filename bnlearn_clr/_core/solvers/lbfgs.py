@@ -3,17 +3,36 @@
 SciPy's version takes no preconditioner, and does not hand out its iterates.
 """
 
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
+from scipy.linalg.blas import daxpy, ddot
 
-from bnlearn_clr._core.kernels.two_loops import precondition
 from bnlearn_clr._core.solvers.report import OPTIMAL, Solution, gain_left
 
 Function = Callable[[np.ndarray], tuple[float, np.ndarray]]
 """Returns a value and its gradient."""
 
+Pair = tuple[np.ndarray, np.ndarray, float]
+"""A move, the change that it made in the gradient, and their inner product."""
+
 _MEMORY = 8
+
+
+def two_loops(vector: np.ndarray, pairs: Sequence[Pair], scaling: np.ndarray) -> np.ndarray:
+    """Multiply the vector, in place, by the inverse Hessian that the last moves imply."""
+    amounts = []
+    for moved, change, curvature in reversed(pairs):
+        amounts.append(ddot(moved, vector) / curvature)
+        daxpy(change, vector, a=-amounts[-1])
+    vector *= scaling
+    if pairs:
+        _, change, curvature = pairs[-1]
+        vector *= curvature / ddot(change, scaling * change)
+    for (moved, change, curvature), amount in zip(pairs, reversed(amounts), strict=True):
+        daxpy(moved, vector, a=amount - ddot(change, vector) / curvature)
+    return vector
 
 
 def iterates(
@@ -24,12 +43,11 @@ def iterates(
     `scaling` is about 1 / curvature. The gain left is the quasi-Newton decrement g' H^-1 g / 2.
     """
     value, gradient = function(point)
-    pairs, n_pairs, scratch = np.empty((_MEMORY, 2, point.size)), 0, np.empty((2, _MEMORY))
+    pairs = deque[Pair](maxlen=_MEMORY)
     scaling = np.broadcast_to(scaling, point.shape).astype(float).ravel()
     length = 0.25
     while True:
-        step = np.negative(gradient, order="C")
-        precondition(step.ravel(), pairs, n_pairs, scaling, scratch)
+        step = two_loops(-gradient.ravel(), pairs, scaling).reshape(point.shape)
         slope = float(np.vdot(gradient, step))
         yield point, value, -slope / 2
         if not slope < -1e-14 * max(1.0, abs(value)):
@@ -43,10 +61,9 @@ def iterates(
             length *= min(shrink, 0.5) if shrink > 0.1 else 0.1
         else:
             return
-        moved, change = trial - point, new_gradient - gradient
-        if np.vdot(moved, change) > 0:
-            pairs[n_pairs % _MEMORY, 0], pairs[n_pairs % _MEMORY, 1] = moved.ravel(), change.ravel()
-            n_pairs += 1
+        moved, change = (trial - point).ravel(), (new_gradient - gradient).ravel()
+        if (curvature := float(moved @ change)) > 0:
+            pairs.append((moved, change, curvature))
         point, value, gradient, length = trial, reached, new_gradient, 1.0
 
 

@@ -27,8 +27,8 @@ from bnlearn_clr._estimators.learners import declared_states
 from bnlearn_clr._estimators.learners.drawing import Drawing
 from bnlearn_clr._estimators.learners.graph_checks import refuse_cycle
 from bnlearn_clr._estimators.learners.spikes import cut_past_spikes
-from bnlearn_clr._network.learning.fitting import fit_with_recipe
 from bnlearn_clr._network.network import Network
+from bnlearn_clr._network.updating import fit_updatable
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class TableProblem:
         factory = factory.on(in_blocks(data))
         specs = [self._with_expert(factory.family(*own)) for own in enumerate(graph.parents)]
         weighting = self.knowledge.declared.weighting
-        return Network(fit_with_recipe(Factory(factory.data, specs), graph, runner, weighting))
+        return Network(fit_updatable(Factory(factory.data, specs), graph, runner, weighting))
 
     def _factory(self, graph: Graph) -> Factory:
         data, prior = self.data, checks.strength(self.prior)

@@ -15,9 +15,9 @@ from bnlearn_clr._cpd_factory.family import NodeSpec
 from bnlearn_clr._data import sharded
 from bnlearn_clr._data.data import Data, Dataset
 from bnlearn_clr._estimators.learners.learner import Problem
-from bnlearn_clr._estimators.learners.tables import fit_tables
 from bnlearn_clr._hill_climber import dependence
 from bnlearn_clr._network.inference.engine import Engine, draw
+from bnlearn_clr._network.updating import fit_tables
 
 _TOLERANCE = 1e-3  # of EM, in nats per row; one random draw hides anything finer
 _MOST_DRAWN_ROWS = 100_000

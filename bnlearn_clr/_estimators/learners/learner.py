@@ -18,8 +18,8 @@ from bnlearn_clr._data.knowledge.names import NamedArc
 from bnlearn_clr._estimators.learners.rows import LabelledRows
 from bnlearn_clr._hill_climber.climb import Step
 from bnlearn_clr._network.bayes_net import BayesNet
-from bnlearn_clr._terms.table_draws import LocalUncertainty
-from bnlearn_clr._terms.uncertainty import Uncertainty
+from bnlearn_clr._terms.from_tables import model_of_tables
+from bnlearn_clr._terms.model import TermModel
 
 
 @dataclass(frozen=True)
@@ -44,12 +44,6 @@ class Problem:
     def target(self) -> int:
         return self.data.numbers[str(self.knowledge.names.target)]
 
-    @property
-    def uncertainty(self) -> LocalUncertainty:
-        """That of tables which rest on their own families' counts."""
-        given = self.knowledge.class_prior is not None
-        return LocalUncertainty(tuple(self.factory.specs), self.factory.smoothing, given)
-
     def on(self, data: Dataset) -> "Problem":
         return replace(self, factory=self.factory.on(data))
 
@@ -59,17 +53,20 @@ class Problem:
 
 @dataclass(frozen=True)
 class Fit:
-    """Each node of the network holds its own parameters, and the report of its solver.
+    """The terms and the network have the same posterior on complete rows."""
 
-    Without an `uncertainty`, the classifier gives no intervals. `data` are the rows, coded as the
-    network's variables are.
-    """
-
+    model: TermModel
     network: BayesNet
     trace: Sequence[Step] = ()
     log_likelihood: float | None = None
-    uncertainty: Uncertainty | None = None
-    data: Dataset | None = None
+
+    @classmethod
+    def of_tables(cls, network: BayesNet, problem: Problem, trace: Sequence[Step] = ()) -> "Fit":
+        """For tables that were fitted to the problem's rows. It applies any class prior."""
+        factors = class_prior_factors(problem, problem.factory.specs[problem.target].prior)
+        if factors is not None:
+            network = tilted(network, problem.target, factors)
+        return cls(model_of_tables(network, problem.target, problem.data), network, trace)
 
 
 class Learner(Protocol):
@@ -84,7 +81,7 @@ class Learner(Protocol):
 
 @runtime_checkable
 class CountingLearner(Protocol):
-    """A learner whose uncertainty follows from the counts and from what it asks of each table."""
+    """A learner that fits each table to its own family's counts."""
 
     def pose(self, data: Dataset, knowledge: Knowledge) -> Problem:
         """Say what is asked of each table. Of the data, only the variables matter."""
@@ -118,13 +115,17 @@ def refuse(obstacles: Sequence[str], tables: str) -> None:
         )
 
 
-def with_class_prior(network: BayesNet, problem: Problem, pseudo_count: float | None) -> BayesNet:
-    """Multiply every posterior by the true share over the training share of each class."""
+def class_prior_factors(problem: Problem, pseudo_count: float | None) -> np.ndarray | None:
+    """Each class's true frequency over its training frequency, if the user gave a class prior."""
     if (given := problem.knowledge.class_prior) is None:
-        return network
-    nodes, target = list(network.nodes), problem.target
-    true = class_shares(given, nodes[target].variable.classes)
-    counts = problem.data.count_table([target]) + (pseudo_count or 0)
-    factors = np.divide(true, counts / counts.sum(), out=np.ones(len(true)), where=counts > 0)
+        return None
+    true = class_shares(given, problem.data.variables[problem.target].classes)
+    counts = problem.data.count_table([problem.target]) + (pseudo_count or 0)
+    return np.divide(true, counts / counts.sum(), out=np.ones(len(true)), where=counts > 0)
+
+
+def tilted(network: BayesNet, target: int, factors: np.ndarray) -> BayesNet:
+    """Multiply every posterior of the class by these factors."""
+    nodes, provenance = list(network.nodes), network.provenance
     nodes[target] = replace(nodes[target], cpd=nodes[target].cpd.tilted(factors))
-    return BayesNet(tuple(nodes))
+    return BayesNet(tuple(nodes), provenance and replace(provenance, has_class_prior=True))

@@ -14,13 +14,12 @@ from bnlearn_clr._estimators.learners.imputation import completed_in_blocks
 from bnlearn_clr._estimators.learners.learner import (
     Fit,
     Problem,
-    with_class_prior,
 )
 from bnlearn_clr._estimators.learners.rows import LabelledRows
-from bnlearn_clr._estimators.learners.tables import fit_tables
 from bnlearn_clr._network.diagnostics import (
     warn_of_local_fits,
 )
+from bnlearn_clr._network.updating import fit_tables
 
 
 @dataclass(frozen=True)
@@ -59,12 +58,11 @@ class LocalLearner:
         graph, trace = self.search.find(searched, runner)
         network = fit_tables(problem.factory, graph, runner)
         warn_of_local_fits(problem.factory, network)
-        network = with_class_prior(network, problem, self.prior)
-        return Fit(network, trace, uncertainty=problem.uncertainty, data=problem.data)
+        return Fit.of_tables(network, problem, trace)
 
     def _may_give_children(self, data: Dataset, knowledge: Knowledge) -> bool:
         name = knowledge.names.target
         if self.search.criterion is None and not isinstance(self.search.start, str):
             return any(parent == name for parent, _ in self.search.given_arcs(knowledge))
         taken = {name, *knowledge.signs.columns}
-        return any(own.size > 1 and own.name not in taken for own in data.variables)
+        return any(v.size > 1 and v.name not in taken for v in data.variables)

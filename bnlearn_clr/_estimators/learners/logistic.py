@@ -17,15 +17,15 @@ from bnlearn_clr._data.binning import with_edges
 from bnlearn_clr._data.data import Data, Dataset
 from bnlearn_clr._data.knowledge.knowledge import Knowledge
 from bnlearn_clr._data.sharded import in_blocks
-from bnlearn_clr._estimators.learners.learner import Fit, Problem, with_class_prior
+from bnlearn_clr._estimators.learners.learner import Fit, Problem
 from bnlearn_clr._estimators.learners.logistic_bins import FineBins, coarse_bins, fine_bins, refined
 from bnlearn_clr._estimators.learners.rows import LabelledRows
 from bnlearn_clr._estimators.learners.spikes import cut_past_spikes
-from bnlearn_clr._estimators.learners.tables import fit_tables
 from bnlearn_clr._hill_climber import dependence
 from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.diagnostics import warn_of_local_fits
 from bnlearn_clr._network.inference.engine import Engine
+from bnlearn_clr._network.updating import fit_tables
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class LogisticLearner:
                     f"{column!r} has no parents in a CLRClassifier, so it takes no signs or "
                     "interactions. Use BNCClassifier or CPDFactory."
                 )
-        return Problem(Factory(data, specs), knowledge)
+        return Problem(Factory(data, specs, backoff=data.numbers[name]), knowledge)
 
     def fit(self, rows: LabelledRows, knowledge: Knowledge, runner: Runner) -> Fit:
         problem, coarse = self._problems(rows, knowledge)
@@ -60,8 +60,7 @@ class LogisticLearner:
             if reached - _saturated_parameters(coarse) > likelihood:
                 problem, network, likelihood = coarse, rival, reached
         warn_of_local_fits(problem.factory, network)
-        network = with_class_prior(network, problem, self.prior)
-        return Fit(network, (), likelihood, problem.uncertainty, problem.data)
+        return replace(Fit.of_tables(network, problem), log_likelihood=likelihood)
 
     def _problems(self, rows: LabelledRows, knowledge: Knowledge) -> tuple[Problem, Problem | None]:
         """The problem on the finest bins that suit it; and on coarse ones, if they could win."""
@@ -77,7 +76,7 @@ class LogisticLearner:
         if bins:
             data, priors = refined(data, target, bins, n_cells, ordered)
             specs[target] = replace(specs[target], numbers=priors)
-        return Problem(Factory(data, specs), knowledge), rival
+        return Problem(Factory(data, specs, backoff=target), knowledge), rival
 
 
 def _finer(problem: Problem, rows: LabelledRows) -> tuple[Dataset, dict[int, FineBins]]:
@@ -96,8 +95,8 @@ def _finer(problem: Problem, rows: LabelledRows) -> tuple[Dataset, dict[int, Fin
         return cut_past_spikes(problem.factory, _graph(problem), numbers), {}
     bins = fine_bins(data, target, numbers, _is_ordered(problem))
     variables = list(data.variables)
-    for node, own in bins.items():
-        variables[node] = with_edges(variables[node], own.edges)
+    for node, fine in bins.items():
+        variables[node] = with_edges(variables[node], fine.edges)
     return Data.without_rows(variables) if bins else data, bins
 
 
@@ -128,9 +127,9 @@ def _log_likelihood(network: BayesNet, data: Dataset, target: int) -> float:
     """The CLL of the training rows."""
     node = network.nodes[target]
     if data.complete and len(data.blocks) == 1:
-        shares = node.cpd.probabilities(node.counts.configurations.T)
-        return float(xlogy(node.counts.weights, shares).sum())
-    parents, cpds = zip(*((own.parents, own.cpd) for own in network.nodes), strict=True)
+        probabilities = node.cpd.probabilities(node.counts.configurations.T)
+        return float(xlogy(node.counts.weights, probabilities).sum())
+    parents, cpds = zip(*((node.parents, node.cpd) for node in network.nodes), strict=True)
     return data.blocks.sum(_block_likelihood, parents, cpds, target)
 
 

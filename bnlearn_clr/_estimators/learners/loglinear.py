@@ -1,6 +1,6 @@
 """The default classifier: a log-linear posterior, and a network that holds it exactly."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -12,6 +12,7 @@ from bnlearn_clr._core.solvers.report import Solution
 from bnlearn_clr._cpd_factory.counting import count_families
 from bnlearn_clr._cpd_factory.cpd import TableCPD
 from bnlearn_clr._cpd_factory.family import Family, NodeSpec
+from bnlearn_clr._cpd_factory.losses import Multinomial
 from bnlearn_clr._data.data import Counts, Data
 from bnlearn_clr._data.knowledge.knowledge import Knowledge
 from bnlearn_clr._data.sharded import in_blocks
@@ -20,9 +21,10 @@ from bnlearn_clr._estimators.learners.graph_search import GraphSearch
 from bnlearn_clr._estimators.learners.learner import (
     Fit,
     Problem,
+    class_prior_factors,
     only_for_local_tables,
     refuse,
-    with_class_prior,
+    tilted,
 )
 from bnlearn_clr._estimators.learners.rows import LabelledRows
 from bnlearn_clr._hill_climber import dependence
@@ -33,8 +35,8 @@ from bnlearn_clr._network.diagnostics import (
     warn_of_statuses,
 )
 from bnlearn_clr._network.node import Node
-from bnlearn_clr._terms.fitting.fit import Posterior, fit_posterior
-from bnlearn_clr._terms.fitting.model import Model
+from bnlearn_clr._terms.fitting.fit import TermFit, fit_terms
+from bnlearn_clr._terms.fitting.regression import Regression
 from bnlearn_clr._terms.fitting.triangulation import (
     FixedTriangulation,
     GrowingTriangulation,
@@ -45,8 +47,8 @@ from bnlearn_clr._terms.tables.joint import fit_joint
 _MOST_PARENTS = 6
 _MOST_CELLS = 2**17
 _CHECKED_ROWS = 2**17
-# A family's columns may have this many settings, so that a model's size follows its rows.
-_SETTINGS_PER_ROW, _FEWEST_SETTINGS = 3, 2**12
+# A family's columns may have this many configurations, so that a model's size follows its rows.
+_CONFIGURATIONS_PER_ROW, _FEWEST_CONFIGURATIONS = 3, 2**12
 
 
 @dataclass(frozen=True)
@@ -79,26 +81,29 @@ class LogLinearLearner:
     def fit(self, rows: LabelledRows, knowledge: Knowledge, runner: Runner) -> Fit:
         problem = self.prepare(rows, knowledge)
         data, target, signs = problem.data, problem.target, column_signs(problem)
-        # A blank that is summed out has a state while the posterior is fitted, and then loses it.
-        whole = problem.on(data.with_blank_states())
+        loss = Multinomial(target)
         if self.search is None:
-            posterior = fit_posterior(whole.data, target, signs, self._limits(problem), runner)
-            arcs, factors = _class_arcs(problem), posterior.factors(data.sizes)
-            graph, tables = fit_joint(data, target, arcs, posterior.triangulation, factors, runner)
-            trace = _trace(posterior, graph)
+            found = fit_terms(data, target, loss, signs, self._limits(problem), runner)
+            arcs = _class_arcs(problem)
+            graph, tables = fit_joint(data, found.model, arcs, found.triangulation, runner)
+            trace = _trace(found, graph)
         else:
-            graph, trace = self.search.find(whole, runner)
+            graph, trace = self.search.find(problem.on(data.with_blank_states()), runner)
             data.refuse_large_tables(enumerate(graph.parents))
-            families = FixedTriangulation.of(graph, target)
-            posterior = fit_posterior(whole.data, target, signs, families, runner)
-            tables = to_tables(data, target, graph, posterior.factors(data.sizes))[0]
-        model = posterior.model
-        network = _finish(problem, graph, tables, model.solution, *_checked(model))
-        return Fit(network, trace, uncertainty=posterior.uncertainty(data.sizes), data=data)
+            found = fit_terms(
+                data, target, loss, signs, FixedTriangulation.of(graph, target), runner
+            )
+            tables = to_tables(data, found.model, graph)[0]
+        model, network = found.model, _network(problem, graph, tables, found.regression.solution)
+        warn_of_statuses(network)
+        _warn_of_signs(problem, found.regression)
+        if (factors := class_prior_factors(problem, pseudo_count=1.0)) is not None:
+            model, network = model.tilted(factors), tilted(network, target, factors)
+        return Fit(model, network, trace)
 
     def _limits(self, problem: Problem) -> GrowingTriangulation:
         data, target = problem.data, problem.target
-        configurations = max(_SETTINGS_PER_ROW * data.total, _FEWEST_SETTINGS)
+        configurations = max(_CONFIGURATIONS_PER_ROW * data.total, _FEWEST_CONFIGURATIONS)
         return GrowingTriangulation(
             data.sizes,
             most_cells=float(min(configurations, _MOST_CELLS / data.sizes[target])),
@@ -135,62 +140,41 @@ def _class_arcs(problem: Problem) -> set[Arc]:
     return set(arcs) - set(problem.numbered(problem.knowledge.forbidden_arcs))
 
 
-def _finish(
-    problem: Problem,
-    graph: Graph,
-    tables: list[np.ndarray],
-    solution: Solution,
-    rows: Data,
-    shares: np.ndarray,
+def _network(
+    problem: Problem, graph: Graph, tables: list[np.ndarray], solution: Solution
 ) -> BayesNet:
-    """Build the network, and warn of its fit. `shares` are the class probabilities of `rows`."""
-    data, signs, nodes = problem.data, column_signs(problem), []
-    report = solution.report("smooth")
-    by_node = count_families(data, list(enumerate(graph.parents)))
-    for child, (parents, table, counts) in enumerate(
-        zip(graph.parents, tables, by_node, strict=True)
-    ):
-        own = tuple(signs.get(child, 0) * (parent == problem.target) for parent in parents)
-        nodes.append(Node(data.variables[child], parents, own, TableCPD(table, report), counts))
-    network = BayesNet(tuple(nodes))
-    warn_of_statuses(network)
-    _warn_of_signs(problem, rows, shares)
-    return with_class_prior(network, problem, pseudo_count=1.0)
+    data, signs, report, nodes = problem.data, column_signs(problem), solution.report("smooth"), []
+    counts = count_families(data, list(enumerate(graph.parents)))
+    for child, parents in enumerate(graph.parents):
+        by_parent = tuple(signs.get(child, 0) * (parent == problem.target) for parent in parents)
+        cpd = TableCPD(tables[child], report)
+        nodes.append(Node(data.variables[child], parents, by_parent, cpd, counts[child]))
+    return BayesNet(tuple(nodes))
 
 
-def _trace(posterior: Posterior, graph: Graph) -> list[Step]:
+def _trace(found: TermFit, graph: Graph) -> list[Step]:
     """A step for each arc that an interaction brought in, with its estimated gain."""
     gains = dict[Arc, float]()
-    for term, gain in posterior.gains.items():
+    for term, gain in found.gains.items():
         arcs = [arc if graph.matrix[arc] else arc[::-1] for arc in combinations(term, 2)]
         for arc in arcs:
             gains[arc] = gains.get(arc, 0.0) + gain / len(arcs)
-    scores = (
-        (posterior.log_likelihood() if gains else 0)
-        - sum(gains.values())
-        + np.cumsum([*gains.values()])
-    )
+    first = found.log_likelihood() - sum(gains.values()) if gains else 0.0
+    scores = first + np.cumsum([*gains.values()])
     return [Step((ADD, *arc), gains[arc], float(s)) for arc, s in zip(gains, scores, strict=True)]
 
 
-def _checked(model: Model) -> tuple[Data, np.ndarray]:
-    """Rows on which to test the signs, and their shares. A sampled row counts only for itself."""
-    if model.sample.n_rows == model.data.n_rows or not model.prior.signs:
-        return model.sample, model.shares
-    rows = model.data.sample(_CHECKED_ROWS)
-    rows = replace(rows, weights=rows.weights * rows.n_rows / model.data.n_rows)
-    return rows, model.shares_of(rows)
-
-
-def _warn_of_signs(problem: Problem, data: Data, shares: np.ndarray) -> None:
+def _warn_of_signs(problem: Problem, regression: Regression) -> None:
     if not (signs := problem.knowledge.signs.columns):
         return
-    target = problem.target
+    target, data = problem.target, regression.data.sample(_CHECKED_ROWS)
+    # A sampled row counts only for itself.
+    weights = data.weights * data.n_rows / regression.data.n_rows
     columns = dependence.features(data, target)
     parents = tuple(data.variables[v] for v in columns)
-    rows = data.weights[:, None] * (data.codes[target, :, None] == np.arange(data.sizes[target]))
+    rows = weights[:, None] * (data.codes[target, :, None] == np.arange(data.sizes[target]))
     warn_of_contradictions(
         Family(data.variables[target], parents, NodeSpec(signs=signs)),
         Counts(data.codes[columns].T, rows),
-        shares,
+        regression.loss.hessian(data, regression.logits(data)).probabilities,
     )

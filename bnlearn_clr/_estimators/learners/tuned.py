@@ -10,7 +10,7 @@ from bnlearn_clr._core.running import Runner
 from bnlearn_clr._core.solvers import lbfgs
 from bnlearn_clr._core.solvers.report import Solution
 from bnlearn_clr._cpd_factory.cpd import TableCPD
-from bnlearn_clr._cpd_factory.tuning import Stack
+from bnlearn_clr._cpd_factory.tuning import Factors
 from bnlearn_clr._data.data import Data
 from bnlearn_clr._data.folds import validation_folds
 from bnlearn_clr._data.knowledge.knowledge import Knowledge
@@ -22,14 +22,12 @@ from bnlearn_clr._estimators.learners.learner import (
     Problem,
     only_for_local_tables,
     refuse,
-    with_class_prior,
 )
 from bnlearn_clr._estimators.learners.rows import LabelledRows
-from bnlearn_clr._estimators.learners.tables import fit_tables
-from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.diagnostics import (
     warn_of_statuses,
 )
+from bnlearn_clr._network.updating import fit_tables
 
 _SHRINKAGES = (1.0, 0.7, 0.5, 0.35, 0.2, 0.1, 0.0)
 _PENALTIES = (100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01)
@@ -63,13 +61,13 @@ class TunedLearner:
         problem = self.prepare(rows, knowledge)
         whole = completed(problem, runner)
         graph, trace = self.search.find(whole, runner)
-        nodes = list(fit_tables(problem.factory, graph, runner).nodes)
+        network = fit_tables(problem.factory, graph, runner)
+        nodes = list(network.nodes)
         for child, cpd in self._tuned(whole, graph, runner).items():
             nodes[child] = replace(nodes[child], cpd=cpd)
-        network = BayesNet(tuple(nodes))
+        network = replace(network, nodes=tuple(nodes))
         warn_of_statuses(network)
-        network = with_class_prior(network, problem, self.prior)
-        return Fit(network, trace, uncertainty=problem.uncertainty, data=problem.data)
+        return Fit.of_tables(network, problem, trace)
 
     def _tuned(self, problem: Problem, graph: Graph, runner: Runner) -> dict[int, TableCPD]:
         """The tables of the families that hold the class."""
@@ -80,7 +78,7 @@ class TunedLearner:
             found = tuner.fit(*_validate(problem, graph, runner), 1e-5)
         separable = self.prior is None and tuner.rows.separable(found.point)
         report = found.report("tuned", separable=separable)
-        tables = tuner.stack.tables(found.point, problem.data.gathered())
+        tables = tuner.factors.tables(found.point)
         return {child: TableCPD(table, report) for child, table in tables.items()}
 
 
@@ -89,13 +87,13 @@ class _Tuner:
     class times a `shrinkage`, since they count correlated evidence more than once."""
 
     def __init__(self, problem: Problem, graph: Graph) -> None:
-        self.stack = Stack.of(problem.factory, problem.target, graph)
-        self.rows = self.stack.rows(problem.data.gathered().merged())
-        self.neutral = np.concatenate([factor.neutral for factor in self.stack.factors])
-        self.point, self.curvature = self.stack.start, self.rows.curvature()
+        self.factors = Factors.of(problem.factory, problem.target, graph)
+        self.rows = self.factors.rows(problem.data.gathered().merged())
+        self.neutral = np.concatenate([factor.neutral for factor in self.factors.members])
+        self.point, self.curvature = self.factors.start, self.rows.curvature()
 
     def centre(self, shrinkage: float) -> np.ndarray:
-        return self.neutral + shrinkage * (self.stack.start - self.neutral)
+        return self.neutral + shrinkage * (self.factors.start - self.neutral)
 
     def fit(self, shrinkage: float, penalty: float, tolerance: float, most: int = 200) -> Solution:
         """Go on from the last fit."""
@@ -117,7 +115,7 @@ def _validate(problem: Problem, graph: Graph, runner: Runner) -> tuple[float, fl
     folds = []
     for training, held in validation_folds(problem.data.gathered(), problem.target, runner.rng):
         tuner = _Tuner(problem.on(training), graph)
-        folds.append((tuner, tuner.stack.rows(held)))
+        folds.append((tuner, tuner.factors.rows(held)))
 
     def loss(shrinkage: float, penalty: float) -> float:
         runner.tick("Tuning tables")

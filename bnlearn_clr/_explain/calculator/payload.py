@@ -14,12 +14,11 @@ from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, LogitTerm
 from bnlearn_clr._explain.calculator import packing
 from bnlearn_clr._explain.calculator.blank_parents import blank_parents_record
-from bnlearn_clr._explain.explainer import Explainer
+from bnlearn_clr._explain.effects import Effects
+from bnlearn_clr._network import draws
 from bnlearn_clr._network.bayes_net import BayesNet
-from bnlearn_clr._terms.scores import InfiniteLogOdds, NoTerms
-from bnlearn_clr._terms.table_draws import _DRAWS as DRAWS
-from bnlearn_clr._terms.table_draws import LocalUncertainty
-from bnlearn_clr._terms.term_draws import TermUncertainty
+from bnlearn_clr._terms.coefficient_draws import CoefficientDraws
+from bnlearn_clr._terms.model import InfiniteLogOdds, NoTerms
 
 Record = dict[str, Any]
 
@@ -32,15 +31,12 @@ _LOGIT, _DRAW = "logit", "draw"
 
 @dataclass(frozen=True)
 class Payload:
-    explainer: Explainer
-
-    @property
-    def network(self) -> BayesNet:
-        return self.explainer.scores.network
+    effects: Effects
+    network: BayesNet
 
     @property
     def target(self) -> int:
-        return self.explainer.scores.target
+        return self.effects.model.target
 
     @cached_property
     def fitted(self) -> list[CPD]:
@@ -91,21 +87,21 @@ class Payload:
                 logistic = _logistic(cpds, parents, pack, lead)
                 continue
             # A drawn zero is only very small, so that it can be packed.
-            shares = np.maximum([cpd.table() for cpd in cpds], 1e-300 if lead else 0)
+            drawn = np.maximum([cpd.table() for cpd in cpds], 1e-300 if lead else 0)
             with np.errstate(divide="ignore"):
-                tables.append({"nodes": [*lead, *parents, v], "values": pack(np.log(shares))})
+                tables.append({"nodes": [*lead, *parents, v], "values": pack(np.log(drawn))})
         return {"tables": tables, "logistic": logistic}
 
     def _doubt(self) -> Record | None:
-        uncertainty = self.explainer.uncertainty
-        if isinstance(uncertainty, TermUncertainty):
+        uncertainty = self.effects.model.uncertainty
+        if isinstance(uncertainty, CoefficientDraws):
             return _term_draws(uncertainty)
-        if not isinstance(uncertainty, LocalUncertainty):
+        if uncertainty is None:
             return _without("intervals", "the model does not hold what they need. Refit it")
-        if (count := min(DRAWS, _MOST_DRAWN_NUMBERS // self.n_cells)) < _FEWEST_DRAWS:
+        if (count := min(draws.N_DRAWS, _MOST_DRAWN_NUMBERS // self.n_cells)) < _FEWEST_DRAWS:
             return _without("intervals", "their draws are too large. The default's would fit")
         nodes = set(range(len(self.fitted)))
-        networks = list(uncertainty.draws(self.network, self.target, nodes, count))
+        networks = list(draws.table_draws(self.network, nodes, count))
         return {
             "kind": "networks",
             "count": count,
@@ -114,14 +110,14 @@ class Payload:
 
     def _effects(self) -> Record | None:
         try:
-            terms = self.explainer.terms
+            active = self.effects.active
         except InfiniteLogOdds:
             return _without("reasons", "a table holds zeros. Fit with a prior")
         except NoTerms:
             return _without("reasons", "a family of the class is too large. Allow fewer parents")
         return {
-            "cumulative": terms.scores.cumulative,
-            "terms": [_table(term.nodes, term.table) for term in terms.active],
+            "cumulative": self.effects.model.link.cumulative,
+            "terms": [_table(term.nodes, term.table) for term in active],
         }
 
 
@@ -129,7 +125,7 @@ def _logistic(
     cpds: Sequence[Any], parents: Sequence[int], pack: Callable, lead: tuple[str, ...]
 ) -> Record:
     first, terms = cpds[0], []
-    for same in zip(*([LogitTerm((), own.intercept), *own.terms] for own in cpds), strict=True):
+    for same in zip(*([LogitTerm((), cpd.intercept), *cpd.terms] for cpd in cpds), strict=True):
         values = np.array([term.values for term in same])
         if not first.cumulative:  # a shift of all logits is free, and may dwarf what matters
             values -= values.mean(axis=-1, keepdims=True)
@@ -139,7 +135,7 @@ def _logistic(
     return {"parents": parents, "cumulative": first.cumulative, "terms": terms, "tilt": list(tilt)}
 
 
-def _term_draws(uncertainty: TermUncertainty) -> Record:
+def _term_draws(uncertainty: CoefficientDraws) -> Record:
     terms = [
         {
             "nodes": term.nodes,

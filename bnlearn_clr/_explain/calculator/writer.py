@@ -10,11 +10,12 @@ import jinja2
 import numpy as np
 from markupsafe import Markup
 
-from bnlearn_clr import __version__
+from bnlearn_clr._core.version import __version__
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._explain.calculator import packing
 from bnlearn_clr._explain.calculator.payload import LEVEL, Payload
-from bnlearn_clr._explain.explainer import Explainer
+from bnlearn_clr._explain.effects import Effects
+from bnlearn_clr._network.bayes_net import BayesNet
 
 _SCRIPTS = (
     "unpack", "reading", "factors", "elimination", "logistic", "posterior", "intervals", "reasons",
@@ -46,7 +47,9 @@ class Field:
         """A phone's decimal keypad has no minus sign and no letters."""
         low, _ = self.variable.training_range or (-1, 0)
         codes = [low, *self.variable.special_values]
-        return "decimal" if all(not isinstance(own, str) and own >= 0 for own in codes) else "text"
+        return (
+            "decimal" if all(not isinstance(code, str) and code >= 0 for code in codes) else "text"
+        )
 
     @property
     def hint(self) -> str:
@@ -81,13 +84,13 @@ class Field:
         }
 
 
-def write_calculator(explainer: Explainer) -> str:
-    network, target = explainer.scores.network, explainer.scores.target
-    numbers = [network.numbers[name] for name in explainer.columns]
+def write_calculator(effects: Effects, network: BayesNet) -> str:
+    target = effects.model.target
+    numbers = [network.numbers[name] for name in effects.columns]
     fields = [Field(v, network.nodes[v].variable) for v in numbers]
     shown = [field for field in fields if not field.variable.ignored]
     classes = [str(state) for state in network.nodes[target].variable.states]
-    model = Payload(explainer).record()
+    model = Payload(effects, network).record()
     script = '"use strict";\n' + "\n".join(_source(f"{name}.js") for name in _SCRIPTS)
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -97,7 +100,7 @@ def write_calculator(explainer: Explainer) -> str:
         classes=classes,
         fields=shown,
         ignored=[field.name for field in fields if field.variable.ignored],
-        lacks_ranges=any(own.variable.edges and not own.variable.training_range for own in shown),
+        lacks_ranges=any(f.variable.edges and not f.variable.training_range for f in shown),
         level=f"{LEVEL:.0%}",
         model=model | {"classes": classes, "fields": [field.record() for field in shown]},
         style=Markup(_source("calculator.css")),

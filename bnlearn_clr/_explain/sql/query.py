@@ -7,11 +7,10 @@ import textwrap
 from collections.abc import Callable, Sequence
 
 from bnlearn_clr._core.messages import InputError, listing
-from bnlearn_clr._explain.explainer import Explainer
+from bnlearn_clr._explain.effects import Effect, Effects
 from bnlearn_clr._explain.sql.codes import ColumnSQL
 from bnlearn_clr._explain.sql.dialects import Dialect
-from bnlearn_clr._explain.terms import Term, Terms
-from bnlearn_clr._terms.scores import InfiniteLogOdds, NoTerms
+from bnlearn_clr._terms.model import InfiniteLogOdds, Link, NoTerms
 
 Step = dict[str, str]
 """The columns of one subquery: by name, an expression in those of the step before."""
@@ -23,24 +22,24 @@ _SMALLER = "Refit with a smaller max_parents or fewer states, or score with `bnl
 
 
 def write_query(
-    explainer: Explainer,
+    effects: Effects,
     order: Sequence[int],
     table: Sequence[str],
     dialect: Dialect,
     keep: Sequence[str],
 ) -> str:
     """`order` lists the class's states as the result should. `table` is a name's parts."""
-    terms = _terms(explainer)
-    _refuse_too_many_numbers(terms.active)
+    model, terms = effects.model, _active(effects)
+    _refuse_too_many_numbers(terms)
     columns = {
         node: ColumnSQL(variable, node, dialect)
-        for term in terms.active
+        for term in terms
         for node, variable in zip(term.nodes, term.variables, strict=True)
     }
     _refuse_alike([column.variable.name for column in columns.values()], dialect)
-    logits = _logits(terms, columns, dialect)
-    steps = [*_reading(list(columns.values()), dialect), logits, *_weights(terms, dialect)]
-    states = terms.scores.network.nodes[terms.scores.target].variable.states
+    logits = _logits(effects, columns, dialect)
+    steps = [*_reading(list(columns.values()), dialect), logits, *_weights(model.link, dialect)]
+    states = model.variables[model.target].states
     weights = [f"weight{k}" for k in range(len(states))]
     steps.append({**_passed(weights), "total": _sum(weights)})
     _refuse_too_many_columns(len(keep) + max(map(len, steps)), dialect)
@@ -56,9 +55,9 @@ def write_query(
     return _select(dict(zip(map(dialect.identifier, names), results, strict=True)), source)
 
 
-def _terms(explainer: Explainer) -> Terms:
+def _active(effects: Effects) -> list[Effect]:
     try:
-        return explainer.terms
+        return effects.active
     except InfiniteLogOdds:
         raise ValueError(
             "A table of this model holds zeros, so its log-odds cannot be a sum in SQL. Fit with a "
@@ -77,23 +76,23 @@ def _reading(columns: Sequence[ColumnSQL], dialect: Dialect) -> list[Step]:
     return steps
 
 
-def _logits(terms: Terms, columns: dict[int, ColumnSQL], dialect: Dialect) -> Step:
-    def entry(term: Term, j: int) -> str:
+def _logits(effects: Effects, columns: dict[int, ColumnSQL], dialect: Dialect) -> Step:
+    def entry(term: Effect, j: int) -> str:
         codes = [columns[node].name for node in term.nodes]
         text = f"/* {' and '.join(codes)} */ {dialect.look_up(codes, term.table[..., j])}"
         return textwrap.fill(text, 94, subsequent_indent="    ", break_long_words=False)
 
-    starts = [f"CAST({dialect.number(own)} AS FLOAT8)" for own in terms.intercept.table]
+    starts = [f"CAST({dialect.number(logit)} AS FLOAT8)" for logit in effects.intercept.table]
     return {
-        f"logit{j}": _sum([start, *(entry(term, j) for term in terms.active)], "\n  + ")
+        f"logit{j}": _sum([start, *(entry(term, j) for term in effects.active)], "\n  + ")
         for j, start in enumerate(starts)
     }
 
 
-def _weights(terms: Terms, dialect: Dialect) -> list[Step]:
+def _weights(link: Link, dialect: Dialect) -> list[Step]:
     """From the logits to a weight for each class, in proportion to its probability."""
-    logits = [f"logit{j}" for j in range(terms.intercept.table.size)]
-    if not terms.scores.cumulative:
+    logits = [f"logit{j}" for j in range(link.n_logits)]
+    if not link.cumulative:
         top = _reduced(logits, lambda some: f"{dialect.greatest}({', '.join(some)})")
         weights = (f"EXP({_clipped(f'{logit} - top')})" for logit in logits)
         return [{**_passed(logits), "top": top}, _numbered(list(weights))]
@@ -105,10 +104,10 @@ def _weights(terms: Terms, dialect: Dialect) -> list[Step]:
         if j:
             gap = f"{logit} - {logits[j - 1]}"
             factors[j].append(f"CASE WHEN {gap} > 0 THEN 0 ELSE 1 - EXP({gap}) END")
-    if (ordinal := terms.scores.ordinal) and ordinal.tilt is not None:
-        for own, tilt in zip(factors, ordinal.tilt, strict=True):
-            own.append(dialect.number(tilt))
-    return [{own: _clipped(own) for own in logits}, _numbered([" * ".join(own) for own in factors])]
+    if link.tilt is not None:
+        for product, tilt in zip(factors, link.tilt, strict=True):
+            product.append(dialect.number(tilt))
+    return [{name: _clipped(name) for name in logits}, _numbered([*map(" * ".join, factors)])]
 
 
 def _numbered(weights: Sequence[str]) -> Step:
@@ -139,7 +138,7 @@ def _passed(names: Sequence[str]) -> Step:
 
 
 def _select(step: Step, source: str) -> str:
-    items = (name if own == name else f"{own} AS {name}" for name, own in step.items())
+    items = (name if value == name else f"{value} AS {name}" for name, value in step.items())
     return "SELECT\n  " + ",\n  ".join(items) + f"\nFROM {source}"
 
 
@@ -147,10 +146,10 @@ def _distinct(names: Sequence[str], dialect: Dialect) -> list[str]:
     """Number each name that the engine would take for an earlier one."""
     taken: dict[bytes, str] = {}
     for name in names:
-        own, count = name, 1
-        while dialect.identity(own) in taken:
-            own = f"{(count := count + 1)} {name}"
-        taken[dialect.identity(own)] = own
+        unique, count = name, 1
+        while dialect.identity(unique) in taken:
+            unique = f"{(count := count + 1)} {name}"
+        taken[dialect.identity(unique)] = unique
     return list(taken.values())
 
 
@@ -166,7 +165,7 @@ def _refuse_alike(names: Sequence[str], dialect: Dialect) -> None:
         )
 
 
-def _refuse_too_many_numbers(terms: Sequence[Term]) -> None:
+def _refuse_too_many_numbers(terms: Sequence[Effect]) -> None:
     if (count := sum(term.table.size for term in terms)) > MAX_NUMBERS:
         largest = max(terms, key=lambda term: term.table.size)
         raise ValueError(

@@ -8,7 +8,7 @@ from bnlearn_clr._core.cache import Cache
 from bnlearn_clr._core.graph import Graph, Move, Parents
 from bnlearn_clr._core.running import Runner
 from bnlearn_clr._cpd_factory.factory import Factory
-from bnlearn_clr._cpd_factory.tuning import Factor, Rows, Stack
+from bnlearn_clr._cpd_factory.tuning import Factor, Factors
 from bnlearn_clr._data.data import Dataset
 from bnlearn_clr._data.sharded import gathered_for
 from bnlearn_clr._hill_climber.climb import Score
@@ -56,7 +56,7 @@ class TunedScore:
             )
             for used, held in zip(halves, halves[::-1], strict=True)
         ]
-        self._factors = Cache(lambda entry: 3 * entry[0].start.nbytes + entry[1].nbytes)
+        self._factors = Cache(lambda factor: 3 * factor.start.nbytes)
         self._untuned = CLLScore(factory, target, graph, runner)
         self._iterations = self._validated_iterations(graph)
         self.value = self._tuned(graph)
@@ -82,26 +82,23 @@ class TunedScore:
         self._iterations = self._validated_iterations(graph.after(move))
 
     def _tuned(self, graph: Graph) -> float:
-        holders = graph.holding(self.target)
-        factors, cells = zip(*(self._factor(v, graph.parents[v]) for v in holders), strict=True)
-        stack = Stack(factors, self.target)
-        rows = stack.rows(self.data, cells)
-        *_, parameters = Rows(stack, rows.cells[self._chosen], self._sample).path(self._iterations)
-        return -rows.loss(parameters)
+        members = [self._factor(v, graph.parents[v]) for v in graph.holding(self.target)]
+        factors = Factors(members, self.target, self.data.sizes.tolist())
+        *_, parameters = factors.rows(self._sample).path(self._iterations)
+        return -factors.rows(self.data).loss(parameters)
 
-    def _factor(self, child: int, parents: Parents) -> tuple[Factor, np.ndarray]:
-        def make() -> tuple[Factor, np.ndarray]:
-            factor = Factor.of(self.factory, self.target, child, parents)
-            return factor, factor.cells(self.data)
-
-        return self._factors.get((child, parents), make)
+    def _factor(self, child: int, parents: Parents) -> Factor:
+        return self._factors.get(
+            (child, parents), lambda: Factor.of(self.factory, self.target, child, parents)
+        )
 
     def _validated_iterations(self, graph: Graph) -> int:
         losses = np.zeros(self.options.tuning_iterations + 1)
         for factory, used, held in self._halves:
-            stack = Stack.of(factory, self.target, graph)
-            judge = stack.rows(held)
+            factors = Factors.of(factory, self.target, graph)
+            judge = factors.rows(held)
             losses += [
-                judge.loss(point) for point in stack.rows(used).path(self.options.tuning_iterations)
+                judge.loss(point)
+                for point in factors.rows(used).path(self.options.tuning_iterations)
             ]
         return int(np.argmin(losses))

@@ -51,8 +51,8 @@ class NodeTable:
         """`said` is the node's entry in the expert's report, and is empty if it has none."""
         index, states = network.table(name).index, [str(own) for own in network.states(name)]
         parents = [str(own) for own in index.names if own is not None]
-        assert network._net.recipe is not None
-        complete = network._net.recipe.observed[network._net.numbers[name]].weights.sum()
+        assert network._net.provenance is not None
+        complete = network._net.provenance.observed[network._net.numbers[name]].weights.sum()
         is_completed = not np.isclose(complete, cells["rows"].sum())
         is_fixed = said.get("confidence") == math.inf
         records, settings = cells.to_dict("records"), []

@@ -1,1 +1,1 @@
-"""The default's model: a penalised log-linear posterior, turned exactly into ordinary tables."""
+"""The smooth fitter: a Bayesian regression on terms, for any loss that has a Hessian."""

@@ -23,7 +23,7 @@ _RARITY_POWER = 0.7
 # An ordered column's prior, beside a curve of variance 1. Each was chosen from a few values on the
 # benchmark sets, where none mattered much.
 _LINE_VARIANCE, _TAIL_VARIANCE = 0.2, 0.2
-_OWN_VARIANCE = {"level": 0.3, "bin": 0.01}  # a declared level may stand apart; a bin hardly
+_NUGGET = {"level": 0.3, "bin": 0.01}  # a declared level may stand apart; a bin hardly
 _LENGTH = 4.0  # of the column, in correlation lengths of its curve
 _CUT_SHARE = 0.3  # of that length lies at the MDL cuts, where the risk may jump
 _WINSOR = 0.02  # of the rows at each end lie beyond the line
@@ -56,46 +56,46 @@ def column_bases(data: Dataset, target: int, signed: Collection[int]) -> list[Ba
     families = [(v,) if v == target else (v, target) for v in range(len(data.sizes))]
     bases = []
     for node, table in enumerate(data.count_tables(families)):
-        variable, shares = data.variables[node], table.reshape(len(table), -1).sum(axis=1) + 0.5
-        shares = np.maximum(shares, _LEAST_SHARE * shares.sum())
-        shares /= shares.sum()
+        variable, marginal = data.variables[node], table.reshape(len(table), -1).sum(axis=1) + 0.5
+        marginal = np.maximum(marginal, _LEAST_SHARE * marginal.sum())
+        marginal /= marginal.sum()
         if node == target:
-            bases.append(_class_basis(variable, shares, ordinal=bool(signed)))
+            bases.append(_class_basis(variable, marginal, ordinal=bool(signed)))
         elif variable.ordered and variable.n_levels > (1 if node in signed else 2):
             counts = table[: variable.n_levels]
             used = np.flatnonzero(counts.any(axis=1))
-            bases.append(_ordered_basis(variable, shares, used[mdl_cuts(counts[used])]))
+            bases.append(_ordered_basis(variable, marginal, used[mdl_cuts(counts[used])]))
         else:
-            bases.append(_free_basis(np.eye(variable.size), shares))
+            bases.append(_free_basis(np.eye(variable.size), marginal))
     return bases
 
 
-def _free_basis(covariance: np.ndarray, shares: np.ndarray) -> Basis:
-    functions, variances = _principal(covariance, shares)
+def _free_basis(covariance: np.ndarray, marginal: np.ndarray) -> Basis:
+    functions, variances = _principal(covariance, marginal)
     variances = 0.4 * (variances / 0.4) ** _RARITY_POWER
     return Basis(functions, variances, np.full(len(variances), STATES))
 
 
-def _ordered_basis(variable: Variable, shares: np.ndarray, cuts: np.ndarray) -> Basis:
+def _ordered_basis(variable: Variable, marginal: np.ndarray, cuts: np.ndarray) -> Basis:
     """A straight line, a rough curve about it, and where the states outside the order lie."""
     is_level = np.arange(variable.size) < variable.n_levels
-    own = shares[is_level] / shares[is_level].sum()
-    values, middles = _standard(_values(variable), own), own.cumsum() - own / 2
+    weights = marginal[is_level] / marginal[is_level].sum()
+    values, middles = _standard(_values(variable), weights), weights.cumsum() - weights / 2
     # The line is a mean of the values and their normal scores. Outliers must not drag it along.
     inner = np.clip(middles, _WINSOR, 1 - _WINSOR)
-    line = _standard(np.interp(inner, middles, values), own) + _standard(ndtri(inner), own)
-    line = _standard(line, own)
+    line = _standard(np.interp(inner, middles, values), weights) + _standard(ndtri(inner), weights)
+    line = _standard(line, weights)
     covariance = _curve_covariance(middles, cuts) + _TAIL_VARIANCE * np.outer(values, values)
-    covariance += _OWN_VARIANCE["level" if variable.edges is None else "bin"] * np.eye(len(own))
-    off_line = np.eye(len(own)) - np.outer(line, line * own)
-    curves, variances = _principal(off_line @ covariance @ off_line.T, own)
+    covariance += _NUGGET["level" if variable.edges is None else "bin"] * np.eye(len(weights))
+    off_line = np.eye(len(weights)) - np.outer(line, line * weights)
+    curves, variances = _principal(off_line @ covariance @ off_line.T, weights)
     functions = np.zeros((variable.size, 1 + len(variances)))
-    functions[is_level] = np.column_stack([line, curves]) / np.sqrt(shares[is_level].sum())
-    variances = np.append(_LINE_VARIANCE, variances) * shares[is_level].sum()
+    functions[is_level] = np.column_stack([line, curves]) / np.sqrt(marginal[is_level].sum())
+    variances = np.append(_LINE_VARIANCE, variances) * marginal[is_level].sum()
     parts = np.append(LINE, np.full(len(variances) - 1, CURVE))
     if not variable.n_outside:
         return Basis(functions, variances, parts)
-    outside = _free_basis(np.diag(2.0 * ~is_level), shares)
+    outside = _free_basis(np.diag(2.0 * ~is_level), marginal)
     places = 1 + np.count_nonzero(variances[1:, None] > outside.variances, axis=0)
     return Basis(
         np.insert(functions, places, outside.functions, axis=1),
@@ -123,21 +123,21 @@ def _values(variable: Variable) -> np.ndarray:
     return (outer[:-1] + outer[1:]) / 2
 
 
-def _standard(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    centred = values - shares @ values
-    spread = np.sqrt(shares @ centred**2)
-    return centred / spread if spread > 1e-12 else _standard(np.arange(len(shares)), shares)
+def _standard(values: np.ndarray, marginal: np.ndarray) -> np.ndarray:
+    centred = values - marginal @ values
+    spread = np.sqrt(marginal @ centred**2)
+    return centred / spread if spread > 1e-12 else _standard(np.arange(len(marginal)), marginal)
 
 
-def _principal(covariance: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    root = np.sqrt(shares)
+def _principal(covariance: np.ndarray, marginal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    root = np.sqrt(marginal)
     centring = (np.eye(len(root)) - np.outer(root, root)) * root
     variances, vectors = np.linalg.eigh(centring @ covariance @ centring.T)
     kept = np.flatnonzero(variances > 1e-12)[::-1]
     return np.ascontiguousarray(vectors[:, kept] / root[:, None]), variances[kept]
 
 
-def _class_basis(variable: Variable, shares: np.ndarray, *, ordinal: bool) -> Basis:
+def _class_basis(variable: Variable, marginal: np.ndarray, *, ordinal: bool) -> Basis:
     """Contrasts between classes, scaled so that each has prior variance 1.
 
     Signs vouch for the classes' order, so then other columns are expected to follow it too.
@@ -147,7 +147,7 @@ def _class_basis(variable: Variable, shares: np.ndarray, *, ordinal: bool) -> Ba
         rank = np.arange(variable.size)
         along = np.outer(rank, rank) + np.minimum.outer(rank, rank) / 2
         covariance = along / (variable.size - 1) + 0.06 * covariance
-    functions, variances = _principal(covariance, shares)
+    functions, variances = _principal(covariance, marginal)
     variances = (variances * variable.size) ** _RARITY_POWER / variable.size
     return Basis(
         functions * np.sqrt(variances), np.ones(len(variances)), np.full(len(variances), STATES)

@@ -13,11 +13,11 @@ from scipy.linalg import cho_solve, cholesky, solve_triangular
 
 from bnlearn_clr._core.shards import sum_over_slices
 from bnlearn_clr._terms.fitting.laplace import deviations, thinned
-from bnlearn_clr._terms.fitting.model import Model
+from bnlearn_clr._terms.fitting.regression import Regression
 
 _FEWEST_DRAWS, _MOST_DRAWS = 32, 256
 _DRAWN_NUMBERS = 2**17  # they are saved with the model
-_ROWS_PER_FREEDOM, _FEWEST_ROWS = 6, 1000  # of F
+_ROWS_PER_DEGREE, _FEWEST_ROWS = 6, 1000  # of F
 _CHEAP_WORK = 2**25  # a small model gets more rows, until F'F takes this many products
 _MOST_SIDE, _MOST_ROWS = 4000, 12_000
 _NEGLIGIBLE = 0.1  # a row of F whose square is less is thinned, even if there is room
@@ -32,15 +32,15 @@ class _Root:
     directions: np.ndarray
 
 
-def draws(model: Model, freedom: float) -> np.ndarray:
+def draws(model: Regression, effective_df: float) -> np.ndarray:
     """Departures of the coefficients from their mode, as (functions, draws, contrasts)."""
     n_functions, n_contrasts = model.point.shape
     n_draws = int(np.clip(_DRAWN_NUMBERS / model.point.size, _FEWEST_DRAWS, _MOST_DRAWS))
     rng, scales = np.random.default_rng(0), deviations(model)
     noise = rng.standard_normal((n_functions, n_contrasts, n_draws))
     most = _MOST_ROWS if model.point.size <= _MOST_SIDE else _MOST_SIDE
-    wanted = max(_ROWS_PER_FREEDOM * freedom, _CHEAP_WORK / model.point.size**2, _FEWEST_ROWS)
-    root = _root(model, int(min(wanted, most)), freedom)
+    wanted = max(_ROWS_PER_DEGREE * effective_df, _CHEAP_WORK / model.point.size**2, _FEWEST_ROWS)
+    root = _root(model, int(min(wanted, most)), effective_df)
     if model.point.size <= len(root.directions):
         found = _by_coefficients(model, root, scales, noise)
     else:
@@ -48,37 +48,39 @@ def draws(model: Model, freedom: float) -> np.ndarray:
     return (scales[:, :, None] * found).swapaxes(1, 2)
 
 
-def _root(model: Model, most_rows: int, freedom: float) -> _Root:
-    """With the classes by falling share p, and t_k the sum of those from k on, a row's Hessian is
+def _root(model: Regression, most_rows: int, effective_df: float) -> _Root:
+    """Sort the classes by falling p, and let t_k be the sum of p from k on. A row's Hessian is
     the sum over k of p_k t_(k+1) / t_k times the square of (class k - the mean of those after)."""
-    sample, layout = model.sample, model.layout
-    order = np.argsort(-model.shares.round(12), axis=1, kind="stable")
-    shares = np.take_along_axis(model.shares, order, axis=1) + 1e-100
-    tails = shares[:, ::-1].cumsum(axis=1)[:, ::-1]
-    curvatures = sample.weights[:, None] * (shares / tails)[:, :-1] * tails[:, 1:]
-    variances = model.prior.variances * (layout.owners > 0)[:, None]
-    by_row = 1 + layout.cells.sums(sample, layout.tables(variances, squared=True))
+    sample, expansion = model.sample, model.expansion
+    order = np.argsort(-model.hessian.probabilities.round(12), axis=1, kind="stable")
+    probabilities = np.take_along_axis(model.hessian.probabilities, order, axis=1) + 1e-100
+    tails = probabilities[:, ::-1].cumsum(axis=1)[:, ::-1]
+    curvatures = model.hessian.weights[:, None] * (probabilities / tails)[:, :-1] * tails[:, 1:]
+    variances = model.prior.variances * (expansion.owners > 0)[:, None]
+    by_row = 1 + expansion.stack.gather(sample, expansion.tables(variances, squared=True))
     by_class = (model.contrasts**2).sum(axis=1)[order]
     sizes = curvatures * by_row * (by_class[:, :-1] + by_class[:, 1:])
     places, chances = thinned(sizes.ravel(), most_rows, _NEGLIGIBLE)
     rows, ranks = np.divmod(places, curvatures.shape[1])
-    after = np.arange(shares.shape[1]) - ranks[:, None]
+    after = np.arange(probabilities.shape[1]) - ranks[:, None]
     mixes = np.empty(after.shape)
-    ordered = (after == 0) - (after > 0) * shares[rows] / tails[rows, ranks + 1, None]
+    ordered = (after == 0) - (after > 0) * probabilities[rows] / tails[rows, ranks + 1, None]
     np.put_along_axis(mixes, order[rows], ordered, axis=1)
     # The inverse of a sampled precision is too large, by about the sampled rows' leverage.
-    leverages = min(freedom / most_rows, 0.5) * (1 - chances)
+    leverages = min(effective_df / most_rows, 0.5) * (1 - chances)
     lengths = np.sqrt(curvatures.ravel()[places] / chances / (1 - leverages))
     return _Root(sample.codes[:, rows], lengths[:, None] * mixes @ model.contrasts)
 
 
 def _by_coefficients(
-    model: Model, root: _Root, scales: np.ndarray, noise: np.ndarray
+    model: Regression, root: _Root, scales: np.ndarray, noise: np.ndarray
 ) -> np.ndarray:
     """R^-1 z, where R'R = I + F'F."""
 
     def gram(at: slice) -> np.ndarray:
-        functions = scales * np.vstack([own for _, own in model.layout.features(root.codes[:, at])])
+        functions = scales * np.vstack(
+            [run for _, run in model.expansion.features(root.codes[:, at])]
+        )
         part = (functions[:, None] * root.directions[at].T).reshape(model.point.size, -1)
         return part @ part.T
 
@@ -88,14 +90,14 @@ def _by_coefficients(
 
 
 def _by_rows(
-    model: Model, root: _Root, scales: np.ndarray, noise: np.ndarray, rng: np.random.Generator
+    model: Regression, root: _Root, scales: np.ndarray, noise: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """z - F'(I + F F')^-1 (F z + e): a draw from the prior, corrected by the rows."""
     directions, flat = root.directions, noise.reshape(len(noise), -1)
     if not len(directions):
         return noise
     gram, scores = np.zeros((len(directions),) * 2), np.zeros((len(directions), flat.shape[1]))
-    for at, functions in model.layout.features(root.codes):
+    for at, functions in model.expansion.features(root.codes):
         functions *= scales[at]
         gram += functions.T @ functions
         scores += functions.T @ flat[at]
@@ -104,7 +106,7 @@ def _by_rows(
     seen += rng.standard_normal(seen.shape)
     pulls = cho_solve((_factored(gram), False), seen, check_finite=False)
     pulls = (directions[:, :, None] * pulls[:, None]).reshape(len(pulls), -1)
-    back = [scales[at] * (own @ pulls) for at, own in model.layout.features(root.codes)]
+    back = [scales[at] * (run @ pulls) for at, run in model.expansion.features(root.codes)]
     return noise - np.vstack(back).reshape(noise.shape)
 
 

@@ -15,15 +15,15 @@ from itertools import pairwise
 import numpy as np
 
 from bnlearn_clr._core.cache import Cache
-from bnlearn_clr._core.kernels.terms import curve
+from bnlearn_clr._core.graph import Nodes
 from bnlearn_clr._core.running import Runner
 from bnlearn_clr._core.shards import Shards
 from bnlearn_clr._core.special import softmax
+from bnlearn_clr._cpd_factory.losses import SmoothLoss, logits_of
 from bnlearn_clr._data.data import Data
-from bnlearn_clr._terms.fitting import rows
-from bnlearn_clr._terms.fitting.layout import products
-from bnlearn_clr._terms.fitting.model import Model
-from bnlearn_clr._terms.fitting.rows import Cells, Term
+from bnlearn_clr._data.stacked import Stack
+from bnlearn_clr._terms.fitting.expansion import products
+from bnlearn_clr._terms.fitting.regression import Regression
 
 _SCALES = np.append(0, 4.0 ** np.arange(-4, 4))
 # Imagined earlier candidates at each scale: two in three did nothing.
@@ -70,11 +70,13 @@ class Candidate:
 
 def scale_odds(log_factors: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """How common each scale is among these candidates, by EM."""
-    likelihoods, shares = softmax(log_factors, axis=1), _PSEUDO_TERMS / _PSEUDO_TERMS.sum()
+    likelihoods, frequencies = softmax(log_factors, axis=1), _PSEUDO_TERMS / _PSEUDO_TERMS.sum()
     for _ in range(_EM_ROUNDS):
-        shares = shares * ((weights / (likelihoods @ shares)) @ likelihoods) + _PSEUDO_TERMS
-        shares /= shares.sum()
-    return np.log(shares)
+        frequencies = (
+            frequencies * ((weights / (likelihoods @ frequencies)) @ likelihoods) + _PSEUDO_TERMS
+        )
+        frequencies /= frequencies.sum()
+    return np.log(frequencies)
 
 
 @dataclass(frozen=True)
@@ -89,18 +91,18 @@ class _Axes:
     shared: np.ndarray
 
     @classmethod
-    def of(cls, model: Model, term: Term, sums: np.ndarray) -> "_Axes":
-        layout, variances, used = (
-            model.layout,
+    def of(cls, model: Regression, term: Nodes, sums: np.ndarray) -> "_Axes":
+        expansion, variances, used = (
+            model.expansion,
             model.prior.variances,
             np.flatnonzero(sums.any(axis=1)),
         )
         parts, mains = [], [np.full((1, len(used)), np.sqrt(variances[0, 0]))]
         for node, codes in zip(term, np.unravel_index(used, model.data.shape(term)), strict=True):
-            basis, rank = layout.bases[node], layout.bases[node].rank(len(term))
+            basis, rank = expansion.bases[node], expansion.bases[node].rank(len(term))
             functions = basis.functions[codes, : basis.rank(2)].T
             parts.append(functions[:rank] * np.sqrt(basis.variances[:rank, None]))
-            mains.append(functions * np.sqrt(variances[layout.span((node,))][: len(functions)]))
+            mains.append(functions * np.sqrt(variances[expansion.span((node,))][: len(functions)]))
         # What the columns' main effects could stand in for is no information about the term.
         features, main, curvatures = products(parts), np.concatenate(mains), sums[used, 0]
         weighted = main * curvatures
@@ -122,72 +124,68 @@ class Residuals:
     axes of the slopes' scatter, and the information is at least that scatter.
     """
 
-    def __init__(self, model: Model, axes: Cache, runner: Runner) -> None:
+    def __init__(self, model: Regression, axes: Cache, runner: Runner) -> None:
         """`axes` is from `axes_cache`."""
         self.model, self.runner, self._blocks = model, runner, model.data.blocks
-        weights, shares = model.sample.weights, model.shares
-        slopes = shares @ model.contrasts - model.contrasts[model.sample.codes[model.target]]
-        self._turn = np.linalg.eigh((slopes.T * weights) @ slopes)[1]
-        curvatures = weights @ rows.spread(shares, model.contrasts @ self._turn)
+        self._turn = np.linalg.eigh((model.slopes.T / model.sample.weights) @ model.slopes)[1]
+        curvatures = model.hessian.along(model.contrasts @ self._turn).sum(axis=0)
         self._by_contrast = curvatures / (curvatures.sum() + 1e-300)
         self._axes = axes
-        self._fresh: dict[Term, tuple[Candidate, _Axes]] = {}
-        self._state = self._moved(None, model.layout.cells, model.logit_tables)
+        self._fresh: dict[Nodes, tuple[Candidate, _Axes]] = {}
+        self._state = self._moved(None, model.expansion.stack, model.tables)
 
-    def candidates(self, terms: Sequence[Term]) -> list[Candidate]:
+    def candidates(self, terms: Sequence[Nodes]) -> list[Candidate]:
         """In few passes over the rows."""
         found = []
         for batch in self._batches(terms):
             sums = dict(zip(batch, self._sums(batch), strict=True))
             axes = self.runner.map(lambda item: self._axes_of(*item), sums.items())
-            for term, own in zip(batch, axes, strict=True):
-                found.append(self._candidate(self._kept(term, own), sums[term]))
+            for term, of_term in zip(batch, axes, strict=True):
+                found.append(self._candidate(self._kept(term, of_term), sums[term]))
         return found
 
-    def candidate(self, term: Term) -> Candidate:
+    def candidate(self, term: Nodes) -> Candidate:
         if term not in self._fresh:
             sums = self._sums([term])[0]
             axes = self._kept(term, self._axes_of(term, sums))
             self._fresh[term] = self._candidate(axes, sums), axes
         return self._fresh[term][0]
 
-    def add(self, term: Term, coefficients: np.ndarray) -> None:
+    def add(self, term: Nodes, coefficients: np.ndarray) -> None:
         """Go as far as a Newton step would towards these coefficients of a fresh `candidate`."""
         (candidate, axes), self._fresh = self._fresh[term], {}
-        cells, to_logits = self._cells([term]), self._turn.T @ self.model.to_logits
-        change = np.zeros((cells.firsts[-1], to_logits.shape[1]))
+        stack, to_logits = self._stack([term]), self._turn.T @ self.model.to_logits
+        change = np.zeros((stack.n_cells, to_logits.shape[1]))
         change[axes.used] = axes.table @ (coefficients @ to_logits)
-        curvature = self._blocks.sum(
-            _curvature_along, self._state, self.model.target, cells, change
-        )
+        curvature = self._blocks.sum(_curvature_along, self._state, self.model.loss, stack, change)
         length = -np.vdot(candidate.slopes, coefficients) / (curvature + 1e-300)
-        self._state = self._moved(self._state, cells, min(length, 1) * change)
+        self._state = self._moved(self._state, stack, min(length, 1) * change)
 
     def _moved(
-        self, state: "Shards[_State] | None", cells: Cells, change: np.ndarray
+        self, state: "Shards[_State] | None", stack: Stack, change: np.ndarray
     ) -> "Shards[_State]":
         contrasts = self.model.contrasts @ self._turn
-        return self._blocks.map(_State.after, state, cells, change, self.model.target, contrasts)
+        return self._blocks.map(_State.after, state, stack, change, self.model.loss, contrasts)
 
-    def _axes_of(self, term: Term, sums: np.ndarray) -> _Axes:
+    def _axes_of(self, term: Nodes, sums: np.ndarray) -> _Axes:
         """Threads may share this, as it only reads the cache."""
         return self._axes.find(term) or _Axes.of(self.model, term, sums)
 
-    def _kept(self, term: Term, axes: _Axes) -> _Axes:
+    def _kept(self, term: Nodes, axes: _Axes) -> _Axes:
         return self._axes.get(term, lambda: axes)
 
-    def _cells(self, terms: Sequence[Term]) -> Cells:
-        return Cells(terms, self.model.data.sizes.tolist())
+    def _stack(self, terms: Sequence[Nodes]) -> Stack:
+        return Stack(terms, self.model.data.sizes.tolist())
 
-    def _sums(self, terms: Sequence[Term]) -> list[np.ndarray]:
-        cells = self._cells(terms)
-        sums = self._blocks.sum(_totals, self._state, cells)
-        return [sums[start:stop] for start, stop in pairwise(cells.firsts)]
+    def _sums(self, terms: Sequence[Nodes]) -> list[np.ndarray]:
+        stack = self._stack(terms)
+        sums = self._blocks.sum(_totals, self._state, stack)
+        return [sums[start:stop] for start, stop in pairwise(stack.firsts)]
 
-    def _batches(self, terms: Sequence[Term]) -> Iterator[list[Term]]:
+    def _batches(self, terms: Sequence[Nodes]) -> Iterator[list[Nodes]]:
         model, batch, size = self.model, [], 0
         for term in terms:
-            n_functions = math.prod(model.layout.bases[v].rank(len(term)) for v in term)
+            n_functions = math.prod(model.expansion.bases[v].rank(len(term)) for v in term)
             size += math.prod(model.data.shape(term)) * (n_functions + 8 * len(self._turn))
             batch.append(term)
             if size > _BATCH_NUMBERS or term == terms[-1]:
@@ -205,7 +203,7 @@ class Residuals:
 
 @dataclass(frozen=True)
 class _State:
-    """Of a block. `by_row` is the log loss's curvature, its slope in each contrast, and each
+    """Of a block. `by_row` is the loss's curvature, its slope in each contrast, and each
     slope's square."""
 
     logits: np.ndarray
@@ -215,30 +213,27 @@ class _State:
     def after(
         block: Data,
         state: "_State | None",
-        cells: Cells,
+        stack: Stack,
         change: np.ndarray,
-        target: int,
+        loss: SmoothLoss,
         contrasts: np.ndarray,
     ) -> "_State":
-        logits, n = cells.sums(block, change) + (state.logits if state else 0), contrasts.shape[1]
-        shares = rows.class_shares(logits, len(contrasts))
-        mean, by_row = shares @ contrasts, np.zeros((block.n_rows, rows.padded(1 + 2 * n)))
-        spread = shares @ (contrasts**2).sum(axis=1) - np.einsum("ic,ic->i", mean, mean)
-        by_row[:, 0] = block.weights * np.maximum(spread, 0)
-        mean -= contrasts.take(block.codes[target], axis=0)
-        slopes = np.multiply(mean, block.weights[:, None], out=by_row[:, 1 : 1 + n])
-        np.multiply(mean, slopes, out=by_row[:, 1 + n : 1 + 2 * n])
-        return _State(logits, by_row)
+        logits = stack.gather(block, change) + (state.logits if state else 0)
+        loss(block, gradient := logits.copy())
+        slopes = gradient @ logits_of(contrasts.T).T
+        curvature = loss.hessian(block, logits).along(contrasts) @ np.ones(contrasts.shape[1])
+        squares = slopes**2 / block.weights[:, None]
+        return _State(logits, np.column_stack([curvature, slopes, squares]))
 
 
-def _totals(block: Data, state: _State, cells: Cells) -> np.ndarray:
-    return cells.totals(block, state.by_row)
+def _totals(block: Data, state: _State, stack: Stack) -> np.ndarray:
+    return stack.scatter(block, state.by_row)
 
 
 def _curvature_along(
-    block: Data, state: _State, target: int, cells: Cells, change: np.ndarray
+    block: Data, state: _State, loss: SmoothLoss, stack: Stack, change: np.ndarray
 ) -> float:
-    moved = cells.sums(block, change)
-    curved, shares = moved.copy(), rows.class_shares(state.logits, block.variables[target].size)
-    curve(shares, block.weights, curved[:, None])
+    moved = stack.gather(block, change)
+    curved = moved.copy()
+    loss.hessian(block, state.logits).multiply(curved.reshape(len(curved), 1, change.shape[1]))
     return float(np.vdot(moved, curved))

@@ -1,90 +1,93 @@
-"""Fitting the posterior: its scales and its interactions by the evidence, then the average."""
+"""The steps of a fit: the prior's scales and the interactions by the evidence, then the average."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from bnlearn_clr._core.graph import Nodes
 from bnlearn_clr._core.running import Runner
+from bnlearn_clr._cpd_factory.losses import SmoothLoss, loss_and_gradient
 from bnlearn_clr._data.data import Dataset
 from bnlearn_clr._hill_climber import dependence
-from bnlearn_clr._terms.fitting.averaging import FEWEST_TO_SELECT, ROUGH, Average, averaged
+from bnlearn_clr._terms.coefficient_draws import CoefficientDraws, TermDraws
+from bnlearn_clr._terms.counts import ScopeCounts
+from bnlearn_clr._terms.fitting.averaging import FEWEST_TO_SELECT, Average, averaged
 from bnlearn_clr._terms.fitting.evidence import axes_cache
 from bnlearn_clr._terms.fitting.laplace import Laplace
-from bnlearn_clr._terms.fitting.model import Model
-from bnlearn_clr._terms.fitting.rows import Term, loss_and_slopes
+from bnlearn_clr._terms.fitting.regression import ROUGH, Regression
 from bnlearn_clr._terms.fitting.term_search import Taken, TermSearch
 from bnlearn_clr._terms.fitting.triangulation import Triangulation
-from bnlearn_clr._terms.tables.junction_tree import Factors
-from bnlearn_clr._terms.term_draws import TermDraws, TermUncertainty
+from bnlearn_clr._terms.model import BasisTerm, Link, TermModel
 
 _UPDATES = (4, 2, 2)  # of the scales: at first, after each climb, and at last
 _CLIMBS, _GROWTH = 6, 2  # each may add twice as many interactions as the one before did
 
 
 @dataclass(frozen=True)
-class Posterior:
-    """`gains` holds each interaction's estimated gain."""
+class TermFit:
+    """The `model`, and how it came about. `gains` holds each interaction's estimated gain."""
 
+    model: TermModel
     average: Average
     triangulation: Triangulation
-    gains: dict[Term, float]
+    gains: dict[Nodes, float]
 
     @property
-    def model(self) -> Model:
+    def regression(self) -> Regression:
         return self.average.model
 
-    @property
-    def tables(self) -> np.ndarray:
-        return self.average.tables
-
-    def factors(self, sizes: np.ndarray) -> Factors:
-        """A table for each term and the class, without any states beyond these sizes."""
-        layout, target, factors = self.model.layout, self.model.target, {}
-        for place, term in enumerate(layout.terms):
-            nodes = tuple(sorted((*term, target)))
-            table = np.moveaxis(self.tables[layout.cells.numbers(place)], -1, nodes.index(target))
-            factors[nodes] = table[tuple(slice(sizes[node]) for node in nodes)]
-        return factors
-
     def log_likelihood(self) -> float:
-        """The CLL of the training rows."""
-        model, logits = self.model, np.zeros(self.model.logit_tables.shape)
-        logits[:, : len(model.to_logits)] = self.tables[:, 1:] - self.tables[:, :1]
-        return -model.data.blocks.sum(loss_and_slopes, model.target, model.layout.cells, logits)[0]
-
-    def uncertainty(self, sizes: np.ndarray) -> TermUncertainty:
-        layout, terms = self.model.layout, []
-        draws = self.average.draws() if sizes[self.model.target] > 1 else np.zeros((1, 1, 0))
-        for term in layout.terms:
-            bases = [
-                layout.bases[v].functions[: sizes[v], : layout.bases[v].rank(len(term))]
-                for v in term
-            ]
-            terms.append(TermDraws.of(term, bases, draws[layout.span(term)]))
-        return TermUncertainty(self.model.contrasts, tuple(terms))
+        """Of the training rows' classes."""
+        given = self.regression.loss, self.regression.expansion.stack, self.average.tables
+        return -self.regression.data.blocks.sum(loss_and_gradient, *given)[0]
 
 
-def fit_posterior(
+def fit_terms(
     data: Dataset,
     target: int,
+    loss: SmoothLoss,
     signs: Mapping[int, int],
     triangulation: Triangulation,
     runner: Runner,
-) -> Posterior:
-    """The rows must be complete, distinct and sorted."""
+) -> TermFit:
+    """The rows must be distinct and sorted. A blank has a state in the fit, and then loses it."""
+    whole, taken = data.with_blank_states(), dict[Nodes, Taken]()
     if data.sizes[target] == 1:
-        model = Model.additive(data, target, [], {}).fitted(ROUGH)
-        alone = Average(np.zeros((1, 1)), model, model.point[None], np.ones(1), 0.0)
-        return Posterior(alone, triangulation, {})
-    columns = dependence.features(data, target)
-    columns = [v for v in columns if triangulation.including((v,)) is not None]
-    model, _ = _tuned(Model.additive(data, target, columns, signs), _UPDATES[0], runner)
-    taken: dict[Term, Taken] = {}
+        only = Regression.additive(whole, target, loss, [], {}).fitted(ROUGH)
+        average = Average(only.tables, only, only.point[None], np.ones(1), 0.0)
+    else:
+        columns = dependence.features(whole, target)
+        columns = [v for v in columns if triangulation.including((v,)) is not None]
+        additive = Regression.additive(whole, target, loss, columns, signs)
+        regression, _ = tuned(additive, _UPDATES[0], runner)
+        regression, triangulation = _with_interactions(regression, taken, triangulation, runner)
+        average = averaged(*tuned(regression, _UPDATES[2], runner), runner)
+    gains = {term: found.gain for term, found in taken.items()}
+    return TermFit(_term_model(average, data, signs), average, triangulation, gains)
+
+
+def tuned(model: Regression, n_updates: int, runner: Runner) -> tuple[Regression, float]:
+    """Let the evidence set the prior's scales. Also return the effective degrees of freedom."""
+    model = model.fitted(ROUGH) if np.isinf(model.solution.residual) else model
+    effective_df = Laplace(model).effective_df()
+    for update in range(n_updates):
+        if runner.expired():
+            break
+        runner.tick("Weighing the evidence")
+        effective_df = Laplace(model).effective_df() if update else effective_df
+        model = model.fitted(ROUGH, model.prior.updated(model.point, effective_df))
+    return model, max(effective_df.sum(), 0)
+
+
+def _with_interactions(
+    model: Regression, taken: dict[Nodes, Taken], triangulation: Triangulation, runner: Runner
+) -> tuple[Regression, Triangulation]:
+    """Climb and refit in turn. The interactions go into `taken`."""
     axes = axes_cache()
-    least = room = max(4, len(columns) // 3)
+    least = room = max(4, (len(model.expansion.terms) - 1) // 3)
     for _ in range(_CLIMBS):
-        if runner.expired() or data.total < FEWEST_TO_SELECT:
+        if runner.expired() or model.data.total < FEWEST_TO_SELECT:
             break
         n_before = len(taken)
         triangulation = TermSearch(model, taken, room, axes, runner).run(triangulation)
@@ -92,20 +95,36 @@ def fit_posterior(
             break
         room = max(least, _GROWTH * len(new))
         model = model.with_terms(new, [taken[term].scale for term in new])
-        model, _ = _tuned(model, _UPDATES[1], runner)
-    average = averaged(*_tuned(model, _UPDATES[2], runner), runner)
-    gains = {term: own.gain for term, own in taken.items()}
-    return Posterior(average, triangulation, gains)
+        model, _ = tuned(model, _UPDATES[1], runner)
+    return model, triangulation
 
 
-def _tuned(model: Model, n_updates: int, runner: Runner) -> tuple[Model, float]:
-    """Also return how many coefficients the rows pinned down before the last update."""
-    model = model.fitted(ROUGH) if np.isinf(model.solution.residual) else model
-    freedom = Laplace(model).freedom()
-    for update in range(n_updates):
-        if runner.expired():
-            break
-        runner.tick("Weighing the evidence")
-        freedom = Laplace(model).freedom() if update else freedom
-        model = model.fitted(ROUGH, model.prior.updated(model.point, freedom))
-    return model, max(freedom.sum(), 0)
+def _term_model(average: Average, data: Dataset, signs: Mapping[int, int]) -> TermModel:
+    """Only the states of `data` are kept. A main effect is its table, as signs correct it."""
+    regression, terms, term_draws = average.model, [], []
+    expansion, link = regression.expansion, Link.softmax(len(regression.contrasts))
+    coefficients = average.point @ regression.contrasts.T @ link.from_scores
+    tables = average.tables @ link.from_scores[1:]
+    draws = average.draws() if link.n_classes > 1 else np.zeros((1, 1, 0))
+    for place, nodes in enumerate(expansion.terms):
+        states = [slice(size) for size in data.shape(nodes)]
+        bases = [
+            basis[kept] for basis, kept in zip(expansion.functions(nodes), states, strict=True)
+        ]
+        if len(nodes) > 1:
+            shape = *(basis.shape[1] for basis in bases), -1
+            terms.append(
+                BasisTerm(nodes, coefficients[expansion.span(nodes)].reshape(shape), tuple(bases))
+            )
+        else:
+            terms.append(BasisTerm(nodes, tables[expansion.stack.cells(place)[tuple(states)]]))
+        term_draws.append(TermDraws.of(nodes, bases, draws[expansion.span(nodes)]))
+    return TermModel(
+        data.variables,
+        regression.target,
+        link,
+        tuple(terms),
+        frozenset(signs),
+        ScopeCounts.of(data, regression.target, expansion.terms),
+        CoefficientDraws(regression.contrasts, tuple(term_draws)),
+    )

@@ -11,10 +11,10 @@ from functools import cache
 import numpy as np
 from scipy.linalg import hadamard
 
-from bnlearn_clr._core.kernels.terms import curve
+from bnlearn_clr._cpd_factory.losses import Hessian
 from bnlearn_clr._cpd_factory.models.prior import PSEUDO_ROWS
 from bnlearn_clr._data.data import systematic_sample
-from bnlearn_clr._terms.fitting.model import Model
+from bnlearn_clr._terms.fitting.regression import Regression
 
 _MOST_ROWS = 2**14
 # A model's systems are as many as its budget of table look-ups in a pass allows.
@@ -22,7 +22,7 @@ _PROBE_WORK, _PROBES = 2**19, (1, 4, 8, 16)
 _TOLERANCE, _MOST_ITERATIONS = 3e-3, 40
 
 
-def deviations(model: Model) -> np.ndarray:
+def deviations(model: Regression) -> np.ndarray:
     """Each function's standard deviation before any row is seen, but after the pseudo-rows."""
     precisions = 1 / model.prior.variances
     precisions[0] += PSEUDO_ROWS / len(model.contrasts)
@@ -45,22 +45,23 @@ def thinned(sizes: np.ndarray, most: int, least: float = 0.0) -> tuple[np.ndarra
 
 
 class Laplace:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Regression) -> None:
         self.model, self.deviations = model, deviations(model)[:, :, None]
-        self.rows, self.shares, self.weights = model.sample, model.shares, model.sample.weights
+        self.rows, self.hessian = model.sample, model.hessian
         if self.rows.n_rows > _MOST_ROWS:
-            kept, chances = thinned(self.weights * (1 - self.shares.max(axis=1)), _MOST_ROWS)
-            self.rows, self.shares = self.rows.take(kept), self.shares[kept]
-            self.weights = self.rows.weights / chances
+            probabilities, weights = self.hessian.probabilities, self.hessian.weights
+            kept, chances = thinned(weights * (1 - probabilities.max(axis=1)), _MOST_ROWS)
+            self.rows = self.rows.take(kept)
+            self.hessian = Hessian(probabilities[kept], weights[kept] / chances)
         self.diagonal = 1 + model.information[:, None] * self.deviations**2
 
-    def freedom(self) -> np.ndarray:
+    def effective_df(self) -> np.ndarray:
         """How many of each function's coefficients the rows pin down: the diagonal of A / (I + A).
 
         It is Hutchinson's estimate. The coefficients with most information get orthogonal probes.
         """
-        layout, n_contrasts = self.model.layout, self.diagonal.shape[2]
-        work = (self.rows.n_rows * len(layout.terms) + 4 * layout.cells.firsts[-1]) * n_contrasts
+        expansion, n_contrasts = self.model.expansion, self.diagonal.shape[2]
+        work = (self.rows.n_rows * len(expansion.terms) + 4 * expansion.stack.n_cells) * n_contrasts
         n_probes = max(n for n in _PROBES if n == 1 or n * work <= _PROBE_WORK)
         ranks = np.argsort(np.argsort(-self.diagonal.ravel().round(6), kind="stable"))
         probes = _probes(n_probes, 1 << len(ranks).bit_length())[ranks]
@@ -69,11 +70,15 @@ class Laplace:
 
     def _times(self, vectors: np.ndarray) -> np.ndarray:
         """(I + A) times the vectors."""
-        layout, to_logits = self.model.layout, self.model.to_logits
+        expansion, to_logits = self.model.expansion, self.model.to_logits
         scaled = (self.deviations * vectors).reshape(-1, len(to_logits)) @ to_logits
-        logits = layout.cells.sums(self.rows, layout.tables(scaled.reshape(len(vectors), -1)))
-        curve(self.shares, self.weights, logits.reshape(-1, vectors.shape[1], scaled.shape[1]))
-        back = layout.by_function(layout.cells.totals(self.rows, logits)).reshape(scaled.shape)
+        logits = expansion.stack.gather(
+            self.rows, expansion.tables(scaled.reshape(len(vectors), -1))
+        )
+        self.hessian.multiply(logits.reshape(-1, vectors.shape[1], scaled.shape[1]))
+        back = expansion.by_function(expansion.stack.scatter(self.rows, logits)).reshape(
+            scaled.shape
+        )
         return vectors + self.deviations * (back @ to_logits.T).reshape(vectors.shape)
 
     def _solve(self, right: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ import numpy as np
 
 from bnlearn_clr._cpd_factory.models.prior import expected_effect
 from bnlearn_clr._terms.fitting.bases import CURVE
-from bnlearn_clr._terms.fitting.layout import Layout
+from bnlearn_clr._terms.fitting.expansion import Expansion
 
 _SIGNED_LINE, _OTHER = 3, 4  # the kinds after a main effect's three parts
 
@@ -32,7 +32,7 @@ _MEAN, _STRETCH_SD = 1.25, 0.55
 class Prior:
     """`trend` is each class's rank, as contrasts. `relevance` is (terms, parts)."""
 
-    layout: Layout
+    expansion: Expansion
     signs: Mapping[int, int]
     trend: np.ndarray
     by_term: np.ndarray
@@ -41,43 +41,43 @@ class Prior:
     by_kind: np.ndarray = field(default_factory=lambda: np.ones(_OTHER))
 
     @classmethod
-    def additive(cls, layout: Layout, signs: Mapping[int, int], trend: np.ndarray) -> "Prior":
+    def additive(cls, expansion: Expansion, signs: Mapping[int, int], trend: np.ndarray) -> "Prior":
         """Each of many columns is expected to matter less."""
-        by_term = np.full(len(layout.terms), (10 / max(len(layout.terms) - 1, 1)) ** 0.8)
+        by_term = np.full(len(expansion.terms), (10 / max(len(expansion.terms) - 1, 1)) ** 0.8)
         by_term[0] = _INTERCEPT_VARIANCE
-        return cls(layout, signs, trend, by_term, np.ones((len(by_term), 3)))
+        return cls(expansion, signs, trend, by_term, np.ones((len(by_term), 3)))
 
-    def extended(self, layout: Layout, scales: Sequence[float]) -> "Prior":
+    def extended(self, expansion: Expansion, scales: Sequence[float]) -> "Prior":
         relevance = np.vstack([self.relevance, np.ones((len(scales), 3))])
         by_term = np.append(self.by_term, scales)
-        return replace(self, layout=layout, by_term=by_term, relevance=relevance)
+        return replace(self, expansion=expansion, by_term=by_term, relevance=relevance)
 
     def widened(self, plain: float, curves: float, interactions: float) -> "Prior":
         """Multiply the variances of lines and states, and of curves, and of interactions."""
         by_kind = self.by_kind * np.where(np.arange(_OTHER) == CURVE, curves, plain)
         by_term = self.by_term * [
-            interactions if len(term) > 1 else 1 for term in self.layout.terms
+            interactions if len(term) > 1 else 1 for term in self.expansion.terms
         ]
         return replace(self, by_kind=by_kind, by_term=by_term)
 
     @cached_property
     def variances(self) -> np.ndarray:
         """As (functions, 1): they are the same for every contrast."""
-        layout, (groups, kinds) = self.layout, self._groups
+        expansion, (groups, kinds) = self.expansion, self._groups
         by_kind = self.overall * self.by_kind * _SCALES
         by_kind[:_SIGNED_LINE] *= _BESIDE_SIGNS if self.signs else 1.0
-        scales = np.append(by_kind, 1)[kinds] * self.by_term[layout.owners]
-        return (layout.variances * scales * self.relevance.ravel()[groups])[:, None]
+        scales = np.append(by_kind, 1)[kinds] * self.by_term[expansion.owners]
+        return (expansion.variances * scales * self.relevance.ravel()[groups])[:, None]
 
     @cached_property
     def mean(self) -> np.ndarray:
         """A signed column is expected to rise along its line."""
-        mean = np.zeros((len(self.layout.variances), len(self.trend)))
+        mean = np.zeros((len(self.expansion.variances), len(self.trend)))
         # Several class boundaries share the effect, since evidence adds up across them.
         effect = _MEAN * expected_effect(len(self.signs)) / max(len(self.trend), 1) ** 0.3
         for node, sign in self.signs.items():
-            width = min(np.ptp(self.layout.bases[node].functions[:, 0]), 3.5)  # less its tails
-            mean[self.layout.span((node,)).start] = sign * effect / width * self.trend
+            extent = min(np.ptp(self.expansion.bases[node].functions[:, 0]), 3.5)  # less its tails
+            mean[self.expansion.span((node,)).start] = sign * effect / extent * self.trend
         return mean
 
     def offsets(self, coefficients: np.ndarray) -> tuple[np.ndarray, float]:
@@ -91,11 +91,11 @@ class Prior:
         stretch = np.vdot(pull, offsets) / (np.vdot(pull, self.mean) + _STRETCH_SD**-2)
         return offsets - stretch * self.mean, float((stretch / _STRETCH_SD) ** 2 / 2)
 
-    def updated(self, coefficients: np.ndarray, freedom: np.ndarray) -> "Prior":
+    def updated(self, coefficients: np.ndarray, effective_df: np.ndarray) -> "Prior":
         """One step of MacKay's fixed point: each scale s is multiplied by (u + a / s) / (f + a).
 
-        Over its coefficients, u sums coefficient^2 / variance, and f the degrees of `freedom` that
-        the rows pin down. The scale has an inverse gamma prior of weight a.
+        Over its coefficients, u sums coefficient^2 / variance, and f the effective degrees of
+        freedom. The scale has an inverse gamma prior of weight a.
         """
         groups, kinds = self._groups
         used = (self.offsets(coefficients)[0] ** 2 / self.variances).sum(axis=1)
@@ -107,7 +107,7 @@ class Prior:
         found = []
         for (index, scales), weight in zip(levels, _WEIGHTS, strict=True):
             # An index beyond the scales marks a coefficient that this level leaves alone.
-            u, f = (np.bincount(index, own, len(scales) + 1)[:-1] for own in (used, freedom))
+            u, f = (np.bincount(index, x, len(scales) + 1)[:-1] for x in (used, effective_df))
             factors = (u + weight / scales) / (np.maximum(f, 0) + weight)
             used = used / np.append(factors, 1)[index]
             found.append(scales * factors)
@@ -123,8 +123,8 @@ class Prior:
         """
         ratios = information * self.variances
         used = self.offsets(coefficients)[0] ** 2 / self.variances
-        freedom = ratios / (1 + ratios)
-        u, f = (np.bincount(self.layout.owners, own.sum(axis=1))[1:] for own in (used, freedom))
+        effective_df = ratios / (1 + ratios)
+        u, f = (np.bincount(self.expansion.owners, x.sum(axis=1))[1:] for x in (used, effective_df))
         factors = (u * f.sum() / (u.sum() + 1e-300) + _SPARSE_WEIGHT) / (f + _SPARSE_WEIGHT)
         return replace(self, by_term=self.by_term * np.append(1, factors))
 
@@ -137,11 +137,15 @@ class Prior:
     @cached_property
     def _groups(self) -> tuple[np.ndarray, np.ndarray]:
         """Each function's place in `relevance`, and its kind."""
-        layout = self.layout
-        parts, kinds = np.zeros(len(layout.variances), int), np.full(len(layout.variances), _OTHER)
-        for first, term in zip(layout.first_functions, layout.terms, strict=False):
+        expansion = self.expansion
+        parts, kinds = (
+            np.zeros(len(expansion.variances), int),
+            np.full(len(expansion.variances), _OTHER),
+        )
+        for term in expansion.terms:
             if len(term) == 1:
-                own = layout.bases[term[0]].parts
-                parts[first : first + len(own)] = kinds[first : first + len(own)] = own
-                kinds[first] = _SIGNED_LINE if term[0] in self.signs else own[0]
-        return 3 * layout.owners + parts, kinds
+                span = expansion.span(term)
+                parts[span] = kinds[span] = expansion.bases[term[0]].parts
+                if term[0] in self.signs:
+                    kinds[span.start] = _SIGNED_LINE
+        return 3 * expansion.owners + parts, kinds

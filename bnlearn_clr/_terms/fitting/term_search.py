@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bnlearn_clr._core.cache import Cache
+from bnlearn_clr._core.graph import Nodes
 from bnlearn_clr._core.running import Runner
 from bnlearn_clr._hill_climber.climb import climb
 from bnlearn_clr._terms.fitting.discovery import MOST_ORDER, ranked_terms
 from bnlearn_clr._terms.fitting.evidence import Residuals, scale_odds
-from bnlearn_clr._terms.fitting.model import Model
-from bnlearn_clr._terms.fitting.rows import Term
+from bnlearn_clr._terms.fitting.regression import Regression
 from bnlearn_clr._terms.fitting.triangulation import Triangulation
 
 _LEAST_GAIN = 0.3  # nats; a term that gains less is not worth its cells
@@ -40,14 +40,14 @@ class Structure:
 class TermSearch:
     """One climb of at most `room` moves from a fitted model. It adds its terms to `taken`."""
 
-    model: Model
-    taken: dict[Term, Taken]
+    model: Regression
+    taken: dict[Nodes, Taken]
     room: int
     axes: Cache
     runner: Runner
     value: float = 0.0
     _odds: dict[bool, np.ndarray] = field(default_factory=dict)
-    _gains: dict[Term, float] = field(default_factory=dict)
+    _gains: dict[Nodes, float] = field(default_factory=dict)
 
     def run(self, triangulation: Triangulation) -> Triangulation:
         self._residuals = Residuals(self.model, self.axes, self.runner)
@@ -82,20 +82,20 @@ class TermSearch:
         self._residuals.add(term, candidate.mean(odds))
         self.value, self.room = self.value + self.taken[term].gain, self.room - 1
 
-    def _shortlist(self, terms: list[Term], is_pair: bool) -> None:
+    def _shortlist(self, terms: list[Nodes], is_pair: bool) -> None:
         """Score the best of these, under odds that the rest and the terms taken inform too."""
         best, rest = terms[: _SAMPLE + 2 * self.room], terms[_SAMPLE + 2 * self.room :]
         sample = [
             part[len(part) // 2] for part in np.array_split(range(len(rest)), _SAMPLE) if len(part)
         ]
         scored = self._residuals.candidates([*best, *(rest[i] for i in sample)])
-        known = [own for term, own in self.taken.items() if (len(term) == 2) == is_pair]
+        known = [taken for term, taken in self.taken.items() if (len(term) == 2) == is_pair]
         weights = np.ones(len(scored) + len(known))
         weights[len(best) : len(scored)] = len(rest) / max(len(sample), 1)
-        factors = [own.log_factors for own in scored] + [own.log_factors for own in known]
+        factors = [new.log_factors for new in scored] + [old.log_factors for old in known]
         odds = self._odds[is_pair] = scale_odds(np.array(factors), weights)
-        self._gains |= {term: own.gain(odds) for term, own in zip(best, scored, strict=False)}
+        self._gains |= {term: new.gain(odds) for term, new in zip(best, scored, strict=False)}
 
 
-def _term(move: tuple[int, ...] | list[int]) -> Term:
+def _term(move: tuple[int, ...] | list[int]) -> Nodes:
     return tuple(node for node in move if node >= 0)

@@ -7,8 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from bnlearn_clr._core.elimination_order import elimination_order
-from bnlearn_clr._core.graph import Arc, Graph
-from bnlearn_clr._terms.fitting.rows import Term
+from bnlearn_clr._core.graph import Arc, Graph, Nodes
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,7 @@ class GrowingTriangulation:
     forbidden: frozenset[Arc]
     pairs: frozenset[Arc] = frozenset()
 
-    def including(self, term: Term) -> "GrowingTriangulation | None":
+    def including(self, term: Nodes) -> "GrowingTriangulation | None":
         if any((self.target, node) in self.forbidden for node in term):
             return None
         pairs = self.pairs.union(combinations(term, 2))
@@ -64,7 +63,7 @@ class FixedTriangulation:
     def of(cls, graph: Graph, target: int) -> "FixedTriangulation":
         return cls(graph, tuple(frozenset((v, *graph.parents[v])) for v in graph.holding(target)))
 
-    def including(self, term: Term) -> "FixedTriangulation | None":
+    def including(self, term: Nodes) -> "FixedTriangulation | None":
         return self if any(family.issuperset(term) for family in self.families) else None
 
     def arcs(self) -> list[Arc]:

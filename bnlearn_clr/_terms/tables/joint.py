@@ -13,12 +13,14 @@ from bnlearn_clr._data.data import Data, Dataset
 from bnlearn_clr._hill_climber import dependence
 from bnlearn_clr._network.inference.exact import PackedNetwork
 from bnlearn_clr._terms.fitting.triangulation import Triangulation
+from bnlearn_clr._terms.model import TermModel
 from bnlearn_clr._terms.tables.conversion import to_tables
-from bnlearn_clr._terms.tables.junction_tree import Factors
 
 Joint = tuple[Graph, list[np.ndarray]]
 
-_SETTINGS = 2**11  # of a family's columns: two finely binned numbers, or more columns of few states
+_CONFIGURATIONS = (
+    2**11
+)  # of a family's columns: two finely binned numbers, or more columns of few states
 _ARCS_PER_COLUMN = 2
 _MOST_TRIES = 400
 _MOST_PAIR_VISITS = 300_000_000  # pairs times rows; beyond it, dependence is judged on a sample
@@ -30,10 +32,9 @@ _CLEAR_GAIN = 0.05  # more arcs always fit the training rows a little better
 
 def fit_joint(
     data: Dataset,
-    target: int,
+    model: TermModel,
     class_arcs: Collection[Arc],
     triangulation: Triangulation,
-    factors: Factors,
     runner: Runner,
 ) -> Joint:
     """Add arcs between columns that clearly depend on each other, and convert to tables.
@@ -41,6 +42,7 @@ def fit_joint(
     A sharp posterior ties together even independent columns, and only arcs can undo that. So weaker
     dependences get arcs too, if that mends the class's marginal or its likelihood under blanks.
     """
+    target = model.target
     pairs, gains = _dependences(data, target, runner)
 
     def graph_with(pairs: np.ndarray) -> Graph:
@@ -48,12 +50,12 @@ def fit_joint(
         return Graph.from_arcs(len(data.sizes), [*class_arcs, *arcs])
 
     sparse = graph_with(pairs[gains > 0])
-    tables, gap = to_tables(data, target, sparse, factors)
+    tables, gap = to_tables(data, model, sparse)
     if data.total < _ENOUGH_ROWS or runner.expired():
         return sparse, tables
     if (dense := graph_with(pairs)).parents == sparse.parents:
         return sparse, tables
-    other, other_gap = to_tables(data, target, dense, factors)
+    other, other_gap = to_tables(data, model, dense)
     rows, joints = _masked(data, target), [(sparse, tables), (dense, other)]
     loss, other_loss = (_class_loss(rows, target, *joint) for joint in joints)
     mends = gap > max(other_gap, _CLASS_GAP) or other_loss < (1 - _CLEAR_GAIN) * loss
@@ -66,25 +68,25 @@ def _dependences(data: Dataset, target: int, runner: Runner) -> tuple[np.ndarray
     most = min(max(_MOST_PAIR_VISITS // (len(pairs) + 1), _ENOUGH_ROWS), _MOST_ROWS)
     data = (data if data.n_rows <= most else _sample(data, most)).coarsened()
     # By chance, each degree of freedom adds half a nat, and the best of many pairs adds more.
-    freedom = (data.sizes[pairs] - 1).prod(axis=1) * data.sizes[target]
-    chance = 0.75 * freedom + np.log(len(pairs) + 1) + 2
+    df = (data.sizes[pairs] - 1).prod(axis=1) * data.sizes[target]
+    chance = 0.75 * df + np.log(len(pairs) + 1) + 2
     gains = dependence.pair_information(data, target, pairs, runner) - chance
     order = np.argsort(-gains, kind="stable")
     return pairs[order], gains[order]
 
 
 def _widened(start: Triangulation, data: Dataset, target: int, pairs: np.ndarray) -> Triangulation:
-    """Join pairs in order: first those that keep each new family within `_SETTINGS`, and then
+    """Join pairs in order: first those that keep each new family within `_CONFIGURATIONS`, and then
     those that keep the mean over the columns within it."""
     n_columns, given = len(dependence.features(data, target)), _families(start, data)
 
     def each_fits(families: dict[frozenset[int], int]) -> bool:
-        new = {own: n for own, n in families.items() if not any(own <= f for f in given)}
+        new = {nodes: n for nodes, n in families.items() if not any(nodes <= f for f in given)}
         # A lone parent gets twice the room, so that a few more bins never cost a column its arc.
-        return all(n <= _SETTINGS * (2 if len(own) == 2 else 1) for own, n in new.items())
+        return all(n <= _CONFIGURATIONS * (2 if len(nodes) == 2 else 1) for nodes, n in new.items())
 
     def mean_fits(families: dict[frozenset[int], int]) -> bool:
-        return sum(families.values()) <= _SETTINGS * n_columns
+        return sum(families.values()) <= _CONFIGURATIONS * n_columns
 
     grown, joined = start, set[Arc]()
     for fits in (each_fits, mean_fits):
@@ -98,11 +100,11 @@ def _widened(start: Triangulation, data: Dataset, target: int, pairs: np.ndarray
 
 
 def _families(triangulation: Triangulation, data: Dataset) -> dict[frozenset[int], int]:
-    """The families of two columns or more, each with its number of settings."""
+    """The families of two columns or more, each with its number of configurations."""
     members: dict[int, list[int]] = {}
     for parent, child in triangulation.arcs():
         members.setdefault(child, [child]).append(parent)
-    return {frozenset(own): math.prod(data.shape(own)) for own in members.values()}
+    return {frozenset(nodes): math.prod(data.shape(nodes)) for nodes in members.values()}
 
 
 def _sample(data: Dataset, n_rows: int) -> Data:

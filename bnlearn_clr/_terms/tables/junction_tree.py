@@ -6,13 +6,12 @@ from itertools import groupby
 
 import numpy as np
 
-from bnlearn_clr._core.graph import Graph, topological_order
+from bnlearn_clr._core.graph import Graph, Nodes, topological_order
 from bnlearn_clr._core.kernels import proportional
 from bnlearn_clr._core.kernels.proportional import MATCH, NUDGE, SEND, SMALLEST
 from bnlearn_clr._core.special import logsumexp
 from bnlearn_clr._cpd_factory.cpd import normalized
 
-Nodes = tuple[int, ...]
 Factors = dict[Nodes, np.ndarray]
 """Logarithms, with an axis for each of their nodes, which are sorted."""
 
@@ -33,29 +32,31 @@ class JunctionTree:
         wanted: Mapping[Nodes, np.ndarray],
     ) -> None:
         self.sizes, self.target, self.parents = sizes, target, graph.parents
-        self.families = [self._ordered((v, *own)) for v, own in enumerate(graph.parents)]
+        self.families = [self._ordered((v, *parents)) for v, parents in enumerate(graph.parents)]
         order = topological_order(graph.parents)
         place = np.argsort(order).tolist().__getitem__
-        self.above = {v: max(own, key=place) for v, own in enumerate(self.parents) if own}
+        self.above = {
+            v: max(parents, key=place) for v, parents in enumerate(self.parents) if parents
+        }
         self.tour = _tour(order, self.above)
         logs = [np.zeros([sizes[v] for v in family]) for family in self.families]
         for nodes, factor in factors.items():
             home = max(nodes, key=place)
-            own = np.moveaxis(factor, nodes.index(target), 0) if target in nodes else factor
-            logs[home] += self._spread(own, nodes, home)
+            moved = np.moveaxis(factor, nodes.index(target), 0) if target in nodes else factor
+            logs[home] += self._spread(moved, nodes, home)
         for v in reversed(order):
             total = logsumexp(logs[v], axis=self.families[v].index(v))
             logs[v] -= self._spread(total, self.parents[v], v)
             if v in self.above:
                 logs[self.above[v]] += self._spread(total, self.parents[v], self.above[v])
-        self._starts = np.cumsum([0, *(own.size for own in logs)]).tolist()
+        self._starts = np.cumsum([0, *(table.size for table in logs)]).tolist()
         self._cliques = np.maximum(np.exp(np.concatenate(logs, axis=None)), SMALLEST)
         separators = {v: np.ones(math.prod(sizes[u] for u in self.parents[v])) for v in self.above}
         marginals: dict[int | Nodes, np.ndarray] = dict([*separators.items(), *wanted.items()])
-        ends = np.cumsum([own.size for own in marginals.values()]).tolist()
+        ends = np.cumsum([table.size for table in marginals.values()]).tolist()
         self._spans = dict(zip(marginals, zip([0, *ends], ends, strict=False), strict=True))
         self._marginals = np.concatenate([*marginals.values()], axis=None)
-        self._work = np.empty((3, max(own.size for own in logs)))
+        self._work = np.empty((3, max(table.size for table in logs)))
         self._axes: list[tuple[int, int]] = []
         self._views: dict[tuple[int, Nodes], tuple[int, int, int]] = {}
         self.fit()

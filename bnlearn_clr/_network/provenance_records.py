@@ -1,4 +1,4 @@
-"""What was asked of a node's table, to and from a saved model. The node itself has the signs."""
+"""A network and its provenance, to and from a saved model."""
 
 import math
 from collections.abc import Mapping
@@ -11,25 +11,70 @@ from bnlearn_clr._cpd_factory.family import Elicited, NodeSpec, NumberPrior
 from bnlearn_clr._data.knowledge.interactions import Interaction
 from bnlearn_clr._data.knowledge.margins import MARGINS
 from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._data.weighting import WEIGHTINGS
 from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.node import Node
-from bnlearn_clr._network.records import checked_counts, checked_logits, counts_record, require
+from bnlearn_clr._network.provenance import Provenance
+from bnlearn_clr._network.records import (
+    checked_counts,
+    checked_logits,
+    counts_record,
+    from_records,
+    require,
+    to_records,
+)
 
 BUILT_IN_LOGISTIC = ("auto", "m1", "m1-ordered", "m2", "m2a", "m2b", "m3")
 
 
-def to_record(spec: NodeSpec) -> dict[str, Any]:
+def network_record(network: BayesNet) -> dict[str, Any]:
+    provenance, record = network.provenance, None
+    if provenance is not None:
+        pairs = zip(provenance.observed, network.nodes, strict=True)
+        record = vars(provenance) | {
+            "specs": [spec and _spec_record(spec) for spec in provenance.specs],
+            "observed": [
+                None if seen is node.counts else counts_record(seen) for seen, node in pairs
+            ],
+            "hidden": sorted(provenance.hidden),
+        }
+    return {"nodes": to_records(network.nodes), "provenance": record}
+
+
+def network_from_record(record: Mapping[str, Any]) -> BayesNet:
+    network, what = BayesNet(tuple(from_records(record["nodes"]))), "its provenance"
+    if (saved := record["provenance"]) is None:
+        return network
+    specs, observed = [], []
+    for spec, seen, node in zip(saved["specs"], saved["observed"], network.nodes, strict=True):
+        specs.append(None if spec is None else _spec(spec, node, network))
+        observed.append(node.counts if seen is None else checked_counts(seen, node.cpd.shape, what))
+    parts = {
+        "specs": tuple(specs),
+        "observed": tuple(observed),
+        "hidden": frozenset(saved["hidden"]),
+    }
+    provenance, numbers = Provenance(**saved | parts), {*range(len(specs))}
+    require(provenance.hidden <= numbers and provenance.weighting in WEIGHTINGS, what)
+    require(provenance.target is None or (type(provenance.target) is int and all(specs)), what)
+    require(provenance.target in (None, *numbers) and _is_amount(provenance.smoothing), what)
+    require(isinstance(provenance.has_class_prior, bool), what)
+    return BayesNet(network.nodes, provenance)
+
+
+def _spec_record(spec: NodeSpec) -> dict[str, Any]:
+    """The node itself has the signs."""
     rare = {
         "margins": spec.margins,
         "interactions": [astuple(term) for term in spec.interactions],
         "monotone_likelihood_ratio": spec.monotone_likelihood_ratio,
-        "numbers": {name: asdict(own) for name, own in spec.numbers.items()},
+        "numbers": {name: asdict(prior) for name, prior in spec.numbers.items()},
         "expert": spec.expert and _expert_record(spec.expert),
     }
     return {"model": spec.model, "prior": spec.prior} | {k: v for k, v in rare.items() if v}
 
 
-def from_record(record: Mapping[str, Any], node: Node, network: BayesNet) -> NodeSpec:
+def _spec(record: Mapping[str, Any], node: Node, network: BayesNet) -> NodeSpec:
     what = f"what was asked of {node.variable.name!r}"
     parents = {parent.name: parent for parent in network.parents(node)}
     spec = NodeSpec(
@@ -39,16 +84,16 @@ def from_record(record: Mapping[str, Any], node: Node, network: BayesNet) -> Nod
         margins=record.get("margins", {}),
         interactions=tuple(Interaction(*term) for term in record.get("interactions", ())),
         monotone_likelihood_ratio=bool(record.get("monotone_likelihood_ratio")),
-        numbers={name: NumberPrior(**own) for name, own in record.get("numbers", {}).items()},
+        numbers={name: NumberPrior(**prior) for name, prior in record.get("numbers", {}).items()},
         expert=_expert(record["expert"], node, what) if "expert" in record else None,
     )
     # A table is drawn from its counts, so it may be of a model that this process does not know.
     require(isinstance(spec.model, str) and (node.cpd.is_tabular or _is_known(spec.model)), what)
-    require(spec.prior is None or (is_amount(spec.prior) and spec.prior > 0), what)
+    require(spec.prior is None or (_is_amount(spec.prior) and spec.prior > 0), what)
     for kind, margins in spec.margins.items():
         require(kind in MARGINS and margins.keys() <= spec.signs.keys(), what)
         for name, steps in margins.items():
-            shape = [max(own.n_levels - 1, 0) for own in (parents[name], node.variable)]
+            shape = [max(v.n_levels - 1, 0) for v in (parents[name], node.variable)]
             top = 1 if kind == "ratio" else np.inf
             require(((checked_logits(steps, shape, what) >= 0) & (steps < top)).all(), what)
     for term in spec.interactions:
@@ -57,7 +102,7 @@ def from_record(record: Mapping[str, Any], node: Node, network: BayesNet) -> Nod
         shape = [parents[name].n_levels]
         checked_logits(number.line, shape, what)
         require((np.diff(checked_logits(number.heights, shape, what)) > 0).all(), what)
-        require(is_amount(number.walk) and number.walk > 0, what)
+        require(_is_amount(number.walk) and number.walk > 0, what)
     return spec
 
 
@@ -82,20 +127,20 @@ def _expert_record(expert: Elicited) -> dict[str, Any]:
 def _expert(record: Mapping[str, Any], node: Node, what: str) -> Elicited:
     *sizes, n_states = node.cpd.shape
     width, confidence = record["shares"]["rows"].shape[-1], record["confidence"]
-    shares = checked_counts(record["shares"], (*sizes, width), what)
+    elicited = checked_counts(record["shares"], (*sizes, width), what)
     require(node.variable.n_levels <= width <= n_states, what)
-    require(0 < len(shares.configurations) == len({*map(bytes, shares.configurations)}), what)
-    require(np.abs(shares.weights.sum(axis=1) - 1).max() < 1e-9, what)
+    require(0 < len(elicited.configurations) == len({*map(bytes, elicited.configurations)}), what)
+    require(np.abs(elicited.weights.sum(axis=1) - 1).max() < 1e-9, what)
     flags = record["is_judged"], record["replaces_prior"]
-    require(all(isinstance(flag, bool) for flag in flags) and is_amount(record["sharing"]), what)
+    require(all(isinstance(flag, bool) for flag in flags) and _is_amount(record["sharing"]), what)
     if confidence is None:
-        require(len(shares.configurations) == math.prod(sizes) and not record["is_judged"], what)
+        require(len(elicited.configurations) == math.prod(sizes) and not record["is_judged"], what)
     else:
-        require(is_amount(confidence) and confidence > 0, what)
-    return Elicited(shares, confidence or math.inf, flags[0], flags[1], record["sharing"])
+        require(_is_amount(confidence) and confidence > 0, what)
+    return Elicited(elicited, confidence or math.inf, flags[0], flags[1], record["sharing"])
 
 
-def is_amount(value: Any) -> bool:
+def _is_amount(value: Any) -> bool:
     return type(value) in (int, float) and 0 <= value < np.inf
 
 

@@ -4,14 +4,13 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, ClassVar
 
 import numpy as np
 
+from bnlearn_clr._core.graph import Nodes
 from bnlearn_clr._core.special import expit, softmax
 from bnlearn_clr._network.bayes_net import BayesNet
-from bnlearn_clr._network.records import checked_array, checked_logits, require
-from bnlearn_clr._terms.scores import ClassScores, Tables
+from bnlearn_clr._terms.model import TermModel, TermTables, expanded
 
 _BLOCK_NUMBERS = 2**22
 
@@ -24,15 +23,13 @@ class TermDraws:
     `bases`, which are (states, functions). With no bases, the functions are the one node's states.
     """
 
-    nodes: tuple[int, ...]
+    nodes: Nodes
     bases: tuple[np.ndarray, ...]
     draws: np.ndarray
     unit: float
 
     @classmethod
-    def of(
-        cls, nodes: tuple[int, ...], bases: Sequence[np.ndarray], draws: np.ndarray
-    ) -> "TermDraws":
+    def of(cls, nodes: Nodes, bases: Sequence[np.ndarray], draws: np.ndarray) -> "TermDraws":
         if len(nodes) == 1:
             bases, draws = [], np.tensordot(bases[0], draws, 1)
         unit = float(np.abs(draws).max(initial=0)) / 2**11 or 1.0  # far finer than their noise
@@ -42,7 +39,7 @@ class TermDraws:
         """As (rows, draws, contrasts), given each node's probabilities as (rows, states)."""
         parts = [beliefs[node] for node in self.nodes]
         if self.bases:
-            parts = [own @ basis for own, basis in zip(parts, self.bases, strict=True)]
+            parts = [belief @ basis for belief, basis in zip(parts, self.bases, strict=True)]
         features = reduce(
             lambda a, b: (a[:, :, None] * b[:, None]).reshape(n_rows, -1),
             parts,
@@ -55,13 +52,11 @@ class TermDraws:
         table = self.unit * self.draws[:, chosen]
         if len(self.nodes) != 1 or self.bases:
             table = table.reshape(*(basis.shape[1] for basis in self.bases), *table.shape[1:])
-        for axis, basis in enumerate(self.bases):
-            table = np.moveaxis(np.tensordot(basis, table, (1, axis)), 0, axis)
-        return table
+        return expanded(table, self.bases)
 
 
 @dataclass(frozen=True)
-class TermUncertainty:
+class CoefficientDraws:
     """Each class's log-odds against the rest is taken as normal, with the spread of the draws.
 
     A blank column's functions are replaced by their means given the rest of the row.
@@ -69,29 +64,33 @@ class TermUncertainty:
 
     contrasts: np.ndarray
     terms: tuple[TermDraws, ...]
-    kind: ClassVar[str] = "terms"
 
     def bounds(
-        self, network: BayesNet, target: int, codes: np.ndarray, shares: np.ndarray, level: float
+        self,
+        network: BayesNet,
+        target: int,
+        codes: np.ndarray,
+        probabilities: np.ndarray,
+        level: float,
     ) -> tuple[np.ndarray, np.ndarray]:
         from scipy.special import logit, ndtri  # loading a model needs no scipy
 
-        spread, n_draws = np.zeros(shares.shape), self.terms[0].draws.shape[1]
-        width = max(n_draws * shares.shape[1], sum(network.engine.sizes))
-        for first in range(0, len(shares), step := 1 + _BLOCK_NUMBERS // width):
+        spread, n_draws = np.zeros(probabilities.shape), self.terms[0].draws.shape[1]
+        width = max(n_draws * probabilities.shape[1], sum(network.engine.sizes))
+        for first in range(0, len(probabilities), step := 1 + _BLOCK_NUMBERS // width):
             at = slice(first, first + step)
-            beliefs, own = self._beliefs(network, target, codes[:, at]), shares[at, None]
-            scores = sum(term.at(beliefs, len(own)) for term in self.terms) @ self.contrasts.T
-            for k in range(shares.shape[1]):
-                rest = np.maximum(own, 1e-300) * (np.arange(shares.shape[1]) != k)
+            beliefs, fitted = self._beliefs(network, target, codes[:, at]), probabilities[at, None]
+            scores = sum(term.at(beliefs, len(fitted)) for term in self.terms) @ self.contrasts.T
+            for k in range(probabilities.shape[1]):
+                rest = np.maximum(fitted, 1e-300) * (np.arange(probabilities.shape[1]) != k)
                 rivals = (scores * rest).sum(axis=2) / np.maximum(rest.sum(axis=2), 1e-300)
                 spread[at, k] = np.sqrt(((scores[..., k] - rivals) ** 2).mean(axis=1))
         half = ndtri((1 + level) / 2) * spread
-        return expit(logit(shares) - half), expit(logit(shares) + half)
+        return expit(logit(probabilities) - half), expit(logit(probabilities) + half)
 
-    def departures(self, scores: ClassScores) -> Iterator[Tables]:
-        to_logits, sizes = self.contrasts.T @ scores.to_logits, scores.network.engine.sizes
-        n_cells = sum(math.prod(sizes[list(term.nodes)]) for term in self.terms)
+    def departures(self, model: TermModel) -> Iterator[TermTables]:
+        to_logits = self.contrasts.T @ model.link.from_scores
+        n_cells = sum(math.prod(model.variables[v].size for v in t.nodes) for t in self.terms)
         step = 1 + _BLOCK_NUMBERS // (n_cells * len(self.contrasts))
         for first in range(0, self.terms[0].draws.shape[1], step):
             yield {t.nodes: t.table(slice(first, first + step)) @ to_logits for t in self.terms}
@@ -105,34 +104,3 @@ class TermUncertainty:
                 scores = network.engine.log_scores(codes.take(blank, axis=1), node)
                 beliefs[node][blank] = softmax(scores, axis=1)
         return beliefs
-
-    def record(self) -> dict[str, Any]:
-        terms = [
-            {"nodes": list(t.nodes), "bases": list(t.bases), "draws": t.draws, "unit": t.unit}
-            for t in self.terms
-        ]
-        return {"kind": self.kind, "contrasts": self.contrasts, "terms": terms}
-
-    @classmethod
-    def from_record(
-        cls, record: Mapping[str, Any], network: BayesNet, target: int
-    ) -> "TermUncertainty":
-        what, sizes = "the draws of its terms", [node.variable.size for node in network.nodes]
-        contrasts = checked_logits(record["contrasts"], (sizes[target], sizes[target] - 1), what)
-        n_draws, terms = record["terms"][0]["draws"].shape[1], []
-        for own in record["terms"]:
-            nodes, bases, unit = tuple(own["nodes"]), tuple(own["bases"]), own["unit"]
-            require(
-                all(type(v) is int and 0 <= v < len(sizes) and v != target for v in nodes), what
-            )
-            require(n_draws and isinstance(unit, float) and 0 < unit < 1e100, what)
-            ranks = [sizes[node] for node in nodes]
-            if len(nodes) != 1 or bases:
-                ranks = [basis.shape[1] for basis in bases]
-                for node, basis, rank in zip(nodes, bases, ranks, strict=True):
-                    checked_logits(basis, (sizes[node], rank), what)
-            shape = (math.prod(ranks), n_draws, sizes[target] - 1)
-            terms.append(
-                TermDraws(nodes, bases, checked_array(own["draws"], shape, what, np.int16), unit)
-            )
-        return cls(contrasts, tuple(terms))

@@ -1,0 +1,28 @@
+"""The `TermModel` of a classifier that is fitted as tables."""
+
+from dataclasses import replace
+
+from bnlearn_clr._data.data import Dataset
+from bnlearn_clr._network.bayes_net import BayesNet
+from bnlearn_clr._terms.counts import FamilyCounts, ScopeCounts
+from bnlearn_clr._terms.families import family_terms, link_of, signed_columns
+from bnlearn_clr._terms.model import TermModel
+from bnlearn_clr._terms.table_draws import TableDraws
+
+
+def model_of_tables(network: BayesNet, target: int, data: Dataset | None = None) -> TermModel:
+    """Training rows with blanks are counted afresh, since the families' counts guess at them."""
+    link = link_of(network, target)
+    terms = family_terms(network, target, link, [node.cpd for node in network.nodes])
+    model = TermModel(
+        network.variables,
+        target,
+        link,
+        tuple(terms),
+        signed_columns(network, target),
+        FamilyCounts(network),
+        None if network.provenance is None else TableDraws(network),
+    )
+    if data is None or data.complete:
+        return model
+    return replace(model, counts=ScopeCounts.of(data, target, (term.nodes for term in terms)))

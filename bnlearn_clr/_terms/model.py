@@ -1,0 +1,157 @@
+"""The centre of every classifier: its logits as a sum of terms, with their uncertainty.
+
+Effects, reasons, points, SQL and the calculator all read a `TermModel`. The default classifier fits
+one, and derives its tables from it. The others fit tables, whose logarithms are their terms.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol, Self
+
+import numpy as np
+
+from bnlearn_clr._core.graph import Nodes
+from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._network.bayes_net import BayesNet
+
+MAX_TERM_CELLS = 2**20
+"""Cells of one interaction."""
+
+TermTables = dict[Nodes, np.ndarray]
+"""Each has an axis for each of its nodes, and then what it adds to the logits."""
+
+
+class NoTerms(ValueError):
+    """The log-odds is not a sum of finite tables that are small enough to write out."""
+
+
+class InfiniteLogOdds(NoTerms):
+    """A table holds a zero."""
+
+
+@dataclass(frozen=True)
+class Link:
+    """From logits to the probabilities of the classes.
+
+    If `cumulative`, logit j is that of P(class > j); two classes are the case of one such curve.
+    If not, there is a logit per class, and they sum to 0. A `tilt` multiplies each class's
+    probability: no shift of several curves can stand for a class prior.
+    """
+
+    n_classes: int
+    cumulative: bool
+    tilt: np.ndarray | None = None
+
+    @classmethod
+    def softmax(cls, n_classes: int) -> Self:
+        return cls(n_classes, cumulative=n_classes == 2)
+
+    @property
+    def n_logits(self) -> int:
+        return self.n_classes - self.cumulative
+
+    @property
+    def is_ordinal(self) -> bool:
+        return self.cumulative and self.n_classes > 2
+
+    @cached_property
+    def from_scores(self) -> np.ndarray:
+        """The matrix that takes a softmax's score for each class to the logits."""
+        n = self.n_classes
+        return np.array([[-1.0], [1.0]]) if n == 2 else np.eye(n) - 1 / n
+
+
+class Term(Protocol):
+    @property
+    def nodes(self) -> Nodes:
+        """None for an intercept, one for a main effect, and more for an interaction."""
+
+    def table(self) -> np.ndarray:
+        """What it adds to the logits, with an axis for each node and then one for the logits."""
+
+
+@dataclass(frozen=True)
+class BasisTerm:
+    """A sum of products of one function of each node.
+
+    `bases` holds each node's functions at its states, as (states, functions). With no bases, the
+    functions are the states' indicators. `coefficients` has an axis for each node, then the logits.
+    """
+
+    nodes: Nodes
+    coefficients: np.ndarray
+    bases: tuple[np.ndarray, ...] = ()
+
+    def table(self) -> np.ndarray:
+        return expanded(self.coefficients, self.bases)
+
+
+class TrainingCounts(Protocol):
+    def count(self, nodes: Nodes) -> np.ndarray:
+        """The training rows that show these nodes of some term, with an axis for each."""
+
+
+class Uncertainty(Protocol):
+    def bounds(
+        self,
+        network: BayesNet,
+        target: int,
+        codes: np.ndarray,
+        probabilities: np.ndarray,
+        level: float,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the ends of equal-tailed intervals around the posterior of these codes.
+
+        `codes` is (nodes, rows), and the `network` sums out their blanks. The rest are (rows,
+        classes). A row gets the same answer on every call, and in any batch.
+        """
+
+    def departures(self, model: "TermModel") -> Iterator[TermTables]:
+        """Yield batches of draws of the terms, less the fitted ones.
+
+        Each table has an axis of draws before that of the logits.
+        """
+
+
+@dataclass(frozen=True)
+class TermModel:
+    """On a complete row, the logits of the node `target` are the sum of the `terms`.
+
+    The `signed` columns' effects are monotone. With no `uncertainty` there are no intervals.
+    """
+
+    variables: tuple[Variable, ...]
+    target: int
+    link: Link
+    terms: tuple[Term, ...]
+    signed: frozenset[int]
+    counts: TrainingCounts
+    uncertainty: Uncertainty | None
+
+    def tables(self) -> TermTables:
+        return summed(self.terms)
+
+    def tilted(self, factors: np.ndarray) -> Self:
+        """Multiply the odds of each class by its factor. The link must be a softmax."""
+        shift = BasisTerm((), np.log(factors) @ self.link.from_scores)
+        return replace(self, terms=(*self.terms, shift))
+
+
+def summed(terms: Iterable[Term]) -> TermTables:
+    tables: TermTables = {}
+    for term in terms:
+        add(tables, term.nodes, term.table())
+    return tables
+
+
+def add(tables: TermTables, nodes: Nodes, table: np.ndarray) -> None:
+    """Add to the table of these nodes, and change no array in place."""
+    tables[nodes] = tables[nodes] + table if nodes in tables else table
+
+
+def expanded(coefficients: np.ndarray, bases: Sequence[np.ndarray]) -> np.ndarray:
+    """Turn each of the leading axes from a node's functions into its states."""
+    for axis, basis in enumerate(bases):
+        coefficients = np.moveaxis(np.tensordot(basis, coefficients, (1, axis)), 0, axis)
+    return coefficients

@@ -1,0 +1,106 @@
+"""A `TermModel` to and from a saved model. What the network's nodes already say is not repeated."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bnlearn_clr._core.graph import Nodes
+from bnlearn_clr._data.data import Data
+from bnlearn_clr._network.bayes_net import BayesNet
+from bnlearn_clr._network.records import checked_array, checked_logits, require
+from bnlearn_clr._terms.coefficient_draws import CoefficientDraws, TermDraws
+from bnlearn_clr._terms.counts import ScopeCounts
+from bnlearn_clr._terms.from_tables import model_of_tables
+from bnlearn_clr._terms.model import BasisTerm, TermModel
+
+Record = Mapping[str, Any]
+
+
+def to_record(model: TermModel, network: BayesNet) -> dict[str, Any]:
+    """Tables that have a posterior of their own were fitted, and give the terms again."""
+    record: dict[str, Any] = {"terms": None, "counts": None, "draws": None}
+    if network.provenance is None and all(isinstance(term, BasisTerm) for term in model.terms):
+        record["terms"] = [*map(_fields, model.terms)]
+    if isinstance(model.counts, ScopeCounts):
+        record["counts"] = [
+            {"nodes": list(nodes), "codes": rows.codes, "rows": rows.weights}
+            for nodes, rows in model.counts.rows.items()
+        ]
+    if isinstance(draws := model.uncertainty, CoefficientDraws):
+        record["draws"] = {"contrasts": draws.contrasts, "terms": [*map(_fields, draws.terms)]}
+    return record
+
+
+def from_record(record: Record, network: BayesNet, target: int) -> TermModel:
+    """Every shape is checked, against the network."""
+    model = model_of_tables(network, target)
+    if record["terms"] is not None:
+        model = replace(model, terms=tuple(_term(term, model) for term in record["terms"]))
+    if record["counts"] is not None:
+        model = replace(model, counts=_counts(record["counts"], model))
+    if record["draws"] is not None:
+        model = replace(model, uncertainty=_draws(record["draws"], model))
+    return model
+
+
+def _fields(term: Any) -> dict[str, Any]:
+    return vars(term) | {"nodes": list(term.nodes), "bases": list(term.bases)}
+
+
+def _term(record: Record, model: TermModel) -> BasisTerm:
+    nodes, bases, shape = _functions(record, model, "its terms")
+    shape = [*shape, model.link.n_logits]
+    return BasisTerm(nodes, checked_logits(record["coefficients"], shape, "its terms"), bases)
+
+
+def _counts(records: Sequence[Record], model: TermModel) -> ScopeCounts:
+    what, by_scope = "its counts", {}
+    for record in records:
+        nodes, n_rows = _nodes(record, model, what), len(record["rows"])
+        rows = by_scope[nodes] = Data(
+            tuple(model.variables[v] for v in nodes),
+            checked_array(record["codes"], (len(nodes), n_rows), what, np.int16),
+            checked_array(record["rows"], (n_rows,), what),
+        )
+        require(((rows.codes >= -1) & (rows.codes < rows.sizes[:, None])).all(), what)
+        require((rows.weights >= 0).all(), what)
+    columns = {(v,) for v in range(len(model.variables)) if v != model.target}
+    require({*columns, *(term.nodes for term in model.terms)} <= {(), *by_scope}, what)
+    return ScopeCounts(by_scope)
+
+
+def _draws(record: Record, model: TermModel) -> CoefficientDraws:
+    what, n_classes = "the draws of its terms", model.link.n_classes
+    contrasts = checked_logits(record["contrasts"], (n_classes, n_classes - 1), what)
+    n_draws, terms = record["terms"][0]["draws"].shape[1], []
+    for term in record["terms"]:
+        (nodes, bases, ranks), unit = _functions(term, model, what), term["unit"]
+        require(n_draws and isinstance(unit, float) and 0 < unit < 1e100, what)
+        require(bases or len(nodes) < 2, what)
+        shape = math.prod(ranks), n_draws, n_classes - 1
+        draws = checked_array(term["draws"], shape, what, np.int16)
+        terms.append(TermDraws(nodes, bases, draws, unit))
+    return CoefficientDraws(contrasts, tuple(terms))
+
+
+def _functions(
+    record: Record, model: TermModel, what: str
+) -> tuple[Nodes, tuple[np.ndarray, ...], list[int]]:
+    """A term's nodes, their bases if it has any, and each one's number of functions."""
+    nodes, bases = _nodes(record, model, what), tuple(record["bases"])
+    sizes = [model.variables[v].size for v in nodes]
+    if not bases:
+        return nodes, bases, sizes
+    for size, basis in zip(sizes, bases, strict=True):
+        checked_logits(basis, (size, basis.shape[1]), what)
+    return nodes, bases, [basis.shape[1] for basis in bases]
+
+
+def _nodes(record: Record, model: TermModel, what: str) -> Nodes:
+    nodes = tuple(record["nodes"])
+    require(all(type(v) is int and 0 <= v < len(model.variables) for v in nodes), what)
+    require(model.target not in nodes, what)
+    return nodes
