@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnlearn_clr._core.limits import MAX_EXACT_CONFIGURATIONS, MAX_TABLE_CELLS
+from bnlearn_clr._core.running import Runner
 from bnlearn_clr._cpd_factory.family import NumberPrior
 from bnlearn_clr._data.binning import (
     Edges,
@@ -21,7 +22,7 @@ from bnlearn_clr._data.binning import (
 from bnlearn_clr._data.data import Dataset
 from bnlearn_clr._data.mdl_cuts import mdl_cuts
 from bnlearn_clr._data.variable import UNKNOWN
-from bnlearn_clr._estimators.learners.pilot import Effect, pilot_effects
+from bnlearn_clr._estimators.learners.pilot import PilotEffect, pilot_effects
 
 _FEWEST_BINS, _MOST_BINS = 5, 24  # 24 keep over 99% of a normal column's variance
 _MOST_COEFFICIENTS = 2_000  # a Newton step on this many takes a tenth of a second
@@ -56,17 +57,23 @@ def fine_bins(
     if room < _FEWEST_BINS:
         return {}
     n_bins = int(min(room, np.clip(1.5 * np.sqrt(coarse.total), _FEWEST_BINS, _MOST_BINS)))
-    return {v: _fine_bins(own, n_bins) for v, own in numbers.items()}
+    return {v: _fine_bins(tally, n_bins) for v, tally in numbers.items()}
 
 
 def refined(
-    fine: Dataset, target: int, bins: Mapping[int, FineBins], coarse_cells: int, ordered: bool
+    fine: Dataset,
+    target: int,
+    bins: Mapping[int, FineBins],
+    coarse_cells: int,
+    ordered: bool,
+    runner: Runner,
 ) -> tuple[Dataset, dict[str, NumberPrior]]:
     """Join some of the fine bins, and give each number a prior under which its bins share strength.
 
     `coarse_cells` is the size of the class's table under the coarse bins.
     """
-    effects = pilot_effects(fine, target, {v: own.means for v, own in bins.items()}, ordered)
+    means = {v: number.means for v, number in bins.items()}
+    effects = pilot_effects(fine, target, means, ordered, runner)
     starts = _joined(effects, fine, coarse_cells, target)
     variables, maps = list(fine.variables), {}
     for v, firsts in starts.items():
@@ -101,7 +108,7 @@ def _fine_bins(numbers: NumberTally, n_bins: int) -> FineBins:
 
 
 def _joined(
-    effects: Mapping[int, Effect], fine: Dataset, before: int, target: int
+    effects: Mapping[int, PilotEffect], fine: Dataset, before: int, target: int
 ) -> dict[int, list[int]]:
     """Return the first fine bin of each bin that is kept.
 
@@ -128,7 +135,7 @@ def _joined(
     return starts
 
 
-def _cheapest_join(effect: Effect, starts: list[int], size: int) -> tuple[float, float, int]:
+def _cheapest_join(effect: PilotEffect, starts: list[int], size: int) -> tuple[float, float, int]:
     """Return its price for each factor of e in cells saved, its loss in nats, and the bin to drop.
 
     Bins of a and b rows whose logits differ by d lose a b / (a + b) d^2 / 2. The price counts the
@@ -138,16 +145,16 @@ def _cheapest_join(effect: Effect, starts: list[int], size: int) -> tuple[float,
         return np.inf, np.inf, 0
     rows = np.add.reduceat(effect.rows, starts)
     loss, doubt = (
-        (np.diff(_averaged(own, effect.rows, starts), axis=0) ** 2).sum(axis=1)
+        (np.diff(_averaged(values, effect.rows, starts), axis=0) ** 2).sum(axis=1)
         / (2 / rows[1:] + 2 / rows[:-1])
-        for own in (effect.logits, effect.doubt)
+        for values in (effect.logits, effect.doubt)
     )
     prices = (loss + _ERRORS**2 * doubt) / np.log(size / (size - 1))
     place = int(np.argmin(prices))
     return prices[place], loss[place], place + 1
 
 
-def _prior(effect: Effect, starts: list[int]) -> NumberPrior:
+def _prior(effect: PilotEffect, starts: list[int]) -> NumberPrior:
     prior = effect.prior
     line, heights = _averaged(np.column_stack([prior.line, prior.heights]), effect.rows, starts).T
     return replace(prior, line=line / _overreach(prior.line, effect.rows), heights=heights)
