@@ -128,7 +128,7 @@ def _predictions(model: Any, chunk: pd.DataFrame, options: Namespace) -> pd.Data
     if not model._names.own_names:
         X.columns = model._names.labels or range(X.shape[1])
     try:
-        proba = model._shares(model._codes(X))
+        proba = model._probabilities(model._codes(X))
         ends = None if options.interval is None else model.predict_interval(X, options.interval)
     except ValueError as error:
         first = chunk.index[0] if len(chunk) else 0

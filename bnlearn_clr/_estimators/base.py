@@ -68,7 +68,7 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
         """
         if partitioned(X):
             return by_partition(self.predict_proba, X)
-        return self._shares(self._encode(X)[0])
+        return self._probabilities(self._encode(X)[0])
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
         """Return the lower and upper ends of a credible interval around each of `predict_proba`.

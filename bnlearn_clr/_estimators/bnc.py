@@ -26,7 +26,7 @@ _TRACE_COLUMNS = ["move", "parent", "child", "gain", "score"]
 class BNCClassifier(NetworkClassifier):
     """A Bayesian network classifier. With no arguments it is the most accurate one we have.
 
-    `from_preset` gives the published methods. `docs/api.md` describes every argument in full.
+    `from_preset` gives the published methods.
 
     Parameters
     ----------

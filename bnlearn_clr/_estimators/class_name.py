@@ -72,7 +72,7 @@ def _named_nodes(arguments: Mapping[str, Any], n_classes: int) -> set[str]:
         for by_node in map(arguments.get, ("cpd", "missing_values")):
             listener.heard.extend(by_node if isinstance(by_node, Mapping) else ())
         if isinstance(terms := arguments.get("interactions"), Mapping):
-            listener.heard.extend(key for key, own in terms.items() if isinstance(own, Mapping))
+            listener.heard.extend(key for key, term in terms.items() if isinstance(term, Mapping))
         levels = arguments.get("levels") or {}
-        listener.heard.extend(key for key, own in levels.items() if len(own) == n_classes)
+        listener.heard.extend(key for key, states in levels.items() if len(states) == n_classes)
     return {key for key in listener.heard if isinstance(key, str)}

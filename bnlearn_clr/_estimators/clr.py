@@ -20,8 +20,7 @@ from bnlearn_clr._estimators.learners.logistic import LogisticLearner
 class CLRClassifier(NetworkClassifier):
     """Constrained logistic regression: a network in which every column is a parent of the class.
 
-    It never builds the full table, so it takes many columns. `docs/api.md` describes every
-    argument in full.
+    It never builds the full table, so it takes many columns.
 
     Parameters
     ----------

@@ -36,16 +36,20 @@ def cost_matrix(costs: Any, classes: Sequence[Any]) -> np.ndarray:
 
 
 def decide(
-    shares: np.ndarray, classes: Sequence[Any], order: Sequence[int], decision: Any, costs: Any
+    probabilities: np.ndarray,
+    classes: Sequence[Any],
+    order: Sequence[int],
+    decision: Any,
+    costs: Any,
 ) -> np.ndarray:
     """Return positions in `classes`. `order` lists those positions from lowest to highest."""
     if checks.choice(decision, "decision", DECISIONS) == "median":
         if costs is not None:
             raise ValueError("Give either costs or decision='median', not both.")
-        return np.asarray(order)[(np.cumsum(shares[:, order], axis=1) < 0.5).sum(axis=1)]
+        return np.asarray(order)[(np.cumsum(probabilities[:, order], axis=1) < 0.5).sum(axis=1)]
     if costs is None:
-        return shares.argmax(axis=1)
-    return (shares @ cost_matrix(costs, classes)).argmin(axis=1)
+        return probabilities.argmax(axis=1)
+    return (probabilities @ cost_matrix(costs, classes)).argmin(axis=1)
 
 
 def check(target: Variable, decision: Any, costs: Any) -> None:

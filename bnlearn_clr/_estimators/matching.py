@@ -31,9 +31,7 @@ def _places(fitted: Sequence[int], given: Sequence[int]) -> list[int]:
     """Integer labels are matched if they are the same ones. Others may only count the columns."""
     if set(fitted) == set(given) and len(set(given)) == len(given):
         return [given.index(label) for label in fitted]
-    moved = [
-        own for own, label in zip(given, fitted, strict=True) if own != label and own in fitted
-    ]
+    moved = [new for new, old in zip(given, fitted, strict=True) if new != old and new in fitted]
     if moved and sorted(given) != list(given):
         raise ValueError(
             f"X has the columns {listing(given)}, but the model was fitted on {listing(fitted)}. "

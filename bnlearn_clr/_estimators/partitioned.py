@@ -16,8 +16,8 @@ def by_partition(predict: Callable[[Any], np.ndarray], X: Any) -> np.ndarray:
     with_warnings(predict, head_of(X))  # wrong columns are refused here, and at once
     found = DaskShards(pieces(X)).gather(partial(with_warnings, predict))
     topics: dict[Any, Warning] = {}
-    for note in (note for _, own in found for note in own):
+    for note in (note for _, notes in found for note in notes):
         topics.setdefault(getattr(note, "topic", None) or str(note), note)
     for note in topics.values():
         warn(note)
-    return np.concatenate([own for own, _ in found])
+    return np.concatenate([predictions for predictions, _ in found])

@@ -30,14 +30,17 @@ class Predictor:
             codes[network._net.numbers[name]] = network._net.node(name).variable.encode(column)
         return codes
 
-    def _shares(self, codes: np.ndarray) -> np.ndarray:
+    def _probabilities(self, codes: np.ndarray) -> np.ndarray:
         """The posterior, with a column for each of `classes_`."""
-        shares = self.network_._net.posterior(codes, self.network_._net.numbers[self.class_name_])
-        return shares[:, np.argsort(self._order())]
+        network = self.network_._net
+        posterior = network.posterior(codes, network.numbers[self.class_name_])
+        return posterior[:, np.argsort(self._order())]
 
-    def _decide(self, shares: np.ndarray) -> np.ndarray:
+    def _decide(self, probabilities: np.ndarray) -> np.ndarray:
         classes, order = self.classes_.tolist(), self._order().tolist()
-        return self.classes_[decisions.decide(shares, classes, order, self.decision, self.costs)]
+        return self.classes_[
+            decisions.decide(probabilities, classes, order, self.decision, self.costs)
+        ]
 
     def _order(self) -> np.ndarray:
         """The positions in `classes_` of the classes, from lowest to highest."""

@@ -16,7 +16,9 @@ from bnlearn_clr._network.bayes_net import BayesNet
 def warn_of_statuses(network: BayesNet) -> None:
     def ended(status: str) -> dict[str, float]:
         reports = {node.variable.name: node.cpd.report for node in network.nodes}
-        return {name: own.residual for name, own in reports.items() if own.status == status}
+        return {
+            name: report.residual for name, report in reports.items() if report.status == status
+        }
 
     if short := ended("not converged"):
         warn(

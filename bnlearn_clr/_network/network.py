@@ -75,7 +75,7 @@ class Network:
         return self._net.node(node).variable.states
 
     def table(self, node: str) -> pd.DataFrame:
-        """P(node | parents), with a row per parent setting and a column per state."""
+        """P(node | parents), with a row per parent configuration and a column per state."""
         return views.table(self._net, node)
 
     def table_interval(self, node: str, level: float = 0.9) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -93,7 +93,7 @@ class Network:
         return expert_table(self._net, node)
 
     def expert_report(self) -> pd.DataFrame:
-        """For each elicited node: its elicited settings, the rows that show its family, the
+        """For each elicited node: its elicited configurations, the rows that show its family, the
         confidence, and in words any disagreement with the rows and any broken signs."""
         from bnlearn_clr._network.expert_report import expert_report
 
@@ -111,25 +111,27 @@ class Network:
     def row_counts(self, node: str) -> pd.DataFrame:
         """The training rows behind a table, laid out like `table`.
 
-        For a table too large to write out, only the settings that some row shows are listed.
+        For a table too large to write out, only the configurations that some row shows are listed.
         """
-        own = self._net.node(node)
-        refuse_sample(own.counts, own.variable.name, "they cannot be listed")
+        fitted = self._net.node(node)
+        refuse_sample(fitted.counts, fitted.variable.name, "they cannot be listed")
         shape, configurations, values = (
-            own.cpd.shape,
-            own.counts.configurations.T,
-            own.counts.weights,
+            fitted.cpd.shape,
+            fitted.counts.configurations.T,
+            fitted.counts.weights,
         )
         if math.prod(shape) <= _MOST_LISTED_CELLS:
             values = np.zeros((math.prod(shape[:-1]), shape[-1]))
-            values[cell_index(configurations, shape[:-1])] = own.counts.weights
+            values[cell_index(configurations, shape[:-1])] = fitted.counts.weights
             configurations = configurations_of(shape[:-1])
-        return views.by_configuration(values, configurations, self._net.parents(own), own.variable)
+        return views.by_configuration(
+            values, configurations, self._net.parents(fitted), fitted.variable
+        )
 
     def coefficients(self, node: str) -> pd.DataFrame:
         """What each level of each parent adds to a logistic node's logits."""
-        own = self._net.node(node)
-        return views.coefficients(self._logistic(node), self._net.parents(own), own.variable)
+        fitted = self._net.node(node)
+        return views.coefficients(self._logistic(node), self._net.parents(fitted), fitted.variable)
 
     def intercepts(self, node: str) -> pd.Series:
         """A logistic node's logits when every parent is at its reference level."""
@@ -149,7 +151,7 @@ class Network:
         likelihoods: Mapping[str, Mapping[Any, float]] | None = None,
         do: Mapping[str, Any] | None = None,
     ) -> pd.Series:
-        """Return P(variable | evidence) by state, or for a list of nodes by their settings.
+        """Return P(variable | evidence) by state, or for a list of nodes by their configurations.
 
         Evidence gives states, or raw numbers for binned columns. None and NaN are no evidence.
         `likelihoods` is soft evidence, such as `{"test": {"pos": 0.9, "neg": 0.2}}`. `do` sets
@@ -197,8 +199,8 @@ class Network:
         variables = [node.variable for node in self._net.nodes]
         return pd.DataFrame(
             {
-                v.name: pd.Categorical.from_codes(own, v.states, v.ordered and not v.n_outside)
-                for v, own in zip(variables, codes, strict=True)
+                v.name: pd.Categorical.from_codes(column, v.states, v.ordered and not v.n_outside)
+                for v, column in zip(variables, codes, strict=True)
             }
         )
 

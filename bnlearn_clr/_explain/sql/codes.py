@@ -87,7 +87,9 @@ class ColumnSQL:
         spaces, or a letter beyond ASCII whose other case some state has.
         """
         letters = set("".join(self.variable.coding.folded)) | {" "}
-        odd = "".join(own for own, folded in _foldable().items() if letters.issuperset(folded))
+        odd = "".join(
+            letter for letter, folded in _foldable().items() if letters.issuperset(folded)
+        )
         patterns = f"{word} LIKE '%  %' OR {word} LIKE '____-__-__%'"
         return f"{patterns} OR {self.dialect.holds_any(word, odd)}"
 
@@ -96,8 +98,8 @@ class ColumnSQL:
 def _foldable() -> dict[str, str]:
     """The characters that `cells.meaning` changes and SQL's LOWER may not, and what they become."""
     characters = map(chr, range(sys.maxunicode + 1))
-    folds = ((own, " " if own.isspace() else own.casefold()) for own in characters)
-    return {own: folded for own, folded in folds if own != folded and not "A" <= own <= "Z"}
+    folds = ((c, " " if c.isspace() else c.casefold()) for c in characters)
+    return {c: folded for c, folded in folds if c != folded and not "A" <= c <= "Z"}
 
 
 def _literal(code: int) -> str:

@@ -58,7 +58,7 @@ def test_an_elicited_setting_that_is_listed_twice_is_refused(tmp_path):
         load(write(tmp_path / "model", document, arrays))
 
 
-def test_any_edit_to_the_recipe_is_refused_or_gives_a_working_network(tmp_path, monkeypatch):
+def test_any_edit_to_the_provenance_is_refused_or_gives_a_working_network(tmp_path, monkeypatch):
     monkeypatch.setattr("bnlearn_clr._network.draws.N_DRAWS", 2)
     n_places, n_refused = len(list(places(parts_of("expert", 2)[0]["recipe"]))), 0
     for place, value in itertools.product(range(n_places), [None, -1, float("nan"), "m3", []]):
