@@ -75,7 +75,7 @@ def main() -> None:
         for entry in json.loads((options.folder / "files.json").read_text()):
             report(entry["name"], *check_file(options.folder / entry["name"], entry, Path(scratch)))
         bundled = files("pgmpy.utils").joinpath("example_models").iterdir() if options.pgmpy else ()
-        for packed in sorted((own for own in bundled if own.name.endswith(".bif.gz")), key=str):
+        for packed in sorted((file for file in bundled if file.name.endswith(".bif.gz")), key=str):
             report(packed.name, *check_bundled(packed, Path(scratch)))
     sys.exit(not all(passed))
 

@@ -9,7 +9,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class PlainNode:
-    """One node. `table` has an axis per parent, then one for the node's own states.
+    """One node. `table` has an axis per parent, then one for the node's states.
 
     Parents are sorted by name. `table` is None where only the graph is wanted. `signs` maps a
     parent to 1 or -1. `bin_edges` holds the cuts of a binned number, closed on the right.

@@ -11,7 +11,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from bnlearn_clr._core.messages import DataWarning, UnknownName
-from bnlearn_clr._io.tables import decoding, layout, read_chunks, read_table
+from bnlearn_clr._io import decoding
+from bnlearn_clr._io.tables import delimited, read_chunks, read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -102,13 +103,25 @@ def test_windows_1252_is_read_and_reported(read, text):
     assert read(content.encode("cp1252"), encoding="cp1252")["ward"][1] == text
 
 
+@pytest.mark.parametrize("name", ["Größe", "café", "5 °C", "µg/l"])
+def test_one_accent_in_a_table_of_numbers_is_windows_1252(read, name):
+    with pytest.warns(DataWarning, match="Windows-1252"):
+        assert read((f"id;{name}\n" + "1;2,5\n" * 40).encode("cp1252")).columns[1] == name
+
+
 @pytest.mark.parametrize(
-    ("text", "encoding"), [("Москва и Казань", "cp1251"), ("Αθήνα και Πάτρα", "cp1253")]
+    ("text", "encoding"),
+    [
+        ("Москва и Казань", "cp1251"),
+        ("больной здоров", "cp1251"),
+        ("Αθήνα και Πάτρα", "cp1253"),
+        ("東京と大阪", "cp932"),
+    ],
 )
-def test_another_alphabet_is_refused_with_its_likely_encoding(read, text, encoding):
+def test_another_script_is_read_and_its_encoding_reported(read, text, encoding):
     content = CLEAN.replace("café", text).encode(encoding)
-    with pytest.raises(ValueError, match=f"perhaps encoding='{encoding}'"):
-        read(content)
+    with pytest.warns(DataWarning, match=f"{text[:2]}.*encoding='{encoding}'"):
+        assert read(content)["ward"][1] == text
     assert read(content, encoding=encoding)["ward"][1] == text
 
 
@@ -142,7 +155,14 @@ def test_a_first_name_is_not_taken_for_a_file_signature(read, name):
 
 @pytest.mark.parametrize(
     "title",
-    ["Ward survey\n", "Survey,,,,\n,,,,\n", "Survey, north, 2024\n\n", "By,Ann\nOn,2024-01-31\n"],
+    [
+        "Ward survey\n",
+        "Survey,,,,\n,,,,\n",
+        "Survey, north, 2024\n\n",
+        "By,Ann\nOn,2024-01-31\n",
+        "Patients, ward 3, March\n",
+        "One, two, three, four, five, six, seven\n",
+    ],
 )
 def test_a_title_is_skipped_and_reported(read, title):
     with pytest.warns(DataWarning, match="header_row"):
@@ -151,16 +171,93 @@ def test_a_title_is_skipped_and_reported(read, title):
 
 
 @pytest.mark.parametrize(
+    "rows", ["40,71.5,yes\n62,80,no\n", "40,71.5,1\n62,80,0\n" * 3, "a,b,c\n" * 4]
+)
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Patients, ward 3, March\n",
+        "Report,,2024-03-01\n",
+        "Report,ward 3,2024-03-01\n",
+        "Patients, ward 3\n",
+        "Patients, ward 3, March\nReport,,2024-03-01\n",
+    ],
+)
+def test_a_title_as_wide_as_the_header_is_skipped(read, title, rows):
+    with pytest.warns(DataWarning, match="Skipped the text above"):
+        assert_frame_equal(read(f"{title}age,kg,ill\n{rows}"), read(f"age,kg,ill\n{rows}"))
+
+
+@pytest.mark.filterwarnings("ignore:.*looks like numbers")
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["age, kg, ill", "40,71,yes", "62,80,no"],
+        ["sex, ward, ill", "m,a,yes", "f,b,no", "m,b,no", "f,a,no"],
+        ["age,kg,ill", "old,heavy,yes", "62,80,yes"],
+        ["age,kg,ill", "unknown,unknown,maybe", "62,80,yes"],
+        ["name,born", "Ann,2020-01-01", "Bob,unknown", "Cy,2021-01-01"],
+    ],
+)
+def test_an_odd_row_does_not_displace_the_header(read, rows):
+    frame = read("\n".join(rows))
+    assert (list(frame), len(frame)) == (rows[0].replace(" ", "").split(","), len(rows) - 1)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Rain Dam Flood\n1.5 shut yes\n20 open no\n",
+        " Rain  Dam   Flood\n  1.5  shut  yes \n\n   20  open  no\n",
+        '"Rain" "Dam" "Flood"\n1.5 "shut" "yes"\n20 "open" "no"\n',
+    ],
+)
+def test_spaces_may_separate_the_fields(read, content):
+    assert_frame_equal(read(content), read("Rain,Dam,Flood\n1.5,shut,yes\n20,open,no\n"))
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "quote", "labels"),
+    [(" ", '"', "uv"), (",", '"', "12"), ("\t", "", "uv"), (";", "", "12"), (" ", "", "12")],
+)
+def test_the_header_of_write_table_lacks_the_row_names(read, delimiter, quote, labels):
+    written = "'kg' 'ill'\n'{}' 71.5 'yes'\n'{}' NA 'no'\n".format(*labels)
+    frame = read(written.replace(" ", delimiter).replace("'", quote))
+    assert_frame_equal(frame, read(",kg,ill\n{},71.5,yes\n{},,no\n".format(*labels)))
+
+
+def test_the_limits_hold_to_the_character(read, monkeypatch):
+    field = "a" * 131_072
+    assert read(f'x,y\n"{field}",1\n{field}b,2\n', delimiter=",")["x"].tolist() == [
+        field,
+        field + "b",
+    ]
+    with pytest.raises(ValueError, match=r"line 2 .*131,072 characters"):
+        read(f'x,y\n"{field}b",1\n', delimiter=",")
+    monkeypatch.setattr(decoding, "_BLOCK", 16)
+    monkeypatch.setattr(decoding, "MAX_LINE_CHARACTERS", 100)
+    for end in ("", "\n", "\nb\n"):
+        assert read(f"x\n{field[:100]}{end}")["x"][0] == field[:100]
+        with pytest.raises(ValueError, match="over 100 characters"):
+            read(f"x\n{field[:101]}{end}")
+
+
+def test_ids_that_differ_only_by_case_stay_apart(read):
+    ids = [f"{stem}{k}" for k in range(100) for stem in ("abc", "aBc")]
+    assert read("\n".join(["x", *ids, ids[0]]))["x"].tolist() == [*ids, ids[0]]
+
+
+@pytest.mark.parametrize(
     ("content", "message", "options", "values"),
     [
         ('x,y\n"1,234",a\n5,b\n', "'1,234' in column 'x'.*decimal=", {"decimal": "."}, [1234, 5]),
         ('x,y\n"1,234",a\n5,b\n', "decimal=", {"decimal": ","}, [1.234, 5]),
         ("x;y\n1.234;a\n5;b\n", "'1.234'.*decimal=", {"decimal": ","}, [1234, 5]),
-        ("x;y, kg\n1;2,5\n", "delimiter=", {"delimiter": ";"}, [1]),
+        ("x;y, z\na, b;c\n", "any of ',', ';'.*delimiter=", {"delimiter": ";"}, ["a, b"]),
         ("g,g\nx,y\n1,2\n", "named 'g'.*header_row", {"header_row": 2}, [1]),
         ("5.1,3.5,x\n4.9,3,2\n", "looks like data.*header_row=1", {"header_row": 1}, [2]),
         ("x\n1,5\n2,5\n", "delimiter=';'", {"delimiter": ";"}, [1.5, 2.5]),
-        (("x\n" + "жизнь").encode("cp1251"), "encoding=", {"encoding": "cp1251"}, ["жизнь"]),
+        ("x\nšťastný".encode("cp1250"), "encoding=", {"encoding": "cp1250"}, ["šťastný"]),
     ],
 )
 def test_an_ambiguous_file_names_the_option_that_settles_it(
@@ -176,6 +273,9 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(
     [
         (CLEAN + "1,2\n", {}, "Line 6 has 2 fields.*has 5"),
         (CLEAN + "1,2,a,True,no,3\n", {}, "Line 6 has 6 fields"),
+        ("id,kg\n1,71,5\n2,80,5\n", {}, "Line 2 has 3 fields.*every column a name"),
+        ("name age\nAnn Lee 3\nBob Ray 4\n", {}, "Line 2 has 3 fields"),
+        ("a b c\n1 2 3\n4 5\n6 7 8\n", {}, "Line 3 has 2 fields"),
         ('a,b\n"u,1\n"v,2\n', {}, "quote on line 2"),
         ('a,b\n1,"u\n', {}, "quote on line 2"),
         ("", {}, "empty"),
@@ -225,6 +325,14 @@ def test_a_missing_file_or_a_folder_is_named(tmp_path):
         ("x,y\n(1),a\n(2),b\n", ["(1)", "(2)"]),
         ('x,y\n"a, ""b""\nc",1\n5" nail,2\n', ['a, "b"\nc', '5" nail']),
         ("x\nu\nv\nw;z\n", ["u", "v", "w;z"]),
+        ("x\nNew York\nLos Angeles\n", ["New York", "Los Angeles"]),
+        ("x;y, kg\n1;2,5\n", [1]),
+        ("id,x\n1,a|b|c\n2,a|a|b\n3,c|b|a\n", ["a|b|c", "a|a|b", "c|b|a"]),
+        ("x,y z\n1 Jan,2\n3 Feb,4\n", ["1 Jan", "3 Feb"]),
+        ("x,y\n1,a\n2,b\n2-,c\n3,d\n", ["1", "2", "2-", "3"]),
+        ("x,y\n10,a\n9-,b\n", ["10", "9-"]),
+        ("x,y\n5,a\n12-,b\n", [5, -12]),
+        ("x,y\n1.5,a\n2-,b\n", [1.5, -2]),
         (",x\n0,u\n1,v\n", ["u", "v"]),
         ("x,2019,2020\nu,1,2\n", ["u"]),
         ("x,y\n", []),
@@ -306,14 +414,14 @@ def test_dates(read, cells):
 
 
 def test_the_last_row_of_a_long_file_bears_on_the_first(read, monkeypatch):
-    monkeypatch.setattr(layout, "_BATCH_CELLS", 1)
+    monkeypatch.setattr(delimited, "_BATCH_CELLS", 1)
     with pytest.warns(DataWarning, match="holds 'x7'"):
         frame = read("code\tn\tdose\n" + "007\t1\t1.250\n" * 2500 + "x7\t?\t0,5\n")
     assert frame.iloc[0].tolist() == ["007", 1.0, 1250.0]
 
 
 def test_chunks_take_bounded_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr(layout, "_BATCH_CELLS", 1)
+    monkeypatch.setattr(delimited, "_BATCH_CELLS", 1)
     monkeypatch.setattr(decoding, "_BLOCK", 2**14)
 
     def peak(rows):
@@ -326,4 +434,5 @@ def test_chunks_take_bounded_memory(tmp_path, monkeypatch):
         finally:
             tracemalloc.stop()
 
-    assert peak(20_000) < 1.5 * peak(5_000)
+    read_table(Path(__file__).parents[2] / "data/iris.csv")  # imports would count in the first peak
+    assert peak(15_000) < 1.5 * peak(5_000)

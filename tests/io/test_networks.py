@@ -17,14 +17,7 @@ from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 from pgmpy.readwrite import BIFReader, NETReader, XDSLReader, XMLBIFReader
 
 from bnlearn_clr import BNCClassifier, CLRClassifier, check_monotone
-from bnlearn_clr._io.networks import (
-    bif,
-    export_network,
-    from_pgmpy,
-    needs_tables,
-    read_back,
-    to_pgmpy,
-)
+from bnlearn_clr._io.networks import export_network, from_pgmpy, needs_tables, read_file, to_pgmpy
 from bnlearn_clr._io.networks.naming import Spelling
 from bnlearn_clr._io.networks.portable import make_portable
 from bnlearn_clr._io.plain import PlainNode
@@ -36,10 +29,10 @@ NET_WORDS = ["node", "a node", "net", "data", "potential", "states", "label", "u
 
 def network(states, parents):
     rng, nodes = np.random.default_rng(0), []
-    for name, own in states.items():
+    for name, labels in states.items():
         given = tuple(sorted(parents.get(name, ())))
-        table = rng.dirichlet(np.ones(len(own)), [len(states[parent]) for parent in given])
-        nodes.append(PlainNode(name, tuple(own), given, table))
+        table = rng.dirichlet(np.ones(len(labels)), [len(states[parent]) for parent in given])
+        nodes.append(PlainNode(name, tuple(labels), given, table))
     return nodes
 
 
@@ -179,9 +172,22 @@ def test_random_names_load_in_pyagrum(tmp_path, suffix):
         np.testing.assert_allclose(loaded.cpt(node.name).toarray(), node.table, atol=1e-6)
 
 
-@pytest.mark.parametrize(("suffix", "reader"), [(".net", NETReader), (".xdsl", XDSLReader)])
+@pytest.mark.parametrize("suffix", [".bif", ".xmlbif", ".net", ".xdsl"])
+@pytest.mark.parametrize("strict", [False, True])
+def test_an_export_reads_back_exactly(tmp_path, suffix, strict):
+    for nodes in (awkward(), randomly_named()):
+        meant = exported(nodes, tmp_path / f"m{suffix}", strict_names=strict)
+        found = read_file(tmp_path / f"m{suffix}", None)
+        assert_same(*(sorted(each, key=lambda node: node.name) for each in (found, meant)))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "reader"),
+    [(".bif", BIFReader), (".xmlbif", XMLBIFReader), (".net", NETReader), (".xdsl", XDSLReader)],
+)
 def test_pgmpy_gets_our_tables_exactly(tmp_path, suffix, reader):
-    nodes = [*awkward(), *network({word: [word, "%"] for word in NET_WORDS}, {})]
+    keywords = [*awkward(), *network({word: [word, "%"] for word in NET_WORDS}, {})]
+    nodes = keywords if suffix in (".net", ".xdsl") else randomly_named()
     meant = exported(nodes, tmp_path / f"m{suffix}")
     model = reader(str(tmp_path / f"m{suffix}")).get_model()
     assert len(model) == len(meant)
@@ -199,7 +205,7 @@ def test_pgmpy_gets_our_tables_exactly(tmp_path, suffix, reader):
 def test_strict_names_are_letters_digits_and_underscores(tmp_path, suffix, options, state):
     for node in exported(randomly_named(), tmp_path / f"m{suffix}", **options):
         assert re.fullmatch(r"[A-Za-z]\w*", node.name, re.ASCII)
-        assert all(re.fullmatch(state, own, re.ASCII) for own in node.states)
+        assert all(re.fullmatch(state, word, re.ASCII) for word in node.states)
 
 
 def test_strict_names_stay_readable_and_apart():
@@ -222,9 +228,9 @@ def test_a_sign_says_where_it_holds(tmp_path, kind, sign_on):
     X, y = load_dataset("pima")
     X = X.iloc[:200, :3]
     model = kind(monotone=dict.fromkeys(X.columns[:2], "+")).fit(X, y[:200] == "pos")
-    signed = [(u, v, own) for u, v, own in model.dag_.edges(data=True) if own["sign"]]
-    assert [own["sign_on"] for *_, own in signed] == [sign_on] * 2
-    signs = {(u, v) if own["sign_on"] == "table" else v: own["sign"] for u, v, own in signed}
+    signed = [(u, v, arc) for u, v, arc in model.dag_.edges(data=True) if arc["sign"]]
+    assert [arc["sign_on"] for *_, arc in signed] == [sign_on] * 2
+    signs = {(u, v) if arc["sign_on"] == "table" else v: arc["sign"] for u, v, arc in signed}
     assert check_monotone(model, signs).empty
     model.export(tmp_path / "m.bif")
     entries = json.loads((tmp_path / "m.bif.json").read_text())["nodes"]
@@ -264,19 +270,6 @@ def test_sidecar_carries_what_the_file_cannot(tmp_path):
     }
     assert record["nodes"][1]["states"] == [4]
     assert record["nodes"][1]["padding_state"] == "never"
-
-
-@pytest.mark.parametrize("limit", [0, 10**6], ids=["ours", "pgmpy"])
-@pytest.mark.parametrize(("old", "new"), [("0.", "1."), ("(2, u)", "(2, v)"), ("lone {", "l {")])
-def test_a_file_that_reads_back_wrongly_replaces_nothing(tmp_path, monkeypatch, limit, old, new):
-    path, write = tmp_path / "m.bif", bif.write
-    path.write_text("old")
-    monkeypatch.setattr(read_back, "PGMPY_READER_CHARACTERS", limit)
-    monkeypatch.setattr(bif, "write", lambda nodes: write(nodes).replace(old, new, 1))
-    with pytest.raises(ValueError, match="does not read back"):
-        export_network(small(), path)
-    assert path.read_text() == "old"
-    assert list(tmp_path.iterdir()) == [path]
 
 
 @pytest.mark.parametrize(

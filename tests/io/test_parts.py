@@ -47,7 +47,7 @@ def whole(folder, **options):
 def outcome(read, path):
     with warnings.catch_warnings(record=True, action="always") as caught:
         try:
-            return read(path), sorted(str(own.message) for own in caught)
+            return read(path), sorted(str(warning.message) for warning in caught)
         except ValueError:
             return None, []
 
@@ -133,12 +133,12 @@ def test_parquet_parts_take_one_type(folder):
         "coded once": (states("a", "b"), ["b", "c"]),
         "money": ([Decimal("1.5"), None], [Decimal("200.25"), Decimal(1)]),
     }
-    first, second = ({name: own[k] for name, own in columns.items()} for k in (0, 1))
+    first, second = ({name: halves[k] for name, halves in columns.items()} for k in (0, 1))
     first["states"], second["states"] = states("b", "b"), states("a", "c")
     write(folder, {"0.parquet": first, "1.parquet": dict(reversed(second.items()))})
     rows = {
-        name: [*pa.array(first[name]).to_pylist(), *pa.array(own).to_pylist()]
-        for name, own in second.items()
+        name: [*pa.array(first[name]).to_pylist(), *pa.array(cells).to_pylist()]
+        for name, cells in second.items()
     }
     write(folder.parent, {"one.parquet": rows | {"states": states("b", "b", "a", "c")}})
     with pytest.warns(DataWarning, match="spells a state in several ways"):

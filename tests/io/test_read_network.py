@@ -13,10 +13,12 @@ import pytest
 from pgmpy.readwrite import BIFReader, BIFWriter, NETWriter, XDSLWriter, XMLBIFWriter
 
 from bnlearn_clr import DataWarning, check_monotone, load, read_network
-from bnlearn_clr._io.networks import reading
+from bnlearn_clr._io.networks import bif, net, reading
+from bnlearn_clr._io.tables import arff
 
 FOLDER = Path(__file__).parent / "networks"
 ENDINGS = [".bif", ".xmlbif", ".net", ".xdsl"]
+WRITERS = [BIFWriter, XMLBIFWriter, NETWriter, XDSLWriter]
 RIVER = {ending: (FOLDER / f"river{ending}").read_text("utf-8") for ending in ENDINGS}
 
 
@@ -109,15 +111,41 @@ def test_a_network_bundled_with_pgmpy_has_its_tables(read):
 
 def test_what_other_libraries_write_is_read(read, tmp_path):
     network = read(".bif", RIVER[".bif"].replace("été", "summer"))
-    for ending, writer in zip(
-        ENDINGS, [BIFWriter, XMLBIFWriter, NETWriter, XDSLWriter], strict=True
-    ):
+    for ending, writer in zip(ENDINGS, WRITERS, strict=True):
         writer(network.to_pgmpy()).write(str(tmp_path / f"pgmpy{ending}"))
         assert_same_tables(read_network(tmp_path / f"pgmpy{ending}"), network)
     for ending in (".bif", ".bifxml", ".net"):
         path = tmp_path / f"pyagrum{ending}"
         pyagrum.saveBN(pyagrum.loadBN(str(tmp_path / "pgmpy.bif")), str(path))
         assert_same_tables(read_network(path), network, atol=1e-6)
+
+
+def test_pgmpy_may_write_a_space_in_a_name(read, tmp_path):
+    network = read(".xmlbif", RIVER[".xmlbif"].replace("rain", "heavy rain").replace("été", "dry"))
+    for ending, writer in zip(ENDINGS, WRITERS, strict=True):
+        writer(network.to_pgmpy()).write(str(tmp_path / f"pgmpy{ending}"))
+    for ending in (".bif", ".xmlbif"):
+        assert_same_tables(read_network(tmp_path / f"pgmpy{ending}"), network)
+    for ending in (".net", ".xdsl"):
+        with pytest.raises(ValueError, match="no space in a node's name, as in 'heavy rain'"):
+            read_network(tmp_path / f"pgmpy{ending}")
+
+
+def test_agrums_xdsl_is_refused_if_its_order_of_parents_matters(tmp_path):
+    path = tmp_path / "agrum.xdsl"
+    pyagrum.saveBN(pyagrum.fastBN("a->c<-b"), str(path))
+    with pytest.raises(ValueError, match=r"aGrUM.*'c'.*BIFXML"):
+        read_network(path)
+    pyagrum.saveBN(chain := pyagrum.fastBN("a[3]->b"), str(path))
+    np.testing.assert_allclose(read_network(path).table("b"), chain.cpt("b").toarray(), atol=1e-5)
+
+
+@pytest.mark.parametrize("module", [arff, bif, net])
+def test_no_group_is_possessive_as_python_3_11_4_matches_those_wrongly(module):
+    patterns = [getattr(value, "pattern", value) for value in vars(module).values()]
+    texts = [pattern for pattern in patterns if isinstance(pattern, str)]
+    assert any("(?>" in text for text in texts)
+    assert not [text for text in texts if re.search(r"(?<!\\)\)[*+?]\+", text)]
 
 
 def test_bif_names_may_be_quoted_or_hold_spaces_and_brackets(read):
@@ -167,10 +195,10 @@ def test_a_noisy_max_node_is_the_earliest_state_that_any_cause_gives(read):
         "c", "pqr", "noisymax", parents="b a", strengths="1 2 0 0 1", parameters=parameters
     )
     table = read(".xdsl", smile(CAUSES, node)).table("c")
-    for setting, row in table.iterrows():
-        wanted, causes = np.zeros(3), [by_state[cause] for cause in (*setting, "leak")]
+    for configuration, row in table.iterrows():
+        wanted, causes = np.zeros(3), [by_state[cause] for cause in (*configuration, "leak")]
         for caused in itertools.product(range(3), repeat=3):
-            wanted[min(caused)] += np.prod([own[k] for own, k in zip(causes, caused, strict=True)])
+            wanted[min(caused)] += np.prod([p[k] for p, k in zip(causes, caused, strict=True)])
         np.testing.assert_allclose(row, wanted, atol=1e-15)
 
 

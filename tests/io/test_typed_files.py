@@ -13,7 +13,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from bnlearn_clr._core.messages import DataWarning
-from bnlearn_clr._io.tables import read_chunks, read_table
+from bnlearn_clr._io.tables import excel, read_chunks, read_table
 
 ARFF = r"""% A comment, with an apostrophe: it's ignored
 @RELATION 'a study'
@@ -28,12 +28,17 @@ ARFF = r"""% A comment, with an apostrophe: it's ignored
 """
 
 
-def workbook(path, **sheets):
+def workbook(path, merged=(), formats=None, **sheets):
     book = openpyxl.Workbook()
     for title, rows in sheets.items():
         sheet = book.create_sheet(title)
         for row in rows:
             sheet.append(row)
+        for cells in merged:
+            sheet.merge_cells(cells)
+        for column, number_format in (formats or {}).items():
+            for cell in sheet[column]:
+                cell.number_format = number_format
     book.save(path)
     return path
 
@@ -140,21 +145,54 @@ def test_arff_dates_that_break_their_format_stay_text(tmp_path):
 
 
 def test_a_sheets_escaped_line_ends_are_decoded(tmp_path):
-    rows = [["x_x000D_"], ["yes"], ["yes_x000D_"], ["a_x000D_\nb"], ["a_x0020_b"]]
+    rows = [["x_x000D_"], ["yes"], ["yes_x000D_"], ["a_x000D_\nb"], ["a_x005F_x0020_b"]]
     with pytest.warns(DataWarning, match="as 'yes'"):
         frame = read_table(workbook(tmp_path / "a.xlsx", data=rows))
     assert frame["x"].tolist() == ["yes", "yes", "a\nb", "a_x0020_b"]
 
 
-def test_a_sheets_durations_are_days(tmp_path):
-    rows = [["stay"], [timedelta(hours=30)], [timedelta(hours=6)]]
-    assert read_table(workbook(tmp_path / "a.xlsx", data=rows))["stay"].tolist() == [1.25, 0.25]
+@pytest.mark.parametrize("number_format", ["[h]:mm:ss", "h:mm:ss", "mm:ss"])
+@pytest.mark.parametrize("days", [[0.25, 0.5, 0], [0.25, 1, 1.25, 70.5], [1.25, 2]])
+def test_a_sheets_durations_are_days(tmp_path, number_format, days):
+    rows = [["stay"], *([timedelta(value)] for value in days)]
+    path = workbook(tmp_path / "a.xlsx", formats={"A": number_format}, data=rows)
+    assert read_table(path)["stay"].tolist() == days
 
 
-def test_a_sheets_errors_are_reported(tmp_path):
-    with pytest.warns(DataWarning, match="#DIV/0!"):
-        frame = read_table(workbook(tmp_path / "a.xlsx", data=[["x"], [1], ["#DIV/0!"]]))
-    assert frame["x"].isna().tolist() == [False, True]
+def test_a_date_in_1900_beside_others_is_a_date(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", data=[["born"], [date(1900, 1, 1)], [date(1980, 5, 6)]])
+    assert read_table(path)["born"].tolist() == list(pd.to_datetime(["1900-01-01", "1980-05-06"]))
+
+
+def test_a_sheets_errors_are_blanks(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", data=[["x", "y"], [1, "a"], ["#DIV/0!", "b"]])
+    assert read_table(path)["x"].isna().tolist() == [False, True]
+
+
+def test_a_merged_cell_fills_its_range_but_a_merged_title_is_skipped(tmp_path):
+    rows = [["Survey"], ["ward", "n", "left", "right"], ["north", 1, "ok"], [None, 2]]
+    rows += [[None, 3, "weak", "ok"], ["south", 4, "ok", "weak"], [None, 5, "ok", "ok"]]
+    with pytest.warns(DataWarning, match="above row 2"):
+        frame = read_table(workbook(tmp_path / "a.xlsx", ["A1:D1", "A3:A5", "C3:D4"], data=rows))
+    assert frame["ward"].fillna("").tolist() == ["north", "north", "north", "south", ""]
+    assert frame["left"].tolist() == ["ok", "ok", "weak", "ok", "ok"]
+    assert frame["right"].tolist() == ["ok", "ok", "ok", "weak", "ok"]
+
+
+def test_merging_adds_no_rows_and_does_not_spread_a_note(tmp_path):
+    rows = [["ward", "n"], [], ["north", 1], [], ["See notes"]]
+    merged = ["A1:A2", "B1:B2", "A3:A4", "B3:B4", "A5:B5"]
+    frame = read_table(workbook(tmp_path / "a.xlsx", merged, data=rows))
+    np.testing.assert_equal(
+        frame.to_dict("list"), {"ward": ["north", "See notes"], "n": [1, np.nan]}
+    )
+
+
+def test_a_sheet_has_a_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(excel, "MAX_SHEET_CELLS", 4)
+    assert len(read_table(workbook(tmp_path / "a.xlsx", data=[["x", "y"], [1, 2]]))) == 1
+    with pytest.raises(ValueError, match="has 6 cells, and the limit is 4"):
+        read_table(workbook(tmp_path / "a.xlsx", data=[["x", "y"], [1, 2], [3]]))
 
 
 def test_a_sheet_with_a_title_margins_and_numbers_typed_as_text(tmp_path):
@@ -202,6 +240,15 @@ def test_parquet_integers_beside_nulls_are_exact(tmp_path, value, stored, dtype)
     assert_frame_equal(pd.concat(read_chunks(path, rows=1)), expected, check_exact=True)
 
 
+@pytest.mark.parametrize("options", [{}, {"text_columns": ["tags"]}, {"needed": frozenset("x")}])
+@pytest.mark.parametrize("tags", [[[1, 2], None], [{"a": 1}, None]], ids=["list", "struct"])
+def test_parquet_lists_pass_through(tmp_path, tags, options):
+    pq.write_table(pa.table({"x": [1, 2], "tags": tags}), tmp_path / "a.parquet")
+    (frame,) = read_chunks(tmp_path / "a.parquet", **options)
+    assert frame["x"].tolist() == [1, 2]
+    assert pa.array(frame["tags"]).to_pylist() == tags
+
+
 def test_parquet_ids_decimals_dates_and_spellings(tmp_path):
     columns = {
         "id": [2**60 + 1, None],
@@ -217,7 +264,7 @@ def test_parquet_ids_decimals_dates_and_spellings(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "module", "extra"),
-    [("a.xlsx", "openpyxl", "excel"), ("a.parquet", "pyarrow.parquet", "parquet")],
+    [("a.xlsx", "python_calamine", "excel"), ("a.parquet", "pyarrow.parquet", "parquet")],
 )
 def test_a_missing_extra_gets_its_pip_command(tmp_path, monkeypatch, name, module, extra):
     (tmp_path / name).touch()

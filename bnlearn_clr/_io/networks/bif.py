@@ -1,9 +1,7 @@
 """The BIF format. pgmpy's reader fills missing rows with zeros, so we have our own."""
 
-import math
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterator, Sequence
 from itertools import product
 
 import numpy as np
@@ -16,14 +14,14 @@ from bnlearn_clr._io.plain import PlainNode
 
 _STRING = r'"[^"\n]*+"'
 _COMMENT = r"//[^\n]*+|/\*.*?(?:\*/|\Z)"
-_BLOCK = re.compile(rf'(network|variable|probability)\b((?:{_STRING}|[^"{{}};])*+)\{{')
+_BLOCK = re.compile(rf'(network|variable|probability)\b((?>(?:{_STRING}|[^"{{}};])*))\{{')
 _END = re.compile(r"\}\s*+;?")
 # Some programs leave out a property's semicolon.
-_PROPERTY = re.compile(rf"property\b(?:{_STRING}|[^;\n])*+;?")
-_TYPE = re.compile(
-    rf'type\s++(\w++)\s*+(?:\[\s*+([0-9]{{1,9}})\s*+\]\s*+\{{((?:{_STRING}|[^"}}])*+)\}})?\s*+;?'
-)
-_ENTRY = re.compile(rf'(table|default|\((?:{_STRING}|[^";)]|\)(?=[^;)]*+\)))*+\))([^;{{}}]*+);')
+_PROPERTY = re.compile(rf"property\b(?:{_STRING}|[^;\n])*;?")
+_STATES = rf'\{{((?>(?:{_STRING}|[^"}}])*))\}}'
+_TYPE = re.compile(rf"type\s++(\w++)\s*+(?:\[\s*+([0-9]{{1,9}})\s*+\]\s*+{_STATES})?\s*+;?")
+_CONFIGURATION = rf'\((?>(?:{_STRING}|[^";)]|\)(?=[^;)]*+\)))*)\)'
+_ENTRY = re.compile(rf"(table|default|{_CONFIGURATION})([^;{{}}]*+);")
 _WORD = re.compile(rf'{_STRING}|[^\s",|]++')
 
 
@@ -56,12 +54,13 @@ def parse(text: str, draft: Draft) -> None:
         if kind == "variable":
             _declare(scanner, draft, head.strip().strip('"'))
         elif kind == "probability":
-            blocks.append(_Probability.scan(scanner, head))
+            blocks.append((head, _entries(scanner, head)))
         else:
             _skip_properties(scanner)
             scanner.expect(_END, "a property or }")
-    for block in blocks:
-        draft.fill(block.name, block.parents, block.table(draft))
+    for head, entries in blocks:
+        name, *parents = _family(head, draft.states)
+        draft.fill(name, parents, _table(draft, name, parents, entries))
 
 
 def _skip_properties(scanner: Scanner) -> None:
@@ -89,62 +88,65 @@ def _words(text: str, count: int | None = None) -> list[str]:
     return [word.strip('"').strip() for word in _WORD.findall(text)]
 
 
-@dataclass
-class _Probability:
-    """A probability block. An entry's label is `table`, `default` or a setting in brackets."""
+def _family(head: str, declared: Container[str] = ()) -> list[str]:
+    """Split `( child | parent, parent )`. A space separates too, except in a declared name."""
+    inner = head.strip().removeprefix("(").removesuffix(")")
+    names = [name.strip() for name in re.split("[|,]", inner)]
+    return names if all(name in declared for name in names) else _words(inner) or [""]
 
-    name: str
-    parents: list[str]
-    entries: list[tuple[str, str]] = field(default_factory=list)
 
-    @classmethod
-    def scan(cls, scanner: Scanner, head: str) -> "_Probability":
-        name, *parents = _words(head.strip().removeprefix("(").removesuffix(")")) or [""]
-        block = cls(name, parents)
-        while not scanner.take(_END):
-            if not scanner.take(_PROPERTY):
-                entry = scanner.expect(_ENTRY, f"a row of {name!r} that ends with ;")
-                block.entries.append((entry[1], entry[2]))
-        return block
+def _entries(scanner: Scanner, head: str) -> list[tuple[str, str]]:
+    """Read a probability block. A label is `table`, `default` or a configuration in brackets."""
+    entries, expected = [], f"a row of {_family(head)[0]!r} that ends with ;"
+    while not scanner.take(_END):
+        if not scanner.take(_PROPERTY):
+            entry = scanner.expect(_ENTRY, expected)
+            entries.append((entry[1], entry[2]))
+    return entries
 
-    def table(self, draft: Draft) -> np.ndarray:
-        shape = draft.shape(self.name, self.parents)
-        table, given = np.zeros(shape), np.zeros(shape[:-1], bool)
-        default = None
-        for label, text in self.entries:
-            values = numbers(text.replace(",", " "), self.name)
-            refuse_count(self.name, len(values), table.size if label == "table" else shape[-1])
-            if label == "default":
-                default = values
-                continue
-            where = () if label == "table" else self._setting(draft, label)
-            if label == "table":  # here alone, the node's own state varies slowest
-                values = values.reshape(shape[-1], -1).T.reshape(shape)
-            if given[where].any():
-                raise ValueError(f"The table of {self.name!r} gives {label} a second time.")
-            table[where], given[where] = values, True
-        if default is not None:
-            table[~given] = default
-        elif not given.all():
-            raise self._incomplete(draft, given)
-        return table
 
-    def _setting(self, draft: Draft, label: str) -> tuple[int, ...]:
-        states = _words(label[1:-1], len(self.parents))
-        if len(states) != len(self.parents):
-            raise ValueError(
-                f"The row {label} of {self.name!r} does not name a state for each of its "
-                f"{len(self.parents)} parents."
-            )
-        return tuple(map(draft.code, self.parents, states))
+def _table(
+    draft: Draft, name: str, parents: list[str], entries: list[tuple[str, str]]
+) -> np.ndarray:
+    shape = draft.shape(name, parents)
+    table, given = np.zeros(shape), np.zeros(shape[:-1], bool)
+    default = None
+    for label, text in entries:
+        values = numbers(text.replace(",", " "), name)
+        refuse_count(name, len(values), table.size if label == "table" else shape[-1])
+        if label == "default":
+            default = values
+            continue
+        where = () if label == "table" else _configuration(draft, name, parents, label)
+        if label == "table":  # here alone, the child's state varies slowest
+            values = values.reshape(shape[-1], -1).T.reshape(shape)
+        if given[where].any():
+            raise ValueError(f"The table of {name!r} gives {label} a second time.")
+        table[where], given[where] = values, True
+    if default is not None:
+        table[~given] = default
+    elif not given.all():
+        raise _incomplete(draft, name, parents, given)
+    return table
 
-    def _incomplete(self, draft: Draft, given: np.ndarray) -> ValueError:
-        if not given.any():
-            return ValueError(f"There is no table for {self.name!r}.")
-        codes = np.unravel_index(given.argmin(), given.shape)
-        first = {name: draft.states[name][k] for name, k in zip(self.parents, codes, strict=True)}
-        return ValueError(
-            f"The table of {self.name!r} is missing {np.count_nonzero(~given):,} of its "
-            f"{math.prod(given.shape):,} rows, such as that for {first}. Give every row, or a "
-            "`default`; a noisy-MAX node must be written out in full."
+
+def _configuration(draft: Draft, name: str, parents: list[str], label: str) -> tuple[int, ...]:
+    states = _words(label[1:-1], len(parents))
+    if len(states) != len(parents):
+        raise ValueError(
+            f"The row {label} of {name!r} does not name a state for each of its "
+            f"{len(parents)} parents."
         )
+    return tuple(map(draft.code, parents, states))
+
+
+def _incomplete(draft: Draft, name: str, parents: list[str], given: np.ndarray) -> ValueError:
+    if not given.any():
+        return ValueError(f"There is no table for {name!r}.")
+    codes = np.unravel_index(given.argmin(), given.shape)
+    first = {parent: draft.states[parent][k] for parent, k in zip(parents, codes, strict=True)}
+    return ValueError(
+        f"The table of {name!r} is missing {np.count_nonzero(~given):,} of its {given.size:,} "
+        f"rows, such as that for {first}. Give every row, or a `default`; a noisy-MAX node must "
+        "be written out in full."
+    )

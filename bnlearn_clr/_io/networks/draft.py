@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -19,15 +19,14 @@ _MOST_PARENTS = 48  # NumPy stops at 64 axes, and parents of one state add no ce
 class Draft:
     """Declare every node, then give each its table. Tables keep the file's parents and numbers.
 
-    A few lines can describe a huge table, so the tables are limited together. Only a text that we
-    have just written is not `limited`.
+    A few lines can describe a huge table, so the tables are limited together.
     """
 
-    def __init__(self, *, limited: bool = True) -> None:
+    def __init__(self) -> None:
         self.states: dict[str, tuple[str, ...]] = {}
         self._intervals: dict[str, dict[str, Any]] = {}
         self._tables: dict[str, tuple[tuple[str, ...], np.ndarray]] = {}
-        self._limited, self._n_cells = limited, 0
+        self._n_cells = 0
 
     def declare(self, name: str, labels: Sequence[str], bounds: Sequence[float] = ()) -> None:
         """Add a node. With `bounds`, its states are the intervals between them."""
@@ -36,12 +35,12 @@ class Draft:
             raise ValueError("A node has no name.")
         if name in self.states:
             raise ValueError(f"More than one node is named {name!r}.")
-        if not states or (self._limited and len(states) > MAX_STATES):
+        if not 1 <= len(states) <= MAX_STATES:
             raise ValueError(f"Node {name!r} has {len(states):,} states, not 1 to {MAX_STATES:,}.")
         if len(bounds):
             edges = _edges(name, bounds, len(states))
             self._intervals[name] = {"bin_edges": edges, "bounds": (bounds[0], bounds[-1])}
-            states = [own or span for own, span in zip(states, _spans(bounds), strict=True)]
+            states = [state or span for state, span in zip(states, _spans(bounds), strict=True)]
         if not all(states):
             raise ValueError(f"A state of {name!r} has no name.")
         if twice := [state for state, count in Counter(states).items() if count > 1]:
@@ -61,7 +60,7 @@ class Draft:
         if len(parents) > _MOST_PARENTS:
             raise ValueError(f"Node {name!r} has over {_MOST_PARENTS} parents, which is the limit.")
         shape = tuple(len(self.states[member]) for member in (*parents, name))
-        if self._limited and self._n_cells + math.prod(shape) > MAX_TABLE_CELLS:
+        if self._n_cells + math.prod(shape) > MAX_TABLE_CELLS:
             raise ValueError(
                 f"With the {math.prod(shape):,} cells of {name!r}, the tables pass the limit of "
                 f"{MAX_TABLE_CELLS:,} in all."
@@ -99,6 +98,15 @@ def numbers(text: str, node: str) -> np.ndarray:
         return np.array(text.split(), np.float64)
     except ValueError as error:
         raise ValueError(f"A number of {node!r} is unreadable: {str(error)[:80]}.") from None
+
+
+def refuse_spaces(names: Iterable[str]) -> None:
+    """For formats in which spaces separate a node's parents."""
+    if spaced := [name for name in names if len(name.split()) > 1]:
+        raise ValueError(
+            f"The format allows no space in a node's name, as in {listing(spaced, 3)}. "
+            "Rename such nodes, or save the network as BIF or XMLBIF."
+        )
 
 
 def refuse_count(node: str, found: int, needed: int, what: str = "numbers") -> None:

@@ -1,4 +1,4 @@
-"""Write a network file, and put it in place only when it reads back as what was meant."""
+"""Writing a network file, and the JSON beside it."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -6,10 +6,9 @@ from typing import Any
 
 from bnlearn_clr._core.files import FilePath, replacing, write_text
 from bnlearn_clr._io.networks import bif, dot, net, xdsl, xmlbif
-from bnlearn_clr._io.networks.checks import check_graph, check_tables
+from bnlearn_clr._io.networks.checks import check_tables
 from bnlearn_clr._io.networks.naming import Spelling
 from bnlearn_clr._io.networks.portable import make_portable, sidecar_text
-from bnlearn_clr._io.networks.read_back import difference
 from bnlearn_clr._io.plain import PlainNode
 
 ENDINGS = (
@@ -47,7 +46,6 @@ def export_network(
     `rewritten` says, by node, what a compact export did to it.
     """
     if not needs_tables(path):
-        check_graph(nodes)
         write_text(path, dot.write(nodes))
         return
     check_tables(nodes)
@@ -61,8 +59,6 @@ def export_network(
     portable = make_portable(nodes, spelling)
     with replacing(path) as scratch:
         text = file_format.write(portable)
-        if fault := difference(text, file_format.parse, portable):
-            raise ValueError(f"{path} was not written, as it does not read back: {fault}.")
         scratch.write_text(text, encoding="ascii", newline="")
         beside = sidecar_text(nodes, portable, text, rewritten or {})
         write_text(path.with_name(f"{path.name}.json"), beside)

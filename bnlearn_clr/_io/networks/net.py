@@ -5,22 +5,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bnlearn_clr._io.networks import layout
 from bnlearn_clr._io.networks.checks import table_of
-from bnlearn_clr._io.networks.draft import Draft, not_a_chance_node, numbers
+from bnlearn_clr._io.networks.draft import Draft, not_a_chance_node, numbers, refuse_spaces
+from bnlearn_clr._io.networks.positions import HEIGHT, WIDTH, positions
 from bnlearn_clr._io.networks.scanner import Scanner
 from bnlearn_clr._io.plain import PlainNode
 
-_STRING = r'"(?:[^"\\]|\\.)*+"?'
+_STRING = r'"(?>(?:[^"\\]|\\.)*)"?'
 _COMMENT = r"%[^\n]*+"
 _HEADER = re.compile(r"net\s*+\{")
 _CLASS = re.compile(r"class\s++\w++\s*+\{")
 _NODE = re.compile(
     r"(?:(discrete|continuous)\s++)?(node|decision|utility|function|instance|temporal)"
-    r"\s++([^\s{}():;|]++)"
+    r"\s++([^\n{}():;|]++)"
 )
 _POTENTIAL = re.compile(r"potential\s*+\(([^()|]*+)\|?([^()|]*+)\)")
-_ATTRIBUTE = re.compile(rf'([^\s={{}}();"]++)\s*+=((?:{_STRING}|[^";{{}}]++)*+);', re.DOTALL)
+_ATTRIBUTE = re.compile(rf'([^\s={{}}();"]++)\s*+=((?>(?:{_STRING}|[^";{{}}]++)*));', re.DOTALL)
 _LABEL = re.compile(rf'({_STRING})|([^\s"(),]++)', re.DOTALL)  # pyAgrum writes no quotes
 _OPEN, _CLOSE = re.compile(r"\{"), re.compile(r"\}")
 _NO_BRACKETS = str.maketrans("()", "  ")
@@ -28,9 +28,9 @@ _NO_BRACKETS = str.maketrans("()", "  ")
 
 def write(nodes: Sequence[PlainNode]) -> str:
     """Write portable nodes, each number with the digits that give it back exactly."""
-    spots = layout.positions(nodes)
-    bottom = max(y for _, y in spots.values()) + layout.HEIGHT  # Hugin's y runs upwards
-    lines = ["net", "{", f"    node_size = ({layout.WIDTH} {layout.HEIGHT});", "}"]
+    spots = positions(nodes)
+    bottom = max(y for _, y in spots.values()) + HEIGHT  # Hugin's y runs upwards
+    lines = ["net", "{", f"    node_size = ({WIDTH} {HEIGHT});", "}"]
     for node in nodes:
         (x, y), states = spots[node.name], " ".join(f'"{state}"' for state in node.states)
         lines += [f"node {node.name}", "{", f"    states = ({states});"]
@@ -61,9 +61,11 @@ def parse(text: str, draft: Draft) -> None:
             potentials.append((found[1].strip(), found[2].split(), _attributes(scanner)))
         else:
             prefix, kind, name = scanner.expect(_NODE, "a node or a potential").groups()
+            name = name.strip()
             if prefix == "continuous" or kind != "node":
                 raise not_a_chance_node(name, prefix if kind == "node" else kind)
             scanner.expect(_OPEN, "{")
+            refuse_spaces([name])
             _declare(draft, name, _attributes(scanner))
     if not scanner.done:
         raise ValueError("Text follows its class. Only a file of one class is read.")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def to_pgmpy(
     nodes: Sequence[PlainNode], rewritten: Mapping[str, Any] | None = None
 ) -> "DiscreteBayesianNetwork":
-    """Build a pgmpy model with every node, under the records' own names and states.
+    """Build a pgmpy model with every node, under the records' names and states.
 
     `rewritten` says, by node, what a compact export did to it.
     """

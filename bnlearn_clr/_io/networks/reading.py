@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
+from bnlearn_clr._io.decoding import detect_encoding, open_text
 from bnlearn_clr._io.networks import xdsl, xmlbif
 from bnlearn_clr._io.networks.draft import Draft
 from bnlearn_clr._io.networks.export import FORMATS
 from bnlearn_clr._io.plain import PlainNode
-from bnlearn_clr._io.tables.decoding import detect_encoding
 
 MAX_FILE_BYTES = 2**26
 
@@ -15,7 +15,7 @@ _CODE_PAGE = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["'](?!utf|us-ascii)([
 
 
 def read_file(path: Path, encoding: str | None) -> list[PlainNode]:
-    """Return the nodes with the file's own order of parents, and its own numbers."""
+    """Return the nodes with their parents and numbers as the file has them."""
     if (file_format := FORMATS.get(path.suffix.lower())) is None:
         raise ValueError(f"Its ending is not one of {', '.join(FORMATS)}.")
     text, draft = _text(path, encoding), Draft()
@@ -32,15 +32,8 @@ def _text(path: Path, encoding: str | None) -> str:
         raise ValueError(f"It is larger than the limit of {MAX_FILE_BYTES >> 20} MiB.")
     if not raw:
         raise ValueError("It is empty.")
-    encoding = encoding or _declared_code_page(raw) or detect_encoding(path)
-    try:
-        text = raw.decode(encoding)
-    except (UnicodeError, LookupError):
-        raise ValueError(
-            f"It is damaged, or is not {encoding} text. Name its encoding, such as "
-            "encoding='cp1251'."
-        ) from None
-    return re.sub(r"\r+\n?", "\n", text).lstrip("\ufeff").rstrip("\0\x1a")
+    with open_text(path, encoding or _declared_code_page(raw) or detect_encoding(path)) as file:
+        return file.read().lstrip("\ufeff").rstrip("\0\x1a")
 
 
 def _declared_code_page(raw: bytes) -> str | None:

@@ -1,6 +1,7 @@
 """A cursor over the text of a BIF or NET file.
 
-The parsers' patterns use possessive repeats (`*+`), so that no text makes them backtrack.
+The parsers' patterns never backtrack: a character is repeated possessively, as in `\\s*+`, and a
+group inside an atomic `(?>...)`. Before Python 3.11.5, a possessive group matches wrongly.
 """
 
 import re

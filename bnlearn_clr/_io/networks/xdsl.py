@@ -9,16 +9,22 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from bnlearn_clr._io.networks import layout
 from bnlearn_clr._io.networks.checks import table_of
-from bnlearn_clr._io.networks.draft import Draft, not_a_chance_node, numbers, refuse_count
+from bnlearn_clr._io.networks.draft import (
+    Draft,
+    not_a_chance_node,
+    numbers,
+    refuse_count,
+    refuse_spaces,
+)
 from bnlearn_clr._io.networks.elements import root_of, text_of
+from bnlearn_clr._io.networks.positions import HEIGHT, WIDTH, positions
 from bnlearn_clr._io.plain import PlainNode
 
 
 def write(nodes: Sequence[PlainNode]) -> str:
     """Write portable nodes, parents first as GeNIe needs, with every digit of each number."""
-    spots, by_name = layout.positions(nodes), {node.name: node for node in nodes}
+    spots, by_name = positions(nodes), {node.name: node for node in nodes}
     lines = [
         '<?xml version="1.0" encoding="UTF-8"?>',
         '<smile version="1.0" id="bnlearn_clr" numsamples="10000">',
@@ -39,7 +45,7 @@ def write(nodes: Sequence[PlainNode]) -> str:
             '        <interior color="ffffff" />',
             '        <outline color="000000" />',
             '        <font color="000000" name="Arial" size="8" />',
-            f"        <position>{x} {y} {x + layout.WIDTH} {y + layout.HEIGHT}</position>",
+            f"        <position>{x} {y} {x + WIDTH} {y + HEIGHT}</position>",
             "      </node>",
         ]
     return "\n".join([*lines, "    </genie>", "  </extensions>", "</smile>", ""])
@@ -55,8 +61,17 @@ def parse(text: str, draft: Draft) -> None:
             raise not_a_chance_node(name, element.tag)
         labels = [state.get("id", "") for state in element.findall("state")]
         draft.declare(name, labels, numbers(text_of(element, "intervals"), name).tolist())
+    listed = {name: text_of(element, "parents") for name, element in nodes}
+    all_parents = " ".join(listed.values())
+    refuse_spaces(name for name in listed if " " in name and name in all_parents)
+    is_agrum = any("agrum" in app.get("app", "").lower() for app in root.iter("genie"))
     for name, element in nodes:
-        parents = text_of(element, "parents").split()
+        parents = listed[name].split()
+        if is_agrum and len(parents) > 1:
+            raise ValueError(
+                f"It was saved by aGrUM, which orders the rows of {name!r} unlike the format. "
+                "Save it from pyAgrum as BIFXML."
+            )
         draft.fill(name, parents, _TABLES[element.tag](element, name, parents, draft))
 
 

@@ -13,16 +13,16 @@ from pathlib import Path
 import pandas as pd
 
 from bnlearn_clr._core.messages import listing, warn
-from bnlearn_clr._io.tables.columns import DATE, TEXT, map_cells, text_converter
+from bnlearn_clr._io.decoding import detect_encoding, read_lines
+from bnlearn_clr._io.tables.columns import DATE, map_cells, typed
 from bnlearn_clr._io.tables.dates import in_utc, read_date
-from bnlearn_clr._io.tables.decoding import detect_encoding, read_lines
 from bnlearn_clr._io.tables.header import column_names
-from bnlearn_clr._io.tables.numerals import INTEGER, PLAIN, whole_dtype
+from bnlearn_clr._io.tables.numerals import INTEGER, PLAIN
 from bnlearn_clr._io.tables.options import Options
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%]|(?<=\S)%)*+")
-_FIELD = re.compile(rf"""(?:^|,)\s*+({_QUOTED}|(?!['"])(?:\s(?:{_QUOTED})|[^,])*+)\s*+(?=,|$)""")
+_QUOTED = r"""'(?>(?:[^'\\]|\\.)*)'|"(?>(?:[^"\\]|\\.)*)\""""
+_BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%]|(?<=\S)%)*")
+_FIELD = re.compile(rf"""(?:^|,)\s*+({_QUOTED}|(?!['"])(?>(?:\s(?:{_QUOTED})|[^,])*))\s*+(?=,|$)""")
 _TOKEN = re.compile(rf"{_QUOTED}|[^\s,]+")
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]++)\s*(\{{.*\}}|\w.*)", re.IGNORECASE)
 _WEIGHT = re.compile(r"\}\s*\{[\d.]+\}$")  # of an attribute, which only Weka's own methods use
@@ -49,16 +49,14 @@ def read(path: Path, options: Options) -> pd.DataFrame:
     """Read the file; nominal attributes become categoricals with their declared states."""
     lines = _content(read_lines(path, options.encoding or detect_encoding(path)))
     attributes = _read_header(lines)
-    names = options.checked_names(column_names([attribute.name for attribute in attributes]))
+    names = column_names([attribute.name for attribute in attributes], options)
     rows = {number: _read_row(number, line, attributes) for number, line in lines}
     raw = pd.DataFrame(list(rows.values()), index=list(rows), columns=names, dtype=object)
     columns = {
-        name: map_cells(raw[name], str, TEXT)
-        if options.is_text(name)
-        else _convert(raw[name], attribute)
+        name: raw[name] if options.is_text(name) else _as_declared(raw[name], attribute)
         for name, attribute in zip(names, attributes, strict=True)
     }
-    return pd.DataFrame(columns).reset_index(drop=True)
+    return typed(pd.DataFrame(columns), options)
 
 
 def _content(lines: Iterator[str]) -> _Lines:
@@ -142,8 +140,9 @@ def _fit(values: list[str], attributes: list[_Attribute]) -> bool:
     """Whether every number and nominal value is what its attribute declares."""
     return all(
         cell is None
-        or (PLAIN.fullmatch(cell) if own.kind in _NUMERIC else not own.states or cell in own.states)
-        for cell, own in zip(map(_cell, values), attributes, strict=True)
+        or (PLAIN.fullmatch(cell) if attribute.kind in _NUMERIC else not attribute.states)
+        or cell in attribute.states
+        for cell, attribute in zip(map(_cell, values), attributes, strict=True)
     )
 
 
@@ -163,8 +162,8 @@ def _cell(value: str) -> str | None:
     return None if value in ("?", "") else _unquote(value)
 
 
-def _convert(cells: pd.Series, attribute: _Attribute) -> pd.Series:
-    """Convert one column, whose index holds the line numbers."""
+def _as_declared(cells: pd.Series, attribute: _Attribute) -> pd.Series:
+    """Give a column its declared type. Its index holds the line numbers."""
     texts = cells.dropna().unique().tolist()
     if attribute.kind == "nominal":
         expected = f"one of its declared states, {listing(attribute.states)}"
@@ -174,17 +173,14 @@ def _convert(cells: pd.Series, attribute: _Attribute) -> pd.Series:
         cells = cells.mask(cells == "NaN")  # which Java reads as a number, and Weka as a blank
         texts = [text for text in texts if text != "NaN"]
         _refuse(cells, [text for text in texts if not PLAIN.fullmatch(text)], "a number")
-        if not all(map(INTEGER.fullmatch, texts)):
-            return cells.astype("float64")
-        dtype = whole_dtype(max((abs(int(text)) for text in texts), default=0), cells.hasnans)
-        return map_cells(cells, int, object).astype(dtype)
+        return cells if all(map(INTEGER.fullmatch, texts)) else cells.astype("float64")
     if attribute.kind == "date":
         moments = {text: _read_date(text, attribute.date_format) for text in texts}
         if not (misfits := [text for text in texts if moments[text] is None]):
             return map_cells(cells, moments.get, DATE)
         expected = attribute.date_format or "yyyy-MM-dd"
         warn(f"Column {cells.name!r} stays text, as {misfits[0]!r} is not a date like {expected}.")
-    return text_converter(str(cells.name), [cells])(cells)
+    return cells.astype("string")
 
 
 def _read_date(text: str, java_format: str) -> datetime | None:

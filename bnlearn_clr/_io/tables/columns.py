@@ -1,6 +1,6 @@
-"""From the surveys of a file's columns to one converter for each."""
+"""The one step that types a column, for every format: from its survey to its converter."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,10 +10,9 @@ import pandas as pd
 from bnlearn_clr._core.messages import listing, warn
 from bnlearn_clr._io.tables.dates import read_date
 from bnlearn_clr._io.tables.header import unnamed
-from bnlearn_clr._io.tables.numerals import read_numeral, whole_dtype
+from bnlearn_clr._io.tables.numerals import EXACT_IN_FLOAT, read_numeral
 from bnlearn_clr._io.tables.options import Options
-from bnlearn_clr._io.tables.spellings import Spellings
-from bnlearn_clr._io.tables.survey import BOOLEANS, Survey, distinct
+from bnlearn_clr._io.tables.survey import BOOLEANS, Survey, TableSurvey, survey_table
 
 Converter = Callable[[pd.Series], pd.Series]
 
@@ -22,31 +21,35 @@ TEXT = pd.Series(["a"]).dtype
 
 DATE = "datetime64[us]"
 
-_STRAY_SHARE = 0.2  # words in at most this share of a column of numbers are probably slips
+_MOST_SLIPS = 0.2  # words in at most this fraction of a column of numbers are probably slips
 _FEWEST_NUMBERS = 3
 _TOTAL_WORDS = frozenset(["total", "totals", "grand total", "sum", "summe", "gesamt"])
 
 
+def typed(cells: pd.DataFrame, options: Options) -> pd.DataFrame:
+    """Survey and convert raw cells that are all in memory."""
+    return convert(cells, settle_columns(survey_table([cells], options), options))
+
+
 def settle_columns(
-    surveys: Mapping[str, Survey], options: Options, point_is_usual: bool = True
+    table: TableSurvey, options: Options, point_is_usual: bool = True
 ) -> dict[str, Converter]:
     """Decide how to read each column, and leave out those with neither a name nor a value."""
-    numeric = {
-        name: survey
-        for name, survey in surveys.items()
-        if not options.is_text(name) and survey.is_numeric(options.decimal)
-    }
+    numeric = {name: s for name, s in table.columns.items() if s.is_numeric(options.decimal)}
     marks = _decimal_marks(numeric, options.decimal, point_is_usual)
     converters: dict[str, Converter] = {}
-    for position, (name, survey) in enumerate(surveys.items()):
+    for position, (name, survey) in enumerate(table.columns.items()):
         if options.is_text(name):
             converters[name] = verbatim
+        elif survey.dtypes:
+            converters[name] = _stored_converter(name, survey)
         elif name in numeric:
             converters[name] = _number_converter(name, survey, marks[name])
-        elif survey.numbers or survey.others or survey.has_state_word:
+        elif survey.numbers or survey.words or survey.has_state_word:
             converters[name] = _word_converter(name, survey, options.decimal)
         elif name != unnamed(position):
             converters[name] = partial(_numbers, mark=".", dtype="float64")
+    _report_totals(table)
     return converters
 
 
@@ -70,14 +73,33 @@ def verbatim(cells: pd.Series) -> pd.Series:
     return map_cells(cells, lambda value: str(value).strip() or None, TEXT)
 
 
-def text_converter(name: str, batches: Iterable[pd.Series]) -> Converter:
-    """Merge the spellings in a column that the file itself declares to be text."""
-    spellings = Spellings()
-    for cells in batches:
-        for text, count in distinct(cells):
-            if text.strip():
-                spellings.add(text, count)
-    return partial(map_cells, function=spellings.settle(name), dtype=TEXT)
+def _stored_converter(name: str, survey: Survey) -> Converter:
+    """Keep the type that the cells came with, as far as blanks and the other batches allow."""
+    dtype = next(iter(survey.dtypes))
+    if isinstance(dtype, pd.StringDtype):
+        return partial(map_cells, function=survey.spellings.settle(name), dtype=TEXT)
+    if isinstance(dtype, pd.CategoricalDtype):
+        states = _common_states(name, [list(d.categories) for d in survey.dtypes], dtype.ordered)
+        return lambda cells: cells.cat.set_categories(states)
+    if len(survey.dtypes) > 1:  # pandas parsed some batches as integers, and some as floats
+        dtype = "float64"
+    elif dtype.kind in "iub" and not survey.blanks:
+        dtype = dtype.type
+    elif dtype.kind in "iu" and survey.largest <= EXACT_IN_FLOAT:
+        dtype = "float64"
+    return lambda cells: cells.astype(dtype)
+
+
+def _common_states(name: str, listed: Sequence[list[Any]], ordered: bool) -> list[Any]:
+    if not ordered:
+        return list(dict.fromkeys(state for states in listed for state in states))
+    fullest = max(listed, key=len)
+    if any(list(filter(set(states).__contains__, fullest)) != states for states in listed):
+        raise ValueError(
+            f"The parts order the states of {name!r} differently. Save them with one order, or "
+            "list the column in text_columns and declare its levels."
+        )
+    return fullest
 
 
 def _decimal_marks(
@@ -110,14 +132,16 @@ def _number_converter(name: str, survey: Survey, mark: str) -> Converter:
     if survey.errors:
         errors = listing(sorted(survey.errors))
         warn(f"Column {name!r} holds spreadsheet errors, which are read as blanks: {errors}.")
-    dtype = "float64" if mark in survey.fractional else whole_dtype(survey.largest, survey.blanks)
+    if mark in survey.fractional or survey.largest >= 2**63:
+        dtype = "float64"
+    elif survey.blanks:  # which make whole numbers floats, unless that would round one
+        dtype = "float64" if survey.largest <= EXACT_IN_FLOAT else "Int64"
+    else:
+        dtype = "int64"
     return partial(_numbers, mark=mark, dtype=dtype)
 
 
 def _numbers(cells: pd.Series, mark: str, dtype: str) -> pd.Series:
-    if cells.dtype.kind in "if":
-        return cells.astype(dtype)
-
     def plain(value: Any) -> Any:
         if not isinstance(value, str):
             return value
@@ -130,7 +154,7 @@ def _numbers(cells: pd.Series, mark: str, dtype: str) -> pd.Series:
 
 
 def _word_converter(name: str, survey: Survey, decimal: str | None) -> Converter:
-    if survey.others and not survey.numbers:
+    if survey.words and not survey.numbers:
         if survey.all_boolean:
             dtype = "boolean" if survey.blanks else "bool"
             return lambda cells: map_cells(cells, _boolean, "boolean").astype(dtype)
@@ -162,10 +186,10 @@ def _date_converter(name: str, survey: Survey) -> Converter:
 
 
 def _why_not_numbers(survey: Survey, decimal: str | None) -> str | None:
-    if survey.others:
-        few = survey.others <= max(1, _STRAY_SHARE * (survey.numbers + survey.others))
+    if survey.words:
+        few = survey.words <= max(1, _MOST_SLIPS * (survey.numbers + survey.words))
         slip = few and survey.numbers >= _FEWEST_NUMBERS
-        return f"it holds {survey.first_other!r}" if slip else None
+        return f"it holds {survey.first_word!r}" if slip else None
     if len(survey.units) > 1:
         return f"it mixes the units {listing(sorted(survey.units))}"
     if decimal and (misfits := [text for mark, text in survey.needs.items() if mark != decimal]):
@@ -175,10 +199,11 @@ def _why_not_numbers(survey: Survey, decimal: str | None) -> str | None:
     return None
 
 
-def report_totals(last_row: Sequence[Any], surveys: Mapping[str, Survey]) -> None:
+def _report_totals(table: TableSurvey) -> None:
     """Warn of a last row labelled as totals. It is kept, because the label may be a state."""
-    for cell, survey in zip(last_row, surveys.values(), strict=True):
+    for name, cell in table.last_row.items():
         is_label = isinstance(cell, str) and cell.strip(" :").lower() in _TOTAL_WORDS
-        if is_label and survey.spellings.counts[cell] <= 1:
+        survey = table.columns[name]
+        if is_label and not survey.dtypes and survey.spellings.counts[cell] <= 1:
             warn(f"The last row, marked {cell!r}, is read as data. Delete it if it holds totals.")
             return

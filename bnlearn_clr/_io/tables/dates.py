@@ -3,8 +3,7 @@
 import re
 from datetime import UTC, datetime
 
-# Not pandas: format="mixed" takes `1.2.3`, `T1` and `March` for dates, and a list of formats was
-# longer than this, no faster, and lost 31/12/9999 on pandas 2.
+# Not pandas, whose format="mixed" takes `1.2.3`, `T1` and `March` for dates.
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = (
     r"(?P<month>jan(?:uary?)?|feb(?:ruary?)?|mar(?:ch)?|apr(?:il)?|may|jun[ei]?|jul[iy]?"

@@ -1,35 +1,93 @@
 """Which row holds the column names, and what they are."""
 
 from collections import Counter
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise, zip_longest
+from typing import NamedTuple
 
 from bnlearn_clr._core.messages import listing, warn
+from bnlearn_clr._io.tables.dates import read_date
 from bnlearn_clr._io.tables.numerals import BLANK_MARKS, read_numeral
+from bnlearn_clr._io.tables.options import Options
 from bnlearn_clr._io.tables.spellings import tidy
 
 HEAD_ROWS = 200
 """The rows at the top of a file from which its delimiter and header are found."""
 
+_MOST_WIDE_TITLES = 5
 _FEWEST_ROWS_BELOW_UNITS = 3
 
-Row = tuple[int, list[str]]
-"""A row's number in the file, and its cells."""
+
+class Row(NamedTuple):
+    """A row's number in the file, counting from 1, and its cells."""
+
+    number: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> list[str]:
+        return [text for text in map(str.strip, self.cells) if text]
+
+    @property
+    def width(self) -> int:
+        """The number of cells up to the last that is filled."""
+        return max(k for k, cell in enumerate(self.cells, 1) if cell.strip())
 
 
-def find_header(head: Sequence[Row], header_row: int | None) -> Row:
-    """Return the row that the user named, or else the first that is not a title or a note."""
-    rows = [row for row in head if _filled(row)]
-    if not rows:
+class Header(NamedTuple):
+    """The data follow the row `end`. Only columns without a name lie beyond the `width`."""
+
+    number: int
+    end: int
+    names: list[str]
+    width: int
+
+
+def find_header(
+    head: Sequence[Row], options: Options, is_row_name: Callable[[str], bool] | None = None
+) -> Header:
+    """Take the names from the row that the user gave, or else from the first below any title."""
+    if not (rows := [row for row in head if row.filled]):
         raise ValueError("It is empty.")
-    if header_row is not None:
-        named = [row for row in rows if row[0] == header_row]
-        if not named:
-            raise ValueError(f"header_row is {header_row}, but there are no names in that row.")
-        return named[0]
-    start = _title_rows(rows)
+    if options.header_row is None:
+        header, *body = rows[_titles_to_skip(rows) :]
+    elif options.header_row in (numbers := [row.number for row in rows]):
+        header, *body = rows[numbers.index(options.header_row) :]
+    else:
+        raise ValueError(f"header_row is {options.header_row}, but there are no names in that row.")
+    if is_row_name and _lacks_first_name(header, body) and is_row_name(body[0].cells[0]):
+        header = Row(header.number, ["", *header.cells])
+    end = header.number
+    if body and _holds_units(body[0], body[1:]):
+        end = body[0].number
+        warn(
+            f"Skipped row {end}, which seems to hold the columns' units and no data. "
+            f"If it holds their names, pass header_row={end}."
+        )
+    return Header(header.number, end, column_names(header.cells, options), header.width)
+
+
+def column_names(cells: Sequence[str], options: Options) -> list[str]:
+    """Tidy the names, call a column without one as pandas does, and refuse repeats."""
+    names = [" ".join(tidy(cell).split()) or unnamed(index) for index, cell in enumerate(cells)]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(
+            f"More than one column is named {listing(repeated)}. Rename them in the file, "
+            "or pass header_row if the names are in another row."
+        )
+    return options.checked_names(names)
+
+
+def unnamed(position: int) -> str:
+    """Return the name of a column whose header is empty."""
+    return f"Unnamed: {position}"
+
+
+def _titles_to_skip(rows: Sequence[Row]) -> int:
+    start = _narrow_titles(rows)
+    start += _wide_titles(rows[start:])
     number, cells = rows[start]
-    if _looks_like_data(cells, below_title=start > 0):
+    if _looks_like_data(rows[start].filled, below_title=start > 0):
         raise ValueError(
             f"Row {number} looks like data, not column names: {listing(cells, 4)}. Add a row of "
             f"names above it, or pass header_row={number} if these are the names. If the file "
@@ -40,32 +98,68 @@ def find_header(head: Sequence[Row], header_row: int | None) -> Row:
             f"Skipped the text above row {number}, and took the column names from that row. "
             "Pass header_row to choose another."
         )
-    return rows[start]
+    return start
 
 
-def _filled(row: Row) -> int:
-    return sum(1 for cell in row[1] if cell.strip())
-
-
-def _title_rows(rows: Sequence[Row]) -> int:
-    """Count the rows above the header: mostly empty, or narrower and set off by an empty row."""
-    lengths = Counter(len(cells) for _, cells in rows)
+def _narrow_titles(rows: Sequence[Row]) -> int:
+    """Count the first rows that are mostly empty, or narrower and set off by an empty row."""
+    lengths = Counter(len(row.cells) for row in rows)
     usual = max(lengths, key=lambda length: (length > 1, lengths[length], length))
-    filled = [_filled(row) for row in rows]
-    width = max(count for count, row in zip(filled, rows, strict=True) if len(row[1]) == usual)
+    width = max(len(row.filled) for row in rows if len(row.cells) == usual)
     # pandas and R leave the name of the row labels empty.
     counts = [
-        count + (not cells[0].strip() and count == len(cells) - 1 and count == width - 1)
-        for count, (_, cells) in zip(filled, rows, strict=True)
+        len(row.filled) + (not row.cells[0].strip() and len(row.filled) + 1 == row.width == width)
+        for row in rows
     ]
     start = next(index for index, count in enumerate(counts) if count > width / 2)
     full = next(index for index, count in enumerate(counts) if count >= width)
-    set_off = full > 0 and rows[full][0] - rows[full - 1][0] > 1
-    return full if set_off and not any(map(read_numeral, rows[full][1])) else start
+    set_off = full > 0 and rows[full].number - rows[full - 1].number > 1
+    return full if set_off and not any(map(read_numeral, rows[full].filled)) else start
 
 
-def _looks_like_data(cells: Sequence[str], below_title: bool) -> bool:
-    names = [cell.strip() for cell in cells if cell.strip()]
+def _wide_titles(rows: Sequence[Row]) -> int:
+    """Count the rows that have enough cells for a header, but lie above a better one."""
+    for index, row in enumerate(rows[1 : 1 + _MOST_WIDE_TITLES], 1):
+        below = rows[index + 1 :]
+        if not below or any(_belongs(cell, column) for cell, column in _columns(row, below)):
+            break
+        if _is_better_header(row, rows[:index], below):
+            return index
+    return 0
+
+
+def _belongs(cell: str, column: Sequence[str]) -> bool:
+    return cell in column or (_kind(cell) != "word" and _kind(cell) in map(_kind, column))
+
+
+def _is_better_header(row: Row, above: Sequence[Row], below: Sequence[Row]) -> bool:
+    """Names are distinct words, above numbers or repeated states. So are units, above numbers."""
+    columns = [column for _, column in _columns(row, below)]
+    names = set(filter(_is_label, row.filled))
+    if len(names) < len(row.filled) or any(_has_gaps(row, lower) for lower in below):
+        return False
+    n_typed = sum(map(_holds_values, columns))
+    if all(_is_title(title, row) for title in above):
+        if above[-1].number < row.number - 1 and row.number + 1 == below[0].number:
+            return True  # an empty row sets the title off
+        return n_typed > 0 or all(0 < len(set(column)) <= len(column) / 2 for column in columns)
+    return 2 <= n_typed < len(columns)
+
+
+def _is_title(row: Row, header: Row) -> bool:
+    """A title has another shape, a date, or the spaces that follow commas in a sentence."""
+    is_spaced = [any(cell.startswith(" ") for cell in each.cells) for each in (row, header)]
+    is_odd = row.width > header.width or _has_gaps(row, header)
+    return is_odd or is_spaced == [True, False] or "date" in map(_kind, row.filled)
+
+
+def _has_gaps(row: Row, lower: Row) -> bool:
+    """Say whether a row leaves a column unnamed, other than the first."""
+    pairs = zip_longest(row.cells[1:], lower.cells[1:], fillvalue="")
+    return any(cell.strip() and not name.strip() for name, cell in pairs)
+
+
+def _looks_like_data(names: Sequence[str], below_title: bool) -> bool:
     numerals = [numeral for numeral in map(read_numeral, names) if numeral]
     if len(numerals) <= len(names) / 2:
         return False
@@ -75,46 +169,47 @@ def _looks_like_data(cells: Sequence[str], below_title: bool) -> bool:
     return not rising or (below_title and len(numerals) == len(names))
 
 
-def header_end(head: Sequence[Row], header_row: int) -> int:
-    """Return the last row before the data: the header, or a row of units below it."""
-    body = [row for row in head if row[0] > header_row and _filled(row)]
-    if len(body) <= _FEWEST_ROWS_BELOW_UNITS:
-        return header_row
-    units = 0
-    for first, *rest in zip(*(cells for _, cells in body), strict=False):
-        label = first.strip()
-        if _holds_numbers(rest) and _could_be_unit(label):
-            units += 1
+def _lacks_first_name(header: Row, body: Sequence[Row]) -> bool:
+    """R's write.table starts each row with a distinct name, which has no field in the header."""
+    is_longer = {len(row.cells) for row in body} == {len(header.cells) + 1}
+    is_distinct = len({row.cells[0] for row in body}) == len(body)
+    return is_longer and is_distinct and any(row.cells[-1].strip() for row in body)
+
+
+def _holds_units(row: Row, below: Sequence[Row]) -> bool:
+    if len(below) < _FEWEST_ROWS_BELOW_UNITS:
+        return False
+    n_units = 0
+    for label, column in _columns(row, below):
+        if (label == "-" or _is_label(label)) and _holds_values(column):
+            n_units += 1
         elif label not in ("", "-"):
-            return header_row
-    if units < 2:  # one word among numbers is more likely a slip in a real row
-        return header_row
-    warn(f"Skipped row {body[0][0]}, which seems to hold the columns' units and no data.")
-    return body[0][0]
+            return False
+    return n_units >= 2  # one word among numbers is more likely a slip in a real row
 
 
-def _holds_numbers(cells: Sequence[str]) -> bool:
-    texts = [text for text in map(str.strip, cells) if text and text.lower() not in BLANK_MARKS]
-    return bool(texts) and all(map(read_numeral, texts))
+def _columns(row: Row, below: Sequence[Row]) -> Iterator[tuple[str, list[str]]]:
+    """Pair each cell with the cells under it that are not blank."""
+    width = row.width
+    rows = [other.cells for other in below if len(other.cells) >= width]
+    for label, *cells in zip(row.cells[:width], *rows, strict=False):
+        yield label.strip(), [text for text in map(str.strip, cells) if not _is_blank(text)]
 
 
-def _could_be_unit(label: str) -> bool:
-    if label.lower() in BLANK_MARKS:
-        return label == "-"
-    return bool(label) and not read_numeral(label.lstrip("<>=~ "))
+def _holds_values(column: Sequence[str]) -> bool:
+    return bool(column) and "word" not in map(_kind, column)
 
 
-def column_names(cells: Sequence[str]) -> list[str]:
-    """Tidy the names, call a column without one as pandas does, and refuse repeats."""
-    names = [" ".join(tidy(cell).split()) or unnamed(index) for index, cell in enumerate(cells)]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise ValueError(
-            f"More than one column is named {listing(repeated)}. Rename them in the file, "
-            "or pass header_row if the names are in another row."
-        )
-    return names
+def _kind(text: str) -> str:
+    if read_numeral(text):
+        return "number"
+    return "date" if read_date(text, True) or read_date(text, False) else "word"
 
 
-def unnamed(position: int) -> str:
-    """Return the name of a column whose header is empty."""
-    return f"Unnamed: {position}"
+def _is_label(text: str) -> bool:
+    """Say whether the text could be a name or a unit, as `>200` and `NA` could not."""
+    return not _is_blank(text) and _kind(text.lstrip("<>=~ ")) == "word"
+
+
+def _is_blank(text: str) -> bool:
+    return not text or text.lower() in BLANK_MARKS

@@ -4,8 +4,6 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-import numpy as np
-
 STATE_WORDS = frozenset(["na", "none", "null", "missing", "-", "--", ".", "\N{EN DASH}"])
 """Blanks among numbers that may well be states anywhere else. Lower case, like the next two."""
 
@@ -39,24 +37,15 @@ _TYPOGRAPHY = str.maketrans(
 )
 
 
-def whole_dtype(largest: int, blanks: int) -> str:
-    """Return the type for whole numbers. Blanks make them floats, unless that would round one."""
-    if largest >= 2**63 or (blanks and largest <= EXACT_IN_FLOAT):
-        return "float64"
-    return "Int64" if blanks else "int64"
-
-
-def would_round(values: np.ndarray) -> bool:
-    """Say whether any value is too large for a float to tell it from the next whole number."""
-    return bool(((values >= EXACT_IN_FLOAT) | (values <= -EXACT_IN_FLOAT)).any())
-
-
 class Numeral(NamedTuple):
-    """`readings` maps each decimal mark under which the text is a number to its plain form."""
+    """`readings` maps each decimal mark under which the text is a number to its plain form.
+
+    `closing` is the bracket or minus with which accountants end a negative number.
+    """
 
     readings: dict[str, str]
     unit: str = ""
-    is_accounting: bool = False
+    closing: str = ""
 
 
 def read_numeral(text: str) -> Numeral | None:
@@ -86,7 +75,7 @@ def read_numeral(text: str) -> Numeral | None:
         if (digits := _plain_digits(parts["digits"], mark))
     }
     unit = parts["before"] + parts["after"]
-    return Numeral(readings, unit, bool(parts["close"])) if readings else None
+    return Numeral(readings, unit, parts["close"]) if readings else None
 
 
 def _plain_digits(digits: str, mark: str) -> str | None:

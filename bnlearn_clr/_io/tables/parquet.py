@@ -1,95 +1,126 @@
 """Parquet files. Columns keep their stored types, and text has its spellings merged."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from bnlearn_clr._io.tables.columns import TEXT, Converter, convert, map_cells, verbatim
-from bnlearn_clr._io.tables.numerals import EXACT_IN_FLOAT
-from bnlearn_clr._io.tables.options import Options
+from bnlearn_clr._io.tables import pieces
+from bnlearn_clr._io.tables.columns import Converter, convert, settle_columns, verbatim
+from bnlearn_clr._io.tables.header import column_names
+from bnlearn_clr._io.tables.options import Options, import_extra
 from bnlearn_clr._io.tables.pieces import Each, Piece, reading, require_same_columns
-from bnlearn_clr._io.tables.spans import Span, cut_spans, record_batches, whole_span
-from bnlearn_clr._io.tables.spellings import Spellings
-from bnlearn_clr._io.tables.survey import distinct
+from bnlearn_clr._io.tables.survey import TableSurvey, merged, survey_table
 
 SUFFIXES = (".parquet", ".pq")
 _BATCH_ROWS = 50_000
+_BUFFER_BYTES = 2**20  # with none, a whole row group is loaded, however large
+_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 _STRINGS = ("string", "large_string", "string_view")
+_NULLABLE = {
+    **dict.fromkeys(_STRINGS, "string"),
+    **{f"int{bits}": f"Int{bits}" for bits in (8, 16, 32, 64)},
+    **{f"uint{bits}": f"UInt{bits}" for bits in (8, 16, 32, 64)},
+    "bool": "boolean",
+}
+
+_Types = Mapping[str, Any]
+"""The Arrow type in which to read each column."""
 
 
-@dataclass
-class _Survey:
-    """The evidence about one column."""
+@dataclass(frozen=True)
+class RowSpan:
+    """The `rows` of some row `groups`. `fields` are by our names; the `blank` ones hold nothing."""
 
-    spellings: Spellings = field(default_factory=Spellings)
-    has_null: bool = False
-    largest: int = 0
-    dictionaries: dict[tuple, None] = field(default_factory=dict)
-
-    def add(self, column: Any) -> None:
-        from pyarrow import compute, types
-
-        self.has_null |= bool(column.null_count)
-        if str(column.type) in _STRINGS:
-            for text, count in distinct(column.to_pandas()):
-                if text.strip():
-                    self.spellings.add(text, count)
-        elif types.is_dictionary(column.type):
-            self.dictionaries[tuple(column.dictionary.to_pylist())] = None
-        elif not types.is_boolean(column.type):
-            ends = compute.min_max(column).as_py().values()
-            self.largest = max(self.largest, *(abs(end or 0) for end in ends))
-
-    def merge(self, other: "_Survey") -> None:
-        self.spellings.merge(other.spellings)
-        self.has_null |= other.has_null
-        self.largest = max(self.largest, other.largest)
-        self.dictionaries |= other.dictionaries
+    path: Path
+    fields: Mapping[str, Any]
+    blank: frozenset[str]
+    groups: range
+    rows: range
 
 
 def read(path: Path, options: Options, rows: int | None) -> Iterator[pd.DataFrame]:
     """Yield the table in chunks of at most `rows`, or else whole."""
-    whole = whole_span(path, options)
-    if not whole.fields:
-        raise ValueError("It is empty.")
-    kinds = {name: own.type for name, own in whole.fields.items()}
-    converters = _converters(kinds, _survey(whole, kinds, options), options)
-    if rows is None or not whole.rows:
-        yield _read_span(whole, kinds, converters, list(kinds))
-    else:
-        yield from (
-            convert(_to_pandas(own), converters) for own in record_batches(whole, kinds, rows)
-        )
+    with _opened(path) as file:
+        span = _whole_span(path, file, options)
+    types = {name: field.type for name, field in span.fields.items()}
+    converters = _converters(types, _survey(types, options, span), options)
+    for cells in _batches(span, types, rows):
+        yield convert(cells, converters)
 
 
 def read_pieces(
     paths: Sequence[Path], options: Options, each: Each
 ) -> tuple[list[str], list[Piece]]:
     """Return the columns of these files, and their rows in pieces."""
-    if not (spans := [span for own in each(partial(cut_spans, options), paths) for span in own]):
+    if not (spans := [span for cut in each(partial(_cut, options), paths) for span in cut]):
         return [], []
     require_same_columns((span.path, span.fields) for span in spans)
-    kinds = {name: _common_type(name, spans, options) for name in spans[0].fields}
-    surveys = {name: _Survey() for name in kinds}
-    for found in each(partial(_survey_part, kinds, options), spans):
-        for name, survey in found.items():
-            surveys[name].merge(survey)
-    converters = _converters(kinds, surveys, options)
-    for name, survey in surveys.items():
-        if survey.dictionaries:
-            states = _common_states(name, list(survey.dictionaries), kinds[name].ordered)
-            converters[name] = partial(_with_states, states)
-    return list(kinds), [
-        Piece(span.path, len(span.rows), partial(_read_span, span, kinds, converters))
+    types = {name: _common_type(name, spans, options) for name in spans[0].fields}
+    survey = merged(each(partial(_survey_span, types, options), spans))
+    converters = _converters(types, survey, options)
+    return list(types), [
+        Piece(span.path, len(span.rows), partial(_read_span, span, types, converters))
         for span in spans
     ]
 
 
-def _common_type(name: str, spans: Sequence[Span], options: Options) -> Any:
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    # Not pyarrow.dataset, whose scanner holds whole row groups in memory.
+    parquet = import_extra("pyarrow.parquet", "parquet")
+    from pyarrow import ArrowException
+
+    with path.open("rb") as handle:
+        try:
+            yield parquet.ParquetFile(handle, pre_buffer=False, buffer_size=_BUFFER_BYTES)
+        except (ArrowException, OSError, UnicodeError) as error:
+            raise ValueError(f"It is damaged, or is not a Parquet file ({error}).") from error
+
+
+def _whole_span(path: Path, file: Any, options: Options) -> RowSpan:
+    if not (fields := [field for field in file.schema_arrow if not _INDEX.fullmatch(field.name)]):
+        raise ValueError("It is empty.")
+    names = column_names([field.name for field in fields], options)
+    groups, rows = range(file.num_row_groups), range(file.metadata.num_rows)
+    return RowSpan(path, dict(zip(names, fields, strict=True)), frozenset(), groups, rows)
+
+
+def _cut(options: Options, path: Path) -> list[RowSpan]:
+    """Cut a file between row groups, and within one only if it is huge, since that is slower."""
+    with reading(path), _opened(path) as file:
+        if not file.metadata.num_rows:
+            return []
+        whole = _whole_span(path, file, options)
+        groups = [file.metadata.row_group(k) for k in whole.groups]
+    blank = set.intersection(*(_blank_fields(group) for group in groups if group.num_rows))
+    whole = replace(whole, blank=frozenset(k for k, f in whole.fields.items() if f.name in blank))
+    most = max(pieces.PIECE_CELLS // len(whole.fields), 1)
+    spans, first, n_rows = [], 0, 0
+    for end, group in enumerate(groups, 1):
+        n_rows += group.num_rows
+        if end == len(groups) or n_rows + groups[end].num_rows > most:
+            for start in range(0, n_rows, 4 * most):
+                rows = range(start, min(start + 4 * most, n_rows))
+                spans.append(replace(whole, groups=range(first, end), rows=rows))
+            first, n_rows = end, 0
+    return spans
+
+
+def _blank_fields(group: Any) -> set[str]:
+    return {
+        column.path_in_schema
+        for column in map(group.column, range(group.num_columns))
+        if column.statistics is not None and column.statistics.null_count == group.num_rows
+    }
+
+
+def _common_type(name: str, spans: Sequence[RowSpan], options: Options) -> Any:
     """A column that is blank in a part has whatever type its writer guessed, which is no guide."""
     import pyarrow as pa
 
@@ -112,87 +143,78 @@ def _common_type(name: str, spans: Sequence[Span], options: Options) -> Any:
         ) from None
 
 
-def _common_states(name: str, dictionaries: Sequence[tuple], ordered: bool) -> list[Any]:
-    if not ordered:
-        return list(dict.fromkeys(state for own in dictionaries for state in own))
-    fullest = max(dictionaries, key=len)
-    for own in dictionaries:
-        if tuple(filter(set(own).__contains__, fullest)) != own:
-            raise ValueError(
-                f"The parts order the states of {name!r} differently. Save them with one order, or "
-                "list the column in text_columns and declare its levels."
-            )
-    return list(fullest)
+def _survey(types: _Types, options: Options, span: RowSpan) -> TableSurvey:
+    """Read only the columns whose conversion depends on their cells."""
+    doubtful = {
+        n: kind for n, kind in types.items() if _is_doubtful(kind) and not options.is_text(n)
+    }
+    return survey_table(_batches(span, doubtful, _BATCH_ROWS) if doubtful else [], options)
 
 
-def _with_states(states: list[Any], cells: pd.Series) -> pd.Series:
-    return cells.cat.set_categories(states)
+def _is_doubtful(kind: Any) -> bool:
+    from pyarrow import types
+
+    # A decimal with no places is a warehouse's type for integers.
+    is_whole = types.is_decimal(kind) and not kind.scale
+    return is_whole or types.is_dictionary(kind) or str(kind) in _NULLABLE
+
+
+def _survey_span(types: _Types, options: Options, span: RowSpan) -> TableSurvey:
+    with reading(span.path):
+        return _survey(types, options, span)
+
+
+def _converters(types: _Types, survey: TableSurvey, options: Options) -> dict[str, Converter]:
+    import pyarrow as pa
+
+    def unsurveyed(name: str, kind: Any) -> Converter:
+        if options.is_text(name) and not pa.types.is_nested(kind):
+            return verbatim
+        is_number = pa.types.is_decimal(kind) or pa.types.is_null(kind)
+        return lambda cells: cells.astype("float64") if is_number else cells
+
+    settled = settle_columns(survey, options)
+    return {name: settled.get(name) or unsurveyed(name, kind) for name, kind in types.items()}
 
 
 def _read_span(
-    span: Span,
-    kinds: Mapping[str, Any],
-    converters: Mapping[str, Converter],
-    columns: Iterable[str],
+    span: RowSpan, types: _Types, converters: Mapping[str, Converter], columns: Sequence[str]
 ) -> pd.DataFrame:
+    (cells,) = _batches(span, {name: types[name] for name in columns})
+    return convert(cells, {name: converters[name] for name in columns})
+
+
+def _batches(span: RowSpan, types: _Types, rows: int | None = None) -> Iterator[pd.DataFrame]:
+    """Yield raw cells, `rows` at a time or else all at once, even if there are none."""
     import pyarrow as pa
 
-    kinds = {name: kinds[name] for name in columns}
-    table = pa.Table.from_batches(record_batches(span, kinds, _BATCH_ROWS), pa.schema(kinds))
-    return convert(_to_pandas(table), {name: converters[name] for name in kinds})
+    def nullable(kind: Any) -> Any:
+        """Integers beside nulls must not pass through floats, which would round long ids."""
+        return pd.api.types.pandas_dtype(_NULLABLE[str(kind)]) if str(kind) in _NULLABLE else None
+
+    batches = _record_batches(span, types, rows or _BATCH_ROWS)
+    for batch in (
+        batches if rows and span.rows else [pa.Table.from_batches(batches, pa.schema(types))]
+    ):
+        yield batch.to_pandas(date_as_object=False, types_mapper=nullable)
 
 
-def _to_pandas(batch: Any) -> pd.DataFrame:
-    # Integers beside nulls must not pass through floats, which would round long ids.
-    return batch.to_pandas(date_as_object=False, integer_object_nulls=True)
+def _record_batches(span: RowSpan, types: _Types, size: int) -> Iterator[Any]:
+    import pyarrow as pa
 
+    def cast(column: Any, kind: Any) -> Any:
+        if column.type != kind and column.null_count == len(column):
+            return pa.nulls(len(column), kind)
+        return column if column.type == kind else column.cast(kind, safe=False)
 
-def _survey(span: Span, kinds: Mapping[str, Any], options: Options) -> dict[str, _Survey]:
-    """Read only the columns whose conversion depends on their cells."""
-    from pyarrow import types
-
-    tests = (types.is_integer, types.is_boolean, types.is_decimal, types.is_dictionary)
-    doubtful = {
-        name: kind
-        for name, kind in kinds.items()
-        if not options.is_text(name) and (str(kind) in _STRINGS or any(t(kind) for t in tests))
-    }
-    surveys = {name: _Survey() for name in kinds}
-    for batch in record_batches(span, doubtful, _BATCH_ROWS):
-        for name in doubtful:
-            surveys[name].add(batch[name])
-    return surveys
-
-
-def _survey_part(kinds: Mapping[str, Any], options: Options, span: Span) -> dict[str, _Survey]:
-    with reading(span.path):
-        return _survey(span, kinds, options)
-
-
-def _converters(
-    kinds: Mapping[str, Any], surveys: Mapping[str, _Survey], options: Options
-) -> dict[str, Converter]:
-    return {
-        name: verbatim if options.is_text(name) else _converter(name, kind, surveys[name])
-        for name, kind in kinds.items()
-    }
-
-
-def _converter(name: str, kind: Any, survey: _Survey) -> Converter:
-    from pyarrow import types
-
-    if str(kind) in _STRINGS:
-        return partial(map_cells, function=survey.spellings.settle(name), dtype=TEXT)
-    is_long = survey.largest >= EXACT_IN_FLOAT
-    # A decimal with no places is a warehouse's type for integers.
-    if types.is_decimal(kind) and not kind.scale and is_long and survey.largest < 2**63:
-        return lambda cells: map_cells(cells, int, object).astype("Int64")
-    dtype = None
-    if types.is_decimal(kind) or types.is_null(kind):
-        dtype = "float64"
-    elif types.is_boolean(kind) and survey.has_null:
-        dtype = "boolean"
-    elif types.is_integer(kind) and survey.has_null:
-        exact = "UInt64" if types.is_unsigned_integer(kind) else "Int64"
-        dtype = exact if is_long else "float64"
-    return lambda cells: cells.astype(dtype) if dtype else cells
+    if not (types and span.rows):
+        return
+    stored, first = [span.fields[name].name for name in types], 0
+    with _opened(span.path) as file:
+        for batch in file.iter_batches(size, list(span.groups), stored):
+            wanted = batch[max(span.rows.start - first, 0) : span.rows.stop - first]
+            if len(wanted):
+                columns = map(cast, wanted.select(stored).columns, types.values())
+                yield pa.record_batch(list(columns), list(types))
+            if (first := first + len(batch)) >= span.rows.stop:
+                return

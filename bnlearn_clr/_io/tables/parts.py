@@ -17,10 +17,9 @@ import pandas as pd
 
 from bnlearn_clr._core.messages import listing, warn
 from bnlearn_clr._io.tables import delimited, parquet
-from bnlearn_clr._io.tables.columns import convert, settle_columns
+from bnlearn_clr._io.tables.columns import typed
 from bnlearn_clr._io.tables.options import Options
 from bnlearn_clr._io.tables.pieces import Each, Piece, reading, require_same_columns
-from bnlearn_clr._io.tables.survey import Survey
 
 # Dask calls its text parts 0.part, and Hive 000000_0.
 _TEXT_PART = re.compile(r".*\.(csv|tsv|tab|part)|[^.]*\d[^.]*", re.IGNORECASE)
@@ -78,7 +77,7 @@ def read_parts(
     cells = pd.DataFrame([keys[piece.path] for piece in pieces], dtype=object)
     with reading(folder):
         cells = cells.drop(columns=stored, errors="ignore")  # some writers also store them
-        values = _typed(cells, [piece.n_rows for piece in pieces], options)
+        values = typed(cells, replace(options, decimal="."))
     return Parts(
         [*stored, *values],
         [
@@ -107,8 +106,8 @@ def _files(folder: Path) -> Iterator[Path]:
 
 
 def _natural(path: Path) -> tuple[list[Any], str]:
-    pieces = re.split("([0-9]+)", path.name)
-    return [int(own) if k % 2 else own for k, own in enumerate(pieces)], path.name
+    runs = re.split("([0-9]+)", path.name)
+    return [int(run) if k % 2 else run for k, run in enumerate(runs)], path.name
 
 
 def _head(path: Path) -> bytes:
@@ -125,15 +124,6 @@ def _keys(part: Path) -> Mapping[str, str]:
     """The columns that a path such as year=2024/region=north/0.parquet gives to its rows."""
     pairs = (name.split("=", 1) for name in part.parent.parts if "=" in name[1:])
     return {unquote(key): "" if text == _HIVE_BLANK else unquote(text) for key, text in pairs}
-
-
-def _typed(cells: pd.DataFrame, n_rows: Sequence[int], options: Options) -> pd.DataFrame:
-    """Read the keys as a text file's cells. Each of these rows stands for a piece."""
-    surveys = {name: Survey() for name in cells}
-    for name, survey in surveys.items():
-        for text, count in zip(cells[name], n_rows, strict=True):
-            survey.add_text(text, count)
-    return convert(cells, settle_columns(surveys, replace(options, decimal=".")))
 
 
 def _with_keys(piece: Piece, keys: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:

@@ -44,8 +44,8 @@ def require_same_columns(columns: Iterable[tuple[Path, Iterable[str]]]) -> None:
     for path, names in others:
         faults = [
             f"{verb} {listing(odd)}"
-            for verb, own, other in (("lacks", expected, names), ("adds", names, expected))
-            if (odd := [name for name in own if name not in other])
+            for verb, these, those in (("lacks", expected, names), ("adds", names, expected))
+            if (odd := [name for name in these if name not in those])
         ]
         if faults:
             raise ValueError(

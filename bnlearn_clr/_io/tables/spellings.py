@@ -11,6 +11,7 @@ from bnlearn_clr._core.messages import listing, warn
 MAX_SPELLINGS = 10 * MAX_STATES
 """A column with more distinct texts holds names or notes, not states, and is only tidied."""
 
+_FEWEST_IDS = 100  # more texts than this, few of them repeated, are ids, in which case matters
 _MERGED_LETTERS = 3  # `a` and `A`, or `Aa` and `AA`, often mean different things
 _SHORT_WORDS = frozenset(["no", "ja", "si", "ok"])
 _SPACES = re.compile(r"[^\S\n]+")
@@ -33,8 +34,8 @@ class Spellings:
         self._too_many = False
 
     def add(self, text: str, count: int) -> None:
-        """Count a text that is not blank."""
-        if not self._too_many:
+        """Count a text, unless it is blank."""
+        if not self._too_many and text.strip():
             self.counts[text] += count
             if len(self.counts) > MAX_SPELLINGS:
                 self.counts, self._too_many = Counter(), True
@@ -48,7 +49,8 @@ class Spellings:
     def settle(self, column: str) -> Callable[[str], str | None]:
         """Report what is merged and what is not, and return the function that respells."""
         chosen, merged = {}, []
-        for group in _groups(self.counts, _state_key):
+        are_ids = len(self.counts) > max(_FEWEST_IDS, self.counts.total() / 2)
+        for group in _groups({} if are_ids else self.counts, _state_key):
             totals: Counter[str] = Counter()
             for text in group:
                 totals[tidy(text)] += self.counts[text]
