@@ -164,7 +164,7 @@ class _Check:
             with np.errstate(invalid="ignore"):
                 return softmax(engine.log_scores(codes, self.child), axis=1)
 
-        most = _MOST_COMPLETIONS // engine.n_completions([*members, self.child])
+        most = _MOST_COMPLETIONS // engine.n_completions(members, self.child)
         return self._visit(members, posterior, lambda *_: False, min(most, _MOST_SETTINGS))
 
     def _blanket(self) -> tuple[list[int], list[int]]:

@@ -9,15 +9,15 @@ import pandas as pd
 from scipy.special import rel_entr, softmax
 
 from bnlearn_clr._core.limits import MAX_QUERY_CELLS
-from bnlearn_clr._core.messages import listing, unknown, warn
+from bnlearn_clr._core.messages import FitWarning, listing, unknown, warn
 from bnlearn_clr._cpd_factory.cpd import configurations_of
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.variable import UNKNOWN, Variable
 from bnlearn_clr._network import views
 from bnlearn_clr._network.bayes_net import BayesNet
-from bnlearn_clr._network.inference.engine import Engine
+from bnlearn_clr._network.inference.completions import FULL_BUDGET
+from bnlearn_clr._network.inference.engine import Engine, warn_of_draws
 from bnlearn_clr._network.inference.findings import Findings
-from bnlearn_clr._network.inference.joint import Joint
 
 _ROUNDING = 1e-14  # nats; independent nodes then tie at 0, and are listed by name
 
@@ -34,12 +34,12 @@ class Question:
         if not self.findings.are_plain:
             parents, cpds, self._row = self.findings.applied(engine.parents, engine.cpds)
             engine = Engine(parents, cpds)
-        self._joint = Joint(engine)
+        self._engine, self._sampled = engine, False
 
     def answer(self, *, lenient: bool = False) -> pd.Series:
         """If `lenient`, a clash is let pass where it has no bearing on the one node asked about."""
         shares = self._posterior(self.asked, lenient=lenient)
-        self._joint.warn_if_sampled()
+        self._warn_if_sampled()
         variables = [self.network.nodes[node].variable for node in self.asked]
         levels = [views.states_index(variable) for variable in variables]
         names = [variable.name for variable in variables]
@@ -55,15 +55,16 @@ class Question:
                 both = self._posterior([target, node])
                 apart = np.outer(both.sum(axis=1), both.sum(axis=0))
                 found[name] = rel_entr(both, apart)[apart > 0].sum()
-        self._joint.warn_if_sampled()
+        self._warn_if_sampled()
         values = pd.Series(found, dtype=float, name="mutual information").rename_axis("node")
         return values.mask(values < _ROUNDING, 0.0).sort_values(ascending=False, kind="stable")
 
     def _posterior(self, nodes: list[int], *, lenient: bool = False) -> np.ndarray:
-        logs = self._joint.log_table(self._row, nodes)
+        logs, sampled = self._engine.log_table(self._row, nodes)
+        self._sampled |= sampled
         if logs.max() == -np.inf:
             if lenient:  # these scores leave out each factor that is the same for every state
-                logs = self._joint.engine.log_scores(self._row[:, None], nodes[0])[0]
+                logs = self._engine.log_scores(self._row[:, None], nodes[0])[0]
             if not np.isfinite(logs.max()):
                 raise ValueError(
                     f"{self._clash()} Drop a finding, or if the zeros come from prior=None, fit "
@@ -73,26 +74,34 @@ class Question:
             warn(f"{self._clash()} That has no bearing on {name!r}, and is left out.")
         return softmax(logs)
 
+    def _warn_if_sampled(self) -> None:
+        if self._sampled:
+            warn(
+                "A logistic node has too many unknown parents to sum them out exactly. The answer "
+                f"is approximate: a mean of {FULL_BUDGET.n_draws:,} seeded draws.",
+                FitWarning,
+            )
+
     def _clash(self) -> str:
         """Name a few findings that cannot hold together, by dropping each that is not needed."""
         row, clash = self._row.copy(), []
         for place in np.flatnonzero(row >= 0).tolist():
             code, row[place] = row[place], UNKNOWN
-            if self._joint.log_probabilities(row[:, None])[0] > -np.inf:
+            if self._engine.log_joint(row[:, None]).logs[0, 0] > -np.inf:
                 row[place] = code
                 clash.append(self._finding(place))
-        added = self._joint.engine.parents[len(self.network.names) :]
+        added = self._engine.parents[len(self.network.names) :]
         for node, likelihood in self.findings.likelihoods.items():
             if (node,) not in added and not likelihood.all():  # it went into the node's own table
                 clash.append(f"the likelihoods of {self.network.names[node]!r}")
-        verdict = "too unlikely to sample" if self._joint.sampled else "impossible"
+        verdict = "too unlikely to sample" if self._sampled else "impossible"
         named = " together with ".join(clash)
         return f"The evidence is {verdict}: the tables give probability 0 to {named}."
 
     def _finding(self, place: int) -> str:
         names = self.network.names
         if place >= len(names):
-            return f"the likelihoods of {names[self._joint.engine.parents[place][0]]!r}"
+            return f"the likelihoods of {names[self._engine.parents[place][0]]!r}"
         said = f"{names[place]} = {self.network.variables[place].states[self._row[place]]!r}"
         return f"do({said})" if place in self.findings.forced else said
 
@@ -106,10 +115,9 @@ def log_likelihoods(network: BayesNet, frame: pd.DataFrame) -> np.ndarray:
     for number, node in enumerate(network.nodes):
         if node.variable.name in frame:
             codes[number] = node.variable.encode(frame[node.variable.name])
-    joint = Joint(network.engine)
-    logs = joint.log_probabilities(codes)
-    joint.warn_if_sampled()
-    return logs
+    logs, sampled = network.engine.log_joint(codes)
+    warn_of_draws(sampled)
+    return logs[:, 0]
 
 
 def _asked(network: BayesNet, variable: Any) -> list[int]:

@@ -36,7 +36,7 @@ class TableDraws:
         for first in range(0, len(probabilities), size):
             at = slice(first, first + size)
             rescorer = Rescorer(network, target, codes[:, at], probabilities[at])
-            drawn = map(rescorer.shares, table_draws(network, rescorer.needed))
+            drawn = map(rescorer.probabilities, table_draws(network, rescorer.needed))
             ends[:, at] = equal_tails(drawn, probabilities[at], level)
         return ends[0], ends[1]
 

@@ -72,6 +72,7 @@ MODELS = {
     "wide ordinal, class prior": lambda: (CLRClassifier(class_prior=[0.5, 0.2, 0.3]), wide_rows(3)),
     "wide softmax, five classes": lambda: (CLRClassifier(model="m1"), wide_rows(5)),
 }
+SAMPLED = {"wide softmax", "wide ordinal, class prior", "wide softmax, five classes"}
 
 
 @cache

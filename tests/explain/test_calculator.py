@@ -26,7 +26,7 @@ def test_it_gives_the_librarys_risks_intervals_and_reasons(calculator, name):
     closeness = 1e-9 if name.startswith("default") else 2e-4  # other draws are rounded
     np.testing.assert_allclose(bounds, model.predict_interval(rows), rtol=0, atol=closeness)
     assert [own["risk"] for own in answers] == [own["classes"][-1][0] for own in answers]
-    assert ("Approximate" in answers[4]["context"]) == (name == "wide softmax, five classes")
+    assert ("Approximate" in answers[4]["context"]) == (name in cases.SAMPLED)
     assert_reasons(answers, model.reasons(rows, n=6))
 
 
@@ -76,7 +76,8 @@ def information(model, evidence, column):
         ("default, three classes", 1, 1e-9),
         ("bnc-2p, signs", 0, 1e-9),
         ("wide, class prior", 0, 1e-9),
-        ("wide softmax", 0, 1e-9),
+        ("wide ordinal, interaction", 0, 1e-9),
+        ("wide softmax", 4, 1e-9),
         ("wide softmax, five classes", 0, 5e-3),
     ],
 )
@@ -86,8 +87,12 @@ def test_it_suggests_the_most_informative_fields(calculator, name, n_known, clos
     [answer] = calculator(model).answers(pd.DataFrame([evidence], columns=X.columns))
     if name.startswith("wide"):  # the parents are independent, so their own tables are at hand
         tables = {column: model.network_.table(column).to_numpy()[0] for column in X}
-        after = {c: model.predict_proba(pd.DataFrame({c: [0, 1]}, columns=X.columns)) for c in X}
-        nats = {c: entropy(tables[c] @ after[c]) - tables[c] @ entropy(after[c], axis=1) for c in X}
+        nats = {}
+        for column in X.columns[n_known:]:
+            after = model.predict_proba(
+                pd.DataFrame(evidence | {column: [0, 1]}, columns=X.columns)
+            )
+            nats[column] = entropy(tables[column] @ after) - tables[column] @ entropy(after, axis=1)
     else:
         nats = {column: information(model, evidence, column) for column in X.columns[n_known:]}
     shown = [size for _, size in answer["next"]]

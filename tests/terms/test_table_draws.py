@@ -154,7 +154,7 @@ def test_intervals_nest_hold_the_answer_and_shrink_with_weight(model, monkeypatc
 @pytest.mark.parametrize("model", [CLRClassifier(), BNCClassifier.from_preset("tan")])
 def test_a_row_gets_the_same_interval_in_any_batch(model, monkeypatch):
     monkeypatch.setattr(draws, "N_DRAWS", 50)
-    monkeypatch.setattr(rescoring, "_WIDEST_TABLE", 1)
+    monkeypatch.setattr(rescoring, "WIDEST_DRAWN_TABLE", 1)
     X, y = mixed_problem()
     rows = X[:9].assign(smoker=[True, None, False] * 3)
     together = np.array(
@@ -169,7 +169,7 @@ def test_completing_a_wide_node_s_blanks_is_close_to_summing_them_out(monkeypatc
     X, y = random_problem(2, 300, 5)
     model, rows = CLRClassifier().fit(X, y), with_blanks(X[:30], 0.2)
     exact = np.array(model.predict_interval(rows))
-    monkeypatch.setattr(rescoring, "_WIDEST_TABLE", 1)
+    monkeypatch.setattr(rescoring, "WIDEST_DRAWN_TABLE", 1)
     assert_close(model.predict_interval(rows), exact, worst=0.03, mean=0.005)
 
 

@@ -4,232 +4,247 @@ import copy
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from bnlearn_clr._core.graph import Parents, topological_order
-from bnlearn_clr._core.limits import MAX_EXACT_CONFIGURATIONS
+from bnlearn_clr._core.graph import Parents
 from bnlearn_clr._core.messages import FitWarning, warn
-from bnlearn_clr._core.special import logsumexp, softmax
-from bnlearn_clr._cpd_factory.cpd import CPD, configurations_of, normalized
-from bnlearn_clr._data.data import Counts, Data, group_rows
-from bnlearn_clr._network.inference.exact import PackedNetwork
-from bnlearn_clr._network.inference.quadrature import Quadrature
+from bnlearn_clr._cpd_factory.cpd import CPD, configurations_of
+from bnlearn_clr._data.data import Counts, Data
+from bnlearn_clr._network.inference.completions import (
+    FULL_BUDGET,
+    Budget,
+    Completions,
+    complete,
+    count_completions,
+    state_at,
+)
+from bnlearn_clr._network.inference.exact import NO_TARGET, PackedNetwork
+from bnlearn_clr._network.inference.independent import IndependentParents
 
 _WIDEST_TABLE = 2**16
 _MOST_AXES = 32
-_DRAWS = 2**13
-_LEARNING_DRAWS = 32
-BATCH_CELLS = 2**22
+_LEARNING_BUDGET = Budget(most_listed=256, n_draws=32)
+_BATCH_CELLS = 2**22
+
+
+class Sums(NamedTuple):
+    """Log-probabilities by row, and which rows' sums were only estimated from draws."""
+
+    logs: np.ndarray
+    sampled: np.ndarray
 
 
 class Engine:
-    """Wide nodes stay logistic. Their unknown parents go to the `quadrature` if independent.
+    """Tables are eliminated exactly. A logistic node of more than `widest` cells is `wide`.
 
-    Other unknown members are enumerated, or sampled if they are too many.
+    It is never written out, so the blanks of its family are filled in, within the `budget`. All
+    `codes` are (nodes, rows), and a target's code is ignored.
     """
 
     def __init__(
-        self, parents: Sequence[Parents], cpds: Sequence[CPD], widest: int | None = None
+        self,
+        parents: Sequence[Parents],
+        cpds: Sequence[CPD],
+        widest: int | None = None,
+        budget: Budget = FULL_BUDGET,
     ) -> None:
-        self.parents, self.cpds = parents, cpds
+        self.parents, self.cpds, self.budget = parents, cpds, budget
         self.sizes = np.array([cpd.shape[-1] for cpd in cpds])
-        self.wide = [
-            node for node, cpd in enumerate(cpds) if _is_wide(cpd, widest or _WIDEST_TABLE)
-        ]
-        self.tables = PackedNetwork(self.sizes.tolist(), parents, self._written(cpds))
+        self.wide = [v for v, cpd in enumerate(cpds) if is_wide(cpd, widest or _WIDEST_TABLE)]
+        self.packed = PackedNetwork(self.sizes.tolist(), parents, self._written(cpds))
 
     def refilled(self, cpds: Sequence[CPD]) -> "Engine":
         """Other numbers in the same shapes, which keep the orders found so far."""
         other = copy.copy(self)
-        other.cpds, other.tables = cpds, self.tables.refilled(self._written(cpds))
-        for cached in ("quadrature", "_sampled"):
-            vars(other).pop(cached, None)
+        other.cpds, other.packed = cpds, self.packed.refilled(self._written(cpds))
+        vars(other).pop("independent", None)
         return other
 
+    @cached_property
+    def independent(self) -> IndependentParents | None:
+        """The shortcut for a lone wide node. A smaller budget would not repay its set-up."""
+        if len(self.wide) != 1 or self.budget != FULL_BUDGET:
+            return None
+        return IndependentParents.of(self.parents, self.cpds, self.wide[0])
+
     def log_scores(self, codes: np.ndarray, target: int) -> np.ndarray:
-        """Map codes (nodes, rows) to log P(target = k | row), up to a constant per row."""
-        if not self.wide and self.cpds[target].is_tabular:
-            return self.tables.log_scores(codes, target)
-        codes = codes.copy()
-        codes[target] = 0
-        whole = (codes >= 0).all(axis=0)
-        scores = np.full((codes.shape[1], self.sizes[target]), np.nan)
-        if not whole.all() and self.quadrature and self.quadrature.child == target:
-            scores[~whole] = self._summed_out(self.quadrature, codes.compress(~whole, axis=1))
-        plain = whole if self.wide else np.isnan(scores[:, 0])
-        known = codes.compress(plain, axis=1)
-        scores[plain] = self.tables.log_scores(known, target)
-        scores[plain] += sum(self.log_factor(node, known, target) for node in self.wide)
-        if (left := np.isnan(scores[:, 0])).any():
-            scores[left] = self._filled_in(codes[:, left], target)
+        """log P(target = k | row) as (rows, states), up to a constant per row."""
+        if not self.wide:
+            return self.packed.log_scores(codes, target)
+        whole = (np.delete(codes, target, axis=0) >= 0).all(axis=0)
+        scores = np.empty((codes.shape[1], self.sizes[target]))
+        scores[whole] = self.completed_scores(codes.compress(whole, axis=1), target)
+        if whole.all():
+            return scores
+        partial = codes.compress(~whole, axis=1)
+        if self.independent and self.independent.child == target:
+            probabilities, sampled = self.independent.probabilities(partial)
+            scores[~whole] = np.log(probabilities) + self.packed.log_scores(partial, target)
+        else:
+            scores[~whole], sampled = self.log_joint(partial, target)
+        warn_of_draws(sampled)
         return scores
 
-    def _summed_out(self, quadrature: Quadrature, codes: np.ndarray) -> np.ndarray:
-        """The scores of a child whose parents are independent, or NaN for `_filled_in` to find."""
-        shares = quadrature.shares(codes)
-        if (left := np.isnan(shares[:, 0])).any() and quadrature.can_draw:
-            shares[left] = quadrature.drawn_shares(codes[:, left], _DRAWS)
-            _warn_of_draws(int(left.sum()))
-        # A wide child has no table among these, so they give only what its descendants tell.
-        rest = self.tables.log_scores(codes, quadrature.child) if self.wide else 0
-        return np.log(shares) + rest
+    def completed_scores(self, codes: np.ndarray, target: int) -> np.ndarray:
+        """`log_scores` of rows whose wide families need no filling in."""
+        holders = [node for node in self.wide if target in self.packed.families[node]]
+        return self.packed.log_scores(codes, target) + self._wide_factors(holders, codes, target)
 
-    def _filled_in(self, codes: np.ndarray, target: int) -> np.ndarray:
-        """Sum over the settings of the wide families' blanks, or over draws of them."""
-        scores, n_sampled = np.empty((codes.shape[1], self.sizes[target])), 0
-        for rows, wide, unknown in self.patterns(codes, pruned=True):
-            configurations, corrections = self._settings(unknown, MAX_EXACT_CONFIGURATIONS, _DRAWS)
-            n_sampled += len(rows) * bool(corrections.any())
-            n_batches = 1 + len(rows) * len(corrections) * len(codes) // BATCH_CELLS
-            for batch in np.array_split(rows, min(n_batches, len(rows))):
-                filled = _filled(codes[:, batch], unknown, configurations)
-                joint = self.tables.log_joint(filled, target)
-                joint += np.tile(corrections, len(batch))[:, None]
-                joint += sum(self.log_factor(node, filled, target) for node in wide)
-                scores[batch] = logsumexp(joint.reshape(len(batch), len(corrections), -1), axis=1)
-        if n_sampled:
-            _warn_of_draws(n_sampled)
-        return scores
+    def log_joint(self, codes: np.ndarray, target: int = NO_TARGET) -> Sums:
+        """log P(row, target = k) as (rows, states); with no target, log P(row) as (rows, 1)."""
+        if not self.wide:
+            return Sums(self.packed.log_joint(codes, target), np.zeros(codes.shape[1], bool))
+        if self.independent:
+            return self._through_child(self.independent, codes, target)
+        counts, sampled = count_completions(self.sizes, self._wanted(codes, target), self.budget)
+        batches = (counts.cumsum() - counts) * len(codes) // _BATCH_CELLS
+        sums = []
+        for some in np.split(codes, np.flatnonzero(np.diff(batches)) + 1, axis=1):
+            completions, terms = self.completed(some, target)
+            sums.append(completions.log_sums(terms))
+        return Sums(np.vstack(sums), sampled)
 
-    def log_factor(self, node: int, codes: np.ndarray, target: int) -> np.ndarray:
-        """A family's log-probability for each row and each state of the target."""
-        return log_factor(self.cpds[node], (*self.parents[node], node), codes, target)
+    def log_table(self, row: np.ndarray, nodes: Sequence[int]) -> tuple[np.ndarray, bool]:
+        """log P(row, each configuration of these nodes), with an axis for each; and if sampled."""
+        *listed, last = nodes
+        configurations = configurations_of(self.sizes[listed].tolist())
+        n_batches, sums = 1 + configurations.size * len(row) // _BATCH_CELLS, []
+        for some in np.array_split(configurations, n_batches, axis=1):
+            codes = np.repeat(row[:, None], some.shape[1], axis=1)
+            codes[listed] = some
+            sums.append(self.log_joint(codes, last))
+        logs, sampled = map(np.concatenate, zip(*sums, strict=True))
+        return logs.reshape(self.sizes[list(nodes)]), bool(sampled.any())
+
+    def completed(self, codes: np.ndarray, target: int) -> tuple[Completions, np.ndarray]:
+        """Fill in the wide families. Also returns each completion's term in `log_joint`'s sum."""
+        wanted, codes = self._wanted(codes, target), codes.copy()
+        if target != NO_TARGET:
+            codes[target] = -1
+        completions = complete(self.packed, self.cpds, codes, wanted, self.budget)
+        filled, log_weights = completions.codes, completions.log_weights.copy()
+        joint = self.packed.log_joint(filled, target) + self._wide_factors(
+            self.wide, filled, target
+        )
+        if target != NO_TARGET and len(at := np.flatnonzero(filled[target] >= 0)):
+            # The target was drawn on the way to its descendants. The draw is weighted by its
+            # posterior, and then speaks for every state.
+            totals = np.maximum(np.logaddexp.reduce(joint[at], axis=1), -1e300)
+            log_weights[at] += joint[at, filled[target, at]] - totals
+        return completions, joint + log_weights[:, None]
+
+    def n_completions(self, known: Sequence[int], target: int) -> int:
+        """In how many ways a row that shows only these nodes is filled in."""
+        codes = np.where(np.isin(np.arange(len(self.sizes)), known), 0, -1)[:, None]
+        return int(count_completions(self.sizes, self._wanted(codes, target), self.budget)[0][0])
 
     def expected_counts(self, data: Data) -> tuple[list[Counts], float]:
         """Return each family's expected counts, and the log-likelihood of what the rows show."""
         if not self.wide:
-            tables, log_probabilities = self.tables.expected_counts(data.codes, data.weights)
+            tables, log_probabilities = self.packed.expected_counts(data.codes, data.weights)
             return list(map(Counts.from_table, tables)), data.weights @ log_probabilities
-        parts, weights, likelihood = [], [], 0.0
-        for rows, _, unknown in self.patterns(data.codes, pruned=False):
-            configurations, corrections = self._settings(
-                unknown, 8 * _LEARNING_DRAWS, _LEARNING_DRAWS
-            )
-            filled = _filled(data.codes[:, rows], unknown, configurations)
-            joint = self.tables.expected_counts(filled, np.zeros(filled.shape[1]))[1]
-            joint += sum(self.log_factor(node, filled, -1)[:, 0] for node in self.wide)
-            joint = joint.reshape(len(rows), -1) + corrections
-            likelihood += data.weights[rows] @ logsumexp(joint, axis=1)
-            parts.append(filled)
-            weights.append((data.weights[rows, None] * softmax(joint, axis=1)).ravel())
-        completed = Data(data.variables, np.hstack(parts), np.concatenate(weights))
-        tables = self.tables.expected_counts(completed.codes, completed.weights)[0]
+        members = [v for node in self.wide for v in self.packed.families[node]]
+        wanted = (data.codes < 0) & np.isin(np.arange(len(self.sizes)), members)[:, None]
+        completions = complete(self.packed, self.cpds, data.codes, wanted, _LEARNING_BUDGET)
+        filled = completions.codes
+        joint = self.packed.log_joint(filled, NO_TARGET) + self._wide_factors(self.wide, filled)
+        terms = joint[:, 0] + completions.log_weights
+        weights = completions.spread(data.weights) * completions.posteriors(terms)
+        rows = Data(data.variables, filled, weights)
         counts = [
-            completed.counts(node, self.parents[node]) if t is None else Counts.from_table(t)
-            for node, t in enumerate(tables)
+            rows.counts(node, self.parents[node]) if table is None else Counts.from_table(table)
+            for node, table in enumerate(self.packed.expected_counts(filled, weights)[0])
         ]
-        return counts, likelihood
+        return counts, data.weights @ completions.log_sums(terms)
+
+    def log_factor(self, node: int, codes: np.ndarray, target: int) -> np.ndarray:
+        """A family's log-probability for each row and each state of the target."""
+        return log_factor(self.cpds[node], self.packed.families[node], codes, target)
 
     def sample(self, n_rows: int, rng: np.random.Generator) -> np.ndarray:
         codes = np.zeros((len(self.sizes), n_rows), np.int16)
-        for node in self.order:
+        for node in self.packed.order:
             codes[node] = draw(self.cpds[node].probabilities(codes[list(self.parents[node])]), rng)
         return codes
-
-    def n_completions(self, known: Sequence[int]) -> int:
-        """In how many ways, at most, a row that shows only these nodes is filled in."""
-        blank = {u for node in self.wide for u in (*self.parents[node], node)}.difference(known)
-        n_configurations = math.prod(self.sizes[list(blank)].tolist())
-        return n_configurations if n_configurations <= MAX_EXACT_CONFIGURATIONS else _DRAWS
-
-    def propose(self, node: int, n_draws: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-        """Draw states from about the node's marginal. Return them, and the chance of each."""
-        if self.parents[node]:
-            shares = normalized(np.bincount(self._sampled[node], minlength=self.sizes[node]) + 1.0)
-        else:
-            shares = self.cpds[node].table()
-        # Stratified draws give each state its share almost exactly.
-        spots = (rng.permutation(n_draws) + 0.5) / n_draws
-        states = np.cumsum(shares)[:-1].searchsorted(spots)
-        return states, shares[states]
-
-    @cached_property
-    def order(self) -> list[int]:
-        """Parents before their children."""
-        return topological_order(self.parents)
-
-    @cached_property
-    def quadrature(self) -> Quadrature | None:
-        """For the one wide node, or else for the one node that has parents."""
-        nodes = self.wide or [node for node, own in enumerate(self.parents) if own]
-        return Quadrature.of(self.parents, self.cpds, nodes[0]) if len(nodes) == 1 else None
-
-    @cached_property
-    def _sampled(self) -> np.ndarray:
-        return self.sample(4096, np.random.default_rng(0))
-
-    def patterns(self, codes: np.ndarray, *, pruned: bool) -> list[tuple]:
-        """Group rows by their blanks: the rows, the wide nodes that matter, and what those lack.
-
-        If `pruned`, a node matters only if it or a descendant is known.
-        """
-        known = codes >= 0
-        group, members = group_rows(known, [2] * len(known))
-        patterns = []
-        for number, member in enumerate(members):
-            matters = self.tables.ancestry(known[:, member] | (not pruned))
-            wide = [node for node in self.wide if matters[node]]
-            needed = {v for node in wide for v in (*self.parents[node], node)}
-            unknown = sorted(v for v in needed if not known[v, member])
-            patterns.append((np.flatnonzero(group == number), wide, unknown))
-        return patterns
 
     def _written(self, cpds: Sequence[CPD]) -> list[np.ndarray | None]:
         return [None if node in self.wide else cpd.table() for node, cpd in enumerate(cpds)]
 
-    def _settings(self, nodes: list[int], most: int, n_draws: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return settings (nodes, settings) of these nodes, and each one's log weight in a sum."""
-        shape = self.sizes[nodes].tolist()
-        if (n_configurations := math.prod(shape)) <= most:
-            return configurations_of(shape), np.zeros(n_configurations)
-        rng = np.random.default_rng(0)
-        configurations, corrections = [], np.full(n_draws, -np.log(n_draws))
-        for node in nodes:
-            states, shares = self.propose(node, n_draws, rng)
-            configurations.append(states)
-            corrections -= np.log(shares)
-        return np.array(configurations), corrections
+    def _wanted(self, codes: np.ndarray, target: int) -> np.ndarray:
+        """The blanks of wide families. One with nothing shown at or below its child sums to 1."""
+        shown = (codes >= 0) | (np.arange(len(codes)) == target)[:, None]
+        needed, wanted = self.packed.ancestry(shown), np.zeros(codes.shape, bool)
+        for node in self.wide:
+            wanted[list(self.packed.families[node])] |= needed[node]
+        return wanted & ~shown
+
+    def _wide_factors(
+        self, nodes: list[int], codes: np.ndarray, target: int = NO_TARGET
+    ) -> np.ndarray | int:
+        """A node that is still blank was not needed, and adds nothing."""
+        return sum(
+            np.where((codes[v, :, None] >= 0) | (v == target), self.log_factor(v, codes, target), 0)
+            for v in nodes
+        )
+
+    def _through_child(self, family: IndependentParents, codes: np.ndarray, target: int) -> Sums:
+        """`log_joint`, with the wide node's parents summed into one factor on its states."""
+        child = family.child
+        if target not in (child, NO_TARGET):
+            size = self.sizes[target]
+            each = codes.repeat(size, axis=1)
+            each[target] = np.tile(np.arange(size), codes.shape[1])
+            logs, sampled = self._through_child(family, each, NO_TARGET)
+            return Sums(logs.reshape(-1, size), sampled[::size])
+        # With nothing shown at or below the child, any distribution sums to 1.
+        needed = self.packed.ancestry(codes >= 0)[child] | (target == child)
+        factor = np.full((len(needed), self.sizes[child]), 1 / self.sizes[child])
+        sampled = np.zeros(len(needed), bool)
+        factor[needed], sampled[needed] = family.probabilities(codes[:, needed])
+        logs = self.packed.log_joint(codes, child) + np.log(factor)
+        if target == NO_TARGET:
+            agrees = (codes[child, :, None] == np.arange(logs.shape[1])) | (
+                codes[child, :, None] < 0
+            )
+            logs = np.logaddexp.reduce(np.where(agrees, logs, -np.inf), axis=1, keepdims=True)
+        return Sums(logs, sampled)
 
 
 def log_factor(cpd: CPD, family: Sequence[int], codes: np.ndarray, target: int) -> np.ndarray:
     """Return log P(child | parents) as (rows, states of the target), or (rows, 1) without it."""
     configurations, rows = codes[list(family[:-1])], np.arange(codes.shape[1])
     if target == family[-1]:
-        shares = cpd.probabilities(configurations)
+        factor = cpd.probabilities(configurations)
     elif target not in family:
-        shares = cpd.probabilities(configurations)[rows, codes[family[-1]], None]
+        factor = cpd.probabilities(configurations)[rows, codes[family[-1]], None]
     elif cpd.is_tabular:
         others = tuple(codes[node] for node in family if node != target)
-        shares = np.moveaxis(cpd.table(), family.index(target), -1)[others]
+        factor = np.moveaxis(cpd.table(), family.index(target), -1)[others]
     else:
-        shares = np.empty((len(rows), cpd.shape[family.index(target)]))
-        for state in range(shares.shape[1]):
+        factor = np.empty((len(rows), cpd.shape[family.index(target)]))
+        for state in range(factor.shape[1]):
             configurations[family.index(target)] = state
-            shares[:, state] = cpd.probabilities(configurations)[rows, codes[family[-1]]]
+            factor[:, state] = cpd.probabilities(configurations)[rows, codes[family[-1]]]
     with np.errstate(divide="ignore"):
-        return np.log(shares)
+        return np.log(factor)
 
 
-def draw(shares: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def draw(probabilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Draw one state from each row of probabilities."""
-    return (rng.random((len(shares), 1)) >= np.cumsum(shares, axis=1)[:, :-1]).sum(axis=1)
+    return state_at(probabilities, rng.random(len(probabilities)))
 
 
-def _warn_of_draws(n_rows: int) -> None:
-    warn(
-        f"{n_rows:,} row(s) lack too many parents of a logistic node to sum them out exactly. "
-        f"Their probabilities are approximate: means of {_DRAWS:,} seeded draws.",
-        FitWarning,
-    )
-
-
-def _is_wide(cpd: CPD, widest: int) -> bool:
+def is_wide(cpd: CPD, widest: int) -> bool:
     large = math.prod(cpd.shape) > widest or len(cpd.shape) > _MOST_AXES
     return large and not cpd.is_tabular
 
 
-def _filled(codes: np.ndarray, nodes: list[int], configurations: np.ndarray) -> np.ndarray:
-    filled = np.repeat(codes, configurations.shape[1], axis=1)
-    filled[nodes] = np.tile(configurations, codes.shape[1])
-    return filled
+def warn_of_draws(sampled: np.ndarray) -> None:
+    if n_rows := np.count_nonzero(sampled):
+        warn(
+            f"{n_rows:,} row(s) lack too many parents of a logistic node to sum them out exactly. "
+            f"Their probabilities are approximate: means of {FULL_BUDGET.n_draws:,} seeded draws.",
+            FitWarning,
+        )

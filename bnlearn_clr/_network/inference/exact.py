@@ -42,7 +42,8 @@ class PackedNetwork:
         self._members = np.concatenate(self.families).astype(np.int64)
         self._nodes = _node_records(self.sizes, self.families, tables)
         self._log_tables = _flat_logs(tables)
-        self._upward = np.array(topological_order(parents)[::-1], np.int64)
+        self.order = topological_order(parents)
+        self._upward = np.array(self.order[::-1], np.int64)
         self._orders: dict[int, np.ndarray] = {}
         self._blankets: dict[int, _Blanket] = {}
 
@@ -83,8 +84,9 @@ class PackedNetwork:
     def ancestry(self, marked: np.ndarray) -> np.ndarray:
         """Extend a mask, whose first axis is the nodes, to all their ancestors."""
         marked = marked.copy()
-        for node in self._upward:
-            marked[list(self.parents[node])] |= marked[node]
+        for node in reversed(self.order):
+            if self.parents[node]:
+                marked[list(self.parents[node])] |= marked[node]
         return marked
 
     def _blanket(self, target: int) -> _Blanket:

@@ -37,7 +37,7 @@ class Findings:
             parents[node], cpds[node] = (), uniform(cpds[node].shape[-1])
         for node, likelihood in self.likelihoods.items():
             if not parents[node] and (weights := cpds[node].table() * likelihood).any():
-                cpds[node] = TableCPD(normalized(weights))  # a child would rule out the quadrature
+                cpds[node] = TableCPD(normalized(weights))  # a child would end its independence
             else:
                 parents.append((node,))
                 cpds.append(TableCPD(np.column_stack([likelihood, 1 - likelihood])))

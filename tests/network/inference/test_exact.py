@@ -19,7 +19,7 @@ def test_posteriors_and_expected_counts_match_the_joint(seed):
     rng = np.random.default_rng(seed)
     network = reference.random_network(rng, rng.integers(1, 9))
     codes = reference.random_codes(rng, network, 12, rng.choice([0, 0.3, 0.7, 1]))
-    joint, weights, tables = reference.joint(network), rng.random(12), network._net.engine.tables
+    joint, weights, tables = reference.joint(network), rng.random(12), network._net.engine.packed
     for target in range(len(codes)):
         rows = np.where(np.arange(len(codes)) == target, -1, codes.T)
         found = np.array(

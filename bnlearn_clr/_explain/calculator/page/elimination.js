@@ -21,7 +21,7 @@ function planBuckets(network, evidence) {
   const prices = new Map([...around.keys()].map((node) => [node, price(node)]));
   const buckets = [];
   while (prices.size) {
-    const [node] = [...prices].reduce((best, own) => (own[1] < best[1] ? own : best));
+    const [node] = [...prices].reduce((best, next) => (next[1] < best[1] ? next : best));
     const others = [...around.get(node)].filter((other) => other !== node);
     prices.delete(node);
     join(others);
@@ -74,8 +74,8 @@ function infer(network, evidence, wantJoints = false) {
     const all = new Float64Array(rows * evidence.count);
     batches.forEach((batch, i) => {
       for (let row = 0; row < rows; row++) {
-        const own = pick(batch).subarray(row * batch.count, (row + 1) * batch.count);
-        all.set(own, row * evidence.count + i * size);
+        const cases = pick(batch).subarray(row * batch.count, (row + 1) * batch.count);
+        all.set(cases, row * evidence.count + i * size);
       }
     });
     return all;

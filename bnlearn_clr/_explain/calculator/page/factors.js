@@ -88,6 +88,8 @@ const range = (n) => Array.from({ length: n }, (_, i) => i);
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const union = (lists) => [...new Set(lists.flat())];
 const expit = (z) => 1 / (1 + Math.exp(-z));
+const rows = (values, width) =>
+  range(values.length / width).map((i) => Array.from(values.slice(i * width, (i + 1) * width)));
 
 function softmax(logs) {
   const top = logs.reduce((a, b) => Math.max(a, b), -Infinity);

@@ -53,20 +53,20 @@ function update() {
 function answer(readings, label, notYet) {
   const evidence = evidenceOf(readings, notYet);
   const found = ask(evidence);
-  showSummary(model, found.shares, found.bounds, label);
+  showSummary(model, found.probabilities, found.bounds, label);
 
-  const empty = readings.filter((own) => own.empty);
+  const empty = readings.filter((reading) => reading.empty);
   const counted = empty.filter(({ field }) => evidence.codes[field.node] !== UNKNOWN);
   const open = counted.length ? posterior(model, evidenceOf(readings, true)) : found;
-  const otherwise = `; if only not known yet, the result is ${percent(open.shares[label])}`;
+  const otherwise = `; if only not known yet, the result is ${percent(open.probabilities[label])}`;
   byId("context").textContent =
     `${readings.length - empty.length} of ${readings.length} fields filled in.` +
     (counted.length ? ` ${counted.length} ${NOT_RECORDED}${otherwise}.` : "") +
     (found.exact ? "" : " Approximate, until more are filled in.");
-  const flagged = readings.filter((own) => own.flag).map((own) => own.field.name);
+  const flagged = readings.filter(({ flag }) => flag).map(({ field }) => field.name);
   byId("warning").textContent = flagged.length ? `Check ${flagged.join(", ")}.` : "";
 
-  if (model.effects) explain(readings, evidence, found.shares, label);
+  if (model.effects) explain(readings, evidence, found.probabilities, label);
   const options = empty.map(({ field: { name, node, results, input } }) => {
     return { name, id: input.id, ...valueOfMeasuring(open.joints.get(node).slice(0, results)) };
   });
@@ -74,8 +74,8 @@ function answer(readings, label, notYet) {
   if (counted.length) byId("next-note").append(" Here all empty fields count as not known yet.");
 }
 
-function explain(readings, evidence, shares, label) {
-  const sizes = pushes(model.effects, evidence, shares, label);
+function explain(readings, evidence, probabilities, label) {
+  const sizes = pushes(model.effects, evidence, probabilities, label);
   const reasons = readings
     .filter(({ field }) => sizes.has(field.node))
     .map(({ field, empty }) => ({
@@ -83,7 +83,7 @@ function explain(readings, evidence, shares, label) {
       shown: empty ? NOT_RECORDED : field.input.value,
       size: sizes.get(field.node),
     }));
-  const orHigher = model.effects.cumulative && label > 0 && label < shares.length - 1;
+  const orHigher = model.effects.cumulative && label > 0 && label < probabilities.length - 1;
   showReasons(reasons, `“${model.classes[label]}”${orHigher ? " or higher" : ""}`);
 }
 

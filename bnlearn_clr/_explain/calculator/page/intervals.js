@@ -1,16 +1,16 @@
 // Credible intervals, by the same steps and from the same draws as `predict_interval`.
 
-/** A [lower, upper] for each class, which holds the class's own share. */
+/** A [lower, upper] for each class, which holds the class's probability. */
 function intervals(model, evidence, answer) {
   const find = { terms: fromTermDraws, networks: fromNetworkDraws }[model.doubt.kind];
   return find(model, evidence, answer).map(([lower, upper], k) => [
-    Math.min(lower, answer.shares[k]),
-    Math.max(upper, answer.shares[k]),
+    Math.min(lower, answer.probabilities[k]),
+    Math.max(upper, answer.probabilities[k]),
   ]);
 }
 
 /** Each class's log-odds against the rest is normal, with the spread of the terms' draws. */
-function fromTermDraws({ doubt }, evidence, { shares, joints }) {
+function fromTermDraws({ doubt }, evidence, { probabilities, joints }) {
   const { contrasts, terms, count } = doubt;
   const belief = (node) =>
     joints.get(node)?.map(sum) ??
@@ -20,21 +20,21 @@ function fromTermDraws({ doubt }, evidence, { shares, joints }) {
     const parts = nodes.map((node, i) =>
       bases[i] ? project(belief(node), bases[i]) : belief(node),
     );
-    const features = parts.reduce((all, own) => all.flatMap((a) => own.map((b) => a * b)), [1]);
+    const features = parts.reduce((all, part) => all.flatMap((a) => part.map((b) => a * b)), [1]);
     features.forEach((feature, f) => {
       for (let i = 0; feature && i < departures.length; i++) {
         departures[i] += feature * draws[f * departures.length + i];
       }
     });
   }
-  const scores = rows(departures, contrasts[0].length).map((own) =>
-    contrasts.map((c) => dot(c, own)),
+  const scores = rows(departures, contrasts[0].length).map((departure) =>
+    contrasts.map((contrast) => dot(contrast, departure)),
   );
-  return shares.map((share, k) => {
-    const rest = shares.map((other, j) => (j === k ? 0 : Math.max(other, 1e-300)));
-    const gaps = scores.map((own) => own[k] - dot(own, rest) / Math.max(sum(rest), 1e-300));
+  return probabilities.map((p, k) => {
+    const rest = probabilities.map((other, j) => (j === k ? 0 : Math.max(other, 1e-300)));
+    const gaps = scores.map((draw) => draw[k] - dot(draw, rest) / Math.max(sum(rest), 1e-300));
     const half = doubt.deviations * Math.sqrt(dot(gaps, gaps) / count);
-    const logit = Math.log(share / (1 - share));
+    const logit = Math.log(p / (1 - p));
     return [expit(logit - half), expit(logit + half)];
   });
 }
@@ -50,28 +50,23 @@ const project = (belief, basis) =>
 
 /**
  * The tails of the answers of whole networks. A wide logistic node's unknown parents are filled in
- * a few ways, and what that misses of the fitted shares is put back as a factor on every answer.
+ * a few ways, and what that misses of the fitted answer is put back as a factor on every draw.
  */
-function fromNetworkDraws({ network, doubt, level, completions }, evidence, { shares }) {
-  const unknown = completions ? evidence.unknown(network.logistic.parents) : [];
+function fromNetworkDraws({ network, doubt, level, budgets }, evidence, { probabilities }) {
+  const unknown = budgets.interval ? evidence.unknown(network.logistic.parents) : [];
   const { filled, logWeights } = unknown.length
-    ? fill(
-        evidence,
-        unknown,
-        unknown.map((node) => completions[node]),
-      )
+    ? complete(network, evidence, budgets.interval)
     : { filled: evidence, logWeights: [0] };
   const nWays = filled.count;
   const fitted = infer(network, filled).scores;
-  const joint = softmax(fitted.map((log, i) => log + logWeights[i % nWays]));
-  const weights = range(nWays).map((way) => sum(shares.map((_, k) => joint[k * nWays + way])));
-  const [missed] = mixtures(fitted, weights, shares.length);
+  const joint = rows(softmax(fitted.map((log, i) => log + logWeights[i % nWays])), nWays);
+  const weights = range(nWays).map((way) => sum(joint.map((row) => row[way])));
+  const [missed] = mixtures(fitted, weights, probabilities.length);
 
   const cases = new Int32Array(doubt.count * nWays);
   const codes = { [DRAW]: cases.map((_, c) => Math.floor(c / nWays)) };
-  for (const node of unknown) {
-    codes[node] = cases.slice();
-    for (let c = 0; c < cases.length; c += nWays) codes[node].set(filled.codes[node], c);
+  for (const [node, states] of Object.entries(filled.codes).filter(([, code]) => code.length)) {
+    codes[node] = cases.map((_, c) => states[c % nWays]);
   }
   const many = evidence.with(codes, cases.length);
   // A table with neither the class nor an unknown node scales every class alike.
@@ -79,11 +74,11 @@ function fromNetworkDraws({ network, doubt, level, completions }, evidence, { sh
     ({ nodes }) => nodes.includes(network.target) || many.unknown(nodes).length,
   );
   const drawn = infer({ ...network, ...doubt.network, tables }, many).scores;
-  const answers = mixtures(drawn, weights, shares.length).map((own) =>
-    softmax(own.map((share, k) => Math.log((share / missed[k]) * shares[k]))),
+  const answers = mixtures(drawn, weights, probabilities.length).map((draw) =>
+    softmax(draw.map((p, k) => Math.log((p / missed[k]) * probabilities[k]))),
   );
-  return shares.map((_, k) => {
-    const sorted = Float64Array.from(answers, (own) => own[k]).sort();
+  return probabilities.map((_, k) => {
+    const sorted = Float64Array.from(answers, (answer) => answer[k]).sort();
     return [(1 - level) / 2, (1 + level) / 2].map((tail) => quantile(sorted, tail));
   });
 }
@@ -91,22 +86,22 @@ function fromNetworkDraws({ network, doubt, level, completions }, evidence, { sh
 /** From scores over (class, draw, way) to each draw's weighted mean of its ways' posteriors. */
 function mixtures(scores, weights, nClasses) {
   const [count, classes] = [scores.length / nClasses, range(nClasses)];
-  const own = classes.map(() => 0.5);
+  const masses = classes.map(() => 0.5);
   return range(count / weights.length).map((draw) => {
     const mixture = classes.map(() => 1e-300);
     weights.forEach((weight, way) => {
       const at = draw * weights.length + way;
-      for (const k of classes) own[k] = Math.max(scores[k * count + at], -1e300);
-      exponentials(own, own);
-      const total = sum(own);
-      for (const k of classes) mixture[k] += (weight * own[k]) / total;
+      for (const k of classes) masses[k] = Math.max(scores[k * count + at], -1e300);
+      exponentials(masses, masses);
+      const total = sum(masses);
+      for (const k of classes) mixture[k] += (weight * masses[k]) / total;
     });
     return mixture;
   });
 }
 
-function quantile(sorted, share) {
-  const place = share * (sorted.length - 1);
+function quantile(sorted, level) {
+  const place = level * (sorted.length - 1);
   const below = Math.floor(place);
   return sorted[below] + (place - below) * (sorted[Math.ceil(place)] - sorted[below]);
 }

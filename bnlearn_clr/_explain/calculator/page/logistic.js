@@ -12,99 +12,133 @@ function logisticFactor({ logistic, target }, evidence) {
   const { count, sizes } = evidence;
   const [nLogits, nClasses] = [sizes[LOGIT], sizes[target]];
   const link = logistic.cumulative ? betweenCurves : exponentials;
-  const [own, shares] = [new Float64Array(nLogits), new Float64Array(nClasses)];
+  const [caseLogits, masses] = [new Float64Array(nLogits), new Float64Array(nClasses)];
   const cells = evidence.cells(unknown);
   const values = new Float64Array(cells * nClasses * count);
   for (let cell = 0; cell < cells; cell++) {
     for (let c = 0; c < count; c++) {
-      for (let j = 0; j < nLogits; j++) own[j] = logits[(cell * nLogits + j) * count + c];
-      link(own, shares);
+      for (let j = 0; j < nLogits; j++) caseLogits[j] = logits[(cell * nLogits + j) * count + c];
+      link(caseLogits, masses);
       let total = 0;
       for (let k = 0; k < nClasses; k++) {
-        shares[k] = Math.max(shares[k], 1e-300) * logistic.tilt[k];
-        total += shares[k];
+        masses[k] = Math.max(masses[k], 1e-300) * logistic.tilt[k];
+        total += masses[k];
       }
       for (let k = 0; k < nClasses; k++) {
-        values[(cell * nClasses + k) * count + c] = Math.log(shares[k] / total);
+        values[(cell * nClasses + k) * count + c] = Math.log(masses[k] / total);
       }
     }
   }
   return { nodes: [...unknown, target, CASE], values };
 }
 
-function exponentials(logits, shares) {
+function exponentials(logits, masses) {
   let top = -Infinity;
-  for (let k = 0; k < shares.length; k++) top = Math.max(top, logits[k]);
-  for (let k = 0; k < shares.length; k++) shares[k] = Math.exp(logits[k] - top);
+  for (let k = 0; k < masses.length; k++) top = Math.max(top, logits[k]);
+  for (let k = 0; k < masses.length; k++) masses[k] = Math.exp(logits[k] - top);
 }
 
 /** P(class = k) from the logits of P(class > j), without subtracting probabilities. */
-function betweenCurves(logits, shares) {
-  for (let k = 0; k < shares.length; k++) {
+function betweenCurves(logits, masses) {
+  for (let k = 0; k < masses.length; k++) {
     const below = k ? logits[k - 1] : Infinity;
     const above = k < logits.length ? logits[k] : -Infinity;
-    shares[k] = expit(below) * expit(-above) * -Math.expm1(Math.min(above - below, 0));
+    masses[k] = expit(below) * expit(-above) * -Math.expm1(Math.min(above - below, 0));
   }
 }
 
 /**
- * Sum out any number of independent parents exactly, by a Fourier series in the logits Z:
- * P(class) is the real part of the sum over its terms of coefficient * E[exp(i frequency . Z)].
- *
- * Parents that share a term form one of `groups`, and that mean is a product over those.
- * Returns what `infer` does, for one case.
+ * Fill in the unknown parents as the library does: in every way if the `budget` allows, and else by
+ * its draws, of them and their unknown ancestors. Each completion is one case of `filled`.
  */
-function integrate({ tables, target }, { groups, frequencies, coefficients }, evidence) {
-  const [nLogits, nClasses] = [groups[0].values.length, evidence.sizes[target]];
-  evidence = new Evidence({ ...evidence.sizes, [LOGIT]: nLogits }, evidence.codes);
-  const parts = groups.map((group) => {
+function complete({ logistic, families, tables }, evidence, budget) {
+  const unknown = evidence.unknown(logistic.parents);
+  const count = evidence.cells(unknown);
+  if (count <= budget.mostListed) {
+    const codes = unknown.map((node) => [node, evidence.places([node], unknown)]);
+    const filled = evidence.with(Object.fromEntries(codes), count);
+    return { filled, logWeights: new Float64Array(count) };
+  }
+  const { order, nDraws, strata, middle } = budget;
+  const ancestry = new Set(unknown);
+  for (const node of [...order].reverse()) {
+    if (ancestry.has(node)) families[node].forEach((member) => ancestry.add(member));
+  }
+  let filled = evidence.with({}, nDraws);
+  const logWeights = new Float64Array(nDraws);
+  evidence.unknown(order.filter((node) => ancestry.has(node))).forEach((node, place) => {
+    const table = tables.find(({ nodes }) => nodes.at(-1) === node);
+    const logs = filled.add([table], [node]).values;
+    const states = new Int32Array(nDraws);
+    for (let c = 0; c < nDraws; c++) {
+      let left = (strata[place * nDraws + c] + middle) / nDraws;
+      while (states[c] < evidence.sizes[node] - 1) {
+        left -= Math.exp(logs[states[c] * nDraws + c]);
+        if (left < 0) break;
+        states[c]++;
+      }
+      logWeights[c] -= logs[states[c] * nDraws + c];
+    }
+    filled = filled.with({ [node]: states });
+  });
+  return { filled, logWeights };
+}
+
+/**
+ * Sum out any number of independent parents exactly. If Z is the logit of P(class > j), its mean
+ * expit is 1/2 plus the sum over the series of coefficient * E[sin(frequency * Z)].
+ *
+ * Parents that share a term form one of `groups`, and E[exp(i frequency Z)] is a product over
+ * those. Returns what `infer` does, for one case.
+ */
+function integrate({ tables, target }, series, evidence) {
+  const nCurves = evidence.sizes[target] - 1;
+  evidence = new Evidence({ ...evidence.sizes, [LOGIT]: nCurves }, evidence.codes);
+  const groups = series.groups.map((group) => {
     const unknown = evidence.unknown(group.nodes);
     const priors = tables.filter((table) => unknown.includes(table.nodes[0]));
-    const chances = evidence.add(priors, unknown).values.map(Math.exp);
-    const logits = evidence.add([group], [...unknown, LOGIT]).values;
-    const [angles, shares] = [1, nClasses].map((n) => new Float64Array(n * chances.length));
-    return { unknown, chances, logits, angles, shares };
+    const weights = evidence.add(priors, unknown).values.map(Math.exp);
+    const logits = rows(evidence.add([group], [LOGIT, ...unknown]).values, weights.length);
+    return { unknown, weights, logits };
   });
-  for (let term = 0; term * nLogits < frequencies.length; term++) {
-    const frequency = frequencies.subarray(term * nLogits, (term + 1) * nLogits);
-    const own = coefficients.subarray(2 * term * nClasses, 2 * (term + 1) * nClasses);
-    const waves = parts.map((part) => characteristic(part, frequency));
-    const size = waves.reduce((product, wave) => product * wave.size, 1);
-    const angle = sum(waves.map((wave) => wave.angle));
-    // Given a group's setting, its own wave gives way to exp(i frequency . logits).
-    parts.forEach((part, g) => {
-      addTerm(part, own, size && size / waves[g].size, angle - waves[g].angle);
+  const curves = range(nCurves).map((j) => meanExpits(series, groups, j));
+  const factors = groups.map(({ unknown, weights }, g) => {
+    const cells = Array.from(weights).flatMap((weight, cell) => {
+      const above = [1, ...curves.map((curve) => curve[g][cell]), 0];
+      return range(nCurves + 1).map((k) => weight * Math.max(above[k] - above[k + 1], 1e-16));
     });
-  }
-  const factors = parts.map(({ unknown, chances, shares }) => {
-    const cells = shares.map((p, at) => Math.max(p, 1e-16) * chances[Math.floor(at / nClasses)]);
     return { nodes: [...unknown, target, CASE], values: cells.map(Math.log) };
   });
-  const joints = parts.flatMap(({ unknown }, g) =>
+  const joints = groups.flatMap(({ unknown }, g) =>
     unknown.map((node) => [node, evidence.marginal(factors[g], [node, target]).values]),
   );
   return { scores: evidence.marginal(factors[0], [target]).values, joints: new Map(joints) };
 }
 
-/** E[exp(i frequency . logits)] of one group, in polar form. Each setting's angle is kept. */
-function characteristic({ chances, logits, angles }, frequency) {
-  let [real, imaginary] = [0, 0];
-  for (let cell = 0, at = 0; cell < chances.length; cell++) {
-    angles[cell] = 0;
-    for (let j = 0; j < frequency.length; j++) angles[cell] += frequency[j] * logits[at++];
-    real += chances[cell] * Math.cos(angles[cell]);
-    imaginary += chances[cell] * Math.sin(angles[cell]);
-  }
-  return { size: Math.hypot(real, imaginary), angle: Math.atan2(imaginary, real) };
+/** P(class > j), given each configuration of each group in turn. */
+function meanExpits({ frequencies, coefficients }, groups, j) {
+  const means = groups.map(({ weights }) => weights.map(() => 0.5));
+  frequencies.forEach((frequency, term) => {
+    const waves = groups.map(({ weights, logits }) => meanWave(weights, logits[j], frequency));
+    const size = waves.reduce((product, wave) => product * wave.size, coefficients[term]);
+    const angle = sum(waves.map((wave) => wave.angle));
+    // Given a group's configuration, its mean wave gives way to that configuration's.
+    waves.forEach((wave, g) => {
+      const [otherSize, otherAngle] = [size && size / wave.size, angle - wave.angle];
+      groups[g].logits[j].forEach((logit, cell) => {
+        means[g][cell] += otherSize * Math.sin(otherAngle + frequency * logit);
+      });
+    });
+  });
+  return means;
 }
 
-/** Add a term to each setting's shares. The other groups give `size` and `shift`. */
-function addTerm({ angles, shares }, coefficients, size, shift) {
-  for (let cell = 0, at = 0; cell < angles.length; cell++) {
-    const real = size * Math.cos(shift + angles[cell]);
-    const imaginary = size * Math.sin(shift + angles[cell]);
-    for (let k = 0; k < coefficients.length; k += 2) {
-      shares[at++] += coefficients[k] * real - coefficients[k + 1] * imaginary;
-    }
-  }
+/** E[exp(i frequency logit)], in polar form. */
+function meanWave(weights, logits, frequency) {
+  let [real, imaginary] = [0, 0];
+  logits.forEach((logit, cell) => {
+    real += weights[cell] * Math.cos(frequency * logit);
+    imaginary += weights[cell] * Math.sin(frequency * logit);
+  });
+  return { size: Math.hypot(real, imaginary), angle: Math.atan2(imaginary, real) };
 }

@@ -1,65 +1,49 @@
 // The class's posterior, and what each unknown column would tell about it.
 
-const FEW_SETTINGS = 1024; // more are quicker to integrate than to list
+const FEW_CONFIGURATIONS = 1024; // more are quicker to integrate than to list
 
 /**
- * Return P(class | evidence) as `shares`, and for each unknown node P(state, class | evidence) as
- * `joints`, with a row per state. `exact` is false where the unknown parents are sampled.
+ * Return P(class | evidence) as `probabilities`, and for each unknown node
+ * P(state, class | evidence) as `joints`, with a row per state. `exact` is false where the unknown
+ * parents are sampled.
  */
 function posterior(model, evidence) {
-  const { network, quadrature, sampling } = model;
+  const { network, series, budgets } = model;
   const nClasses = evidence.sizes[network.target];
-  const unknown = evidence.unknown(network.logistic?.parents ?? []);
-  const settings = evidence.cells(unknown);
-  const exact = !sampling || settings <= sampling.above;
+  const count = evidence.cells(evidence.unknown(network.logistic?.parents ?? []));
+  const exact = !budgets.answer || count <= budgets.answer.mostListed;
   let found;
-  if (!exact) found = sample(model, evidence, unknown);
-  else if (quadrature && settings > FEW_SETTINGS) found = integrate(network, quadrature, evidence);
+  if (!exact) found = sample(network, evidence, budgets.answer);
+  else if (series && count > FEW_CONFIGURATIONS) found = integrate(network, series, evidence);
   else found = infer(network, evidence, true);
-  const shares = Array.from(softmax(found.scores));
-  if (shares.some(Number.isNaN)) {
+  const probabilities = Array.from(softmax(found.scores));
+  if (probabilities.some(Number.isNaN)) {
     throw new Refusal("The model holds these values to be impossible together.");
   }
   const joints = [...found.joints].map(([node, logs]) => [node, rows(softmax(logs), nClasses)]);
-  return { shares, joints: new Map(joints), exact };
+  return { probabilities, joints: new Map(joints), exact };
 }
 
-const rows = (values, width) =>
-  range(values.length / width).map((i) => Array.from(values.slice(i * width, (i + 1) * width)));
-
-/** Fill some nodes in several ways. Each way is {states, chances}, with an entry per case. */
-function fill(evidence, nodes, ways) {
-  const count = ways[0].states.length;
-  const codes = Object.fromEntries(nodes.map((node, i) => [node, ways[i].states]));
-  const logWeights = range(count).map((c) => -sum(ways.map((way) => Math.log(way.chances[c]))));
-  return { filled: evidence.with(codes, count), logWeights };
-}
-
-/** Importance sampling of a logistic node's unknown parents, with the library's own draws. */
-function sample({ network, sampling }, evidence, unknown) {
-  const ways = unknown.map((node, i) => {
-    const { ends, shares } = sampling.proposals[node];
-    const states = sampling.orders[i].map((rank) => ends.findIndex((end) => rank < end));
-    return { states, chances: Float64Array.from(states, (state) => shares[state]) };
-  });
-  const { filled, logWeights } = fill(evidence, unknown, ways);
+/** Sum over the library's draws of a logistic node's unknown parents. Returns what `infer` does. */
+function sample(network, evidence, budget) {
+  const { filled, logWeights } = complete(network, evidence, budget);
   const { scores, joints } = infer(network, filled, true);
   const { count } = filled;
   const weighted = (logs) => softmax(logs.map((log, i) => log + logWeights[i % count]));
   const overCases = (logs) => rows(weighted(logs), count).map((row) => Math.log(sum(row)));
   const all = new Map([...joints].map(([node, logs]) => [node, overCases(logs)]));
   const [weights, nClasses] = [weighted(scores), scores.length / count];
-  unknown.forEach((node, i) => {
-    const joint = new Float64Array(evidence.sizes[node] * nClasses);
+  for (const node of evidence.unknown(budget.order).filter((node) => !all.has(node))) {
+    const [states, joint] = [filled.codes[node], new Float64Array(evidence.sizes[node] * nClasses)];
     weights.forEach((weight, at) => {
-      joint[ways[i].states[at % count] * nClasses + Math.floor(at / count)] += weight;
+      joint[states[at % count] * nClasses + Math.floor(at / count)] += weight;
     });
     all.set(node, joint.map(Math.log));
-  });
+  }
   return { scores: overCases(scores), joints: all };
 }
 
-const entropy = (shares) => -sum(shares.map((share) => (share > 0 ? share * Math.log(share) : 0)));
+const entropy = (probabilities) => -sum(probabilities.map((p) => (p > 0 ? p * Math.log(p) : 0)));
 
 /**
  * What measuring a column would tell, from its rows of P(state, class): its mutual information with
@@ -70,12 +54,12 @@ function valueOfMeasuring(joint) {
   const total = sum(joint.map(sum));
   const results = joint
     .filter((row) => sum(row) > 0)
-    .map((row) => ({ chance: sum(row) / total, shares: row.map((cell) => cell / sum(row)) }));
-  const before = joint[0].map((_, k) => sum(results.map((own) => own.chance * own.shares[k])));
-  const after = sum(results.map((own) => own.chance * entropy(own.shares)));
+    .map((row) => ({ chance: sum(row) / total, after: row.map((cell) => cell / sum(row)) }));
+  const before = joint[0].map((_, k) => sum(results.map(({ chance, after }) => chance * after[k])));
+  const left = sum(results.map(({ chance, after }) => chance * entropy(after)));
   const ranges = before.map((_, k) => {
-    const rising = [...results].sort((a, b) => a.shares[k] - b.shares[k]);
-    return [0.05, 0.95].map((tail) => rising.find((own) => (tail -= own.chance) <= 0)?.shares[k]);
+    const rising = [...results].sort((a, b) => a.after[k] - b.after[k]);
+    return [0.05, 0.95].map((tail) => rising.find(({ chance }) => (tail -= chance) <= 0)?.after[k]);
   });
-  return { nats: entropy(before) - after, ranges };
+  return { nats: entropy(before) - left, ranges };
 }

@@ -16,7 +16,7 @@ function readTyped(field, text) {
   if (!word) return { code: field.blank };
   const number = toNumber(word);
   if (Number.isNaN(number)) {
-    const found = field.words.find(([own]) => own === word);
+    const found = field.words.find(([known]) => known === word);
     if (found) return { code: found[1] };
     return { code: field.other, flag: "Left out: write a plain number, such as 1234.5." };
   }

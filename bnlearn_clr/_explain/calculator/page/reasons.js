@@ -2,9 +2,10 @@
 
 const NEGLIGIBLE = 1e-11;
 
-/** By node: its main effect, and an equal share of each interaction. A term with a blank is 0. */
-function pushes({ cumulative, terms }, evidence, shares, label) {
-  const contrast = cumulative ? curveOf(label, shares.length) : againstRivals(label, shares);
+/** By node: its main effect, and an equal part of each interaction. A term with a blank is 0. */
+function pushes({ cumulative, terms }, evidence, probabilities, label) {
+  const nClasses = probabilities.length;
+  const contrast = cumulative ? curveOf(label, nClasses) : againstRivals(label, probabilities);
   const sizes = new Map();
   for (const { nodes, values } of terms) {
     if (evidence.unknown(nodes).length) continue;
@@ -20,7 +21,7 @@ const curveOf = (label, nClasses) =>
   range(nClasses - 1).map((j) => (label ? Number(j === label - 1) : -Number(j === 0)));
 
 /** Each rival counts as much as it is likely. */
-function againstRivals(label, shares) {
-  const rivals = shares.map((share, k) => (k === label ? 0 : Math.max(share, 1e-300)));
-  return rivals.map((share, k) => (k === label ? 1 : -share / sum(rivals)));
+function againstRivals(label, probabilities) {
+  const rivals = probabilities.map((p, k) => (k === label ? 0 : Math.max(p, 1e-300)));
+  return rivals.map((p, k) => (k === label ? 1 : -p / sum(rivals)));
 }

@@ -17,13 +17,13 @@ const breakable = (name) =>
   name.split("_").flatMap((part, i) => (i ? ["_", make("wbr"), part] : part));
 
 /** Rare outcomes get more decimals, since 0.05% and 0.14% are not the same risk. */
-function percent(share) {
-  const margin = 100 * Math.min(share, 1 - share);
-  if (margin < 0.001) return share < 0.5 ? "<0.001%" : ">99.999%";
-  return `${(100 * share).toFixed(margin < 0.1 ? 3 : margin < 1 ? 2 : 1)}%`;
+function percent(p) {
+  const margin = 100 * Math.min(p, 1 - p);
+  if (margin < 0.001) return p < 0.5 ? "<0.001%" : ">99.999%";
+  return `${(100 * p).toFixed(margin < 0.1 ? 3 : margin < 1 ? 2 : 1)}%`;
 }
 
-const figure = (share) => make("data", { value: share }, percent(share));
+const figure = (p) => make("data", { value: p }, percent(p));
 const span = ([lower, upper]) => [figure(lower), " to ", figure(upper)];
 
 function showField(input, flag, whenEmpty) {
@@ -34,17 +34,18 @@ function showField(input, flag, whenEmpty) {
   else input.placeholder = whenEmpty;
 }
 
-function showSummary(model, shares, bounds, label) {
-  Object.assign(byId("risk"), { value: shares[label], textContent: percent(shares[label]) });
+function showSummary(model, probabilities, bounds, label) {
+  const risk = probabilities[label];
+  Object.assign(byId("risk"), { value: risk, textContent: percent(risk) });
   const words = bounds ? [`${100 * model.level}% interval: `, ...span(bounds[label])] : [];
   byId("interval").replaceChildren(...words);
   const [band, mark] = byId("gauge").children;
   const [lower, upper] = bounds?.[label] ?? [0, 0];
   Object.assign(band.style, { left: `${100 * lower}%`, width: `${100 * (upper - lower)}%` });
-  mark.style.left = `${100 * shares[label]}%`;
+  mark.style.left = `${100 * risk}%`;
   const lines = model.classes.map((name, k) => [
     make("th", { scope: "row" }, name),
-    make("td", {}, figure(shares[k])),
+    make("td", {}, figure(probabilities[k])),
     make("td", {}, ...(bounds ? span(bounds[k]) : [])),
   ]);
   byId("classes").replaceChildren(...lines.map((cells) => make("tr", {}, ...cells)));
@@ -78,7 +79,7 @@ function showReasons(reasons, outcome) {
 
 /** `options` are {name, id, nats, ranges}. Of many classes, each shows the one that may move most. */
 function showSuggestions(options, classes, label) {
-  const best = options.filter((own) => own.nats > LEAST_NATS).sort((a, b) => b.nats - a.nats);
+  const best = options.filter(({ nats }) => nats > LEAST_NATS).sort((a, b) => b.nats - a.nats);
   const items = best.slice(0, MOST_SUGGESTIONS).map(({ name, id, nats, ranges }) => {
     const widths = ranges.map(([low, high]) => high - low);
     const k = classes.length > 2 ? widths.indexOf(Math.max(...widths)) : label;

@@ -1,4 +1,4 @@
-"""Summing out independent parents, against a plain sum over every setting."""
+"""Summing out independent parents, against a plain sum over every configuration."""
 
 from dataclasses import replace
 
@@ -14,12 +14,13 @@ from bnlearn_clr._core.solvers.report import Report
 from bnlearn_clr._cpd_factory.cpd import TableCPD, configurations_of
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, LogitTerm
 from bnlearn_clr._network.inference.engine import Engine
-from bnlearn_clr._network.inference.quadrature import Quadrature
+from bnlearn_clr._network.inference.independent import IndependentParents
+from bnlearn_clr._network.inference.series import ExpitSeries
 
 SIZES = (3, 2, 4, 2, 3, 1, 2)
 PARENTS = [*[()] * len(SIZES), tuple(range(len(SIZES)))]
 CHILD = len(SIZES)
-SETTINGS = configurations_of(SIZES)
+CONFIGURATIONS = configurations_of(SIZES)
 
 
 def network(rng, n_states, cumulative, tilt=None, scale=0.5, shift=0):
@@ -28,10 +29,10 @@ def network(rng, n_states, cumulative, tilt=None, scale=0.5, shift=0):
     Cumulative curves are not parallel, and they touch where the gaps are all 0.
     """
     n_logits, terms = n_states - cumulative, []
-    for own in [(0,), (1,), (2,), (3,), (4,), (5,), (0, 2), (2, 4)]:
-        values = rng.normal(0, scale, [*(SIZES[i] for i in own), n_logits])
+    for parents in [(0,), (1,), (2,), (3,), (4,), (5,), (0, 2), (2, 4)]:
+        values = rng.normal(0, scale, [*(SIZES[i] for i in parents), n_logits])
         gaps = 0.3 * np.maximum(values / scale, 0).cumsum(axis=-1)
-        terms.append(LogitTerm(own, values[..., :1] - gaps if cumulative else values))
+        terms.append(LogitTerm(parents, values[..., :1] - gaps if cumulative else values))
     intercept = np.full(n_logits, shift, float) if cumulative else shift * np.arange(n_logits) / 1
     tilt = None if tilt is None else np.array(tilt, float)
     shape = (*SIZES, n_states)
@@ -42,30 +43,34 @@ def network(rng, n_states, cumulative, tilt=None, scale=0.5, shift=0):
 def rows_and_sums(rng, cpds, n_rows=30):
     *priors, child = cpds
     codes = np.where(
-        rng.random((len(SIZES), n_rows)) < 0.6, -1, rng.choice(SETTINGS, n_rows, axis=1)
+        rng.random((len(SIZES), n_rows)) < 0.6, -1, rng.choice(CONFIGURATIONS, n_rows, axis=1)
     )
-    chances = np.prod([own.values[at] for own, at in zip(priors, SETTINGS, strict=True)], axis=0)
-    weights = chances * ((codes[..., None] < 0) | (codes[..., None] == SETTINGS[:, None])).all(0)
-    return codes, weights @ child.probabilities(SETTINGS) / weights.sum(axis=1, keepdims=True)
+    chances = np.prod(
+        [cpd.values[at] for cpd, at in zip(priors, CONFIGURATIONS, strict=True)], axis=0
+    )
+    weights = chances * (
+        (codes[..., None] < 0) | (codes[..., None] == CONFIGURATIONS[:, None])
+    ).all(0)
+    return codes, weights @ child.probabilities(CONFIGURATIONS) / weights.sum(axis=1, keepdims=True)
 
 
-@pytest.fixture
-def never_listed(monkeypatch):
-    monkeypatch.setattr("bnlearn_clr._network.inference.quadrature._LARGEST_LOGIT", 0)
+def summed_out(cpds, codes):
+    found, sampled = IndependentParents.of(PARENTS, cpds, CHILD).probabilities(codes)
+    assert not sampled.any()
+    return found
 
 
-@pytest.mark.usefixtures("never_listed")
 @pytest.mark.parametrize("scale", [0.5, 20, 300])
 @pytest.mark.parametrize("kind", [(2, True), (2, True, [1, 9]), (2, False, [1e-9, 1]), (5, True)])
-def test_one_axis_is_good_to_rounding(kind, scale):
+def test_the_series_is_good_to_rounding(kind, scale):
     rng = np.random.default_rng(0)
     cpds = network(rng, *kind, scale=scale)
     codes, expected = rows_and_sums(rng, cpds)
-    found = Quadrature.of(PARENTS, cpds, CHILD).shares(codes)
+    assert isinstance(IndependentParents.of(PARENTS, cpds, CHILD).method, ExpitSeries)
+    found = summed_out(cpds, codes)
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-13 * max(scale / 2, 1))
 
 
-@pytest.mark.usefixtures("never_listed")
 @pytest.mark.parametrize(
     "kind",
     [
@@ -73,16 +78,16 @@ def test_one_axis_is_good_to_rounding(kind, scale):
         (3, False, [1, 5, 0.01], 4),
         (4, False, None, 0.3),
         (3, True, [1, 0.2, 3], 3),
-        (3, True, [1, 20, 0.5]),  # its total vanishes where the curves have crossed a little
+        (3, True, [1, 20, 0.5]),
         (4, True, [2, 1, 1, 3], 0.2),
     ],
 )
-def test_a_series_of_several_axes_equals_the_sum(kind):
+def test_products_of_odds_equal_the_sum(kind):
     rng = np.random.default_rng(0)
     cpds = network(rng, *kind)
     codes, expected = rows_and_sums(rng, cpds)
-    found = Quadrature.of(PARENTS, cpds, CHILD).shares(codes)
-    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-10)
+    found = summed_out(cpds, codes)
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-12)
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)
@@ -91,11 +96,10 @@ def test_any_node_equals_the_sum(seed, n_states, cumulative, tilted, scale):
     rng = np.random.default_rng(seed)
     cpds = network(rng, n_states, cumulative, rng.random(n_states) if tilted else None, scale)
     codes, expected = rows_and_sums(rng, cpds)
-    found = Quadrature.of(PARENTS, cpds, CHILD).shares(codes)
-    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-10)
+    found = summed_out(cpds, codes)
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-12)
 
 
-@pytest.mark.usefixtures("never_listed")
 @pytest.mark.parametrize("shift", [-200, -40, -15, 15, 40])
 @pytest.mark.parametrize("kind", [(2, True), (4, True), (3, False)])
 def test_tiny_probabilities_keep_their_digits(kind, shift):
@@ -103,14 +107,13 @@ def test_tiny_probabilities_keep_their_digits(kind, shift):
     cpds = network(rng, *kind, scale=1, shift=shift)
     codes, expected = rows_and_sums(rng, cpds)
     assert expected.min() < 1e-6
-    np.testing.assert_allclose(
-        Quadrature.of(PARENTS, cpds, CHILD).shares(codes), expected, rtol=1e-6
-    )
+    np.testing.assert_allclose(summed_out(cpds, codes), expected, rtol=1e-6)
 
 
-@pytest.mark.parametrize("slopes", [[0, 0.3], [0, 0.1, -0.05]])
-def test_hundreds_of_like_parents_give_a_binomial_sum(slopes, monkeypatch):
-    monkeypatch.setattr("bnlearn_clr._network.inference.quadrature._BLOCK_CELLS", 1000)
+@pytest.mark.filterwarnings("ignore:.*seeded draws")
+@pytest.mark.parametrize(("slopes", "closeness"), [([0, 0.3], 1e-12), ([0, 0.1, -0.05], 5e-4)])
+def test_hundreds_of_like_parents_give_a_binomial_sum(slopes, closeness, monkeypatch):
+    monkeypatch.setattr("bnlearn_clr._network.inference.independent._BLOCK_CELLS", 1000)
     n, slopes, n_blank = 300, np.array(slopes), np.arange(1, 300, 30)
     terms = tuple(LogitTerm((i,), np.outer([0, 1], slopes)) for i in range(n))
     child = LogisticCPD((*[2] * n, len(slopes)), False, -30 * slopes, terms, Report("softmax"))
@@ -119,26 +122,26 @@ def test_hundreds_of_like_parents_give_a_binomial_sum(slopes, monkeypatch):
     found = np.exp(Engine([*[()] * n, tuple(range(n))], cpds).log_scores(codes, n))
     ones = np.arange(n + 1)
     expected = binom.pmf(ones, n_blank[:, None], 0.2) @ softmax(np.outer(ones - 30, slopes), axis=1)
-    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-10)
+    np.testing.assert_allclose(found, expected, rtol=0, atol=closeness)
 
 
-@pytest.mark.parametrize(("cumulative", "most_runs"), [(False, 1), (False, 999), (True, 999)])
-def test_a_long_list_is_exact_and_draws_are_the_engines(cumulative, most_runs, monkeypatch):
-    monkeypatch.setattr("bnlearn_clr._network.inference.quadrature._MOST_RUNS", most_runs)
+@pytest.mark.parametrize("cumulative", [False, True])
+def test_a_long_list_is_exact_and_draws_are_the_engines(cumulative):
     rng, sizes = np.random.default_rng(0), (30, 7, 40, 3, 9)
     values = [-np.sort(rng.normal(size=(size, 6 - cumulative))) for size in sizes]
-    terms = tuple(LogitTerm((i,), own) for i, own in enumerate(values))
+    terms = tuple(LogitTerm((i,), part) for i, part in enumerate(values))
+    terms += (LogitTerm((0, 3), -np.sort(rng.normal(size=(30, 3, 6 - cumulative)))),)
     child = LogisticCPD((*sizes, 6), cumulative, values[0][0], terms, Report("m2"))
     cpds = [*(TableCPD(rng.dirichlet(np.ones(n))) for n in sizes), child.tilted(rng.random(6))]
     listed, drawn = [[-1, -1, -1, -1, 2, 0], [-1, 1, -1, 0, -1, 0]], [[-1, -1, -1, 1, -1, 0]]
     codes = np.array([*drawn, *listed, [-1, -1, -1, -1, -1, 0]], "i2")
     quick, plain = (Engine([*[()] * 5, tuple(range(5))], cpds) for _ in range(2))
-    plain.quadrature = None
+    plain.independent = None
     answers = []
     for engine in (quick, plain):
         with pytest.warns(FitWarning, match=r"2 row\(s\)"):
             answers.append(softmax(engine.log_scores(codes.T, 5), axis=1))
-    assert quick.quadrature.can_draw
+    assert quick.independent
     np.testing.assert_allclose(*answers, rtol=1e-12)
 
 
@@ -148,22 +151,24 @@ def test_logits_too_large_to_exponentiate_are_left_to_the_engine(cumulative):
     cpds = network(rng, 6, cumulative, np.arange(1, 7), scale=300)
     codes, expected = rows_and_sums(rng, cpds)
     codes = np.vstack([codes, codes[0]])
+    assert IndependentParents.of(PARENTS, cpds, CHILD) is None
     for widest in (1, None):
         found = softmax(Engine(PARENTS, cpds, widest).log_scores(codes, CHILD), axis=1)
         np.testing.assert_allclose(found, expected, rtol=0, atol=1e-12)
 
 
-@pytest.mark.usefixtures("never_listed")
 def test_rows_that_lack_no_parent_need_no_mixture():
     *_, child = cpds = network(np.random.default_rng(0), 2, True, shift=-30)
-    found = Quadrature.of(PARENTS, cpds, CHILD).shares(SETTINGS)
-    np.testing.assert_allclose(found, child.probabilities(SETTINGS), rtol=1e-12)
+    found = summed_out(cpds, CONFIGURATIONS)
+    np.testing.assert_allclose(found, child.probabilities(CONFIGURATIONS), rtol=1e-12)
 
 
 def test_it_declines_dependent_parents_and_states_that_no_logit_governs():
     *priors, child = cpds = network(np.random.default_rng(0), 2, True)
-    assert Quadrature.of([*PARENTS, (1,)], cpds, CHILD) is None
-    assert Quadrature.of([(1,), *PARENTS[1:]], cpds, CHILD) is None
-    assert Quadrature.of(PARENTS, [*priors, child.with_outside((0.1,))], CHILD) is None
-    assert Quadrature.of(PARENTS, [*priors, child.tilted(np.array([0.0, 1]))], CHILD) is None
-    assert Quadrature.of(PARENTS, [*priors, replace(child, terms=())], CHILD) is not None
+    assert IndependentParents.of([*PARENTS, (1,)], cpds, CHILD) is None
+    assert IndependentParents.of([(1,), *PARENTS[1:]], cpds, CHILD) is None
+    assert IndependentParents.of(PARENTS, [*priors, child.with_outside((0.1,))], CHILD) is None
+    assert (
+        IndependentParents.of(PARENTS, [*priors, child.tilted(np.array([0.0, 1]))], CHILD) is None
+    )
+    assert IndependentParents.of(PARENTS, [*priors, replace(child, terms=())], CHILD) is not None
