@@ -117,16 +117,37 @@ def test_a_table_too_large_to_export_still_leaves_a_model():
     assert results.warnings["warning"].str.startswith("No BIF file was written").any()
 
 
-def test_a_folder_of_format_1_still_opens(fitted):
-    saved = Path(__file__).parent / "format-1"
-    shutil.copytree(saved, "copy")
+@pytest.mark.parametrize(
+    ("name", "sections"),
+    [
+        ("format-1", ["Calibration: ill = yes", "The points"]),
+        ("0.2.0-classifiers", ["P(yes) by m", "What each column does", "The points"]),
+        ("0.2.0-networks", ["The queries", "gives no chance at all", "before: the expert"]),
+    ],
+)
+def test_a_folder_of_an_earlier_release_opens_whole(fitted, name, sections):
+    saved = Path(__file__).parent / name
+    shutil.copytree(saved, "copy", ignore=lambda place, _: _results_in(Path(place), saved))
     results = run(*load_config(Path("copy/run/config.yaml")), Path("copy/run"))
     assert not fitted and results.finals[0].outcome.signs[0]["verdict"] == "holds"
-    for name in ("scores.csv", "summary.csv", "comparison.csv", "fits.csv", "predictions/d/m.csv"):
-        now, then = pd.read_csv(Path("copy/run", name)), pd.read_csv(saved / "run" / name)
-        pd.testing.assert_frame_equal(now[then.columns], then)
+    tables = list((saved / "run").rglob("*.csv"))
+    assert len(tables) >= 6
+    for file in tables:
+        then, now = pd.read_csv(file), pd.read_csv("copy" / file.relative_to(saved))
+        # Interval ends come from random draws, and drift is measured between the nearest deciles.
+        columns = then.columns.difference(["lower", "upper", *_OF_DRIFT * (file.stem == "drift")])
+        pd.testing.assert_frame_equal(now[columns], then[columns])
+        assert now[then.columns].isna().equals(then.isna())
     page = Path("copy/run/report.html").read_text(encoding="utf-8")
-    assert "Calibration: ill = yes" in page and "The points" in page
+    assert [section for section in sections if section not in page] == []
+
+
+_OF_DRIFT = ["psi", "p_value", "change", "train_share", "test_share"]
+
+
+def _results_in(place, saved):
+    """Leaving these out shows that they are written again."""
+    return [] if place == saved else [file.name for file in place.glob("*.csv")]
 
 
 def test_a_fit_stored_without_its_training_risks_still_resumes(fitted):
