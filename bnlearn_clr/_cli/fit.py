@@ -9,12 +9,9 @@ from typing import Any
 from bnlearn_clr._cli.inputs import by_name
 from bnlearn_clr._cli.outputs import arc_lines, expert_lines
 from bnlearn_clr._cli.parser import reading_options
-from bnlearn_clr._core.messages import warn
-from bnlearn_clr._runs import models
 from bnlearn_clr._runs.config import read_change
-from bnlearn_clr._runs.data import Dataset, load_dataset
-from bnlearn_clr._runs.networks import preparing
-from bnlearn_clr._runs.networks.fitting import Fitter
+from bnlearn_clr._runs.data import read_dataset, with_experts
+from bnlearn_clr._runs.models import checked_model
 from bnlearn_clr._runs.schema import DatasetSpec, ModelSpec
 from bnlearn_clr._runs.strict_yaml import typed
 
@@ -23,41 +20,27 @@ _ONLY_NETWORKS = ("arcs", "expert", "confidence", "fixed")
 
 
 def main(options: Namespace) -> None:
-    spec = _model(options)
-    (models if spec.has_class else preparing).check_names("", spec)
-    wants_cluster = options.dask is not None or options.jobs is not None
-    on_cluster = spec.has_class and (wants_cluster or options.data.is_dir())
-    model, n_rows = (_fit_on_cluster if on_cluster else _fit_in_memory)(spec, options)
-    model.save(options.out)
+    model, declared = checked_model("", _model(options)), _dataset(options)
+    wants_cluster = options.dask is not None or options.jobs is not None or options.data.is_dir()
+    fit = _fit_on_cluster if wants_cluster and not options.network else _fit_in_memory
+    fitted, n_rows = fit(model, declared, options)
+    fitted.save(options.out)
     print(f"Saved {options.out}, fitted on {n_rows:,} rows.", file=sys.stderr)
-    print("Arcs", *arc_lines(model), *([] if spec.has_class else expert_lines(model)), sep="\n")
+    print("Arcs", *arc_lines(fitted), *expert_lines(fitted) if options.network else (), sep="\n")
 
 
-def _fit_in_memory(spec: ModelSpec, options: Namespace) -> tuple[Any, int]:
-    dataset = load_dataset("", "", _dataset(options), options.data)
-    if not spec.has_class:
-        dataset = preparing.with_experts(dataset, {"": spec}, Path())
-    for note in dataset.warnings:
-        warn(note)
-    if spec.has_class:
-        model = _classifier(spec, dataset).fit(*dataset.training(slice(None)))
-    else:
-        model = Fitter.of(spec, dataset, {}).fit(dataset, slice(None), progress=True)
-    return model, dataset.n_train
+def _fit_in_memory(model: Any, declared: DatasetSpec, options: Namespace) -> tuple[Any, int]:
+    dataset = with_experts(read_dataset(declared, options.data), {"": model.spec}, Path())
+    return model.fit(dataset, slice(None), {}, seed=0, progress=True), dataset.n_train
 
 
-def _fit_on_cluster(spec: ModelSpec, options: Namespace) -> tuple[Any, int]:
+def _fit_on_cluster(model: Any, declared: DatasetSpec, options: Namespace) -> tuple[Any, int]:
     from bnlearn_clr._runs.parts import cluster_for, load_parts
 
-    declared = _dataset(options)
     with cluster_for(options.data, options.dask, options.jobs) as each:
         parts = load_parts(declared, options.data, each)
-        return _classifier(spec, parts.outline).fit(*parts.training()), parts.n_train
-
-
-def _classifier(spec: ModelSpec, dataset: Dataset) -> Any:
-    models.check_knowledge(dataset)
-    return models.build(spec, dataset, 0, {})
+        estimator = model.estimator(parts.outline, {}, seed=0, progress=True)
+        return estimator.fit(*parts.training()), parts.n_train
 
 
 def _model(options: Namespace) -> ModelSpec:
@@ -78,7 +61,7 @@ def _model(options: Namespace) -> ModelSpec:
 
 
 def _network_arguments(options: Namespace) -> dict[str, Any]:
-    given = {key: own for key in _ONLY_NETWORKS if (own := getattr(options, key))}
+    given = {key: value for key in _ONLY_NETWORKS if (value := getattr(options, key))}
     if options.expert is not None:
         given["expert"] = str(options.expert)
     if options.confidence is not None:
@@ -118,4 +101,4 @@ def _by_column(given: list[str], flag: str, example: str) -> dict[str, list[Any]
 def _values(text: str) -> list[Any]:
     """Values are separated, and may be quoted, as in CSV. Only numerals lose their spelling."""
     (fields,) = csv.reader([" ".join(text.splitlines())], skipinitialspace=True)
-    return [typed(own) if type(typed(own)) in (int, float) else own for own in fields]
+    return [typed(field) if type(typed(field)) in (int, float) else field for field in fields]

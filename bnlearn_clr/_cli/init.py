@@ -10,12 +10,11 @@ import pandas as pd
 
 from bnlearn_clr._cli.parser import reading_options
 from bnlearn_clr._core.limits import MAX_STATES
-from bnlearn_clr._core.messages import warn
 from bnlearn_clr._data.spelling import by_numbers
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.reading import read_network
-from bnlearn_clr._runs.data import Dataset, load_dataset
-from bnlearn_clr._runs.schema import DatasetSpec, Reading
+from bnlearn_clr._runs.data import RunData, read_dataset
+from bnlearn_clr._runs.schema import DatasetSpec, ReadingKeys
 from bnlearn_clr._runs.strict_yaml import inline
 
 _FEWEST_IDS = 20
@@ -49,9 +48,7 @@ def main(options: Namespace) -> None:
     # The config goes to standard output, so no path can be relative to where it will be saved.
     path = options.data.absolute()
     spec = DatasetSpec(path=str(path), target=options.target, **reading_options(options))
-    dataset = load_dataset(path.stem, "", spec, options.data)
-    for note in dataset.warnings:
-        warn(note)
+    dataset = read_dataset(spec, options.data, path.stem)
     expert = None if options.expert is None else read_network(options.expert)
     if options.network:
         models = _network_lines(dataset, expert, options.expert)
@@ -71,12 +68,12 @@ def main(options: Namespace) -> None:
     print(*lines, sep="\n")
 
 
-def _class_lines(dataset: Dataset) -> Iterator[str]:
+def _class_lines(dataset: RunData) -> Iterator[str]:
     yield from (_MODELS, *_evaluation_lines(dataset), "", "exports:")
     yield "  formats: [bif]  # or html for a calculator, sql, xmlbif, net, xdsl, dot"
 
 
-def _network_lines(dataset: Dataset, expert: Network | None, file: Path) -> Iterator[str]:
+def _network_lines(dataset: RunData, expert: Network | None, file: Path) -> Iterator[str]:
     if dataset.n_train < 2:
         raise ValueError("With one row, none can be held out. Use bnlearn-clr fit.")
     yield "models:"
@@ -92,12 +89,12 @@ def _network_lines(dataset: Dataset, expert: Network | None, file: Path) -> Iter
     yield _NETWORK_ENDING.format(folds=min(5, dataset.n_train), last=inline(last))
 
 
-def _dataset_lines(dataset: Dataset, expert: Network | None) -> Iterator[str]:
+def _dataset_lines(dataset: RunData, expert: Network | None) -> Iterator[str]:
     spec, X = dataset.spec, dataset.features()
     yield f"path: {inline(spec.path)}  # a relative path would start from this config's folder"
     if spec.target is not None:
         yield f"target: {inline(spec.target)}"
-    yield from (f"{key}: {inline(value)}" for key, value in spec.part(Reading).items())
+    yield from (f"{key}: {inline(value)}" for key, value in spec.part(ReadingKeys).items())
     reasons = {name: reason for name, column in X.items() if (reason := _why_ignore(column))}
     if len(reasons) == X.shape[1]:
         use = "be a node" if spec.target is None else "predict the class"
@@ -123,7 +120,7 @@ def _why_ignore(column: pd.Series) -> str | None:
     return "too many different texts" if kind not in "iu" and known.nunique() > MAX_STATES else None
 
 
-def _hints(dataset: Dataset, X: pd.DataFrame) -> Iterator[str]:
+def _hints(dataset: RunData, X: pd.DataFrame) -> Iterator[str]:
     numbers = [name for name, column in X.items() if column.dtype.kind in "iufm"][:_MOST_HINTS]
     states = {
         name: by_numbers(column.dropna().unique().tolist())
@@ -171,7 +168,7 @@ def _hint(explanation: str, key: str, entries: dict[Any, Any]) -> Iterator[str]:
         yield from (f"#   {inline(name)}: {inline(value)}" for name, value in entries.items())
 
 
-def _evaluation_lines(dataset: Dataset) -> Iterator[str]:
+def _evaluation_lines(dataset: RunData) -> Iterator[str]:
     counts = np.bincount(dataset.codes)
     if np.count_nonzero(counts) < 2:
         raise ValueError(f"Every row has the same {dataset.spec.target!r}: nothing to predict.")

@@ -7,7 +7,7 @@ from typing import Any
 from bnlearn_clr._cli.inputs import by_name, check_confidence, open_model
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._io.tables import write_csv
-from bnlearn_clr._runs.networks import questions
+from bnlearn_clr._runs import queries
 from bnlearn_clr._runs.schema import Query
 from bnlearn_clr._runs.strict_yaml import typed
 
@@ -30,9 +30,9 @@ def main(options: Namespace) -> None:
     if options.interval is not None:
         check_confidence(network, options.model)
     if options.value_of_information:
-        table = questions.information(network, query).to_frame()
+        table = queries.information(network, query).to_frame()
     else:
-        table = questions.answer(network, query, options.interval)
+        table = queries.answer(network, query, options.interval)
     write_csv(table.reset_index(allow_duplicates=True), sys.stdout)
 
 

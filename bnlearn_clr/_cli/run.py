@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from bnlearn_clr._cli.outputs import arc_lines
 from bnlearn_clr._cli.wording import say
+from bnlearn_clr._core.wording import exact_percent
 from bnlearn_clr._runs.config import load_config
 from bnlearn_clr._runs.paths import check_files
 
@@ -26,11 +27,11 @@ def main(options: Namespace) -> int:
     with source.explaining():
         check_files(config, source.path.parent)
     # Imported late, so that a typo in the config is reported at once.
-    from bnlearn_clr._runs.run import plan, run
+    from bnlearn_clr._runs.run import plan_run, run
 
     if options.check:
         with source.explaining():
-            datasets, jobs = plan(config, source.path.parent)
+            datasets, jobs = plan_run(config, source.path.parent)
         print(f"{options.config} is valid. Data sets: {len(datasets):,}. Fits: {len(jobs):,}.")
         return 0
     results = run(config, source, options.out)
@@ -41,7 +42,7 @@ def main(options: Namespace) -> int:
 
 def _print_problems(results: "Results") -> None:
     for kind, table, file in (
-        ("warning", results.warnings, "warnings.csv"),
+        ("warning", results.tables["warnings"], "warnings.csv"),
         ("error", results.failures, "fits.csv"),
     ):
         # A fold's warnings are mostly those of the whole data again, so those come first.
@@ -53,14 +54,12 @@ def _print_problems(results: "Results") -> None:
         if (n_more := len(distinct) - _MOST_MESSAGES) > 0:
             say(kind, f"{n_more:,} more are in {results.folder / file}.")
     if n_failed := len(results.failures):
-        print(f"{n_failed:,} of {len(results.fits):,} fits failed.", file=sys.stderr)
+        print(f"{n_failed:,} of {len(results.tables['fits']):,} fits failed.", file=sys.stderr)
 
 
 def _print_results(results: "Results") -> None:
-    from bnlearn_clr._runs.report.networks import replies
-    from bnlearn_clr._runs.tables import comparison_tables, score_tables
+    from bnlearn_clr._runs.text_tables import comparison_tables, replies, score_tables
     from bnlearn_clr._runs.verdict import verdict
-    from bnlearn_clr._runs.wording import exact_percent
 
     for table in (*score_tables(results), *comparison_tables(results)):
         print(table, end="\n\n")
@@ -79,11 +78,11 @@ def _print_results(results: "Results") -> None:
 
 
 def _print_model(final: "Final") -> None:
-    model = final.outcome.model
-    print(f"The model {final.name} on {final.dataset.name}")
-    if final.dataset.classes and final.listing is not None:
-        shares = sorted(zip(-model.feature_importances_, final.dataset.columns, strict=True))
-        named = [f"{name} {-share:.0%}" for share, name in shares[:_MOST_COLUMNS] if share < -1e-9]
+    model = final.outcome.fitted
+    print(f"The model {final.model.name} on {final.dataset.name}")
+    if final.model.listing_name == "effects" and final.listing is not None:
+        ranked = sorted(zip(-model.feature_importances_, final.dataset.columns, strict=True))
+        named = [f"{name} {-size:.0%}" for size, name in ranked[:_MOST_COLUMNS] if size < -1e-9]
         print("Strongest columns:", ", ".join(named) or "none")
     # The default's arcs mostly serve the joint distribution, and say little about the class.
     if getattr(model, "method_", None) != "smooth":

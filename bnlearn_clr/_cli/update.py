@@ -1,17 +1,16 @@
 """`bnlearn-clr update`"""
 
 import sys
+import warnings
 from argparse import Namespace
-from functools import partial
 
 from bnlearn_clr._cli.inputs import check_confidence, holds_text, open_model
 from bnlearn_clr._cli.outputs import expert_lines
 from bnlearn_clr._cli.parser import reading_options
-from bnlearn_clr._core.messages import warn
+from bnlearn_clr._core.messages import ExpertWarning
 from bnlearn_clr._io.tables import read_chunks
 from bnlearn_clr._network.network import Network
-from bnlearn_clr._runs.data import load_dataset
-from bnlearn_clr._runs.networks.fitting import without_expert_warnings
+from bnlearn_clr._runs.data import read_dataset
 from bnlearn_clr._runs.schema import DatasetSpec
 
 
@@ -30,12 +29,9 @@ def main(options: Namespace) -> None:
     ]
     reading["text_columns"] = [*text, *options.text_columns]
     spec = DatasetSpec(path=str(options.data), weight=options.weight, **reading)
-    dataset = load_dataset("", "", spec, options.data)
-    for note in dataset.warnings:
-        warn(note)
-    updated = without_expert_warnings(
-        partial(network.update, dataset.features(), dataset.given_weights(slice(None)))
-    )
+    dataset = read_dataset(spec, options.data)
+    with warnings.catch_warnings(action="ignore", category=ExpertWarning):  # printed in full below
+        updated = network.update(dataset.features(), dataset.given_weights(slice(None)))
     updated.save(options.out)
     print(f"Saved {options.out}, with {dataset.n_train:,} more rows.", file=sys.stderr)
     for line in expert_lines(updated):

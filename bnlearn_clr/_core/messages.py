@@ -29,6 +29,10 @@ class FitWarning(_Warning):
     """A fit or a prediction is usable, but is not all that was asked for."""
 
 
+class ExpertWarning(FitWarning):
+    """A fault of an expert's tables, which `expert_report` gives in full."""
+
+
 class InputError(ValueError):
     """A refusal that knows its cause: the `arguments` at fault, likeliest first, and a `column`."""
 

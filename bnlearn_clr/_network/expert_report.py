@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._core.messages import FitWarning, warn
+from bnlearn_clr._core.messages import ExpertWarning, warn
 from bnlearn_clr._cpd_factory.disagreements import broken_signs, disagreement
 from bnlearn_clr._cpd_factory.family import Elicited, Family
 from bnlearn_clr._data.data import Counts, cell_index
@@ -54,7 +54,7 @@ def warn_of_expert(network: BayesNet) -> None:
         if found := [f"{name!r} ({text})" for name, text in report[column].items() if text]:
             more = f", and {len(found) - _MOST_NAMED} more" * (len(found) > _MOST_NAMED)
             named = ", ".join(found[:_MOST_NAMED])
-            warn(f"{trouble} {named}{more}.{outcome} See expert_report().", FitWarning)
+            warn(f"{trouble} {named}{more}.{outcome} See expert_report().", ExpertWarning)
 
 
 def _elicited(network: BayesNet) -> Iterator[tuple[Family, Elicited, Counts]]:

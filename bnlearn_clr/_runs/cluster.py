@@ -74,8 +74,8 @@ class Inspector:
         )
 
     def _compare_libraries(self, theirs: dict[str, str]) -> None:
-        pairs = ((name, theirs[name], own) for name, own in self._ours.items())
-        if odd := [f"{name} {other} (here {own})" for name, other, own in pairs if other != own]:
+        pairs = ((name, theirs[name], here) for name, here in self._ours.items())
+        if odd := [f"{name} {other} (here {here})" for name, other, here in pairs if other != here]:
             self._warn_once(
                 f"A Dask worker has {', '.join(odd)}. Its results may differ from this "
                 "machine's, whose versions the run records. Install the same versions there."

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import wilcoxon
 
-from bnlearn_clr._runs.metrics import METRICS
+from bnlearn_clr._runs.validation.metrics import METRICS
 
 _TIE_DECIMALS = 9
 
@@ -33,9 +33,9 @@ def by_dataset(summary: pd.DataFrame, metric: str, index: str = "dataset") -> pd
 def compare(summary: pd.DataFrame, metrics: Sequence[str], reference: str) -> pd.DataFrame:
     """Give each model's mean over the data sets, and its record against the reference."""
     rows = []
-    for size, own in summary.groupby("size"):
+    for size, of_size in summary.groupby("size"):
         for metric in metrics:
-            table = by_dataset(own, metric)
+            table = by_dataset(of_size, metric)
             for model, scores in table.items():
                 row = {"size": size, "metric": metric, "model": model}
                 row["mean"] = scores.mean(skipna=False)

@@ -1,6 +1,5 @@
 """Reading a config file, and every check that needs no data."""
 
-import math
 import reprlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,11 +12,10 @@ from pydantic import ValidationError
 from bnlearn_clr._core.limits import MAX_CONFIG_BYTES
 from bnlearn_clr._core.messages import unknown
 from bnlearn_clr._runs import schema, strict_yaml
-from bnlearn_clr._runs.networks.defaults import check_classes, completed
+from bnlearn_clr._runs.consistency import consistent
 from bnlearn_clr._runs.problems import ConfigError, Place, dotted, in_yaml_words
 from bnlearn_clr._runs.schema import Config
 
-_MOST_CANDIDATES = 1_000
 _SECTIONS: dict[str, type[schema.Section]] = {
     "datasets": schema.DatasetSpec,
     "evaluation": schema.Evaluation,
@@ -26,8 +24,8 @@ _SECTIONS: dict[str, type[schema.Section]] = {
     "parallel": schema.Parallel,
 }
 _CHOICES = {
-    "method": get_args(schema.Method),
-    "metrics": get_args(schema.Metric),
+    "method": get_args(schema.MethodName),
+    "metrics": get_args(schema.MetricName),
     "type": get_args(schema.ModelType),
 }
 _KINDS = {
@@ -71,7 +69,7 @@ def load_config(
 ) -> tuple[Config, Source]:
     """Read a config. `changes` are "key.key=value"; `data` replaces its one data set's path."""
     try:
-        document, lines = strict_yaml.parse(_read_text(path))
+        document, lines = strict_yaml.parse_yaml(_read_text(path))
     except strict_yaml.YamlError as error:
         raise ValueError(f"{path}, line {error.line}: {error}") from None
     source = Source(path, lines)
@@ -80,7 +78,7 @@ def load_config(
             raise ConfigError((), "A config has the keys version, datasets and models.")
         for change in changes:
             _apply(change, document, lines)
-        config = validate(document)
+        config = _validated(document)
         if data is None:
             return config, source
         if len(config.datasets) != 1:
@@ -88,7 +86,7 @@ def load_config(
         (name,) = config.datasets
         document["datasets"][name]["path"] = str(data.absolute())
         lines["datasets", name, "path"] = 0
-        return validate(document), source
+        return _validated(document), source
 
 
 def _read_text(path: Path) -> str:
@@ -112,7 +110,7 @@ def read_change(change: str) -> tuple[str, Any]:
     if not key or not equals:
         raise ValueError(f"--set takes KEY=VALUE, not {change!r}.")
     try:
-        return key, value if value == "-" else strict_yaml.parse(value)[0]
+        return key, value if value == "-" else strict_yaml.parse_yaml(value)[0]
     except strict_yaml.YamlError as error:
         raise ValueError(f"--set {key}: {error}") from None
 
@@ -131,12 +129,12 @@ def _apply(change: str, document: dict, lines: dict[Place, int]) -> None:
         if not isinstance(document := document[key], dict):
             raise ConfigError(place, f"This has no keys, so --set cannot give it {rest!r}.")
     document[rest] = value
-    for inner in [own for own in lines if own[: len(place) + 1] == (*place, rest)]:
+    for inner in [at for at in lines if at[: len(place) + 1] == (*place, rest)]:
         del lines[inner]
     lines[*place, rest] = 0  # on no line of the file
 
 
-def validate(document: dict[str, Any]) -> Config:
+def _validated(document: dict[str, Any]) -> Config:
     version = document.get("version")
     if type(version) is int and version > 1:
         message = f"This release reads version 1. Upgrade bnlearn-clr to read version {version}."
@@ -145,15 +143,9 @@ def validate(document: dict[str, Any]) -> Config:
         config = Config.model_validate(document)
     except ValidationError as error:
         # A misspelt key is also a missing one, and the misspelling is the cause.
-        first = min(error.errors(), key=lambda own: own["type"] != "extra_forbidden")
+        first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         raise ConfigError(first["loc"], _describe(first)) from None
-    check_classes(config)
-    config = config if config.has_class else completed(config)
-    _check_models(config)
-    _check_evaluation(config)
-    if config.parallel.n_jobs == 0:
-        raise ConfigError(("parallel", "n_jobs"), "Give 1 or more, or -1 for every core.")
-    return config
+    return consistent(config)
 
 
 def _describe(error: Mapping[str, Any]) -> str:
@@ -174,43 +166,3 @@ def _describe(error: Mapping[str, Any]) -> str:
         return f"{error['msg']}."
     wanted = _KINDS[kind].format_map(error.get("ctx", {}))
     return f"This must be {wanted}, not {'empty' if error['input'] is None else found}."
-
-
-def _check_models(config: Config) -> None:
-    for name, model in config.models.items():
-        if model.preset is not None and model.type != "bnc":
-            raise ConfigError(("models", name, "preset"), "Only the type 'bnc' has presets.")
-        if (size := math.prod(map(len, model.grid.values()))) > _MOST_CANDIDATES:
-            count = f"{size:,}" if size < 10**12 else "too many"
-            message = f"The grid has {count} combinations, and the limit is {_MOST_CANDIDATES:,}."
-            raise ConfigError(("models", name, "grid"), message)
-        for key in model.grid:
-            if key in model.arguments:
-                raise ConfigError(("models", name, key), "This is in the model's grid too.")
-    for position, name in enumerate(config.exported):
-        place = ("exports", "models", position)
-        if name not in config.models:
-            raise ConfigError(place, str(unknown("model", name, config.models)))
-        if not config.models[name].is_network:
-            raise ConfigError(place, f"{name!r} is a baseline, so it has no network to export.")
-
-
-def _check_evaluation(config: Config) -> None:
-    evaluation, method = config.evaluation, config.evaluation.method
-    for key in sorted(evaluation.unused & evaluation.model_fields_set):
-        raise ConfigError(("evaluation", key), f"The method {method!r} does not use this key.")
-    if method == "learning-curve" and not evaluation.sizes:
-        message = "A learning curve needs the numbers of training rows, such as [10, 20, 50]."
-        raise ConfigError(("evaluation", "sizes"), message)
-    if config.reference not in config.models:
-        message = str(unknown("model", config.reference, config.models))
-        raise ConfigError(("evaluation", "reference"), message)
-    for name, dataset in config.datasets.items():
-        for key, user in {"group": "grouped", "time": "time", "test": "holdout"}.items():
-            if method == user and getattr(dataset, key) is None:
-                raise ConfigError(("datasets", name, key), f"The method {user!r} needs this key.")
-            if method != user and getattr(dataset, key) is not None:
-                message = f"Only the evaluation method {user!r} uses this, and it is {method!r}."
-                raise ConfigError(("datasets", name, key), message)
-        if "cost" in evaluation.metrics and dataset.costs is None:
-            raise ConfigError(("datasets", name, "costs"), "The metric 'cost' needs this key.")

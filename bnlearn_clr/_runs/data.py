@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,28 +14,34 @@ from bnlearn_clr._core.messages import listing, unknown, warn
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.frames import as_weights
 from bnlearn_clr._data.knowledge import checks
+from bnlearn_clr._data.knowledge.names import Names
+from bnlearn_clr._data.knowledge.signs import read_signs
 from bnlearn_clr._data.knowledge.target import learn_target
 from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._estimators.decisions import cost_matrix
 from bnlearn_clr._io.tables import read_table
 from bnlearn_clr._io.tables.parts import read_parts
 from bnlearn_clr._network.network import Network
-from bnlearn_clr._runs.notes import collecting
+from bnlearn_clr._network.reading import read_network
 from bnlearn_clr._runs.paths import existing, locate
 from bnlearn_clr._runs.problems import ConfigError, at, unknown_column
-from bnlearn_clr._runs.schema import DatasetSpec, Reading
+from bnlearn_clr._runs.schema import DatasetSpec, KnowledgeKeys, ModelSpec, ReadingKeys
+from bnlearn_clr._runs.validation.columns import DeclaredColumn
+
+MOST_SUBGROUP_COLUMNS = 20
 
 _SUFFIXES = (".csv", ".tsv", ".arff", ".parquet", ".pq", ".xlsx", ".xlsm")
 _ROLES = ("target", "id", "weight", "group", "time")
 
 
 @dataclass(frozen=True)
-class Dataset:
+class RunData:
     """The rows that have a class and a weight above 0. Those of a hold-out file come last.
 
     `entry` is its key under `datasets`. `frame` has every column, and is indexed by each row's
     number in its file. `codes` index `classes`, which are in their order.
 
-    With no class, there are no `classes` and every code is 0. The networks then share the columns'
+    With no class, there are no `classes` and every code is 0. The models then share the columns'
     `variables` and the way with `missing` cells, and `experts` has each file that they name.
     """
 
@@ -48,11 +55,47 @@ class Dataset:
     ordered: bool
     weights: np.ndarray
     n_train: int
-    hashes: dict[str, str]
-    warnings: list[str]
+    hashes: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
     variables: Mapping[str, Variable] = field(default_factory=dict)
     missing: str = "marginalize"
     experts: Mapping[str, Network] = field(default_factory=dict)
+
+    @property
+    def knowledge(self) -> dict[str, Any]:
+        """The arguments that it gives every model."""
+        knowledge = self.spec.part(KnowledgeKeys)
+        if self.ordered and isinstance(self.classes[0], str):  # a Parquet file may give the order
+            knowledge["class_order"] = self.classes
+        return knowledge
+
+    @cached_property
+    def costs(self) -> np.ndarray | None:
+        return None if self.spec.costs is None else cost_matrix(self.spec.costs, self.classes)
+
+    @property
+    def undated_columns(self) -> list[str]:
+        return [name for name in self.columns if self.frame[name].dtype.kind != "M"]
+
+    @cached_property
+    def subgroups(self) -> dict[str, pd.Categorical]:
+        """Each row's subgroup, by the declared columns or else by the first that vary."""
+        if (names := self.spec.subgroups) is None:
+            names = [n for n in self.undated_columns if self.frame[n].nunique(dropna=False) > 1]
+            names = names[:MOST_SUBGROUP_COLUMNS]
+        return {name: self.column(name).subgroups(self.weights) for name in names}
+
+    def column(self, name: str) -> DeclaredColumn:
+        spec = self.spec
+        return DeclaredColumn(
+            name,
+            self.frame[name],
+            is_categorical=name in spec.categorical,
+            levels=spec.levels.get(name, ()),
+            cuts=spec.bins.get(name, ()),
+            blanks=checks.several(spec.missing_values.get(name)),
+            specials=checks.several(spec.special_values.get(name)),
+        )
 
     def features(self, rows: Any = slice(None)) -> pd.DataFrame:
         return self.frame.iloc[rows][self.columns]
@@ -67,17 +110,16 @@ class Dataset:
         return None if self.spec.weight is None else self.weights[rows]
 
 
-def load_datasets(specs: Mapping[str, DatasetSpec], base: Path) -> list[Dataset]:
-    """Read every data set. Each file in a folder is one, named after the file."""
-    found: dict[str, Dataset] = {}
+def find_datasets(specs: Mapping[str, DatasetSpec], base: Path) -> dict[str, tuple[str, Path]]:
+    """Each data set's entry and file. Each file in a folder is one, named after the file."""
+    found: dict[str, tuple[str, Path]] = {}
     for entry, spec in specs.items():
         with at("datasets", entry, "path"):
             for name, path in _files(entry, spec, existing(spec.path, base)):
                 if name in found:
                     raise ValueError(f"Two data sets are named {name!r}. Rename one of them.")
-                test = None if spec.test is None else locate(spec.test, base)
-                found[name] = load_dataset(name, entry, spec, path, test)
-    return list(found.values())
+                found[name] = entry, path
+    return found
 
 
 def _files(entry: str, spec: DatasetSpec, path: Path) -> list[tuple[str, Path]]:
@@ -85,43 +127,86 @@ def _files(entry: str, spec: DatasetSpec, path: Path) -> list[tuple[str, Path]]:
         return [(entry, path)]
     if spec.test is not None:
         raise ValueError("A folder of data sets cannot share one hold-out file.")
-    files = [own for own in sorted(path.iterdir()) if own.suffix.lower() in _SUFFIXES]
-    if not (files := [own for own in files if own.is_file() and own.name[0] not in ".~"]):
+    files = [file for file in sorted(path.iterdir()) if file.suffix.lower() in _SUFFIXES]
+    if not (files := [file for file in files if file.is_file() and file.name[0] not in ".~"]):
         raise ValueError(f"The folder {path} has no file that ends in {listing(_SUFFIXES)}.")
-    return [(own.stem, own) for own in files]
+    return [(file.stem, file) for file in files]
 
 
-def load_dataset(
-    name: str, entry: str, spec: DatasetSpec, path: Path, test: Path | None = None
-) -> Dataset:
-    with collecting() as notes:
-        frame = _read(entry, spec, path)
-        columns = feature_names(spec, frame.columns, path)
-        n_train = len(frame)
-        if test is not None:
-            with at("datasets", entry, "test"):
-                frame = pd.concat([frame, _read_test(spec, test, frame, columns)])
-        with at("datasets", entry, "weight"):
-            weights = read_weights(spec, frame)
-        with at("datasets", entry, "target" if spec.class_order is None else "class_order"):
-            classes, codes, ordered = read_classes(spec, frame)
-        if n_blank := np.count_nonzero(codes < 0):
-            warn(f"{n_blank:,} row(s) have no class, and were dropped.")
+def read_dataset(
+    spec: DatasetSpec, path: Path, name: str = "", entry: str = "", base: Path = Path()
+) -> RunData:
+    files = {"path": path}
+    frame = _read(entry, spec, path)
+    columns, n_train = feature_names(spec, frame.columns, path), len(frame)
+    if spec.test is not None:
+        files["test"] = locate(spec.test, base)
+        with at("datasets", entry, "test"):
+            frame = pd.concat([frame, _read_test(spec, files["test"], frame, columns)])
+    with at("datasets", entry, "weight"):
+        weights = read_weights(spec, frame)
+    with at("datasets", entry, "target" if spec.class_order is None else "class_order"):
+        classes, codes, ordered = read_classes(spec, frame)
+    if n_blank := np.count_nonzero(codes < 0):
+        warn(f"{n_blank:,} row(s) have no class, and were dropped.")
     kept = (codes >= 0) & (weights > 0)
-    if not kept[:n_train].any() or (test is not None and not kept[n_train:].any()):
-        needed = "a weight above 0" if spec.target is None else "a class"
-        raise ValueError(f"{test if kept[:n_train].any() else path} has no row with {needed}.")
-    return Dataset(
+    for file, of_file in zip(files.values(), np.split(kept, [n_train]), strict=False):
+        if not of_file.any():
+            needed = "a weight above 0" if spec.target is None else "a class"
+            raise ValueError(f"{file} has no row with {needed}.")
+    dataset = RunData(
         *(name, entry, spec, frame[kept], columns),
         *(classes, codes[kept], ordered),
         *(weights[kept], int(kept[:n_train].sum())),
-        {
-            key: sha256(own)
-            for key, own in {"path": path, "test": test}.items()
-            if own and own.is_file()
-        },
-        notes,
+        {key: _sha256(file) for key, file in files.items() if file.is_file()},
     )
+    check_knowledge(dataset)
+    return dataset
+
+
+def check_knowledge(dataset: RunData) -> None:
+    """Refuse what a data set declares about columns or classes that it does not have."""
+    spec, place = dataset.spec, ("datasets", dataset.entry)
+    if spec.target is None:  # it may speak of hidden nodes, which only its models know
+        return
+    names = Names(tuple(dataset.columns), spec.target)
+    for key in ("monotone", "levels", "categorical", "bins", "missing_values", "special_values"):
+        for column in getattr(spec, key):
+            with at(*place, key, column):
+                if column in dataset.frame and column not in names:
+                    raise ValueError(f"Column {column!r} is ignored, or has another role.")
+                if key == "monotone":
+                    read_signs({column: spec.monotone[column]}, names)
+                else:
+                    names.node(column, key)
+    if spec.costs is not None:
+        with at(*place, "costs"):
+            cost_matrix(spec.costs, dataset.classes)
+
+
+def with_experts(dataset: RunData, models: Mapping[str, ModelSpec], base: Path) -> RunData:
+    """Read each file once. Its hash joins the data's, so that an edited file is another run."""
+    experts, hashes = {}, dict(dataset.hashes)
+    for name, spec in models.items():
+        if spec.expert is None and spec.type != "expert":
+            continue
+        with at("models", name, "expert"):
+            if not isinstance(spec.expert, str):
+                raise TypeError("Give the path of a .bif, .xmlbif, .net or .xdsl file.")
+            if spec.expert in experts:
+                continue
+            path = existing(spec.expert, base)
+            expert = experts[spec.expert] = read_network(path)
+            hashes[f"expert of {name}"] = _sha256(path)
+            others = [column for column in dataset.columns if column not in expert.nodes]
+            if others == dataset.columns:
+                raise ValueError(f"No column is named like its nodes, {listing(expert.nodes)}.")
+        if others and "arcs" not in spec.arguments:
+            warn(
+                f"{path.name} has no node for {listing(others)}, so each is a node with no arcs. "
+                "Check the spelling, or ignore the column."
+            )
+    return replace(dataset, experts=experts, hashes=hashes)
 
 
 def feature_names(spec: DatasetSpec, names: Collection[str], path: Path) -> list[str]:
@@ -188,7 +273,7 @@ def _read_test(
 
 
 def _read_table(spec: DatasetSpec, path: Path, text: list[str]) -> pd.DataFrame:
-    options: dict[str, Any] = spec.part(Reading) | {"text_columns": text}
+    options: dict[str, Any] = spec.part(ReadingKeys) | {"text_columns": text}
     frame = read_parts(path, **options).whole() if path.is_dir() else read_table(path, **options)
     return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
 
@@ -219,6 +304,6 @@ def read_classes(spec: DatasetSpec, frame: pd.DataFrame) -> tuple[list[Any], np.
     return classes, target.codes, target.variable.ordered
 
 
-def sha256(path: Path) -> str:
+def _sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -21,8 +21,9 @@ from bnlearn_clr import __version__
 from bnlearn_clr._core.files import replacing, write_text
 from bnlearn_clr._estimators.loading import load
 from bnlearn_clr._runs import strict_yaml
-from bnlearn_clr._runs.data import Dataset
+from bnlearn_clr._runs.data import RunData
 from bnlearn_clr._runs.fits import Job, Outcome
+from bnlearn_clr._runs.models.base import Predictions
 from bnlearn_clr._runs.paths import locate
 from bnlearn_clr._runs.schema import Config
 
@@ -31,7 +32,6 @@ VERSION = 1
 
 _LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy")
 _NOTED = ("seconds", "chosen", "warnings", "signs")
-_ARRAYS = ("proba", "predicted", "train_proba", "log_likelihoods")
 _PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,59}")
 _DIFFERENCES = {"settings": "another config", "data": "other data"}
 
@@ -41,7 +41,7 @@ def versions() -> dict[str, str]:
     return found | {name: metadata.version(name) for name in _LIBRARIES}
 
 
-def describe_run(config: Config, datasets: Sequence[Dataset]) -> dict[str, Any]:
+def describe_run(config: Config, datasets: Sequence[RunData]) -> dict[str, Any]:
     """Everything on which the fits depend. Where the files lie, and who fits them, do not count."""
     settings = config.model_dump(
         include={"datasets", "models", "evaluation", "exports"},
@@ -113,35 +113,35 @@ class RunFolder:
                     spec[key] = Path(os.path.relpath(spec[key], self.path.resolve())).as_posix()
         write_text(self.path / "config.yaml", strict_yaml.dump(resolved))
 
-    def file(self, kind: str, job: Job, suffix: str) -> Path:
+    def file(self, kind: str, dataset: str, model: str, suffix: str) -> Path:
         """The path for a model's file on a data set, in a folder that exists."""
-        path = self.path / kind / file_name(job.dataset) / f"{file_name(job.model)}{suffix}"
+        path = self.path / kind / file_name(dataset) / f"{file_name(model)}{suffix}"
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
     def store(self, job: Job, outcome: Outcome) -> None:
-        if outcome.model is not None:
-            outcome.model.save(self.file("models", job, ".bnc"))
+        if job.split is None:
+            outcome.fitted.save(self._model_file(job))
         notes = json.dumps({key: getattr(outcome, key) for key in _NOTED})
         with replacing(self._fit_file(job)) as scratch:
-            arrays = {key: getattr(outcome, key) for key in _ARRAYS}
-            np.savez_compressed(scratch, notes=notes, **arrays)
+            np.savez_compressed(scratch, notes=notes, **vars(outcome.predictions))
 
     def recall(self, job: Job) -> Outcome | None:
         """Return a stored outcome. One that is absent or damaged is None, and is fitted again."""
         try:
             with self._fit_file(job).open("rb") as file, np.load(file) as stored:
-                notes = json.loads(stored["notes"].item())
-                kept = [*_ARRAYS[:2], *(key for key in _ARRAYS if key in stored)]  # 0.1.0 had two
-                outcome = Outcome(**notes, **{key: stored[key] for key in kept})
-            if job.split is None:
-                outcome.model = load(self.file("models", job, ".bnc"))
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
+                arrays = dict(stored)
+            notes = json.loads(arrays.pop("notes").item())
+            fitted = load(self._model_file(job)) if job.split is None else None
+            return Outcome(**notes, predictions=Predictions(**arrays), fitted=fitted)
+        except (OSError, ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
             return None
-        return outcome
+
+    def _model_file(self, job: Job) -> Path:
+        return self.file("models", job.dataset, job.model.name, ".bnc")
 
     def _fit_file(self, job: Job) -> Path:
-        return self.file("fits", job, f".{job.name}.npz")
+        return self.file("fits", job.dataset, job.model.name, f".{job.name}.npz")
 
 
 def _versions_in(path: Path) -> dict[str, str]:
@@ -151,7 +151,7 @@ def _versions_in(path: Path) -> dict[str, str]:
 
 def _obstacle(path: Path, record: dict[str, Any]) -> str | None:
     """Say why this run cannot use the folder."""
-    if not path.exists() or (path.is_dir() and all(own.name[0] == "." for own in path.iterdir())):
+    if not path.exists() or (path.is_dir() and all(file.name[0] == "." for file in path.iterdir())):
         return None
     try:
         found = json.loads((path / "run.json").read_bytes())

@@ -16,4 +16,4 @@ def collecting() -> Iterator[list[str]]:
         try:
             yield notes
         finally:
-            notes.extend(dict.fromkeys(" ".join(str(own.message).split()) for own in caught))
+            notes.extend(dict.fromkeys(" ".join(str(one.message).split()) for one in caught))

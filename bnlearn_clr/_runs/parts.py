@@ -16,7 +16,7 @@ from bnlearn_clr._core.messages import warn, with_warnings
 from bnlearn_clr._io.tables.parts import find_parts, read_parts
 from bnlearn_clr._io.tables.pieces import Each, Piece
 from bnlearn_clr._runs import data
-from bnlearn_clr._runs.schema import DatasetSpec, Parallel, Reading
+from bnlearn_clr._runs.schema import DatasetSpec, Parallel, ReadingKeys
 from bnlearn_clr._runs.workers import check_parallel, watched_client
 
 _BYTES_PER_WORKER = 2**24  # for less, a worker takes longer to start than to work
@@ -27,7 +27,7 @@ _MOST_LABELS = 10_000  # far more than there may be classes
 def cluster_for(folder: Path, address: str | None, n_jobs: int | None) -> Iterator[Each]:
     """Start or join a cluster, and yield a `map` that runs on it."""
     if address not in (None, "local") and n_jobs is not None:
-        raise ValueError("--jobs sizes a local cluster, and a scheduler has its own workers.")
+        raise ValueError("--jobs sizes a local cluster, and a scheduler has its row_codes workers.")
     if n_jobs is not None and not (n_jobs == -1 or 1 <= n_jobs <= 1_024):
         raise ValueError(f"--jobs is from 1 to 1,024, or -1 for one for each core, not {n_jobs}.")
     check_parallel(Parallel(dask=address or "local"))
@@ -63,14 +63,14 @@ class PartedDataset:
     `labels` are the class column's distinct cells, and `codes` gives the class of each, or -1.
     """
 
-    outline: data.Dataset
+    outline: data.RunData
     pieces: list[Piece]
     labels: pd.Index
     codes: np.ndarray
     n_train: int
 
     def training(self) -> tuple[Any, Any, Any]:
-        """The arguments of `fit` as Dask collections, with the rows that `load_dataset` keeps."""
+        """The arguments of `fit` as Dask collections, with the rows that `read_dataset` keeps."""
         import dask
         import dask.dataframe as dd
 
@@ -84,7 +84,7 @@ class PartedDataset:
 
 
 def load_parts(spec: DatasetSpec, folder: Path, each: Each) -> PartedDataset:
-    reading: dict[str, Any] = spec.part(Reading) | {"text_columns": data.text_columns(spec)}
+    reading: dict[str, Any] = spec.part(ReadingKeys) | {"text_columns": data.text_columns(spec)}
     parts = read_parts(folder, each, **reading)
     data.require_roles("", spec, parts.columns, folder)
     columns = data.feature_names(spec, parts.columns, folder)
@@ -97,9 +97,8 @@ def load_parts(spec: DatasetSpec, folder: Path, each: Each) -> PartedDataset:
         raise ValueError(f"{folder} has no row with a class.")
     (frame,) = each(partial(_no_rows, [*columns, *_roles(spec)]), parts.pieces[:1])
     frame[spec.target] = pd.Index(classes)[:0]
-    outline = data.Dataset(
-        "", "", spec, frame, columns, classes, codes[:0], ordered, np.ones(0), 0, {}, []
-    )
+    outline = data.RunData("", "", spec, frame, columns, classes, codes[:0], ordered, np.ones(0), 0)
+    data.check_knowledge(outline)
     return PartedDataset(outline, parts.pieces, tally.index, codes, n_train)
 
 
@@ -122,14 +121,14 @@ def _no_rows(columns: list[str], piece: Piece) -> pd.DataFrame:
 
 
 def _kept_rows(
-    outline: data.Dataset, labels: pd.Index, codes: np.ndarray, piece: Piece, columns: list[str]
+    outline: data.RunData, labels: pd.Index, codes: np.ndarray, piece: Piece, columns: list[str]
 ) -> pd.DataFrame:
     spec = outline.spec
     frame = piece.read(list(dict.fromkeys([*columns, *_roles(spec)])))
     found = labels.get_indexer(frame[spec.target])
-    own = np.where(frame[spec.target].isna(), -1, codes[found])
-    frame[spec.target] = pd.Index(outline.classes).take(own)
-    kept = (own >= 0) & (data.read_weights(spec, frame) > 0)
+    row_codes = np.where(frame[spec.target].isna(), -1, codes[found])
+    frame[spec.target] = pd.Index(outline.classes).take(row_codes)
+    kept = (row_codes >= 0) & (data.read_weights(spec, frame) > 0)
     return frame[columns] if kept.all() else frame.loc[kept, columns]
 
 

@@ -8,16 +8,19 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from bnlearn_clr._runs import models
+from bnlearn_clr._runs.collection import collect
 from bnlearn_clr._runs.config import Source
-from bnlearn_clr._runs.data import Dataset, load_datasets
+from bnlearn_clr._runs.data import RunData, find_datasets, read_dataset, with_experts
 from bnlearn_clr._runs.fits import Job, Outcome
 from bnlearn_clr._runs.folder import RunFolder, describe_run
-from bnlearn_clr._runs.networks import binning, preparing, questions
-from bnlearn_clr._runs.problems import ConfigError
+from bnlearn_clr._runs.models import RunModel, checked_model
+from bnlearn_clr._runs.notes import collecting
+from bnlearn_clr._runs.problems import ConfigError, at
+from bnlearn_clr._runs.queries import check_queries
 from bnlearn_clr._runs.report.page import write_report
-from bnlearn_clr._runs.results import Results, collect
+from bnlearn_clr._runs.results import Results
 from bnlearn_clr._runs.schema import Config
+from bnlearn_clr._runs.shared_states import binned_splits
 from bnlearn_clr._runs.splits import outer_splits
 from bnlearn_clr._runs.workers import check_parallel, run_jobs
 
@@ -25,7 +28,7 @@ from bnlearn_clr._runs.workers import check_parallel, run_jobs
 def run(config: Config, source: Source, out: Path | None = None) -> Results:
     """Do a run in `out`, or else in a folder under `runs` that is named after the config."""
     with source.explaining():
-        datasets, jobs = plan(config, source.path.parent)
+        datasets, jobs = plan_run(config, source.path.parent)
         record = describe_run(config, list(datasets.values()))
         path = Path("runs", source.path.stem) if out is None else out
         folder = RunFolder.claim(path, record, or_next=out is None)
@@ -36,38 +39,39 @@ def run(config: Config, source: Source, out: Path | None = None) -> Results:
     return results
 
 
-def plan(config: Config, base: Path) -> tuple[dict[str, Dataset], list[Job]]:
+def plan_run(config: Config, base: Path) -> tuple[dict[str, RunData], list[Job]]:
     """Read the data and list the fits. A mistake in the config shows here, before any of them."""
-    for name, spec in config.models.items():
-        (models if spec.has_class else preparing).check_names(name, spec)
+    models = [checked_model(name, spec) for name, spec in config.models.items()]
     check_parallel(config.parallel)
     datasets, jobs = {}, []
-    for dataset in load_datasets(config.datasets, base):
-        if config.has_class:
-            _check_classifiers(config, dataset)
-        else:
-            dataset, outlines = preparing.prepare(dataset, config.models, base)
-            questions.check_all(config.queries, [outlines[name] for name in config.exported])
-        splits = binning.with_bins(outer_splits(dataset, config.evaluation), dataset)
-        notes = [*dataset.warnings, *binning.coarse_notes(splits, dataset)]
-        datasets[dataset.name] = replace(dataset, warnings=notes)
-        for name, spec in config.models.items():
-            own = [*splits, None] if name in config.exported else [*splits]
-            jobs += [Job(dataset.name, name, spec, config.evaluation, split) for split in own]
+    for name, (entry, path) in find_datasets(config.datasets, base).items():
+        with collecting() as notes:
+            with at("datasets", entry, "path"):
+                dataset = read_dataset(config.datasets[entry], path, name, entry, base)
+            dataset = _prepared(with_experts(dataset, config.models, base), models, config)
+            splits = binned_splits(outer_splits(dataset, config.evaluation), dataset)
+        datasets[name] = replace(dataset, warnings=notes)
+        for model in models:
+            fits = [*splits, None] if model.name in config.exported else [*splits]
+            jobs += [Job(name, model, config.evaluation, split) for split in fits]
     return datasets, jobs
 
 
-def _check_classifiers(config: Config, dataset: Dataset) -> None:
-    models.check_knowledge(dataset)
+def _prepared(dataset: RunData, models: list[RunModel], config: Config) -> RunData:
+    """Check the metrics, models and queries against a data set, and settle its states."""
     if "rps" in config.evaluation.metrics and len(dataset.classes) > 2 and not dataset.ordered:
         place = ("datasets", dataset.entry, "class_order")
         raise ConfigError(place, f"The metric 'rps' needs this key for {dataset.name!r}.")
-    for name, spec in config.models.items():
-        models.check_fit(name, spec, dataset)
+    dataset, rehearsals = replace(dataset, missing=config.missing), {}
+    # An expert's states come first, since the expert's numbers are about those.
+    for model in sorted(models, key=lambda model: model.spec.expert is None):
+        dataset, rehearsals[model.name] = model.prepare(dataset)
+    check_queries(config.queries, [rehearsals[name] for name in config.exported])
+    return dataset
 
 
 def _fit(
-    config: Config, datasets: Mapping[str, Dataset], jobs: list[Job], folder: RunFolder
+    config: Config, datasets: Mapping[str, RunData], jobs: list[Job], folder: RunFolder
 ) -> dict[tuple[str, str, str], Outcome]:
     """Store each fit as it ends. Failures are returned instead, so that a rerun tries again."""
     waiting, failed = [job for job in jobs if folder.recall(job) is None], {}

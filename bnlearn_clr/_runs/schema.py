@@ -1,10 +1,10 @@
-"""The shape of a config. `docs/config.md` describes each key."""
+"""The shape of a config."""
 
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-Item = TypeVar("Item")
+_Item = TypeVar("_Item")
 
 
 def _as_text(value: Any) -> Any:
@@ -20,11 +20,11 @@ def _as_mapping(value: Any) -> Any:
 
 
 Name = Annotated[str, BeforeValidator(_as_text)]
-Several = Annotated[list[Item], BeforeValidator(_as_list)]
-ByName = Annotated[dict[str, Item], BeforeValidator(_as_mapping)]
+Several = Annotated[list[_Item], BeforeValidator(_as_list)]
+ByName = Annotated[dict[str, _Item], BeforeValidator(_as_mapping)]
 
-Method = Literal["stratified", "kfold", "grouped", "time", "holdout", "learning-curve"]
-Metric = Literal[
+MethodName = Literal["stratified", "kfold", "grouped", "time", "holdout", "learning-curve"]
+MetricName = Literal[
     "log_loss", "cll", "error", "brier", "auc", "calibration_error", "rps", "cost", "log_likelihood"
 ]
 ModelType = Literal[
@@ -45,7 +45,7 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
 
 
-class Reading(Section):
+class ReadingKeys(Section):
     """The options of `read_table`."""
 
     delimiter: str | None = None
@@ -56,7 +56,7 @@ class Reading(Section):
     text_columns: Several[Name] = []
 
 
-class Knowledge(Section):
+class KnowledgeKeys(Section):
     """What is known about the data. Each key is an argument of every model."""
 
     class_order: list[Any] | None = None
@@ -70,7 +70,7 @@ class Knowledge(Section):
     costs: dict[str, Any] | None = None
 
 
-class Files(Section):
+class FileKeys(Section):
     path: Name
     target: Name | None = None
     test: Name | None = None
@@ -82,7 +82,7 @@ class Files(Section):
     subgroups: list[Name] | None = None
 
 
-class DatasetSpec(Reading, Knowledge, Files):
+class DatasetSpec(ReadingKeys, KnowledgeKeys, FileKeys):
     def part(self, section: type[Section]) -> dict[str, Any]:
         """The keys of one part that say something."""
         return self.model_dump(include=set(section.model_fields), exclude_defaults=True)
@@ -102,7 +102,7 @@ class ModelSpec(Section):
         return dict(self.model_extra or {})
 
     @property
-    def is_network(self) -> bool:
+    def can_be_saved(self) -> bool:
         """Whether it is ours to save, and not a baseline."""
         return self.type in ("bnc", "clr", "network")
 
@@ -115,20 +115,28 @@ class ModelSpec(Section):
         """The path of its expert's file, or None."""
         return self.arguments.get("expert")
 
+    @property
+    def missing(self) -> Any:
+        return self.arguments.get("missing", "marginalize")
+
 
 class Evaluation(Section):
-    method: Method = "stratified"
+    method: MethodName = "stratified"
     folds: int = Field(default=5, ge=2, le=100_000)
     repeats: int = Field(default=1, ge=1, le=1_000)
     sizes: Several[Annotated[int, Field(ge=1)]] = []
     seed: int = Field(default=0, ge=0, lt=2**31)
-    metrics: Several[Metric] = Field(default=["log_loss", "error"], min_length=1)
+    metrics: Several[MetricName] = Field(default=["log_loss", "error"], min_length=1)
     reference: Name | None = None
     thresholds: Several[Annotated[float, Field(gt=0, lt=1)]] = Field(default=[], max_length=100)
 
     @property
     def distinct_metrics(self) -> list[str]:
         return list(dict.fromkeys(self.metrics))
+
+    @property
+    def is_curve(self) -> bool:
+        return self.method == "learning-curve"
 
     @property
     def can_drift(self) -> bool:
@@ -181,6 +189,16 @@ class Config(Section):
         return next(iter(self.models.values())).has_class
 
     @property
+    def can_drift(self) -> bool:
+        return self.evaluation.can_drift and self.has_class
+
+    @property
+    def missing(self) -> Any:
+        """How its networks with no class treat a blank, on which they must agree."""
+        networks = (model for model in self.models.values() if model.type == "network")
+        return next((model.missing for model in networks), "marginalize")
+
+    @property
     def reference(self) -> str:
         """The model with which the others are compared."""
         return self.evaluation.reference or next(iter(self.models))
@@ -190,4 +208,4 @@ class Config(Section):
         """The models that are also fitted on all rows, and saved."""
         if self.exports.models is not None:
             return list(dict.fromkeys(self.exports.models))
-        return [name for name, model in self.models.items() if model.is_network]
+        return [name for name, model in self.models.items() if model.can_be_saved]

@@ -9,14 +9,12 @@ import pandas as pd
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit
 
 from bnlearn_clr._data.variable import Variable
-from bnlearn_clr._runs.data import Dataset
+from bnlearn_clr._runs.data import RunData
 from bnlearn_clr._runs.problems import ConfigError, at
 from bnlearn_clr._runs.schema import Evaluation
 
 INNER_FOLDS = 3
 CURVE_TEST_ROWS = 1_000
-
-Pair = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -37,16 +35,15 @@ class Split:
     def name(self) -> str:
         return f"{self.repeat}-rows-{self.size}" if self.size else f"{self.repeat}-fold-{self.fold}"
 
-    def view(self, dataset: Dataset) -> Dataset:
-        """The data set with this split's bins."""
+    def with_bins(self, dataset: RunData) -> RunData:
         return replace(dataset, variables={**dataset.variables, **self.binned})
 
 
-def outer_splits(dataset: Dataset, evaluation: Evaluation) -> list[Split]:
+def outer_splits(dataset: RunData, evaluation: Evaluation) -> list[Split]:
     rows, method = np.arange(len(dataset.codes)), evaluation.method
     if method == "holdout":
         return [Split(rows[: dataset.n_train], rows[dataset.n_train :])]
-    if method == "learning-curve":
+    if evaluation.is_curve:
         return _learning_curve(dataset, evaluation)
     units, what = _units(dataset, rows, method)
     most = _most_folds(dataset, rows, units, method)
@@ -65,7 +62,7 @@ def outer_splits(dataset: Dataset, evaluation: Evaluation) -> list[Split]:
     ]
 
 
-def inner_splits(dataset: Dataset, rows: np.ndarray, evaluation: Evaluation) -> list[Pair]:
+def inner_splits(dataset: RunData, rows: np.ndarray, evaluation: Evaluation) -> list[Split]:
     """Split training rows to choose from a grid. There are none if the rows are too few."""
     method = evaluation.method if evaluation.method in ("grouped", "time") else "stratified"
     units, _ = _units(dataset, rows, method)
@@ -73,10 +70,10 @@ def inner_splits(dataset: Dataset, rows: np.ndarray, evaluation: Evaluation) -> 
     if n_folds < 2:
         return []
     folds = _folds(dataset.codes[rows], units, method, n_folds, evaluation.seed)
-    return [(rows[train], rows[test]) for train, test in folds]
+    return [Split(rows[train], rows[test]) for train, test in folds]
 
 
-def _units(dataset: Dataset, rows: np.ndarray, method: str) -> tuple[np.ndarray, str]:
+def _units(dataset: RunData, rows: np.ndarray, method: str) -> tuple[np.ndarray, str]:
     """Number the things that a split keeps whole: rows, groups, or times in their order."""
     if method not in ("grouped", "time"):
         return np.arange(len(rows)), "row(s)"
@@ -90,7 +87,7 @@ def _units(dataset: Dataset, rows: np.ndarray, method: str) -> tuple[np.ndarray,
     return pd.factorize(column, sort=True)[0], f"distinct {key}(s)"
 
 
-def _most_folds(dataset: Dataset, rows: np.ndarray, units: np.ndarray, method: str) -> int:
+def _most_folds(dataset: RunData, rows: np.ndarray, units: np.ndarray, method: str) -> int:
     if method == "stratified":
         return int(np.bincount(dataset.codes[rows]).max())
     return int(units.max()) + (method != "time")  # the earliest times are never tested
@@ -98,7 +95,7 @@ def _most_folds(dataset: Dataset, rows: np.ndarray, units: np.ndarray, method: s
 
 def _folds(
     codes: np.ndarray, units: np.ndarray, method: str, n_folds: int, seed: int
-) -> Iterable[Pair]:
+) -> Iterable[tuple[np.ndarray, np.ndarray]]:
     if method == "time":
         spans = TimeSeriesSplit(n_folds).split(np.arange(units.max() + 1))
         return [
@@ -112,7 +109,7 @@ def _folds(
         return list(splitter(n_folds, shuffle=True, random_state=seed).split(codes, codes))
 
 
-def _learning_curve(dataset: Dataset, evaluation: Evaluation) -> list[Split]:
+def _learning_curve(dataset: RunData, evaluation: Evaluation) -> list[Split]:
     """Within a repeat the training sets are nested, and all are scored on the same rows."""
     sizes, n_rows = sorted(set(evaluation.sizes)), len(dataset.codes)
     if sizes[-1] >= n_rows:

@@ -26,7 +26,7 @@ class YamlError(ValueError):
         self.line = line
 
 
-def parse(text: str) -> tuple[Any, dict[Place, int]]:
+def parse_yaml(text: str) -> tuple[Any, dict[Place, int]]:
     """Return the data, and the line on which each place begins."""
     builder = _Builder()
     try:
@@ -81,7 +81,7 @@ class _Loader(yaml.BaseLoader):
         return node
 
 
-# The libraries' own values would change what a config means. ruamel.yaml 0.19 and PyYAML 6 read the
+# The libraries' types would change what a config means. ruamel.yaml 0.19 and PyYAML 6 read the
 # state 007 as 7, 1_000 as 1000, 2024-01-31 as a date and the key 2020 as a number, and refuse "=".
 class _Builder:
     """Data from nodes. Each alias is built afresh, so the limits see what it expands to."""
@@ -101,17 +101,17 @@ class _Builder:
             return _text(node) if node.style else typed(node.value)
         if isinstance(node, yaml.SequenceNode):
             return [self.value(item, (*place, k)) for k, item in enumerate(node.value)]
-        own: dict[str, Any] = {}
+        mapping: dict[str, Any] = {}
         for name, item in node.value:
             self._size += len(name.value)
-            if (key := _text(name)) in own:
+            if (key := _text(name)) in mapping:
                 first = self.lines[*place, key]
                 raise _refusal(name, f"The key {key!r} is repeated from line {first}.")
             self.lines[*place, key] = _line(name)
-            own[key] = self.value(item, (*place, key))
-            if key == _MERGE and not isinstance(own[key], dict):
+            mapping[key] = self.value(item, (*place, key))
+            if key == _MERGE and not isinstance(mapping[key], dict):
                 raise _refusal(name, "<< takes one mapping, as in <<: *name.")
-        return own.pop(_MERGE, {}) | own
+        return mapping.pop(_MERGE, {}) | mapping
 
 
 def _line(node: Any) -> int:
@@ -153,7 +153,7 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 
 def dump(data: Any, flow: bool | None = None) -> str:
-    """Write data that `parse` reads back the same."""
+    """Write data that `parse_yaml` reads back the same."""
     return yaml.dump(
         data, None, _Dumper, default_flow_style=flow, sort_keys=False, allow_unicode=True, width=1e9
     )

@@ -9,12 +9,19 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit, ndtri
 
-from bnlearn_clr._runs.metrics import METRICS
-from bnlearn_clr._runs.networks.defaults import EXPERT_ALONE, INDEPENDENT, ROWS_ALONE
+from bnlearn_clr._core.wording import (
+    counted,
+    decimal,
+    exact_percent,
+    percent,
+    shortened,
+    signed,
+    with_interval,
+)
+from bnlearn_clr._runs.consistency import EXPERT_ALONE, INDEPENDENT, ROWS_ALONE
 from bnlearn_clr._runs.results import Results
+from bnlearn_clr._runs.validation.metrics import METRICS
 from bnlearn_clr._runs.validation.sampling import LUCK
-from bnlearn_clr._runs.wording import decimal, exact_percent, percent, signed, with_interval
-from bnlearn_clr.plots._style import counted, shortened
 
 _ROOM = 0.1  # on many rows, a smaller fault is sure but does not matter
 _WIDEST_SLOPE = 1.0  # a wider interval could hide risks twice too extreme
@@ -36,7 +43,7 @@ class Finding:
 def verdict(results: Results) -> list[Finding]:
     """Whatever needs checking comes first."""
     findings = [*_drift(results), *_scores(results), *_baselines(results), *_expert(results)]
-    if len(results.datasets) == 1 and "calibration" in results.validation:
+    if len(results.datasets) == 1 and "calibration" in results.tables:
         model = results.ranked(results.datasets[0].name)[0]
         for judge in (_ranking, _calibration, _usefulness, _subgroups):
             findings += judge(results, model)
@@ -74,7 +81,7 @@ def drift_change(row: Any) -> str:
 
 
 def _drift(results: Results) -> Iterator[Finding]:
-    if (table := results.validation.get("drift")) is None:
+    if (table := results.tables.get("drift")) is None:
         return
     if not len(moved := table[table["drifted"]].sort_values("psi", ascending=False)):
         yield Finding("drift", "ok", "The test rows show no clear drift from the training rows.")
@@ -93,10 +100,10 @@ def _drift(results: Results) -> Iterator[Finding]:
 
 
 def _scores(results: Results) -> Iterator[Finding]:
-    name, comparison = results.metrics[0], results.comparison
+    name, comparison = results.metrics[0], results.tables["comparison"]
     size, metric = comparison["size"].min(), METRICS[name]
-    own = comparison[(comparison["metric"] == name) & (comparison["size"] == size)]
-    ranked = own.dropna(subset="mean").sort_values("mean", ascending=not metric.higher_is_better)
+    means = results.table("comparison", metric=name, size=size)
+    ranked = means.dropna(subset="mean").sort_values("mean", ascending=not metric.higher_is_better)
     if ranked.empty:
         return
     where = f"from {counted(size, 'training row')}" if size else "on rows not seen in fitting"
@@ -104,7 +111,9 @@ def _scores(results: Results) -> Iterator[Finding]:
     if len(results.datasets) > 1:
         where += f", averaged over {len(results.datasets)} data sets"
     else:
-        score = with_interval(results.summary.set_index(["model", "size"]).loc[leader, size], name)
+        score = with_interval(
+            results.tables["summary"].set_index(["model", "size"]).loc[leader, size], name
+        )
     text = f"{metric.title} {where}: {leader} has {score}"
     if len(ranked) > 1:
         # Only differences from the reference are known, so a leader is set against that.
@@ -119,11 +128,11 @@ def _scores(results: Results) -> Iterator[Finding]:
 def _gap(results: Results, pair: list[str], size: int) -> str:
     if len(results.datasets) > 1 or results.config.reference not in pair:
         return ""
-    gaps = results.validation["differences"]
-    own = gaps[gaps["model"].isin(pair) & (gaps["size"] == size)].iloc[0]
-    if not own["p_value"] < LUCK:
+    gaps = results.tables["differences"]
+    gap = gaps[gaps["model"].isin(pair) & (gaps["size"] == size)].iloc[0]
+    if not gap["p_value"] < LUCK:
         return ", and the gap may be luck"
-    return f", which is worse by {_margin(own)}"
+    return f", which is worse by {_margin(gap)}"
 
 
 def _baselines(results: Results) -> Iterator[Finding]:
@@ -133,7 +142,7 @@ def _baselines(results: Results) -> Iterator[Finding]:
         yield Finding("scores", "check", f"{text} of {row['dataset']}. Its tables hold zeros.")
     if results.config.has_class or len(results.datasets) > 1:
         return
-    gaps = results.table("differences", size=results.summary["size"].min())
+    gaps = results.table("differences", size=results.tables["summary"]["size"].min())
     sentences, is_beaten = [], False
     for _, row in gaps.iterrows():
         if row["model"] in (EXPERT_ALONE, ROWS_ALONE, INDEPENDENT):
@@ -149,7 +158,7 @@ def _baselines(results: Results) -> Iterator[Finding]:
 
 
 def _expert(results: Results) -> Iterator[Finding]:
-    if (report := results.validation.get("expert")) is None:
+    if (report := results.tables.get("expert")) is None:
         return
     for column, trouble in (
         ("disagreement", "The rows clearly disagree with the expert on {}. {} they show {}."),
@@ -189,8 +198,8 @@ def calibration_faults(row: Any, n_events: int) -> list[str]:
         ("intercept", 0, "too high", "too low"),
         ("slope", 1, "too extreme", "too timid"),
     ):
-        gap, reach = row[name] - ideal, row[f"{name}_upper"] - row[name]
-        if abs(gap) > widening * reach and abs(gap) > _ROOM:
+        gap, half_width = row[name] - ideal, row[f"{name}_upper"] - row[name]
+        if abs(gap) > widening * half_width and abs(gap) > _ROOM:
             faults.append(below if gap < 0 else above)
     return faults
 
@@ -205,7 +214,7 @@ def _calibration(results: Results, model: str) -> Iterator[Finding]:
     if faulty:
         text += f" are {' and '.join(calibration_faults(row, len(table)))}"
         text += f" for {_risk_of(results, row['event'])}" if len(table) > 1 else ""
-    elif any(own["slope_upper"] - own["slope_lower"] < _WIDEST_SLOPE for own in rows):
+    elif any(one["slope_upper"] - one["slope_lower"] < _WIDEST_SLOPE for one in rows):
         text += " show no notable fault"
     else:
         status, text = "note", f"{text} cannot be judged from these rows"
@@ -214,7 +223,7 @@ def _calibration(results: Results, model: str) -> Iterator[Finding]:
         intercept = with_interval(row, "intercept", partial(signed, places=2))
         text += f": slope {slope} and intercept {intercept}, where 1 and 0 are ideal"
     if len(faulty) > 1:
-        text += f". Also off: {_some([own['event'] for own in faulty[1:]])}"
+        text += f". Also off: {_some([other['event'] for other in faulty[1:]])}"
     yield Finding("calibration", status, f"{text}.")
 
 
@@ -263,8 +272,8 @@ def _subgroups(results: Results, model: str) -> Iterator[Finding]:
 def _signs(results: Results) -> Iterator[Finding]:
     signs = [(final, sign) for final in results.finals for sign in final.outcome.signs]
     sentences = []
-    for name in dict.fromkeys(final.name for final, _ in signs):
-        verdicts = [sign["verdict"] for final, sign in signs if final.name == name]
+    for name in dict.fromkeys(final.model.name for final, _ in signs):
+        verdicts = [sign["verdict"] for final, sign in signs if final.model.name == name]
         n_held, n_broken = verdicts.count("holds"), verdicts.count("broken")
         text = f"{name} is proved to obey {n_held} of {counted(len(verdicts), 'sign')}"
         sentences.append(f"{text}, and breaks {n_broken}." if n_broken else f"{text}.")
@@ -274,8 +283,8 @@ def _signs(results: Results) -> Iterator[Finding]:
 
 
 def _fits(results: Results) -> Finding:
-    n_failed, n_fits = len(results.failures), len(results.fits)
+    n_failed, n_fits = len(results.failures), len(results.tables["fits"])
     text = f"{n_failed:,} of {n_fits:,} fits failed." if n_failed else "Every fit finished."
-    if n_warnings := results.warnings["warning"].nunique():
+    if n_warnings := results.tables["warnings"]["warning"].nunique():
         text += f" The data or the fits drew {counted(n_warnings, 'warning')}."
     return Finding("fits", "check" if n_failed else "note" if n_warnings else "ok", text)

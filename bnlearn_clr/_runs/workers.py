@@ -16,12 +16,12 @@ from typing import Any
 import joblib
 
 from bnlearn_clr._runs.cluster import Inspector
-from bnlearn_clr._runs.data import Dataset
+from bnlearn_clr._runs.data import RunData
 from bnlearn_clr._runs.fits import Job, Outcome, run_job
 from bnlearn_clr._runs.problems import ConfigError, at
 from bnlearn_clr._runs.schema import Parallel
 
-Results = Generator[tuple[Job, Outcome], None, None]
+_Finished = Generator[tuple[Job, Outcome], None, None]
 
 _ADDRESS = re.compile(r"local|((tcp|tls|wss?)://)?([\w.-]+|\[[0-9a-fA-F:]+\]):[0-9]{1,5}")
 _QUIET_SECONDS = 5  # with no result for so long, a run looks whether it still has workers
@@ -41,7 +41,7 @@ def check_parallel(parallel: Parallel) -> None:
             ) from None
 
 
-def run_jobs(jobs: Sequence[Job], datasets: Mapping[str, Dataset], parallel: Parallel) -> Results:
+def run_jobs(jobs: Sequence[Job], datasets: Mapping[str, RunData], parallel: Parallel) -> _Finished:
     """Yield each job with its outcome, as soon as it has one."""
     if not jobs:
         return
@@ -55,11 +55,11 @@ def run_jobs(jobs: Sequence[Job], datasets: Mapping[str, Dataset], parallel: Par
         yield from ((job, run_job(job, datasets[job.dataset])) for job in jobs)
 
 
-def _numbered(number: int, job: Job, dataset: Dataset) -> tuple[int, Outcome]:
+def _numbered(number: int, job: Job, dataset: RunData) -> tuple[int, Outcome]:
     return number, run_job(job, dataset)
 
 
-def _on_joblib(jobs: Sequence[Job], datasets: Mapping[str, Dataset], n_jobs: int) -> Results:
+def _on_joblib(jobs: Sequence[Job], datasets: Mapping[str, RunData], n_jobs: int) -> _Finished:
     calls = (joblib.delayed(_numbered)(k, job, datasets[job.dataset]) for k, job in enumerate(jobs))
     # With no batches, a finished fit is never lost behind an unfinished one.
     pool = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
@@ -146,13 +146,13 @@ def _local_cluster(n_workers: int) -> Any:
         )
 
 
-def _same(dataset: Dataset) -> Dataset:
+def _same(dataset: RunData) -> RunData:
     return dataset
 
 
 # joblib 1.6's Dask backend gives up with the first fit that it loses: one job that killed its
 # workers ended a run of 60 with 3 results. Here that job fails alone.
-def _on_dask(jobs: Sequence[Job], datasets: Mapping[str, Dataset], client: Any) -> Results:
+def _on_dask(jobs: Sequence[Job], datasets: Mapping[str, RunData], client: Any) -> _Finished:
     inspector = Inspector(client)
     inspector.check_workers()
     # Scattered data would die with its worker. As a task's result, it is made again.

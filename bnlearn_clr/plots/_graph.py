@@ -10,11 +10,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from bnlearn_clr._core.messages import unknown
+from bnlearn_clr._core.wording import counted
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.knowledge.signs import read_signs
 from bnlearn_clr.plots._layout import arrange, rank, shelve
 from bnlearn_clr.plots._picture import Link, Picture, box_size, label
-from bnlearn_clr.plots._style import ROWS, counted, new_figure, percent
+from bnlearn_clr.plots._style import ROWS, new_figure, percent
 from bnlearn_clr.plots._terms import importances, outlines
 
 _MOST_RANKED = 30

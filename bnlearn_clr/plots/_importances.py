@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from bnlearn_clr._core.wording import counted
 from bnlearn_clr._data.knowledge import checks
-from bnlearn_clr.plots._style import BLUE, GREY, chart, counted, literal, percent
+from bnlearn_clr.plots._style import BLUE, GREY, chart, literal, percent
 from bnlearn_clr.plots._terms import importances
 
 

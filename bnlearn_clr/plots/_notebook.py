@@ -3,7 +3,7 @@
 from html import escape
 from typing import Any
 
-from bnlearn_clr.plots._style import counted
+from bnlearn_clr._core.wording import counted
 from bnlearn_clr.plots._svg import MOST_NODES, network_svg
 
 

@@ -10,8 +10,9 @@ from matplotlib.path import Path
 from matplotlib.text import Text
 from scipy.spatial.distance import cdist
 
+from bnlearn_clr._core.wording import shortened
 from bnlearn_clr.plots._layout import Layout
-from bnlearn_clr.plots._style import FALLS, GREY, INK, RISES, percent, shortened
+from bnlearn_clr.plots._style import FALLS, GREY, INK, RISES, percent
 
 _FONT = 10.0
 _NOTE_FONT, _NOTE_HEIGHT = 8.5, 13.0

@@ -9,9 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator, PercentFormatter
 
 from bnlearn_clr._core.messages import listing, unknown
+from bnlearn_clr._core.wilson import wilson_interval
 from bnlearn_clr.plots._style import BLUE, GREY, RED, add_legend, chart, literal, series_style
-
-_Z = 1.96
 
 
 def plot_calibration(
@@ -48,7 +47,7 @@ def plot_calibration(
 
     ax, share = chart(ax, (4.5, 4.5)), observed / counts
     ax.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle="--")
-    ax.vlines(expected / counts, *_wilson(share, counts), color=BLUE, alpha=0.35)
+    ax.vlines(expected / counts, *wilson_interval(share, counts), color=BLUE, alpha=0.35)
     ax.plot(expected / counts, share, **series_style(0))
     name = "the likeliest class" if label is None else literal(label, 20)
     ax.set(xlabel=f"predicted chance of {name}", ylabel="share of rows where it occurred")
@@ -56,12 +55,6 @@ def plot_calibration(
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
     return ax
-
-
-def _wilson(share: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    middle = share + _Z**2 / (2 * counts)
-    reach = _Z * np.sqrt(np.maximum(share * (1 - share), 0) / counts + (_Z / (2 * counts)) ** 2)
-    return (middle - reach) / (1 + _Z**2 / counts), (middle + reach) / (1 + _Z**2 / counts)
 
 
 def plot_learning_curves(

@@ -9,6 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from bnlearn_clr._core.wording import shortened
+
 INK = "#22303c"
 GREY = "#7d8a96"
 FAINT = "#e3e8ec"
@@ -32,19 +34,9 @@ def series_style(number: int, **changes: Any) -> dict[str, Any]:
     }
 
 
-def shortened(value: object, most: int = 40) -> str:
-    """One printable line. The middle is cut, because similar names often differ at the end."""
-    text = "".join(letter if letter.isprintable() else " " for letter in str(value))
-    return text if len(text) <= most else f"{text[: most - 1 - most // 3]}…{text[-(most // 3) :]}"
-
-
 def literal(value: object, most: int = 40) -> str:
     """A label that matplotlib does not take for mathematics."""
     return shortened(value, most).replace("$", r"\$")
-
-
-def counted(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def number(value: float, digits: int = 6) -> str:

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy.special import expit
 
+from bnlearn_clr._core.wording import counted
 from bnlearn_clr._data.frames import as_frame
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr.plots._style import (
@@ -16,7 +17,6 @@ from bnlearn_clr.plots._style import (
     INK,
     RISES,
     chart,
-    counted,
     literal,
     number,
     percent,

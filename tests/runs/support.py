@@ -7,7 +7,7 @@ import pandas as pd
 
 from bnlearn_clr._runs import strict_yaml
 from bnlearn_clr._runs.config import load_config
-from bnlearn_clr._runs.run import plan, run
+from bnlearn_clr._runs.run import plan_run, run
 
 ROOT = Path(__file__).parents[2]
 
@@ -42,7 +42,7 @@ def write_study(frame=None, dataset=(), **sections):
 def check_study(*changes):
     config, source = load_config(Path("study.yaml"), changes)
     with source.explaining():
-        return plan(config, source.path.parent)
+        return plan_run(config, source.path.parent)
 
 
 def run_study(*changes, out="out"):

@@ -8,7 +8,7 @@ import pytest
 
 from bnlearn_clr._runs import schema, strict_yaml
 from bnlearn_clr._runs.config import load_config
-from bnlearn_clr._runs.metrics import METRICS
+from bnlearn_clr._runs.validation.metrics import METRICS
 from tests.runs.support import ROOT, check_study, patients, run_study, write_study
 
 CONFIG = """\
@@ -39,7 +39,7 @@ def write(text=CONFIG):
 
 def test_no_and_yes_match_the_file_and_bare_signs_work():
     write()
-    model = run_study().finals[0].outcome.model
+    model = run_study().finals[0].outcome.fitted
     assert model.network_.states("smoker") == ("no", "yes")
     assert [model.dag_.edges[name, "ill"]["sign"] for name in ("age", "smoker")] == [1, -1]
 
@@ -57,7 +57,7 @@ def test_no_and_yes_match_the_file_and_bare_signs_work():
         ("age: +", "age: up", r"monotone.age: The sign of 'age'"),
         ("[no, yes]\n", "[well, ill]\n", "line 6, at datasets.d.class_order: "),
         ("smoker: [no, yes], ", "", r"at datasets.d.levels: .*levels: \{'smoker': \['no', 'yes'"),
-        ("low, mid, high", "low, high", "line 7, at datasets.d.levels: .*'mid'"),
+        ("low, mid, high", "low, high", "line 7, at datasets.d.levels.dose: .*'mid'"),
         ("target: ill", "target: ill\n    ignore: [dse]", "line 6, .*ignore: .*mean 'dose'"),
         ("target: ill", "target: ill\n    ignore: [age]", "monotone.age: Column 'age' is ignored"),
         ("target: ill", "target: ill\n    weight: dose", "at datasets.d.weight: .*a number"),
@@ -161,8 +161,8 @@ def test_the_manual_names_every_key_and_its_examples_are_valid():
         for section in (*sections, schema.Parallel, schema.Query)
         for key in section.model_fields
     ]
-    assert list(METRICS) == list(schema.Metric.__args__)
-    for word in (*keys, *METRICS, *schema.Method.__args__, *schema.ModelType.__args__):
+    assert list(METRICS) == list(schema.MetricName.__args__)
+    for word in (*keys, *METRICS, *schema.MethodName.__args__, *schema.ModelType.__args__):
         assert f"`{word}`" in page
     examples = [
         block
@@ -175,6 +175,6 @@ def test_the_manual_names_every_key_and_its_examples_are_valid():
     frame.to_csv("patients.csv", index=False)
     for block in examples:
         # A fragment replaces sections of the first example.
-        whole = strict_yaml.parse(examples[0])[0] | strict_yaml.parse(block)[0]
+        whole = strict_yaml.parse_yaml(examples[0])[0] | strict_yaml.parse_yaml(block)[0]
         Path("study.yaml").write_text(strict_yaml.dump(whole), encoding="utf-8")
         assert check_study()[1]

@@ -19,8 +19,8 @@ SHAPES = {
 
 def compare(before, after):
     numbers = np.r_[before, after].astype(float)
-    is_test = np.arange(len(numbers)) >= len(before)
-    return Comparison(is_test, np.ones(len(numbers))).of_numbers(numbers, str)
+    rows = np.arange(len(numbers))
+    return Comparison(rows, rows >= len(before), np.ones(len(numbers))).of_numbers(numbers, str)
 
 
 def flagged():

@@ -19,8 +19,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from bnlearn_clr import BNCClassifier
 from bnlearn_clr._runs.comparison import compare, summarize
-from bnlearn_clr._runs.metrics import METRICS, Answers
 from bnlearn_clr._runs.splits import inner_splits
+from bnlearn_clr._runs.validation.metrics import METRICS, Answers
 from tests.runs.support import check_study, patients, read, run_study, write_study
 
 pytestmark = pytest.mark.usefixtures("no_report")
@@ -50,7 +50,7 @@ def test_predictions_equal_scikit_learns(method, cv):
 def test_a_grid_is_chosen_inside_each_training_fold():
     grid, frame = {"prior": [0.01, 1, 3, 10, 100]}, patients(45)
     write_study(frame, models={"nb": {"preset": "nb", "grid": grid}})
-    chosen = [json.loads(text) for text in run_study().fits["chosen"]]
+    chosen = [json.loads(text) for text in run_study().tables["fits"]["chosen"]]
     X, y, cv = frame.iloc[:, :-1], frame["ill"], StratifiedKFold(3, shuffle=True, random_state=0)
     search = GridSearchCV(BNCClassifier.from_preset("nb"), grid, scoring="neg_log_loss", cv=cv)
     expected = [search.fit(X.iloc[own], y.iloc[own]).best_params_ for own, _ in cv.split(X, y)]
@@ -61,7 +61,8 @@ def test_a_grid_is_chosen_inside_each_training_fold():
 def _all_splits():
     datasets, jobs = check_study()
     for job in jobs:
-        inner = inner_splits(datasets["d"], job.split.train, job.evaluation)
+        splits = inner_splits(datasets["d"], job.split.train, job.evaluation)
+        inner = [(split.train, split.test) for split in splits]
         assert inner and all({*train, *test} <= {*job.split.train} for train, test in inner)
         yield from [(job.split.train, job.split.test), *inner]
     assert "key" not in datasets["d"].columns
@@ -100,11 +101,11 @@ def test_holdout_with_weights_ids_costs_and_blank_classes():
     )
     pairs = zip(test["ill"], model.predict(test[columns]), strict=True)
     paid = np.average([costs[true].get(said, 0) for true, said in pairs], weights=test["w"])
-    assert results.summary["cost"].item() == pytest.approx(paid)
-    final = results.finals[0].outcome.model
+    assert results.tables["summary"]["cost"].item() == pytest.approx(paid)
+    final = results.finals[0].outcome.fitted
     np.testing.assert_allclose(final.predict_proba(test[columns]), predictions().iloc[:, -2:])
     assert Path("out/predictions/d/nb.csv").read_text().splitlines()[1].startswith("1,000,")
-    assert "1 row(s) have no class" in results.warnings["warning"].iloc[0]
+    assert "1 row(s) have no class" in results.tables["warnings"]["warning"].iloc[0]
 
 
 def test_a_learning_curve_from_one_row_with_a_grid_and_a_baseline():
@@ -150,7 +151,7 @@ def test_special_values_reach_the_models_the_baselines_and_the_subgroups():
     frame.loc[::5, ["age", "ill"]] = -9, "yes"
     models = {"nb": {"preset": "nb"}, "lr": {"type": "logistic-regression"}}
     write_study(frame, {"special_values": {"age": [-9]}}, models=models, exports={"formats": []})
-    assert run_study().finals[0].outcome.model.network_.states("age")[-1] == -9
+    assert run_study().finals[0].outcome.fitted.network_.states("age")[-1] == -9
     assert predictions("lr")["P(yes)"][::5].min() > 0.7  # as a number, -9 would be the safest age
     assert read("subgroups").query("column == 'age' and subgroup == '-9'")["rows"].tolist() == [
         30,

@@ -58,11 +58,11 @@ def test_the_resolved_config_is_the_same_run(fitted):
 
 def test_a_later_version_reports_on_a_folder_but_adds_no_fit(fitted, monkeypatch):
     write_study()
-    scores = run_study(out=None).scores
+    scores = run_study(out=None).tables["scores"]
     record = Path("runs/study/run.json").read_text()
     monkeypatch.setattr(folder, "__version__", "9")
     fitted.clear()
-    pd.testing.assert_frame_equal(run_study(out="runs/study").scores, scores)
+    pd.testing.assert_frame_equal(run_study(out="runs/study").tables["scores"], scores)
     Path("runs/study/fits/d/nb.1-fold-1.npz").unlink()
     run_study(out="runs/study")
     (error,) = pd.read_csv("runs/study/fits.csv")["error"].dropna()
@@ -95,7 +95,7 @@ def test_a_failed_fit_is_recorded_and_retried_and_the_others_go_on(fitted):
     rows = [("a", "a", "no"), ("b", "b", "yes")] * 10 + [("a", "b", "no")]
     models = {"bare": {"preset": "nb", "prior": None}, "nb": {"preset": "nb"}}
     write_study(pd.DataFrame(rows, columns=["u", "v", "ill"]), models=models)
-    summary = run_study().summary.set_index("model")
+    summary = run_study().tables["summary"].set_index("model")
     assert summary["failed"].tolist() == [1, 0]
     assert summary["log_loss"].isna().tolist() == [True, False]
     (error,) = pd.read_csv("out/fits.csv")["error"].dropna()
@@ -114,7 +114,7 @@ def test_a_table_too_large_to_export_still_leaves_a_model():
     write_study(frame, models={"wide": {"type": "clr"}}, exports={})
     results = run_study()
     assert [file.name for file in results.finals[0].files] == ["wide.bnc"]
-    assert results.warnings["warning"].str.startswith("No BIF file was written").any()
+    assert results.tables["warnings"]["warning"].str.startswith("No BIF file was written").any()
 
 
 @pytest.mark.parametrize(
@@ -153,11 +153,11 @@ def _results_in(place, saved):
 def test_a_fit_stored_without_its_training_risks_still_resumes(fitted):
     patients(seed=1).to_csv("test.csv", index=False)
     write_study(dataset={"test": "test.csv"}, evaluation={"method": "holdout"})
-    assert "risk" in {*run_study().validation["drift"]["kind"]}
+    assert "risk" in {*run_study().tables["drift"]["kind"]}
     with np.load(path := "out/fits/d/nb.1-fold-1.npz") as stored:
         released = {key: stored[key] for key in ("notes", "proba", "predicted")}
     np.savez(path, **released)
-    assert {*run_study().validation["drift"]["kind"]} == {"column", "class"}
+    assert {*run_study().tables["drift"]["kind"]} == {"column", "class"}
     assert len(fitted) == 1
 
 

@@ -11,7 +11,6 @@ from sklearn.model_selection import KFold
 from bnlearn_clr import CPDFactory, learn_network, load, read_network
 from bnlearn_clr._runs.config import load_config
 from bnlearn_clr._runs.fits import run_job
-from bnlearn_clr._runs.networks.fitting import Fitter
 from bnlearn_clr._runs.run import run
 from bnlearn_clr._runs.verdict import verdict
 from tests.runs.support import check_study, read, result_files, run_study
@@ -111,12 +110,12 @@ def test_every_fold_of_every_model_is_a_distribution_over_the_same_cells(has_exp
     datasets, jobs = check_study()
     dataset = datasets["d"]
     for job in (job for job in jobs if job.split):
-        seen = job.split.view(dataset)
+        seen = job.split.with_bins(dataset)
         rain = [*seen.variables["rain"].edges, 49]
         assert len(rain) == (2 if has_expert else 4)
         levels = [rain, ["low", "high", "over"], ["no", "yes"]]
         cells = pd.MultiIndex.from_product(levels, names=dataset.columns).to_frame(index=False)
-        network = Fitter.of(job.spec, seen, {}).fit(seen, job.split.train)
+        network = job.model.fit(seen, job.split.train, {}, 0)
         assert np.exp(network._log_likelihoods(cells)).sum() == pytest.approx(1), job.key
         assert not run_job(job, dataset).warnings
 
@@ -136,7 +135,7 @@ def test_a_test_rows_score_does_not_depend_on_the_other_test_rows(evaluation):
         write(NO_EXPERT.replace("{folds: 2}", evaluation), rows)
         datasets, jobs = check_study()
         first = [job for job in jobs if job.split.fold == 1]
-        logs = [run_job(job, datasets["d"]).log_likelihoods[:10] for job in first]
+        logs = [run_job(job, datasets["d"]).predictions.log_likelihoods[:10] for job in first]
         return np.array(logs), first[0].split.test[10:]
 
     rows = storms()
@@ -236,9 +235,9 @@ def test_blanks_as_states_leave_the_experts_numbers_alone():
         CONFIG.replace("confidence: 12", "missing: state").replace("bdeu", "bdeu, missing: state"),
         rows,
     )
-    dataset = check_study()[0]["d"]
-    spec = load_config(Path("study.yaml"))[0].models["expert-alone"]
-    table = Fitter.of(spec, dataset, {}).fit(dataset, slice(None)).table("flood")
+    datasets, jobs = check_study()
+    model = next(job.model for job in jobs if job.model.name == "expert-alone")
+    table = model.fit(datasets["d"], slice(None), {}, 0).table("flood")
     np.testing.assert_allclose(table[:3], read_network("expert.net").table("flood"), atol=1e-6)
     assert table["yes"].iloc[3] == pytest.approx((rows["flood"][::4] == "yes").mean(), abs=0.05)
 
@@ -262,7 +261,7 @@ def test_a_hidden_node_weights_and_a_hold_out_file(no_report):
         "queries={q: {variable: river}}",
     )
     assert results.failures.empty
-    shares = results.finals[0].outcome.model.query("flood")[rows["flood"][:20]]
+    shares = results.finals[0].outcome.fitted.query("flood")[rows["flood"][:20]]
     mean = np.average(np.log(shares), weights=rows["n"][:20])
     assert read("summary")["log_likelihood"][0] == pytest.approx(mean)
     assert read("queries")["model"].unique().tolist() == ["m"]

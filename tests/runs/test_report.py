@@ -118,7 +118,7 @@ def test_the_verdict_leaves_the_reference_only_for_a_clearly_better_model(prior,
 
 def test_the_points_in_the_folder_give_the_models_odds():
     write_study(exports={"formats": ["html", "sql"]})
-    model, X = run_study().finals[0].outcome.model, patients().drop(columns="ill")
+    model, X = run_study().finals[0].outcome.fitted, patients().drop(columns="ill")
     points = read("effects/d/nb").set_index(["term", "state"])["points"]
     total = sum(points[name][states].to_numpy() for name, states in model.discretize(X).items())
     no, yes = model.predict_proba(X).T
@@ -158,4 +158,6 @@ def test_three_classes_over_time_beside_a_model_without_effects():
     )
     results = run_study()
     assert {"ROC curve: dose = low", "effect on mid", "P(high) by nb"} <= {*Page().texts}
-    assert results.warnings["warning"].str.startswith("No effects were written").sum() == 1
+    assert (
+        results.tables["warnings"]["warning"].str.startswith("No effects were written").sum() == 1
+    )

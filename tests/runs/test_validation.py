@@ -11,8 +11,8 @@ from scipy.stats import ttest_rel
 from sklearn import metrics
 from statsmodels.stats.proportion import proportion_confint
 
-from bnlearn_clr._runs.metrics import METRICS, Answers, area_under_roc, mean
 from bnlearn_clr._runs.validation.calibration import calibration
+from bnlearn_clr._runs.validation.metrics import METRICS, Answers, area_under_roc, mean
 from bnlearn_clr._runs.validation.sampling import Sampling
 from bnlearn_clr._runs.validation.tested import Risks
 from bnlearn_clr._runs.validation.thresholds import decision_curve, roc, threshold_table
@@ -138,7 +138,7 @@ def test_subgroups(folds):
 
 def test_calibration_in_bins(folds):
     table = of_lr("calibration-curve")
-    cuts = np.quantile(folds["p"], np.arange(1, 9) / 9, method="inverted_cdf")
+    cuts = np.quantile(folds["p"], np.arange(1, 9) / 9, method="closest_observation")
     bins = folds.groupby(cuts.searchsorted(folds["p"]))
     np.testing.assert_allclose(table[["predicted", "observed"]], bins[["p", "y"]].mean())
 
@@ -266,7 +266,7 @@ def test_intervals_cover_the_truth_in_groups_with_weights():
         weights = rng.uniform(1, 5, len(z))
         sampling, rows = Sampling(groups, np.ones(len(z)), grouped=True), np.arange(len(z))
         figures = area_under_roc(y, z, weights), mean(y != (z > 0), weights)
-        return [sampling.estimate(rows, own).share_interval() for own in figures]
+        return [sampling.estimate(rows, own).proportion_interval() for own in figures]
 
     truth, found = np.array(draw(30_000))[:, 0], np.array([draw(30) for _ in range(400)])
     covered = ((found[..., 1] < truth) & (truth < found[..., 2])).mean(axis=0)

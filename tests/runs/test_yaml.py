@@ -4,36 +4,36 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bnlearn_clr._runs.strict_yaml import YamlError, dump, inline, parse
+from bnlearn_clr._runs.strict_yaml import YamlError, dump, inline, parse_yaml
 
 
 def test_only_numbers_booleans_and_null_are_not_text():
     text = "[no, yes, on, Off, None, NA, 007, 12:30, 2024-01-31, 1_000, =, '1', 0x1F]"
-    assert parse(text)[0] == text[1:-1].replace("'", "").split(", ")
-    assert parse("[1, -2.5, 1e-3, true, False, null, ~, .inf]")[0] == [
+    assert parse_yaml(text)[0] == text[1:-1].replace("'", "").split(", ")
+    assert parse_yaml("[1, -2.5, 1e-3, true, False, null, ~, .inf]")[0] == [
         *(1, -2.5, 0.001, True, False, None, None, float("inf"))
     ]
-    assert parse("{2020: 1, true: 2}")[0] == {"2020": 1, "true": 2}
+    assert parse_yaml("{2020: 1, true: 2}")[0] == {"2020": 1, "true": 2}
 
 
 def test_bare_signs_work_or_are_explained():
-    assert parse("{age: +, dose: -}")[0] == {"age": "+", "dose": "-"}
-    assert parse("a -> b: +")[0] == {"a -> b": "+"}
+    assert parse_yaml("{age: +, dose: -}")[0] == {"age": "+", "dose": "-"}
+    assert parse_yaml("a -> b: +")[0] == {"a -> b": "+"}
     for text in ("x: 1\ndose: -\n", "x: 1\nm: {dose: - }", "x: 1\ndose: -  # falls"):
         with pytest.raises(YamlError, match="in quotes") as caught:
-            parse(text)
+            parse_yaml(text)
         assert caught.value.line == 2
 
 
 def test_aliases_and_merges_give_independent_copies():
-    data, lines = parse("a: &a {x: &x [1], y: 2}\nb: {<<: *a, y: 3}\nc: *x")
+    data, lines = parse_yaml("a: &a {x: &x [1], y: 2}\nb: {<<: *a, y: 3}\nc: *x")
     assert data == {"a": {"x": [1], "y": 2}, "b": {"x": [1], "y": 3}, "c": [1]}
     assert data["a"]["x"] is not data["b"]["x"]
     assert lines["b", "y"] == 2
 
 
 def test_an_alias_is_the_last_finished_value_of_that_name():
-    data, _ = parse("a: &x 1\nb: &x [*x]\n&x c: 3\nd: *x")
+    data, _ = parse_yaml("a: &x 1\nb: &x [*x]\n&x c: 3\nd: *x")
     assert data == {"a": 1, "b": [1], "c": 3, "d": [1]}
 
 
@@ -63,7 +63,7 @@ _DEEP_BY_ALIAS = "a0: &a0 x\n" + "".join(f"a{k + 1}: &a{k + 1} [*a{k}]\n" for k 
 )
 def test_refusals(text, message):
     with pytest.raises(YamlError, match=message):
-        parse(text)
+        parse_yaml(text)
 
 
 _TEXTS = st.text() | st.sampled_from(["no", "1e3", "null", "-", ".inf", "a -> b", "007", "True"])
@@ -73,5 +73,5 @@ _SCALARS = _TEXTS | st.integers(-(10**9), 10**9) | st.floats(allow_nan=False) | 
 @given(st.dictionaries(_TEXTS.filter(lambda key: key != "<<"), _SCALARS | st.lists(_SCALARS)))
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)
 def test_what_is_written_reads_back(data):
-    assert parse(dump(data))[0] == data
-    assert parse(f"key: {inline(data)}")[0] == {"key": data}
+    assert parse_yaml(dump(data))[0] == data
+    assert parse_yaml(f"key: {inline(data)}")[0] == {"key": data}

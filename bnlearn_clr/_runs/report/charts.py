@@ -19,9 +19,9 @@ _DASHES = ("-", (0, (5, 1.5)), (0, (1, 1)))
 def _lines(ax: Axes, table: pd.DataFrame, models: Sequence[str], x: str, y: str) -> list[Any]:
     lines: list[Any] = []
     for number, name in enumerate(models):
-        own = table[table["model"] == name]
+        curve = table[table["model"] == name]
         style = series_style(number, marker="", linestyle=_DASHES[number % 3], zorder=9 - number)
-        lines += ax.plot(own[x], own[y], **style)
+        lines += ax.plot(curve[x], curve[y], **style)
     return lines
 
 
@@ -50,7 +50,7 @@ def draw_calibration(table: pd.DataFrame, models: Sequence[str], ax: Axes) -> No
     table, first = table[table["model"].isin(models)], table[table["model"] == models[0]]
     highest = pd.concat([table["predicted"], table["observed"], first["observed_upper"]]).max()
     top = 1.0 if highest > 0.7 else max(1.1 * highest, 1e-3)  # just short of 1, it lacks ticks
-    _square(chart(ax), top, "predicted risk", "observed share")
+    _square(chart(ax), top, "predicted risk", "observed proportion")
     ends = first["observed_lower"], first["observed_upper"]
     ax.vlines(first["predicted"], *ends, color=series_style(0)["color"], alpha=0.4)
     lines = _lines(ax, table, models, "predicted", "observed")

@@ -6,16 +6,15 @@ from functools import partial
 
 import pandas as pd
 
-from bnlearn_clr._runs.data import Dataset
-from bnlearn_clr._runs.fits import cost_matrix
-from bnlearn_clr._runs.metrics import METRICS
+from bnlearn_clr._core.wording import decimal, exact_percent, percent, signed, with_interval
+from bnlearn_clr._runs.data import RunData
 from bnlearn_clr._runs.report import charts
 from bnlearn_clr._runs.report.figures import SQUARE, Figure, figure
 from bnlearn_clr._runs.results import Results
-from bnlearn_clr._runs.tables import Table
+from bnlearn_clr._runs.text_tables import TextTable
+from bnlearn_clr._runs.validation.metrics import METRICS
 from bnlearn_clr._runs.validation.thresholds import cheapest_threshold
 from bnlearn_clr._runs.verdict import calibration_faults, drift_change, drift_subject, misjudged
-from bnlearn_clr._runs.wording import decimal, exact_percent, percent, signed, with_interval
 
 _MOST_MODELS, _MOST_EVENTS = 5, 3
 _MOST_BARS = {"column": 12, "class": 1, "risk": 6}
@@ -27,24 +26,24 @@ _CHARTS = {
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ShownValidation:
     """One data set's figures, for the models that matter most and the commonest events.
 
     `thresholds` has each model's table for each event; `subgroups`, its table for each column.
     """
 
-    dataset: Dataset
+    dataset: RunData
     models: list[str]
     n_events: int
     cheapest: float | None
-    ranking: Table
-    calibration: Table
+    ranking: TextTable
+    calibration: TextTable
     charts: dict[str, list[Figure]]
-    thresholds: dict[str, list[Table]]
-    subgroups: dict[str, list[Table]]
+    thresholds: dict[str, list[TextTable]]
+    subgroups: dict[str, list[TextTable]]
 
     @classmethod
-    def of(cls, results: Results, dataset: Dataset) -> "Evidence":
+    def of(cls, results: Results, dataset: RunData) -> "ShownValidation":
         models = results.ranked(dataset.name)[:_MOST_MODELS]
         table = partial(results.table, dataset=dataset.name)
         counts = table("discrimination", model=models[0])
@@ -57,23 +56,26 @@ class Evidence:
 
         drawn = {
             name: [
-                figure(f"{title}: {label}", partial(draw, own, models), SQUARE)
+                figure(f"{title}: {label}", partial(draw, curves, models), SQUARE)
                 for label, event in events.items()
-                if len(own := table(name, event=event))
+                if len(curves := table(name, event=event))
             ]
             for name, (title, draw) in _CHARTS.items()
         }
-        cheapest = cheapest_threshold(cost_matrix(dataset))
+        cheapest = cheapest_threshold(dataset.costs)
         thresholds = {
             model: [
-                _thresholds(f"{model}, flagging {label}", own, cheapest)
+                _thresholds(
+                    f"{model}, flagging {label}",
+                    table("thresholds", model=model, event=event),
+                    cheapest,
+                )
                 for label, event in events.items()
-                for own in [table("thresholds", model=model, event=event)]
             ]
             for model in models
         }
         subgroups = {
-            own: _subgroups(table("subgroups", model=own), results.metrics) for own in models
+            model: _subgroups(table("subgroups", model=model), results.metrics) for model in models
         }
         ranking, fit = _ranking(by_event("discrimination")), _calibration(by_event("calibration"))
         return cls(
@@ -81,14 +83,14 @@ class Evidence:
         )
 
 
-def _labelled(table: pd.DataFrame, header: list[str], rows: list[list[str]]) -> Table:
+def _labelled(table: pd.DataFrame, header: list[str], rows: list[list[str]]) -> TextTable:
     """Put each row's model before it, and its event if there are several."""
     keys = ["event", "model"] if table["event"].nunique() > 1 else ["model"]
     labels = table[keys].to_numpy().tolist()
-    return Table("", [*keys, *header], [a + b for a, b in zip(labels, rows, strict=True)])
+    return TextTable("", [*keys, *header], [a + b for a, b in zip(labels, rows, strict=True)])
 
 
-def _ranking(table: pd.DataFrame) -> Table:
+def _ranking(table: pd.DataFrame) -> TextTable:
     rows = [
         [f"{row['events']:,.0f} of {row['rows']:,.0f}", with_interval(row, "auc")]
         for _, row in table.iterrows()
@@ -96,7 +98,7 @@ def _ranking(table: pd.DataFrame) -> Table:
     return _labelled(table, ["test rows with the event", "AUC"], rows)
 
 
-def _calibration(table: pd.DataFrame) -> Table:
+def _calibration(table: pd.DataFrame) -> TextTable:
     rows = [
         [
             percent(row["predicted"]),
@@ -111,8 +113,8 @@ def _calibration(table: pd.DataFrame) -> Table:
     return replace(found, flagged={k for k, row in enumerate(rows) if row[-1]})
 
 
-def _thresholds(title: str, table: pd.DataFrame, cheapest: float | None) -> Table:
-    shares = {
+def _thresholds(title: str, table: pd.DataFrame, cheapest: float | None) -> TextTable:
+    rates = {
         "sensitivity": "sensitivity",
         "specificity": "specificity",
         "PPV": "ppv",
@@ -122,35 +124,35 @@ def _thresholds(title: str, table: pd.DataFrame, cheapest: float | None) -> Tabl
         [
             exact_percent(row["threshold"]) + " (costs balance)" * (row["threshold"] == cheapest),
             percent(row["flagged"]),
-            *(with_interval(row, name, percent) for name in shares.values()),
+            *(with_interval(row, name, percent) for name in rates.values()),
             *(with_interval(row, name) for name in ("cost", "net_benefit")),
         ]
         for _, row in table.iterrows()
     ]
-    return Table(title, ["risk from", "flagged", *shares, "cost per row", "net benefit"], rows)
+    return TextTable(title, ["risk from", "flagged", *rates, "cost per row", "net benefit"], rows)
 
 
-def _subgroups(table: pd.DataFrame, metrics: Sequence[str]) -> list[Table]:
+def _subgroups(table: pd.DataFrame, metrics: Sequence[str]) -> list[TextTable]:
     """A table for each column; those with a misjudged subgroup come first."""
     if not len(table):
         return []
     has_risk, off, tables = table.get("predicted", pd.Series()).notna().any(), misjudged(table), []
     header = ["rows", *["mean risk", "observed"] * int(has_risk)]
     header += [METRICS[name].title for name in metrics]
-    for column, own in table.groupby("column", sort=False):
+    for column, of_column in table.groupby("column", sort=False):
         rows = []
-        for _, row in own.iterrows():
+        for _, row in of_column.iterrows():
             cells = [row["subgroup"], f"{row['rows']:,.0f}"]
             if has_risk:
                 cells += [percent(row["predicted"]), with_interval(row, "observed", percent)]
             rows.append([*cells, *(with_interval(row, name) for name in metrics)])
-        flagged = {k for k, label in enumerate(own.index) if off[label]}
-        tables.append(Table(str(column), [str(column), *header], rows, flagged=flagged))
-    return sorted(tables, key=lambda own: not own.flagged)
+        flagged = {k for k, label in enumerate(of_column.index) if off[label]}
+        tables.append(TextTable(str(column), [str(column), *header], rows, flagged=flagged))
+    return sorted(tables, key=lambda shown: not shown.flagged)
 
 
 @dataclass(frozen=True)
-class Drift:
+class ShownDrift:
     """One data set's largest changes. Of several spans of time, the worst stands for all."""
 
     dataset: str
@@ -158,10 +160,10 @@ class Drift:
     n_drawn: int
     has_spans: bool
     chart: Figure
-    table: Table
+    table: TextTable
 
     @classmethod
-    def of(cls, results: Results, dataset: str) -> "Drift":
+    def of(cls, results: Results, dataset: str) -> "ShownDrift":
         table = results.table("drift", dataset=dataset)
         table = table.sort_values(["drifted", "psi"], ascending=False, kind="stable")
         worst = table.drop_duplicates(["model", "kind", "name"])
@@ -171,7 +173,7 @@ class Drift:
         draw = partial(
             charts.draw_drift, drawn, [drift_subject(row) for _, row in drawn.iterrows()]
         )
-        chart = figure(f"Drift in {dataset}", draw, (6.5, 1.1 + 0.22 * len(drawn)))
+        chart = figure(f"ShownDrift in {dataset}", draw, (6.5, 1.1 + 0.22 * len(drawn)))
         rows = [
             [
                 drift_subject(row),
@@ -182,4 +184,4 @@ class Drift:
             for _, row in drawn[drawn["drifted"]].iterrows()
         ]
         header = ["drifted", *["worst span"] * has_spans, "PSI", "the surest change"]
-        return cls(dataset, len(worst), len(drawn), has_spans, chart, Table("", header, rows))
+        return cls(dataset, len(worst), len(drawn), has_spans, chart, TextTable("", header, rows))

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from markupsafe import Markup
 
 from bnlearn_clr import plots
 from bnlearn_clr._runs.comparison import by_dataset
-from bnlearn_clr._runs.metrics import METRICS
 from bnlearn_clr._runs.results import Results
-from bnlearn_clr.plots._svg import to_svg
+from bnlearn_clr._runs.validation.metrics import METRICS
+from bnlearn_clr.plots._svg import MOST_NODES, network_svg, to_svg
 
 SQUARE, WIDE = (3.3, 3.3), (4.4, 3.3)
 
@@ -24,11 +25,22 @@ def figure(caption: str, draw: partial, inches: tuple[float, float]) -> Figure:
     return Figure(caption, Markup(to_svg(draw, inches, caption)))
 
 
+def graph_svg(fitted: Any) -> Markup | None:
+    is_small = len(getattr(fitted, "network_", fitted).nodes) <= MOST_NODES
+    return Markup(network_svg(fitted)) if is_small else None
+
+
+def trace_svg(classifier: Any) -> Markup:
+    return figure("The search", partial(plots.plot_trace, classifier), WIDE).svg
+
+
 def learning_curves(results: Results) -> list[Figure]:
+    if not results.is_curve:
+        return []
     figures = []
-    for name, own in results.scores.groupby("dataset", sort=False) if results.is_curve else ():
+    for name, scores in results.tables["scores"].groupby("dataset", sort=False):
         for metric in results.metrics:
-            draw = partial(plots.plot_learning_curves, own, metric)
+            draw = partial(plots.plot_learning_curves, scores, metric)
             figures.append(figure(f"{METRICS[metric].title} on {name}", draw, WIDE))
     return figures
 
@@ -39,7 +51,7 @@ def scatter_plots(results: Results) -> dict[str, list[Figure]]:
         return {}
     reference, figures = results.config.reference, {}
     for name in results.metrics:
-        table, metric = by_dataset(results.summary, name), METRICS[name]
+        table, metric = by_dataset(results.tables["summary"], name), METRICS[name]
         draw = partial(plots.plot_comparison, table, higher_is_better=metric.higher_is_better)
         figures[metric.title] = [
             figure(
@@ -48,4 +60,4 @@ def scatter_plots(results: Results) -> dict[str, list[Figure]]:
             for rival in table.columns.drop(reference)
             if len(table[[rival, reference]].dropna())
         ]
-    return {title: own for title, own in figures.items() if own}
+    return {title: drawn for title, drawn in figures.items() if drawn}

@@ -7,28 +7,26 @@ import numpy as np
 import pandas as pd
 
 from bnlearn_clr._core.files import write_text
-from bnlearn_clr._runs import tables
-from bnlearn_clr._runs.data import Dataset
-from bnlearn_clr._runs.metrics import FLOOR, METRICS
+from bnlearn_clr._core.wording import counted, exact_percent, percent, with_interval
+from bnlearn_clr._runs import text_tables
+from bnlearn_clr._runs.data import MOST_SUBGROUP_COLUMNS, RunData
 from bnlearn_clr._runs.notes import collecting
 from bnlearn_clr._runs.problems import in_yaml_words
-from bnlearn_clr._runs.report import figures, networks
-from bnlearn_clr._runs.report.evidence import Drift, Evidence
-from bnlearn_clr._runs.report.portraits import Portrait
+from bnlearn_clr._runs.report import figures
+from bnlearn_clr._runs.report.effects import ShownEffects
+from bnlearn_clr._runs.report.evidence import ShownDrift, ShownValidation
+from bnlearn_clr._runs.report.node_tables import node_tables
 from bnlearn_clr._runs.results import Results
 from bnlearn_clr._runs.splits import CURVE_TEST_ROWS, INNER_FOLDS
 from bnlearn_clr._runs.strict_yaml import inline
-from bnlearn_clr._runs.validation.states import blank_share
-from bnlearn_clr._runs.validation.subgroups import MOST_COLUMNS
+from bnlearn_clr._runs.validation.metrics import FLOOR, METRICS
 from bnlearn_clr._runs.verdict import verdict
-from bnlearn_clr._runs.wording import exact_percent, percent
-from bnlearn_clr.plots._style import counted
 
-_MOST_PORTRAITS = 8
+_MOST_FINALS = 8
 _MOST_CLASSES_NAMED = 6
 _MOST_BLANK = 8
 _METHODS = {
-    "stratified": "The rows were shuffled and cut into {folds} folds with like shares of each "
+    "stratified": "The rows were shuffled and cut into {folds} folds with like proportions of each "
     "class. Each fold was predicted by a model fitted on the others.",
     "kfold": "The rows were shuffled and cut into {folds} folds. Each fold was predicted by a "
     "model fitted on the others.",
@@ -52,51 +50,49 @@ def write_report(results: Results, title: str, record: dict[str, Any]) -> None:
     environment.filters |= {
         "inline": inline,
         "in_yaml_words": in_yaml_words,
-        "percent": exact_percent,
+        "exact_percent": exact_percent,
         "in_folder": lambda file: file.relative_to(results.folder).as_posix(),
     }
-    evaluation, has_class = results.config.evaluation, results.config.has_class
-    can_drift = evaluation.can_drift and has_class
+    environment.globals |= {
+        "graph_svg": figures.graph_svg,
+        "trace_svg": figures.trace_svg,
+        "shown_effects": ShownEffects.of,
+        "node_tables": node_tables,
+        "percent": percent,
+        "with_interval": with_interval,
+    }
+    config, is_single = results.config, len(results.datasets) == 1 and not results.is_curve
     with collecting():  # drawing repeats warnings that the fits gave
-        portray = Portrait.of if has_class else networks.NetworkPortrait.of
-        portraits = [portray(final) for final in results.finals[:_MOST_PORTRAITS]]
-        curves, scatters = figures.learning_curves(results), figures.scatter_plots(results)
-        evidence = [Evidence.of(results, dataset) for dataset in _in_detail(results)]
-        drifts = [Drift.of(results, own.name) for own in results.datasets if can_drift]
-    page = environment.get_template("page.html").render(
-        title=title,
-        results=results,
-        record=record,
-        findings=verdict(results),
-        method=_METHODS[evaluation.method].format(folds=evaluation.folds),
-        metrics=[METRICS[name] for name in results.metrics],
-        floor=np.format_float_positional(FLOOR),
-        inner_folds=INNER_FOLDS if any(m.grid for m in results.config.models.values()) else 0,
-        scores=tables.score_tables(results),
-        intervals=tables.interval_tables(results)
-        if results.is_curve or len(results.datasets) > 1
-        else [],
-        evidence=evidence,
-        drifts=drifts,
-        most_subgroups=MOST_COLUMNS,
-        comparisons=tables.comparison_tables(results),
-        curves=curves,
-        scatters=scatters,
-        portraits=portraits,
-        descriptions={} if has_class else networks.descriptions(results.config),
-        replies=networks.replies(results),
-        moved=round(100 * networks.MOVED),
-        data=[_data_row(dataset) for dataset in results.datasets],
-        warnings=_grouped(results.warnings, "warning"),
-        failures=_grouped(results.failures, "error"),
-        config=(results.folder / "config.yaml").read_text("utf-8"),
-    )
+        page = environment.get_template("page.html").render(
+            title=title,
+            results=results,
+            record=record,
+            findings=verdict(results),
+            method=_METHODS[config.evaluation.method].format(folds=config.evaluation.folds),
+            metrics=[METRICS[name] for name in results.metrics],
+            floor=np.format_float_positional(FLOOR),
+            inner_folds=INNER_FOLDS if any(spec.grid for spec in config.models.values()) else 0,
+            scores=text_tables.score_tables(results),
+            intervals=[] if is_single else text_tables.interval_tables(results),
+            comparisons=text_tables.comparison_tables(results),
+            replies=text_tables.replies(results),
+            curves=figures.learning_curves(results),
+            scatters=figures.scatter_plots(results),
+            evidence=[ShownValidation.of(results, dataset) for dataset in _in_detail(results)],
+            drifts=[ShownDrift.of(results, d.name) for d in results.datasets if config.can_drift],
+            most_subgroups=MOST_SUBGROUP_COLUMNS,
+            shown_finals=results.finals[:_MOST_FINALS],
+            data=[_data_row(dataset) for dataset in results.datasets],
+            warnings=_grouped(results.tables["warnings"], "warning"),
+            failures=_grouped(results.failures, "error"),
+            config=(results.folder / "config.yaml").read_text("utf-8"),
+        )
     write_text(results.folder / "report.html", page)
 
 
-def _in_detail(results: Results) -> list[Dataset]:
+def _in_detail(results: Results) -> list[RunData]:
     """The only data set, or else those of the saved models that are shown."""
-    shown = {final.dataset.name for final in results.finals[:_MOST_PORTRAITS]}
+    shown = {final.dataset.name for final in results.finals[:_MOST_FINALS]}
     return [
         dataset
         for dataset in results.datasets
@@ -105,23 +101,21 @@ def _in_detail(results: Results) -> list[Dataset]:
     ]
 
 
-def _classes(dataset: Dataset) -> str:
-    shares = np.bincount(dataset.codes, dataset.weights, len(dataset.classes))
-    named = [
-        f"{c} ({percent(s)})" for c, s in zip(dataset.classes, shares / shares.sum(), strict=True)
-    ]
+def _classes(dataset: RunData) -> str:
+    totals = np.bincount(dataset.codes, dataset.weights, len(dataset.classes))
+    pairs = zip(dataset.classes, totals / totals.sum(), strict=True)
+    named = [f"{label} ({percent(proportion)})" for label, proportion in pairs]
     classes = ", ".join(named) if len(named) <= _MOST_CLASSES_NAMED else f"{len(named)} classes"
     return f"{dataset.spec.target}: {classes}"
 
 
-def _data_row(dataset: Dataset) -> list[str]:
+def _data_row(dataset: RunData) -> list[str]:
     rows = f"{dataset.n_train:,}"
     if n_held_out := len(dataset.codes) - dataset.n_train:
         rows += f", and {n_held_out:,} held out"
-    blanks = pd.Series({name: blank_share(dataset, name) for name in dataset.columns})
-    named = [
-        f"{name} ({percent(own)})" for name, own in blanks[blanks > 0].nlargest(_MOST_BLANK).items()
-    ]
+    blanks = pd.Series({name: dataset.column(name).proportion_blank() for name in dataset.columns})
+    blankest = blanks[blanks > 0].nlargest(_MOST_BLANK)
+    named = [f"{name} ({percent(proportion)})" for name, proportion in blankest.items()]
     more = f" and {n:,} more" if (n := np.count_nonzero(blanks) - len(named)) else ""
     predicted = _classes(dataset) if dataset.classes else "the whole row"
     return [dataset.name, rows, f"{len(blanks):,}", predicted, ", ".join(named) + more or "none"]
@@ -130,10 +124,10 @@ def _data_row(dataset: Dataset) -> list[str]:
 def _grouped(table: pd.DataFrame, column: str) -> list[tuple[str, str]]:
     """Each distinct message once for each data set, with where it came from."""
     messages = []
-    for (dataset, message), own in table.groupby(["dataset", column], sort=False):
-        names = ", ".join(name for name in own["model"].unique() if name)
+    for (dataset, message), rows in table.groupby(["dataset", column], sort=False):
+        names = ", ".join(name for name in rows["model"].unique() if name)
         where = (
-            f"{dataset}, in {counted(len(own), 'fit')} of {names}"
+            f"{dataset}, in {counted(len(rows), 'fit')} of {names}"
             if names
             else f"Reading {dataset}"
         )

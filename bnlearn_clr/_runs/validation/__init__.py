@@ -1,1 +1,1 @@
-"""What a validator asks of predictions for unseen rows. `docs/validation.md` gives the methods."""
+"""How good predictions for unseen rows are. Nothing here knows of a config, a run or a model."""

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logit
 
-from bnlearn_clr._runs.metrics import FLOOR, Linear
-from bnlearn_clr._runs.validation.sampling import Interval, columns
-from bnlearn_clr._runs.validation.states import quantile_cuts
+from bnlearn_clr._runs.validation.columns import quantiles
+from bnlearn_clr._runs.validation.metrics import FLOOR, Linear
+from bnlearn_clr._runs.validation.sampling import Interval, interval_columns
 from bnlearn_clr._runs.validation.tested import Risks
 
 _MOST_BINS, _FEWEST_BINS, _ROWS_PER_BIN = 10, 3, 25
-_MOST_STEPS = 200
 _UNDEFINED = (np.nan, np.nan, np.nan)
 
 
@@ -30,42 +30,45 @@ def calibration(risks: Risks) -> dict[str, float]:
         if z[occurred].min() < z[~occurred].max() and z[~occurred].min() < z[occurred].max():
             slope = _last_coefficient(risks, np.c_[ones, z - z.mean()], np.zeros(len(z)))
     return {
-        **columns("observed", risks.mean(occurred).share_interval()),
+        **interval_columns("observed", risks.mean(occurred).proportion_interval()),
         "predicted": risks.mean(risks.risk).value,
-        **columns("intercept", intercept),
-        **columns("slope", slope),
+        **interval_columns("intercept", intercept),
+        **interval_columns("slope", slope),
     }
 
 
 def _last_coefficient(risks: Risks, design: np.ndarray, offset: np.ndarray) -> Interval:
-    """Fit a logistic regression by Newton's method, halving any step that overshoots."""
+    """Fit a logistic regression. A row's influence is its score times the inverse Hessian."""
     mass, sides = risks.weights / risks.weights.sum(), np.where(risks.occurred, 1, -1)
 
-    def loss(coefficients: np.ndarray) -> float:
-        return -mass @ log_expit(sides * (offset + design @ coefficients))
+    def scores(coefficients: np.ndarray) -> np.ndarray:
+        return design * (mass * (risks.occurred - expit(offset + design @ coefficients)))[:, None]
 
-    coefficients = np.zeros(design.shape[1])
-    for _ in range(_MOST_STEPS):
+    def hessian(coefficients: np.ndarray) -> np.ndarray:
         fitted = expit(offset + design @ coefficients)
-        hessian = design.T @ (design * (mass * fitted * (1 - fitted))[:, None])
-        influence = (design * (mass * (risks.occurred - fitted))[:, None]) @ np.linalg.pinv(hessian)
-        step, allowed = influence.sum(axis=0), loss(coefficients) + 1e-12
-        if np.abs(step).max() < 1e-10 * (1 + np.abs(coefficients).max()):
-            linear = Linear(float(coefficients[-1]), influence[:, -1], mass)
-            return risks.sampling.estimate(risks.rows, linear).interval()
-        while loss(coefficients + step) > allowed:
-            step /= 2
-        coefficients += step
-    return _UNDEFINED
+        return design.T @ (design * (mass * fitted * (1 - fitted))[:, None])
+
+    best = minimize(
+        lambda coefficients: -mass @ log_expit(sides * (offset + design @ coefficients)),
+        np.zeros(design.shape[1]),
+        method="trust-exact",
+        jac=lambda coefficients: -scores(coefficients).sum(axis=0),
+        hess=hessian,
+        tol=1e-12,
+    ).x
+    influence = scores(best) @ np.linalg.pinv(hessian(best))[:, -1]
+    return risks.sampling.estimate(risks.rows, Linear(float(best[-1]), influence, mass)).interval()
 
 
 def calibration_curve(risks: Risks) -> Iterator[dict[str, Any]]:
-    """The mean risk and the observed share in bins of about equal weight, from the lowest risk."""
+    """The mean risk and the observed proportion in bins of about equal weight, lowest first."""
     n_bins = np.clip(risks.sampling.count(risks.rows) // _ROWS_PER_BIN, _FEWEST_BINS, _MOST_BINS)
-    bins = quantile_cuts(risks.risk, risks.weights, int(n_bins)).searchsorted(risks.risk)
+    bins = quantiles(risks.risk, risks.weights, int(n_bins)).searchsorted(risks.risk)
     for inside in (bins == number for number in np.unique(bins)):
         yield {
             "rows": risks.sampling.count(risks.rows[inside]),
             "predicted": risks.mean(risks.risk, inside).value,
-            **columns("observed", risks.mean(risks.occurred, inside).share_interval()),
+            **interval_columns(
+                "observed", risks.mean(risks.occurred, inside).proportion_interval()
+            ),
         }

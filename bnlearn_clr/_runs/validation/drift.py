@@ -8,12 +8,16 @@ import numpy as np
 import pandas as pd
 from scipy.stats import hypergeom
 
-from bnlearn_clr._runs.data import Dataset
-from bnlearn_clr._runs.splits import Split
-from bnlearn_clr._runs.validation import states
+from bnlearn_clr._core.wording import exact_percent
+from bnlearn_clr._runs.validation.columns import (
+    BLANK,
+    OTHER,
+    DeclaredColumn,
+    number_text,
+    quantiles,
+)
 from bnlearn_clr._runs.validation.sampling import Sampling
-from bnlearn_clr._runs.validation.tested import events
-from bnlearn_clr._runs.wording import exact_percent
+from bnlearn_clr._runs.validation.tested import Event
 
 NOTABLE_PSI = 0.1
 """The usual line in credit scoring. A small sample passes it by luck, so a test must agree."""
@@ -29,22 +33,27 @@ _MOST_ROWS = 1e6  # the exact test slows beyond this, and has long since found w
 
 @dataclass(frozen=True)
 class Comparison:
-    """The two sides of one split, end to end: `is_test` tells them apart.
+    """Training rows and test rows, end to end: `is_test` tells them apart.
 
     On each side the `weights` sum to its effective number of rows.
     """
 
+    rows: np.ndarray
     is_test: np.ndarray
     weights: np.ndarray
 
     @classmethod
-    def of(cls, dataset: Dataset, sampling: Sampling, split: Split) -> "Comparison":
+    def of(
+        cls, train: np.ndarray, test: np.ndarray, weights: np.ndarray, sampling: Sampling
+    ) -> "Comparison":
         def effective(rows: np.ndarray) -> np.ndarray:
-            mass = dataset.weights[rows] / dataset.weights[rows].sum()
+            mass = weights[rows] / weights[rows].sum()
             return mass * min(1 / (mass @ (mass / sampling.counts[rows])), _MOST_ROWS)
 
-        weights = np.r_[effective(split.train), effective(split.test)]
-        return cls(np.arange(len(weights)) >= len(split.train), weights)
+        rows = np.r_[train, test]
+        return cls(
+            rows, np.arange(len(rows)) >= len(train), np.r_[effective(train), effective(test)]
+        )
 
     def of_states(self, values: pd.Categorical) -> dict[str, Any]:
         counts = self._counts(values.codes, len(values.categories))
@@ -61,10 +70,10 @@ class Comparison:
         which say what the rows without a number hold."""
         known = ~np.isnan(numbers) & ~self.is_test
         seen = numbers[known] if known.any() else np.zeros(1)
-        deciles = states.quantile_cuts(numbers[known], self.weights[known], _N_BINS)
+        deciles = quantiles(numbers[known], self.weights[known], _N_BINS)
         cuts = np.r_[np.nextafter(seen.min(), -np.inf), deciles, seen.max()]
         bins, top = cuts.searchsorted(numbers), len(cuts)
-        names = [f"are below {form(seen.min())}", *(f"are above {form(own)}" for own in cuts[1:])]
+        names = [f"are below {form(seen.min())}", *(f"are above {form(cut)}" for cut in cuts[1:])]
         if others is not None:
             bins = np.where(np.isnan(numbers), top + 1 + others.codes.astype(int), bins)
             names += [_are(name) for name in others.categories]
@@ -84,7 +93,7 @@ class Comparison:
 
 def _are(state: str) -> str:
     """In quotes, a state such as "none" is not read as part of the sentence."""
-    return f"are {state}" if state in (states.BLANK, states.OTHER) else f"are '{state}'"
+    return f"are {state}" if state in (BLANK, OTHER) else f"are '{state}'"
 
 
 def _stability_index(counts: np.ndarray) -> float:
@@ -96,54 +105,41 @@ def _stability_index(counts: np.ndarray) -> float:
 
 
 def _sharpest_change(counts: np.ndarray, sets: np.ndarray, names: Sequence[str]) -> dict[str, Any]:
-    """Fisher's exact test of each set's share, with Bonferroni's correction for the best of them.
+    """Fisher's exact test of each set, with Bonferroni's correction for the best of them.
 
     A chi-squared test of all the bins at once would raise false alarms on a few rows.
     """
     totals = counts.sum(axis=1)
-    shares, (n_train, n_test) = sets / totals[:, None], totals.round()
-    before, after = (shares * [[n_train], [n_test]]).round()
+    proportions, (n_train, n_test) = sets / totals[:, None], totals.round()
+    before, after = (proportions * [[n_train], [n_test]]).round()
     draw = (n_train + n_test, before + after, n_test)
     tails = np.minimum(hypergeom.cdf(after, *draw), hypergeom.sf(after - 1, *draw))
-    best = np.lexsort((-np.abs(shares[1] - shares[0]), tails))[0]
+    best = np.lexsort((-np.abs(proportions[1] - proportions[0]), tails))[0]
     return {
         "p_value": min(2 * tails[best] * np.count_nonzero(sets.any(axis=0)), 1.0),
         "change": names[best],
-        "train_share": shares[0, best],
-        "test_share": shares[1, best],
+        "train_share": proportions[0, best],
+        "test_share": proportions[1, best],
     }
 
 
-def data_drift(
-    dataset: Dataset, sampling: Sampling, splits: Sequence[Split]
+def column_drift(
+    column: DeclaredColumn, comparisons: Sequence[Comparison]
 ) -> Iterator[dict[str, Any]]:
-    """A row for each split, of the class and of each column but dates, which no model reads."""
-    sides = [(split, Comparison.of(dataset, sampling, split)) for split in splits]
-    names = [name for name in dataset.columns if dataset.frame[name].dtype.kind != "M"]
-    for name in (*names, str(dataset.spec.target)):
-        kind = "class" if name == dataset.spec.target else "column"
-        numbers = states.as_numbers(dataset, name) if kind == "column" else None
-        if numbers is None:  # rare values are found on both sides alike, so ids show no change
-            values = states.as_states(dataset, name, _FEWEST_NAMED_ROWS)
-        else:
-            values = states.unmeasured(dataset, name, numbers)
-        for split, comparison in sides:
-            rows = np.r_[split.train, split.test]
-            if numbers is None:
-                found = comparison.of_states(values[rows])
-            else:
-                found = comparison.of_numbers(numbers[rows], states.number_text, values[rows])
-            yield {"model": "", "kind": kind, "name": name, "fold": split.fold, **found}
+    """A row for each comparison. Rare values are found on both sides, so ids show no change."""
+    if column.numbers is None:
+        states = column.states(_FEWEST_NAMED_ROWS)
+        return (sides.of_states(states[sides.rows]) for sides in comparisons)
+    numbers, others = column.numbers, column.unmeasured()
+    return (
+        sides.of_numbers(numbers[sides.rows], number_text, others[sides.rows])
+        for sides in comparisons
+    )
 
 
-def risk_drift(
-    dataset: Dataset, sampling: Sampling, split: Split, before: np.ndarray, after: np.ndarray
-) -> Iterator[dict[str, Any]]:
-    """`before` and `after` are one fit's probabilities for its training rows and its test rows."""
-    comparison = Comparison.of(dataset, sampling, split)
-    for event in events(dataset):
-        found = comparison.of_numbers(event.risk(np.r_[before, after]), exact_percent)
-        yield {"kind": "risk", "name": event.name, "fold": split.fold, **found}
+def risk_drift(event: Event, comparison: Comparison, proba: np.ndarray) -> dict[str, Any]:
+    """`proba` has one fit's probabilities for the comparison's rows."""
+    return comparison.of_numbers(event.risk(proba), exact_percent)
 
 
 def flag_drift(table: pd.DataFrame) -> pd.DataFrame:

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtr, stdtrit
+from scipy.special import stdtr, stdtrit
 
+from bnlearn_clr._core.messages import with_warnings
+from bnlearn_clr._core.wilson import Z, wilson_interval
 from bnlearn_clr._data.weighting import weigh
-from bnlearn_clr._runs.data import Dataset
-from bnlearn_clr._runs.metrics import Linear, Metric
-from bnlearn_clr._runs.notes import collecting
+from bnlearn_clr._runs.validation.metrics import Linear, Metric
 
 LUCK = 0.05
 """A p-value below this is beyond luck, and an interval misses with this chance."""
@@ -29,13 +29,13 @@ Interval = tuple[float, float, float]
 class Estimate:
     """`parts` has each independent unit's pull on `value`, so that estimates can be subtracted.
 
-    `n_units` took part. `worth` is Kish's effective number of them.
+    `n_units` took part. `effective_size` is Kish's effective number of them.
     """
 
     value: float
     parts: np.ndarray
     n_units: float
-    worth: float
+    effective_size: float
     grouped: bool
 
     def __sub__(self, other: "Estimate") -> "Estimate":
@@ -48,7 +48,7 @@ class Estimate:
         return float(np.sqrt(self.parts @ self.parts * self.n_units / (self.n_units - 1)))
 
     @property
-    def reach(self) -> float:
+    def half_width(self) -> float:
         return stdtrit(self.n_units - 1, _UPPER) * self.standard_error
 
     def p_value(self, least_error: float = 0.0) -> float:
@@ -58,29 +58,30 @@ class Estimate:
 
     def interval(self, least: float = -np.inf, most: float = np.inf) -> Interval:
         """Student's interval, cut at the value's limits."""
-        lower, upper = np.clip([self.value - self.reach, self.value + self.reach], least, most)
+        lower, upper = np.clip(
+            [self.value - self.half_width, self.value + self.half_width], least, most
+        )
         return self.value, float(lower), float(upper)
 
-    def share_interval(self) -> Interval:
+    def proportion_interval(self) -> Interval:
         """Wilson's interval, on as many independent rows as would give the same variance.
 
-        Unlike Student's, it keeps a width when the share is 0 or 1.
+        Unlike Student's, it keeps a width when the proportion is 0 or 1.
         """
-        share, variance, z = self.value, self.parts @ self.parts, ndtri(_UPPER)
-        if np.isnan(share) or (self.grouped and self.n_units < 2):
-            return share, np.nan, np.nan
-        n = share * (1 - share) / variance if variance > _ROUNDING**2 else self.worth
+        value, variance = self.value, self.parts @ self.parts
+        if np.isnan(value) or (self.grouped and self.n_units < 2):
+            return value, np.nan, np.nan
+        n = value * (1 - value) / variance if variance > _ROUNDING**2 else self.effective_size
         if self.grouped:  # Korn and Graubard's allowance for a variance from few groups
-            n *= (z / stdtrit(self.n_units - 1, _UPPER)) ** 2 * (1 - 1 / self.n_units)
-        middle, spread = share + z**2 / (2 * n), share * (1 - share) / n + (z / (2 * n)) ** 2
-        lower, upper = (middle + np.array([-z, z]) * np.sqrt(spread)) / (1 + z**2 / n)
-        return share, float(np.clip(lower, 0, share)), float(np.clip(upper, share, 1))
+            n *= (Z / stdtrit(self.n_units - 1, _UPPER)) ** 2 * (1 - 1 / self.n_units)
+        lower, upper = wilson_interval(value, n)
+        return value, float(np.clip(lower, 0, value)), float(np.clip(upper, value, 1))
 
     def score_interval(self, metric: Metric) -> Interval:
-        return self.share_interval() if metric.is_share else self.interval(*metric.limits)
+        return self.proportion_interval() if metric.is_proportion else self.interval(*metric.limits)
 
 
-def columns(name: str, interval: Interval) -> dict[str, float]:
+def interval_columns(name: str, interval: Interval) -> dict[str, float]:
     return dict(zip((name, f"{name}_lower", f"{name}_upper"), interval, strict=True))
 
 
@@ -97,23 +98,29 @@ class Sampling:
     grouped: bool = False
 
     @classmethod
-    def of(cls, dataset: Dataset) -> "Sampling":
-        n_rows, group = len(dataset.codes), dataset.spec.group
-        counts = dataset.weights if _weights_are_counts(dataset) else np.ones(n_rows)
-        if group is None:
-            return cls(np.arange(n_rows), counts)
-        return cls(pd.factorize(dataset.frame[group])[0], counts, grouped=True)
+    def of(
+        cls,
+        X: pd.DataFrame,
+        classes: np.ndarray,
+        weights: np.ndarray,
+        weighting: str,
+        groups: pd.Series | None,
+    ) -> "Sampling":
+        counts = weights if _are_counts(X, classes, weights, weighting) else np.ones(len(X))
+        if groups is None:
+            return cls(np.arange(len(X)), counts)
+        return cls(pd.factorize(groups)[0], counts, grouped=True)
 
     def estimate(self, rows: np.ndarray, linear: Linear) -> Estimate:
         """`rows` are the places in the data set of the statistic's rows, and may repeat."""
         n_all = self.units.max() + 1
         draws = np.ones(n_all) if self.grouped else self.counts
         parts, mass = (
-            np.bincount(self.units[rows], own, n_all) / np.sqrt(draws)
-            for own in (linear.influence, linear.mass)
+            np.bincount(self.units[rows], by_row, n_all) / np.sqrt(draws)
+            for by_row in (linear.influence, linear.mass)
         )
-        worth = 1 / float(mass @ mass) if mass.any() else 0.0
-        return Estimate(linear.value, parts, draws[mass > 0].sum(), worth, self.grouped)
+        effective_size = 1 / float(mass @ mass) if mass.any() else 0.0
+        return Estimate(linear.value, parts, draws[mass > 0].sum(), effective_size, self.grouped)
 
     def average(self, rows: Sequence[np.ndarray], folds: Sequence[Linear]) -> Estimate:
         """The mean of a statistic over those folds in which it is defined."""
@@ -121,8 +128,10 @@ class Sampling:
         if not n_defined:
             return self.estimate(rows[0], folds[0])
         value = float(np.nanmean([fold.value for fold in folds]))
-        # Measured from its own fold's mean, the one row of a tiny fold would show no spread.
-        influence = [own.influence + own.mass * np.nan_to_num(own.value - value) for own in folds]
+        # Measured from its fold's mean, the one row of a tiny fold would show no spread.
+        influence = [
+            fold.influence + fold.mass * np.nan_to_num(fold.value - value) for fold in folds
+        ]
         mass = np.concatenate([fold.mass for fold in folds]) / n_defined
         whole = Linear(value, np.concatenate(influence) / n_defined, mass)
         return self.estimate(np.concatenate(rows), whole)
@@ -132,12 +141,11 @@ class Sampling:
         return float(self.counts[np.unique(rows)].sum())
 
 
-def _weights_are_counts(dataset: Dataset) -> bool:
+def _are_counts(X: pd.DataFrame, classes: np.ndarray, weights: np.ndarray, weighting: str) -> bool:
     """Under "auto", only whole numbers can be, and only if a fit would take them so."""
-    weights, weighting = dataset.weights, dataset.spec.weighting
-    if dataset.spec.weight is None or weighting != "auto":
+    if weighting != "auto" or (weights == 1).all():
         return weighting != "relative"
     if (weights % 1).any():
         return False
-    with collecting():  # the fits give this warning
-        return np.array_equal(weigh(dataset.features(), dataset.codes, weights, "auto"), weights)
+    taken, _ = with_warnings(weigh, X, classes, weights, "auto")  # a fit gives the warning
+    return np.array_equal(taken, weights)

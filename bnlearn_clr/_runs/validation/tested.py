@@ -3,13 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from bnlearn_clr._runs.data import Dataset
-from bnlearn_clr._runs.fits import Outcome, answers
-from bnlearn_clr._runs.metrics import Answers, Linear, mean
-from bnlearn_clr._runs.splits import Split
+from bnlearn_clr._runs.validation.metrics import Answers, Linear, mean
 from bnlearn_clr._runs.validation.sampling import Estimate, Sampling
 
 
@@ -28,10 +26,10 @@ class Event:
         return np.minimum(proba[:, self.first : self.stop].sum(axis=1), 1)
 
 
-def events(dataset: Dataset) -> list[Event]:
+def events_of(classes: Sequence[Any], ordered: bool) -> list[Event]:
     """The higher of two classes; each step up ordered classes; or else each class."""
-    names, n = [str(label) for label in dataset.classes], len(dataset.classes)
-    if n > 2 and not dataset.ordered:
+    names, n = [str(label) for label in classes], len(classes)
+    if n > 2 and not ordered:
         return [Event(name, k, k + 1) for k, name in enumerate(names)]
     return [Event(names[k] + " or higher" * (k < n - 1), k, n) for k in range(1, n)]
 
@@ -56,36 +54,35 @@ class Risks:
 
 @dataclass(frozen=True)
 class Tested:
-    """The answers of all the `splits`, end to end. `rows` are their places in the data set."""
+    """Each fold's test rows, as places in the `sampling`, and its `Answers` or `Likelihoods`.
 
-    splits: list[Split]
-    rows: np.ndarray
-    answers: Answers
+    With `is_resampled`, the folds differ in their training rows only, as on a learning curve.
+    """
+
+    fold_rows: Sequence[np.ndarray]
+    folds: Sequence[Any]
     sampling: Sampling
+    is_resampled: bool = False
 
-    @classmethod
-    def of(
-        cls, dataset: Dataset, sampling: Sampling, done: Sequence[tuple[Split, Outcome]]
-    ) -> "Tested":
-        splits = [split for split, _ in done]
-        rows = np.concatenate([split.test for split in splits])
-        return cls(splits, rows, answers(dataset, done), sampling)
+    @cached_property
+    def rows(self) -> np.ndarray:
+        return np.concatenate(self.fold_rows)
 
-    def over_folds(self, statistic: Callable[[Answers], Linear]) -> Estimate:
-        """A statistic's mean over the folds, as in `summary.csv`."""
-        ends = np.cumsum([len(split.test) for split in self.splits])
-        folds = [
-            statistic(self.answers.take(own)) for own in np.split(np.arange(ends[-1]), ends[:-1])
-        ]
-        estimate = self.sampling.average([split.test for split in self.splits], folds)
-        if not self.splits[0].size or (n := len(folds)) < 2:
+    @cached_property
+    def pooled(self) -> Answers:
+        return Answers.joined(self.folds)
+
+    def over_folds(self, statistic: Callable[[Any], Linear]) -> Estimate:
+        """A statistic's mean over the folds."""
+        folds = [statistic(fold) for fold in self.folds]
+        estimate = self.sampling.average(self.fold_rows, folds)
+        if not self.is_resampled or (n := len(folds)) < 2:
             return estimate
-        # On a learning curve, which few rows were drawn to fit matters more than which were tested.
+        # Which few rows were drawn to fit matters more than which were tested.
         luck = np.nan_to_num([fold.value - estimate.value for fold in folds]) / n
         parts, n_units = np.r_[estimate.parts, luck], min(estimate.n_units, n)
         return replace(estimate, parts=parts, n_units=n_units, grouped=True)
 
     def risks(self, event: Event) -> Risks:
-        given = self.answers
-        occurred, risk = event.occurred(given.actual), event.risk(given.proba)
-        return Risks(self.rows, occurred, risk, given.weights, self.sampling)
+        occurred, risk = event.occurred(self.pooled.actual), event.risk(self.pooled.proba)
+        return Risks(self.rows, occurred, risk, self.pooled.weights, self.sampling)

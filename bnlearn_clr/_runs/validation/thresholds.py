@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 from sklearn.metrics import roc_curve
 
-from bnlearn_clr._runs.validation.sampling import columns
+from bnlearn_clr._runs.validation.sampling import interval_columns
 from bnlearn_clr._runs.validation.tested import Risks
 
 _USUAL = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, *(k / 10 for k in range(1, 10)), 0.95, 0.98, 0.99)
@@ -27,10 +28,9 @@ def cheapest_threshold(costs: np.ndarray | None) -> float | None:
 def usual_thresholds(prevalence: float) -> list[float]:
     """One half, and round numbers whose odds are within a factor of 20 of the event's."""
     return [
-        own
-        for own in _USUAL
-        for first, second in [(own * (1 - prevalence), prevalence * (1 - own))]
-        if own == 0.5 or max(first, second) <= _ODDS_RANGE * min(first, second)
+        threshold
+        for threshold in _USUAL
+        if threshold == 0.5 or abs(logit(threshold) - logit(prevalence)) <= np.log(_ODDS_RANGE)
     ]
 
 
@@ -46,11 +46,11 @@ def threshold_table(
         right, paid = flagged == occurred, costs[occurred.astype(int), flagged.astype(int)]
         row = {"threshold": threshold, "flagged": risks.mean(flagged).value}
         among = {"sensitivity": occurred, "specificity": ~occurred, "ppv": flagged, "npv": ~flagged}
-        for name, own in among.items():
-            row |= columns(name, risks.mean(right, own).share_interval())
-        row |= columns("cost", risks.mean(paid).interval(costs.min(), costs.max()))
+        for name, rows in among.items():
+            row |= interval_columns(name, risks.mean(right, rows).proportion_interval())
+        row |= interval_columns("cost", risks.mean(paid).interval(costs.min(), costs.max()))
         gain = flagged * np.where(occurred, 1, -threshold / (1 - threshold))
-        yield row | columns("net_benefit", risks.mean(gain).interval())
+        yield row | interval_columns("net_benefit", risks.mean(gain).interval())
 
 
 def roc(risks: Risks) -> pd.DataFrame:
@@ -69,10 +69,8 @@ def decision_curve(risks: Risks) -> pd.DataFrame:
     thresholds = np.arange(1, 100) / 100
     if risks.prevalence < 0.05:  # a rare event is acted on at a low risk
         thresholds = np.r_[np.arange(1, 10) / 1000, thresholds]
-    n_passed, mass = (
-        thresholds.searchsorted(risks.risk, "right"),
-        risks.weights / risks.weights.sum(),
-    )
+    n_passed = thresholds.searchsorted(risks.risk, "right")
+    mass = risks.weights / risks.weights.sum()
     hits, alarms = (
         np.bincount(n_passed, mass * side, len(thresholds) + 1)[:0:-1].cumsum()[::-1]
         for side in (risks.occurred, ~risks.occurred)

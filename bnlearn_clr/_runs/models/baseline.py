@@ -11,12 +11,16 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from bnlearn_clr._core.messages import blaming
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._estimators.training import read_training
+from bnlearn_clr._runs.data import RunData
+from bnlearn_clr._runs.models.base import Choice
+from bnlearn_clr._runs.models.classifier import ClassifierModel
 from bnlearn_clr._runs.notes import collecting
 
-_ESTIMATORS: dict[str, tuple[str, str, dict[str, Any]]] = {
+ESTIMATORS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "class-shares": ("dummy", "DummyClassifier", {}),
     "decision-tree": ("tree", "DecisionTreeClassifier", {"criterion": "entropy"}),
     "gradient-boosting": ("ensemble", "HistGradientBoostingClassifier", {}),
@@ -25,9 +29,22 @@ _ESTIMATORS: dict[str, tuple[str, str, dict[str, Any]]] = {
 }
 
 
-def new_estimator(kind: str) -> Any:
-    module, name, defaults = _ESTIMATORS[kind]
-    return getattr(import_module(f"sklearn.{module}"), name)(**defaults)
+class BaselineModel(ClassifierModel):
+    _has_risk_drift = False  # a forest knows its training rows, so they would look like drift
+
+    def _bare(self) -> Any:
+        module, name, defaults = ESTIMATORS[self.spec.type]
+        return getattr(import_module(f"sklearn.{module}"), name)(**defaults)
+
+    def _configured(self, estimator: Any, dataset: RunData, arguments: dict[str, Any]) -> Any:
+        return Baseline(estimator.set_params(**arguments), dataset.knowledge)
+
+    def _rehearse(self, dataset: RunData, choice: Choice) -> None:
+        baseline = self.estimator(dataset, choice, 0)
+        read_training(baseline.arguments, *dataset.training(slice(dataset.n_train)))
+        for key, value in {**self.spec.arguments, **choice}.items():  # to know which one is bad
+            with blaming(key):
+                type(baseline.estimator)(**{key: value})._validate_params()
 
 
 class Baseline:
@@ -49,6 +66,7 @@ class Baseline:
         data = rows.encode(knowledge, lambda *_: ())  # numbers stay uncut
         self._variables = [data.variables[data.numbers[name]] for name in X.columns]
         self.classes_, codes = np.unique(y.to_numpy(), return_inverse=True)
+        self.class_order_ = self.classes_
         imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
         self._scaling = make_pipeline(imputer, StandardScaler())
         matrix = self._scaling.fit_transform(self._matrix(X))
@@ -62,7 +80,7 @@ class Baseline:
         return self.estimator.predict_proba(self._scaling.transform(self._matrix(X)))
 
     def _matrix(self, X: pd.DataFrame) -> np.ndarray:
-        return np.column_stack([_features(own, X[own.name]) for own in self._variables])
+        return np.column_stack([_features(v, X[v.name]) for v in self._variables])
 
 
 def _features(variable: Variable, column: pd.Series) -> np.ndarray:

@@ -1,8 +1,8 @@
 """Scores of predicted probabilities, each with every row's influence on it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ class Linear(NamedTuple):
     """A statistic to first order in its rows.
 
     `influence` is its derivative by the log of each row's weight, from which its variance follows.
-    `mass` is each row's share of the mean or means in it.
+    `mass` is each row's part in the mean or means in it.
     """
 
     value: float
@@ -32,7 +32,7 @@ def mean(values: np.ndarray, weights: np.ndarray) -> Linear:
 
 
 def area_under_roc(occurred: np.ndarray, risk: np.ndarray, weights: np.ndarray) -> Linear:
-    """The influences are DeLong's placements: the share of the other side that a row beats."""
+    """The influences are DeLong's placements: the proportion of the other side that a row beats."""
     if occurred.all() or not occurred.any():
         return _undefined(weights)
     ranks = np.unique(risk, return_inverse=True)[1]
@@ -49,17 +49,19 @@ def _undefined(weights: np.ndarray) -> Linear:
 
 @dataclass(frozen=True)
 class Answers:
-    """`proba` is (rows, classes in their order); `actual` and `predicted` are positions in it.
-
-    A network with no class has only `log_likelihoods`, and then `proba` has no columns.
-    """
+    """`proba` is (rows, classes in their order); `actual` and `predicted` are positions in it."""
 
     actual: np.ndarray
     predicted: np.ndarray
     proba: np.ndarray
     weights: np.ndarray
     costs: np.ndarray | None = None
-    log_likelihoods: np.ndarray | None = None
+
+    @classmethod
+    def joined(cls, parts: Sequence["Answers"]) -> "Answers":
+        fields = ((part.actual, part.predicted, part.proba, part.weights) for part in parts)
+        actual, predicted, proba, weights = map(np.concatenate, zip(*fields, strict=True))
+        return cls(actual, predicted, proba, weights, parts[0].costs)
 
     @property
     def misses(self) -> np.ndarray:
@@ -70,13 +72,17 @@ class Answers:
 
     def take(self, places: np.ndarray) -> "Answers":
         actual, predicted = self.actual[places], self.predicted[places]
-        logs = None if self.log_likelihoods is None else self.log_likelihoods[places]
-        return Answers(
-            actual, predicted, self.proba[places], self.weights[places], self.costs, logs
-        )
+        return Answers(actual, predicted, self.proba[places], self.weights[places], self.costs)
 
 
-def _log_chances(answers: Answers) -> np.ndarray:
+class Likelihoods(NamedTuple):
+    """What a network with no class is scored by: the log-likelihood of each whole row."""
+
+    logs: np.ndarray
+    weights: np.ndarray
+
+
+def _log_probabilities(answers: Answers) -> np.ndarray:
     return np.log(np.maximum(answers.proba[np.arange(len(answers.actual)), answers.actual], FLOOR))
 
 
@@ -94,7 +100,7 @@ def _auc(answers: Answers) -> Linear:
         area_under_roc(answers.actual == k, answers.proba[:, k], answers.weights)
         for k in (np.unique(answers.actual) if answers.proba.shape[1] != 2 else [1])
     ]
-    value, influence, mass = (np.mean(own, axis=0) for own in zip(*areas, strict=True))
+    value, influence, mass = (np.mean(parts, axis=0) for parts in zip(*areas, strict=True))
     return Linear(float(value), influence, mass)
 
 
@@ -117,41 +123,36 @@ def _cost(answers: Answers) -> Linear:
     return answers.mean(answers.costs[answers.actual, answers.predicted])
 
 
-def _log_likelihood(answers: Answers) -> Linear:
-    assert answers.log_likelihoods is not None
-    return answers.mean(answers.log_likelihoods)
-
-
 @dataclass(frozen=True)
 class Metric:
-    """No score lies outside `limits`. One that `is_share` counts rows, or pairs of rows."""
+    """No score lies outside `limits`. One that `is_proportion` counts rows, or pairs of rows."""
 
-    linearize: Callable[[Answers], Linear]
+    linearize: Callable[[Any], Linear]
     title: str
     meaning: str
     higher_is_better: bool = False
     limits: tuple[float, float] = (0, np.inf)
-    is_share: bool = False
+    is_proportion: bool = False
 
-    def score(self, answers: Answers) -> float:
+    def score(self, answers: Answers | Likelihoods) -> float:
         return self.linearize(answers).value
 
 
 METRICS = {
     "log_loss": Metric(
-        lambda answers: answers.mean(0.0 - _log_chances(answers)),
+        lambda answers: answers.mean(0.0 - _log_probabilities(answers)),
         "Log loss",
         "How surprised the model was by the true class, in nats. Confident mistakes cost most.",
     ),
     "cll": Metric(
-        lambda answers: answers.mean(_log_chances(answers)),
+        lambda answers: answers.mean(_log_probabilities(answers)),
         "CLL",
         "Conditional log-likelihood: the mean logarithm of the chance given to the true class.",
         higher_is_better=True,
         limits=(-np.inf, 0),
     ),
     "error": Metric(
-        _error, "Error", "The share of rows whose predicted class was wrong.", is_share=True
+        _error, "Error", "The share of rows whose predicted class was wrong.", is_proportion=True
     ),
     "brier": Metric(_brier, "Brier score", "The squared gap between the chances and the outcome."),
     "auc": Metric(
@@ -159,7 +160,7 @@ METRICS = {
         "AUC",
         "How often a row of a class is ranked above a row of another. Guessing gets 0.5.",
         higher_is_better=True,
-        is_share=True,
+        is_proportion=True,
     ),
     "calibration_error": Metric(
         _calibration_error,
@@ -179,7 +180,7 @@ METRICS = {
         limits=(-np.inf, np.inf),
     ),
     "log_likelihood": Metric(
-        _log_likelihood,
+        lambda likelihoods: mean(likelihoods.logs, likelihoods.weights),
         "Log-likelihood",
         "The mean logarithm of the chance given to a whole row, in nats, with blanks summed out. "
         "A lead of 0.1 makes a typical row 1.1 times as likely, and 0.7 twice as likely.",

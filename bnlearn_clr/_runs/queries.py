@@ -1,11 +1,13 @@
 """A question from a config or the command line, and its answer as a plain table."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
 
-from bnlearn_clr._core.messages import unknown
+from bnlearn_clr._core.messages import unknown, warn
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.variable import UNKNOWN
 from bnlearn_clr._network.network import Network
@@ -14,7 +16,7 @@ from bnlearn_clr._runs.problems import ConfigError
 from bnlearn_clr._runs.schema import Query
 
 
-def check(network: Network, query: Query) -> None:
+def check_query(network: Network, query: Query) -> None:
     """Python sums out an unknown state with a warning. In a typed question, it is a typo."""
     for name, value in query.evidence.items():
         variable = network._net.node(name).variable
@@ -28,13 +30,13 @@ def check(network: Network, query: Query) -> None:
         raise ValueError("The value of information is about one node, and not several.")
 
 
-def check_all(queries: Mapping[str, Query], networks: list[Network]) -> None:
+def check_queries(queries: Mapping[str, Query], networks: Sequence[Network]) -> None:
     """Each must suit one model at least: the others may lack a hidden node."""
     for name, query in queries.items():
         refusals = []
         for network in networks:
             try:
-                check(network, query)
+                check_query(network, query)
             except (ValueError, TypeError) as error:
                 refusals.append(str(error))
         if len(refusals) == len(networks):
@@ -44,7 +46,7 @@ def check_all(queries: Mapping[str, Query], networks: list[Network]) -> None:
 
 def answer(network: Network, query: Query, level: float | None) -> pd.DataFrame:
     """By state: the `probability`, and with a level, its `lower` and `upper` ends."""
-    check(network, query)
+    check_query(network, query)
     found = network.query(query.variable, query.evidence, **_findings(query)).to_frame()
     if level is not None:
         ends = network.query_interval(query.variable, query.evidence, level, **_findings(query))
@@ -53,9 +55,47 @@ def answer(network: Network, query: Query, level: float | None) -> pd.DataFrame:
 
 
 def information(network: Network, query: Query) -> pd.Series:
-    check(network, query)
+    check_query(network, query)
     values = network.value_of_information(query.variable[0], query.evidence, **_findings(query))
     return values.rename("mutual_information")
+
+
+def query_tables(
+    queries: Mapping[str, Query], network: Network, expert: Network | None
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    """A run's answers from one network. A query that it cannot take draws a warning."""
+    for name, query in queries.items():
+        try:
+            table = _beside_expert(name, query, network, expert)
+            yield "queries", table.assign(query=name)[["query", *table]]
+            if query.value_of_information:
+                table = information(network, query).reset_index()
+                yield "value-of-information", table.assign(query=name)[["query", *table]]
+        except (ValueError, TypeError) as error:
+            warn(f"The query {name!r} has no answer from this model. " + str(error))
+
+
+def _beside_expert(
+    name: str, query: Query, network: Network, expert: Network | None
+) -> pd.DataFrame:
+    try:
+        table = _labelled(answer(network, query, query.level))
+    except ValueError as error:
+        table = _labelled(answer(network, query, None)).assign(lower=math.nan, upper=math.nan)
+        warn(f"The query {name!r} has no intervals. " + str(error))
+    before = pd.Series(dtype=float)
+    if expert is not None:
+        with suppress(ValueError):  # the expert may lack a node, or rule the evidence out
+            before = _labelled(answer(expert, query, None))["probability"]
+    table.insert(0, "expert", before[~before.index.duplicated()].reindex(table.index).to_numpy())
+    return table.reset_index()
+
+
+def _labelled(table: pd.DataFrame) -> pd.DataFrame:
+    labels = [
+        ", ".join(map(str, states)) for states in table.index.to_frame().itertuples(index=False)
+    ]
+    return table.set_axis(pd.Index(labels, name="state"))
 
 
 def _findings(query: Query) -> dict[str, Any]:
@@ -64,8 +104,8 @@ def _findings(query: Query) -> dict[str, Any]:
 
 def in_words(query: Query) -> str:
     """Such as "The chance of each state of flood, if rain is seen to be heavy"."""
-    clauses = [f"{name} is seen to be {own}" for name, own in query.evidence.items()]
-    clauses += [f"{name} is set to {own}" for name, own in query.do.items()]
+    clauses = [f"{name} is seen to be {state}" for name, state in query.evidence.items()]
+    clauses += [f"{name} is set to {state}" for name, state in query.do.items()]
     for name, weights in query.likelihoods.items():
         listed = ", ".join(f"{state} {weight}" for state, weight in weights.items())
         clauses.append(f"a finding on {name} has the likelihoods {listed}")

@@ -1,1 +1,0 @@
-"""Runs with no class: networks, scored by the likelihood of whole rows."""

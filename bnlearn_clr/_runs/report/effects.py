@@ -1,0 +1,61 @@
+"""A saved classifier's effects and points as the report shows them."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import pandas as pd
+from markupsafe import Markup
+
+from bnlearn_clr._core.wording import decimal, signed, with_interval
+from bnlearn_clr._runs.report.figures import Figure
+from bnlearn_clr._runs.text_tables import TextTable
+from bnlearn_clr.plots._svg import effect_svgs, importances_svg
+
+_MOST_TERMS, _MOST_CELLS = 60, 250
+
+
+@dataclass(frozen=True)
+class ShownEffects:
+    """`terms` has the table and the span of each short term, of `n_terms` that do anything."""
+
+    importances: Markup | None = None
+    figures: list[Figure] = field(default_factory=list)
+    terms: list[tuple[TextTable, str]] = field(default_factory=list)
+    n_terms: int = 0
+
+    @classmethod
+    def of(cls, classifier: Any, listing: pd.DataFrame | None) -> "ShownEffects":
+        if listing is None:
+            return cls()
+        intercept, *terms = (term for _, term in listing.groupby("term", sort=False))
+        used = [term for term in terms if (term["effect"].abs() > 1e-9).any()]
+        used.sort(key=lambda term: -(term["effect"].abs() @ term["rows"]))
+        short = [term for term in used if term["state"].nunique() <= _MOST_CELLS][:_MOST_TERMS]
+        tables = [(_term_table(term), _span(term)) for term in (intercept, *short)]
+        if not used:
+            return cls(terms=tables)
+        figures = [Figure(name, Markup(svg)) for name, svg in effect_svgs(classifier).items()]
+        return cls(Markup(importances_svg(classifier)), figures, tables, len(used))
+
+
+def _span(term: pd.DataFrame) -> str:
+    if "points" not in term:
+        return ""
+    ends = (decimal(end, 0) for end in (term["points"].min(), term["points"].max()))
+    return f"{' to '.join(dict.fromkeys(ends))} points"
+
+
+def _term_table(term: pd.DataFrame) -> TextTable:
+    labels = term["class"].unique() if "class" in term else []
+    header = [f"effect on {label}" for label in labels] or ["effect"]
+    cells, rows = term.to_dict("records"), []
+    for start in range(0, len(cells), len(header)):
+        first, *_ = by_class = cells[start : start + len(header)]
+        effects = [with_interval(cell, "effect", partial(signed, places=2)) for cell in by_class]
+        points = [decimal(first["points"], 1)] if "points" in term else []
+        rows.append(
+            [str(first["state"]) or "every row", *points, *effects, f"{first['rows']:,.0f}"]
+        )
+    header = ["value", *["points"] * ("points" in term), *header, "training rows"]
+    return TextTable(cells[0]["term"], header, rows)

@@ -1,0 +1,107 @@
+"""A column as numbers or as a few named states, apart from any model, for subgroups and drift."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnlearn_clr._data import cells
+from bnlearn_clr._data.binning import quantile_cuts
+
+BLANK, OTHER = "(blank)", "(a rare value)"
+_MOST_NAMED = 20
+_N_SUBGROUPS, _MOST_UNCUT_VALUES = 4, 6
+
+
+def quantiles(numbers: np.ndarray, weights: np.ndarray, n_bins: int) -> np.ndarray:
+    """The values that end bins of about equal weight.
+
+    No one value counts for more than a bin, so a column that is mostly 0 is still cut above it.
+    """
+    values, index = np.unique(numbers, return_inverse=True)
+    if len(values) <= n_bins:
+        return values[:-1]
+    capped = np.minimum(np.bincount(index, weights), weights.sum() / n_bins)
+    return values[quantile_cuts(capped, n_bins)]
+
+
+def number_text(number: float) -> str:
+    return f"{number:.10g}"
+
+
+@dataclass(frozen=True)
+class DeclaredColumn:
+    """A column's cells, and what is declared about them."""
+
+    name: str
+    values: pd.Series
+    is_categorical: bool = False
+    levels: Sequence[Any] = ()
+    cuts: Sequence[float] = ()
+    blanks: Sequence[Any] = ()
+    specials: Sequence[Any] = ()
+
+    @cached_property
+    def numbers(self) -> np.ndarray | None:
+        """Its measurements, or None if it has states. Blanks and special values are NaN."""
+        if self.is_categorical or self.levels:
+            return None
+        codes = [*self.blanks, *self.specials]
+        if not cells.has_number_type(self.values):  # numbers are text if ignored, or beside a "?"
+            distinct = cells.distinct(self.values, self.name, codes)[1]
+            has_truths = any(
+                str(value).strip().casefold() in ("true", "false") for value in distinct
+            )
+            if has_truths or not all(map(cells.is_number, cells.meanings(distinct))):
+                return None
+        return cells.as_numbers(self.values, self.name, codes)
+
+    def unmeasured(self) -> pd.Categorical:
+        """What each row holds where `numbers` is NaN: a special value, or else a blank."""
+        index, distinct = cells.distinct(self.values.where(pd.isna(self.numbers)), self.name)
+        codes = np.array([*cells.positions(distinct, self.specials), -1])[index]
+        names = np.array([*map(str, self.specials), BLANK], object)
+        return pd.Categorical(names[codes], [*dict.fromkeys(names)])
+
+    def states(self, fewest_rows: int) -> pd.Categorical:
+        """Its commonest values in their order, then the others as one, then the blanks."""
+        index, distinct = cells.distinct(self.values, self.name, self.blanks)
+        if self.levels:
+            places = zip(distinct, cells.positions(distinct, self.levels), strict=True)
+            distinct = [value if k < 0 else self.levels[k] for value, k in places]
+        texts = np.array([*map(str, distinct), BLANK], object)[index]
+        counts = pd.Series(texts[index >= 0]).value_counts()
+        common = {*counts[counts >= fewest_rows].index[:_MOST_NAMED]}
+        ordered = map(str, [*self.levels, *sorted(distinct, key=_numbers_first)])
+        names = [name for name in ordered if name in common]
+        texts[(index >= 0) & ~pd.Series(texts).isin(names).to_numpy()] = OTHER
+        categories = [*dict.fromkeys([*names, OTHER, BLANK])]
+        return pd.Categorical(texts, categories).remove_unused_categories()
+
+    def subgroups(self, weights: np.ndarray) -> pd.Categorical:
+        """Each row's state, or its bin between the declared cuts or else the quartiles."""
+        numbers = self.numbers
+        if numbers is None or pd.Series(numbers).nunique() <= _MOST_UNCUT_VALUES:
+            return self.states(fewest_rows=2)
+        known = ~np.isnan(numbers)
+        cuts = np.unique(np.array(self.cuts, float))
+        if not len(cuts):
+            cuts = quantiles(numbers[known], weights[known], _N_SUBGROUPS)
+        ends, others = [number_text(cut) for cut in cuts], self.unmeasured()
+        between = (f"over {low}, up to {high}" for low, high in pairwise(ends))
+        names = [f"up to {ends[0]}", *between, f"over {ends[-1]}"]
+        labels = np.where(known, np.array(names, object)[cuts.searchsorted(numbers)], others)
+        return pd.Categorical(labels, [*dict.fromkeys([*names, *others.categories])])
+
+    def proportion_blank(self) -> float:
+        if cells.has_number_type(self.values):
+            return float(np.isnan(cells.as_numbers(self.values, self.name, self.blanks)).mean())
+        return float(np.mean(cells.distinct(self.values, self.name, self.blanks)[0] < 0))
+
+
+def _numbers_first(value: Any) -> tuple[int, Any]:
+    return (0, value) if cells.is_number(value) else (1, str(value))
