@@ -226,6 +226,10 @@ def test_the_header_of_write_table_lacks_the_row_names(read, delimiter, quote, l
     assert_frame_equal(frame, read(",kg,ill\n{},71.5,yes\n{},,no\n".format(*labels)))
 
 
+def test_a_tsv_file_with_tabs_is_split_at_them(read):
+    assert read("weight, kg\tname\n71,5\tAnn\n", "data.tsv")["weight, kg"].tolist() == [71.5]
+
+
 def test_the_limits_hold_to_the_character(read, monkeypatch):
     field = "a" * 131_072
     assert read(f'x,y\n"{field}",1\n{field}b,2\n', delimiter=",")["x"].tolist() == [

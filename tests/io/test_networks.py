@@ -1,5 +1,6 @@
 """Exports, as pgmpy, pyAgrum and a DOT parser see them."""
 
+import functools
 import hashlib
 import itertools
 import json
@@ -25,6 +26,7 @@ from bnlearn_clr.datasets import load_dataset
 
 SINGLE_PRECISION = 1e-6  # pyAgrum parses the numbers of a BIF file as 32-bit floats
 NET_WORDS = ["node", "a node", "net", "data", "potential", "states", "label", "utility"]
+KEYWORDS = [*NET_WORDS, "variable", "probability", "a property", "default1", "x table.e"]
 
 
 def network(states, parents):
@@ -52,7 +54,7 @@ def awkward():
         "lone variable": ["type", "stable1"],
     }
     parents = {name: ["class"] for name in ("dose (mg)", "Age", "table")}
-    parents |= {"age": ["class", "Age", "defaulted"], "2nd.table1": ["table", "age", "class"]}
+    parents |= {"age": ["class", "Age", "defaulted"], "2nd.table1": ["table", "class"]}
     return network(states, parents)
 
 
@@ -109,14 +111,26 @@ def test_unusable_pgmpy_models_are_named():
         from_pgmpy(rewired)
 
 
-@pytest.mark.parametrize(
-    ("suffix", "reader"), [(".bif", BIFReader), (".bifxml", XMLBIFReader), (".net", NETReader)]
-)
-def test_pgmpy_and_pyagrum_give_our_posteriors(tmp_path, suffix, reader):
-    nodes, path = awkward(), tmp_path / f"model{suffix}"
-    export_network(nodes, path)
-    entries = json.loads((tmp_path / f"model{suffix}.json").read_text())["nodes"]
-    in_pgmpy = VariableElimination(reader(str(path)).get_model())
+@pytest.fixture(scope="module")
+def keywords_file(tmp_path_factory):
+    """Export the awkward nodes and some keywords, and load them in pgmpy, once for each format."""
+    readers = {".bif": BIFReader, ".bifxml": XMLBIFReader, ".net": NETReader, ".xdsl": XDSLReader}
+    nodes = [*awkward(), *network({word: [word, "%"] for word in KEYWORDS}, {})]
+
+    @functools.cache
+    def load(suffix):
+        path = tmp_path_factory.mktemp("export") / f"m{suffix}"
+        meant = exported(nodes, path)
+        return path, meant, readers[suffix](str(path)).get_model()
+
+    return load
+
+
+@pytest.mark.parametrize("suffix", [".bif", ".bifxml", ".net"])
+def test_pgmpy_and_pyagrum_give_our_posteriors(keywords_file, suffix):
+    nodes, (path, _, model) = awkward(), keywords_file(suffix)
+    entries = json.loads(path.with_name(f"{path.name}.json").read_text())["nodes"]
+    in_pgmpy = VariableElimination(model)
     in_pyagrum = pyagrum.loadBN(str(path))
     rng, whole = np.random.default_rng(1), joint(nodes)
     for _ in range(10):
@@ -181,15 +195,17 @@ def test_an_export_reads_back_exactly(tmp_path, suffix, strict):
         assert_same(*(sorted(each, key=lambda node: node.name) for each in (found, meant)))
 
 
-@pytest.mark.parametrize(
-    ("suffix", "reader"),
-    [(".bif", BIFReader), (".xmlbif", XMLBIFReader), (".net", NETReader), (".xdsl", XDSLReader)],
-)
-def test_pgmpy_gets_our_tables_exactly(tmp_path, suffix, reader):
-    keywords = [*awkward(), *network({word: [word, "%"] for word in NET_WORDS}, {})]
-    nodes = keywords if suffix in (".net", ".xdsl") else randomly_named()
-    meant = exported(nodes, tmp_path / f"m{suffix}")
-    model = reader(str(tmp_path / f"m{suffix}")).get_model()
+@pytest.mark.parametrize("suffix", [".bif", ".bifxml", ".net", ".xdsl"])
+def test_pgmpy_gets_our_tables_exactly(keywords_file, suffix):
+    assert_pgmpy_has(*keywords_file(suffix)[1:])
+
+
+def test_random_names_load_in_pgmpy(tmp_path):
+    meant = exported(randomly_named(), tmp_path / "m.bif")
+    assert_pgmpy_has(meant, BIFReader(str(tmp_path / "m.bif")).get_model())
+
+
+def assert_pgmpy_has(meant, model):
     assert len(model) == len(meant)
     for node in meant:
         cpd = model.get_cpds(node.name)

@@ -18,7 +18,7 @@ from bnlearn_clr._io.tables.columns import DATE, map_cells, typed
 from bnlearn_clr._io.tables.dates import in_utc, read_date
 from bnlearn_clr._io.tables.header import column_names
 from bnlearn_clr._io.tables.numerals import INTEGER, PLAIN
-from bnlearn_clr._io.tables.options import Options
+from bnlearn_clr._io.tables.options import ReadOptions
 
 _QUOTED = r"""'(?>(?:[^'\\]|\\.)*)'|"(?>(?:[^"\\]|\\.)*)\""""
 _BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%]|(?<=\S)%)*")
@@ -45,7 +45,7 @@ class _Attribute:
     date_format: str = ""
 
 
-def read(path: Path, options: Options) -> pd.DataFrame:
+def read(path: Path, options: ReadOptions) -> pd.DataFrame:
     """Read the file; nominal attributes become categoricals with their declared states."""
     lines = _content(read_lines(path, options.encoding or detect_encoding(path)))
     attributes = _read_header(lines)

@@ -11,7 +11,7 @@ from bnlearn_clr._core.messages import listing, warn
 from bnlearn_clr._io.tables.dates import read_date
 from bnlearn_clr._io.tables.header import unnamed
 from bnlearn_clr._io.tables.numerals import EXACT_IN_FLOAT, read_numeral
-from bnlearn_clr._io.tables.options import Options
+from bnlearn_clr._io.tables.options import ReadOptions
 from bnlearn_clr._io.tables.survey import BOOLEANS, Survey, TableSurvey, survey_table
 
 Converter = Callable[[pd.Series], pd.Series]
@@ -26,13 +26,13 @@ _FEWEST_NUMBERS = 3
 _TOTAL_WORDS = frozenset(["total", "totals", "grand total", "sum", "summe", "gesamt"])
 
 
-def typed(cells: pd.DataFrame, options: Options) -> pd.DataFrame:
+def typed(cells: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
     """Survey and convert raw cells that are all in memory."""
     return convert(cells, settle_columns(survey_table([cells], options), options))
 
 
 def settle_columns(
-    table: TableSurvey, options: Options, point_is_usual: bool = True
+    table: TableSurvey, options: ReadOptions, point_is_usual: bool = True
 ) -> dict[str, Converter]:
     """Decide how to read each column, and leave out those with neither a name nor a value."""
     numeric = {name: s for name, s in table.columns.items() if s.is_numeric(options.decimal)}
@@ -62,10 +62,8 @@ def map_cells(cells: pd.Series, function: Callable[[Any], Any], dtype: Any) -> p
     """Apply a function once to each distinct value. NA stays NA, and None becomes it."""
     codes, values = pd.factorize(cells)
     results = [function(value) for value in values.tolist()]
-    converted = pd.Series(
-        [np.nan if result is None else result for result in results], dtype=object
-    )
-    return pd.Series(converted.astype(dtype).array.take(codes, allow_fill=True), index=cells.index)
+    converted = pd.array([np.nan if result is None else result for result in results], dtype)
+    return pd.Series(converted.take(codes, allow_fill=True), index=cells.index, dtype=dtype)
 
 
 def verbatim(cells: pd.Series) -> pd.Series:

@@ -16,7 +16,7 @@ from bnlearn_clr._io.tables import pieces
 from bnlearn_clr._io.tables.columns import Converter, convert, settle_columns
 from bnlearn_clr._io.tables.header import HEAD_ROWS, Header, Row, find_header
 from bnlearn_clr._io.tables.numerals import EXACT_IN_FLOAT, PLAIN, read_numeral
-from bnlearn_clr._io.tables.options import Options
+from bnlearn_clr._io.tables.options import ReadOptions
 from bnlearn_clr._io.tables.pieces import Each, Piece, reading, require_same_columns
 from bnlearn_clr._io.tables.records import FIELD, detect_delimiter, split_records
 from bnlearn_clr._io.tables.survey import Survey, TableSurvey, merged, survey_table
@@ -49,7 +49,7 @@ class TextSpan:
     n_records: int | None = None
 
 
-def read(path: Path, options: Options, rows: int | None) -> Iterator[pd.DataFrame]:
+def read(path: Path, options: ReadOptions, rows: int | None) -> Iterator[pd.DataFrame]:
     """Yield the table in chunks of `rows`, at the price of a second pass, or else whole."""
     kept: list[pd.DataFrame] = []
 
@@ -65,7 +65,7 @@ def read(path: Path, options: Options, rows: int | None) -> Iterator[pd.DataFram
 
 
 def read_pieces(
-    paths: Sequence[Path], options: Options, each: Each
+    paths: Sequence[Path], options: ReadOptions, each: Each
 ) -> tuple[list[str], list[Piece]]:
     """Return the columns of these files, and their rows in pieces."""
     spans = [span for cut in each(partial(_cut, options), paths) for span in cut]
@@ -90,12 +90,14 @@ def read_pieces(
     ]
 
 
-def _whole_span(path: Path, options: Options) -> TextSpan:
+def _whole_span(path: Path, options: ReadOptions) -> TextSpan:
     encoding = options.encoding or detect_encoding(path)
     skipped = (options.header_row or 1) - 1
     lines = list(islice(read_lines(path, encoding), skipped, skipped + HEAD_ROWS))
     hint = _EXCEL_HINT.fullmatch(lines[0]) if lines else None
-    delimiter = options.delimiter or (hint[1] if hint else detect_delimiter(lines))
+    is_tsv = path.suffix.lower() in (".tsv", ".tab") and any("\t" in line for line in lines)
+    declared = hint[1] if hint else "\t" if is_tsv else None
+    delimiter = options.delimiter or declared or detect_delimiter(lines)
     records = split_records(read_lines(path, encoding), delimiter)
     head = [
         Row(number, record.split(FIELD))
@@ -136,7 +138,7 @@ def _are_plain(texts: set[str], mark: str | None) -> bool:
     return bool(texts) and all(map(PLAIN.fullmatch, texts))
 
 
-def _cut(options: Options, path: Path) -> list[TextSpan]:
+def _cut(options: ReadOptions, path: Path) -> list[TextSpan]:
     """Cut a file between records. A line break may lie within quotes, so it is read through."""
     with reading(path):
         whole = _whole_span(path, options)
@@ -151,7 +153,7 @@ def _cut(options: Options, path: Path) -> list[TextSpan]:
 
 
 def _settle(
-    spans: list[TextSpan], options: Options, survey: Callable[[list[TextSpan]], TableSurvey]
+    spans: list[TextSpan], options: ReadOptions, survey: Callable[[list[TextSpan]], TableSurvey]
 ) -> tuple[list[TextSpan], dict[str, Converter], list[int]]:
     """Survey all the rows; again, as text, for any column that was not plain after all."""
     first, found = spans[0], survey(spans)
@@ -176,7 +178,7 @@ def _casts_doubt(survey: Survey, mark: str) -> bool:
     return survey.is_numeric(None) and bool(survey.two_way or survey.needs.keys() - {mark})
 
 
-def _survey_span(options: Options, span: TextSpan) -> TableSurvey:
+def _survey_span(options: ReadOptions, span: TextSpan) -> TableSurvey:
     with reading(span.path):
         return survey_table(_batches(span), options)
 

@@ -10,7 +10,7 @@ import pandas as pd
 from bnlearn_clr._core.messages import listing, unknown
 from bnlearn_clr._io.tables.columns import typed
 from bnlearn_clr._io.tables.header import HEAD_ROWS, Row, find_header
-from bnlearn_clr._io.tables.options import Options, import_extra, is_count
+from bnlearn_clr._io.tables.options import ReadOptions, import_extra, is_count
 
 MAX_SHEET_CELLS = 2**26
 
@@ -19,7 +19,7 @@ _DAY_ZERO = pd.Timestamp("1899-12-31")
 _AFTER_LEAP_DAY = pd.Timestamp("1900-03-01")  # Excel counts a 29 February before it
 
 
-def read(path: Path, options: Options) -> pd.DataFrame:
+def read(path: Path, options: ReadOptions) -> pd.DataFrame:
     """Read the chosen sheet, or the only one with anything on it."""
     sheet = _open_sheet(path, options.sheet)
     if sheet.end and (n_cells := (sheet.end[0] + 1) * (sheet.end[1] + 1)) > MAX_SHEET_CELLS:

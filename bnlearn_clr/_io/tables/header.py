@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bnlearn_clr._core.messages import listing, warn
 from bnlearn_clr._io.tables.dates import read_date
 from bnlearn_clr._io.tables.numerals import BLANK_MARKS, read_numeral
-from bnlearn_clr._io.tables.options import Options
+from bnlearn_clr._io.tables.options import ReadOptions
 from bnlearn_clr._io.tables.spellings import tidy
 
 HEAD_ROWS = 200
@@ -44,7 +44,7 @@ class Header(NamedTuple):
 
 
 def find_header(
-    head: Sequence[Row], options: Options, is_row_name: Callable[[str], bool] | None = None
+    head: Sequence[Row], options: ReadOptions, is_row_name: Callable[[str], bool] | None = None
 ) -> Header:
     """Take the names from the row that the user gave, or else from the first below any title."""
     if not (rows := [row for row in head if row.filled]):
@@ -67,7 +67,7 @@ def find_header(
     return Header(header.number, end, column_names(header.cells, options), header.width)
 
 
-def column_names(cells: Sequence[str], options: Options) -> list[str]:
+def column_names(cells: Sequence[str], options: ReadOptions) -> list[str]:
     """Tidy the names, call a column without one as pandas does, and refuse repeats."""
     names = [" ".join(tidy(cell).split()) or unnamed(index) for index, cell in enumerate(cells)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:

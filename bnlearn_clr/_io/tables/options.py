@@ -11,7 +11,7 @@ from bnlearn_clr._data.spelling import near_names
 
 
 @dataclass(frozen=True)
-class Options:
+class ReadOptions:
     """The arguments of `read_table`. None leaves the choice to the reader."""
 
     delimiter: str | None = None

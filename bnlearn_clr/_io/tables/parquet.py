@@ -13,7 +13,7 @@ import pandas as pd
 from bnlearn_clr._io.tables import pieces
 from bnlearn_clr._io.tables.columns import Converter, convert, settle_columns, verbatim
 from bnlearn_clr._io.tables.header import column_names
-from bnlearn_clr._io.tables.options import Options, import_extra
+from bnlearn_clr._io.tables.options import ReadOptions, import_extra
 from bnlearn_clr._io.tables.pieces import Each, Piece, reading, require_same_columns
 from bnlearn_clr._io.tables.survey import TableSurvey, merged, survey_table
 
@@ -44,7 +44,7 @@ class RowSpan:
     rows: range
 
 
-def read(path: Path, options: Options, rows: int | None) -> Iterator[pd.DataFrame]:
+def read(path: Path, options: ReadOptions, rows: int | None) -> Iterator[pd.DataFrame]:
     """Yield the table in chunks of at most `rows`, or else whole."""
     with _opened(path) as file:
         span = _whole_span(path, file, options)
@@ -55,7 +55,7 @@ def read(path: Path, options: Options, rows: int | None) -> Iterator[pd.DataFram
 
 
 def read_pieces(
-    paths: Sequence[Path], options: Options, each: Each
+    paths: Sequence[Path], options: ReadOptions, each: Each
 ) -> tuple[list[str], list[Piece]]:
     """Return the columns of these files, and their rows in pieces."""
     if not (spans := [span for cut in each(partial(_cut, options), paths) for span in cut]):
@@ -83,7 +83,7 @@ def _opened(path: Path) -> Iterator[Any]:
             raise ValueError(f"It is damaged, or is not a Parquet file ({error}).") from error
 
 
-def _whole_span(path: Path, file: Any, options: Options) -> RowSpan:
+def _whole_span(path: Path, file: Any, options: ReadOptions) -> RowSpan:
     if not (fields := [field for field in file.schema_arrow if not _INDEX.fullmatch(field.name)]):
         raise ValueError("It is empty.")
     names = column_names([field.name for field in fields], options)
@@ -91,7 +91,7 @@ def _whole_span(path: Path, file: Any, options: Options) -> RowSpan:
     return RowSpan(path, dict(zip(names, fields, strict=True)), frozenset(), groups, rows)
 
 
-def _cut(options: Options, path: Path) -> list[RowSpan]:
+def _cut(options: ReadOptions, path: Path) -> list[RowSpan]:
     """Cut a file between row groups, and within one only if it is huge, since that is slower."""
     with reading(path), _opened(path) as file:
         if not file.metadata.num_rows:
@@ -120,7 +120,7 @@ def _blank_fields(group: Any) -> set[str]:
     }
 
 
-def _common_type(name: str, spans: Sequence[RowSpan], options: Options) -> Any:
+def _common_type(name: str, spans: Sequence[RowSpan], options: ReadOptions) -> Any:
     """A column that is blank in a part has whatever type its writer guessed, which is no guide."""
     import pyarrow as pa
 
@@ -143,7 +143,7 @@ def _common_type(name: str, spans: Sequence[RowSpan], options: Options) -> Any:
         ) from None
 
 
-def _survey(types: _Types, options: Options, span: RowSpan) -> TableSurvey:
+def _survey(types: _Types, options: ReadOptions, span: RowSpan) -> TableSurvey:
     """Read only the columns whose conversion depends on their cells."""
     doubtful = {
         n: kind for n, kind in types.items() if _is_doubtful(kind) and not options.is_text(n)
@@ -159,12 +159,12 @@ def _is_doubtful(kind: Any) -> bool:
     return is_whole or types.is_dictionary(kind) or str(kind) in _NULLABLE
 
 
-def _survey_span(types: _Types, options: Options, span: RowSpan) -> TableSurvey:
+def _survey_span(types: _Types, options: ReadOptions, span: RowSpan) -> TableSurvey:
     with reading(span.path):
         return _survey(types, options, span)
 
 
-def _converters(types: _Types, survey: TableSurvey, options: Options) -> dict[str, Converter]:
+def _converters(types: _Types, survey: TableSurvey, options: ReadOptions) -> dict[str, Converter]:
     import pyarrow as pa
 
     def unsurveyed(name: str, kind: Any) -> Converter:

@@ -18,7 +18,7 @@ import pandas as pd
 from bnlearn_clr._core.messages import listing, warn
 from bnlearn_clr._io.tables import delimited, parquet
 from bnlearn_clr._io.tables.columns import typed
-from bnlearn_clr._io.tables.options import Options
+from bnlearn_clr._io.tables.options import ReadOptions
 from bnlearn_clr._io.tables.pieces import Each, Piece, reading, require_same_columns
 
 # Dask calls its text parts 0.part, and Hive 000000_0.
@@ -64,7 +64,7 @@ def read_parts(
     folder: Path, each: Each = map, *, text_columns: Iterable[str] = (), **given: Any
 ) -> Parts:
     """Survey the parts, and keep none of their rows. The options are those of `read_chunks`."""
-    options = Options(text_columns=tuple(text_columns), **given)
+    options = ReadOptions(text_columns=tuple(text_columns), **given)
     if options.sheet is not None:
         raise ValueError(f"{folder} is not an Excel workbook, so it has no sheet.")
     keys = {path.absolute(): _keys(path.relative_to(folder)) for path in find_parts(folder)}

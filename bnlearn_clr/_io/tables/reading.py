@@ -8,7 +8,7 @@ import pandas as pd
 
 from bnlearn_clr._core.files import FilePath, check_readable
 from bnlearn_clr._io.tables import arff, delimited, excel, parquet
-from bnlearn_clr._io.tables.options import Options, is_count
+from bnlearn_clr._io.tables.options import ReadOptions, is_count
 from bnlearn_clr._io.tables.pieces import reading
 
 _WHOLE_READERS = {".arff": arff.read, ".xlsx": excel.read, ".xlsm": excel.read}
@@ -51,7 +51,7 @@ def read_table(
     text_columns
         Columns to keep as the file's text, such as ids with leading zeros.
     """
-    options = Options(delimiter, decimal, encoding, header_row, sheet, _names(text_columns))
+    options = ReadOptions(delimiter, decimal, encoding, header_row, sheet, _names(text_columns))
     (frame,) = _read(Path(path), options, None)
     return frame
 
@@ -68,14 +68,14 @@ def read_chunks(
     """
     if not is_count(rows):
         raise ValueError(f"rows must be a whole number from 1 up, not {rows!r}.")
-    return _read(Path(path), Options(text_columns=_names(text_columns), **options), rows)
+    return _read(Path(path), ReadOptions(text_columns=_names(text_columns), **options), rows)
 
 
 def _names(columns: Iterable[str]) -> tuple[str, ...]:
     return (columns,) if isinstance(columns, str) else tuple(columns)
 
 
-def _read(path: Path, options: Options, rows: int | None) -> Iterator[pd.DataFrame]:
+def _read(path: Path, options: ReadOptions, rows: int | None) -> Iterator[pd.DataFrame]:
     check_readable(path)
     start = 0
     with reading(path):
@@ -84,7 +84,7 @@ def _read(path: Path, options: Options, rows: int | None) -> Iterator[pd.DataFra
             yield frame
 
 
-def _frames(path: Path, options: Options, rows: int | None) -> Iterator[pd.DataFrame]:
+def _frames(path: Path, options: ReadOptions, rows: int | None) -> Iterator[pd.DataFrame]:
     suffix = path.suffix.lower()
     if suffix in _OTHER_FORMATS:
         raise ValueError("Save it as CSV, TSV, ARFF, Parquet or .xlsx, which can be read.")

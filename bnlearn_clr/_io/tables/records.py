@@ -23,19 +23,21 @@ _FEWEST_SAMPLE_LINES = 5
 
 def detect_delimiter(head: Sequence[str]) -> str:
     """Return the delimiter of these lines, which is a comma if they have only one column."""
-    import clevercsv
-
     lines = [line[: 4 * _SAMPLE_CHARACTERS] for line in dropwhile(lambda x: not x.strip(), head)]
     n_lines = sum(size <= _SAMPLE_CHARACTERS for size in accumulate(map(len, lines)))
     sample = "\n".join(lines[: max(n_lines, _FEWEST_SAMPLE_LINES)])
-    if not sample or not (candidates := _candidates(_QUOTED.sub('""', sample).split("\n"))):
-        return ","
-    if (dialect := clevercsv.Detector().detect(sample, candidates)) is None and candidates[1:]:
+    candidates = _candidates(_QUOTED.sub('""', sample).split("\n")) if sample else []
+    if len(candidates) < 2:
+        return candidates[0] if candidates else ","
+    import clevercsv
+
+    dialect = clevercsv.Detector().detect(sample, candidates)
+    if dialect is None or not dialect.delimiter:
         raise ValueError(
             f"Its fields could be separated by any of {listing(candidates)}. "
             f"Say which, such as delimiter={candidates[-1]!r}."
         )
-    return (dialect and dialect.delimiter) or candidates[0]
+    return dialect.delimiter
 
 
 def _candidates(lines: Sequence[str]) -> list[str]:

@@ -49,7 +49,7 @@ class Spellings:
     def settle(self, column: str) -> Callable[[str], str | None]:
         """Report what is merged and what is not, and return the function that respells."""
         chosen, merged = {}, []
-        are_ids = len(self.counts) > max(_FEWEST_IDS, self.counts.total() / 2)
+        are_ids = len(self.counts) > max(_FEWEST_IDS, 0.75 * self.counts.total())
         for group in _groups({} if are_ids else self.counts, _state_key):
             totals: Counter[str] = Counter()
             for text in group:

@@ -21,7 +21,7 @@ from bnlearn_clr._io.tables.numerals import (
     Numeral,
     read_numeral,
 )
-from bnlearn_clr._io.tables.options import Options
+from bnlearn_clr._io.tables.options import ReadOptions
 from bnlearn_clr._io.tables.spellings import Spellings
 
 BOOLEANS = {"true": True, "false": False}
@@ -160,7 +160,7 @@ class TableSurvey:
     last_row: dict[str, Any]
 
 
-def survey_table(batches: Iterable[pd.DataFrame], options: Options) -> TableSurvey:
+def survey_table(batches: Iterable[pd.DataFrame], options: ReadOptions) -> TableSurvey:
     """Survey one piece. Columns that are to stay text are not looked at."""
     found = TableSurvey({}, [0], {})
     for cells in batches:
