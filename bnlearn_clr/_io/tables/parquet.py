@@ -145,9 +145,8 @@ def _common_type(name: str, spans: Sequence[RowSpan], options: ReadOptions) -> A
 
 def _survey(types: _Types, options: ReadOptions, span: RowSpan) -> TableSurvey:
     """Read only the columns whose conversion depends on their cells."""
-    doubtful = {
-        n: kind for n, kind in types.items() if _is_doubtful(kind) and not options.is_text(n)
-    }
+    wanted = {name: kind for name, kind in types.items() if not options.is_text(name)}
+    doubtful = {name: kind for name, kind in wanted.items() if _is_doubtful(kind)}
     return survey_table(_batches(span, doubtful, _BATCH_ROWS) if doubtful else [], options)
 
 
@@ -193,9 +192,9 @@ def _batches(span: RowSpan, types: _Types, rows: int | None = None) -> Iterator[
         return pd.api.types.pandas_dtype(_NULLABLE[str(kind)]) if str(kind) in _NULLABLE else None
 
     batches = _record_batches(span, types, rows or _BATCH_ROWS)
-    for batch in (
-        batches if rows and span.rows else [pa.Table.from_batches(batches, pa.schema(types))]
-    ):
+    if not (rows and span.rows):
+        batches = iter([pa.Table.from_batches(batches, pa.schema(types))])
+    for batch in batches:
         yield batch.to_pandas(date_as_object=False, types_mapper=nullable)
 
 

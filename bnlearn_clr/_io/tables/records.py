@@ -23,7 +23,8 @@ _FEWEST_SAMPLE_LINES = 5
 
 def detect_delimiter(head: Sequence[str]) -> str:
     """Return the delimiter of these lines, which is a comma if they have only one column."""
-    lines = [line[: 4 * _SAMPLE_CHARACTERS] for line in dropwhile(lambda x: not x.strip(), head)]
+    top = dropwhile(lambda line: not line.strip(), head)
+    lines = [line.lstrip(" ")[: 4 * _SAMPLE_CHARACTERS] for line in top]
     n_lines = sum(size <= _SAMPLE_CHARACTERS for size in accumulate(map(len, lines)))
     sample = "\n".join(lines[: max(n_lines, _FEWEST_SAMPLE_LINES)])
     candidates = _candidates(_QUOTED.sub('""', sample).split("\n")) if sample else []
