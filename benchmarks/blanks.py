@@ -21,7 +21,7 @@ from benchmarks.protocol import files_in, read
 from bnlearn_clr import CLRClassifier
 from bnlearn_clr._cpd_factory.cpd import configurations_of
 
-TRAINING_ROWS, CHECKED_ROWS, MOST_SETTINGS = 2_000, 12, 300_000
+TRAINING_ROWS, CHECKED_ROWS, MOST_LISTED = 2_000, 12, 300_000
 
 # Rows predicted, columns, classes, whether those are ordered, and the logit's standard deviation.
 SHAPES = {
@@ -91,7 +91,7 @@ def errors(model: CLRClassifier, X: pd.DataFrame) -> tuple[float, float]:
     target, nodes = network._net.numbers[model.class_name_], network._net.nodes
     codes[target], sizes = 0, np.array([node.variable.size for node in nodes])
     counts = np.exp(np.log(sizes) @ (codes < 0))
-    if not (few := counts <= MOST_SETTINGS).any():
+    if not (few := counts <= MOST_LISTED).any():
         return math.nan, math.nan
     codes = codes[:, few][:, np.argsort(-counts[few])[:CHECKED_ROWS]]
     listed = []
@@ -100,8 +100,8 @@ def errors(model: CLRClassifier, X: pd.DataFrame) -> tuple[float, float]:
         filled = np.repeat(row[:, None], math.prod(sizes[blank]), axis=1)
         filled[blank] = configurations_of(sizes[blank])
         chances = reduce(np.multiply.outer, [nodes[v].cpd.table() for v in blank], np.ones(1))
-        shares = nodes[target].cpd.probabilities(filled[list(nodes[target].parents)])
-        listed.append(chances.ravel() @ shares)
+        probabilities = nodes[target].cpd.probabilities(filled[list(nodes[target].parents)])
+        listed.append(chances.ravel() @ probabilities)
     gaps = np.abs(network._net.posterior(np.ascontiguousarray(codes), target) - listed)
     return gaps.max(), (gaps / listed).max()
 
@@ -109,8 +109,8 @@ def errors(model: CLRClassifier, X: pd.DataFrame) -> tuple[float, float]:
 def n_sampled(model: CLRClassifier, X: pd.DataFrame) -> int:
     with warnings.catch_warnings(record=True, action="always") as caught:
         model.predict_proba(X)
-    found = (re.match(r"([\d,]+) row\(s\) lack", str(own.message)) for own in caught or ())
-    return sum(int(own[1].replace(",", "")) for own in found if own)
+    found = (re.match(r"([\d,]+) row\(s\) lack", str(warning.message)) for warning in caught or ())
+    return sum(int(match[1].replace(",", "")) for match in found if match)
 
 
 def main() -> None:
@@ -125,7 +125,7 @@ def main() -> None:
         holes = X.mask(np.random.default_rng(1).random(X.shape) < options.share)
         sampled, complete, blank = n_sampled(model, holes), seconds(model, X), seconds(model, holes)
         cells = [name, f"{len(X):,}", f"{complete * 1e3:.1f}", f"{blank * 1e3:.1f}"]
-        cells += [f"{blank / complete:.1f}", *(f"{own:.0e}" for own in errors(model, holes))]
+        cells += [f"{blank / complete:.1f}", *(f"{error:.0e}" for error in errors(model, holes))]
         print(f"| {' | '.join(cells)} | {sampled:,} |", flush=True)
 
 

@@ -20,7 +20,7 @@ from bnlearn_clr import CPDFactory
 TRUTHS = ("additive", "gates")
 NOISES = (0.2, 0.7, 1.5)
 SIZES = (25, 200)
-DIRICHLET_ROWS = (1, 3, 10, 30, 100)  # for each parent setting
+DIRICHLET_ROWS = (1, 3, 10, 30, 100)  # for each parent configuration
 
 Tables = dict[str, np.ndarray]
 
@@ -36,7 +36,7 @@ class Problem:
 
     @classmethod
     def generate(cls, kind: str, noise: float, n_rows: int, seed: int) -> "Problem":
-        """The expert's logits are off by `noise` for the whole table, and again in each setting."""
+        """The expert's logits are off by `noise` for the whole table, and again in each row."""
         rng, row_rng = np.random.default_rng(seed).spawn(2)
         parents, truth, expert = {}, {}, {}
         for number in range(12):
@@ -48,7 +48,9 @@ class Problem:
                 gate = levels.min(axis=0) if number % 2 else levels.max(axis=0)
                 signal = 2.5 * (gate - gate.mean())
             else:
-                signal = sum(own[at] - own.mean() for own, at in zip(effects, levels, strict=True))
+                signal = sum(
+                    effect[at] - effect.mean() for effect, at in zip(effects, levels, strict=True)
+                )
             logits = signal + rng.normal(0, 0.6)
             error = rng.normal(0, noise) + rng.normal(0, noise, np.shape(logits))
             truth[name], expert[name] = _ordinal(logits), _ordinal(logits + error)
@@ -56,23 +58,23 @@ class Problem:
 
     @property
     def arcs(self) -> list[tuple[str, str]]:
-        return [(parent, name) for name, own in self.parents.items() for parent in own]
+        return [(parent, name) for name, above in self.parents.items() for parent in above]
 
     def elicited(self) -> dict[str, pd.DataFrame]:
         return {
             name: pd.DataFrame(
                 self.expert[name].reshape(-1, 3),
-                pd.MultiIndex.from_product([range(3)] * len(own), names=own) if own else None,
+                pd.MultiIndex.from_product([range(3)] * len(above), names=above) if above else None,
             )
-            for name, own in self.parents.items()
+            for name, above in self.parents.items()
         }
 
     def divergence(self, tables: Tables) -> float:
         rows, total = _sample(self.parents, self.truth, 20_000, np.random.default_rng(0)), 0.0
-        for name, own in self.parents.items():
+        for name, above in self.parents.items():
             true = self.truth[name]
             by_configuration = rel_entr(true, tables[name].reshape(true.shape)).sum(axis=-1)
-            total += by_configuration[tuple(rows[parent] for parent in own)].mean()
+            total += by_configuration[tuple(rows[parent] for parent in above)].mean()
         return total
 
 
@@ -84,8 +86,8 @@ def _sample(
     parents: dict[str, list[str]], tables: Tables, n_rows: int, rng: np.random.Generator
 ) -> pd.DataFrame:
     rows: dict[str, np.ndarray] = {}
-    for name, own in parents.items():
-        below = tables[name][tuple(rows[parent] for parent in own)].cumsum(axis=-1)[..., :2]
+    for name, above in parents.items():
+        below = tables[name][tuple(rows[parent] for parent in above)].cumsum(axis=-1)[..., :2]
         rows[name] = (rng.random((n_rows, 1)) > below).sum(axis=1)
     return pd.DataFrame(rows)
 

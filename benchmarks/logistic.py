@@ -34,8 +34,8 @@ def with_cvxpy(model: str, X: pd.DataFrame, y: np.ndarray) -> float:
     first, second = (cp.Variable((X.shape[1], 3), nonneg=True) for _ in range(2))
     likelihood = 0
     for k in range(4):
-        own, count = rows[rows[:, -1] == k, :-1], weights[rows[:, -1] == k]
-        logits = np.ones((len(own), 1)) @ intercept + (own > 0) @ first + (own > 1) @ second
+        codes, count = rows[rows[:, -1] == k, :-1], weights[rows[:, -1] == k]
+        logits = np.ones((len(codes), 1)) @ intercept + (codes > 0) @ first + (codes > 1) @ second
         if k > 0:
             likelihood -= count @ cp.logistic(-logits[:, k - 1])
         if k < 3:

@@ -38,7 +38,7 @@ def combination(family: Family, expert: Elicited, counts: Counts) -> "Combinatio
     most = _MOST_SIGNED_CELLS if spec.signs else max(_MOST_CELLS, expert.probabilities.weights.size)
     if not (free and even and family.n_cells <= most):
         return logistic
-    # A deterministic table defines its node, and a logistic fit would only blur that.
+    # A deterministic table defines its node, and a logistic fit would only soften that.
     if family.is_wholly_elicited and (expert.probabilities.weights.max(axis=1) == 1).all():
         return CellByCell(family, expert, counts)
     return Blend(family, expert, counts, logistic)
@@ -58,14 +58,14 @@ class Combination(ABC):
 
     @abstractmethod
     def draws(
-        self, fitted: CPD, n_draws: int, rng: np.random.Generator, share: float
+        self, fitted: CPD, n_draws: int, rng: np.random.Generator, observed: float
     ) -> Iterator[CPD]:
         """As `Factory.draws`."""
 
     def left_out(self, sharings: Sequence[float]) -> np.ndarray:
-        """P(state | setting) for each of the counts, as if fitted without one such row.
+        """P(state | configuration) for each of the counts, as if fitted without one such row.
 
-        The shape is (settings, states), after an axis of `sharings` if it takes any.
+        The shape is (configurations, states), after an axis of `sharings` if it takes any.
         """
         raise ValueError(f"The table of {self.family.child.name!r} does not depend on its rows.")
 
@@ -75,33 +75,33 @@ class Combination(ABC):
         return len(self.expert.probabilities.configurations)
 
     @cached_property
-    def shares(self) -> Counts:
-        """The expert's probabilities. A state that is new to them takes its share of the rows."""
+    def elicited(self) -> Counts:
+        """The expert's probabilities. A state that is new to them takes its frequency."""
         known, totals = self.expert.probabilities, self.counts.weights.sum(axis=0)
         others = normalized(totals + 1)[known.weights.shape[1] :]
         return Counts(known.configurations, with_outside_states(known.weights, tuple(others)))
 
     @cached_property
     def pseudo_rows(self) -> Counts:
-        return scaled(self.shares, self.expert.confidence / len(self.shares.configurations))
+        return scaled(self.elicited, self.expert.confidence / len(self.elicited.configurations))
 
-    def _rows(self, share: float = 1.0) -> Counts:
-        return added(scaled(self.counts, share), self.pseudo_rows)
+    def _rows(self, observed: float = 1.0) -> Counts:
+        return added(scaled(self.counts, observed), self.pseudo_rows)
 
 
 class Fixed(Combination):
     def fit(self) -> CPD:
-        return TableCPD(self.shares.table(self.family.shape), Report("fixed"))
+        return TableCPD(self.elicited.table(self.family.shape), Report("fixed"))
 
     def draws(
-        self, fitted: CPD, n_draws: int, rng: np.random.Generator, share: float
+        self, fitted: CPD, n_draws: int, rng: np.random.Generator, observed: float
     ) -> Iterator[CPD]:
         return itertools.repeat(fitted, n_draws)
 
 
 @dataclass(frozen=True)
 class Logistic(Combination):
-    """The model's usual fit, in which the pseudo-rows share strength between settings."""
+    """The model's usual fit, in which the pseudo-rows share strength between configurations."""
 
     model: LogisticModel
 
@@ -109,9 +109,9 @@ class Logistic(Combination):
         return self.model.fit(self.family, self._rows())
 
     def draws(
-        self, fitted: CPD, n_draws: int, rng: np.random.Generator, share: float
+        self, fitted: CPD, n_draws: int, rng: np.random.Generator, observed: float
     ) -> Iterator[CPD]:
-        certain = self._rows(share) if share < 1 else None
+        certain = self._rows(observed) if observed < 1 else None
         return self.model.draws(self.family, self._rows(), n_draws, rng, certain)
 
     def left_out(self, sharings: Sequence[float]) -> np.ndarray:
@@ -123,15 +123,15 @@ class Logistic(Combination):
 
 
 class CellByCell(Combination):
-    """A Dirichlet prior on each setting, under the signs if there are any."""
+    """A Dirichlet prior on each configuration, under the signs if there are any."""
 
     def fit(self) -> CPD:
         return self._table(self._rows().table(self.family.shape) + self._prior)
 
     def draws(
-        self, fitted: CPD, n_draws: int, rng: np.random.Generator, share: float
+        self, fitted: CPD, n_draws: int, rng: np.random.Generator, observed: float
     ) -> Iterator[CPD]:
-        rows = self._rows(share).table(self.family.shape) + self._prior
+        rows = self._rows(observed).table(self.family.shape) + self._prior
         wider = rows + JEFFREYS * (self.family.spec.prior is None) * ~self._is_elicited
         factors = departure(fitted.table(), rows)
         return (dirichlet_draw(wider, factors, rng) for _ in range(n_draws))
@@ -142,7 +142,7 @@ class CellByCell(Combination):
     @cached_property
     def _is_elicited(self) -> np.ndarray:
         """Shaped like the table, with one state."""
-        return self.shares.table(self.family.shape).sum(axis=-1, keepdims=True) > 0
+        return self.elicited.table(self.family.shape).sum(axis=-1, keepdims=True) > 0
 
     @cached_property
     def _prior(self) -> np.ndarray:
@@ -150,17 +150,17 @@ class CellByCell(Combination):
         return (self.family.spec.prior or 0.0) * applies
 
     def _at_counts(self, by_configuration: np.ndarray) -> np.ndarray:
-        """From an array like `_is_elicited` to (settings of the counts, 1)."""
+        """From an array like `_is_elicited` to (configurations of the counts, 1)."""
         return TableCPD(by_configuration).probabilities(self.counts.configurations.T)
 
     def _left_out(
-        self, prior: np.ndarray | float, lent: np.ndarray | float, shares: np.ndarray | float
+        self, prior: np.ndarray | float, lent: np.ndarray | float, smooth: np.ndarray | float
     ) -> np.ndarray:
-        """With a `prior` in each cell, and `lent` rows at each setting that have these `shares`."""
-        own, weights = np.minimum(self.counts.weights, 1), self.counts.weights
+        """With a `prior` in each cell, and `lent` rows from `smooth` at each configuration."""
+        one_row, weights = np.minimum(self.counts.weights, 1), self.counts.weights
         rows = weights + at_configurations(self.pseudo_rows, self.counts.configurations) + prior
-        total = rows.sum(axis=1, keepdims=True) + lent - own
-        return (rows + lent * shares - own) / np.maximum(total, _SMALLEST)
+        total = rows.sum(axis=1, keepdims=True) + lent - one_row
+        return (rows + lent * smooth - one_row) / np.maximum(total, _SMALLEST)
 
     def _table(self, rows: np.ndarray) -> CPD:
         """The likeliest table for these rows that obeys the signs and margins."""
@@ -174,7 +174,7 @@ class CellByCell(Combination):
 
 @dataclass(frozen=True)
 class Blend(CellByCell):
-    """Cell by cell, where each setting also takes `sharing` rows from the logistic fit.
+    """Cell by cell, where each configuration also takes `sharing` rows from the logistic fit.
 
     With many, that is the logistic fit. With none, a table that is not additive stays as it is.
     """
@@ -190,12 +190,12 @@ class Blend(CellByCell):
         return cpd.with_report(replace(worst, model="blend"))
 
     def draws(
-        self, fitted: CPD, n_draws: int, rng: np.random.Generator, share: float
+        self, fitted: CPD, n_draws: int, rng: np.random.Generator, observed: float
     ) -> Iterator[CPD]:
-        rows, lent = self._rows(share).table(self.family.shape), self._lent(self.expert.sharing)
+        rows, lent = self._rows(observed).table(self.family.shape), self._lent(self.expert.sharing)
         smooth = self.logistic.fit()
         factors = departure(fitted.table(), rows + lent * smooth.table())
-        for drawn in self.logistic.draws(smooth, n_draws, rng, share):
+        for drawn in self.logistic.draws(smooth, n_draws, rng, observed):
             yield dirichlet_draw(rows + lent * drawn.table(), factors, rng)
 
     def left_out(self, sharings: Sequence[float]) -> np.ndarray:
@@ -207,7 +207,7 @@ class Blend(CellByCell):
         return math.sqrt(self.logistic.n_free * super().n_free)
 
     def _lent(self, sharing: float) -> np.ndarray:
-        """A setting that was not elicited has no other prior, so it takes a row a cell at least."""
+        """What was not elicited has no other prior, so it takes a row a cell at least."""
         return np.where(self._is_elicited, sharing, max(sharing, self.family.child.size))
 
 

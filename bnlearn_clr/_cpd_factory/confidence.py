@@ -16,15 +16,15 @@ from bnlearn_clr._cpd_factory.cpd import normalized
 from bnlearn_clr._cpd_factory.family import Elicited, Family, NodeSpec
 from bnlearn_clr._data.data import Counts
 
-_LEAST_SHARE = 1e-9  # a lone row that the expert rules out is ruled out at any confidence
-_ODD_SHARE = 0.03  # of tables; without it, one bad table would discredit the expert's others
+_LEAST_PROBABILITY = 1e-9  # a lone row that the expert rules out is ruled out at any confidence
+_ODD_FRACTION = 0.03  # of tables; without it, one bad table would discredit the expert's others
 
 
 @dataclass(frozen=True)
-class _Scale:
+class _Grid:
     """A grid of positive `values`, and a prior on it, in natural logarithms.
 
-    The shared value is normal about `typical`, with the standard deviation `spread`. A node's own
+    The shared value is normal about `typical`, with the standard deviation `spread`. A node's value
     differs from it by a Laplace variable of scale `scatter`, or is odd, and may be anything.
     """
 
@@ -36,22 +36,22 @@ class _Scale:
     def shared(self) -> np.ndarray:
         return softmax(-((np.log(self.values / self.typical) / self.spread) ** 2) / 2)
 
-    def own(self, n_scored: int) -> np.ndarray:
+    def given_shared(self, n_scored: int) -> np.ndarray:
         """P(a node's value | the shared one). A node that scored one value is tied to none."""
         if n_scored == 1:
             return np.ones((len(self.values), 1))
         near = softmax(-np.abs(np.log(self.values[:, None] / self.values)) / self.scatter, axis=1)
-        return (1 - _ODD_SHARE) * near + _ODD_SHARE / len(self.values)
+        return (1 - _ODD_FRACTION) * near + _ODD_FRACTION / len(self.values)
 
 
-# Rows for each thing that the expert has said, and rows lent to each setting. The priors were
+# Rows for each thing that the expert has said, and rows lent to each configuration. The priors were
 # chosen on benchmarks/expert.py, whose cases call for nearly every value of both grids.
-_WORTH = _Scale(3.0 ** np.arange(-1, 7), typical=20.0, spread=2.0, scatter=0.4)
-_SHARING = _Scale(4.0 ** np.arange(-1, 6), typical=64.0, spread=2.0, scatter=0.7)
+_WORTH = _Grid(3.0 ** np.arange(-1, 7), typical=20.0, spread=2.0, scatter=0.4)
+_SHARING = _Grid(4.0 ** np.arange(-1, 6), typical=64.0, spread=2.0, scatter=0.7)
 
 
 @dataclass(frozen=True)
-class _Scores:
+class _NodeLikelihood:
     """A node's `likelihood` (confidences, sharings), scaled to a largest entry of 1."""
 
     confidences: np.ndarray
@@ -59,21 +59,21 @@ class _Scores:
     likelihood: np.ndarray
 
     @classmethod
-    def of(cls, family: Family, expert: Elicited, counts: Counts) -> "_Scores":
+    def of(cls, family: Family, expert: Elicited, counts: Counts) -> "_NodeLikelihood":
         way, has_rows = combination(family, expert, counts), counts.weights.any()
         confidences = way.n_free * _WORTH.values if expert.is_judged else [expert.confidence]
         # With no rows, nothing speaks against the table as the expert gave it.
         sharings = _SHARING.values if way.takes_sharing and has_rows else np.zeros(1)
         logs = np.zeros((len(confidences), len(sharings)))
-        for own, confidence in zip(logs, confidences, strict=True):
+        for by_sharing, confidence in zip(logs, confidences, strict=True):
             if has_rows and logs.size > 1:
                 tried = combination(family, replace(expert, confidence=confidence), counts)
-                shares = np.maximum(tried.left_out(list(sharings)), _LEAST_SHARE)
-                own[:] = (counts.weights * np.log(shares)).sum(axis=(-2, -1))
+                probabilities = np.maximum(tried.left_out(list(sharings)), _LEAST_PROBABILITY)
+                by_sharing[:] = (counts.weights * np.log(probabilities)).sum(axis=(-2, -1))
         return cls(np.array(confidences), sharings, np.exp(logs - logs.max()))
 
     def priors(self) -> tuple[np.ndarray, np.ndarray]:
-        return _WORTH.own(len(self.confidences)), _SHARING.own(len(self.sharings))
+        return _WORTH.given_shared(len(self.confidences)), _SHARING.given_shared(len(self.sharings))
 
     def evidence(self) -> np.ndarray:
         """The likelihood of each shared pair."""
@@ -98,11 +98,13 @@ def judged_specs(families: Sequence[Family], observed: Sequence[Counts]) -> list
     """
     specs = [family.spec for family in families]
     experts = {node: spec.expert for node, spec in enumerate(specs) if spec.expert}
-    scores = {node: _Scores.of(families[node], e, observed[node]) for node, e in experts.items()}
+    scores = {
+        node: _NodeLikelihood.of(families[node], e, observed[node]) for node, e in experts.items()
+    }
     logs = np.log(np.outer(_WORTH.shared(), _SHARING.shared()))
-    shared = softmax(sum((np.log(own.evidence()) for own in scores.values()), logs))
-    for node, own in scores.items():
-        specs[node] = replace(specs[node], expert=own.judged(experts[node], shared))
+    shared = softmax(sum((np.log(score.evidence()) for score in scores.values()), logs))
+    for node, score in scores.items():
+        specs[node] = replace(specs[node], expert=score.judged(experts[node], shared))
     return specs
 
 

@@ -14,7 +14,7 @@ def contradicted(family: Family, counts: Counts, fitted: np.ndarray) -> list[str
     """Name the signed parents along which the child clearly falls.
 
     Low and high levels of each are compared, overall and within each state of each other parent.
-    The fall must show both in the child and in what the monotone model (`fitted`, per setting)
+    The fall must show both in the child and in what the monotone model (`fitted`, like the counts)
     leaves unexplained: the first alone may be confounding, the second only a poor fit.
     """
     levels = np.linspace(0, 1, family.child.n_levels)
@@ -60,8 +60,8 @@ def _sums(states: np.ndarray, moments: np.ndarray, n_states: int) -> np.ndarray:
     for first in range(0, len(states), 2048):
         block = states[first : first + 2048]
         if n_strata == 1:
-            for own, moment in zip(sums, moments[:, first : first + 2048], strict=True):
-                own[:, 0] += np.bincount(block.ravel(), moment.repeat(block.shape[1]), n_states)
+            for totals, moment in zip(sums, moments[:, first : first + 2048], strict=True):
+                totals[:, 0] += np.bincount(block.ravel(), moment.repeat(block.shape[1]), n_states)
             continue
         shows = np.zeros((len(block), n_states))
         shows[:, 0] = shows[np.arange(len(block))[:, None], block] = 1
@@ -82,5 +82,5 @@ def _falls(low: np.ndarray, high: np.ndarray) -> np.ndarray:
 
 def _surprise(sums: np.ndarray, mean: np.ndarray) -> np.ndarray:
     """The binomial log-likelihood that a group gains from a mean of its own."""
-    own = (sums[1] / sums[0]).clip(0, 1)
-    return sums[0] * (rel_entr(own, mean) + rel_entr(1 - own, 1 - mean))
+    group_mean = (sums[1] / sums[0]).clip(0, 1)
+    return sums[0] * (rel_entr(group_mean, mean) + rel_entr(1 - group_mean, 1 - mean))

@@ -34,7 +34,9 @@ def count_families(data: Dataset, families: Sequence[tuple[int, Parents]]) -> li
         for batch in batches
         for nodes, table in zip(batch, data.count_tables(batch), strict=True)
     }
-    return [small.get((*own, child)) or _large(data, child, own) for child, own in families]
+    return [
+        small.get((*parents, child)) or _large(data, child, parents) for child, parents in families
+    ]
 
 
 def has_few_configurations(data: Dataset, parents: Sequence[int]) -> bool:
@@ -47,6 +49,6 @@ def _large(data: Dataset, child: int, parents: Parents) -> Counts:
     if isinstance(data.blocks, DaskShards) and not has_few_configurations(data, parents):
         warn(
             f"The counts of {data.variables[child].name!r} are fetched from the workers, and may "
-            f"have a parent setting for each of {data.n_rows:,} rows. docs/large-data.md says when."
+            f"have a parent configuration for each of {data.n_rows:,} rows."
         )
     return data.counts(child, parents)

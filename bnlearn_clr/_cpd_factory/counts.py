@@ -20,7 +20,7 @@ def reweighted(counts: Counts, weights: np.ndarray, factor: float) -> Counts:
 
 
 def added(first: Counts, second: Counts) -> Counts:
-    """Their sum, with its settings in the order of a flat table."""
+    """Their sum, with its configurations in the order of a flat table."""
     configurations, places = _union(first.configurations, second.configurations)
     weights = np.zeros((len(configurations), first.weights.shape[1]))
     np.add.at(weights, places, np.vstack([first.weights, second.weights]))
@@ -28,7 +28,7 @@ def added(first: Counts, second: Counts) -> Counts:
 
 
 def at_configurations(counts: Counts, configurations: np.ndarray) -> np.ndarray:
-    """The counts as (these settings, states), with zeros at a setting that they lack."""
+    """The counts as (these configurations, states), with zeros at any that they lack."""
     union, places = _union(counts.configurations, configurations)
     weights = np.zeros((len(union), counts.weights.shape[1]))
     weights[places[: len(counts.configurations)]] = counts.weights
@@ -36,9 +36,9 @@ def at_configurations(counts: Counts, configurations: np.ndarray) -> np.ndarray:
 
 
 def _union(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct settings, and the place among them of each of the first and then the second."""
+    """The distinct configurations, and the places among them of the first and the second."""
     both = np.vstack([first, second])
-    if not both.size:  # a root has the one empty setting
+    if not both.size:  # a root has the one empty configuration
         return both[:1], np.zeros(len(both), np.intp)
     configurations, places = np.unique(both, axis=0, return_inverse=True)
     return configurations, places.ravel()

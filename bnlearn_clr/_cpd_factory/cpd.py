@@ -44,8 +44,8 @@ class CPD(Protocol):
     def tilted(self, factors: np.ndarray) -> Self:
         """Multiply each state's probability by its factor, and normalise again."""
 
-    def with_outside(self, shares: tuple[float, ...]) -> Self:
-        """Add last states, outside the order, that have these probabilities under every setting."""
+    def with_outside(self, probabilities: tuple[float, ...]) -> Self:
+        """Add last states, outside the order, whose probabilities ignore the parents."""
 
     def with_report(self, report: Report) -> Self: ...
 
@@ -84,8 +84,8 @@ class TableCPD:
     def tilted(self, factors: np.ndarray) -> Self:
         return replace(self, values=normalized(self.values * factors))
 
-    def with_outside(self, shares: tuple[float, ...]) -> Self:
-        return replace(self, values=with_outside_states(self.values, shares))
+    def with_outside(self, probabilities: tuple[float, ...]) -> Self:
+        return replace(self, values=with_outside_states(self.values, probabilities))
 
     def with_report(self, report: Report) -> Self:
         return replace(self, report=report)
@@ -94,10 +94,10 @@ class TableCPD:
         return {"table": self.values}
 
 
-def with_outside_states(levels: np.ndarray, shares: tuple[float, ...]) -> np.ndarray:
+def with_outside_states(levels: np.ndarray, probabilities: tuple[float, ...]) -> np.ndarray:
     """Make room on the last axis for states that have these probabilities."""
-    outside = np.broadcast_to(shares, (*levels.shape[:-1], len(shares)))
-    return np.concatenate([levels * max(1 - sum(shares), 0), outside], axis=-1)
+    outside = np.broadcast_to(probabilities, (*levels.shape[:-1], len(probabilities)))
+    return np.concatenate([levels * max(1 - sum(probabilities), 0), outside], axis=-1)
 
 
 def steps(values: np.ndarray, axis: int, order: list[int]) -> np.ndarray:

@@ -14,6 +14,6 @@ def departure(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 def dirichlet_draw(rows: np.ndarray, factors: np.ndarray, rng: np.random.Generator) -> TableCPD:
-    """Draw each setting from the Dirichlet with these parameters, and move it by the factors."""
+    """Draw each distribution from the Dirichlet with these `rows`, and move it by the factors."""
     gammas = np.maximum(rng.standard_gamma(rows), 1e-300 * (rows > 0))
     return TableCPD(normalized(factors * gammas))

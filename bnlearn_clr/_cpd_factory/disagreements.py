@@ -19,20 +19,23 @@ _ROUNDING = 1e-9
 def disagreement(family: Family, elicited: Counts, observed: Counts) -> str:
     """Describe the clearest gap between the elicited probabilities and the rows, if one is clear.
 
-    Each cell gets a binomial test. So does each state over all settings, and the expert's
+    Each cell gets a binomial test. So does each state over all configurations, and the expert's
     likeliest state; by Hoeffding's theorem, the mean probability is on the safe side for those.
     """
     rows = at_configurations(observed, elicited.configurations)[:, : elicited.weights.shape[1]]
     if not len(used := np.flatnonzero(rows.any(axis=1))):
         return ""
-    rows, shares, totals = rows[used], elicited.weights[used], rows[used].sum(axis=1)
-    likeliest, n_states = shares >= shares.max(axis=1, keepdims=True), shares.shape[1]
+    rows, probabilities, totals = rows[used], elicited.weights[used], rows[used].sum(axis=1)
+    likeliest, n_states = (
+        probabilities >= probabilities.max(axis=1, keepdims=True),
+        probabilities.shape[1],
+    )
 
     def by_test(cells: np.ndarray) -> np.ndarray:
         return np.concatenate([cells.ravel(), cells.sum(axis=0), [cells[likeliest].sum()]])
 
     trials = np.concatenate([totals.repeat(n_states), np.full(n_states + 1, totals.sum())])
-    hits, said = by_test(rows), (by_test(shares * totals[:, None]) / trials).clip(0, 1)
+    hits, said = by_test(rows), (by_test(probabilities * totals[:, None]) / trials).clip(0, 1)
     chances = _two_sided(hits, trials, said)
     chances[~(_is_large(hits / trials, said) | _is_large(1 - hits / trials, 1 - said))] = 1
     if chances[worst := int(chances.argmin())] > _FALSE_ALARM_RATE / len(chances):
@@ -55,8 +58,8 @@ def _two_sided(hits: np.ndarray, trials: np.ndarray, chance: np.ndarray) -> np.n
     """Twice the smaller binomial tail, for counts that need not be whole."""
     misses = np.maximum(trials - hits, 0)
     upper, lower = (
-        np.where(own > _ROUNDING, betainc(np.maximum(own, _ROUNDING), other + 1, p), 1)
-        for own, other, p in ((hits, misses, chance), (misses, hits, 1 - chance))
+        np.where(count > _ROUNDING, betainc(np.maximum(count, _ROUNDING), other + 1, p), 1)
+        for count, other, p in ((hits, misses, chance), (misses, hits, 1 - chance))
     )
     return 2 * np.minimum(upper, lower)
 
@@ -87,10 +90,10 @@ def short_of_margins(family: Family, elicited: Counts) -> list[str]:
 def _steps(
     family: Family, elicited: Counts
 ) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
-    """For each signed parent: its position, the pairs of elicited settings that are neighbours
-    along it, and the rise of each P(child > level) from the low one to the high one."""
-    shares = normalized(elicited.weights[:, : family.child.n_levels])
-    above = 1 - shares.cumsum(axis=1)[:, :-1]
+    """For each signed parent: its position, the pairs of elicited configurations that are
+    neighbours along it, and the rise of each P(child > level) from the low one to the high one."""
+    probabilities = normalized(elicited.weights[:, : family.child.n_levels])
+    above = 1 - probabilities.cumsum(axis=1)[:, :-1]
     for position in np.flatnonzero(family.signs).tolist():
         ranks = family.ranks(position)[elicited.configurations[:, position]]
         others = np.delete(elicited.configurations, position, axis=1)

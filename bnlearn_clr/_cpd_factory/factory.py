@@ -68,7 +68,7 @@ class Factory:
     def is_wide(self, child: int, parents: Parents) -> bool:
         """Whether its counts could grow with the rows, so that its loss is summed over blocks.
 
-        An expert's table is judged setting by setting, which takes the whole counts.
+        An expert's table is judged configuration by configuration, which takes the whole counts.
         """
         if len(self.data.blocks) == 1 or self.specs[child].expert:
             return False
@@ -78,9 +78,9 @@ class Factory:
 
     def counts(self, families: Sequence[tuple[int, Parents]]) -> list[Counts]:
         """The counts of each (child, parents); for a wide family, a sample that reads the rest."""
-        narrow = [own for own in families if not self.is_wide(*own)]
+        narrow = [family for family in families if not self.is_wide(*family)]
         found = dict(zip(narrow, count_families(self.data, narrow), strict=True))
-        return [found.get(own) or self._sampled(*own) for own in families]
+        return [found.get(family) or self._sampled(*family) for family in families]
 
     def _sampled(self, child: int, parents: Parents) -> Counts:
         rows, nodes = showing(self.data, (*parents, child))
@@ -107,19 +107,19 @@ class Factory:
         fitted: CPD,
         n_draws: int,
         rng: np.random.Generator,
-        share: float = 1.0,
+        observed: float = 1.0,
     ) -> Iterator[CPD]:
         """Yield CPDs from the posterior of one that was fitted to these counts.
 
-        Only a `share` of the counts narrows it, where the rest are EM's guesses.
+        Only the `observed` fraction of the counts narrows it, where the rest are EM's guesses.
         """
-        family, certain = self.family(child, parents), scaled(counts, share)
+        family, certain = self.family(child, parents), scaled(counts, observed)
         if expert := family.spec.expert:
-            return combination(family, expert, counts).draws(fitted, n_draws, rng, share)
+            return combination(family, expert, counts).draws(fitted, n_draws, rng, observed)
         if isinstance(fitted, LogisticCPD):
             model, family = resolve(family, counts.weights.sum())
             if isinstance(model, LogisticModel):
-                found = model.draws(family, counts, n_draws, rng, certain if share < 1 else None)
+                found = model.draws(family, counts, n_draws, rng, certain if observed < 1 else None)
                 return found if fitted.tilt is None else (cpd.tilted(fitted.tilt) for cpd in found)
         rows, table = self._with_pseudo_rows(child, parents, certain), fitted.table()
         wider = rows + JEFFREYS * (self.specs[child].prior is None)

@@ -26,11 +26,12 @@ class NumberPrior:
 
 @dataclass(frozen=True)
 class Elicited:
-    """An expert's probabilities for some settings of a node's parents, and what they are worth.
+    """An expert's probabilities for some parent configurations, and what they are worth.
 
     `probabilities` has no column for a last state that the expert lacks, such as a blank.
     `confidence` is in rows, and infinite for a fixed table. If it `is_judged`, the rows set it.
-    They always set `sharing`: how many rows each setting of a blend takes from the logistic fit.
+    They always set `sharing`: how many rows each configuration of a blend takes from the logistic
+    fit.
     """
 
     probabilities: Counts

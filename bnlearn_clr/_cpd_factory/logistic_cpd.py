@@ -33,7 +33,7 @@ class LogisticCPD:
     """Logits are the intercept plus the terms.
 
     If `cumulative`, logit j is that of P(child > j); if not, there is one per level, for a softmax.
-    `outside_shares` are the probabilities of the last states, which lie outside the child's order.
+    `outside_probabilities` are those of the last states, which lie outside the child's order.
     A `tilt` multiplies each state's probability.
     """
 
@@ -58,11 +58,11 @@ class LogisticCPD:
 
     def probabilities(self, configurations: np.ndarray) -> np.ndarray:
         logits = self.logits(configurations)
-        shares = between_curves(logits) if self.cumulative else softmax(logits, axis=1)
-        shares = np.maximum(shares, _SMALLEST)
+        probabilities = between_curves(logits) if self.cumulative else softmax(logits, axis=1)
+        probabilities = np.maximum(probabilities, _SMALLEST)
         if self.outside_probabilities:
-            shares = with_outside_states(shares, self.outside_probabilities)
-        return shares if self.tilt is None else normalized(shares * self.tilt)
+            probabilities = with_outside_states(probabilities, self.outside_probabilities)
+        return probabilities if self.tilt is None else normalized(probabilities * self.tilt)
 
     def table(self) -> np.ndarray:
         n_configurations = math.prod(self.shape[:-1])
@@ -88,9 +88,9 @@ class LogisticCPD:
     def tilted(self, factors: np.ndarray) -> Self:
         return replace(self, tilt=factors if self.tilt is None else factors * self.tilt)
 
-    def with_outside(self, shares: tuple[float, ...]) -> Self:
-        shape = (*self.shape[:-1], self.shape[-1] + len(shares))
-        return replace(self, shape=shape, outside_probabilities=shares)
+    def with_outside(self, probabilities: tuple[float, ...]) -> Self:
+        shape = (*self.shape[:-1], self.shape[-1] + len(probabilities))
+        return replace(self, shape=shape, outside_probabilities=probabilities)
 
     def with_report(self, report: Report) -> Self:
         return replace(self, report=report)
@@ -108,8 +108,8 @@ class LogisticCPD:
 
 def between_curves(logits: np.ndarray) -> np.ndarray:
     """Turn the logits of P(Y > j) into P(Y = k), without subtracting probabilities."""
-    shares = np.ones((len(logits), logits.shape[1] + 1))
-    shares[:, 1:] = expit(logits)
-    shares[:, :-1] *= expit(-logits)
-    shares[:, 1:-1] *= -np.expm1(np.minimum(np.diff(logits, axis=1), 0))
-    return shares
+    probabilities = np.ones((len(logits), logits.shape[1] + 1))
+    probabilities[:, 1:] = expit(logits)
+    probabilities[:, :-1] *= expit(-logits)
+    probabilities[:, 1:-1] *= -np.expm1(np.minimum(np.diff(logits, axis=1), 0))
+    return probabilities

@@ -1,4 +1,4 @@
-"""A logistic family that shows too many settings to count them: a sample, and a remainder.
+"""A logistic family that shows too many configurations to count them: a sample, and a remainder.
 
 The loss of all the rows is that of the sample plus the remainder. So a solver takes its curvature
 from the sample, and yet reaches the optimum of all the rows.

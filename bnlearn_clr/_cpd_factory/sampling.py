@@ -25,10 +25,10 @@ def curvature_sample(rows: Dataset, nodes: Nodes, terms: Sequence[Nodes], design
     margins' cells, so a rare state or class keeps its rows. The other half goes by leverage, which
     finds the few rows that tell two nearly equal columns apart.
     """
-    margins = [(*own, nodes[-1]) for own in terms]
+    margins = [(*term, nodes[-1]) for term in terms]
     tables = [table.ravel() for table in rows.count_tables(margins)]
-    share = SAMPLE_ROWS / 2 / len(tables)
-    rates = [share / np.count_nonzero(own) * _over(1, own) for own in tables]
+    per_margin = SAMPLE_ROWS / 2 / len(tables)
+    rates = [per_margin / np.count_nonzero(table) * _over(1, table) for table in tables]
     first = Data.joined(*rows.blocks.gather(_drawn, margins, rates, ()))
     projections = _projections(first, nodes, design)
     sample = Data.joined(*rows.blocks.gather(_drawn, margins, rates, projections))
@@ -52,7 +52,7 @@ def _projections(first: Data, nodes: Nodes, design: Design) -> list[np.ndarray]:
     noise = np.random.default_rng(0).standard_normal((len(gram), _PROJECTIONS))
     coefficients = solve_triangular(root, noise) * np.sqrt(SAMPLE_ROWS / 2 / noise.size)
     values = (design.by_cell @ coefficients).astype(np.float32)  # which halves the time of a pass
-    return np.split(values, np.cumsum([len(own.group.basis) for own in design.blocks[:-1]]))
+    return np.split(values, np.cumsum([len(block.group.basis) for block in design.blocks[:-1]]))
 
 
 def _drawn(
@@ -74,10 +74,10 @@ def _drawn(
 
 def _raked(sample: Data, margins: Sequence[Nodes], tables: Sequence[np.ndarray]) -> Data:
     """Iterative proportional fitting. The last margin is met exactly."""
-    cells, weights = [cells_of(sample, own) for own in margins], sample.weights.copy()
+    cells, weights = [cells_of(sample, nodes) for nodes in margins], sample.weights.copy()
     for _ in range(_RAKING_ROUNDS):
-        for own, table in zip(cells, tables, strict=True):
-            weights *= _over(table, np.bincount(own, weights, len(table)))[own]
+        for at, table in zip(cells, tables, strict=True):
+            weights *= _over(table, np.bincount(at, weights, len(table)))[at]
     return replace(sample, weights=weights)
 
 

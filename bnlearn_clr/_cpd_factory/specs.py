@@ -43,12 +43,14 @@ def node_specs(
         margins = read_margins(knowledge.margin, data, names, signs)
     for variable in data.variables:
         name = variable.name
-        own = {parent: sign for (parent, child), sign in signs.items() if child == name}
-        spec = NodeSpec(models[name], prior, own, margins.get(name, {}), interactions.get(name, ()))
-        if spec.model == "auto" and not (own or spec.interactions or name in logistic):
+        signed = {parent: sign for (parent, child), sign in signs.items() if child == name}
+        spec = NodeSpec(
+            models[name], prior, signed, margins.get(name, {}), interactions.get(name, ())
+        )
+        if spec.model == "auto" and not (signed or spec.interactions or name in logistic):
             spec = replace(spec, model="table")
         MODELS[spec.model].check(name, spec)
-        if own and name == names.target and knowledge.class_prior is not None:
+        if signed and name == names.target and knowledge.class_prior is not None:
             spec = _fit_for_reweighting(spec, variable.size)
         specs.append(spec)
     return specs
@@ -56,7 +58,7 @@ def node_specs(
 
 def spec_for_rows(family: Family, n_rows: float) -> NodeSpec:
     """With no class, "auto" is logistic only for signs, interactions, or many parents and fewer
-    rows than settings, unless an expert has given them all."""
+    rows than configurations, unless an expert has given them all."""
     spec = family.spec
     # Summed counts may fall short of their rows by rounding.
     few_rows = math.prod(family.shape[:-1]) > n_rows * (1 + 1e-9)

@@ -64,8 +64,10 @@ def with_tables(nodes: Sequence[Node], *, compact: bool) -> tuple[list[PlainNode
         else:
             refuse_large_table(node.variable.name, node.cpd.shape)
     records = {
-        own.name: own if own.name in wide else replace(own, table=node.cpd.table().copy())
-        for node, own in zip(nodes, outline(nodes), strict=True)
+        record.name: record
+        if record.name in wide
+        else replace(record, table=node.cpd.table().copy())
+        for node, record in zip(nodes, outline(nodes), strict=True)
     }
     rewritten = _rewrite(records, wide)
     return list(records.values()), rewritten

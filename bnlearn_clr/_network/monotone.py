@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,22 +11,21 @@ import pandas as pd
 from scipy.special import softmax
 
 from bnlearn_clr._core.messages import FitWarning, listing, warn
-from bnlearn_clr._cpd_factory.cpd import TableCPD, configurations_of
+from bnlearn_clr._cpd_factory.cpd import configurations_of
 from bnlearn_clr._data import cells
-from bnlearn_clr._data.data import Counts
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.knowledge.names import Names
 from bnlearn_clr._data.knowledge.signs import read_signs
 from bnlearn_clr._data.variable import UNKNOWN, Variable
 from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.network import Network
-from bnlearn_clr._network.node import Node
 from bnlearn_clr._network.proofs import arc_holds, column_holds, holds_under_blanks
+from bnlearn_clr._network.reading import read_network
 
 _TOLERANCE = 1e-9
-_MOST_SETTINGS = 2**19
+_MOST_VISITED = 2**19
 _DRAWS = 2**15
-_MOST_COMPLETIONS = 2**24  # of all the visited settings together; some seconds of work
+_MOST_COMPLETIONS = 2**24  # of all the visited configurations together; some seconds of work
 _MOST_REPORTED = 1_000
 _COLUMNS = ["parent", "child", "sign", "above", "low", "high", "p_low", "p_high", "violation"]
 
@@ -50,17 +50,17 @@ def check_monotone(
     With `given`, a column's sign is checked when only it and those columns are observed, and the
     rest are summed out.
 
-    Each row has two settings, `low` and `high`, that differ by one level of `parent`, with
-    P(child > above) under each. At most 1,000 are listed for a sign. Where the settings are too
-    many to visit and the tables prove nothing, a seeded sample is checked, with a warning.
+    Each row has two configurations, `low` and `high`, that differ by one level of `parent`, with
+    P(child > above) under each. At most 1,000 are listed for a sign. Where the configurations are
+    too many to visit and the tables prove nothing, a seeded sample is checked, with a warning.
     """
-    network, own_target, columns = _as_network(model)
-    target = own_target if target is None else Names(network.names).node(target, "target")
+    network, class_name, columns = _as_network(model)
+    target = class_name if target is None else Names(network.names).node(target, "target")
     names = Names((*columns, *(n for n in network.names if n not in columns)), target)
     signs = read_signs(monotone, names)
     orders = _Orders(
-        names.mapping(levels, "levels", lambda _, own: list(own)),
-        names.mapping(special_values, "special_values", lambda _, own: checks.several(own)),
+        names.mapping(levels, "levels", lambda _, states: list(states)),
+        names.mapping(special_values, "special_values", lambda _, states: checks.several(states)),
     )
     if signs.columns and target is None:
         raise ValueError(f"The sign on {next(iter(signs.columns))!r} needs a `target` node.")
@@ -133,57 +133,45 @@ class _Check:
         return self._visit(list(node.parents), node.cpd.probabilities, arc_holds)
 
     def in_posterior(self) -> list[tuple]:
-        nodes, engine = self.network.nodes, self.network.engine
-        holders, blanket = self._blanket()
-        if self.parent not in blanket:
+        if self.parent not in (blanket := self._blanket()):
             return []
-
-        def posterior(configurations: np.ndarray) -> np.ndarray:
-            codes = np.zeros((len(nodes), configurations.shape[1]), np.int16)
-            codes[blanket] = configurations
-            with np.errstate(invalid="ignore"):  # an impossible setting has no posterior to check
-                return softmax(
-                    sum(engine.log_factor(v, codes, self.child) for v in holders), axis=1
-                )
-
-        return self._visit(blanket, posterior, column_holds)
+        # Nothing else bears on the child, so any state will do for the other nodes.
+        return self._visit(blanket, partial(self._posterior, blanket, 0), column_holds)
 
     def given(self, names: set[str]) -> list[tuple]:
-        nodes, engine = self.network.nodes, self.network.engine
         members = sorted(self.network.numbers[name] for name in names)
-        if set(members) >= set(self._blanket()[1]):
-            return self.in_posterior()  # nothing else bears on the child
-        if holds_under_blanks(
-            nodes, self.parent, self.child, self.rising[:: self.sign], self.levels
-        ):
+        if set(members) >= set(self._blanket()):
+            return self.in_posterior()
+        nodes, rising = self.network.nodes, self.rising[:: self.sign]
+        if holds_under_blanks(nodes, self.parent, self.child, rising, self.levels):
             return []
+        most = _MOST_COMPLETIONS // self.network.engine.n_completions(members, self.child)
+        posterior = partial(self._posterior, members, UNKNOWN)
+        return self._visit(members, posterior, lambda *_: False, min(most, _MOST_VISITED))
 
-        def posterior(configurations: np.ndarray) -> np.ndarray:
-            codes = np.full((len(nodes), configurations.shape[1]), UNKNOWN, np.int16)
-            codes[members] = configurations
-            with np.errstate(invalid="ignore"):
-                return softmax(engine.log_scores(codes, self.child), axis=1)
+    def _posterior(self, members: list[int], others: int, configurations: np.ndarray) -> np.ndarray:
+        codes = np.full((len(self.network.nodes), configurations.shape[1]), others, np.int16)
+        codes[members] = configurations
+        with np.errstate(invalid="ignore"):  # an impossible configuration has no posterior to check
+            return softmax(self.network.engine.log_scores(codes, self.child), axis=1)
 
-        most = _MOST_COMPLETIONS // engine.n_completions(members, self.child)
-        return self._visit(members, posterior, lambda *_: False, min(most, _MOST_SETTINGS))
-
-    def _blanket(self) -> tuple[list[int], list[int]]:
-        """The nodes whose families hold the child, and the other members of those families."""
-        families = {v: (*node.parents, v) for v, node in enumerate(self.network.nodes)}
-        holders = [v for v, family in families.items() if self.child in family]
-        return holders, sorted({u for v in holders for u in families[v]} - {self.child})
+    def _blanket(self) -> list[int]:
+        """The other members of the families that hold the child."""
+        families = [(*node.parents, v) for v, node in enumerate(self.network.nodes)]
+        members = {u for family in families if self.child in family for u in family}
+        return sorted(members - {self.child})
 
     def _visit(
         self,
         members: list[int],
-        shares: Callable,
+        probabilities: Callable,
         proof: Callable[..., bool],
         most: int | None = None,
     ) -> list[tuple]:
         nodes = self.network.nodes
         shape = [1 if v == self.parent else nodes[v].variable.size for v in members]
-        if math.prod(shape) * len(self.rising) <= (most or _MOST_SETTINGS):
-            return self._violations(members, configurations_of(shape), shares)
+        if math.prod(shape) * len(self.rising) <= (most or _MOST_VISITED):
+            return self._violations(members, configurations_of(shape), probabilities)
         if proof(nodes, self.parent, self.child, self.rising[:: self.sign], self.levels):
             return []
         rng = np.random.default_rng(0)
@@ -191,22 +179,24 @@ class _Check:
         configurations = np.array(
             [rng.integers(size, size=n_draws, dtype=np.int16) for size in shape]
         )
-        if not (found := self._violations(members, configurations, shares)):
+        if not (found := self._violations(members, configurations, probabilities)):
             warn(
-                f"The sign on {self.network.names[self.parent]!r} has too many settings to "
+                f"The sign on {self.network.names[self.parent]!r} has too many configurations to "
                 f"visit. It holds in {n_draws:,} random ones, which does not prove it.",
                 FitWarning,
             )
         return found
 
     def _violations(
-        self, members: list[int], configurations: np.ndarray, shares: Callable
+        self, members: list[int], configurations: np.ndarray, probabilities: Callable
     ) -> list[tuple]:
         variables = [node.variable for node in self.network.nodes]
         axis, child, tails = members.index(self.parent), variables[self.child], []
         for code in self.rising:
             configurations[axis] = code
-            tails.append(np.cumsum(shares(configurations)[:, self.levels[:0:-1]], axis=1)[:, ::-1])
+            tails.append(
+                np.cumsum(probabilities(configurations)[:, self.levels[:0:-1]], axis=1)[:, ::-1]
+            )
         above = np.array(tails)
         falls = -self.sign * np.diff(above, axis=0)
         wrong = np.argwhere(falls > _TOLERANCE)
@@ -241,27 +231,20 @@ def _as_network(model: Any) -> tuple[BayesNet, str | None, tuple[str, ...]]:
         raise TypeError(
             f"model must be a fitted classifier, a Network or a pgmpy model: {model!r}."
         )
-    from bnlearn_clr._io.networks import from_pgmpy
-
-    plain = sorted(from_pgmpy(model), key=lambda node: node.name)
-    names, nodes = [node.name for node in plain], []
-    for node in plain:
-        variable = _foreign_variable(node.name, node.states)
-        parents, table = tuple(map(names.index, node.parents)), np.asarray(node.table)
-        no_rows = Counts.from_table(np.zeros(table.shape))
-        nodes.append(Node(variable, parents, (0,) * len(parents), TableCPD(table), no_rows))
-    return BayesNet(tuple(nodes)), None, tuple(names)
+    network = read_network(model)._net
+    nodes = tuple(replace(node, variable=_as_exported(node.variable)) for node in network.nodes)
+    return BayesNet(nodes), None, network.names
 
 
-def _foreign_variable(name: str, given: Sequence[Any]) -> Variable:
+def _as_exported(variable: Variable) -> Variable:
     """Our own exports end on a state for blanks, and have special values after their last bin."""
-    states = tuple(cells.plain(state, name) for state in given)
+    states = variable.states
     has_blank = str(states[-1]).strip("()") == "missing"
     levels = states[: len(states) - has_blank]
     last_bins = [code for code, state in enumerate(levels) if str(state).endswith(", inf)")]
     is_binned = bool(last_bins) and str(states[0]).startswith("(-inf, ")
     return Variable(
-        name,
+        variable.name,
         states,
         ordered=not all(map(cells.is_number, levels)),
         has_blank=has_blank,

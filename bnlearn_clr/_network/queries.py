@@ -38,13 +38,15 @@ class Question:
 
     def answer(self, *, lenient: bool = False) -> pd.Series:
         """If `lenient`, a clash is let pass where it has no bearing on the one node asked about."""
-        shares = self._posterior(self.asked, lenient=lenient)
+        probabilities = self._posterior(self.asked, lenient=lenient)
         self._warn_if_sampled()
         variables = [self.network.nodes[node].variable for node in self.asked]
         levels = [views.states_index(variable) for variable in variables]
         names = [variable.name for variable in variables]
-        joint = pd.MultiIndex(levels, configurations_of(shares.shape), names=names)
-        return pd.Series(shares.ravel(), joint if levels[1:] else levels[0], name="probability")
+        joint = pd.MultiIndex(levels, configurations_of(probabilities.shape), names=names)
+        return pd.Series(
+            probabilities.ravel(), joint if levels[1:] else levels[0], name="probability"
+        )
 
     def mutual_information(self) -> pd.Series:
         """Of the one node asked about with each unobserved other, largest first."""
@@ -137,10 +139,10 @@ def _findings(
     network: BayesNet, asked: list[int], evidence: Any, likelihoods: Any, do: Any
 ) -> Findings:
     given = {"the evidence": evidence, "likelihoods": likelihoods, "do": do}
-    said = {where: _by_node(network, own, where) for where, own in given.items()}
+    said = {where: _by_node(network, findings, where) for where, findings in given.items()}
     observed, soft, forced = said.values()
     for node, name in enumerate(network.names):
-        places = [where for where, own in said.items() if node in own]
+        places = [where for where, findings in said.items() if node in findings]
         if node in asked and (node in observed or node in forced):
             raise ValueError(f"{name!r} is queried, so it cannot be in {places[0]} too.")
         if places[1:]:

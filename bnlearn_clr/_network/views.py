@@ -19,7 +19,7 @@ def states_index(variable: Variable) -> pd.Index:
 def by_configuration(
     values: np.ndarray, configurations: np.ndarray, parents: Sequence[Variable], child: Variable
 ) -> pd.DataFrame:
-    """A row per setting (parents, rows), and a column per state of the child."""
+    """A row per configuration (parents, rows), and a column per state of the child."""
     index = None
     if parents:
         names = [parent.name for parent in parents]

@@ -87,15 +87,15 @@ def _random_interactions(rng, parents, *, signed):
 def random_counts(rng, family, n_rows, *, strength=1.0, honest=False):
     """Rows from a cumulative model. Unless `honest`, some of its steps go against the signs."""
     *sizes, n_levels = family.shape
-    settings = np.column_stack([rng.integers(size, size=n_rows) for size in sizes])
+    configurations = np.column_stack([rng.integers(size, size=n_rows) for size in sizes])
     logits = np.zeros(n_rows)
-    for codes, size, sign in zip(settings.T, sizes, family.signs, strict=True):
+    for codes, size, sign in zip(configurations.T, sizes, family.signs, strict=True):
         steps = rng.normal(0.4, 0.7, size)
         effects = (sign or 1) * np.cumsum(np.abs(steps) if honest and sign else steps)
         logits += strength * (effects - effects.mean())[codes]
     tails = expit(logits[:, None] + np.linspace(1, -1, n_levels + 1)[1:-1] * 2)
     classes = (rng.random((n_rows, 1)) < tails).sum(axis=1)
-    distinct, group = np.unique(settings, axis=0, return_inverse=True)
+    distinct, group = np.unique(configurations, axis=0, return_inverse=True)
     weights = np.zeros((len(distinct), n_levels))
     np.add.at(weights, (group.ravel(), classes), 1)
     return Counts(distinct.astype(np.int16), weights)

@@ -51,7 +51,7 @@ def worst_violation(family, cpd):
         margins["probability"] - tails[high] + tails[low],
     ]
     if getattr(cpd, "cumulative", False):
-        logits = cpd.logits(_settings(family).T)
+        logits = cpd.logits(_configurations(family).T)
         gaps.append(margins["difference"] - logits[high] + logits[low])
         rise = (1 - margins["ratio"]) * (logits[high] - logits[bottom])
         gaps.append(logits[low] - logits[bottom] - rise)
@@ -59,27 +59,27 @@ def worst_violation(family, cpd):
     return max(gap.max(initial=0) for gap in gaps)
 
 
-def _settings(family):
+def _configurations(family):
     return np.array(list(np.ndindex(family.shape[:-1])))
 
 
 def _floors(family):
     """For each cell, the one where every signed parent is at its lowest."""
-    settings = _settings(family)
-    for position, codes in enumerate(settings.T):
+    configurations = _configurations(family)
+    for position, codes in enumerate(configurations.T):
         order = chain(family, position)
         codes[np.isin(codes, order)] = order[:1] or 0
-    return np.ravel_multi_index(settings.T, family.shape[:-1])
+    return np.ravel_multi_index(configurations.T, family.shape[:-1])
 
 
 def _indicator(family, position, code):
-    parent, codes = family.parents[position], _settings(family)[:, position]
+    parent, codes = family.parents[position], _configurations(family)[:, position]
     order = chain(family, position) or list(range(parent.n_levels * parent.ordered))
     return np.isin(codes, order[order.index(code) :] if code in order else [code])
 
 
 def design(family):
-    """The columns at every setting, and the sign asked of each column's coefficient."""
+    """The columns at every configuration, and the sign asked of each column's coefficient."""
     names = [parent.name for parent in family.parents]
     others = [
         [code for code in range(parent.size) if code != (chain(family, position) or [0])[0]]
@@ -193,12 +193,12 @@ def softmax_optimum(family, counts):
 
 def m1_optimum(family, counts):
     """SLSQP from zero on the paper's constraints; minus infinity if it ends outside them."""
-    settings, columns = _settings(family), []
+    configurations, columns = _configurations(family), []
     for position, parent in enumerate(family.parents):
-        order, codes = chain(family, position), settings[:, position]
+        order, codes = chain(family, position), configurations[:, position]
         columns.append([order.index(code) if code in order else 0 for code in codes])
         columns += [codes == code for code in range(1, parent.size) if code not in order]
-    rows = np.column_stack([np.ones(len(settings)), *columns])
+    rows = np.column_stack([np.ones(len(configurations)), *columns])
     weights = counts.table(family.shape).reshape(len(rows), -1)
     low, high, _, _ = edges(family)
 

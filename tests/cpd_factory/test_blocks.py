@@ -19,7 +19,7 @@ GRAPH = Graph(((), (0,), (0, 1), (0,), (0, 2, 3), ()))
 def tables(data, graph=GRAPH):
     with running() as runner:
         network = fit_tables(Factory(data, [NodeSpec()] * len(data.sizes)), graph, runner, 1e-6)
-    return [node.cpd.table() for node in network._net.nodes]
+    return [node.cpd.table() for node in network.nodes]
 
 
 @pytest.mark.parametrize("batch_cells", [30, 2**20])

@@ -274,8 +274,8 @@ def test_a_good_expert_whose_tables_are_not_additive_is_left_nearly_alone():
     ],
 )
 def test_one_row_does_not_smooth_away_a_whole_unsigned_table_or_a_definition(ones, sign):
-    settings = pd.MultiIndex.from_product([[0, 1]] * 3, names=list("abc"))
-    table = pd.DataFrame({0: np.subtract(1, ones), 1: ones}, settings)
+    configurations = pd.MultiIndex.from_product([[0, 1]] * 3, names=list("abc"))
+    table = pd.DataFrame({0: np.subtract(1, ones), 1: ones}, configurations)
     arcs = [(parent, "y") for parent in "abc"]
     factory = CPDFactory(expert={"y": table}, monotone=sign and dict.fromkeys(arcs, sign))
     row = pd.DataFrame([[0, 0, 0, 0]], columns=list("abcy"))
@@ -292,12 +292,12 @@ def test_intervals_narrow_as_they_should_where_many_rows_press_on_margins(
     confidence, seed, monkeypatch
 ):
     monkeypatch.setattr("bnlearn_clr._network.draws.N_DRAWS", 100)
-    settings = pd.MultiIndex.from_product([range(3)] * 2, names=list("ab"))
-    table = pd.DataFrame(np.random.default_rng(seed).dirichlet(np.ones(3), 9), settings)
+    configurations = pd.MultiIndex.from_product([range(3)] * 2, names=list("ab"))
+    table = pd.DataFrame(np.random.default_rng(seed).dirichlet(np.ones(3), 9), configurations)
     signs, margin = {("a", "y"): "+", ("b", "y"): "-"}, {"probability": 0.04}
     factory = CPDFactory(
         model={"y": "m3"}, monotone=signs, margin=margin, expert={"y": table}, confidence=confidence
     )
     lower, upper = factory.fit_network(list(signs), None).table_interval("y")
-    # The frequencies at one of the nine settings would span up to 3.3 * sqrt(9 / 4 / confidence).
+    # The frequencies of one row of the nine would span up to 3.3 * sqrt(9 / 4 / confidence).
     assert 2 < (upper - lower).max(axis=None) * confidence**0.5 < 5

@@ -99,8 +99,10 @@ def test_the_sample_keeps_the_few_rows_that_tell_two_columns_apart():
     data, odd = rows(2, n_rows=8000), np.arange(8000) % 800 == 5
     data.codes[4] = np.where(odd, (data.codes[3] + 1) % 4, data.codes[3])
     factory = Factory(in_blocks(data), [NodeSpec("m2a")] * (N_PARENTS + 1))
-    settings = factory.counts([(N_PARENTS, PARENTS)])[0].configurations
-    assert np.count_nonzero(settings[:, 3] != settings[:, 4]) >= 4  # by chance, half of one row
+    configurations = factory.counts([(N_PARENTS, PARENTS)])[0].configurations
+    assert (
+        np.count_nonzero(configurations[:, 3] != configurations[:, 4]) >= 4
+    )  # by chance, half of one row
 
 
 def test_a_softmax_too_large_for_newton_reaches_it_too(monkeypatch):

@@ -86,7 +86,7 @@ def test_the_shortcut_for_large_models_never_hides_a_violation(seed, monkeypatch
     network = reference.random_network(np.random.default_rng(seed), 3, sizes=(2, 2, 3))
     signs = {"v001": "+"} | {arc: "-" for arc in network.arcs if arc != ("v001", "v000")}
     expected = check_monotone(network, signs, target="v000")
-    monkeypatch.setattr("bnlearn_clr._network.monotone._MOST_SETTINGS", 0)
+    monkeypatch.setattr("bnlearn_clr._network.monotone._MOST_VISITED", 0)
     monkeypatch.setattr("bnlearn_clr._network.monotone._DRAWS", 100)
     found = check_monotone(network, signs, target="v000")
     assert set(found["violation"].round(9)) == set(expected["violation"].round(9))

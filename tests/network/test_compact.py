@@ -56,7 +56,7 @@ def drawn_network(link, n_states, *, roots=True, n_parents=12, **fields):
         add(f"c{number:02}", parents, TableCPD(rng.dirichlet([5] * 3, [3] * len(parents))))
     terms = (term(1, 0), *map(term, range(2, n_parents)))
     intercept = 1 - np.arange(n_logits) * (0.0 if link == "free" else 1.5)
-    shape = (*[3] * n_parents, n_states + len(fields.get("outside_shares", ())))
+    shape = (*[3] * n_parents, n_states + len(fields.get("outside_probabilities", ())))
     cpd = LogisticCPD(shape, link != "softmax", intercept, terms, Report("m2"), **fields)
     add("y", tuple(range(n_parents)), cpd)
     return Network(BayesNet(tuple(nodes)))
@@ -106,9 +106,9 @@ class TestEveryKindOfNode:
         [
             ("parallel", 2, {"tilt": np.array([1, 5.0])}),
             ("parallel", 4, {"tilt": np.array([1, 9, 0.2, 3])}),
-            ("parallel", 2, {"outside_shares": (0.1,)}),
+            ("parallel", 2, {"outside_probabilities": (0.1,)}),
             ("free", 4, {}),
-            ("free", 3, {"outside_shares": (0.2, 0.1)}),
+            ("free", 3, {"outside_probabilities": (0.2, 0.1)}),
             ("softmax", 4, {"tilt": np.array([1, 2, 0.5, 3])}),
         ],
     )

@@ -153,7 +153,7 @@ def test_many_signed_columns_export_and_are_proven_monotone(recwarn):
     model = BNCClassifier(monotone=signs).fit(X, y)
     assert sum(cpd.values.size for cpd in model.to_pgmpy().get_cpds()) < 20_000
     assert check_monotone(model, signs).empty
-    assert not [w for w in recwarn if "too many settings" in str(w.message)]
+    assert not [w for w in recwarn if "too many configurations" in str(w.message)]
 
 
 @pytest.mark.parametrize("model", [BNCClassifier(), BNCClassifier.from_preset("tan-elr")])

@@ -43,10 +43,10 @@ def _loss(
             below, above = weights[row, j], weights[row, j + 1]
             if below + above == 0:
                 continue
-            own, lower = variables[j, first:last], variables[j - 1, first:last]
+            upper, lower = variables[j, first:last], variables[j - 1, first:last]
             logit = 0.0
             for a in range(len(values)):
-                logit += values[a] * point[own[a]]
+                logit += values[a] * point[upper[a]]
             # log(s(a) - s(b)) = log s(a) + log s(-b) + log(1 - exp(b - a))
             small = math.exp(-abs(logit))
             loss += (below + above) * math.log1p(small)
@@ -64,13 +64,13 @@ def _loss(
             low = small / (1 + small) if logit > 0 else 1 / (1 + small)
             slope = below * high - above * low + pull
             curvature = (below + above) * high * low + second
-            _add_outer(gradient, hessian, own, values, slope, curvature)
+            _add_outer(gradient, hessian, upper, values, slope, curvature)
             if pull > 0:
                 _add_outer(gradient, hessian, lower, values, -pull, second)
                 for a in range(len(values)):
                     line, scaled = hessian[lower[a]], second * values[a]
                     for b in range(len(values)):
-                        line[own[b]] -= scaled * values[b]
+                        line[upper[b]] -= scaled * values[b]
     return loss
 
 

@@ -17,7 +17,7 @@ _FARTHEST = 100.0  # beyond this many standard deviations, a truncated variance 
 
 
 @dataclass(frozen=True)
-class Expansion:
+class LocalExpansion:
     """The loss at a step d from the optimum is `gradient @ d + d @ hessian @ d / 2`.
 
     Steps are allowed where `constraints @ d + slack > 0`. At the optimum, the gradient is the push
@@ -30,11 +30,11 @@ class Expansion:
     slack: np.ndarray
 
     @classmethod
-    def free(cls, hessian: np.ndarray) -> "Expansion":
+    def free(cls, hessian: np.ndarray) -> "LocalExpansion":
         return cls(hessian, np.zeros(0), np.zeros((0, len(hessian))), np.zeros(0))
 
     @classmethod
-    def at(cls, found: Solution, loss: Objective, region: Region, size: int) -> "Expansion":
+    def at(cls, found: Solution, loss: Objective, region: Region, size: int) -> "LocalExpansion":
         """Keep the first `size` variables, and the constraints that involve no others.
 
         Later variables only bound sums of these. They have no prior, and so no posterior.
@@ -45,7 +45,7 @@ class Expansion:
         hessian = loss.expand(found.point)[2][:size, :size]
         return cls(hessian, found.duals[kept], constraints, region.slack(found.point)[kept])
 
-    def times(self, weight: float) -> "Expansion":
+    def times(self, weight: float) -> "LocalExpansion":
         return replace(self, hessian=weight * self.hessian, duals=weight * self.duals)
 
     def steps(self, n_draws: int, rng: np.random.Generator) -> np.ndarray:

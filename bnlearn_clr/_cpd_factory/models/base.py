@@ -11,7 +11,7 @@ from scipy.linalg import block_diag
 from scipy.special import expit
 
 from bnlearn_clr._core.messages import InputError, SignError, listing
-from bnlearn_clr._core.solvers.laplace import Expansion
+from bnlearn_clr._core.solvers.laplace import LocalExpansion
 from bnlearn_clr._cpd_factory.counts import reweighted
 from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.family import Family, NodeSpec
@@ -85,7 +85,7 @@ class Optimum:
 
     point: np.ndarray
     build: Callable[[np.ndarray], CPD]
-    expansions: Callable[[], Iterable[Expansion]]
+    expansions: Callable[[], Iterable[LocalExpansion]]
 
 
 class LogisticModel(SolvedModel):
@@ -122,7 +122,7 @@ class LogisticModel(SolvedModel):
         )
 
     def left_out(self, family: Family, counts: Counts, configurations: np.ndarray) -> np.ndarray:
-        """P(state | setting) as (settings, states), each as if fitted without one such row.
+        """P(state | parents) as (configurations, states), each as if fitted without one such row.
 
         One Newton step lowers logit p by v / (1 - p) / (1 - h). Here v is the variance of log p
         under the inverse Hessian, and the leverage h is its mean, for each free probability.
@@ -130,26 +130,30 @@ class LogisticModel(SolvedModel):
         """
         optimum, parts = self._posterior(family, counts)
 
-        def shares(step: np.ndarray | float) -> np.ndarray:
+        def probabilities(step: np.ndarray | float) -> np.ndarray:
             cpd = _with_outside(optimum.build(optimum.point + step), family, counts)
             return np.maximum(cpd.probabilities(configurations.T), 1e-300)
 
-        fitted, axes = shares(0.0), block_diag(*(part.axes(_MOST_AXES) for part in parts))
-        variance = sum((np.log(shares(_NUDGE * axis) / fitted) / _NUDGE) ** 2 for axis in axes)
+        fitted, axes = probabilities(0.0), block_diag(*(part.axes(_MOST_AXES) for part in parts))
+        variance = sum(
+            (np.log(probabilities(_NUDGE * axis) / fitted) / _NUDGE) ** 2 for axis in axes
+        )
         leverage = (fitted * variance).sum(axis=1, keepdims=True) / (family.n_levels - 1)
         rest = np.maximum(1 - fitted, 1e-12)
         fall = variance / rest / (1 - np.minimum(leverage, _MOST_LEVERAGE))
         return expit(np.log(fitted / rest) - fall)
 
-    def _posterior(self, family: Family, counts: Counts) -> tuple[Optimum, Iterator[Expansion]]:
+    def _posterior(
+        self, family: Family, counts: Counts
+    ) -> tuple[Optimum, Iterator[LocalExpansion]]:
         scaled, levels, scale = _rescaled(family, counts)
         optimum = self.optimum(scaled, levels)
         return optimum, (part.times(scale) for part in optimum.expansions())
 
 
 def _with_outside(cpd: CPD, family: Family, counts: Counts) -> CPD:
-    """A signed child is blank or special at the same rates under every setting, so its order is
-    undisturbed."""
+    """A signed child is blank or special at the same rates under every configuration, so its
+    order is undisturbed."""
     if family.n_levels == family.child.size:
         return cpd
     totals = counts.weights.sum(axis=0) + (family.spec.prior or 0)

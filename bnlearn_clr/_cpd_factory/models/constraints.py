@@ -51,7 +51,7 @@ class ConstraintMatrix:
         return Polytope(self.matrix(n_variables), np.concatenate(self._bounds))
 
 
-class Problem:
+class CumulativeProblem:
     """The variables of a cumulative model, a starting value for each, and their constraints.
 
     Curve j gives column c the variable `parameter_index[j, c]`. With `shared`, the curves use the
@@ -62,16 +62,16 @@ class Problem:
         self.design, self.shared = design, shared
         self.constraints, self.gaps = ConstraintMatrix(), ConstraintMatrix()
         n_curves = len(intercepts)
-        own = np.ones(design.n_columns, bool)
+        separate = np.ones(design.n_columns, bool)
         guess = np.zeros((n_curves, design.n_columns))
         for block in design.blocks:
-            own[block.columns] = ~(shared & block.group.rises.any(axis=0))
+            separate[block.columns] = ~(shared & block.group.rises.any(axis=0))
             guess[:, block.columns] = self._rising_guess(block)
-        guess[:, own] *= np.linspace(1.1, 1, n_curves)[:, None]
+        guess[:, separate] *= np.linspace(1.1, 1, n_curves)[:, None]
         guess[:, 0] = intercepts - guess[-1] @ design.average
         self.parameter_index = np.tile(np.arange(design.n_columns), (n_curves, 1))
-        later = design.n_columns + np.arange((n_curves - 1) * own.sum())
-        self.parameter_index[1:, own] = later.reshape(n_curves - 1, own.sum())
+        later = design.n_columns + np.arange((n_curves - 1) * separate.sum())
+        self.parameter_index[1:, separate] = later.reshape(n_curves - 1, separate.sum())
         self.start = np.zeros(self.parameter_index.max() + 1)
         self.start[self.parameter_index] = guess
         self._room = 0.1 * min(1.0, -np.diff(intercepts).max(initial=-1.0))
@@ -120,8 +120,8 @@ class Problem:
             for r in range(n_steps):
                 least = totals[-1] / (1 - (0 if ratio is None else ratio[r].max()))
                 totals.append(least + step + (0 if difference is None else difference[r].max()))
-            own = np.flatnonzero(group.axes == axis)
-            guess[own] = np.array([*totals, 0.0])[ranks[group.codes[own]]]
+            columns = np.flatnonzero(group.axes == axis)
+            guess[columns] = np.array([*totals, 0.0])[ranks[group.codes[columns]]]
             smallest = min(smallest, step)
         signs = group.product_signs
         guess[len(group.axes) :] = 0.01 * smallest * signs / max(len(signs), 1)

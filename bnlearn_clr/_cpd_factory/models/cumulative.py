@@ -15,12 +15,12 @@ from bnlearn_clr._core.solvers.interior_point import (
     feasible_point,
     minimize,
 )
-from bnlearn_clr._core.solvers.laplace import Expansion
+from bnlearn_clr._core.solvers.laplace import LocalExpansion
 from bnlearn_clr._cpd_factory.family import Family
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
 from bnlearn_clr._cpd_factory.models import prior
 from bnlearn_clr._cpd_factory.models.base import LogisticModel, Optimum, TableModel
-from bnlearn_clr._cpd_factory.models.constraints import Problem
+from bnlearn_clr._cpd_factory.models.constraints import CumulativeProblem
 from bnlearn_clr._cpd_factory.models.design import (
     Design,
     Loss,
@@ -84,7 +84,7 @@ class Automatic(Cumulative):
 
 
 @dataclass(frozen=True)
-class _Loss:
+class _CumulativeLoss:
     """Minus the log posterior. A barrier keeps the `gaps` between curves away from zero."""
 
     rows: tuple[np.ndarray, ...]
@@ -116,7 +116,7 @@ def _fit(family: Family, model: str, counts: Counts) -> Optimum:
     n_levels = weights.shape[1]
     totals = weights.sum(axis=0) + max(1.0, 1e-3 * weights.sum())
     intercepts = -logit(np.cumsum(totals)[:-1] / totals.sum())
-    problem = Problem(design, model, family.spec.monotone_likelihood_ratio, intercepts)
+    problem = CumulativeProblem(design, model, family.spec.monotone_likelihood_ratio, intercepts)
     region, start = _feasible(problem)
     matrix = design.matrix(counts.configurations)
     pseudo_rows = np.full(n_levels, (strength or 0) * prior.PSEUDO_ROWS / n_levels)
@@ -129,7 +129,9 @@ def _fit(family: Family, model: str, counts: Counts) -> Optimum:
     )
     remainder = design.remainder(counts, cumulative=True)
     remainder = remainder and partial(_by_variable, remainder, problem.parameter_index)
-    loss = _Loss(rows, _penalty(problem, strength), *_gap_barrier(problem, strength), remainder)
+    loss = _CumulativeLoss(
+        rows, _penalty(problem, strength), *_gap_barrier(problem, strength), remainder
+    )
     solution = minimize(loss, region, start)
     coefficients = solution.point[problem.parameter_index]
     separable = strength is None and _separable(problem, region, matrix, weights, coefficients)
@@ -137,12 +139,12 @@ def _fit(family: Family, model: str, counts: Counts) -> Optimum:
     shape, size = (*family.shape[:-1], n_levels), problem.parameter_index.max() + 1
 
     def build(point: np.ndarray) -> LogisticCPD:
-        own = point[problem.parameter_index]
-        own = _exactly_summable(own) if problem.shared else own
-        return LogisticCPD(shape, True, own[:, 0].copy(), design.terms(own), report)
+        by_curve = point[problem.parameter_index]
+        by_curve = _exactly_summable(by_curve) if problem.shared else by_curve
+        return LogisticCPD(shape, True, by_curve[:, 0].copy(), design.terms(by_curve), report)
 
     point = solution.point[:size]
-    return Optimum(point, build, lambda: [Expansion.at(solution, loss, region, size)])
+    return Optimum(point, build, lambda: [LocalExpansion.at(solution, loss, region, size)])
 
 
 def _by_variable(loss: Loss, index: np.ndarray, point: np.ndarray) -> tuple[float, np.ndarray]:
@@ -161,7 +163,7 @@ def _exactly_summable(coefficients: np.ndarray) -> np.ndarray:
 
 
 def _separable(
-    problem: Problem,
+    problem: CumulativeProblem,
     region: Polytope | MarginRegion,
     matrix: sparse.csr_array,
     weights: np.ndarray,
@@ -172,9 +174,9 @@ def _separable(
     signs, size = 1 - 2 * side, len(problem.start)
 
     def design() -> Matrix:
-        own = matrix[row].tocoo()
-        cells = (own.row, problem.parameter_index[curve[own.row], own.col])
-        return sparse.csr_array((own.data * signs[own.row], cells), (len(row), size))
+        entries = matrix[row].tocoo()
+        cells = (entries.row, problem.parameter_index[curve[entries.row], entries.col])
+        return sparse.csr_array((entries.data * signs[entries.row], cells), (len(row), size))
 
     if isinstance(region, Polytope):
         constraints = [region.matrix]
@@ -183,7 +185,7 @@ def _separable(
     return is_separable(signs * (matrix @ coefficients.T)[row, curve], design, size, constraints)
 
 
-def _feasible(problem: Problem) -> tuple[Polytope | MarginRegion, np.ndarray]:
+def _feasible(problem: CumulativeProblem) -> tuple[Polytope | MarginRegion, np.ndarray]:
     family = problem.design.family
     margins = margin_region(problem)
     polytope = margins.polytope if margins else problem.constraints.polytope(len(problem.start))
@@ -193,7 +195,7 @@ def _feasible(problem: Problem) -> tuple[Polytope | MarginRegion, np.ndarray]:
     return (margins, reach_margins(margins, start, family)) if margins else (polytope, start)
 
 
-def _penalty(problem: Problem, strength: float | None) -> Quadratic:
+def _penalty(problem: CumulativeProblem, strength: float | None) -> Quadratic:
     size = len(problem.start)
     matrix, linear = prior.RIDGE * np.eye(size), np.zeros(size)
     if strength is not None and problem.design.n_columns > 1:
@@ -213,7 +215,7 @@ def _penalty(problem: Problem, strength: float | None) -> Quadratic:
     return Quadratic(matrix, linear)
 
 
-def _gap_barrier(problem: Problem, strength: float | None) -> tuple[Matrix, np.ndarray]:
+def _gap_barrier(problem: CumulativeProblem, strength: float | None) -> tuple[Matrix, np.ndarray]:
     size = len(problem.start)
     if strength is None:
         return np.zeros((0, size)), np.zeros(0)

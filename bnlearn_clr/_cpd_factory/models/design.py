@@ -76,26 +76,26 @@ class Design:
         self.blocks: list[Block] = []
         self.n_columns = 1
         for positions in _connected(len(family.parents), list(products)):
-            own = {key: sign for key, sign in products.items() if key[0][0] in positions}
-            group = _group(family, positions, own)
+            in_group = {key: sign for key, sign in products.items() if key[0][0] in positions}
+            group = _group(family, positions, in_group)
             stop = self.n_columns + group.basis.shape[1]
             self.blocks.append(Block(group, positions, slice(self.n_columns, stop)))
             self.n_columns = stop
 
     @cached_property
     def average(self) -> np.ndarray:
-        """The mean row over all parent settings."""
+        """The mean row over all parent configurations."""
         return np.concatenate([[1.0], *(block.group.basis.mean(axis=0) for block in self.blocks)])
 
     @cached_property
     def by_cell(self) -> sparse.csr_array:
         """What each cell of each group adds to a row. The first group's also add the intercept."""
         bases = [sparse.csr_array(block.group.basis) for block in self.blocks]
-        in_first = np.arange(sum(own.shape[0] for own in bases)) < bases[0].shape[0]
+        in_first = np.arange(sum(basis.shape[0] for basis in bases)) < bases[0].shape[0]
         return sparse.hstack([1.0 * in_first[:, None], sparse.block_diag(bases)], format="csr")
 
     def matrix(self, configurations: np.ndarray) -> sparse.csr_array:
-        """The rows for these settings (rows, parents), and last the average row."""
+        """The rows for these configurations (rows, parents), and last the average row."""
         parts = []
         for chunk in np.array_split(
             configurations, 1 + len(configurations) * self.n_columns // 2**22
@@ -141,10 +141,10 @@ def count_columns(family: Family) -> int:
     return 1 + sum(parent.size - 1 for parent in family.parents) + len(_products(family))
 
 
-def count_coefficients(family: Family, n_own: int, n_shared: int = 0) -> int:
-    """Free parameters, when each logit has `n_own` columns and all share `n_shared` more."""
+def count_coefficients(family: Family, n_separate: int, n_shared: int = 0) -> int:
+    """Free parameters, when each logit has `n_separate` columns and all share `n_shared` more."""
     n_outside = family.child.size - family.n_levels
-    return (family.n_levels - 1) * n_own + n_shared + n_outside
+    return (family.n_levels - 1) * n_separate + n_shared + n_outside
 
 
 def refuse_many_coefficients(family: Family, n_logits: int) -> None:
@@ -206,8 +206,8 @@ def _refuse_large(family: Family, positions: Sequence[int], n_columns: int) -> N
     if n_cells > MAX_LATTICE_CELLS or n_cells * n_columns * len(positions) > 2 * MAX_TABLE_CELLS:
         raise ValueError(
             f"The interacting parents {listing(family.parents[p].name for p in positions)} of "
-            f"{family.child.name!r} have {n_cells:,} settings, too many for their interactions. "
-            "Ask for fewer interactions, or use fewer bins."
+            f"{family.child.name!r} have {n_cells:,} configurations, too many for their "
+            "interactions. Ask for fewer interactions, or use fewer bins."
         )
 
 

@@ -1,4 +1,4 @@
-"""The settings of some parents, ordered by their signs."""
+"""The configurations of some parents, ordered by their signs."""
 
 import math
 from collections.abc import Callable, Sequence

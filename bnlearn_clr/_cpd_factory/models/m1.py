@@ -7,7 +7,7 @@ import numpy as np
 from scipy import optimize, sparse
 
 from bnlearn_clr._core.solvers.interior_point import Polytope, minimize
-from bnlearn_clr._core.solvers.laplace import Expansion
+from bnlearn_clr._core.solvers.laplace import LocalExpansion
 from bnlearn_clr._core.solvers.report import Solution
 from bnlearn_clr._cpd_factory.family import Family
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
@@ -67,12 +67,14 @@ class M1(LogisticModel):
         shape = (*family.shape[:-1], n_levels)
 
         def build(point: np.ndarray) -> LogisticCPD:
-            own = point.reshape(n_levels, -1) @ spread.T
-            return LogisticCPD(shape, False, own[:, 0], design.terms(own), report)
+            by_state = point.reshape(n_levels, -1) @ spread.T
+            return LogisticCPD(shape, False, by_state[:, 0], design.terms(by_state), report)
 
         # The paper's constraints are not convex, so the ordered form lends `m1` its spread.
         size = len(start)
-        return Optimum(solution.point, build, lambda: [Expansion.at(ordered, loss, region, size)])
+        return Optimum(
+            solution.point, build, lambda: [LocalExpansion.at(ordered, loss, region, size)]
+        )
 
 
 def _slope_columns(design: Design) -> tuple[np.ndarray, np.ndarray]:

@@ -8,10 +8,10 @@ from scipy.special import expit, log_expit
 
 from bnlearn_clr._core.solvers.interior_point import Matrix, Polytope, Quadratic, minimize, widen
 from bnlearn_clr._cpd_factory.family import Family
-from bnlearn_clr._cpd_factory.models.constraints import ConstraintMatrix, Part, Problem
+from bnlearn_clr._cpd_factory.models.constraints import ConstraintMatrix, CumulativeProblem, Part
 
 _ROOM = 1e-5
-"""The share by which a start must exceed the margins."""
+"""The fraction by which a start must exceed the margins."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class MarginRegion:
         return np.vstack([self.polytope.matrix, rows]), curvature
 
 
-def margin_region(problem: Problem) -> MarginRegion | None:
+def margin_region(problem: CumulativeProblem) -> MarginRegion | None:
     """Add the two ends to the problem and return its region; None if there is no such margin."""
     blocks = problem.design.blocks
     margins = [problem.edge_margins(block, "probability") for block in blocks]
@@ -71,8 +71,8 @@ def margin_region(problem: Problem) -> MarginRegion | None:
             row = np.concatenate([[1.0], *(other[end][0][0] for other in others)])
             rest = np.hstack([problem.parameter_index[:, :1], *(other[end][1] for other in others)])
             for side, cells in ((low, edges.low), (high, edges.high)):
-                own = (block.group.basis[cells], problem.variables(block))
-                side.add([own, (np.tile(row, (len(cells), 1)), rest)])
+                part = (block.group.basis[cells], problem.variables(block))
+                side.add([part, (np.tile(row, (len(cells), 1)), rest)])
             log_margins.append(margin.ravel())
     flat, size = np.concatenate(log_margins), len(problem.start)
     used = np.flatnonzero(flat)
@@ -82,7 +82,7 @@ def margin_region(problem: Problem) -> MarginRegion | None:
     )
 
 
-def _ends(problem: Problem, index: int) -> tuple[Part, Part]:
+def _ends(problem: CumulativeProblem, index: int) -> tuple[Part, Part]:
     """Single rows that bound what a block contributes, from below and from above."""
     block = problem.design.blocks[index]
     floors, ceilings, variables = block.group.floors, block.group.ceilings, problem.variables(block)

@@ -1,6 +1,6 @@
 """`monotone-table`: a free table with dominance on every edge of the parents' lattice.
 
-The variables are P(Y > j) for each parent setting, which makes every constraint linear.
+The variables are P(Y > j) for each parent configuration, which makes every constraint linear.
 """
 
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ _DENSE_VARIABLES = 200
 
 
 @dataclass(frozen=True)
-class _Loss:
+class _TableLoss:
     cells: Polytope  # its slacks are the table's cells
     weights: np.ndarray
 
@@ -30,9 +30,9 @@ class _Loss:
         return float(-self.weights @ np.log(self.cells.slack(point)))
 
     def expand(self, point: np.ndarray) -> tuple[float, np.ndarray, Matrix]:
-        shares, matrix = self.cells.slack(point), self.cells.matrix
-        hessian = matrix.T @ (matrix * (self.weights / shares**2)[:, None])
-        return self.value(point), -matrix.T @ (self.weights / shares), hessian
+        probabilities, matrix = self.cells.slack(point), self.cells.matrix
+        hessian = matrix.T @ (matrix * (self.weights / probabilities**2)[:, None])
+        return self.value(point), -matrix.T @ (self.weights / probabilities), hessian
 
 
 class MonotoneTable(SolvedModel):
@@ -65,7 +65,7 @@ def _fit(family: Family, configurations: np.ndarray, weights: np.ndarray) -> Tab
     region = Polytope(constraints, np.concatenate([first, np.repeat(margins, n_levels - 1)]))
     counts = Counts(configurations, weights).table(shape).ravel() + (family.spec.prior or 1e-10)
     start = heights[:, None] + (1 - heights.max()) * np.arange(n_levels - 1, 0, -1) / n_levels
-    loss = _Loss(Polytope(cells, first), counts)
+    loss = _TableLoss(Polytope(cells, first), counts)
     solution = minimize(loss, region, start.ravel())
     report = solution.report("monotone-table", len(region.bound))
     return TableCPD(loss.cells.slack(solution.point).reshape(shape), report)

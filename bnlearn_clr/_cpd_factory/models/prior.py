@@ -1,4 +1,4 @@
-"""The default prior of a logistic node. `docs/few-rows.md` explains each part."""
+"""The default prior of a logistic node."""
 
 from dataclasses import dataclass
 
@@ -11,11 +11,11 @@ from bnlearn_clr._data.variable import Variable
 RIDGE = 1e-8
 """The only penalty under `prior=None`. It keeps separable fits finite."""
 PSEUDO_ROWS = 2.0
-"""Rows at the average parent setting, spread evenly over the child's states."""
+"""Rows at the average parent configuration, spread evenly over the child's states."""
 GAP_BARRIER = 0.7
 """The weight of the barrier on the narrowest gap between two curves."""
 EVEN_GAPS = 1.7
-"""The precision with which neighbouring gaps are equal, at the average parent setting."""
+"""The precision with which neighbouring gaps are equal, at the average parent configuration."""
 
 # In logits. A parent's effect is the rise from its lowest level to its highest.
 _JOINT_EFFECT = 3.5
@@ -30,20 +30,20 @@ _MANY_PARENTS = 10  # beyond this, the parents share a fixed total variance
 class Gaussian:
     """A prior on the coefficients after the intercept.
 
-    The curves share a draw with covariance `common`, and each adds its own with covariance `own`.
+    The curves share a draw with covariance `common`, and each adds one with `separate`.
     """
 
     mean: np.ndarray
     common: np.ndarray
-    own: np.ndarray
+    separate: np.ndarray
 
     def precision(self, n_curves: int) -> np.ndarray:
         """The precision of all the curves' coefficients, curve after curve."""
-        share = np.full((n_curves, n_curves), 1 / n_curves)
-        together = np.linalg.inv(n_curves * self.common + self.own)
-        apart = np.linalg.inv(self.own) if n_curves > 1 else 0 * together
+        averaging = np.full((n_curves, n_curves), 1 / n_curves)
+        together = np.linalg.inv(n_curves * self.common + self.separate)
+        apart = np.linalg.inv(self.separate) if n_curves > 1 else 0 * together
         size = n_curves * len(self.mean)
-        blocks = np.multiply.outer(share, together - apart)
+        blocks = np.multiply.outer(averaging, together - apart)
         blocks[np.arange(n_curves), np.arange(n_curves)] += apart
         return blocks.transpose(0, 2, 1, 3).reshape(size, size)
 
@@ -57,8 +57,10 @@ def coefficient_prior(design: Design) -> Gaussian:
     family, size = design.family, design.n_columns - 1
     parents = zip(family.signs, family.parents, strict=True)
     effect = expected_effect(sum(bool(sign) and parent.n_levels > 1 for sign, parent in parents))
-    mean, common, own = np.zeros(size), np.zeros((size, size)), np.zeros((size, size))
-    share = _MANY_PARENTS / max(_MANY_PARENTS, sum(parent.size > 1 for parent in family.parents))
+    mean, common, separate = np.zeros(size), np.zeros((size, size)), np.zeros((size, size))
+    shrinkage = _MANY_PARENTS / max(
+        _MANY_PARENTS, sum(parent.size > 1 for parent in family.parents)
+    )
     for block in design.blocks:
         group, first = block.group, block.columns.start - 1
         for axis, position in enumerate(block.positions):
@@ -69,23 +71,28 @@ def coefficient_prior(design: Design) -> Gaussian:
             if number := family.spec.numbers.get(family.parents[position].name):
                 height, spread = _number_parts(number, ranks, group.codes[span])
                 # These scales were measured with all the other parents present.
-                line, spread = np.outer(height, height), spread / share
+                line, spread = np.outer(height, height), spread / shrinkage
                 mean[at] = effect * height
                 common[at, at] = _EFFECT_SD**2 * line + spread
-                own[at, at] = (
+                separate[at, at] = (
                     _CURVE_EFFECT_SD**2 * line + (_CURVE_SHAPE_SD / _FREE_SD) ** 2 * spread
                 )
             elif ranks.max() > 0:
                 height, line, shape = _signed_parts(ranks[group.codes[span]])
                 mean[at] = effect * height
                 common[at, at] = _EFFECT_SD**2 * line + _SHAPE_SD**2 * shape
-                own[at, at] = _CURVE_EFFECT_SD**2 * line + _CURVE_SHAPE_SD**2 * shape
+                separate[at, at] = _CURVE_EFFECT_SD**2 * line + _CURVE_SHAPE_SD**2 * shape
             else:
                 spread = _free_covariance(family.parents[position])
-                common[at, at], own[at, at] = _FREE_SD**2 * spread, _CURVE_SHAPE_SD**2 * spread
+                common[at, at], separate[at, at] = _FREE_SD**2 * spread, _CURVE_SHAPE_SD**2 * spread
         products = first + len(group.axes) + np.arange(len(group.product_signs))
-        common[products, products], own[products, products] = _INTERACTION_SD**2, _CURVE_SHAPE_SD**2
-    return Gaussian(mean, share * common + _RELATIVE_SD**2 * np.outer(mean, mean), share * own)
+        common[products, products], separate[products, products] = (
+            _INTERACTION_SD**2,
+            _CURVE_SHAPE_SD**2,
+        )
+    return Gaussian(
+        mean, shrinkage * common + _RELATIVE_SD**2 * np.outer(mean, mean), shrinkage * separate
+    )
 
 
 def _signed_parts(ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

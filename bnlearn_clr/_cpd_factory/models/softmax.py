@@ -10,7 +10,7 @@ from scipy.special import log_softmax
 from bnlearn_clr._core.limits import MAX_COEFFICIENTS
 from bnlearn_clr._core.solvers import lbfgs
 from bnlearn_clr._core.solvers.interior_point import Polytope, minimize
-from bnlearn_clr._core.solvers.laplace import Expansion
+from bnlearn_clr._core.solvers.laplace import LocalExpansion
 from bnlearn_clr._core.solvers.report import Solution
 from bnlearn_clr._cpd_factory.family import Family
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
@@ -45,51 +45,57 @@ class SoftmaxLoss:
     def value(self, point: np.ndarray) -> float:
         return self.value_and_gradient(point)[0]
 
-    def log_shares(self, point: np.ndarray) -> np.ndarray:
+    def log_probabilities(self, point: np.ndarray) -> np.ndarray:
         return log_softmax(self.matrix @ point.reshape(self.mean.shape).T, axis=1)
 
     def value_and_gradient(self, point: np.ndarray) -> tuple[float, np.ndarray]:
-        log_shares, offset = self.log_shares(point), point.reshape(self.mean.shape) - self.mean
-        excess = np.exp(log_shares) * self.weights.sum(axis=1, keepdims=True) - self.weights
+        log_probabilities, offset = (
+            self.log_probabilities(point),
+            point.reshape(self.mean.shape) - self.mean,
+        )
+        excess = np.exp(log_probabilities) * self.weights.sum(axis=1, keepdims=True) - self.weights
         pull = offset @ self.precision
-        value = (pull * offset).sum() / 2 - (self.weights * log_shares).sum()
+        value = (pull * offset).sum() / 2 - (self.weights * log_probabilities).sum()
         more, slopes = self.remainder(point.reshape(self.mean.shape)) if self.remainder else (0, 0)
         return value + more, ((self.matrix.T @ excess).T + pull + slopes).ravel()
 
     def expand(self, point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         n_states, n_columns = self.mean.shape
-        shares, totals = np.exp(self.log_shares(point)), self.weights.sum(axis=1)
+        probabilities, totals = np.exp(self.log_probabilities(point)), self.weights.sum(axis=1)
         hessian = np.kron(np.eye(n_states), self.precision)
         diagonal = np.einsum("kikj->kij", hessian.reshape(n_states, n_columns, n_states, n_columns))
-        for first in range(0, len(shares), 4096):
+        for first in range(0, len(probabilities), 4096):
             at = slice(first, first + 4096)
             rows = self.matrix[at].toarray() * np.sqrt(totals[at, None])
-            spread = (shares[at, :, None] * rows[:, None]).reshape(len(rows), -1)
+            spread = (probabilities[at, :, None] * rows[:, None]).reshape(len(rows), -1)
             hessian -= spread.T @ spread
             diagonal += (spread.T @ rows).reshape(n_states, n_columns, n_columns)
         return *self.value_and_gradient(point), hessian
 
-    def expansions(self, point: np.ndarray) -> Iterator[Expansion]:
+    def expansions(self, point: np.ndarray) -> Iterator[LocalExpansion]:
         """The whole Hessian, or where that is too large, a block for each state."""
         if len(point) <= MAX_COEFFICIENTS:
-            yield Expansion.free(self.expand(point)[2])
+            yield LocalExpansion.free(self.expand(point)[2])
             return
-        for shares in np.exp(self.log_shares(point)).T:
-            curvature = self.weights.sum(axis=1) * shares * (1 - shares)
+        for probabilities in np.exp(self.log_probabilities(point)).T:
+            curvature = self.weights.sum(axis=1) * probabilities * (1 - probabilities)
             gram = self.matrix.T @ (self.matrix * curvature[:, None])
-            yield Expansion.free(gram.toarray() + self.precision)
+            yield LocalExpansion.free(gram.toarray() + self.precision)
 
     def separable(self, point: np.ndarray, constraints: Sequence[np.ndarray] = ()) -> bool:
-        """Each setting wants its commonest state to beat the others, and any other seen to tie."""
-        logs, best = self.log_shares(point), self.weights.argmax(axis=1)
+        """A configuration wants its commonest state to beat those unseen, and to tie the rest."""
+        logs, best = self.log_probabilities(point), self.weights.argmax(axis=1)
         others = np.arange(len(self.mean)) != best[:, None]
         row, state = np.nonzero(others & self.weights.any(axis=1, keepdims=True))
         logits = np.where(self.weights[row, state], 0, logs[row, best[row]] - logs[row, state])
 
         def design() -> sparse.csr_array:
-            own, shape = self.matrix[row].tocoo(), (len(row), len(point))
+            entries, shape = self.matrix[row].tocoo(), (len(row), len(point))
             winners, losers = (
-                sparse.csr_array((own.data, (own.row, k[own.row] * own.shape[1] + own.col)), shape)
+                sparse.csr_array(
+                    (entries.data, (entries.row, k[entries.row] * entries.shape[1] + entries.col)),
+                    shape,
+                )
                 for k in (best[row], state)
             )
             return winners - losers
@@ -104,7 +110,7 @@ def softmax_loss(design: Design, counts: Counts) -> SoftmaxLoss:
     if strength is not None:
         gaussian = prior.coefficient_prior(design)
         # A logit is a difference of two states' coefficients, so each has half its variance.
-        precision[1:, 1:] += 2 * strength * np.linalg.inv(gaussian.common + gaussian.own)
+        precision[1:, 1:] += 2 * strength * np.linalg.inv(gaussian.common + gaussian.separate)
         mean[:, 1:] = np.outer(np.linspace(-0.5, 0.5, n_states), gaussian.mean)
     pseudo_rows = np.full(n_states, (strength or 0) * prior.PSEUDO_ROWS / n_states)
     matrix, weights = design.matrix(counts.configurations), np.vstack([counts.weights, pseudo_rows])
@@ -133,14 +139,14 @@ class Softmax(LogisticModel):
         report = solution.report(self.name, separable=separable)
 
         def build(point: np.ndarray) -> LogisticCPD:
-            own = point.reshape(loss.mean.shape)
-            return LogisticCPD(family.shape, False, own[:, 0], design.terms(own), report)
+            by_state = point.reshape(loss.mean.shape)
+            return LogisticCPD(family.shape, False, by_state[:, 0], design.terms(by_state), report)
 
         return Optimum(solution.point, build, lambda: loss.expansions(solution.point))
 
 
 def _quasi_newton(loss: SoftmaxLoss) -> Solution:
-    """L-BFGS, in coordinates where the Hessian at equal shares is nearly the identity."""
+    """L-BFGS, in coordinates where the Hessian at equal probabilities is nearly the identity."""
     totals = loss.weights.sum(axis=1, keepdims=True)
     gram = (loss.matrix.T @ (loss.matrix * totals)).toarray() / len(loss.mean) + loss.precision
     whiten = np.linalg.inv(np.linalg.cholesky(gram))

@@ -33,9 +33,9 @@ def encode_rows(
         refuse_no_rows(rows.table.gathered().frame.drop(columns=list(known)), declared)
     given, columns = rows.columns, []
     shown = [name for name in given if name not in hidden]
-    for names, own in ((shown, declared), (hidden, replace(declared, missing="marginalize"))):
-        columns += [_adopted(known[name], given[name], own) for name in names if name in known]
-        columns += rows.learn([name for name in names if name not in known], own, quartiles)
+    for names, rules in ((shown, declared), (hidden, replace(declared, missing="marginalize"))):
+        columns += [_adopted(known[name], given[name], rules) for name in names if name in known]
+        columns += rows.learn([name for name in names if name not in known], rules, quartiles)
     return rows.encode(columns)
 
 
@@ -98,7 +98,9 @@ def _mentioned(expert: Expert, column: pd.Series, declared: Declarations) -> Var
     name = str(column.name)
     tables = [table for table in expert.tables.values() if name in table.parents]
     tables = [expert.tables[name]] if name in expert.tables else tables
-    if not (labels := list(dict.fromkeys(own for table in tables for own in table.labels(name)))):
+    if not (
+        labels := list(dict.fromkeys(label for table in tables for label in table.labels(name)))
+    ):
         return None
     states, values = (
         checks.ordered_values(labels, f"The expert's {name!r}"),
@@ -128,11 +130,11 @@ def model_levels(
     """
     levels = {}
     for name in (name for name in columns if name in states and name not in declared.bins):
-        own = checks.ordered_values(states[name], f"The states of {name!r}")
+        given = checks.ordered_values(states[name], f"The states of {name!r}")
         values = _shown(columns[name], declared)
-        new = _others(values, own)
+        new = _others(values, given)
         if not new or len(new) < min(len(values), _MOST_NEW_STATES):
-            levels[name] = _numbers_sorted((*own, *new))
+            levels[name] = _numbers_sorted((*given, *new))
     return levels
 
 

@@ -40,7 +40,7 @@ class Drawing:
                 "with the rows, pass the model as `expert` too.",
                 FitWarning,
             )
-        own = {n: v for n, v in _variables(given).items() if v.edges is not None or v.n_outside}
+        coded = {n: v for n, v in _variables(given).items() if v.edges is not None or v.n_outside}
         given = given.to_networkx() if isinstance(given, Network) else given
         latents = frozenset(getattr(given, "latents", ()))
         with blaming("levels"):
@@ -57,7 +57,7 @@ class Drawing:
         names = _with(columns, nodes)
         monotone = _with_graph_signs(arguments["monotone"], given, names)
         elicited = _read_expert(expert, names, nodes, arcs, arguments)
-        drawn, variables = None if given is None else arcs, own | _variables(expert)
+        drawn, variables = None if given is None else arcs, coded | _variables(expert)
         return cls(names, nodes, drawn, monotone, states, latents, elicited, variables)
 
 

@@ -88,14 +88,16 @@ class TableProblem:
         outline = cut_past_spikes(factory, graph, self.numbers)
         data = self.data if outline is self.data else self.rows.encoded_as(outline.variables)
         factory = factory.on(in_blocks(data))
-        specs = [self._with_expert(factory.family(*own)) for own in enumerate(graph.parents)]
+        specs = [self._with_expert(factory.family(*node)) for node in enumerate(graph.parents)]
         weighting = self.knowledge.declared.weighting
         return Network(fit_updatable(Factory(factory.data, specs), graph, runner, weighting))
 
     def _factory(self, graph: Graph) -> Factory:
         data, prior = self.data, checks.strength(self.prior)
         families = dict(zip(data.numbers, graph.parents, strict=True))
-        parents = {name: {data.variables[u].name for u in own} for name, own in families.items()}
+        parents = {
+            name: {data.variables[u].name for u in above} for name, above in families.items()
+        }
         asked = Factory(
             data, node_specs(data, self.knowledge, self.models, prior, parents, parents)
         )
@@ -104,20 +106,20 @@ class TableProblem:
             for name in members - parents[child]:
                 raise ValueError(f"An interaction of {child!r} names {name!r}, which is no parent.")
         nodes = enumerate(graph.parents)
-        return Factory(data, [spec_for_rows(asked.family(*own), asked.total) for own in nodes])
+        return Factory(data, [spec_for_rows(asked.family(*node), asked.total) for node in nodes])
 
     def _with_expert(self, family: Family) -> NodeSpec:
         if (table := self.expert.tables.get(family.child.name)) is None:
             return family.spec
         with blaming("expert"):
-            shares = table.encode(family.child, list(family.parents))
+            elicited = table.encode(family.child, list(family.parents))
         confidence = self.expert.confidences[family.child.name]
         if confidence == math.inf:
-            _refuse_unfit_to_keep(family, shares)
-        if confidence == 0 or not len(shares.configurations):
+            _refuse_unfit_to_keep(family, elicited)
+        if confidence == 0 or not len(elicited.configurations):
             return family.spec
         is_default = isinstance(self.prior, str)
-        expert = Elicited(shares, confidence or 1.0, confidence is None, is_default)
+        expert = Elicited(elicited, confidence or 1.0, confidence is None, is_default)
         return replace(family.spec, expert=expert)
 
 
@@ -179,15 +181,16 @@ def _hidden_with_no_states(
     return [*unasked, *latents]
 
 
-def _refuse_unfit_to_keep(family: Family, shares: Counts) -> None:
+def _refuse_unfit_to_keep(family: Family, elicited: Counts) -> None:
     name, n_configurations = family.child.name, math.prod(family.shape[:-1])
-    if len(shares.configurations) < n_configurations:
+    if len(elicited.configurations) < n_configurations:
         raise InputError(
-            f"{name!r} is fixed, but the expert gives only {len(shares.configurations):,} of its "
-            f"{n_configurations:,} parent settings. Give them all, or give it a high confidence.",
+            f"{name!r} is fixed, but the expert gives only {len(elicited.configurations):,} of its "
+            f"{n_configurations:,} parent configurations. Give them all, or give it a high "
+            "confidence.",
             "fixed",
         )
-    for parent, fall in broken_signs(family, shares).items():
+    for parent, fall in broken_signs(family, elicited).items():
         raise SignError(
             f"{name!r} is fixed, but the expert's table breaks the sign of {parent!r}: {fall}. "
             "Drop the sign, or let the table be fitted.",
@@ -196,6 +199,6 @@ def _refuse_unfit_to_keep(family: Family, shares: Counts) -> None:
     if family.spec.interactions or set(family.spec.margins) - {"probability"}:
         message = f"{name!r} is fixed, so it takes no interactions, and no margins in logits."
         raise InputError(message, "fixed")
-    if short := short_of_margins(family, shares):
+    if short := short_of_margins(family, elicited):
         message = f"{name!r} is fixed, but rises by less than the margin of {listing(short)}."
         raise InputError(message, "fixed", "margin")

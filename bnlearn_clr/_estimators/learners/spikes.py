@@ -20,8 +20,8 @@ def cut_past_spikes(factory: Factory, graph: Graph, numbers: Mapping[int, Number
     Return the factory's data if there is none, and otherwise the new variables with no rows.
     """
     data = factory.data
-    for node, own in numbers.items():
-        edges, variables = own.placed(_past_spike(own)), list(data.variables)
+    for node, tally in numbers.items():
+        edges, variables = tally.placed(_past_spike(tally)), list(data.variables)
         if variables[node].n_levels - 1 < min(len(edges), 3):
             variables[node] = with_edges(variables[node], edges)
             finer = Data.without_rows(variables)
@@ -45,7 +45,7 @@ def _past_spike(numbers: NumberTally) -> Edges:
 def _can_grow(factory: Factory, child: int, parents: Parents, finer: Data) -> bool:
     """Margins and interactions name bins, and a table that can be exported must stay so."""
     spec, limit = factory.specs[child], factory.model(child).most_cells
-    before, after = (math.prod(own.shape((*parents, child))) for own in (factory.data, finer))
+    before, after = (math.prod(data.shape((*parents, child))) for data in (factory.data, finer))
     if before <= MAX_TABLE_CELLS:
         limit = min(limit, MAX_SEARCH_CELLS)
     return after <= limit and not (spec.margins or spec.interactions)

@@ -33,14 +33,14 @@ def as_mixture(cpd: LogisticCPD) -> tuple[LogisticCPD, np.ndarray]:
     """Return the softmax, and the level that each of its states belongs to."""
     pieces = [cpd.intercept, *(term.values for term in cpd.terms)]
     by_level = [_summands(pieces, level) for level in range(cpd.shape[-1])]
-    intercept, *values = (np.concatenate(own, axis=-1) for own in zip(*by_level, strict=True))
-    levels = np.repeat(np.arange(len(by_level)), [len(own[0]) for own in by_level])
+    intercept, *values = (np.concatenate(parts, axis=-1) for parts in zip(*by_level, strict=True))
+    levels = np.repeat(np.arange(len(by_level)), [len(logs[0]) for logs in by_level])
     softmax = replace(
         cpd,
         shape=(*cpd.shape[:-1], len(levels)),
         cumulative=False,
         intercept=intercept,
-        terms=tuple(LogitTerm(t.parents, own) for t, own in zip(cpd.terms, values, strict=True)),
+        terms=tuple(LogitTerm(t.parents, part) for t, part in zip(cpd.terms, values, strict=True)),
         tilt=None if cpd.tilt is None else cpd.tilt[levels],
     )
     return softmax, levels

@@ -41,14 +41,16 @@ def reversed_family(
     Any c is exact. One that follows the node's marginal keeps rows with blanks near their answers.
     """
     rng = np.random.default_rng(0)
-    configurations = np.array([rng.choice(len(own.states), _DRAWS, p=own.table) for own in parents])
-    shares = np.maximum(cpd.probabilities(configurations).mean(axis=0), _RAREST)
+    configurations = np.array(
+        [rng.choice(len(root.states), _DRAWS, p=root.table) for root in parents]
+    )
+    marginal = np.maximum(cpd.probabilities(configurations).mean(axis=0), _RAREST)
     intercept, records = cpd.intercept.copy(), []
     for term in cpd.terms:
         members = [parents[position] for position in term.parents]
         marginals = (np.maximum(np.asarray(member.table), _RAREST) for member in members)
         weights, axes = reduce(np.multiply.outer, marginals)[..., None], tuple(range(len(members)))
-        offset = np.log(shares) - logsumexp(np.log(weights) + term.values, axis=axes)
+        offset = np.log(marginal) - logsumexp(np.log(weights) + term.values, axis=axes)
         joint = np.log(weights) + log_softmax(term.values + offset, axis=-1)
         intercept += logsumexp(joint, axis=axes) - offset
         records += _chain(node, members, np.moveaxis(joint, -1, 0))

@@ -44,7 +44,7 @@ def fit_families(
     EM starts from several guesses at the `hidden` nodes.
     """
     data, families = factory.data, list(enumerate(graph.parents))
-    data.refuse_large_tables(own for own in families if factory.is_frequency(own[0]))
+    data.refuse_large_tables(family for family in families if factory.is_frequency(family[0]))
     if data.complete:
         counts = observed_counts(factory, graph, earlier)
         cpds = [factory.fit(child, parents, counts[child]) for child, parents in families]
@@ -73,7 +73,9 @@ def em_rounds(
     # A zero in the starting tables would stay a zero, so they always have a prior.
     start = Factory(data, [replace(spec, prior=spec.prior or 1.0) for spec in factory.specs])
     counts = observed_counts(start.on(guess or data), graph, earlier)
-    wide = [] if earlier else [child for child, own in families if start.is_wide(child, own)]
+    wide = (
+        [] if earlier else [child for child, parents in families if start.is_wide(child, parents)]
+    )
     cpds = [start.from_counts(child, parents, counts[child]) for child, parents in families]
     while True:
         pairs = zip(cpds, factory.specs, strict=True)
@@ -118,7 +120,7 @@ def _expected_apart(
 
 
 def _pooled(first: Expected, second: Expected) -> Expected:
-    return {v: added(own, second[0][v]) for v, own in first[0].items()}, first[1] + second[1]
+    return {v: added(counts, second[0][v]) for v, counts in first[0].items()}, first[1] + second[1]
 
 
 def _without_zeros(cpd: CPD) -> CPD:
@@ -167,7 +169,7 @@ def _run_em(
 
 def _with_em_report(cpd: CPD, ended: Solution) -> CPD:
     """A table is no nearer its optimum than the rounds of EM that it rests on."""
-    own = cpd.report
-    if ended.residual <= own.residual or (own.status != "optimal" and ended.early):
+    report = cpd.report
+    if ended.residual <= report.residual or (report.status != "optimal" and ended.early):
         return cpd
-    return cpd.with_report(ended.report(own.model, own.n_constraints))
+    return cpd.with_report(ended.report(report.model, report.n_constraints))

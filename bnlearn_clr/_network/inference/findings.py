@@ -49,7 +49,7 @@ class Findings:
 
         Among the ancestors of the question, they are the families that unobserved nodes link to it.
         """
-        arcs = {v: () if v in self.forced else own for v, own in enumerate(parents)}
+        arcs = {v: () if v in self.forced else above for v, above in enumerate(parents)}
         named = [*asked, *self.likelihoods, *np.flatnonzero(self.codes >= 0).tolist()]
         ancestors = [v for layer in nx.bfs_layers(nx.DiGraph(arcs), named) for v in layer]
         hidden = {v: [u for u in (*arcs[v], v) if self.codes[u] < 0] for v in ancestors}

@@ -58,6 +58,6 @@ def _sign(factory: Factory, node: int, other: int) -> int:
 
 def _equal_groups(scores: np.ndarray, weights: np.ndarray, n_groups: int) -> np.ndarray:
     places = np.unique(scores.round(9), return_inverse=True)[1]
-    shares = np.bincount(places, weights) / weights.sum()
-    middles = np.cumsum(shares) - shares / 2
+    proportions = np.bincount(places, weights) / weights.sum()
+    middles = np.cumsum(proportions) - proportions / 2
     return np.minimum(middles * n_groups, n_groups - 1).astype(np.int16)[places]

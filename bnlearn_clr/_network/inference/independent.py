@@ -5,7 +5,6 @@ probabilities are linear in one expit for each curve, a Fourier series gives the
 Any other node's are means over the completions, which `odds.py` finds from the logits alone.
 """
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -13,23 +12,21 @@ from typing import Self
 import numpy as np
 
 from bnlearn_clr._core.graph import Parents
-from bnlearn_clr._core.limits import MAX_LATTICE_CELLS
-from bnlearn_clr._cpd_factory.cpd import CPD, configurations_of
+from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, LogitTerm
 from bnlearn_clr._network.inference.mixtures import RandomLogits
 from bnlearn_clr._network.inference.odds import OddsSum
 from bnlearn_clr._network.inference.series import ExpitSeries
 
 _BLOCK_CELLS = 2**20
-_MOST_MEMBERS = 30  # columns of one state can exceed NumPy's axes
 _SMALLEST = 1e-300
 
 
 @dataclass(frozen=True)
 class IndependentParents:
-    """Parents that share a term form a group, whose `parents` are node numbers.
+    """`groups` are the intercept and then the terms, whose `parents` are node numbers here.
 
-    The first group has none: it is the intercept. `priors` are the parents' tables.
+    `priors` are the parents' tables.
     """
 
     child: int
@@ -40,7 +37,7 @@ class IndependentParents:
 
     @classmethod
     def of(cls, parents: Sequence[Parents], cpds: Sequence[CPD], child: int) -> Self | None:
-        """None unless logits govern all the child's states, and its parents have no other arc."""
+        """None unless logits govern every state, and each parent has one term and no other arc."""
         cpd, nodes = cpds[child], parents[child]
         linked = {u for v, above in enumerate(parents) if above and v != child for u in (*above, v)}
         if not isinstance(cpd, LogisticCPD) or linked.intersection(nodes):
@@ -49,8 +46,12 @@ class IndependentParents:
         tilt = np.ones(n_states) if cpd.tilt is None else cpd.tilt
         if n_states < 2 or cpd.outside_probabilities or not tilt.all():
             return None
-        if not (groups := _grouped(cpd, nodes)):
+        if sorted(place for term in cpd.terms for place in term.parents) != [*range(len(nodes))]:
             return None
+        groups = [LogitTerm((), cpd.intercept)] + [
+            LogitTerm(tuple(nodes[place] for place in term.parents), term.values)
+            for term in cpd.terms
+        ]
         if (curves := _curves(cpd, groups)) and (series := ExpitSeries.over(curves)):
             return cls(child, n_states, curves, priors, series)
         if OddsSum.can_hold(groups, cpd.cumulative):
@@ -67,29 +68,6 @@ class IndependentParents:
             logits = RandomLogits.of(self.groups, self.priors, codes[:, at])
             found[at], sampled[at] = self.method.probabilities(logits)
         return np.maximum(found, _SMALLEST), sampled
-
-
-def _grouped(cpd: LogisticCPD, nodes: Parents) -> list[LogitTerm]:
-    """Add up the terms that share parents. Returns nothing if some sum would be too large."""
-    linked: dict[int, tuple[int, ...]] = {place: (place,) for place in range(len(nodes))}
-    for term in cpd.terms:
-        members = tuple(sorted({other for place in term.parents for other in linked[place]}))
-        linked |= dict.fromkeys(members, members)
-    terms: dict[tuple[int, ...], list[LogitTerm]] = {members: [] for members in linked.values()}
-    for term in cpd.terms:
-        terms[linked[term.parents[0]]].append(term)
-    groups = [LogitTerm((), cpd.intercept)]
-    for members, parts in terms.items():
-        sizes = [cpd.shape[place] for place in members]
-        if math.prod(sizes) > MAX_LATTICE_CELLS or len(sizes) > _MOST_MEMBERS:
-            return []
-        codes = dict(zip(members, configurations_of(sizes), strict=True))
-        values = np.zeros((math.prod(sizes), len(cpd.intercept)))
-        for term in parts:
-            values += term.values[tuple(codes[place] for place in term.parents)]
-        parents = tuple(nodes[place] for place in members)
-        groups.append(LogitTerm(parents, values.reshape(*sizes, -1)))
-    return groups
 
 
 def _curves(cpd: LogisticCPD, groups: list[LogitTerm]) -> list[LogitTerm]:

@@ -24,12 +24,12 @@ CONFIGURATIONS = configurations_of(SIZES)
 
 
 def network(rng, n_states, cumulative, tilt=None, scale=0.5, shift=0):
-    """Parents 0, 2 and 4 interact in a chain, and no term names the last parent.
+    """Parents 0, 2 and 4 interact.
 
     Cumulative curves are not parallel, and they touch where the gaps are all 0.
     """
     n_logits, terms = n_states - cumulative, []
-    for parents in [(0,), (1,), (2,), (3,), (4,), (5,), (0, 2), (2, 4)]:
+    for parents in [(0, 2, 4), (1,), (3,), (5,), (6,)]:
         values = rng.normal(0, scale, [*(SIZES[i] for i in parents), n_logits])
         gaps = 0.3 * np.maximum(values / scale, 0).cumsum(axis=-1)
         terms.append(LogitTerm(parents, values[..., :1] - gaps if cumulative else values))
@@ -129,7 +129,7 @@ def test_hundreds_of_like_parents_give_a_binomial_sum(slopes, closeness, monkeyp
 def test_a_long_list_is_exact_and_draws_are_the_engines(cumulative):
     rng, sizes = np.random.default_rng(0), (30, 7, 40, 3, 9)
     values = [-np.sort(rng.normal(size=(size, 6 - cumulative))) for size in sizes]
-    terms = tuple(LogitTerm((i,), part) for i, part in enumerate(values))
+    terms = tuple(LogitTerm((i,), values[i]) for i in (1, 2, 4))
     terms += (LogitTerm((0, 3), -np.sort(rng.normal(size=(30, 3, 6 - cumulative)))),)
     child = LogisticCPD((*sizes, 6), cumulative, values[0][0], terms, Report("m2"))
     cpds = [*(TableCPD(rng.dirichlet(np.ones(n))) for n in sizes), child.tilted(rng.random(6))]
@@ -171,4 +171,13 @@ def test_it_declines_dependent_parents_and_states_that_no_logit_governs():
     assert (
         IndependentParents.of(PARENTS, [*priors, child.tilted(np.array([0.0, 1]))], CHILD) is None
     )
-    assert IndependentParents.of(PARENTS, [*priors, replace(child, terms=())], CHILD) is not None
+
+
+@pytest.mark.parametrize("repeats", [0, 2])
+def test_parents_in_no_term_or_in_two_are_left_to_the_engine(repeats):
+    rng = np.random.default_rng(0)
+    *priors, child = network(rng, 2, True)
+    cpds = [*priors, replace(child, terms=child.terms * repeats)]
+    codes, expected = rows_and_sums(rng, cpds)
+    scores = Engine(PARENTS, cpds, widest=1).log_scores(np.vstack([codes, codes[0]]), CHILD)
+    np.testing.assert_allclose(softmax(scores, axis=1), expected, rtol=0, atol=1e-12)

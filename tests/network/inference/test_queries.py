@@ -36,8 +36,8 @@ def cases(name, n_cases=8):
 
 def assert_equal_to_factor(answer, factor):
     names = answer.index.names
-    settings = answer.index.to_frame().itertuples(index=False)
-    expected = [factor.get_value(**dict(zip(names, own, strict=True))) for own in settings]
+    configurations = answer.index.to_frame().itertuples(index=False)
+    expected = [factor.get_value(**dict(zip(names, own, strict=True))) for own in configurations]
     assert len(expected) == factor.values.size
     np.testing.assert_allclose(answer, expected, rtol=0, atol=1e-9)
 
