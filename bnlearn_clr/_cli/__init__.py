@@ -25,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         check_paths(options)
-        with plain_warnings(options.command):
+        with plain_warnings(options):
             status = import_module(f"{__name__}.{options.command}").main(options)
         sys.stdout.flush()
     except KeyboardInterrupt:
@@ -35,6 +35,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
     except (ValueError, TypeError, OSError, MemoryError) as error:
-        say("error", describe(error, options.command))
+        say("error", describe(error, options))
         return 1
     return status or 0

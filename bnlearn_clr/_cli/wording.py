@@ -1,69 +1,59 @@
 """Errors and warnings as plain lines, with advice that can be typed."""
 
-import re
 import shlex
 import sys
 import warnings
+from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
-_READING = "delimiter|decimal|encoding|sheet|header_row|text_columns"
-_FLAGS = {"init": _READING, "predict": _READING, "update": _READING, "export": "compact"}
-_FLAGS["fit"] = f"{_READING}|class_order|levels|missing_values|special_values|categorical|monotone"
-_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_LIST = rf"\[(?:{_QUOTED}|[^\]'\"])*\]"
-_VALUE = rf"{_QUOTED}|True|\d+|{_LIST}|\{{(?:{_QUOTED}): {_LIST}\}}"
+from bnlearn_clr._core.messages import Argument, spelled
 
 
 def say(kind: str, message: str) -> None:
     print(f"{kind}: {message}", file=sys.stderr)
 
 
-def describe(error: Exception, command: str) -> str:
-    if isinstance(error, MemoryError):
+def describe(problem: Exception | str, options: Namespace) -> str:
+    if isinstance(problem, MemoryError):
         return "There is not enough memory."
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
-    return as_options(str(error), command)
+    if isinstance(problem, OSError) and problem.strerror:
+        return f"{problem.filename}: " * bool(problem.filename) + f"{problem.strerror}."
+    return spelled(problem, partial(_as_flag, options))
 
 
-def as_options(message: str, command: str) -> str:
-    """Turn advice such as `decimal=','` into `--decimal ,`."""
-    if command not in _FLAGS:
-        return message
-    names = _FLAGS[command]
+def _as_flag(options: Namespace, argument: Argument) -> str:
+    """An argument as this command takes it, if it does."""
+    name, value = argument
+    if name not in options:
+        return str(argument)
+    flag = f"--{name.replace('_', '-')}"
+    if value is ... or value is True:
+        return flag
+    if isinstance(value, dict):
+        ((column, values),) = value.items()
+        return f"{flag} {shlex.quote(f'{column}={_listed(values)}')}"
+    if isinstance(value, list):  # the equals sign lets it start with a minus
+        return f"{flag}={shlex.quote(_listed(value))}"
+    return f"{flag} {value!r}"
 
-    def option(found: re.Match[str]) -> str:
-        name, value = found["name"], found["value"]
-        if value is None and "_" not in name and not found[0].startswith("`"):
-            return found[0]  # an ordinary word, such as "sheet"
-        flag = f"--{name.replace('_', '-')}"
-        return flag if value in (None, "True") else f"{flag} {_typed(value)}"
 
-    pattern = rf"""(?<![\w'"/-])`?(?P<name>{names})(?:=(?P<value>{_VALUE})|\b(?!['"]))`?"""
-    return re.sub(pattern, option, message)
-
-
-def _typed(value: str) -> str:
-    """Write a Python text, list, or dict of one list, as an option takes it."""
-    if value[0] not in "[{":
-        return value
-    items = [own.strip("'\"") for own in re.findall(rf"{_QUOTED}|[^\s,:\[\]{{}}][^,\]]*", value)]
-    column = f"{items.pop(0)}=" if value[0] == "{" else ""
-    return shlex.quote(column + ",".join(f'"{own}"' if "," in own else own for own in items))
+def _listed(values: list) -> str:
+    return ",".join(f'"{value}"' if "," in str(value) else str(value) for value in values)
 
 
 @contextmanager
-def plain_warnings(command: str) -> Iterator[None]:
+def plain_warnings(options: Namespace) -> Iterator[None]:
     """Show each warning once, as one line."""
     seen = set()
 
     def show(message: Warning | str, *_: object, **__: object) -> None:
-        text = " ".join(str(message).split())
+        text = describe(message, options)
         # Each chunk of a file may hold other unseen values, but one line for the topic will do.
         if (key := getattr(message, "topic", None) or text) not in seen:
             seen.add(key)
-            say("warning", as_options(text, command))
+            say("warning", text)
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+from bnlearn_clr._core.messages import advice
+
 MAX_STATES = 1_000
 """States of one column, and classes."""
 
@@ -39,5 +41,5 @@ def refuse_large_table(node: str, shape: Sequence[int], limit: int = MAX_TABLE_C
         raise ValueError(
             f"The full table of {node!r} would have {n_cells:,} cells ({len(shape) - 1} parents), "
             f"and the limit is {limit:,}. A logistic model such as 'm3' fits and predicts without "
-            "the full table, and exports with compact=True."
+            + advice("the full table, and exports with {compact}.", compact=True)
         )

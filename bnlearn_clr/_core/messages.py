@@ -7,10 +7,67 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from string import Formatter
+from typing import Any, NamedTuple
 
 _PACKAGE = str(Path(__file__).parents[1])
+_LONGEST_VALUE = 400  # letters; nobody would paste more
 _held: ContextVar[list[Warning] | None] = ContextVar("held", default=None)
+
+
+class Argument(NamedTuple):
+    """An argument that a message tells the user to give. The `value` is `...` if it names none."""
+
+    name: str
+    value: Any = ...
+
+    def __str__(self) -> str:
+        return f"`{self.name}`" if self.value is ... else f"{self.name}={self.value!r}"
+
+
+class Message(str):
+    """Text that keeps the arguments in it as `parts`, for a config or a command to spell its way.
+
+    It reads as Python. The parts survive `+`, pickling and `str(error)`, but not an f-string.
+    """
+
+    parts: tuple[str | Argument, ...]
+
+    def __new__(cls, *parts: str | Argument) -> "Message":
+        message = super().__new__(cls, "".join(map(str, parts)))
+        message.parts = tuple(inner for part in parts for inner in getattr(part, "parts", [part]))
+        return message
+
+    def __add__(self, other: str) -> "Message":
+        return Message(self, other)
+
+    def __radd__(self, other: str) -> "Message":
+        return Message(other, self)
+
+    def __str__(self) -> "Message":
+        return self
+
+
+def advice(template: str, **values: Any) -> Message:
+    """A sentence whose fields name arguments. Users' text goes in `values`, and never in it.
+
+    With `sheet=2`, "Pass {sheet} or {decimal:.}" reads "Pass sheet=2 or decimal='.'". A field with
+    no value gives just the name.
+    """
+    parts: list[str | Argument] = []
+    for text, name, literal, _ in Formatter().parse(template):
+        parts.append(text)
+        if name:
+            value = literal or values.get(name, ...)
+            parts.append(Argument(name, value if len(repr(value)) <= _LONGEST_VALUE else ...))
+    return Message(*parts)
+
+
+def spelled(message: object, spell: Callable[[Argument], str]) -> str:
+    """An error, a warning or a text on one line, with each argument as `spell` writes it."""
+    parts = Message(str(message)).parts
+    text = "".join(spell(part) if isinstance(part, Argument) else part for part in parts)
+    return " ".join(map(str.strip, text.splitlines()))
 
 
 class _Warning(UserWarning):
@@ -58,16 +115,16 @@ class UnknownName(InputError):
 
 
 @contextmanager
-def blaming(argument: str) -> Iterator[None]:
-    """Lay whatever is refused inside the block to this argument."""
+def blaming(name: str) -> Iterator[None]:
+    """Lay whatever is refused inside the block to the argument of this name."""
     try:
         yield
     except InputError as error:
-        error.arguments += (argument,)
+        error.arguments += (name,)
         raise
     except (ValueError, TypeError) as error:
         kind = InputTypeError if isinstance(error, TypeError) else InputError
-        raise kind(str(error), argument).with_traceback(error.__traceback__) from None
+        raise kind(str(error), name).with_traceback(error.__traceback__) from None
 
 
 def warn(message: str | Warning, category: type[Warning] = DataWarning) -> None:

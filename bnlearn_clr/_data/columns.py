@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bnlearn_clr._core.limits import MAX_STATES
-from bnlearn_clr._core.messages import InputError, listing, warn
+from bnlearn_clr._core.messages import InputError, advice, listing, warn
 from bnlearn_clr._data import cells, ranges, rounding, times
 from bnlearn_clr._data.binning import Edges, NumberTally, bin_names
 from bnlearn_clr._data.coding import binned
@@ -69,10 +69,10 @@ class ColumnReader:
             variable, codes = pooled(variable, codes, self.tally, name in self.declared.signed)
         refuse_too_many(name, variable.size)
         if name in self.declared.signed and not variable.ordered and variable.size:
-            likely = listing(by_numbers(variable.states))
+            likely = {name: by_numbers(variable.states)}
             raise InputError(
-                f"Column {name!r} has a sign, but its states have no order. Declare them from "
-                f"lowest to highest: levels={{{name!r}: [{likely}]}}.",
+                f"Column {name!r} has a sign, but its states have no order. "
+                + advice("Declare them from lowest to highest: {levels}.", levels=likely),
                 "levels",
                 column=name,
             )
@@ -166,7 +166,7 @@ class ColumnReader:
         if stray := [values[i] for i in np.unique(index[index >= 0]) if found[i] < 0]:
             raise InputError(
                 f"Column {name!r} holds {listing(stray)}, but its levels are {listing(states)}. "
-                "Add the value to `levels` or to `missing_values`.",
+                + advice("Add the value to {levels} or to {missing_values}."),
                 "levels",
                 column=name,
             )
@@ -255,7 +255,7 @@ def _report_rounding(name: str, column: pd.Series, numbers: np.ndarray) -> None:
     if (np.abs(numbers) > 2**53).any() and pd.Series(numbers).nunique() < column.nunique():
         warn(
             f"Column {name!r} holds integers too large to tell apart as floating-point numbers. "
-            "Subtract an offset, or declare the column `categorical`."
+            + advice("Subtract an offset, or declare the column {categorical}.")
         )
 
 
@@ -266,12 +266,13 @@ def _report_spellings(name: str, values: list, as_states: bool) -> None:
     if alike := [value for group in spellings.values() if len(group) > 1 for value in group]:
         warn(
             f"Column {name!r} has states that differ only in case, spacing or format: "
-            f"{listing(alike)}. They are kept apart; to merge them, declare the column's `levels`."
+            f"{listing(alike)}. "
+            + advice("They are kept apart; to merge them, declare the column's {levels}.")
         )
     texts = [group[0] for key, group in spellings.items() if not cells.is_number(key)]
     if not as_states and len(spellings) - len(texts) > 10 * max(len(texts), 1):
         cause = f", because of {listing(texts)}" if texts else ""
         warn(
             f"Column {name!r} holds numbers as text{cause}, so each is a state of its own. "
-            "Convert the column, or declare its `missing_values` or that it is `categorical`."
+            + advice("Convert it, or declare its {missing_values} or that it is {categorical}.")
         )

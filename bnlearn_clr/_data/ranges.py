@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bnlearn_clr._core.messages import DataWarning, warn
+from bnlearn_clr._core.messages import DataWarning, advice, warn
 from bnlearn_clr._data import rounding
 
 Range = tuple[float, float]
@@ -39,7 +39,7 @@ def learn(
     if n_infinite := int(rows[np.isinf(numbers)].sum()):
         warn(
             f"Column {name!r} holds {n_infinite:,} infinite value(s), which go to the outer bin. "
-            "If they are codes, list inf in `missing_values` or `special_values`."
+            + advice("If they are codes, list inf in {missing_values} or {special_values}.")
         )
     if not (finite := np.isfinite(numbers)).any():
         return {}
@@ -126,12 +126,12 @@ def warn_of(
         low, high = (end if abs(end) < _LARGEST else end * np.inf for end in plausible)
         where = f"outside its intervals, which run from {low:g} to {high:g}"
     else:
-        remedy += ", or list codes in `missing_values` or `special_values`"
+        remedy += advice(", or list codes in {missing_values} or {special_values}")
     if training is not None:
         where += f" of {training[0]:g} to {training[1]:g}{' days' * duration}"
     ends = " and ".join(f"{end:g}" for end in np.unique([far.min(), far.max()]))
     message = (
         f"Column {name!r} holds {len(far):,} value(s) {where}, such as {ends}. They go to the "
-        f"outer bin. {remedy}."
+        f"outer bin. " + remedy + "."
     )
     warn(DataWarning(message, topic=("range", name)))

@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._core.messages import warn
+from bnlearn_clr._core.messages import advice, warn
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.columns import FEWEST_IDS
 from bnlearn_clr._data.data import factorize_keys, group_rows
@@ -187,12 +187,16 @@ def judged(totals: Totals, worth: float, weighting: str) -> bool:
         found = f"The weights, which sum to {totals.weight:,.6g}, do not look like counts of rows"
     if weighting == "warn":
         warn(
-            f"{found}, but this method counts them as given. Pass weighting='relative' to count "
-            f"them as {worth:,.0f} rows, or weighting='counts' if they are true counts."
+            f"{found}, but this method counts them as given. "
+            + advice("Pass {weighting:relative} to count them as ")
+            + f"{worth:,.0f} rows, "
+            + advice("or {weighting:counts} if they are true counts.")
         )
     else:
         warn(
-            f"{found}, so they are taken as relative, and count as {worth:,.0f} rows. Pass "
-            "weighting='relative' to agree, or weighting='counts' if they are true counts."
+            f"{found}, so they are taken as relative, and count as {worth:,.0f} rows. "
+            + advice(
+                "Pass {weighting:relative} to agree, or {weighting:counts} if they are counts."
+            )
         )
     return weighting != "warn"

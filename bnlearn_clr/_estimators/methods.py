@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 
 import networkx as nx
 
-from bnlearn_clr._core.messages import FitWarning, blaming, warn
+from bnlearn_clr._core.messages import FitWarning, advice, blaming, warn
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.knowledge.knowledge import Knowledge
 from bnlearn_clr._estimators.learners import loglinear
@@ -132,13 +132,15 @@ def _warn_of_surprises(obstacles: list[str], options: Options, knowledge: Knowle
         warn(
             f"The sign on the arc {column} -> {target} requires that arc, so this fit has local "
             f"tables on MDL bins. For the default classifier, sign the column {column!r} itself. "
-            "To keep the arc, pass tables='local'.",
+            + advice("To keep the arc, pass {tables:local}."),
             FitWarning,
         )
     if not obstacles and options["structure"] == "search" and options["criterion"] != "auto":
         warn(
             f"criterion={options['criterion']!r} chooses only the graph, so trace_ scores "
-            "frequency tables, and not the log-linear model that is returned. Pass tables='local' "
-            "for the model that is traced, or tables='smooth' to keep this one.",
+            "frequency tables, and not the log-linear model that is returned. "
+            + advice(
+                "Pass {tables:local} for the traced model, or {tables:smooth} to keep this one."
+            ),
             FitWarning,
         )

@@ -8,7 +8,7 @@ from itertools import filterfalse
 from pathlib import Path
 from typing import TextIO
 
-from bnlearn_clr._core.messages import listing, warn
+from bnlearn_clr._core.messages import advice, listing, warn
 
 MAX_LINE_CHARACTERS = 2**24
 _BLOCK = 2**20
@@ -36,14 +36,16 @@ def detect_encoding(path: Path) -> str:
     if (encoding := found["encoding"]) is None:
         raise ValueError(
             f"It holds {found['mime_type']} data, not text. Unpack it, give it the ending of its "
-            "format, or save it as CSV. If it is text, name its encoding with `encoding`."
+            "format, or save it as CSV. "
+            + advice("If it is text, name its encoding with {encoding}.")
         )
     if encoding not in _UNICODE:
         words = filterfalse(str.isascii, re.split(r"[\0-@|]", sample.decode(encoding, "ignore")))
         warn(
             f"{path.name} is not UTF-8, so it was read as {encoding.replace('cp', 'Windows-')}: "
-            f"{listing(dict.fromkeys(words), 3)}. If that is right, pass encoding={encoding!r}; "
-            "if not, name another, such as 'cp1250'."
+            f"{listing(dict.fromkeys(words), 3)}. "
+            + advice("If that is right, pass {encoding}; ", encoding=encoding)
+            + "if not, name another, such as 'cp1250'."
         )
     return encoding
 
@@ -66,8 +68,8 @@ def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
             yield file
     except (UnicodeError, LookupError):
         raise ValueError(
-            f"It is damaged, or is not {encoding} text. Name its encoding, such as "
-            "encoding='cp1251' or encoding='shift_jis'."
+            f"It is damaged, or is not {encoding} text. "
+            + advice("Name its encoding, such as {encoding:cp1251} or {encoding:shift_jis}.")
         ) from None
 
 

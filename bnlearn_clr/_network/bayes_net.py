@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bnlearn_clr._core.messages import unknown
+from bnlearn_clr._core.messages import advice, unknown
 from bnlearn_clr._cpd_factory.family import Family, NodeSpec
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._network.inference.engine import Engine
@@ -61,8 +61,8 @@ class BayesNet:
             row = int(np.argmin(np.isfinite(top)))
             raise ValueError(
                 f"Row {row} is impossible under every state of "
-                f"{self.names[target]!r}, because the tables hold zeros. If they were fitted with "
-                "prior=None, fit with a prior."
+                f"{self.names[target]!r}, because the tables hold zeros. "
+                + advice("If they were fitted with {prior}, fit with a prior.", prior=None)
             )
         weights = np.exp(scores - top)
         return weights / weights.sum(axis=1, keepdims=True)

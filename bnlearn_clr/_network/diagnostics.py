@@ -3,7 +3,7 @@
 import numpy as np
 
 from bnlearn_clr._core.graph import Parents
-from bnlearn_clr._core.messages import FitWarning, listing, warn
+from bnlearn_clr._core.messages import FitWarning, advice, listing, warn
 from bnlearn_clr._cpd_factory.contradictions import contradicted
 from bnlearn_clr._cpd_factory.counts import scaled
 from bnlearn_clr._cpd_factory.factory import Factory
@@ -28,8 +28,9 @@ def warn_of_statuses(network: BayesNet) -> None:
         )
     if separable := ended("separable"):
         warn(
-            f"The rows of {listing(separable)} are separable, so with prior=None there is no "
-            "finite optimum: some coefficients are merely large. Fit with a prior.",
+            f"The rows of {listing(separable)} are separable, "
+            + advice("so with {prior} there is no finite optimum: ", prior=None)
+            + "some coefficients are merely large. Fit with a prior.",
             FitWarning,
         )
 

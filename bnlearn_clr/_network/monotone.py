@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from bnlearn_clr._core.messages import FitWarning, listing, warn
+from bnlearn_clr._core.messages import FitWarning, advice, listing, warn
 from bnlearn_clr._cpd_factory.cpd import configurations_of
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.knowledge import checks
@@ -104,8 +104,8 @@ class _Orders:
         if all(map(cells.is_number, levels)):
             return sorted(inside, key=states.__getitem__)
         raise ValueError(
-            f"{name!r} has no order. Declare it from lowest to highest: "
-            f"levels={{{name!r}: [{listing(levels)}]}}."
+            f"{name!r} has no order. "
+            + advice("Declare it from lowest to highest: {levels}.", levels={name: list(levels)})
         )
 
 

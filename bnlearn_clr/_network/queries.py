@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import rel_entr, softmax
 
 from bnlearn_clr._core.limits import MAX_QUERY_CELLS
-from bnlearn_clr._core.messages import FitWarning, listing, unknown, warn
+from bnlearn_clr._core.messages import FitWarning, advice, listing, unknown, warn
 from bnlearn_clr._cpd_factory.cpd import configurations_of
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.variable import UNKNOWN, Variable
@@ -69,8 +69,8 @@ class Question:
                 logs = self._engine.log_scores(self._row[:, None], nodes[0])[0]
             if not np.isfinite(logs.max()):
                 raise ValueError(
-                    f"{self._clash()} Drop a finding, or if the zeros come from prior=None, fit "
-                    "with a prior."
+                    f"{self._clash()} Drop a finding, "
+                    + advice("or if the zeros come from {prior}, fit with a prior.", prior=None)
                 )
             name = self.network.names[nodes[0]]
             warn(f"{self._clash()} That has no bearing on {name!r}, and is left out.")

@@ -19,7 +19,6 @@ from bnlearn_clr._runs.fits import Job, Outcome
 from bnlearn_clr._runs.folder import RunFolder
 from bnlearn_clr._runs.models.base import RunModel
 from bnlearn_clr._runs.notes import collecting
-from bnlearn_clr._runs.problems import in_yaml_words
 from bnlearn_clr._runs.results import Final, Results
 from bnlearn_clr._runs.schema import Config
 from bnlearn_clr._runs.splits import Split
@@ -107,7 +106,7 @@ class _Collector:
             self._put_warnings(job.model.name, job.name, outcome.warnings)
             chosen = json.dumps(outcome.chosen, ensure_ascii=False) if outcome.chosen else ""
             row = {"model": job.model.name, "fit": job.name, "seconds": round(outcome.seconds, 4)}
-            rows.append(row | {"chosen": chosen, "error": in_yaml_words(outcome.error)})
+            rows.append(row | {"chosen": chosen, "error": outcome.error})
         self._put("fits", rows)
 
     def add_folds(self, model: RunModel, done: Sequence[tuple[Split, Outcome]]) -> None:
@@ -196,8 +195,7 @@ class _Collector:
         return self.folder.file(kind, self.dataset.name, model.name, suffix)
 
     def _put_warnings(self, model: str, fit: str, notes: Sequence[str]) -> None:
-        rows = [{"warning": in_yaml_words(note)} for note in notes]
-        self._put("warnings", rows, model=model, fit=fit)
+        self._put("warnings", [{"warning": note} for note in notes], model=model, fit=fit)
 
     def _put(self, name: str, rows: Sequence[dict] | pd.DataFrame, **keys: Any) -> None:
         if len(rows):

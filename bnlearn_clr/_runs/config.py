@@ -10,10 +10,10 @@ from typing import Any, get_args
 from pydantic import ValidationError
 
 from bnlearn_clr._core.limits import MAX_CONFIG_BYTES
-from bnlearn_clr._core.messages import unknown
+from bnlearn_clr._core.messages import spelled, unknown
 from bnlearn_clr._runs import schema, strict_yaml
 from bnlearn_clr._runs.consistency import consistent
-from bnlearn_clr._runs.problems import ConfigError, Place, dotted, in_yaml_words
+from bnlearn_clr._runs.problems import ConfigError, Place, dotted
 from bnlearn_clr._runs.schema import Config
 
 _SECTIONS: dict[str, type[schema.Section]] = {
@@ -61,7 +61,7 @@ class Source:
             line = next((self.lines[start] for start in starts if start in self.lines), None)
             where = f"{self.path}, line {line}" if line else f"{self.path}"
             key = f", at {dotted(error.place)}" if error.place else ""
-            raise ValueError(f"{where}{key}: {in_yaml_words(str(error))}") from None
+            raise ValueError(f"{where}{key}: {spelled(error, strict_yaml.as_key)}") from None
 
 
 def load_config(

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from bnlearn_clr._core.messages import FitWarning, warn
+from bnlearn_clr._core.messages import FitWarning, spelled, warn
 from bnlearn_clr._data.knowledge.signs import read_sign
 from bnlearn_clr._network.monotone import check_monotone
 from bnlearn_clr._runs.data import RunData
@@ -18,6 +18,7 @@ from bnlearn_clr._runs.models.base import Predictions, RunModel
 from bnlearn_clr._runs.notes import collecting
 from bnlearn_clr._runs.schema import Evaluation
 from bnlearn_clr._runs.splits import Split, inner_splits
+from bnlearn_clr._runs.strict_yaml import as_key
 from bnlearn_clr._runs.validation.metrics import METRICS
 
 # Warning filters and thread limits belong to the process, and a Dask worker may have many threads.
@@ -64,7 +65,7 @@ def run_job(job: Job, dataset: RunData) -> Outcome:
         try:
             _fill(outcome, job, dataset)
         except (ValueError, TypeError) as error:
-            outcome.error = str(error) or repr(error)
+            outcome.error = spelled(error, as_key) or repr(error)
         except Exception as error:
             outcome.error = f"{type(error).__name__}: {error}"
         outcome.seconds = time.perf_counter() - start
@@ -125,7 +126,7 @@ def _check_sign(fitted: Any, key: str, sign: str) -> dict[str, str]:
         with collecting() as doubts:
             found = check_monotone(fitted, {key: sign})
     except ValueError as error:
-        return {"verdict": "not checked", "note": str(error)}
+        return {"verdict": "not checked", "note": spelled(error, as_key)}
     if found.empty:
         return {"verdict": "not proved" if doubts else "holds", "note": " ".join(doubts)}
     worst = found.iloc[0]

@@ -4,10 +4,13 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from bnlearn_clr._core.messages import spelled
+from bnlearn_clr._runs.strict_yaml import as_key
+
 
 @contextmanager
 def collecting() -> Iterator[list[str]]:
-    """Yield a list that holds the block's distinct warnings once the block ends."""
+    """Yield a list that holds the block's distinct warnings, as a config words them."""
     notes: list[str] = []
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
@@ -16,4 +19,4 @@ def collecting() -> Iterator[list[str]]:
         try:
             yield notes
         finally:
-            notes.extend(dict.fromkeys(" ".join(str(one.message).split()) for one in caught))
+            notes.extend(dict.fromkeys(spelled(one.message, as_key) for one in caught))

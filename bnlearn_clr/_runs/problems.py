@@ -1,6 +1,5 @@
-"""Mistakes in a config, and messages in the words that a config uses."""
+"""Mistakes in a config, each with its place."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -8,8 +7,6 @@ from bnlearn_clr._core.messages import UnknownName
 
 Place = tuple[str | int, ...]
 """The keys and list positions that lead to a value."""
-
-_ARGUMENT = re.compile(r"""(?<![\w'"])([a-z]+(?:_[a-z]+)*)=(None\b|(?=[\['{\d]))""")
 
 
 class ConfigError(ValueError):
@@ -37,8 +34,3 @@ def unknown_column(error: Exception) -> object:
 def dotted(place: Place) -> str:
     steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in place)
     return "".join(steps).removeprefix(".")
-
-
-def in_yaml_words(message: str) -> str:
-    """Turn advice such as `decimal=','` into `decimal: ','`."""
-    return _ARGUMENT.sub(lambda found: f"{found[1]}: {'null' if found[2] else ''}", message)

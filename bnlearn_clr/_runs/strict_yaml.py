@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from bnlearn_clr._core.limits import MAX_CONFIG_BYTES, MAX_CONFIG_DEPTH
+from bnlearn_clr._core.messages import Argument
 from bnlearn_clr._runs.problems import Place
 
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
@@ -162,3 +163,8 @@ def dump(data: Any, flow: bool | None = None) -> str:
 def inline(value: Any) -> str:
     """Write a value on one line."""
     return dump([value], flow=True).strip()[1:-1]
+
+
+def as_key(argument: Argument) -> str:
+    """An argument as a config gives it."""
+    return argument.name if argument.value is ... else f"{argument.name}: {inline(argument.value)}"

@@ -288,7 +288,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(
         (CLEAN, {"encoding": "utf-9"}, "Unknown encoding"),
         (CLEAN, {"text_columns": ["wards"]}, "Did you mean 'ward'"),
         (CLEAN, {"header_row": 0}, "counts from 1"),
-        (CLEAN, {"header_row": 9}, "header_row is 9"),
+        (CLEAN, {"header_row": 9}, "`header_row` is 9"),
         (CLEAN, {"delimiter": ", "}, "one character"),
         (CLEAN, {"sheet": "a"}, "not an Excel workbook"),
         (CLEAN, {"name": "data.xls"}, "Save it as"),

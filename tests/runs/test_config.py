@@ -56,7 +56,7 @@ def test_no_and_yes_match_the_file_and_bare_signs_work():
         ("age: +", "agee: +", r"line 8, at datasets.d.monotone.agee: .*mean 'age'"),
         ("age: +", "age: up", r"monotone.age: The sign of 'age'"),
         ("[no, yes]\n", "[well, ill]\n", "line 6, at datasets.d.class_order: "),
-        ("smoker: [no, yes], ", "", r"at datasets.d.levels: .*levels: \{'smoker': \['no', 'yes'"),
+        ("smoker: [no, yes], ", "", r"at datasets.d.levels: .*levels: \{smoker: \['no', 'yes'"),
         ("low, mid, high", "low, high", "line 7, at datasets.d.levels.dose: .*'mid'"),
         ("target: ill", "target: ill\n    ignore: [dse]", "line 6, .*ignore: .*mean 'dose'"),
         ("target: ill", "target: ill\n    ignore: [age]", "monotone.age: Column 'age' is ignored"),
@@ -118,7 +118,7 @@ def test_size_limit_and_encodings():
 def test_the_readers_advice_is_a_key():
     write_study()
     Path("data.csv").write_text("x;ill\n" + "1,234;no\n2,345;yes\n" * 3)
-    with pytest.raises(ValueError, match=r"decimal: '\.' or decimal: ','"):
+    with pytest.raises(ValueError, match=r'decimal: \. or decimal: ","'):
         check_study()
     assert check_study("datasets.d.decimal=','")[0]["d"].frame["x"].iloc[0] == 1.234
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from bnlearn_clr._core.messages import FitWarning, InputError, blaming, listing, warn
+from bnlearn_clr._core.messages import FitWarning, InputError, advice, blaming, listing, warn
 from bnlearn_clr._data import cells, labels, times
 from bnlearn_clr._data.columns import Declarations
 from bnlearn_clr._data.knowledge import checks
@@ -89,8 +89,8 @@ def _refuse_unfit_special_values(declared: Declarations, names: Names) -> None:
         pairs = zip(values, cells.meanings(values), strict=True)
         if both := [value for value, key in pairs if key in blanks]:
             raise InputError(
-                f"{listing(both)} of {name!r} cannot be both a special value and a blank. Take it "
-                "out of special_values or of missing_values.",
+                f"{listing(both)} of {name!r} cannot be both a special value and a blank. "
+                + advice("Take it out of {special_values} or of {missing_values}."),
                 "special_values",
                 column=name,
             )

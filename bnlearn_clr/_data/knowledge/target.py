@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._core.messages import listing, warn
+from bnlearn_clr._core.messages import advice, listing, warn
 from bnlearn_clr._data import cells, labels, times
 from bnlearn_clr._data.columns import refuse_too_many
 from bnlearn_clr._data.knowledge.ranks import ranks_of, with_ranked_blanks
@@ -90,7 +90,7 @@ def _refuse_unfit_labels(name: str, shown: list) -> None:
     if any(isinstance(label, float) for label in shown):
         raise ValueError(
             f"Unknown label type: continuous. The class {name!r} holds {listing(shown, 3)}. "
-            "Cut it into classes, or list its values in `class_order`."
+            + advice("Cut it into classes, or list its values in {class_order}.")
         )
     if not all(map(cells.is_number, shown)) and not all(isinstance(v, str) for v in shown):
         raise ValueError(
@@ -143,11 +143,13 @@ def _report_categorical(name: str, categories: list, shown: list, signed: bool) 
 def _require_two(name: str, states: list) -> None:
     if len(states) > 2:
         raise ValueError(
-            f"Signs need an order for the class {name!r}. Declare it from lowest to highest: "
-            f"class_order=[{listing(by_numbers(states))}]."
+            f"Signs need an order for the class {name!r}. "
+            + advice(
+                "Declare it from lowest to highest: {class_order}.", class_order=by_numbers(states)
+            )
         )
     if len(states) == 2:
         warn(
             f"'+' raises the class {states[1]!r}, because it sorts after {states[0]!r}. "
-            f"To confirm that, pass class_order={states!r}."
+            + advice("To confirm that, pass {class_order}.", class_order=states)
         )

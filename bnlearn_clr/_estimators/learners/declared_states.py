@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._core.messages import InputError, blaming, listing
+from bnlearn_clr._core.messages import InputError, advice, blaming, listing
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.binning import quartiles
 from bnlearn_clr._data.columns import Declarations, refuse_too_many, with_blank_state
@@ -54,8 +54,11 @@ def _adopted(
     refuse_too_many(name, variable.n_levels)
     if name in declared.signed and not variable.ordered:
         raise InputError(
-            f"{name!r} has a sign, but the expert does not give the order of its states. Declare "
-            f"them from lowest to highest: levels={{{name!r}: [{listing(variable.states)}]}}.",
+            f"{name!r} has a sign, but the expert does not give the order of its states. "
+            + advice(
+                "Declare them from lowest to highest: {levels}.",
+                levels={name: list(variable.states)},
+            ),
             "levels",
             column=name,
         )
@@ -64,7 +67,8 @@ def _adopted(
         if stray := [v for v, k in zip(values, variable.find(values), strict=True) if k == UNKNOWN]:
             raise InputError(
                 f"Column {name!r} holds {listing(stray)}, but the expert's states are "
-                f"{listing(variable.states)}. Add the value to `levels` or to `missing_values`.",
+                f"{listing(variable.states)}. "
+                + advice("Add the value to {levels} or to {missing_values}."),
                 "levels",
                 column=name,
             )

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from bnlearn_clr._core.graph import Graph, Parents
-from bnlearn_clr._core.messages import InputError, SignError, blaming, listing, warn
+from bnlearn_clr._core.messages import InputError, SignError, advice, blaming, listing, warn
 from bnlearn_clr._core.running import Runner
 from bnlearn_clr._cpd_factory.disagreements import broken_signs, short_of_margins
 from bnlearn_clr._cpd_factory.factory import Factory
@@ -175,7 +175,8 @@ def _hidden_with_no_states(
     ]
     if unasked := [name for name in blank if name not in drawing.latents]:
         warn(
-            f"No row shows {listing(unasked)}. Unless it has `levels`, a hidden node gets 0 and 1."
+            f"No row shows {listing(unasked)}. "
+            + advice("Unless it has {levels}, a hidden node gets 0 and 1.")
         )
     latents = (name for name in drawing.latents - described if columns[name].isna().all())
     return [*unasked, *latents]

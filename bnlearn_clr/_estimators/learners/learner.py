@@ -7,7 +7,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from bnlearn_clr._core.graph import Arc
-from bnlearn_clr._core.messages import SignError
+from bnlearn_clr._core.messages import SignError, advice
 from bnlearn_clr._core.running import Runner
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._cpd_factory.family import NodeSpec
@@ -110,7 +110,7 @@ def refuse(obstacles: Sequence[str], tables: str) -> None:
     if obstacles:
         raise SignError(
             f"Tables tuned for CLL (tables={tables!r}) cannot honour {' or '.join(obstacles)}. "
-            "Use tables='local'.",
+            + advice("Use {tables:local}."),
             "tables",
         )
 

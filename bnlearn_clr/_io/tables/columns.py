@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._core.messages import listing, warn
+from bnlearn_clr._core.messages import advice, listing, warn
 from bnlearn_clr._io.tables.dates import read_date
 from bnlearn_clr._io.tables.header import unnamed
 from bnlearn_clr._io.tables.numerals import EXACT_IN_FLOAT, read_numeral
@@ -95,7 +95,7 @@ def _common_states(name: str, listed: Sequence[list[Any]], ordered: bool) -> lis
     if any(list(filter(set(states).__contains__, fullest)) != states for states in listed):
         raise ValueError(
             f"The parts order the states of {name!r} differently. Save them with one order, or "
-            "list the column in text_columns and declare its levels."
+            + advice("list the column in {text_columns} and declare its levels.")
         )
     return fullest
 
@@ -116,12 +116,13 @@ def _decimal_marks(
         if shown or "," in survey.two_way or not point_is_usual:
             raise ValueError(
                 f"{survey.two_way!r} in column {name!r} could have a decimal mark or a "
-                "thousands separator. Name the decimal mark: decimal='.' or decimal=','."
+                "thousands separator. "
+                + advice("Name the decimal mark: {decimal:.} or {decimal:,}.")
             )
     if len(shown) > 1:
         warn(
             f"Read column {shown['.']!r} with a decimal point, but {shown[',']!r} with a decimal "
-            "comma. If one of them holds codes, list it in text_columns."
+            "comma. " + advice("If one of them holds codes, list it in {text_columns}.")
         )
     return marks
 
@@ -160,8 +161,9 @@ def _word_converter(name: str, survey: Survey, decimal: str | None) -> Converter
             return _date_converter(name, survey)
     if reason := _why_not_numbers(survey, decimal):
         warn(
-            f"Column {name!r} looks like numbers but is read as text, because {reason}. "
-            "Correct the file, or list the column in text_columns if it is text."
+            f"Column {name!r} looks like numbers but is read as text, because "
+            + reason
+            + advice(". Correct the file, or list the column in {text_columns} if it is text.")
         )
     respell = survey.spellings.settle(name)
     return lambda cells: map_cells(cells, lambda value: respell(str(value)), TEXT)
@@ -178,7 +180,7 @@ def _date_converter(name: str, survey: Survey) -> Converter:
         warn(
             f"Column {name!r} does not show whether the day or the month comes first, as in "
             f"{survey.two_way_date!r}. Took the {'day' if day_first else 'month'} first. "
-            "Write dates as 2024-01-31, or list the column in text_columns."
+            + advice("Write dates as 2024-01-31, or list the column in {text_columns}.")
         )
     return lambda cells: map_cells(cells, lambda text: read_date(text.strip(), day_first), DATE)
 
@@ -191,7 +193,7 @@ def _why_not_numbers(survey: Survey, decimal: str | None) -> str | None:
     if len(survey.units) > 1:
         return f"it mixes the units {listing(sorted(survey.units))}"
     if decimal and (misfits := [text for mark, text in survey.needs.items() if mark != decimal]):
-        return f"{misfits[0]!r} does not fit decimal={decimal!r}"
+        return f"{misfits[0]!r} " + advice("does not fit {decimal}", decimal=decimal)
     if len(survey.needs) > 1:
         return f"it mixes decimal marks, as in {listing(survey.needs.values())}"
     return None

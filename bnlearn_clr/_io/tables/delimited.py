@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from bnlearn_clr._core.messages import advice
 from bnlearn_clr._io.decoding import detect_encoding, line_starts, read_lines
 from bnlearn_clr._io.tables import pieces
 from bnlearn_clr._io.tables.columns import Converter, convert, settle_columns
@@ -234,7 +235,8 @@ def _data_records(span: TextSpan) -> Iterator[str]:
                     f"Line {number} has {len(fields)} field{'s' * (len(fields) > 1)}, but the "
                     f"header on line {header.number} has {n_columns}, when split at "
                     f"{span.delimiter!r}. Give every column a name, put quotes around any value "
-                    "that holds the delimiter, or pass delimiter or header_row if either is wrong."
+                    "that holds the delimiter, "
+                    + advice("or pass {delimiter} or {header_row} if either is wrong.")
                 )
             record = FIELD.join((fields + [""] * n_columns)[:n_columns])
         yield record

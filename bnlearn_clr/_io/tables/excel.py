@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from bnlearn_clr._core.messages import listing, unknown
+from bnlearn_clr._core.messages import advice, listing, unknown
 from bnlearn_clr._io.tables.columns import typed
 from bnlearn_clr._io.tables.header import HEAD_ROWS, Row, find_header
 from bnlearn_clr._io.tables.options import ReadOptions, import_extra, is_count
@@ -58,7 +58,7 @@ def _open_sheet(path: Path, wanted: str | int | None) -> Any:
     if len(used) > 1:
         raise ValueError(
             f"It has several sheets: {listing(sheet.name for sheet in used)}. "
-            f"Choose one, such as sheet={used[0].name!r}."
+            + advice("Choose one, such as {sheet}.", sheet=used[0].name)
         )
     return used[0]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
-from bnlearn_clr._core.messages import listing, warn
+from bnlearn_clr._core.messages import advice, listing, warn
 from bnlearn_clr._io.tables.dates import read_date
 from bnlearn_clr._io.tables.numerals import BLANK_MARKS, read_numeral
 from bnlearn_clr._io.tables.options import ReadOptions
@@ -54,7 +54,10 @@ def find_header(
     elif options.header_row in (numbers := [row.number for row in rows]):
         header, *body = rows[numbers.index(options.header_row) :]
     else:
-        raise ValueError(f"header_row is {options.header_row}, but there are no names in that row.")
+        raise ValueError(
+            advice("{header_row} ")
+            + f"is {options.header_row}, but there are no names in that row."
+        )
     if is_row_name and _lacks_first_name(header, body) and is_row_name(body[0].cells[0]):
         header = Row(header.number, ["", *header.cells])
     end = header.number
@@ -62,7 +65,7 @@ def find_header(
         end = body[0].number
         warn(
             f"Skipped row {end}, which seems to hold the columns' units and no data. "
-            f"If it holds their names, pass header_row={end}."
+            + advice("If it holds their names, pass {header_row}.", header_row=end)
         )
     return Header(header.number, end, column_names(header.cells, options), header.width)
 
@@ -73,7 +76,7 @@ def column_names(cells: Sequence[str], options: ReadOptions) -> list[str]:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise ValueError(
             f"More than one column is named {listing(repeated)}. Rename them in the file, "
-            "or pass header_row if the names are in another row."
+            + advice("or pass {header_row} if the names are in another row.")
         )
     return options.checked_names(names)
 
@@ -89,14 +92,17 @@ def _titles_to_skip(rows: Sequence[Row]) -> int:
     number, cells = rows[start]
     if _looks_like_data(rows[start].filled, below_title=start > 0):
         raise ValueError(
-            f"Row {number} looks like data, not column names: {listing(cells, 4)}. Add a row of "
-            f"names above it, or pass header_row={number} if these are the names. If the file "
-            "has one column with decimal commas, pass delimiter=';'."
+            f"Row {number} looks like data, not column names: {listing(cells, 4)}. "
+            + advice(
+                "Add a row of names above it, or pass {header_row} if these are the names. If the "
+                "file has one column with decimal commas, pass {delimiter:;}.",
+                header_row=number,
+            )
         )
     if start:
         warn(
             f"Skipped the text above row {number}, and took the column names from that row. "
-            "Pass header_row to choose another."
+            + advice("Pass {header_row} to choose another.")
         )
     return start
 

@@ -6,7 +6,7 @@ from importlib import import_module
 from numbers import Integral
 from types import ModuleType
 
-from bnlearn_clr._core.messages import unknown
+from bnlearn_clr._core.messages import advice, unknown
 from bnlearn_clr._data.spelling import near_names
 
 
@@ -30,7 +30,9 @@ class ReadOptions:
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}.")
         if self.header_row is not None and not is_count(self.header_row):
-            raise ValueError(f"header_row counts from 1, so it cannot be {self.header_row!r}.")
+            raise ValueError(
+                advice("{header_row} counts from 1, ") + f"so it cannot be {self.header_row!r}."
+            )
         if self.encoding is not None:
             try:
                 "a".encode(self.encoding)

@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from bnlearn_clr._core.messages import advice
 from bnlearn_clr._io.tables import pieces
 from bnlearn_clr._io.tables.columns import Converter, convert, settle_columns, verbatim
 from bnlearn_clr._io.tables.header import column_names
@@ -138,8 +139,8 @@ def _common_type(name: str, spans: Sequence[RowSpan], options: ReadOptions) -> A
             return pa.large_string()
         shown = " and ".join(f"{kind} in {path}" for kind, path in found.items())
         raise ValueError(
-            f"Column {name!r} is stored as {shown}. Save it as one type, or list it in "
-            "text_columns."
+            f"Column {name!r} is stored as {shown}. "
+            + advice("Save it as one type, or list it in {text_columns}.")
         ) from None
 
 

@@ -32,10 +32,10 @@ def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except InputError as error:  # callers read its fields
-        error.args = (f"Cannot read {path}. {error}",)
+        error.args = (f"Cannot read {path}. " + str(error),)
         raise
     except ValueError as error:
-        raise ValueError(f"Cannot read {path}. {error}") from error.__cause__
+        raise ValueError(f"Cannot read {path}. " + str(error)) from error.__cause__
 
 
 def require_same_columns(columns: Iterable[tuple[Path, Iterable[str]]]) -> None:

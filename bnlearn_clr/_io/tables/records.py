@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import accumulate, dropwhile, groupby
 
-from bnlearn_clr._core.messages import listing
+from bnlearn_clr._core.messages import advice, listing
 
 FIELD = "\x1f"
 
@@ -36,7 +36,7 @@ def detect_delimiter(head: Sequence[str]) -> str:
     if dialect is None or not dialect.delimiter:
         raise ValueError(
             f"Its fields could be separated by any of {listing(candidates)}. "
-            f"Say which, such as delimiter={candidates[-1]!r}."
+            + advice("Say which, such as {delimiter}.", delimiter=candidates[-1])
         )
     return dialect.delimiter
 

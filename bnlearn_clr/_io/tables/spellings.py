@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 
 from bnlearn_clr._core.limits import MAX_STATES
-from bnlearn_clr._core.messages import listing, warn
+from bnlearn_clr._core.messages import advice, listing, warn
 
 MAX_SPELLINGS = 10 * MAX_STATES
 """A column with more distinct texts holds names or notes, not states, and is only tidied."""
@@ -62,7 +62,7 @@ class Spellings:
         if merged:
             warn(
                 f"Column {column!r} spells a state in several ways. Read {_some(merged)}. "
-                "List the column in text_columns to keep its spellings."
+                + advice("List the column in {text_columns} to keep its spellings.")
             )
         states = sorted(set(chosen.values()))
         if alike := [listing(group, 4) for group in _groups(states, _loose_key) if len(group) > 1]:

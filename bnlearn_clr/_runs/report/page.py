@@ -11,7 +11,6 @@ from bnlearn_clr._core.wording import counted, exact_percent, percent, with_inte
 from bnlearn_clr._runs import text_tables
 from bnlearn_clr._runs.data import MOST_SUBGROUP_COLUMNS, RunData
 from bnlearn_clr._runs.notes import collecting
-from bnlearn_clr._runs.problems import in_yaml_words
 from bnlearn_clr._runs.report import figures
 from bnlearn_clr._runs.report.effects import ShownEffects
 from bnlearn_clr._runs.report.evidence import ShownDrift, ShownValidation
@@ -49,7 +48,6 @@ def write_report(results: Results, title: str, record: dict[str, Any]) -> None:
     )
     environment.filters |= {
         "inline": inline,
-        "in_yaml_words": in_yaml_words,
         "exact_percent": exact_percent,
         "in_folder": lambda file: file.relative_to(results.folder).as_posix(),
     }
