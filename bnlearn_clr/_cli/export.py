@@ -11,7 +11,7 @@ from bnlearn_clr._network.network import Network
 
 def main(options: Namespace) -> None:
     model, scores = open_model(options.model), options.out.suffix.lower() in (SQL, *PAGES)
-    given = {key: own for key in ("table", "dialect", "keep") if (own := getattr(options, key))}
+    given = {key: value for key in ("table", "dialect", "keep") if (value := getattr(options, key))}
     if isinstance(model, Network) and (scores or given):
         raise ValueError(
             f"{options.model} is a network with no class, and SQL and the calculator need a "

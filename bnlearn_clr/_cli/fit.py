@@ -13,7 +13,7 @@ from bnlearn_clr._runs.config import read_change
 from bnlearn_clr._runs.data import read_dataset, with_experts
 from bnlearn_clr._runs.models import checked_model
 from bnlearn_clr._runs.schema import DatasetSpec, ModelSpec
-from bnlearn_clr._runs.strict_yaml import typed
+from bnlearn_clr._runs.strict_yaml import plain_value
 
 _ONLY_CLASSIFIERS = ("preset", "clr", "class_order", "jobs", "dask")
 _ONLY_NETWORKS = ("arcs", "expert", "confidence", "fixed")
@@ -65,7 +65,7 @@ def _network_arguments(options: Namespace) -> dict[str, Any]:
     if options.expert is not None:
         given["expert"] = str(options.expert)
     if options.confidence is not None:
-        given["confidence"] = typed(options.confidence)
+        given["confidence"] = plain_value(options.confidence)
     return given
 
 
@@ -101,4 +101,7 @@ def _by_column(given: list[str], flag: str, example: str) -> dict[str, list[Any]
 def _values(text: str) -> list[Any]:
     """Values are separated, and may be quoted, as in CSV. Only numerals lose their spelling."""
     (fields,) = csv.reader([" ".join(text.splitlines())], skipinitialspace=True)
-    return [typed(field) if type(typed(field)) in (int, float) else field for field in fields]
+    return [
+        plain_value(field) if type(plain_value(field)) in (int, float) else field
+        for field in fields
+    ]

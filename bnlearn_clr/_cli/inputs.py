@@ -48,5 +48,5 @@ def by_name(given: list[str], flag: str, example: str) -> dict[str, str]:
 
 def holds_text(variable: Variable) -> bool:
     levels = variable.states[: variable.n_levels]
-    is_number = variable.edges is not None or not any(isinstance(own, str) for own in levels)
+    is_number = variable.edges is not None or not any(isinstance(level, str) for level in levels)
     return not (variable.ignored or is_number)

@@ -11,7 +11,7 @@ _EXPORTS = (".bif", ".xmlbif", ".bifxml", ".net", ".xdsl", ".dot", ".sql", ".htm
 
 
 def check_paths(options: Namespace) -> None:
-    given = {key: own for key, own in vars(options).items() if isinstance(own, Path)}
+    given = {key: path for key, path in vars(options).items() if isinstance(path, Path)}
     out, data = given.pop("out", None), given.get("data")
     if options.command == "run":
         if not options.check:
@@ -34,7 +34,7 @@ def check_paths(options: Namespace) -> None:
 
 def _check_destination(out: Path, *inputs: Path) -> None:
     check_writable(out)
-    if out.exists() and any(own.exists() and _is_part_of(out, own) for own in inputs):
+    if out.exists() and any(path.exists() and _is_part_of(out, path) for path in inputs):
         raise ValueError(f"Writing {out} would destroy an input. Choose another file.")
 
 
@@ -57,7 +57,7 @@ def _check_new_folder(out: Path | None, data: Path) -> None:
 
 def _check_folder(folder: Path) -> None:
     """Refuse one that could not be made, or written in."""
-    nearest = next(own for own in (folder, *folder.absolute().parents) if own.exists())
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not nearest.is_dir():
         raise NotADirectoryError(f"Cannot write in {folder}: {nearest} is not a folder.")
     if not os.access(nearest, os.W_OK):

@@ -54,11 +54,11 @@ def main(options: Namespace) -> None:
 
 
 def _predict_parts(model: Any, variables: list[Variable], options: Namespace) -> None:
-    """Each worker writes its own files. Their names sort in the order of the rows."""
+    """Each worker writes its files. Their names sort in the order of the rows."""
     from bnlearn_clr._io.tables.parts import read_parts
     from bnlearn_clr._runs.parts import cluster_for
 
-    needed = frozenset(own.name for own in variables)
+    needed = frozenset(v.name for v in variables)
     with (
         new_folder(options.out) as folder,
         cluster_for(options.data, options.dask, options.jobs) as each,
@@ -67,7 +67,7 @@ def _predict_parts(model: Any, variables: list[Variable], options: Namespace) ->
         _refuse_absent(variables, parts.columns, options.data)
         columns = [name for name in parts.columns if name in needed or name == options.id]
         width = max(len(str(len(parts.pieces))), 5)
-        jobs = [(own, folder / f"part-{k:0{width}}.csv") for k, own in enumerate(parts.pieces)]
+        jobs = [(piece, folder / f"part-{k:0{width}}.csv") for k, piece in enumerate(parts.pieces)]
         n_rows = sum(each(partial(_predict_piece, model, columns, options), jobs))
     print(f"Wrote {n_rows:,} rows to {options.out}.", file=sys.stderr)
 
@@ -87,7 +87,7 @@ def _predict_piece(
 
 def _reading(options: Namespace, variables: list[Variable]) -> dict[str, Any]:
     # Read afresh, a column of states such as "1", "2" and "NA" could pass for numbers and blanks.
-    states = [own.name for own in variables if holds_text(own)]
+    states = [v.name for v in variables if holds_text(v)]
     text = [*states, *options.text_columns, *filter(None, [options.id])]
     return reading_options(options) | {"text_columns": text}
 
@@ -97,10 +97,10 @@ def _chunks(options: Namespace, variables: list[Variable]) -> Iterator[pd.DataFr
     try:
         yield from read_chunks(options.data, needed=frozenset(v.name for v in variables), **reading)
     except ValueError as error:
-        if unknown_column(error) in [own.name for own in variables if holds_text(own)]:
+        if unknown_column(error) in [v.name for v in variables if holds_text(v)]:
             del reading["text_columns"]  # to see which columns the file does have
             first = next(read_chunks(options.data, needed=frozenset(), **reading))
-            respelled = near_names([own.name for own in variables], first.columns)
+            respelled = near_names([v.name for v in variables], first.columns)
             _refuse_absent(variables, first.rename(columns=respelled).columns, options.data)
         raise
 
@@ -115,7 +115,7 @@ def _output(path: Path | None) -> Iterator[TextIO]:
 
 
 def _refuse_absent(variables: list[Variable], names: Collection[str], path: Path) -> None:
-    if absent := [own.name for own in variables if own.name not in names and not own.ignored]:
+    if absent := [v.name for v in variables if v.name not in names and not v.ignored]:
         spare = {name.casefold(): name for name in names if name not in {v.name for v in variables}}
         hint = "A column that was not measured may be left empty."
         if close := get_close_matches(absent[0].casefold(), spare, n=1):

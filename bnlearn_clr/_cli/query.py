@@ -9,7 +9,7 @@ from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._io.tables import write_csv
 from bnlearn_clr._runs import queries
 from bnlearn_clr._runs.schema import Query
-from bnlearn_clr._runs.strict_yaml import typed
+from bnlearn_clr._runs.strict_yaml import plain_value
 
 _SOFT = "test=pos:0.9,neg:0.2"
 
@@ -43,7 +43,7 @@ def _likelihoods(text: str) -> dict[str, Any]:
     for piece in text.split(","):
         entry += piece
         state, colon, number = entry.rpartition(":")
-        if not colon or type(weight := typed(number.strip())) not in (int, float):
+        if not colon or type(weight := plain_value(number.strip())) not in (int, float):
             entry += ","
         elif state.strip() in found:
             raise ValueError(f"--likelihoods gives the state {state.strip()!r} twice.")

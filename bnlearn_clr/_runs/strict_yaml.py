@@ -82,10 +82,12 @@ class _Loader(yaml.BaseLoader):
         return node
 
 
-# The libraries' types would change what a config means. ruamel.yaml 0.19 and PyYAML 6 read the
-# state 007 as 7, 1_000 as 1000, 2024-01-31 as a date and the key 2020 as a number, and refuse "=".
 class _Builder:
-    """Data from nodes. Each alias is built afresh, so the limits see what it expands to."""
+    """Data from nodes. Each alias is built afresh, so the limits see what it expands to.
+
+    PyYAML's types would change what a config means: it reads the state 007 as 7, 2024-01-31 as a
+    date, and the key 2020 as a number.
+    """
 
     def __init__(self) -> None:
         self.lines: dict[Place, int] = {}
@@ -99,7 +101,7 @@ class _Builder:
             raise _refusal(node, "The config is too large, once its aliases are written out.")
         self.lines.setdefault(place, _line(node))
         if isinstance(node, yaml.ScalarNode):
-            return _text(node) if node.style else typed(node.value)
+            return _text(node) if node.style else plain_value(node.value)
         if isinstance(node, yaml.SequenceNode):
             return [self.value(item, (*place, k)) for k, item in enumerate(node.value)]
         mapping: dict[str, Any] = {}
@@ -132,7 +134,7 @@ def _text(node: yaml.Node) -> str:
         raise _refusal(node, "An escape in this text is not a character.") from None
 
 
-def typed(text: str) -> Any:
+def plain_value(text: str) -> Any:
     """The value that text without quotes stands for."""
     if text.lower() in ("true", "false") or text in _WORDS:
         return _WORDS[text.lower()]
@@ -146,7 +148,7 @@ class _Dumper(yaml.SafeDumper):
         return True
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
-        is_bare = _BARE.fullmatch(text) and typed(text) == text
+        is_bare = _BARE.fullmatch(text) and plain_value(text) == text
         return self.represent_scalar("tag:yaml.org,2002:str", text, None if is_bare else '"')
 
 

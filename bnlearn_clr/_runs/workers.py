@@ -150,9 +150,8 @@ def _same(dataset: RunData) -> RunData:
     return dataset
 
 
-# joblib 1.6's Dask backend gives up with the first fit that it loses: one job that killed its
-# workers ended a run of 60 with 3 results. Here that job fails alone.
 def _on_dask(jobs: Sequence[Job], datasets: Mapping[str, RunData], client: Any) -> _Finished:
+    """A job that kills its workers fails alone, where joblib's Dask backend would end the run."""
     inspector = Inspector(client)
     inspector.check_workers()
     # Scattered data would die with its worker. As a task's result, it is made again.

@@ -10,14 +10,14 @@ from matplotlib.figure import Figure
 from bnlearn_clr._core.messages import unknown
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr.plots._interactions import draw_interaction
-from bnlearn_clr.plots._main_effects import MOST_STATES, Range, draw_main_effect
+from bnlearn_clr.plots._main_effects import MOST_STATES, Limits, draw_main_effect
 from bnlearn_clr.plots._ruler import is_numeric
 from bnlearn_clr.plots._style import COLOURS, chart, new_figure
-from bnlearn_clr.plots._terms import Outline, Term, outlines, read_terms
+from bnlearn_clr.plots._terms import Outline, TermCurves, outlines, read_terms
 
 _WIDTH, _HEIGHT = 4.6, 3.5
-_RARE = 0.05  # the share of the rows, at each end of an effect, that does not set the common scale
-_MOST_STRETCH = 2.5  # at 2, albumin on hepatitis had a "wider" scale that looked like the others
+_RARE = 0.05  # of the rows, at each end of an effect, do not set the common scale
+_MOST_STRETCH = 2.5  # a scale that is less than this much wider would look like the others
 
 
 def plot_effect(model: Any, term: Any, *, label: Any = None, ax: Axes | None = None) -> Axes:
@@ -36,7 +36,9 @@ def plot_effects(
     model: Any, terms: Sequence[Any] | None = None, *, label: Any = None, n: int = 12
 ) -> Figure:
     """Draw `terms`, or else the `n` strongest, on a common scale. Return the new figure."""
-    wanted = strongest(model, checks.whole(n, "n", 1)) if terms is None else _named(model, terms)
+    wanted = (
+        strongest_terms(model, checks.whole(n, "n", 1)) if terms is None else _named(model, terms)
+    )
     if not wanted:
         raise ValueError("There is no effect to draw: no term was named, or none moves the class.")
     chosen = read_terms(model, wanted, label)
@@ -53,7 +55,7 @@ def plot_effects(
     return figure
 
 
-def strongest(model: Any, n: int) -> list[Outline]:
+def strongest_terms(model: Any, n: int) -> list[Outline]:
     return [term for term in outlines(model) if term.moves][:n]
 
 
@@ -71,18 +73,18 @@ def _named(model: Any, names: Sequence[Any]) -> list[Outline]:
     return chosen
 
 
-def draw_term(ax: Axes, term: Term, scale: Range | None = None) -> None:
+def draw_term(ax: Axes, term: TermCurves, scale: Limits | None = None) -> None:
     """`scale` is the range that other panels use. A term that needs more says so."""
     if len(term.columns) > 1:
         draw_interaction(chart(ax), term, 0 if scale is None else max(np.abs(scale)) / 2)
         return
-    own = _range([term.values, scale or ()])
-    margin = 0.05 * np.ptp(own) if np.ptp(own) > 1e-6 else 1.0
-    remark = "" if scale in (None, own) else "on a wider scale"
-    draw_main_effect(chart(ax), term, (own[0] - margin, own[1] + margin), remark)
+    limits = _range([term.values, scale or ()])
+    margin = 0.05 * np.ptp(limits) if np.ptp(limits) > 1e-6 else 1.0
+    remark = "" if scale in (None, limits) else "on a wider scale"
+    draw_main_effect(chart(ax), term, (limits[0] - margin, limits[1] + margin), remark)
 
 
-def inches(term: Term) -> tuple[float, float]:
+def inches(term: TermCurves) -> tuple[float, float]:
     if len(term.columns) > 1:
         return _WIDTH, _HEIGHT * (1.1 if len(term.columns) == 2 else 1.5)
     if is_numeric(term.variables[0]):
@@ -91,7 +93,7 @@ def inches(term: Term) -> tuple[float, float]:
     return _WIDTH, 1.5 + line * min(len(term.rows), MOST_STATES)
 
 
-def common_scale(terms: Sequence[Term]) -> Range:
+def common_scale(terms: Sequence[TermCurves]) -> Limits:
     """The range of the main effects, but for any whose rare states would flatten all the others."""
     mains = [term for term in terms if len(term.columns) == 1]
     usual = _range([_without_rare_ends(term) for term in mains])
@@ -99,14 +101,14 @@ def common_scale(terms: Sequence[Term]) -> Range:
     return _range([usual, *(t.values for t in mains if np.ptp(_range([t.values])) <= most)])
 
 
-def _without_rare_ends(term: Term) -> np.ndarray:
+def _without_rare_ends(term: TermCurves) -> np.ndarray:
     weights = np.broadcast_to(term.rows + 1e-12, term.values.shape)
     known = ~np.isnan(term.values)
-    shares = [_RARE / len(term.curves), 1 - _RARE / len(term.curves)]
-    return np.quantile(term.values[known], shares, weights=weights[known], method="inverted_cdf")
+    levels = [_RARE / len(term.curves), 1 - _RARE / len(term.curves)]
+    return np.quantile(term.values[known], levels, weights=weights[known], method="inverted_cdf")
 
 
-def _range(parts: Sequence[Any]) -> Range:
-    """It holds 0. Intervals that a model of format 1 lacks are NaN."""
+def _range(parts: Sequence[Any]) -> Limits:
+    """It holds 0. A model with no intervals has NaN in their place."""
     values = np.concatenate([[0.0], *map(np.ravel, parts)])
     return float(np.nanmin(values)), float(np.nanmax(values))

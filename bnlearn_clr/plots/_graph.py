@@ -14,19 +14,19 @@ from bnlearn_clr._core.wording import counted
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.knowledge.signs import read_signs
 from bnlearn_clr.plots._layout import arrange, rank, shelve
-from bnlearn_clr.plots._picture import Link, Picture, box_size, label
-from bnlearn_clr.plots._style import ROWS, new_figure, percent
-from bnlearn_clr.plots._terms import importances, outlines
+from bnlearn_clr.plots._picture import LinkStyle, Picture, box_size, label
+from bnlearn_clr.plots._style import ROWS, new_figure, percent_label
+from bnlearn_clr.plots._terms import outlines, ranked_importances
 
 _MOST_RANKED = 30
 _PAGE_ASPECT = 1.1  # pages scroll down more easily than across
 _THINNEST, _THICKEST = 0.6, 4.0
 _DRIVES, _INTERACTS = "#4a5a68", "#8f5aa8"
-_FADED = Link(ROWS)
+_FADED = LinkStyle(ROWS)
 
 Ends = tuple[str, str]
-Signs = dict[Ends, int]  # by (column, class)
-Ties = dict[frozenset, Link]  # how to draw what joins two nodes, whichever way it runs
+ColumnSigns = dict[Ends, int]  # by (column, class)
+Ties = dict[frozenset, LinkStyle]  # how to draw what joins two nodes, whichever way it runs
 
 
 def plot_network(
@@ -57,23 +57,29 @@ def picture_of(
         raise unknown("node", target, graph)
     signs = {} if class_name is None else _column_signs(model)
     try:
-        shares = importances(model) if target is not None and target == class_name else pd.Series()
+        importances = (
+            ranked_importances(model)
+            if target is not None and target == class_name
+            else pd.Series()
+        )
     except ValueError:  # tables that hold zeros have no finite effects
-        shares = pd.Series()
-    if target is None or not shares.any():
+        importances = pd.Series()
+    if target is None or not importances.any():
         return _layered(graph, target, _family_ties(graph, target), signs, aspect)
-    ties = _effect_ties(model, shares)
+    ties = _effect_ties(model, importances)
     if all_arcs:
         return _layered(graph, target, ties, signs, aspect)
-    return _ranked(graph, target, ties, signs, shares)
+    return _ranked(graph, target, ties, signs, importances)
 
 
-def _ranked(graph: nx.DiGraph, target: str, ties: Ties, signs: Signs, shares: pd.Series) -> Picture:
+def _ranked(
+    graph: nx.DiGraph, target: str, ties: Ties, signs: ColumnSigns, importances: pd.Series
+) -> Picture:
     """What the user signed stays in the picture even where it has no effect."""
     moving = set().union(*ties)
     ties = {frozenset((u, v)): _FADED for u, v, sign in graph.edges(data="sign") if sign} | ties
     tied = set().union(*ties)
-    listed = [column for column in shares.index if column in tied][:_MOST_RANKED]
+    listed = [column for column in importances.index if column in tied][:_MOST_RANKED]
     links = {}
     for pair, link in reversed(ties.items()):
         if pair <= {target, *listed}:
@@ -82,11 +88,11 @@ def _ranked(graph: nx.DiGraph, target: str, ties: Ties, signs: Signs, shares: pd
             arc = graph.get_edge_data(u, v)
             links[u, v] = replace(link, sign=arc["sign"]) if arc else replace(link, is_arc=False)
 
-    sizes = {target: box_size(target)} | {v: box_size(v, with_share=True) for v in listed}
-    layout, rest = rank(target, sizes, links), shares.drop(listed)
+    sizes = {target: box_size(target)} | {v: box_size(v, with_bar=True) for v in listed}
+    layout, rest = rank(target, sizes, links), importances.drop(listed)
     weak, idle = [v for v in rest.index if v in moving], [v for v in rest.index if v not in moving]
     for heading, columns in (
-        (f"Weaker columns, {percent(rest.sum())} in all, whose links are left out:", weak),
+        (f"Weaker columns, {percent_label(rest.sum())} in all, whose links are left out:", weak),
         (f"No effect on {label(target)} when every value is known:", idle),
     ):
         layout = shelve(layout, heading, {v: box_size(v) for v in columns})
@@ -98,11 +104,13 @@ def _ranked(graph: nx.DiGraph, target: str, ties: Ties, signs: Signs, shares: pd
         f"Left out: {counted(n_idle, 'arc')}, needed only when a value is unknown.": n_idle > 0,
     }
     marked = _not_on_links(signs, links)
-    return Picture(layout, links, target, shares[listed].to_dict(), marked, {*idle}, _kept(notes))
+    return Picture(
+        layout, links, target, importances[listed].to_dict(), marked, {*idle}, _kept(notes)
+    )
 
 
 def _layered(
-    graph: nx.DiGraph, target: str | None, ties: Ties, signs: Signs, aspect: float
+    graph: nx.DiGraph, target: str | None, ties: Ties, signs: ColumnSigns, aspect: float
 ) -> Picture:
     links = {
         (u, v): replace(ties.get(frozenset((u, v)), _FADED), sign=sign)
@@ -115,7 +123,7 @@ def _layered(
     return Picture(layout, links, target, {}, _not_on_links(signs, links), muted, notes)
 
 
-def _key(links: dict[Ends, Link], target: str | None, signs: Signs) -> dict[str, bool]:
+def _key(links: dict[Ends, LinkStyle], target: str | None, signs: ColumnSigns) -> dict[str, bool]:
     """Each line of the key, and whether it applies."""
     colours, name = {link.colour for link in links.values()}, label(target)
     return {
@@ -132,7 +140,7 @@ def _kept(notes: dict[str, bool]) -> list[str]:
     return [note for note, applies in notes.items() if applies]
 
 
-def _effect_ties(model: Any, shares: pd.Series) -> Ties:
+def _effect_ties(model: Any, importances: pd.Series) -> Ties:
     """Join the class to each column that moves it, and join columns that share a term."""
     terms = [term for term in outlines(model) if term.moves]
     total, pairs = sum(term.strength for term in terms), defaultdict[frozenset, float](float)
@@ -140,27 +148,29 @@ def _effect_ties(model: Any, shares: pd.Series) -> Ties:
         for pair in combinations(term.columns, 2):
             pairs[frozenset(pair)] += term.strength / total
 
-    def width(share: float) -> float:
-        return _THINNEST + (_THICKEST - _THINNEST) * min(share / shares.max(), 1)
+    def width(size: float) -> float:
+        return _THINNEST + (_THICKEST - _THINNEST) * min(size / importances.max(), 1)
 
     # Weak interactions are paler too, or a tangle of them would hide the strong.
     most = max(pairs.values(), default=0) or 1.0
     ties = {
-        pair: Link(_INTERACTS, width(share), 0.3 + 0.7 * share / most)
-        for pair, share in pairs.items()
+        pair: LinkStyle(_INTERACTS, width(size), 0.3 + 0.7 * size / most)
+        for pair, size in pairs.items()
     }
     for column in (column for term in terms for column in term.columns):
-        ties[frozenset((column, model.class_name_))] = Link(_DRIVES, width(shares[column]))
+        ties[frozenset((column, model.class_name_))] = LinkStyle(
+            _DRIVES, width(importances[column])
+        )
     return ties
 
 
 def _family_ties(graph: nx.DiGraph, target: str | None) -> Ties:
     """Given all the other nodes, only the tables that hold `target` can move it."""
     children = graph if target is None else [target, *graph.succ[target]]
-    return {frozenset(arc): Link(_DRIVES) for arc in graph.in_edges(children)}
+    return {frozenset(arc): LinkStyle(_DRIVES) for arc in graph.in_edges(children)}
 
 
-def _column_signs(model: Any) -> Signs:
+def _column_signs(model: Any) -> ColumnSigns:
     try:
         signs = read_signs(model.monotone, model._names).columns
     except (TypeError, ValueError):  # the argument was changed after the fit
@@ -168,6 +178,6 @@ def _column_signs(model: Any) -> Signs:
     return {(column, model.class_name_): sign for column, sign in signs.items()}
 
 
-def _not_on_links(signs: Signs, links: dict[Ends, Link]) -> dict[str, int]:
+def _not_on_links(signs: ColumnSigns, links: dict[Ends, LinkStyle]) -> dict[str, int]:
     carried = {(frozenset(ends), link.sign) for ends, link in links.items()}
     return {ends[0]: sign for ends, sign in signs.items() if (frozenset(ends), sign) not in carried}

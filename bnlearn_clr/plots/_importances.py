@@ -8,18 +8,18 @@ from matplotlib.ticker import PercentFormatter
 
 from bnlearn_clr._core.wording import counted
 from bnlearn_clr._data.knowledge import checks
-from bnlearn_clr.plots._style import BLUE, GREY, chart, literal, percent
-from bnlearn_clr.plots._terms import importances
+from bnlearn_clr.plots._style import BLUE, GREY, chart, literal, percent_label
+from bnlearn_clr.plots._terms import ranked_importances
 
 
 def plot_importances(model: Any, *, n: int = 20, ax: Axes | None = None) -> Axes:
     """Draw the `n` columns with the greatest `feature_importances_`, and count the rest."""
     n = checks.whole(n, "n", 1)
-    shares = importances(model)
-    shown, rest = shares.iloc[:n], shares.iloc[n:]
+    importances = ranked_importances(model)
+    shown, rest = importances.iloc[:n], importances.iloc[n:]
     ax, places = chart(ax, importances_inches(len(shown))), np.arange(len(shown))
     bars = ax.barh(places, shown, 0.7, color=BLUE)
-    ax.bar_label(bars, [percent(share) for share in shown], padding=3, fontsize="small")
+    ax.bar_label(bars, [percent_label(size) for size in shown], padding=3, fontsize="small")
     ax.set_yticks(places, [literal(name, 28) for name in shown.index])
     ax.set(xlim=(0, 1.15 * shown.max() or 1), ylim=(len(shown) - 0.4, -0.6))
     ax.set_xlabel(f"share of all the effects on {literal(model.class_name_, 20)}")
@@ -27,7 +27,9 @@ def plot_importances(model: Any, *, n: int = 20, ax: Axes | None = None) -> Axes
     ax.locator_params("x", nbins=5, steps=[1, 2, 5, 10])
     ax.yaxis.grid(False)
     if len(rest):
-        note = f"Not shown: {counted(len(rest), 'weaker column')}, {percent(rest.sum())} in all"
+        note = (
+            f"Not shown: {counted(len(rest), 'weaker column')}, {percent_label(rest.sum())} in all"
+        )
         ax.set_title(note, loc="right", fontsize="small", color=GREY)
     return ax
 

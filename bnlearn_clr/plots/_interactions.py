@@ -13,7 +13,7 @@ from scipy.ndimage import maximum_filter1d
 
 from bnlearn_clr.plots._ruler import Ruler, state_name
 from bnlearn_clr.plots._style import FALLS, RISES, add_heading, literal
-from bnlearn_clr.plots._terms import INTERVAL, Term
+from bnlearn_clr.plots._terms import INTERVAL, TermCurves
 
 _NO_ROWS, _UNSURE, _SURE = "#dcdcdc", "#9aa3ab", "black"
 _COLOURS = LinearSegmentedColormap.from_list("effect", [FALLS, "white", RISES], 255)
@@ -22,8 +22,8 @@ _ALL_DOTS, _LARGEST_DOT = 1200.0, 130.0  # areas, in square points
 _MOST_VECTORS = 200  # more cells or dots than this would swell an SVG, and go in it as an image
 
 
-def draw_interaction(ax: Axes, term: Term, least_reach: float) -> None:
-    """Draw one class, the most moved. Columns beyond two are held at up to four settings.
+def draw_interaction(ax: Axes, term: TermCurves, least_reach: float) -> None:
+    """Draw the class that it moves most. Further columns are held at up to four configurations.
 
     The colours span at least `least_reach` each side of 0, so that a weak term looks weak.
     """
@@ -34,9 +34,11 @@ def draw_interaction(ax: Axes, term: Term, least_reach: float) -> None:
     colours = ScalarMappable(CenteredNorm(0, reach), _COLOURS.with_extremes(bad=_NO_ROWS))
     rulers = _ruler(term, 0), _ruler(term, 1)
     panels = _panels(ax, term) if effect.ndim > 2 else [(ax, 0)]
-    for panel, setting in panels:
-        _draw_cells(panel, effect.reshape(*effect.shape[:2], -1)[..., setting], rulers, colours)
-        _draw_dots(panel, term, setting, rulers)
+    for panel, configuration in panels:
+        _draw_cells(
+            panel, effect.reshape(*effect.shape[:2], -1)[..., configuration], rulers, colours
+        )
+        _draw_dots(panel, term, configuration, rulers)
         if not term.variables[1].edges and not term.variables[1].ordered:
             panel.invert_yaxis()
     for panel, _ in panels[:-1]:
@@ -50,7 +52,7 @@ def draw_interaction(ax: Axes, term: Term, least_reach: float) -> None:
     add_heading(ax, literal(term.name, 44 - len(remark)) + remark, key)
 
 
-def _axis_order(term: Term) -> list[int]:
+def _axis_order(term: TermCurves) -> list[int]:
     """Numbers and many states first. Names read better down the side than along the foot."""
     variables = term.variables
     order = sorted(
@@ -59,14 +61,14 @@ def _axis_order(term: Term) -> list[int]:
     return order if variables[order[0]].edges else [order[1], order[0], *order[2:]]
 
 
-def _ruler(term: Term, axis: int) -> Ruler:
+def _ruler(term: TermCurves, axis: int) -> Ruler:
     variable = term.variables[axis]
     if variable.edges:
         return Ruler.of_numbers(variable, term.rows_of(axis))
     return Ruler.of_names(variable, term.order(axis))
 
 
-def _near_rows(term: Term) -> np.ndarray:
+def _near_rows(term: TermCurves) -> np.ndarray:
     """The cells that hold rows, or that fine bins put beside such a cell.
 
     The others are extrapolated, often to extremes that would draw the eye from what the rows say.
@@ -79,21 +81,21 @@ def _near_rows(term: Term) -> np.ndarray:
     return near
 
 
-def _panels(ax: Axes, term: Term) -> list[tuple[Axes, int]]:
-    """Axes for a few settings of the further columns, by flat index, spread through the rows."""
+def _panels(ax: Axes, term: TermCurves) -> list[tuple[Axes, int]]:
+    """Axes for a few configurations of the further columns, by flat index, spread over the rows."""
     rows = term.rows.sum(axis=(0, 1))
     flat = np.arange(rows.size)
     if rows.size > _MOST_PANELS:
-        shares = (np.arange(_MOST_PANELS) + 0.5) / _MOST_PANELS
-        flat = np.unique(np.searchsorted(rows.cumsum(), shares * rows.sum()))
+        middles = (np.arange(_MOST_PANELS) + 0.5) / _MOST_PANELS
+        flat = np.unique(np.searchsorted(rows.cumsum(), middles * rows.sum()))
     ax.set_axis_off()
     panels, height = [], 1 / len(flat)
-    for k, setting in enumerate(flat, 1):
+    for k, configuration in enumerate(flat, 1):
         panel = ax.inset_axes((0, 1 - k * height, 1, height - 0.06))
-        held = zip(term.variables[2:], np.unravel_index(setting, rows.shape), strict=True)
+        held = zip(term.variables[2:], np.unravel_index(configuration, rows.shape), strict=True)
         title = ", ".join(f"{literal(v.name, 16)}: {state_name(v, int(code))}" for v, code in held)
         panel.set_title(title, fontsize="small", pad=2)
-        panels.append((panel, setting))
+        panels.append((panel, configuration))
     return panels
 
 
@@ -112,14 +114,14 @@ def _draw_cells(
     ax.grid(False)
 
 
-def _draw_dots(ax: Axes, term: Term, setting: int, rulers: tuple[Ruler, Ruler]) -> None:
+def _draw_dots(ax: Axes, term: TermCurves, configuration: int, rulers: tuple[Ruler, Ruler]) -> None:
     """A dot's area is its cell's rows."""
     rows = term.rows.reshape(*term.rows.shape[:2], -1)
-    i, j = np.nonzero(rows[..., setting])
+    i, j = np.nonzero(rows[..., configuration])
     if not len(i):
         return
-    _, lower, upper = term.values.reshape(3, *rows.shape)[:, i, j, setting]
+    _, lower, upper = term.values.reshape(3, *rows.shape)[:, i, j, configuration]
     area = min(_ALL_DOTS / term.rows.sum(), _LARGEST_DOT / term.rows.max())
-    points = rulers[0].places[i], rulers[1].places[j], area * rows[i, j, setting] + 0.7
+    points = rulers[0].places[i], rulers[1].places[j], area * rows[i, j, configuration] + 0.7
     colours = np.where((lower > 0) | (upper < 0), _SURE, _UNSURE)
     ax.scatter(*points, c=colours, linewidth=0, rasterized=len(i) > _MOST_VECTORS)

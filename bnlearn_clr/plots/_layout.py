@@ -19,7 +19,7 @@ _LEAST_WIDTH = 380.0
 
 
 @dataclass(frozen=True)
-class Layout:
+class Arrangement:
     """`boxes` are (centre, size). A route is a cubic Bezier path: a start, then triples.
 
     Its last piece is straight, and is the place of the arrow's head. `headings` are lines of
@@ -32,31 +32,31 @@ class Layout:
     headings: dict[str, float] = field(default_factory=dict)
 
 
-def rank(target: str, sizes: Sizes, links: Iterable[tuple[str, str]]) -> Layout:
+def rank(target: str, sizes: Sizes, links: Iterable[tuple[str, str]]) -> Arrangement:
     """List the nodes of `sizes` downwards, to the right of `target` and in boxes of one width.
 
     Links with the target fan out on the left of the list, and the others loop on its right.
     """
-    listed, (own_width, height) = [v for v in sizes if v != target], sizes[target]
-    width, left = max((sizes[v][0] for v in listed), default=0), own_width + _FAN
+    listed, (target_width, height) = [v for v in sizes if v != target], sizes[target]
+    width, left = max((sizes[v][0] for v in listed), default=0), target_width + _FAN
     ys = {v: height / 2 + k * (height + _ROW_GAP) for k, v in enumerate(listed)}
     bottom = max([height, *(y + height / 2 for y in ys.values())])
     # The class stays near its strongest columns, and on the first screen of a long list.
     middle = min(bottom / 2, 4.5 * (height + _ROW_GAP))
-    boxes = {target: np.array([[own_width / 2, middle], [own_width, height]])}
+    boxes = {target: np.array([[target_width / 2, middle], [target_width, height]])}
     boxes |= {v: np.array([[left + width / 2, y], [width, height]]) for v, y in ys.items()}
     routes, right = {}, left + width
     for u, v in links:
         if u == target:
-            routes[u, v] = _curve((own_width, middle + 3), (left, ys[v]), _FAN / 2, -_FAN / 2)
+            routes[u, v] = _curve((target_width, middle + 3), (left, ys[v]), _FAN / 2, -_FAN / 2)
         elif v == target:
-            routes[u, v] = _curve((left, ys[u]), (own_width, middle - 3), -_FAN / 2, _FAN / 2)
+            routes[u, v] = _curve((left, ys[u]), (target_width, middle - 3), -_FAN / 2, _FAN / 2)
         else:
             reach, shift = 6 * np.sqrt(abs(ys[u] - ys[v])), 3 * np.sign(ys[v] - ys[u])
             ends = (left + width, ys[u] + shift), (left + width, ys[v] - shift)
             routes[u, v] = _curve(*ends, reach, reach)
             right = max(right, left + width + 0.75 * reach + _HEAD)
-    return Layout(boxes, routes, np.array([right, bottom]))
+    return Arrangement(boxes, routes, np.array([right, bottom]))
 
 
 def _curve(start: tuple, tip: tuple, leaving: float, arriving: float) -> np.ndarray:
@@ -66,22 +66,24 @@ def _curve(start: tuple, tip: tuple, leaving: float, arriving: float) -> np.ndar
     return np.array([start, *handles, base, tip, tip, tip])
 
 
-def shelve(layout: Layout, heading: str, sizes: Sizes) -> Layout:
+def shelve(layout: Arrangement, heading: str, sizes: Sizes) -> Arrangement:
     """Add boxes without links below a layout, under a heading."""
     if not sizes:
         return layout
     pieces = [
-        Layout({v: np.array([np.divide(size, 2), size])}, {}, np.array(size))
+        Arrangement({v: np.array([np.divide(size, 2), size])}, {}, np.array(size))
         for v, size in sizes.items()
     ]
     shelves = _shelves(pieces, max(layout.size[0], _LEAST_WIDTH), _ROW_GAP)
     top = layout.size[1] + 2 * _SPACE
     boxes = {v: np.add(box, [[0, top], [0, 0]]) for v, box in shelves.boxes.items()}
     size = np.array([max(layout.size[0], shelves.size[0]), top + shelves.size[1]])
-    return Layout(layout.boxes | boxes, layout.routes, size, layout.headings | {heading: top - 10})
+    return Arrangement(
+        layout.boxes | boxes, layout.routes, size, layout.headings | {heading: top - 10}
+    )
 
 
-def arrange(graph: nx.DiGraph, sizes: Sizes, aspect: float, first: str | None) -> Layout:
+def arrange(graph: nx.DiGraph, sizes: Sizes, aspect: float, first: str | None) -> Arrangement:
     """Run the arcs down or to the right, whichever fills a frame of this shape better."""
     parts = [sorted(part) for part in nx.weakly_connected_components(graph)]
     parts.sort(key=lambda part: (first not in part, -len(part), part))
@@ -92,7 +94,7 @@ def arrange(graph: nx.DiGraph, sizes: Sizes, aspect: float, first: str | None) -
     return min(options, key=lambda layout: max(layout.size[0] / aspect, layout.size[1]))
 
 
-def _layered(graph: nx.DiGraph, part: list[str], sizes: Sizes, direction: str) -> Layout:
+def _layered(graph: nx.DiGraph, part: list[str], sizes: Sizes, direction: str) -> Arrangement:
     """Lay one connected part out with `dot`, which sees numbers and sizes, but never a name."""
     dot = AGraph(directed=True, rankdir=direction, nodesep=_SPACE / _INCH, ranksep=0.5)
     number = {node: k for k, node in enumerate(part)}
@@ -113,18 +115,17 @@ def _layered(graph: nx.DiGraph, part: list[str], sizes: Sizes, direction: str) -
     for arc, ends in arcs.items():
         tip, *line = points(dot.get_edge(*ends).attr["pos"])
         routes[arc] = np.array([*line, tip, tip, tip])
-    return Layout(boxes, routes, size)
+    return Arrangement(boxes, routes, size)
 
 
-# Graphviz's own packing, in the modes node, graph and array, strews unconnected columns all round
-# the rest of the network (on vote and chess), and the class among them.
-def _packed(pieces: list[Layout], aspect: float) -> Layout:
+def _packed(pieces: list[Arrangement], aspect: float) -> Arrangement:
+    """Graphviz's packing would strew unconnected columns all round the rest of the network."""
     area = sum(np.prod(piece.size + _SPACE) for piece in pieces)
     limit = max(np.sqrt(area * aspect), *(piece.size[0] for piece in pieces))
     return _shelves(pieces, limit, _SPACE)
 
 
-def _shelves(pieces: list[Layout], limit: float, space: float) -> Layout:
+def _shelves(pieces: list[Arrangement], limit: float, space: float) -> Arrangement:
     """Put separate pieces on shelves of this length, from left to right."""
     boxes: dict[str, np.ndarray] = {}
     routes: dict[tuple[str, str], np.ndarray] = {}
@@ -136,4 +137,4 @@ def _shelves(pieces: list[Layout], limit: float, space: float) -> Layout:
         routes |= {arc: route + corner for arc, route in piece.routes.items()}
         size = np.maximum(size, corner + piece.size)
         corner[0] += piece.size[0] + space
-    return Layout(boxes, routes, size)
+    return Arrangement(boxes, routes, size)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
@@ -16,22 +17,22 @@ from bnlearn_clr.plots._style import (
     ROWS,
     add_heading,
     literal,
-    percent,
+    percent_label,
     round_ticks,
     series_style,
-    signed,
+    signed_label,
 )
-from bnlearn_clr.plots._terms import INTERVAL, Term
+from bnlearn_clr.plots._terms import INTERVAL, TermCurves
 
-Range = tuple[float, float]
+Limits = tuple[float, float]
 
 MOST_STATES = 20
-_STRIP = 0.18  # the share of the axes that shows the rows
+_STRIP = 0.18  # the part of the axes that shows the rows
 _N_BARS = 40
 _SPIKE = 0.2  # a bin with more of the rows than this may have its bar cut short, and labelled
 
 
-def draw_main_effect(ax: Axes, term: Term, scale: Range, remark: str) -> None:
+def draw_main_effect(ax: Axes, term: TermCurves, scale: Limits, remark: str) -> None:
     shown, variable = term.strongest_curves(len(COLOURS)), term.variables[0]
     draw = _draw_numbers if is_numeric(variable) else _draw_states
     handles, remarks = draw(ax, shown, scale), [remark]
@@ -50,7 +51,7 @@ def draw_main_effect(ax: Axes, term: Term, scale: Range, remark: str) -> None:
     add_heading(ax, literal(variable.name, 28) + (f" ({remark})" if remark else ""), key)
 
 
-def _draw_numbers(ax: Axes, term: Term, scale: Range) -> list[Any]:
+def _draw_numbers(ax: Axes, term: TermCurves, scale: Limits) -> list[Any]:
     """Bins are steps. A few numbers, a blank and special values are points."""
     ruler = Ruler.of_numbers(term.variables[0], term.rows)
     ruler.apply(ax.xaxis)
@@ -85,43 +86,46 @@ def _draw_numbers(ax: Axes, term: Term, scale: Range) -> list[Any]:
     return handles
 
 
-def _draw_histogram(ax: Axes, ruler: Ruler, shares: np.ndarray, n_bins: int) -> None:
-    """Bars along the foot of the axes, whose areas are the shares of the rows."""
-    ends, spikes = ruler.scale.forward(ruler.spans), shares > _SPIKE
+def _draw_histogram(ax: Axes, ruler: Ruler, proportions: np.ndarray, n_bins: int) -> None:
+    """Bars along the foot of the axes, whose areas are the proportions of the rows."""
+    ends, spikes = ruler.scale.forward(ruler.spans), proportions > _SPIKE
     if not n_bins:
         width = 0.6 * np.diff(ends).min()
         ends = np.add.outer(ruler.scale.forward(ruler.places), [-width / 2, width / 2])
-    bars, heights = _densities(ends, shares, n_bins)
+    bars, heights = _densities(ends, proportions, n_bins)
     top = heights.max()
     if n_bins > 4:
-        top = min(top, 2.5 * _densities(ends, shares * ~spikes, n_bins)[1].max()) or top
-    labelled = (spikes & (top < heights.max())) | (shares > 2 * _SPIKE) | (n_bins <= 4)
+        top = min(top, 2.5 * _densities(ends, proportions * ~spikes, n_bins)[1].max()) or top
+    labelled = (spikes & (top < heights.max())) | (proportions > 2 * _SPIKE) | (n_bins <= 4)
     labelled[n_bins:] = True
     # A stretch that holds any rows at all stays visible.
     heights = 0.7 * _STRIP * np.clip(heights / top, 0.05 * (heights > 1e-9 * top), 1)
     (left, right), foot = ruler.scale.inverse(bars).T, ax.get_xaxis_transform()
-    ax.bar(left, heights, right - left, align="edge", color=ROWS, linewidth=0, transform=foot)
+    corners = np.stack([np.c_[left, left, right, right], np.outer(heights, [0, 1, 1, 0])], axis=-1)
+    ax.add_collection(PolyCollection(list(corners), fc=ROWS, lw=0, transform=foot), autolim=False)
     style: dict[str, Any] = {"size": "x-small", "color": GREY, "va": "bottom"}
     for k in np.flatnonzero(labelled):
         x, side = (left[0], "left") if k == 0 and n_bins else (ruler.places[k], "center")
         y = heights[np.searchsorted(right, ruler.places[k])] + 0.005
-        ax.text(x, y, f" {percent(shares[k])} ", ha=side, transform=foot, **style)
+        ax.text(x, y, f" {percent_label(proportions[k])} ", ha=side, transform=foot, **style)
     ax.text(-0.015, 0, "rows", ha="right", transform=ax.transAxes, **style)
 
 
-def _densities(ends: np.ndarray, shares: np.ndarray, n_bins: int) -> tuple[np.ndarray, np.ndarray]:
+def _densities(
+    ends: np.ndarray, proportions: np.ndarray, n_bins: int
+) -> tuple[np.ndarray, np.ndarray]:
     """The ends and heights of bars. Many bins are spread over bars of one width, or else a bin too
     narrow to see would be the tallest bar."""
     if n_bins > 4:
         edges = np.r_[ends[0, 0], ends[:n_bins, 1]]
         grid = np.linspace(edges[0], edges[-1], _N_BARS + 1)
-        spread = np.diff(np.interp(grid, edges, np.r_[0, shares[:n_bins].cumsum()]))
+        spread = np.diff(np.interp(grid, edges, np.r_[0, proportions[:n_bins].cumsum()]))
         ends = np.vstack([np.c_[grid[:-1], grid[1:]], ends[n_bins:]])
-        shares = np.r_[spread, shares[n_bins:]]
-    return ends, shares / np.maximum(np.diff(ends)[:, 0], 0.01 * np.ptp(ends))
+        proportions = np.r_[spread, proportions[n_bins:]]
+    return ends, proportions / np.maximum(np.diff(ends)[:, 0], 0.01 * np.ptp(ends))
 
 
-def _draw_states(ax: Axes, term: Term, scale: Range) -> list[Any]:
+def _draw_states(ax: Axes, term: TermCurves, scale: Limits) -> list[Any]:
     """A forest plot of the commonest states, with a blank and special values below a line."""
     variable, order = term.variables[0], term.order(0)
     apart = np.arange(variable.n_levels, variable.size)
@@ -162,7 +166,7 @@ def _dodge(k: int, n: int) -> float:
     return 0.7 * (k - (n - 1) / 2) / n
 
 
-def _ticks(scale: Range) -> tuple[np.ndarray, list[str]]:
+def _ticks(scale: Limits) -> tuple[np.ndarray, list[str]]:
     """None is beyond the scale, where the rows are drawn."""
     values = round_ticks(*scale, 8)
-    return values, [signed(value) for value in values]
+    return values, [signed_label(value) for value in values]

@@ -25,7 +25,7 @@ def plot_risk(
     of lying above each class, under a `class_order`; or else of each of the seven likeliest.
     A single curve has a band that holds the middle 80% of the rows. Bins lie on their real axis.
     """
-    frame, own_names = model._cells(X), hasattr(model, "feature_names_in_")
+    frame, by_name = model._cells(X), hasattr(model, "feature_names_in_")
     if column not in frame.columns:
         raise unknown("column", column, frame.columns)
     if not len(frame):
@@ -35,8 +35,8 @@ def plot_risk(
     states = model.network_.states(column)
     trials = pd.concat([frame] * len(states), ignore_index=True)
     trials[column] = np.repeat(np.array(states, object), len(frame))
-    shares = model.predict_proba(trials if own_names else trials.to_numpy(object))
-    curves = _curves(model, shares.reshape(len(states), len(frame), -1), label)
+    proba = model.predict_proba(trials if by_name else trials.to_numpy(object))
+    curves = _curves(model, proba.reshape(len(states), len(frame), -1), label)
 
     ax, variable = chart(ax), model.network_._net.node(column).variable
     if variable.edges:
@@ -59,7 +59,7 @@ def plot_risk(
     return ax
 
 
-def _curves(model: Any, shares: np.ndarray, label: Any) -> list[tuple[str, np.ndarray]]:
+def _curves(model: Any, proba: np.ndarray, label: Any) -> list[tuple[str, np.ndarray]]:
     """Turn (states, rows, classes) into named probabilities of shape (states, rows)."""
     classes, order = model.classes_.tolist(), model.class_order_.tolist()
     if label is not None and label not in classes:
@@ -67,14 +67,14 @@ def _curves(model: Any, shares: np.ndarray, label: Any) -> list[tuple[str, np.nd
     if label is not None or len(classes) <= 2:
         chosen = [classes.index(order[-1] if label is None else label)]
     elif model.class_order is not None:
-        rising = shares[..., [classes.index(own) for own in order]]
+        rising = proba[..., [classes.index(name) for name in order]]
         return [
-            (f"above {literal(own, 20)}", rising[..., k + 1 :].sum(axis=-1))
-            for k, own in enumerate(order[:-1])
+            (f"above {literal(name, 20)}", rising[..., k + 1 :].sum(axis=-1))
+            for k, name in enumerate(order[:-1])
         ]
     else:
-        chosen = sorted(np.argsort(-shares.mean(axis=(0, 1)), kind="stable")[: len(COLOURS)])
-    return [(literal(classes[k], 20), shares[..., k]) for k in chosen]
+        chosen = sorted(np.argsort(-proba.mean(axis=(0, 1)), kind="stable")[: len(COLOURS)])
+    return [(literal(classes[k], 20), proba[..., k]) for k in chosen]
 
 
 def _draw_curve(

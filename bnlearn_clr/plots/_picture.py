@@ -11,20 +11,20 @@ from matplotlib.text import Text
 from scipy.spatial.distance import cdist
 
 from bnlearn_clr._core.wording import shortened
-from bnlearn_clr.plots._layout import Layout
-from bnlearn_clr.plots._style import FALLS, GREY, INK, RISES, percent
+from bnlearn_clr.plots._layout import Arrangement
+from bnlearn_clr.plots._style import FALLS, GREY, INK, RISES, percent_label
 
 _FONT = 10.0
 _NOTE_FONT, _NOTE_HEIGHT = 8.5, 13.0
 _MARGIN = 10.0
 _BADGE = 6.0
-_SHARE_WIDTH = 34.0
+_BAR_WIDTH = 34.0
 _MOST_ZOOM = 1.4
-_SHARE_COLOUR = "#fbe3a8"
+_BAR_COLOUR = "#fbe3a8"
 
 
 @dataclass(frozen=True)
-class Link:
+class LinkStyle:
     """How a route is drawn. One that is no arc of the network is dashed, and has no head."""
 
     colour: str
@@ -36,13 +36,13 @@ class Link:
 
 @dataclass(frozen=True)
 class Picture:
-    """`shares` are shown as bars inside their nodes' boxes. `marked` has the signs that no link
-    carries. `muted` nodes are grey."""
+    """`importances` are shown as bars inside their nodes' boxes. `marked` has the signs that no
+    link carries. `muted` nodes are grey."""
 
-    layout: Layout
-    links: dict[tuple[str, str], Link]
+    layout: Arrangement
+    links: dict[tuple[str, str], LinkStyle]
     target: str | None
-    shares: dict[str, float]
+    importances: dict[str, float]
     marked: dict[str, int]
     muted: set[str]
     notes: list[str]
@@ -88,13 +88,13 @@ class Picture:
         fill, ink = (INK, "white") if node == self.target else ("white", edge)
         style = "round,pad=0,rounding_size=4"
         ax.add_artist(FancyBboxPatch((left, top), width, height, style, fc=fill, ec=edge, lw=0.8))
-        if node in self.shares:
-            share = self.shares[node]
-            length = (width - 4) * share / max(self.shares.values())
-            ax.add_artist(Rectangle((left + 2, top + 2), length, height - 4, fc=_SHARE_COLOUR))
+        if node in self.importances:
+            importance = self.importances[node]
+            length = (width - 4) * importance / max(self.importances.values())
+            ax.add_artist(Rectangle((left + 2, top + 2), length, height - 4, fc=_BAR_COLOUR))
             ax.add_artist(_ScaledText((left + 7, centre[1]), label(node), _FONT, ink, "left"))
             place = (left + width - 6, centre[1])
-            ax.add_artist(_ScaledText(place, percent(share), _NOTE_FONT, ink, "right"))
+            ax.add_artist(_ScaledText(place, percent_label(importance), _NOTE_FONT, ink, "right"))
         else:
             ax.add_artist(_ScaledText(centre, label(node), _FONT, ink))
         if node in self.marked:
@@ -119,8 +119,8 @@ def label(node: object) -> str:
     return shortened(node, 28)
 
 
-def box_size(node: str, with_share: bool = False) -> tuple[float, float]:
-    return _width(label(node), _FONT) + 14 + _SHARE_WIDTH * with_share, 1.9 * _FONT
+def box_size(node: str, with_bar: bool = False) -> tuple[float, float]:
+    return _width(label(node), _FONT) + 14 + _BAR_WIDTH * with_bar, 1.9 * _FONT
 
 
 def _width(text: str, size: float) -> float:
@@ -147,7 +147,7 @@ def _clearest(track: np.ndarray, others: list[np.ndarray]) -> np.ndarray:
     return track[np.argmax(merit - 0.01 * np.abs(ends[:, 0] - ends[:, 1]))]
 
 
-def _link(ax: Axes, route: np.ndarray, link: Link) -> None:
+def _link(ax: Axes, route: np.ndarray, link: LinkStyle) -> None:
     points = route[:-3] if link.is_arc else route
     line = Path(points, [Path.MOVETO, *[Path.CURVE4] * (len(points) - 1)])
     dashes = "-" if link.is_arc else (0, (4 / link.width, 2.5 / link.width))

@@ -8,13 +8,13 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import NullLocator
 
 from bnlearn_clr._data.variable import Variable
-from bnlearn_clr.plots._style import DIVIDE, literal, number, round_ticks
+from bnlearn_clr.plots._style import DIVIDE, literal, number_label, round_ticks
 
 # In nats a row. Chosen so that on german the amount gets a log scale, and the duration does not.
 _WORTH_A_LOG_SCALE = 0.45
 _OUTLIERS, _END_BIN = 0.005, 0.2  # the most rows that a tail may hold, and still be cut short
 _LONGEST_TAIL = 2.0  # as a multiple of the length that the other rows cover
-_GAP, _SLOT = 0.07, 0.16  # before the states that stand apart, and for each, as shares of the axis
+_GAP, _SLOT = 0.07, 0.16  # before the states that stand apart, and for each, as parts of the axis
 _TICK_GAP = 0.17
 _MOST_NAMED_STATES = 15
 _LETTER = 5.8  # points
@@ -73,7 +73,7 @@ class Ruler:
         places = scale.inverse(np.r_[at, apart.mean(axis=1)])
         # Ticks far from 0 and near each other, such as timestamps, need more digits.
         digits = min(6 + int(np.log10(1 + np.abs(spans[:n]).max() / np.ptp(spans[:n]))), 15)
-        names = {value: number(value, digits) for value in ticks}
+        names = {value: number_label(value, digits) for value in ticks}
         names |= {places[k]: state_name(variable, k, 10) for k in range(n, variable.size)}
         return cls(spans, places, n, scale, names, title)
 
@@ -163,7 +163,7 @@ def _beyond(variable: Variable, cut_off: np.ndarray) -> list[str]:
     """A remark where the axis does not end at the ends of the training range."""
     if variable.training_range is None:
         return ["range unknown"]
-    ends = [number(end) for end in variable.training_range if end in cut_off]
+    ends = [number_label(end) for end in variable.training_range if end in cut_off]
     return [f"rows reach {' and '.join(ends)}"] if ends else []
 
 

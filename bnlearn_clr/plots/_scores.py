@@ -42,13 +42,13 @@ def plot_calibration(
     occurred = labels == np.array(classes, object)[chosen]
     weights = np.ones(len(proba)) if sample_weight is None else np.asarray(sample_weight, float)
     bins = np.minimum(predicted * n_bins, n_bins - 1).astype(int)
-    totals = np.array([np.bincount(bins, weights * own) for own in (1, predicted, occurred)])
+    totals = np.array([np.bincount(bins, weights * x) for x in (1, predicted, occurred)])
     counts, expected, observed = totals[:, totals[0] > 0]
 
-    ax, share = chart(ax, (4.5, 4.5)), observed / counts
+    ax, frequency = chart(ax, (4.5, 4.5)), observed / counts
     ax.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle="--")
-    ax.vlines(expected / counts, *wilson_interval(share, counts), color=BLUE, alpha=0.35)
-    ax.plot(expected / counts, share, **series_style(0))
+    ax.vlines(expected / counts, *wilson_interval(frequency, counts), color=BLUE, alpha=0.35)
+    ax.plot(expected / counts, frequency, **series_style(0))
     name = "the likeliest class" if label is None else literal(label, 20)
     ax.set(xlabel=f"predicted chance of {name}", ylabel="share of rows where it occurred")
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
@@ -69,8 +69,8 @@ def plot_learning_curves(
         if column not in scores:
             raise unknown("column", column, scores.columns, "scores")
     ax, handles, names = chart(ax), [], []
-    for number, (name, own) in enumerate(scores.groupby("model", sort=False)):
-        by_size, style = own.groupby("train_rows")[metric], series_style(number)
+    for number, (name, fits) in enumerate(scores.groupby("model", sort=False)):
+        by_size, style = fits.groupby("train_rows")[metric], series_style(number)
         mean, error = by_size.mean(), by_size.sem().fillna(0)
         ax.fill_between(mean.index, mean - error, mean + error, fc=style["color"], alpha=0.15)
         handles += ax.plot(mean.index, mean, **style)

@@ -39,7 +39,7 @@ def literal(value: object, most: int = 40) -> str:
     return shortened(value, most).replace("$", r"\$")
 
 
-def number(value: float, digits: int = 6) -> str:
+def number_label(value: float, digits: int = 6) -> str:
     """So many significant digits, or all the whole ones of a number that is not huge."""
     if 10**digits <= abs(value) < 1e12:
         return f"{value:,.0f}"
@@ -54,15 +54,17 @@ def round_ticks(low: float, high: float, most: int) -> np.ndarray:
     return values[(low - slack <= values) & (values <= high + slack)]
 
 
-def signed(value: float, form: str = "g") -> str:
+def signed_label(value: float, form: str = "g") -> str:
     return f"{value:+{form}}".replace("-", "\N{MINUS SIGN}") if value else "0"
 
 
-def percent(share: float) -> str:
-    """A share that rounding does not turn into none or all."""
-    if 0 < share < 0.001 or 0.999 < share < 1:
-        return "<0.1%" if share < 0.5 else ">99.9%"
-    return f"{share:.1%}" if 0 < min(share, 1 - share) < 0.0095 else f"{share:.0%}"
+def percent_label(proportion: float) -> str:
+    """Shorter than `percent`. Rounding never turns a proportion into none or all."""
+    if 0 < proportion < 0.001 or 0.999 < proportion < 1:
+        return "<0.1%" if proportion < 0.5 else ">99.9%"
+    return (
+        f"{proportion:.1%}" if 0 < min(proportion, 1 - proportion) < 0.0095 else f"{proportion:.0%}"
+    )
 
 
 def new_figure(size: tuple[float, float]) -> Figure:

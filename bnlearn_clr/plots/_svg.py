@@ -9,6 +9,7 @@ from html import escape
 from typing import Any
 
 from matplotlib import style
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 from bnlearn_clr.plots import _effects
@@ -19,7 +20,7 @@ from bnlearn_clr.plots._terms import read_terms
 MOST_NODES = 100
 """A larger network would not be readable on a page."""
 
-_SETTINGS = {
+_STYLE = {
     "svg.fonttype": "none",
     "font.size": 9.5,
     "font.sans-serif": ["DejaVu Sans", "Verdana"],
@@ -31,12 +32,13 @@ def to_svg(draw: Callable[..., object], inches: tuple[float, float], title: str)
     """Call `draw(ax=...)` on a new figure. `title` is for readers who cannot see it."""
     text = io.StringIO()
     # A fixed salt makes the ids, and so the page, the same from run to run.
-    with style.context(["default", _SETTINGS, {"svg.hashsalt": title}]):
+    with style.context(["default", _STYLE, {"svg.hashsalt": title}]):
         figure = Figure(inches, layout="constrained")
         draw(ax=figure.add_subplot())
         # matplotlib warns of glyphs that its fonts lack, but the browser draws the text.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            figure.savefig(text, format="svg", metadata=_NO_METADATA)
+            # `savefig` would draw everything twice.
+            FigureCanvasSVG(figure).print_svg(text, metadata=_NO_METADATA)
     svg = text.getvalue().partition("<svg")[2]
     # Inside a page, this style rule would reach every element, and these ids would repeat.
     svg = re.sub(r"<style.*?</style>", "", svg, count=1, flags=re.DOTALL)
@@ -44,14 +46,14 @@ def to_svg(draw: Callable[..., object], inches: tuple[float, float], title: str)
     return f'<svg role="img" aria-label="{escape(title)}" stroke-linejoin="round"{svg}'
 
 
-def network_svg(model: Any, target: str | None = None) -> str:
-    picture = picture_of(model, target)
-    return to_svg(lambda ax: picture.draw(ax), picture.inches, "The graph of the network")
+def network_svg(model: Any) -> str:
+    picture = picture_of(model)
+    return to_svg(picture.draw, picture.inches, "The graph of the network")
 
 
 def effect_svgs(model: Any, n: int = 12) -> dict[str, str]:
     """The `n` strongest terms by name, on a common scale."""
-    terms = read_terms(model, _effects.strongest(model, n))
+    terms = read_terms(model, _effects.strongest_terms(model, n))
     draw = partial(_effects.draw_term, scale=_effects.common_scale(terms))
     return {
         term.name: to_svg(partial(draw, term=term), _effects.inches(term), f"Effect of {term.name}")

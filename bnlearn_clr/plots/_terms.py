@@ -35,7 +35,7 @@ class Outline:
 
 
 @dataclass(frozen=True)
-class Term(Outline):
+class TermCurves(Outline):
     """`rows` has an axis for each column. `values` has two more before them: one for the effect and
     the lower and upper ends of its interval, and one for the `curves`, which are named classes.
 
@@ -111,14 +111,14 @@ def is_ordinal(model: Any) -> bool:
     return len(model.classes_) > 2 and model._terms().model.link.cumulative
 
 
-def importances(model: Any) -> pd.Series:
+def ranked_importances(model: Any) -> pd.Series:
     """By column, greatest first."""
     terms = _fitted(model)._terms()
-    shares = pd.Series(terms.importances(), [term.name for term in terms.mains])
-    return shares.sort_values(ascending=False, kind="stable")
+    importances = pd.Series(terms.importances(), [term.name for term in terms.mains])
+    return importances.sort_values(ascending=False, kind="stable")
 
 
-def read_terms(model: Any, wanted: list[Outline], label: Any = None) -> list[Term]:
+def read_terms(model: Any, wanted: list[Outline], label: Any = None) -> list[TermCurves]:
     """The numbers of `effects()`, for every class or for `label`."""
     tables, terms = model.effects(_LEVEL).groupby("term", sort=False), []
     for outline in wanted:
@@ -127,7 +127,7 @@ def read_terms(model: Any, wanted: list[Outline], label: Any = None) -> list[Ter
         values, rows = np.moveaxis(numbers[..., :3], (-1, -2), (0, 1)), numbers[..., 0, 3]
         values, curves, meaning = _curves(model, values, label)
         terms.append(
-            Term(**vars(outline), rows=rows, values=values, curves=curves, meaning=meaning)
+            TermCurves(**vars(outline), rows=rows, values=values, curves=curves, meaning=meaning)
         )
     return terms
 

@@ -18,9 +18,9 @@ from bnlearn_clr.plots._style import (
     RISES,
     chart,
     literal,
-    number,
-    percent,
-    signed,
+    number_label,
+    percent_label,
+    signed_label,
 )
 from bnlearn_clr.plots._terms import class_is, is_ordinal, outlines
 
@@ -40,16 +40,16 @@ def plot_waterfall(
     another class, as in `explain`. With more than two classes, the default is the row's most
     probable class against its next.
     """
-    n, columns = checks.whole(n, "n", 1), {own.name: own.columns for own in outlines(model)}
+    n, columns = checks.whole(n, "n", 1), {term.name: term.columns for term in outlines(model)}
     if len(model.classes_) < 2:
         raise ValueError("This model has one class, so there is no log-odds to draw.")
     X = _one_row(model, row)
     chances = pd.Series(model.predict_proba(X)[0], model.classes_)
     if len(chances) > 2:
         likeliest = list(chances.sort_values(ascending=False, kind="stable").index)
-        label = next(own for own in likeliest if own != against) if label is None else label
+        label = next(other for other in likeliest if other != against) if label is None else label
         if against is None and not is_ordinal(model):
-            against = next(own for own in likeliest if own != label)
+            against = next(other for other in likeliest if other != label)
     explained = model.explain(X, by="term", label=label, against=against)
     (_, label, against), parts = explained.index[0], explained.iloc[0]
     start, values = parts.iloc[0], model._cells(X).astype(object).iloc[0]
@@ -60,11 +60,14 @@ def plot_waterfall(
     outcome, rival = _compared(model, label, against)
     if rival:
         ax.set_xlabel(f"log-odds of {outcome} against {rival}")
-        verdict = f"{outcome}: {percent(chances[label])}, {rival}: {percent(chances[against])}"
+        ours, theirs = percent_label(chances[label]), percent_label(chances[against])
+        verdict = f"{outcome}: {ours}, {rival}: {theirs}"
     else:
         ax.set_xlabel(f"log-odds, and chance, of {outcome}")
-        ax.xaxis.set_major_formatter(lambda x, _: f"{signed(round(x, 9))}\n{percent(expit(x))}")
-        verdict = f"Chance of {outcome}: {percent(expit(parts.sum()))}"
+        ax.xaxis.set_major_formatter(
+            lambda x, _: f"{signed_label(round(x, 9))}\n{percent_label(expit(x))}"
+        )
+        verdict = f"Chance of {outcome}: {percent_label(expit(parts.sum()))}"
     ax.set_title(verdict, loc="left", fontsize="medium", fontweight="bold")
     return ax
 
@@ -85,27 +88,26 @@ def _compared(model: Any, label: Any, against: Any) -> tuple[str, str | None]:
     if is_ordinal(model):
         place = model.class_order_.tolist().index
         side = "≥" if place(label) > place(against) else "≤"
-        return class_is(
-            model, label, side if 0 < place(label) < len(model.classes_) - 1 else "="
-        ), None
+        is_inner = 0 < place(label) < len(model.classes_) - 1
+        return class_is(model, label, side if is_inner else "="), None
     return class_is(model, label), class_is(model, against) if len(model.classes_) > 2 else None
 
 
 def _steps(
     parts: pd.Series, n: int, columns: dict[str, tuple[str, ...]], values: pd.Series
 ) -> list[tuple[str, float]]:
-    """The largest terms, each named with the row's own values, and then the sum of the others."""
+    """The largest terms, each named with the row's values, and then the sum of the others."""
     parts = parts[parts.abs() > 1e-9].sort_values(key=np.abs, ascending=False, kind="stable")
     n += len(parts) == n + 1
     steps = []
     for name, size in parts.iloc[:n].items():
-        own = columns.get(str(name), ())
-        most = 24 if len(own) < 3 else 14
-        settings = [f"{literal(v, most)} = {_value(values[v], most)}" for v in own]
-        if len(own) > 3:
-            settings = [f"interaction of {literal(name, 32)}"]
+        names = columns.get(str(name), ())
+        most = 24 if len(names) < 3 else 14
+        phrases = [f"{literal(v, most)} = {_value(values[v], most)}" for v in names]
+        if len(names) > 3:
+            phrases = [f"interaction of {literal(name, 32)}"]
         other = "unknown values, summed out" if "summed out" in str(name) else literal(name)
-        lines = filter(None, [", ".join(settings[:-1]), *settings[-1:]])
+        lines = filter(None, [", ".join(phrases[:-1]), *phrases[-1:]])
         steps.append(("\nwith ".join(lines) or other, size))
     if len(parts) > n:
         steps.append((counted(len(parts) - n, "smaller term"), parts.iloc[n:].sum()))
@@ -116,9 +118,9 @@ def _value(value: Any, most: int) -> str:
     if pd.isna(value):
         return "(blank)"
     if isinstance(value, pd.Timedelta):
-        return f"{number(value / pd.Timedelta(days=1), 4)} days"
+        return f"{number_label(value / pd.Timedelta(days=1), 4)} days"
     is_number = isinstance(value, Real) and not isinstance(value, bool)
-    return number(float(value)) if is_number else literal(value, most)
+    return number_label(float(value)) if is_number else literal(value, most)
 
 
 def _draw_steps(ax: Axes, start: float, steps: list[tuple[str, float]]) -> None:
@@ -131,7 +133,7 @@ def _draw_steps(ax: Axes, start: float, steps: list[tuple[str, float]]) -> None:
     rights = np.r_[start, np.maximum(totals[:-1], totals[1:]), totals[-1]]
     for place, right, value in zip(places, rights, [start, *sizes, totals[-1]], strict=True):
         ax.annotate(
-            signed(value, ".2f"),
+            signed_label(value, ".2f"),
             (right, place),
             (7, 0),
             "data",

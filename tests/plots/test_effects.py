@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.collections import PolyCollection
-from matplotlib.patches import Rectangle, StepPatch
+from matplotlib.patches import StepPatch
 from scipy.special import logit
 
 from bnlearn_clr import BNCClassifier, CLRClassifier, FitWarning, load, plots
@@ -74,9 +74,9 @@ def test_a_blank_and_a_special_value_stand_apart(ax, lender):
 def test_the_bars_show_where_the_rows_lie(ax, lender):
     model, X = lender
     plots.plot_effect(model, "debt", ax=ax)
-    bars = patches(ax, Rectangle)[:-2]
-    heights = np.array([bar.get_height() for bar in bars])
-    below = [(X.debt[X.debt > 0] <= bar.get_x() + bar.get_width()).mean() for bar in bars]
+    [bars] = [one.get_paths()[:-2] for one in ax.collections if isinstance(one, PolyCollection)]
+    rights, heights = np.array([bar.vertices.max(axis=0) for bar in bars]).T
+    below = [(X.debt[X.debt > 0] <= right).mean() for right in rights]
     np.testing.assert_allclose(heights.cumsum() / heights.sum(), below, atol=0.04)
 
 

@@ -13,7 +13,7 @@ from bnlearn_clr.datasets import load_dataset
 from bnlearn_clr.plots._graph import picture_of
 from bnlearn_clr.plots._notebook import network_html
 from bnlearn_clr.plots._picture import _track
-from bnlearn_clr.plots._style import ROWS, percent
+from bnlearn_clr.plots._style import ROWS, percent_label
 from tests.plots.support import MINUS, patches, texts
 
 
@@ -30,7 +30,7 @@ def test_the_class_is_joined_to_its_drivers_strongest_first(lender):
     assert sorted(X, key=lambda v: picture.layout.boxes[v][0, 1]) == ranked
     widths = [picture.links["loan", v].width for v in ranked]
     assert (np.diff(widths) < 0).all()
-    assert picture.shares == dict(zip(X, model.feature_importances_, strict=True))
+    assert picture.importances == dict(zip(X, model.feature_importances_, strict=True))
 
 
 def test_arcs_that_serve_only_the_joint_are_left_out_or_faded():
@@ -134,18 +134,23 @@ def test_beyond_thirty_columns_the_weak_are_named_and_keep_their_signs(ax):
     assert len(patches(ax, PathPatch)) == 30 and len(patches(ax, FancyBboxPatch)) == 41
     assert (texts(ax).count("+"), texts(ax).count(MINUS)) == (39, 1)
     weak = np.sort(model.feature_importances_)[:10].sum()
-    assert any(text.startswith(f"Weaker columns, {percent(weak)} in all") for text in texts(ax))
+    assert any(
+        text.startswith(f"Weaker columns, {percent_label(weak)} in all") for text in texts(ax)
+    )
 
 
 def test_notebook_html_keeps_names_as_text():
     names = ["<b>x</b>", "$\\frac$", "a--b\x00", "年齢"]
-    network = CPDFactory().fit_network(
-        [names[:2]], pd.DataFrame(np.eye(4, dtype=int), columns=names)
-    )
-    html = network_html(network, "<b>x</b>")
-    page = ElementTree.fromstring(html)
-    shown = {text.text for text in page.iter("{http://www.w3.org/2000/svg}text")}
-    assert shown >= {name.replace("\x00", " ") for name in names}
-    summary = "A network of 4 nodes and 1 arc. <b>x</b> has 0 parents and 1 child."
-    assert "".join(page[0].itertext()) == summary
-    assert html == network_html(network, "<b>x</b>")
+    rows = pd.DataFrame(np.eye(4, dtype=int), columns=names)
+    network = CPDFactory().fit_network([names[:2]], rows)
+    classifier = BNCClassifier(structure=[names[:2]], tables="local")
+    summary = "A network of 4 nodes and 1 arc."
+    for model, more in (
+        (network, ""),
+        (classifier.fit(rows[names[1:]], rows[names[0]]), " <b>x</b> has 0 parents and 1 child."),
+    ):
+        page = ElementTree.fromstring(html := network_html(model))
+        shown = {text.text for text in page.iter("{http://www.w3.org/2000/svg}text")}
+        assert shown >= {name.replace("\x00", " ") for name in names}
+        assert "".join(page[0].itertext()) == summary + more
+        assert html == network_html(model)

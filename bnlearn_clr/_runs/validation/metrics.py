@@ -152,7 +152,10 @@ METRICS = {
         limits=(-np.inf, 0),
     ),
     "error": Metric(
-        _error, "Error", "The share of rows whose predicted class was wrong.", is_proportion=True
+        _error,
+        "Error",
+        "The proportion of rows whose predicted class was wrong.",
+        is_proportion=True,
     ),
     "brier": Metric(_brier, "Brier score", "The squared gap between the chances and the outcome."),
     "auc": Metric(
