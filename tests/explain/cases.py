@@ -96,8 +96,8 @@ def at_edges(model, X):
 
 def with_blanks(X, n_rows):
     """A row with nothing, one with a single value, and others with ever fewer blanks."""
-    shares = np.linspace(0.7, 0.1, n_rows - 2)
+    rates = np.linspace(0.7, 0.1, n_rows - 2)
     rows = X[:n_rows].astype(object).reset_index(drop=True)
-    blank = np.random.default_rng(0).random(rows.shape) < np.array([1, 1, *shares])[:, None]
+    blank = np.random.default_rng(0).random(rows.shape) < np.array([1, 1, *rates])[:, None]
     blank[1, 0] = False
     return rows.mask(blank)

@@ -3,7 +3,7 @@
 import os
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import cache
 
 import pytest
@@ -38,7 +38,7 @@ def browser():
 
 @pytest.fixture(scope="module")
 def exported(tmp_path_factory):
-    """Each model's page is written once, because drawing its intervals takes a second."""
+    """Each model's page is written once, because its intervals take time to draw."""
 
     @cache
     def page_of(model):
@@ -48,22 +48,32 @@ def exported(tmp_path_factory):
     return page_of
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One for all the tests, because starting a tab takes longer than most of them."""
+    return browser.new_context(offline=True).new_page()
+
+
 @pytest.fixture
-def calculator(browser, exported):
+def calculator(browser, tab, exported):
     """Open a model's page offline. A script error, dialog or request fails the test."""
-    contexts, events = [], []
+    events = []
+    with ExitStack() as cleanup:
 
-    def opened(model, **options):
-        path = exported(model)
-        contexts.append(browser.new_context(offline=True, **options))
-        page = contexts[-1].new_page()
-        for kind in ("pageerror", "console", "dialog"):
-            page.on(kind, lambda event: events.append(event))
-        page.on("request", lambda own: own.url == path.as_uri() or events.append(own))
-        page.goto(path.as_uri())
-        return Calculator(model, page)
+        def opened(model, **options):
+            page, address = tab, exported(model).as_uri()
+            if options:
+                context = cleanup.enter_context(browser.new_context(offline=True, **options))
+                page = context.new_page()
+            listeners = dict.fromkeys(
+                ["pageerror", "console", "dialog"], lambda e: events.append(e)
+            )
+            listeners["request"] = lambda request: request.url == address or events.append(request)
+            for kind, listener in listeners.items():
+                page.on(kind, listener)
+                cleanup.callback(page.remove_listener, kind, listener)
+            page.goto(address)
+            return Calculator(model, page)
 
-    yield opened
-    for context in contexts:
-        context.close()
+        yield opened
     assert not events

@@ -36,7 +36,7 @@ class Calculator:
     def figures(self, answers):
         """The probabilities, lower ends and upper ends, each laid out like `predict_proba`."""
         order = pd.Index(self.model.class_order_).get_indexer(self.model.classes_)
-        return np.moveaxis(np.array([own["classes"] for own in answers])[:, order], 2, 0)
+        return np.moveaxis(np.array([answer["classes"] for answer in answers])[:, order], 2, 0)
 
     def field(self, name):
         return self.page.get_by_label(" ".join(name.split()), exact=True)

@@ -15,19 +15,39 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 SAVED = Path(__file__).parents[1] / "network/saved"
 
 
+@pytest.fixture(autouse=True)
+def few_draws(monkeypatch):
+    """The page and the library agree draw by draw, so the fewest that a page keeps will do."""
+    monkeypatch.setattr("bnlearn_clr._network.draws.N_DRAWS", 100)
+
+
 @pytest.mark.parametrize("name", cases.MODELS)
 def test_it_gives_the_librarys_risks_intervals_and_reasons(calculator, name):
     model, X = cases.fitted(name)
     page = calculator(model)
     rows = pd.concat([X[:4].astype(object), cases.with_blanks(X, 5)], ignore_index=True)
     answers = page.answers(rows)
-    shares, *bounds = page.figures(answers)
-    np.testing.assert_allclose(shares, model.predict_proba(rows), rtol=0, atol=1e-9)
+    probabilities, *bounds = page.figures(answers)
+    np.testing.assert_allclose(probabilities, model.predict_proba(rows), rtol=0, atol=1e-9)
     closeness = 1e-9 if name.startswith("default") else 2e-4  # other draws are rounded
     np.testing.assert_allclose(bounds, model.predict_interval(rows), rtol=0, atol=closeness)
-    assert [own["risk"] for own in answers] == [own["classes"][-1][0] for own in answers]
+    assert [answer["risk"] for answer in answers] == [
+        answer["classes"][-1][0] for answer in answers
+    ]
     assert ("Approximate" in answers[4]["context"]) == (name in cases.SAMPLED)
     assert_reasons(answers, model.reasons(rows, n=6))
+
+
+def test_it_draws_dependent_parents_of_the_class_as_the_library_does(calculator):
+    X, y = cases.wide_rows(2)
+    arcs = [("c18", "c00"), ("c00", "c01"), *((column, "y") for column in X.columns[:18])]
+    model = BNCClassifier(structure=arcs, tables="local", cpd={"y": "m2"}).fit(X, y)
+    page, rows = calculator(model), cases.with_blanks(X, 4)
+    answers = page.answers(rows)
+    probabilities, *bounds = page.figures(answers)
+    assert ["Approximate" in answer["context"] for answer in answers] == [True, True, False, False]
+    np.testing.assert_allclose(probabilities, model.predict_proba(rows), rtol=0, atol=1e-9)
+    np.testing.assert_allclose(bounds, model.predict_interval(rows), rtol=0, atol=2e-4)
 
 
 def assert_reasons(answers, expected):
@@ -45,8 +65,8 @@ def assert_reasons(answers, expected):
 def test_it_gives_predict_proba_at_edges_and_special_values(calculator, name):
     model, X = cases.fitted(name)
     page, rows = calculator(model), cases.at_edges(model, X)
-    shares = page.figures(page.answers(rows))[0]
-    np.testing.assert_allclose(shares, model.predict_proba(rows), rtol=0, atol=1e-9)
+    probabilities = page.figures(page.answers(rows))[0]
+    np.testing.assert_allclose(probabilities, model.predict_proba(rows), rtol=0, atol=1e-9)
 
 
 @pytest.mark.parametrize("name", ["default, three classes", "ordinal, interaction, class prior"])
@@ -57,7 +77,7 @@ def test_any_class_can_be_the_outcome(calculator, name):
         page.page.select_option("#label", label=label)
         answers = page.answers(X[:3])
         expected = model.predict_proba(X[:3])[:, list(model.classes_).index(label)]
-        assert [own["risk"] for own in answers] == pytest.approx(expected, abs=1e-9)
+        assert [answer["risk"] for answer in answers] == pytest.approx(expected, abs=1e-9)
         assert_reasons(answers, model.reasons(X[:3], n=6, label=label))
 
 
@@ -165,10 +185,10 @@ def test_a_phone_keeps_the_result_in_view_and_reads_its_own_decimal_mark(calcula
 
 
 @pytest.mark.parametrize(
-    ("share", "shown"), [(0.0073, ["0.73%", "99.27%"]), (0.00041, ["0.041%", "99.959%"])]
+    ("prior", "shown"), [(0.0073, ["0.73%", "99.27%"]), (0.00041, ["0.041%", "99.959%"])]
 )
-def test_a_rare_outcome_shows_two_digits(calculator, share, shown):
-    model = BNCClassifier.from_preset("nb", class_prior=[share, 1 - share])
+def test_a_rare_outcome_shows_two_digits(calculator, prior, shown):
+    model = BNCClassifier.from_preset("nb", class_prior=[prior, 1 - prior])
     page = calculator(model.fit(pd.DataFrame({"a": list("xyxy")}), [0, 0, 1, 1])).page
     for label, text in enumerate(shown):
         page.select_option("#label", index=label)

@@ -46,13 +46,15 @@ def test_a_full_question_has_the_quantiles_of_dirichlet_tables(fitted):
     assert ((ends[0] < answer) & (answer < ends[1])).all()
 
 
-def test_it_is_the_same_after_loading(fitted, tmp_path):
+def test_it_is_the_same_after_loading(fitted, tmp_path, monkeypatch):
+    monkeypatch.setattr("bnlearn_clr._network.draws.N_DRAWS", 50)
     fitted.save(tmp_path / "network")
     ends = [own.query_interval("age", {"test": 1}) for own in (fitted, load(tmp_path / "network"))]
     np.testing.assert_array_equal(*ends)
 
 
 def test_a_wide_node_has_about_the_interval_that_it_has_when_written_out(monkeypatch):
+    monkeypatch.setattr("bnlearn_clr._network.draws.N_DRAWS", 100)  # both get the same draws
     X, y = reference.logistic_rows(80, 10)
     network = CLRClassifier().fit(X, y).network_
     written = network.query_interval("y", {"c00": 1})
