@@ -11,13 +11,12 @@ import numpy as np
 import pandas as pd
 
 from bnlearn_clr._core.kernels.cell_sums import cell_counts
-from bnlearn_clr._core.kernels.groups import number_keys
 from bnlearn_clr._core.limits import refuse_large_table
 from bnlearn_clr._core.shards import LocalShards, Shards
 from bnlearn_clr._data.variable import UNKNOWN, Variable
 
 _COARSE_BINS = 4
-_MANY_ROWS = 3000  # fewer do not repay loading a kernel
+_MANY_ROWS = 10_000  # fewer do not repay compiling a kernel
 
 
 @dataclass(frozen=True)
@@ -201,16 +200,14 @@ class Data(Dataset):
         return Data(tuple(variables), codes, self.weights)
 
     def count_tables(self, families: Sequence[Sequence[int]]) -> list[np.ndarray]:
-        tables = []
-        for nodes in families:
-            shape = self.shape(nodes)
-            if self.n_rows >= _MANY_ROWS and self.complete and math.prod(shape) < 2**31:
-                table = cell_counts(self.codes, self.sizes, self.weights, np.array(nodes, np.int64))
-            else:
-                codes, weights = self._observed(nodes)
-                table = np.bincount(cell_index(codes, shape), weights, math.prod(shape))
-            tables.append(table.astype(float, copy=False).reshape(shape))
-        return tables
+        return [self._flat_counts(nodes).reshape(self.shape(nodes)) for nodes in families]
+
+    def _flat_counts(self, nodes: Sequence[int]) -> np.ndarray:
+        n_cells = math.prod(shape := self.shape(nodes))
+        if self.n_rows >= _MANY_ROWS and self.complete and n_cells < 2**31:
+            return cell_counts(self.codes, self.sizes, self.weights, nodes, n_cells)
+        codes, weights = self._observed(nodes)
+        return np.bincount(cell_index(codes, shape), weights, n_cells).astype(float, copy=False)
 
     def counts(self, child: int, parents: Sequence[int]) -> Counts:
         shape = self.shape((*parents, child))
@@ -222,7 +219,7 @@ class Data(Dataset):
         return Counts(codes[:-1, first].T.copy(), counts.astype(float).reshape(-1, shape[-1]))
 
     def _observed(self, nodes: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-        codes = self.codes[list(nodes)]
+        codes = self.codes.take(nodes, axis=0)
         if self.complete:
             return codes, self.weights
         known = (codes >= 0).all(axis=0)
@@ -244,11 +241,12 @@ def _spaced(block: Data, spacings: np.ndarray, strata: int | None) -> Data:
 
 def cell_index(codes: np.ndarray, shape: Sequence[int]) -> np.ndarray:
     """Return each row's place in a flat table of this shape; `codes` is (axes, rows)."""
-    index = np.zeros(codes.shape[1], np.intp)
-    for column, size in zip(codes, shape, strict=True):
-        index *= size
-        index += column
-    return index
+    kind = np.int16 if math.prod(shape) < 2**15 else np.intp  # the codes' type needs no casts
+    index = codes[0].astype(kind) if len(codes) else np.zeros(codes.shape[1], kind)
+    for axis in range(1, len(shape)):
+        index *= shape[axis]
+        index += codes[axis]
+    return index.astype(np.intp, copy=False)
 
 
 def group_rows(codes: np.ndarray, sizes: Sequence[int] | np.ndarray) -> tuple[np.ndarray, ...]:
@@ -256,23 +254,14 @@ def group_rows(codes: np.ndarray, sizes: Sequence[int] | np.ndarray) -> tuple[np
     key, span = np.zeros(codes.shape[1], np.int64), 1
     for column, size in zip(codes, map(int, sizes), strict=True):
         if span * (size + 1) >= 2**62:
-            key, found = factorize_keys(key)
+            key, found = pd.factorize(key)
             span = len(found)
             if span == len(key):
                 break
         key *= size + 1  # one more than the states, to make room for unknown cells
         key += column
         span *= size + 1
-    group, found = factorize_keys(key)
+    group, found = pd.factorize(key)
     member = np.empty(len(found), np.intp)
     member[group] = np.arange(len(group))
     return group, member
-
-
-def factorize_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`pd.factorize`, in less time."""
-    if not _MANY_ROWS <= len(keys) < 2**30:
-        return pd.factorize(keys)
-    groups, found = np.empty((2, len(keys)), np.int64)
-    slots = np.zeros(2 << len(keys).bit_length(), np.int32)
-    return groups, found[: number_keys(keys, slots, groups, found)]

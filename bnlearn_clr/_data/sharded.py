@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from bnlearn_clr._core.kernels.columns import hash_rows, read_only, take_rows
 from bnlearn_clr._core.messages import warn
 from bnlearn_clr._core.shards import DaskShards, LocalShards, Shards
 from bnlearn_clr._data.data import Counts, Data, Dataset
+from bnlearn_clr._data.hashing import row_hashes
 from bnlearn_clr._data.variable import Variable
 
 BLOCK_ROWS = 2**17
@@ -109,12 +109,9 @@ def _joined(*pieces: Data) -> Data:
 
 def _by_hash(rows: Data) -> tuple[Data, np.ndarray]:
     """The distinct rows in the order of their hashes, and those."""
-    codes, keys = read_only(rows.codes), np.zeros(rows.n_rows, np.uint64)
-    factors = np.random.default_rng(0).integers(2**64, size=len(codes), dtype=np.uint64)
-    hash_rows(codes, factors, keys)
+    keys = row_hashes(rows.codes, rows.n_rows)
     order = keys.argsort()
-    rows, keys = Data(rows.variables, np.empty_like(codes), rows.weights[order]), keys[order]
-    take_rows(codes, order.view(np.uint64), rows.codes)
+    rows, keys = rows.take(order), keys[order]
     twins = np.flatnonzero(keys[1:] == keys[:-1])
     twins = twins[(rows.codes[:, twins] == rows.codes[:, twins + 1]).all(axis=0)]
     if not twins.size:

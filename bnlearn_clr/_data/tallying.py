@@ -11,6 +11,7 @@ import pandas as pd
 from bnlearn_clr._core.limits import MAX_STATES
 from bnlearn_clr._data import cells, times
 from bnlearn_clr._data.columns import Declarations
+from bnlearn_clr._data.hashing import row_hashes
 from bnlearn_clr._data.table import Part, Table
 from bnlearn_clr._data.tally import Rest, Shortener, Tally, joined
 
@@ -86,7 +87,7 @@ def _dealt(part: Part, name: str, n_buckets: int) -> list[Tally]:
     tally = part.tally(part.frame[name]).merged()
     if n_buckets == 1:
         return [tally]
-    bucket = pd.util.hash_array(cells.fingerprints(tally.column) + 0.0) % np.uint64(n_buckets)
+    bucket = row_hashes([cells.fingerprints(tally.column)], len(tally)) % np.uint64(n_buckets)
     return [tally.take(np.flatnonzero(bucket == number)) for number in range(n_buckets)]
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from bnlearn_clr._core.messages import advice, warn
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.columns import FEWEST_IDS
-from bnlearn_clr._data.data import factorize_keys, group_rows
+from bnlearn_clr._data.data import group_rows
 
 WEIGHTINGS = ("auto", "counts", "relative")
 
@@ -148,7 +148,7 @@ def _settings(
 
 
 def _joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return factorize_keys(first * (int(second.max()) + 1) + second)[0]
+    return pd.factorize(first * (int(second.max()) + 1) + second)[0]
 
 
 def _values(column: pd.Series) -> np.ndarray:

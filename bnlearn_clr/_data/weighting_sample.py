@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bnlearn_clr._core.kernels.columns import mix, read_only
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.columns import is_id
+from bnlearn_clr._data.hashing import row_hashes
 from bnlearn_clr._data.table import Part, Table
 from bnlearn_clr._data.tally import Tally
 from bnlearn_clr._data.weighting import Totals, find_copies, judged
@@ -70,14 +70,12 @@ def _of_one_column(table: Table, tallies: Mapping[str, Tally]) -> _Sample | None
 
 def _sample(part: Part, names: Sequence[str]) -> _Sample:
     part = replace(part, frame=part.frame[names], labels=None)
-    hashes = np.zeros(len(part), np.uint64)
 
-    def fill(start: int) -> None:
-        run = slice(start, start + _RUN)
-        for _, column in part.frame.iloc[run].items():
-            mix(hashes[run], read_only(cells.fingerprints(column)).view(np.int64))
+    def hashed(start: int) -> np.ndarray:
+        run = part.frame.iloc[start : start + _RUN]
+        return row_hashes((cells.fingerprints(column) for _, column in run.items()), len(run))
 
-    part.each(fill, range(0, len(part), _RUN))
+    hashes = np.concatenate(part.each(hashed, range(0, len(part) or 1, _RUN)))
     return _lowest(_Sample(part, hashes, np.ones(len(part)), _HIGHEST, Totals.of(part.weights)))
 
 

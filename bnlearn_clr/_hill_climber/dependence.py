@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import networkx as nx
 import numpy as np
-from scipy.special import xlogy
 
 from bnlearn_clr._core.graph import Arc
-from bnlearn_clr._core.kernels.information import pair_counts, pair_entropies, table_information
+from bnlearn_clr._core.kernels.information import pair_counts, table_information
 from bnlearn_clr._core.limits import MAX_TABLE_CELLS
 from bnlearn_clr._core.running import Runner
 from bnlearn_clr._data.data import Data, Dataset
@@ -27,63 +26,33 @@ def pair_information(
     cells = data.sizes[pairs].prod(axis=1) * n_classes
     fits, information = cells <= MAX_TABLE_CELLS, np.full(len(pairs), -np.inf)
     pairs, cells = np.ascontiguousarray(pairs[fits], np.int64), cells[fits]
-    if isinstance(data, Data) and data.complete:
-        information[fits] = _from_entropies(data, target, pairs, cells.max(initial=0), runner)
-    elif fits.any():
-        cuts = 1 + np.flatnonzero(np.diff(np.cumsum(cells) // _PASS_CELLS))
-        passes = zip(np.split(pairs, cuts), np.split(cells, cuts), strict=True)
-        information[fits] = np.concatenate(
-            [_from_tables(data, target, *own, runner) for own in passes]
-        )
+    cuts = 1 + np.flatnonzero(np.diff(np.cumsum(cells) // _PASS_CELLS))
+    passes = zip(np.split(pairs, cuts), np.split(cells, cuts), strict=True)
+    information[fits] = np.concatenate(
+        [_in_one_pass(data, target, *some, runner) for some in passes]
+    )
     # Rounded, so that rounding errors do not choose between equal pairs.
     return np.round(information / data.total, 11) * data.total
 
 
-def _from_tables(
+def _in_one_pass(
     data: Dataset, target: int | None, pairs: np.ndarray, cells: np.ndarray, runner: Runner
 ) -> np.ndarray:
-    starts = np.append(0, np.cumsum(cells))
+    starts, information = np.append(0, np.cumsum(cells)), np.empty(len(pairs))
     counts = data.blocks.sum(_counted, target, pairs, starts, within_block(data, runner))
-    return table_information(counts, data.sizes[pairs], starts)
+    table_information(counts, data.sizes[pairs], starts, np.empty(data.sizes.max()), information)
+    return information
 
 
 def _counted(
     block: Data, target: int | None, pairs: np.ndarray, starts: np.ndarray, runner: Runner
 ) -> np.ndarray:
-    arrays = block.codes, block.sizes, _classes(block, target), block.weights
-    counts = np.zeros(starts[-1])
+    classes = np.zeros(block.n_rows, np.int16) if target is None else block.codes[target]
+    arrays, counts = (block.codes, block.sizes, classes, block.weights), np.zeros(starts[-1])
     runner.share(
         lambda at: pair_counts(*arrays, pairs[at], starts[at], counts), len(pairs), block.n_rows
     )
     return counts
-
-
-def _from_entropies(
-    data: Data, target: int | None, pairs: np.ndarray, most_cells: int, runner: Runner
-) -> np.ndarray:
-    """One complete block need not visit empty cells, and a node's entropy serves all its pairs."""
-    classes, sums = _classes(data, target), np.zeros(len(pairs))
-    n_classes = int(classes.max(initial=0)) + 1
-    runner.share(
-        lambda at: pair_entropies(
-            data.codes, data.sizes, classes, data.weights, pairs[at], np.zeros(most_cells), sums[at]
-        ),
-        len(pairs),
-        4 * data.n_rows,
-    )
-    singles = np.zeros(len(data.sizes))
-    for node in np.unique(pairs):
-        singles[node] = _entropy_sum(data.codes[node].astype(int) * n_classes + classes, data)
-    return sums - singles[pairs].sum(axis=1) + _entropy_sum(classes, data)
-
-
-def _classes(block: Data, target: int | None) -> np.ndarray:
-    return np.zeros(block.n_rows, np.int16) if target is None else block.codes[target]
-
-
-def _entropy_sum(cells: np.ndarray, data: Data) -> float:
-    counts = np.bincount(cells, data.weights)
-    return float(xlogy(counts, counts).sum())
 
 
 def all_pairs(nodes: Sequence[int]) -> np.ndarray:

@@ -1,12 +1,15 @@
 """Which moves a search may take."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import starmap
 
 import numpy as np
 
-from bnlearn_clr._core.graph import Graph, Parents
-from bnlearn_clr._core.kernels.paths import legal_moves
+from bnlearn_clr._core.graph import DELETE, Graph, Parents
+from bnlearn_clr._core.kernels.paths import acyclic_moves
 
 
 @dataclass(frozen=True)
@@ -27,12 +30,32 @@ class Rules:
 
     def moves(self, graph: Graph) -> np.ndarray:
         """Return the legal moves as rows of (kind, u, v), in the order that breaks ties."""
-        limits = self.allowed, self.required, self.most_parents, self.most_cells, self.perfect
-        signed = np.array(self.signed, np.int64)
-        return legal_moves(graph.padded, self.sizes, *limits, self.target, signed)
+        parents, n_nodes = graph.padded, len(self.sizes)
+        moves = np.empty((n_nodes**2 + 2 * parents.size, 3), np.int64)
+        room = np.zeros((n_nodes, n_nodes), np.uint8), np.empty(parents.size, np.int64)
+        moves = moves[: acyclic_moves(parents, self._fits(graph), self.required, *room, moves)]
+        if self.perfect:  # two parents of one child must stay joined
+            (kind, u, v), arcs = moves.T, graph.matrix
+            moves = moves[(kind != DELETE) | ~(arcs @ arcs.T)[u, v]]
+        return moves
 
-    def candidates(self, child: int, parents: Parents) -> np.ndarray:
+    def _fits(self, graph: Graph) -> np.ndarray:
+        """`[v, u]` says whether the family of v could take u, cycles aside."""
+        fits = np.array(list(starmap(self.candidates, enumerate(graph.parents))))
+        if self.perfect:
+            for u, v in graph.arcs:
+                fits[v] &= graph.joined[u]
+        for u in self.signed:
+            fits[:, u] &= ~graph.matrix[self.target]
+            fits[:, self.target] &= ~graph.matrix[u]
+        return fits
+
+    @cached_property
+    def candidates(self) -> Callable[[int, Parents], np.ndarray]:
         """Mark the nodes that could join one family, whatever the rest of the graph is."""
+        return cache(self._candidates)
+
+    def _candidates(self, child: int, parents: Parents) -> np.ndarray:
         if len(parents) >= self.most_parents[child]:
             return np.zeros(len(self.sizes), bool)
         cells = math.prod([float(self.sizes[node]) for node in (*parents, child)])

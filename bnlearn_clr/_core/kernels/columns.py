@@ -1,16 +1,11 @@
 """Loops over long columns. They are handed their arrays, as making one is slow to compile."""
 
-from typing import Any
-
 import numpy as np
 
-from bnlearn_clr._core.kernels.compile import inlined, kernel
+from bnlearn_clr._core.kernels.compile import kernel
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, for Fibonacci hashing
 _SIGN = np.int64(-(2**63))  # alone, it is the bits of -0
-_INFINITY = 0x7FF << 52
-_STEP_BITS = 15
-_RUN = 1024  # rows at a time, which stay in the first cache
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
@@ -86,86 +81,17 @@ def _group(
 
 
 def bins_of(numbers: np.ndarray, cuts: np.ndarray, blank: int) -> np.ndarray:
-    """How many of the rising cuts, of which there are some, each number exceeds; `blank` for NaN.
-
-    The doubles from the first cut to the last are split into steps of equally many. A table gives
-    the count below each step, so that hardly a number is compared with more than two cuts.
-    """
-    places = _place.py_func((cuts + 0.0).view(np.int64))
-    first, last = int(places[0]), int(places[-1])
-    shift = max((last - first).bit_length() - _STEP_BITS, 0)
-    widths = np.diff((places - first) >> shift, prepend=-1)
-    below = np.repeat(np.arange(len(cuts), dtype=np.uint16), widths)
-    numbers, codes = read_only(numbers), np.empty(len(numbers), np.int16)
-    table = first, last, shift, below, np.append(cuts, np.inf), blank
-    _look_up(numbers, numbers.view(np.int64), *table, np.empty(_RUN, np.uint32), codes)
+    """How many of the cuts each number exceeds, or `blank` for NaN."""
+    codes = np.empty(len(numbers), np.int16)
+    _count_below(read_only(numbers), read_only(cuts), blank, codes)
     return codes
 
 
 @kernel
-def _look_up(
-    numbers: np.ndarray,
-    bits: np.ndarray,
-    first: int,
-    last: int,
-    shift: int,
-    below: np.ndarray,
-    cuts: np.ndarray,
-    blank: int,
-    steps: np.ndarray,
-    codes: np.ndarray,
-) -> None:
-    for start in range(0, len(numbers), _RUN):
-        run = slice(start, start + _RUN)
-        own, own_bits, found = numbers[run], bits[run], codes[run]
-        for i in range(len(own)):  # on its own, this loop uses the vector units
-            place = _place(own_bits[i])
-            place = place if place > first else first
-            steps[i] = ((place if place < last else last) - first) >> shift
-        for i in range(len(own)):
-            number, code = own[i], np.uint64(below[steps[i]])
-            code += np.uint64(number > cuts[code])
-            while number > cuts[code]:
-                code += np.uint64(1)
-            found[i] = np.int64(code) if number == number else blank
-
-
-@inlined
-def _place(bits: Any) -> Any:
-    """A double's place among all doubles, halved so that differences cannot overflow."""
-    return (bits ^ ((bits >> 63) & ~_SIGN)) >> 1
-
-
-@kernel
-def mix(hashes: np.ndarray, bits: np.ndarray) -> None:
-    """Fold the bits of a column of doubles into its rows' hashes.
-
-    All NaNs are alike, and so are 0 and -0.
-    """
-    for i in range(len(hashes)):
-        size = bits[i] & ~_SIGN
-        own = 1 if size > _INFINITY else bits[i] if size else 0
-        mixed = (hashes[i] ^ np.uint64(own)) * _GOLDEN
-        hashes[i] = (mixed ^ (mixed >> np.uint64(32))) * _GOLDEN + np.uint64(1)
-
-
-@kernel
-def hash_rows(codes: np.ndarray, factors: np.ndarray, hashes: np.ndarray) -> None:
-    """`codes` are (columns, rows), each column has a random factor, and the `hashes` start at 0."""
-    for start in range(0, len(hashes), _RUN):
-        run = hashes[start : start + _RUN]
-        for column in range(len(codes)):
-            own, factor = codes[column, start : start + _RUN], factors[column]
-            for i in range(len(run)):
-                run[i] += np.uint64(np.uint16(own[i])) * factor
-        for i in range(len(run)):  # a linear hash would order the rows in a lattice
-            run[i] = (run[i] ^ (run[i] >> np.uint64(32))) * _GOLDEN
-
-
-@kernel
-def take_rows(codes: np.ndarray, rows: np.ndarray, found: np.ndarray) -> None:
-    """found[:] = codes[:, rows], in half of numpy's time."""
-    for column in range(len(codes)):
-        source, own = codes[column], found[column]
-        for i in range(len(rows)):
-            own[i] = source[rows[i]]
+def _count_below(numbers: np.ndarray, cuts: np.ndarray, blank: int, codes: np.ndarray) -> None:
+    """Trying every cut uses the vector units, where a binary search would guess its branches."""
+    for i in range(len(numbers)):
+        number, code = numbers[i], 0
+        for k in range(len(cuts)):
+            code += number > cuts[k]
+        codes[i] = code if number == number else blank

@@ -1,73 +1,107 @@
-"""How every kernel is compiled. Numba is slow to import, so that waits until a kernel is called."""
+"""How every kernel is compiled. Numba is slow to import, so that waits until a kernel is called.
 
+Python calls *kernels*, and kernels call *helpers*. Numba's cache watches only a kernel's own file,
+so its helpers must be in that file.
+"""
+
+import logging
+import pickle
 from collections.abc import Callable
-from functools import update_wrapper
+from functools import cache, update_wrapper
 from typing import Any
 
+Function = Callable[..., Any]
+
 _INTERPRETED_STEPS = 50_000  # at about a microsecond each, a tenth of what loading numba takes
-_HELPER = {"no_cpython_wrapper": True, "_nrt": False}
+
+_new_helpers: dict[Function, dict[str, Any]] = {}
+"""Those that numba has yet to hear of, with their options."""
 
 
 class Kernel:
-    """A function that is compiled on first use, from Python or from another kernel."""
+    """A function that is compiled on first use, and runs without the interpreter lock."""
 
-    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+    def __init__(self, function: Function) -> None:
         update_wrapper(self, function)
-        self.py_func, self._options = function, {"error_model": "numpy", **options}
-        self._steps_left = _INTERPRETED_STEPS
+        self.py_func, self._steps_left = function, _INTERPRETED_STEPS
         self._compiled: Any = None
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
-        return self.compiled(*arguments, **named)
+        if self._compiled is None:
+            self._compiled = _dispatcher(self.py_func)
+        try:
+            return self._compiled(*arguments, **named)
+        except (pickle.UnpicklingError, EOFError):  # its cache file is damaged
+            self._compiled.recompile()
+            return self._compiled(*arguments, **named)
 
     def __reduce__(self) -> str:
         return self.py_func.__qualname__
 
-    def for_steps(self, n_steps: int) -> Callable[..., Any]:
+    def for_steps(self, n_steps: int) -> Function:
         """The function as it is written, until the work so far is enough to repay compiling it.
 
-        It must call no other kernel, and give the same answer either way.
+        It must give the same answer either way.
         """
         self._steps_left -= n_steps
-        return self.py_func if self._steps_left >= 0 else self.compiled
-
-    @property
-    def compiled(self) -> Any:
-        # Before Python 3.12 a cached_property takes a lock, which could deadlock with numba's own.
-        if self._compiled is None:
-            import numba
-
-            njit: Any = numba.njit
-            try:
-                self._compiled = njit(**self._options)(self.py_func)
-            except RuntimeError:  # no folder can be written to
-                self._compiled = njit(**self._options | {"cache": False})(self.py_func)
-        return self._compiled
-
-    @property
-    def _numba_type_(self) -> Any:
-        """What numba asks of a name that a kernel uses."""
-        return self.compiled._numba_type_
+        return self.py_func if self._steps_left >= 0 else self
 
 
-def kernel(function: Callable[..., Any]) -> Kernel:
-    """Compile without the interpreter lock, and cache where a folder allows it.
-
-    The cache watches only the function's own file, so kernels that call each other share a file.
-    """
-    return Kernel(function, cache=True, nogil=True)
+def kernel(function: Function) -> Kernel:
+    return Kernel(function)
 
 
-def helper(function: Callable[..., Any]) -> Kernel:
-    """Compile a function that only kernels call. It may not allocate arrays."""
-    return Kernel(function, **_HELPER)
+def helper(function: Function) -> Function:
+    """Let kernels call this function. To Python it stays as it is."""
+    _new_helpers[function] = {}
+    return function
 
 
-def inlined(function: Callable[..., Any]) -> Kernel:
+def inlined(function: Function) -> Function:
     """A helper that is written into its callers, since a real call copies each array's header."""
-    return Kernel(function, forceinline=True, **_HELPER)
+    _new_helpers[function] = {"forceinline": True}
+    return function
 
 
-def summing_helper(function: Callable[..., Any]) -> Kernel:
+def summing_helper(function: Function) -> Function:
     """A helper that may add its terms in any order, which lets a sum use the vector units."""
-    return Kernel(function, fastmath={"reassoc", "contract"}, **_HELPER)
+    _new_helpers[function] = {"fastmath": {"reassoc", "contract"}}
+    return function
+
+
+def _dispatcher(function: Function) -> Any:
+    from numba import njit
+    from numba.extending import register_jitable
+
+    _listen_for_compiling()
+    for new, options in list(_new_helpers.items()):
+        register_jitable(error_model="numpy", **options)(new)
+        _new_helpers.pop(new, None)  # only now, as another thread may be about to compile
+    try:
+        return njit(cache=True, nogil=True, error_model="numpy")(function)
+    except RuntimeError:  # no folder can be written to
+        return njit(nogil=True, error_model="numpy")(function)
+
+
+@cache
+def _listen_for_compiling() -> None:
+    """Numba sends this event only for what it did not find in its cache."""
+    from numba.core import event
+
+    class Listener(event.Listener):
+        def on_start(self, started: Any) -> None:
+            if started.data["dispatcher"].py_func.__module__.startswith(__package__):
+                _say_compiling()
+
+        def on_end(self, ended: Any) -> None:
+            pass
+
+    event.register("numba:compile", Listener())
+
+
+@cache
+def _say_compiling() -> None:
+    """Once in a process. It goes to standard error, unless the program has set up logging."""
+    logging.getLogger("bnlearn_clr").warning(
+        "bnlearn-clr is compiling its loops for this machine, so this first run is slower."
+    )

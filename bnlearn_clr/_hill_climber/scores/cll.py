@@ -7,8 +7,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from bnlearn_clr._core.graph import Graph, Move, Parents
-from bnlearn_clr._core.kernels.ratios import affects_class
+from bnlearn_clr._core.graph import REVERSE, Graph, Move, Parents
 from bnlearn_clr._core.running import Runner
 from bnlearn_clr._core.shards import Shards
 from bnlearn_clr._cpd_factory.factory import Factory
@@ -16,7 +15,7 @@ from bnlearn_clr._data.data import Data, Dataset
 from bnlearn_clr._hill_climber.blocks import FamilyKey, counted_ahead, within_block
 from bnlearn_clr._hill_climber.climb import Score, tie
 from bnlearn_clr._hill_climber.scores import row_factors
-from bnlearn_clr._hill_climber.scores.cll_screening import Batch, Screening, padded_width
+from bnlearn_clr._hill_climber.scores.cll_screening import Batch, Screening
 from bnlearn_clr._hill_climber.scores.criterion import Criterion, FamilySum
 from bnlearn_clr._hill_climber.scores.joint import mdl_penalty
 from bnlearn_clr._hill_climber.scores.row_factors import Change, Factor
@@ -117,7 +116,10 @@ class CLLScore:
         return gains
 
     def affects_class(self, graph: Graph, moves: np.ndarray) -> np.ndarray:
-        return affects_class(graph.padded, self.target, moves)
+        """On complete rows, only a family that holds the class changes the posterior."""
+        (kind, u, v), holds = moves.T, (graph.padded == self.target).any(axis=1)
+        holds[self.target] = True
+        return holds[v] | (u == self.target) | (holds[u] & (kind == REVERSE))
 
     def apply(self, graph: Graph, move: Move) -> None:
         if self._penalty:
@@ -185,8 +187,5 @@ class CLLScore:
 
     def _restart(self, graph: Graph) -> None:
         factors = self._factors(self._with_class(enumerate(graph.parents)))
-        width = padded_width(int(self.data.sizes[self.target]))
-        both = self.data.blocks.map(
-            row_factors.posterior_of, self.target, factors, width, self._kept
-        )
+        both = self.data.blocks.map(row_factors.posterior_of, self.target, factors, self._kept)
         self._posteriors, self._cll = both.map(itemgetter(0)), both.sum(itemgetter(1))

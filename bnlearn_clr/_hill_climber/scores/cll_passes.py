@@ -8,12 +8,12 @@ from bnlearn_clr._core.kernels import cll as kernels
 from bnlearn_clr._core.running import Runner
 from bnlearn_clr._data.data import Data
 
-_UNION_BYTES = 2**16  # rows crowd into few cells, so most of those stay in the first-level cache
-_RUN_ROWS = 8192  # shorter runs of each column come from memory at half the speed
-_ROWS_PER_CELL = 8  # with fewer, a union's table costs more to take apart than it saves
+_UNION_CELLS = 2**11  # rows crowd into few cells, so most of those stay in the first-level cache
+_RUN_ROWS = 8192  # shorter runs of each column come from memory more slowly
+_ROWS_PER_CELL = 16  # with fewer, a union's table costs more to take apart than it saves
 
 
-class Tables(NamedTuple):
+class RatioTables(NamedTuple):
     """Move m has `n_cells[m]` rows of `values`, from `offsets[m]` on."""
 
     members: np.ndarray
@@ -21,22 +21,25 @@ class Tables(NamedTuple):
     offsets: np.ndarray
     values: np.ndarray
 
-    def take(self, moves: np.ndarray | slice) -> "Tables":
-        return Tables(self.members[moves], self.n_cells[moves], self.offsets[moves], self.values)
+    def take(self, moves: np.ndarray) -> "RatioTables":
+        members, n_cells, offsets, values = self
+        return RatioTables(members.take(moves, 0), n_cells[moves], offsets[moves], values)
 
-    def packed(self) -> "Tables":
+    def packed(self) -> "RatioTables":
         """Without the rows of other moves."""
         offsets = self.n_cells.cumsum() - self.n_cells
         rows = np.arange(self.n_cells.sum()) + np.repeat(self.offsets - offsets, self.n_cells)
-        return Tables(self.members, self.n_cells, offsets, self.values[rows])
+        return RatioTables(self.members, self.n_cells, offsets, self.values[rows])
 
 
 def counts(
     block: Data, target: int, members: np.ndarray, ends: np.ndarray, runner: Runner
 ) -> np.ndarray:
-    """The flat counts by cell and class. Move m has the cells `ends[m]:ends[m + 1]`."""
+    """The counts as (cells, classes). Move m has the cells `ends[m]:ends[m + 1]`."""
     members = np.concatenate([np.full((len(members), 1), target), members], axis=1)
-    return _tally(block, block.weights, members, ends * block.sizes[target], runner)
+    n_classes = block.sizes[target]
+    flat = _sum_by_cell(block, block.weights[None], members, ends * n_classes, runner)
+    return flat.reshape(-1, n_classes)
 
 
 def residuals(
@@ -48,53 +51,51 @@ def residuals(
     runner: Runner,
 ) -> tuple[np.ndarray, float]:
     """The sums of `kernels.residuals` by cell, and the most that rounding adds to one class's."""
-    scale, values = 2**30 / max(block.total, 1e-290), np.empty((block.n_rows, 4), np.int32)
-    classes, weights = block.codes[target], block.weights
-    runner.share(
-        lambda at: kernels.residuals(posterior[at], classes[at], weights[at], scale, values[at]),
-        block.n_rows,
-        8,
-    )
-    return _tally(block, values, members, ends, runner) / scale, 0.5 * block.n_rows / scale
+    scale = 2**30 / max(block.total, 1e-290)
+    pairs = np.zeros(((posterior.shape[1] + 1) // 2, block.n_rows), np.int64)
+    given = posterior, block.codes[target], block.weights, scale
+    runner.share(lambda at: kernels.residuals(*given, at.start, at.stop, pairs), block.n_rows, 8)
+    sums = _sum_by_cell(block, pairs, members, ends, runner)
+    even = sums.astype(np.int32)
+    both = np.concatenate([even, (sums - even) >> 32], axis=1).reshape(-1, sums.shape[1])
+    return both / scale, 0.5 * block.n_rows / scale
 
 
-def _tally(
+def _sum_by_cell(
     block: Data, values: np.ndarray, members: np.ndarray, ends: np.ndarray, runner: Runner
 ) -> np.ndarray:
-    item, kind = values.shape[1:], values.dtype
-    most_cells = min(_UNION_BYTES // (16 if item else 8), block.n_rows // _ROWS_PER_CELL)
-    unions, cuts = kernels.unite(block.sizes, members, most_cells)
-    tables = np.zeros((ends[-1], *item), kind)
-    # Narrow cells are found faster.
-    index = np.uint16 if ends[-1] < 2**16 or np.diff(ends).max() < 2**16 else np.int32
+    """Map (kinds, rows) to (kinds, the cells of all the moves)."""
+    most_cells = min(_UNION_CELLS, block.n_rows // _ROWS_PER_CELL)
+    unions = np.empty((len(members), 2 * members.shape[1] + most_cells.bit_length()), np.int64)
+    cuts = np.empty(len(members) + 1, np.int64)
+    n_unions = kernels.unite(block.sizes, members, most_cells, unions, cuts)
+    tables = np.zeros((len(values), ends[-1]), values.dtype)
 
     def add(at: slice) -> None:
         runner.check()
         given = block.codes, block.sizes, values, members, ends, unions[at], cuts[at.start :]
-        room = np.zeros((most_cells + 1, *item), kind), np.empty(max(_RUN_ROWS, most_cells), index)
-        kernels.tally(*given, *room, tables)
+        joint = np.zeros((len(values), most_cells + 1), values.dtype)
+        kernels.sum_by_cell(*given, joint, np.empty(max(_RUN_ROWS, most_cells), np.uint32), tables)
 
-    runner.share(add, len(unions), 2 * block.n_rows)
+    runner.share(add, n_unions, 2 * block.n_rows)
     return tables
 
 
-def denominators(block: Data, posterior: np.ndarray, ratios: Tables, runner: Runner) -> np.ndarray:
+def denominators(
+    block: Data, posterior: np.ndarray, ratios: RatioTables, runner: Runner
+) -> np.ndarray:
     """Each move's weighted sum of log(p . r), in the precision of the ratios."""
     arrays = block.codes, block.sizes, block.weights, posterior
-    n_tiles, width = -(-block.n_rows // kernels.TILE), posterior.shape[1]
-    sums = np.empty((n_tiles, len(ratios.offsets)))
+    sums = np.empty((-(-block.n_rows // kernels.TILE), len(ratios.offsets)))
 
     def add(tiles: slice) -> None:
         runner.check()
-        given = *arrays, ratios.members, ratios.offsets, ratios.values, tiles.start * kernels.TILE
-        if ratios.values.dtype == np.int16:
-            shares = aligned(kernels.TILE, ratios.values.shape[1], np.int16)
-            shares[:] = 0
-            kernels.screen(*given, shares, sums[tiles])
-        else:
-            kernels.weigh(*given, sums[tiles])
+        given = ratios.members, ratios.offsets, ratios.values, tiles.start * kernels.TILE
+        rows = np.zeros((kernels.TILE, ratios.values.shape[1]), ratios.values.dtype)
+        room = [np.zeros(kernels.TILE, kind) for kind in (np.uint32, np.int64, np.float64)]
+        kernels.denominators(*arrays, *given, rows, *room, sums[tiles])
 
-    runner.share(add, len(sums), kernels.TILE * sums.shape[1] * (4 + width // 4))
+    runner.share(add, len(sums), kernels.TILE * sums.shape[1] * (4 + posterior.shape[1] // 4))
     return sums.sum(axis=0)
 
 
@@ -107,18 +108,10 @@ def advanced(
     runner: Runner,
 ) -> np.ndarray:
     """The posterior after a move. It is never `in_place` on Dask, which may need the old one."""
-    new = posterior if in_place else aligned(block.n_rows, posterior.shape[1], np.float64)
-    arrays = block.codes, block.sizes, posterior
+    new = posterior if in_place else posterior.copy()
+    given = block.codes, block.sizes, members, ratio
+    cells = np.empty(len(new), np.uint32)
     runner.share(
-        lambda at: kernels.advance(*arrays, members, ratio, at.start, new[at]),
-        len(new),
-        4 + new.shape[1],
+        lambda at: kernels.advance(*given, at.start, cells[at], new[at]), len(new), 4 + new.shape[1]
     )
     return new
-
-
-def aligned(n_rows: int, width: int, kind: type) -> np.ndarray:
-    """Memory that starts on a cache line, so that no vector straddles two."""
-    memory: np.ndarray = np.empty(n_rows * width + 32, kind)
-    first = -memory.ctypes.data % 64 // memory.itemsize
-    return memory[first : first + n_rows * width].reshape(n_rows, width)

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bnlearn_clr._core.graph import REVERSE, Graph, Move, Parents, toggled
-from bnlearn_clr._core.kernels.cell_sums import cell_counts, cell_sum, cell_sums, counts_with_each
+from bnlearn_clr._core.kernels.cell_sums import cell_counts, cell_sums, counts_with_each
 from bnlearn_clr._core.running import Runner
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._data.data import Data, Dataset
@@ -34,14 +34,15 @@ class CellSums:
     """
 
     def __init__(self, data: Dataset, prior: float) -> None:
-        self._data, self._prior, self._sizes = data, prior, data.sizes.tolist()
+        self._data, self._prior, self._sizes = data, float(prior), data.sizes.tolist()
         self._found: dict[Parents, np.ndarray] = {}
         self.of, self.n_cells = cache(self._of), cache(self._n_cells)
         tables = data.count_tables([[node] for node in range(len(data.sizes))])
         self._blocks = data.blocks.map(
             _sparse, np.array([[own.argmax()] for own in tables], np.int16)
         )
-        self._most_cells = _MOST_COUNTS // (1 + sum(self._sizes) - len(self._sizes))
+        self._n_places = data.sizes - 1
+        self._most_cells = _MOST_COUNTS // (1 + int(self._n_places.sum()))
 
     def _n_cells(self, nodes: Parents) -> int:
         return math.prod([self._sizes[node] for node in nodes])
@@ -51,20 +52,24 @@ class CellSums:
         return self.n_cells(nodes) <= self._most_cells
 
     def with_each(self, nodes: Parents) -> np.ndarray:
-        """f(these nodes and u), by u, from one pass over the rows."""
+        """f(these nodes and u), by any other node u, from one pass over the rows."""
         if nodes not in self._found:
-            members = np.array(nodes, np.int64)
-            counts = self._blocks.sum(lambda arrays: counts_with_each(*arrays, members))
-            self._found[nodes] = cell_sums(counts, self._data.sizes, members, self._prior)
+            shape = self.n_cells(nodes), 1 + self._n_places.sum()
+            counts = self._blocks.sum(_counts_with_each, nodes, shape)
+            self._found[nodes] = self._sums(counts, self._n_places)
         return self._found[nodes]
 
     def _of(self, nodes: Parents) -> float:
         for place, node in enumerate(nodes):
             if (rest := nodes[:place] + nodes[place + 1 :]) in self._found:
                 return float(self._found[rest][node])
-        members = np.array(nodes, np.int64)
-        counts = self._blocks.sum(lambda arrays: cell_counts(*arrays[:3], members))
-        return cell_sum(counts, self._prior)
+        counts = self._blocks.sum(_counts, nodes, self.n_cells(nodes))
+        return float(self._sums(counts[:, None], np.zeros(1, np.int64))[0])
+
+    def _sums(self, counts: np.ndarray, n_places: np.ndarray) -> np.ndarray:
+        sums = np.empty(len(n_places))
+        cell_sums(counts, n_places, self._prior, sums)
+        return sums
 
     def is_precise(self) -> bool:
         """Whether rounding stays within a tie. Under one dominant weight it may not."""
@@ -72,8 +77,17 @@ class CellSums:
         return bool(1e-14 * size * np.log1p(size) < tie(self.of(()) - self.with_each(()).min()))
 
 
-def _sparse(block: Data, commonest: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The rows as `counts_with_each` takes them."""
+class _SparseRows(NamedTuple):
+    """A block as `counts_with_each` takes it."""
+
+    codes: np.ndarray
+    sizes: np.ndarray
+    weights: np.ndarray
+    starts: np.ndarray
+    places: np.ndarray
+
+
+def _sparse(block: Data, commonest: np.ndarray) -> _SparseRows:
     shown, others = (block.codes != commonest).T, block.sizes - 1
     lengths = shown.sum(axis=1)
     order = np.argsort(lengths, kind="stable")  # loops of equal length are predicted better
@@ -81,7 +95,18 @@ def _sparse(block: Data, commonest: np.ndarray) -> tuple[np.ndarray, ...]:
     places = (rows.codes - (rows.codes > commonest)).T + firsts.astype(np.int32)
     starts = np.append(0, np.cumsum(lengths[order])).astype(np.uint64)
     kind = np.uint16 if others.sum() < 2**16 else np.uint32
-    return rows.codes, block.sizes, rows.weights, starts, places[shown[order]].astype(kind)
+    shown_places = places[shown[order]].astype(kind)
+    return _SparseRows(rows.codes, block.sizes, rows.weights, starts, shown_places)
+
+
+def _counts(rows: _SparseRows, members: Parents, n_cells: int) -> np.ndarray:
+    return cell_counts(rows.codes, rows.sizes, rows.weights, members, n_cells)
+
+
+def _counts_with_each(rows: _SparseRows, members: Parents, shape: tuple[int, int]) -> np.ndarray:
+    cells, counts = np.empty(len(rows.weights), np.uint32), np.zeros(shape)
+    counts_with_each(*rows, np.array(members, np.int64), cells, counts)
+    return counts
 
 
 class Families:

@@ -14,7 +14,6 @@ from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._data.data import Data
 from bnlearn_clr._hill_climber.blocks import FamilyKey
-from bnlearn_clr._hill_climber.scores.cll_passes import aligned
 from bnlearn_clr._network.inference.engine import log_factor
 
 # Stands for log 0, so that a later move can take the factor out again.
@@ -113,21 +112,20 @@ def new_cache() -> Cache:
 
 
 def posterior_of(
-    block: Data, target: int, factors: Mapping[FamilyKey, Factor], width: int, kept: Cache | None
+    block: Data, target: int, factors: Mapping[FamilyKey, Factor], kept: Cache | None
 ) -> tuple[np.ndarray, float]:
-    """The class's posterior, padded with zeros to `width`, and the block's CLL."""
+    """The class's posterior as (rows, classes), and the block's CLL."""
     logs = (
         own.logs(block) if kept is None else kept.get(key, partial(own.logs, block))
         for key, own in factors.items()
     )
     scores = sum(logs, np.zeros((1, block.sizes[target])))
     scores -= scores.max(axis=1, keepdims=True)
-    shares = np.exp(np.maximum(scores, _LOWEST_SCORE))
-    totals = np.einsum("ik->i", shares)[:, None]
+    odds = np.exp(np.maximum(scores, _LOWEST_SCORE))
+    totals = np.einsum("ik->i", odds)[:, None]
     truth = np.take_along_axis(scores, block.codes[target, :, None], axis=1) - np.log(totals)
-    padded, posterior = np.zeros((len(shares), width)), aligned(block.n_rows, width, np.float64)
-    np.divide(shares, totals, out=padded[:, : shares.shape[1]])
-    posterior[:] = padded
+    posterior = np.empty((block.n_rows, odds.shape[1]))
+    posterior[:] = odds / totals
     return posterior, float(block.weights @ truth[:, 0])
 
 
@@ -143,7 +141,7 @@ def gains_of(
     """What each change adds to the block's CLL. `kept` holds this block's `logs` between calls."""
     cache, n_classes = kept or new_cache(), block.sizes[target]
     truth = np.arange(block.n_rows) * n_classes + block.codes[target]
-    gains, posterior = np.empty(len(changes)), posterior[:, :n_classes]
+    gains = np.empty(len(changes))
 
     def logs(key: FamilyKey) -> np.ndarray:
         return cache.get(key, partial(factors[key].logs, block))
