@@ -6,7 +6,7 @@
 #   bnlearn-clr run configs/paper.yaml --set evaluation.method=kfold   # folds not stratified
 #
 # The tests of significance count each file once, so no two files should share rows. Four of the
-# paper's 25 sets repeat another, and docs/study.md leaves them out.
+# paper's 25 sets repeat another, and benchmarks/study.md leaves them out.
 version: 1
 
 datasets:

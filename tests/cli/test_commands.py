@@ -227,13 +227,10 @@ def test_failed_fits_have_a_status_of_their_own(command):
 
 
 def test_the_manual_has_every_option_and_its_examples_parse():
-    parser, page = make_parser(), (ROOT / "docs/commands.md").read_text(encoding="utf-8")
+    parser, page = make_parser(), (ROOT / "docs/command-line.md").read_text(encoding="utf-8")
     for own in parser._subparsers._group_actions[0].choices.values():
         for flag in re.findall(r"--[a-z-]+", own.format_usage()):
             assert f"`{flag}" in page
-    pages = [(ROOT / f"docs/{name}.md").read_text(encoding="utf-8") for name in ("runs", "config")]
-    lines = re.findall(
-        r"(?m)^bnlearn-clr (.*?)(?: > .*)?$", "".join([page, *pages]).replace("\\\n", "")
-    )
+    lines = re.findall(r"(?m)^bnlearn-clr (.*?)(?: > .*)?$", page.replace("\\\n", ""))
     shown = {parser.parse_args(shlex.split(line)).command for line in lines}
     assert shown == {"init", "run", "fit", "query", "update", "predict", "export"}

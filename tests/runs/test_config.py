@@ -154,7 +154,7 @@ def test_fuzzed_configs_load_or_are_refused_clearly():
 
 
 def test_the_manual_names_every_key_and_its_examples_are_valid():
-    page = (ROOT / "docs/config.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/command-line.md").read_text(encoding="utf-8")
     sections = [schema.DatasetSpec, schema.ModelSpec, schema.Evaluation, schema.Exports]
     keys = [
         key
@@ -166,8 +166,8 @@ def test_the_manual_names_every_key_and_its_examples_are_valid():
         assert f"`{word}`" in page
     examples = [
         block
-        for name in ("config", "commands", "runs", "validation")
-        for text in [(ROOT / f"docs/{name}.md").read_text(encoding="utf-8")]
+        for name in ("docs/command-line", "docs/validation", "README")
+        for text in [(ROOT / f"{name}.md").read_text(encoding="utf-8")]
         for block in re.findall(r"```yaml\n(.*?)```", text, re.DOTALL)
     ]
     assert len(examples) >= 4
