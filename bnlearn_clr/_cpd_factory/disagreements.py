@@ -26,10 +26,8 @@ def disagreement(family: Family, elicited: Counts, observed: Counts) -> str:
     if not len(used := np.flatnonzero(rows.any(axis=1))):
         return ""
     rows, probabilities, totals = rows[used], elicited.weights[used], rows[used].sum(axis=1)
-    likeliest, n_states = (
-        probabilities >= probabilities.max(axis=1, keepdims=True),
-        probabilities.shape[1],
-    )
+    likeliest = probabilities >= probabilities.max(axis=1, keepdims=True)
+    n_states = probabilities.shape[1]
 
     def by_test(cells: np.ndarray) -> np.ndarray:
         return np.concatenate([cells.ravel(), cells.sum(axis=0), [cells[likeliest].sum()]])

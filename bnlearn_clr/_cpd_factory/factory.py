@@ -132,10 +132,8 @@ class Factory:
 
     def _with_pseudo_rows(self, child: int, parents: Parents, counts: Counts) -> np.ndarray:
         """The parameters of a frequency table's Dirichlet posterior."""
-        table, prior = (
-            counts.table(self.data.shape((*parents, child))),
-            self.specs[child].prior or 0,
-        )
+        table = counts.table(self.data.shape((*parents, child)))
+        prior = self.specs[child].prior or 0
         if not self._smooths(child, parents):
             return table + prior
         dropped = tuple(axis for axis, parent in enumerate(parents) if parent != self.backoff)

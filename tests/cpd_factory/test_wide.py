@@ -1,6 +1,7 @@
 """A wide logistic node fitted over blocks, against the same node fitted to its gathered counts."""
 
 import warnings
+from functools import cache
 
 import dask
 import dask.dataframe as dd
@@ -57,7 +58,7 @@ def fitted(data, spec):
         return Network(fit_updatable(factory, graph, runner, "counts"))
 
 
-def shares(network):
+def probabilities(network):
     return network._net.nodes[-1].cpd.probabilities(rows().codes[:-1])
 
 
@@ -83,14 +84,14 @@ def margin(kind, size):
 def test_every_model_reaches_the_optimum_of_all_the_rows(data, spec):
     found, expected = fitted(in_blocks(data), spec), fitted(data, spec)
     assert found.fit_report()["status"].equals(expected.fit_report()["status"])
-    assert shares(found) == pytest.approx(shares(expected), abs=2e-4)
+    assert probabilities(found) == pytest.approx(probabilities(expected), abs=2e-4)
 
 
 def test_with_no_finite_optimum_it_says_so_and_is_as_likely():
     data, likelihoods = rows(), []
     for own in (in_blocks(data), data):
         with pytest.warns(FitWarning, match="separable"):
-            found = shares(fitted(own, NodeSpec("m2", None, SIGNS)))
+            found = probabilities(fitted(own, NodeSpec("m2", None, SIGNS)))
         likelihoods.append(data.weights @ np.log(found[np.arange(data.n_rows), data.codes[-1]]))
     assert likelihoods[0] == pytest.approx(likelihoods[1], rel=OPTIMAL)
 
@@ -108,8 +109,8 @@ def test_the_sample_keeps_the_few_rows_that_tell_two_columns_apart():
 def test_a_softmax_too_large_for_newton_reaches_it_too(monkeypatch):
     monkeypatch.setattr("bnlearn_clr._cpd_factory.models.softmax._MOST_NEWTON_COEFFICIENTS", 0)
     data, spec = rows(ordered=False), NodeSpec("m2")
-    assert shares(fitted(in_blocks(data), spec)) == pytest.approx(
-        shares(fitted(data, spec)), abs=1e-5
+    assert probabilities(fitted(in_blocks(data), spec)) == pytest.approx(
+        probabilities(fitted(data, spec)), abs=1e-5
     )
 
 
@@ -118,8 +119,8 @@ def test_a_state_outside_the_order_keeps_its_share(model):
     data, spec = rows(), NodeSpec(model, signs=SIGNS)
     data.codes[-1, ::9] = -1
     data = data.with_blank_states()
-    assert shares(fitted(in_blocks(data), spec)) == pytest.approx(
-        shares(fitted(data, spec)), abs=2e-4
+    assert probabilities(fitted(in_blocks(data), spec)) == pytest.approx(
+        probabilities(fitted(data, spec)), abs=2e-4
     )
 
 
@@ -129,18 +130,24 @@ def test_blanks_are_summed_out_beside_the_blocks():
     found = fitted(on_dask(data, 3), spec)
     assert isinstance(found._net.nodes[-1].counts, SampledCounts)
     assert found._net.nodes[-1].cpd.report.status == "optimal"
-    assert shares(found) == pytest.approx(shares(fitted(data, spec)), abs=2e-4)
+    assert probabilities(found) == pytest.approx(probabilities(fitted(data, spec)), abs=2e-4)
 
 
 @pytest.fixture
 def here_and_there():
+    return fitted_here_and_there()
+
+
+@cache
+def fitted_here_and_there():
+    """A fixture of the whole module would be made before the blocks are made small."""
     spec = NodeSpec("m2", signs=SIGNS)
     return fitted(in_blocks(rows()), spec), fitted(on_dask(rows(), 3), spec)
 
 
 def test_memory_keeps_the_counts_and_dask_a_sample_with_the_same_margins(here_and_there):
     here, there = here_and_there
-    assert np.array_equal(shares(here), shares(there))
+    assert np.array_equal(probabilities(here), probabilities(there))
     assert here.row_counts("y").to_numpy().sum() == rows().total
     sample = there._net.nodes[-1].counts
     assert len(sample.configurations) < 450
@@ -200,4 +207,4 @@ def test_an_expert_is_judged_by_the_whole_counts(monkeypatch):
     with pytest.warns(UserWarning, match="counts of 'y' are fetched"):
         found = fitted(on_dask(rows(2), 2), spec)
     assert found.expert_report()["rows"].item() == rows(2).total
-    assert shares(found) == pytest.approx(shares(fitted(rows(2), spec)), abs=1e-9)
+    assert probabilities(found) == pytest.approx(probabilities(fitted(rows(2), spec)), abs=1e-9)

@@ -58,9 +58,8 @@ def coefficient_prior(design: Design) -> Gaussian:
     parents = zip(family.signs, family.parents, strict=True)
     effect = expected_effect(sum(bool(sign) and parent.n_levels > 1 for sign, parent in parents))
     mean, common, separate = np.zeros(size), np.zeros((size, size)), np.zeros((size, size))
-    shrinkage = _MANY_PARENTS / max(
-        _MANY_PARENTS, sum(parent.size > 1 for parent in family.parents)
-    )
+    n_parents = sum(parent.size > 1 for parent in family.parents)
+    shrinkage = _MANY_PARENTS / max(_MANY_PARENTS, n_parents)
     for block in design.blocks:
         group, first = block.group, block.columns.start - 1
         for axis, position in enumerate(block.positions):
@@ -86,13 +85,10 @@ def coefficient_prior(design: Design) -> Gaussian:
                 spread = _free_covariance(family.parents[position])
                 common[at, at], separate[at, at] = _FREE_SD**2 * spread, _CURVE_SHAPE_SD**2 * spread
         products = first + len(group.axes) + np.arange(len(group.product_signs))
-        common[products, products], separate[products, products] = (
-            _INTERACTION_SD**2,
-            _CURVE_SHAPE_SD**2,
-        )
-    return Gaussian(
-        mean, shrinkage * common + _RELATIVE_SD**2 * np.outer(mean, mean), shrinkage * separate
-    )
+        common[products, products] = _INTERACTION_SD**2
+        separate[products, products] = _CURVE_SHAPE_SD**2
+    common = shrinkage * common + _RELATIVE_SD**2 * np.outer(mean, mean)
+    return Gaussian(mean, common, shrinkage * separate)
 
 
 def _signed_parts(ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -49,10 +49,8 @@ class SoftmaxLoss:
         return log_softmax(self.matrix @ point.reshape(self.mean.shape).T, axis=1)
 
     def value_and_gradient(self, point: np.ndarray) -> tuple[float, np.ndarray]:
-        log_probabilities, offset = (
-            self.log_probabilities(point),
-            point.reshape(self.mean.shape) - self.mean,
-        )
+        log_probabilities = self.log_probabilities(point)
+        offset = point.reshape(self.mean.shape) - self.mean
         excess = np.exp(log_probabilities) * self.weights.sum(axis=1, keepdims=True) - self.weights
         pull = offset @ self.precision
         value = (pull * offset).sum() / 2 - (self.weights * log_probabilities).sum()
@@ -91,11 +89,9 @@ class SoftmaxLoss:
 
         def design() -> sparse.csr_array:
             entries, shape = self.matrix[row].tocoo(), (len(row), len(point))
+            at, n_columns = entries.row, entries.shape[1]
             winners, losers = (
-                sparse.csr_array(
-                    (entries.data, (entries.row, k[entries.row] * entries.shape[1] + entries.col)),
-                    shape,
-                )
+                sparse.csr_array((entries.data, (at, k[at] * n_columns + entries.col)), shape)
                 for k in (best[row], state)
             )
             return winners - losers

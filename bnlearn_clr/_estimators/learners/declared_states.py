@@ -102,14 +102,11 @@ def _mentioned(expert: Expert, column: pd.Series, declared: Declarations) -> Var
     name = str(column.name)
     tables = [table for table in expert.tables.values() if name in table.parents]
     tables = [expert.tables[name]] if name in expert.tables else tables
-    if not (
-        labels := list(dict.fromkeys(label for table in tables for label in table.labels(name)))
-    ):
+    labels = list(dict.fromkeys(label for table in tables for label in table.labels(name)))
+    if not labels:
         return None
-    states, values = (
-        checks.ordered_values(labels, f"The expert's {name!r}"),
-        _shown(column, declared),
-    )
+    states = checks.ordered_values(labels, f"The expert's {name!r}")
+    values = _shown(column, declared)
     if values and cells.has_number_type(column) and np.isnan(cells.doubles(states)).all():
         return None  # they name bins
     if column.dtype == "category":

@@ -21,10 +21,8 @@ _NEVER = 1e-30
 
 
 def is_small_mixture(cpd: LogisticCPD) -> bool:
-    n_curves, n_configurations = (
-        len(cpd.intercept),
-        sum(term.values[..., 0].size for term in cpd.terms),
-    )
+    n_curves = len(cpd.intercept)
+    n_configurations = sum(term.values[..., 0].size for term in cpd.terms)
     n_states = 2**n_curves + (n_curves - 1) * 2 ** (n_curves - 2) * (len(cpd.terms) + 1)
     return not cpd.outside_probabilities and n_states * n_configurations <= MAX_TABLE_CELLS
 

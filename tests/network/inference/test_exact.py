@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from pgmpy.inference import VariableElimination
-from pgmpy.utils import get_example_model
 
-from bnlearn_clr import BNCClassifier, CLRClassifier, DataWarning, read_network
+from bnlearn_clr import BNCClassifier, CLRClassifier, DataWarning
 from bnlearn_clr._estimators.presets import PRESETS
 from bnlearn_clr.datasets import load_dataset
 from tests.network.inference import reference
+from tests.network.inference.examples import example
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -61,12 +61,9 @@ def test_constrained_nodes_sum_out_blanks_like_pgmpy(name, missing):
     assert_matches_pgmpy(model, reference.blanked(X[:10], 0.4))
 
 
-@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
 def test_queries_on_alarm_match_pgmpy():
-    alarm, rng = get_example_model("alarm"), np.random.default_rng(0)
-    for cpd in alarm.get_cpds():
-        cpd.normalize()  # the published tables are rounded
-    network, oracle = read_network(alarm), VariableElimination(alarm)
+    (alarm, network), rng = example("alarm"), np.random.default_rng(0)
+    oracle = VariableElimination(alarm)
     for _, row in network.sample(30, random_state=0).iterrows():
         variable, *others = rng.permutation(network.nodes).tolist()
         evidence = row[others[: rng.integers(25)]].to_dict()

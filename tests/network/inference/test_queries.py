@@ -1,8 +1,5 @@
 """Joint queries, soft evidence, interventions and the value of information."""
 
-import warnings
-from functools import cache
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,21 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pgmpy.factors.discrete import TabularCPD
 from pgmpy.inference import CausalInference, VariableElimination
-from pgmpy.utils import get_example_model
 from scipy.stats import entropy
 
-from bnlearn_clr import CLRClassifier, CPDFactory, DataWarning, FitWarning, Network, read_network
+from bnlearn_clr import CLRClassifier, CPDFactory, DataWarning, FitWarning, Network
 from bnlearn_clr._network.bayes_net import BayesNet
 from tests.network.inference import reference
-
-
-@cache
-def example(name):
-    with warnings.catch_warnings(action="ignore"):
-        model = get_example_model(name)
-    for cpd in model.cpds:  # some rows of ALARM sum to 0.9999999, and we scale ours to 1
-        cpd.normalize()
-    return model, read_network(model)
+from tests.network.inference.examples import example
 
 
 def cases(name, n_cases=8):
