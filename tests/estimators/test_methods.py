@@ -179,5 +179,5 @@ def test_a_table_that_the_search_fitted_is_not_fitted_again(monkeypatch):
 
 
 def test_a_fixed_graph_draws_no_blanks(monkeypatch):
-    monkeypatch.setattr(local, "completed_in_blocks", None)
+    monkeypatch.setattr(local, "completed", None)
     assert preset("nb", missing="marginalize").fit(HOLES, y).score(X, y) > 0.6

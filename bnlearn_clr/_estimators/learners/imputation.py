@@ -12,15 +12,15 @@ from bnlearn_clr._core.running import Runner
 from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._cpd_factory.family import NodeSpec
-from bnlearn_clr._data import sharded
 from bnlearn_clr._data.data import Data, Dataset
+from bnlearn_clr._data.sharded import in_blocks
 from bnlearn_clr._estimators.learners.learner import Problem
 from bnlearn_clr._hill_climber import dependence
 from bnlearn_clr._network.inference.engine import Engine, draw
 from bnlearn_clr._network.updating import fit_tables
 
 _TOLERANCE = 1e-3  # of EM, in nats per row; one random draw hides anything finer
-_MOST_DRAWN_ROWS = 100_000
+_ENOUGH_DRAWN_ROWS = 100_000
 
 
 def completed(problem: Problem, runner: Runner) -> Problem:
@@ -33,36 +33,17 @@ def completed(problem: Problem, runner: Runner) -> Problem:
     return problem.on(drawn(data, naive + tree, runner))
 
 
-def completed_in_blocks(problem: Problem, runner: Runner) -> Problem:
-    """Many rows get the same draws, wherever they lie and in whatever order."""
-    if problem.data.complete:
-        return problem
-    data = sharded.in_blocks(problem.data)
-    if max(data.total, data.n_rows) > sharded.BLOCK_ROWS:  # equal rows may have been joined
-        data = in_light_rows(data)
-    return completed(problem.on(data), runner)
-
-
 def drawn(data: Dataset, arcs: list[Arc], runner: Runner) -> Dataset:
     """Fill each row's blanks with one draw from their joint posterior under these arcs."""
     n_nodes = len(data.sizes)
     factory, graph = Factory(data, [NodeSpec()] * n_nodes), Graph.from_arcs(n_nodes, arcs)
     cpds = [node.cpd for node in fit_tables(factory, graph, runner, _TOLERANCE).nodes]
-    if isinstance(data, Data):
-        return _filled(data, graph.parents, cpds, runner.rng)
-    seed = int(runner.rng.integers(2**63))
-
-    def fill(block: Data) -> Data:
-        # Its own rows seed each block, so one that is lost gets the same draws again.
-        rng = np.random.default_rng([seed, zlib.crc32(block.codes.tobytes())])
-        return _filled(block, graph.parents, cpds, rng)
-
-    return data.mapped(fill)
+    return data.mapped(_filled, graph.parents, cpds, int(runner.rng.integers(2**63)))
 
 
-def _filled(
-    block: Data, parents: Sequence[Parents], cpds: Sequence[CPD], rng: np.random.Generator
-) -> Data:
+def _filled(block: Data, parents: Sequence[Parents], cpds: Sequence[CPD], seed: int) -> Data:
+    # Its own rows seed each block, so one that is lost gets the same draws again.
+    rng = np.random.default_rng([seed, zlib.crc32(block.codes.tobytes())])
     engine, codes = Engine(parents, cpds), block.codes.copy()
     for node in np.flatnonzero((codes < 0).any(axis=1)).tolist():
         rows = np.flatnonzero(codes[node] < 0)
@@ -72,9 +53,12 @@ def _filled(
 
 
 def in_light_rows(data: Dataset) -> Dataset:
-    """Split heavy rows that have blanks, or one draw would speak for all their weight."""
-    n_drawn = _MOST_DRAWN_ROWS if isinstance(data, Data) else data.n_rows
-    return data.mapped(_split, max(1.0, data.total / n_drawn))
+    """Split heavy rows that have blanks, or one draw would speak for all their weight.
+
+    Many rows go into blocks first, and so get the same draws wherever they lie.
+    """
+    data = in_blocks(data)
+    return data.mapped(_split, max(1.0, data.total / max(data.n_rows, _ENOUGH_DRAWN_ROWS)))
 
 
 def _split(block: Data, unit: float) -> Data:

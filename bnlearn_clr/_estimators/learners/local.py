@@ -10,7 +10,7 @@ from bnlearn_clr._data.data import Dataset
 from bnlearn_clr._data.knowledge.knowledge import Knowledge
 from bnlearn_clr._estimators.learners.bins import mdl_bins
 from bnlearn_clr._estimators.learners.graph_search import GraphSearch
-from bnlearn_clr._estimators.learners.imputation import completed_in_blocks
+from bnlearn_clr._estimators.learners.imputation import completed, in_light_rows
 from bnlearn_clr._estimators.learners.learner import (
     Fit,
     Problem,
@@ -54,7 +54,9 @@ class LocalLearner:
 
     def fit(self, rows: LabelledRows, knowledge: Knowledge, runner: Runner) -> Fit:
         problem = self.prepare(rows, knowledge)
-        searched = completed_in_blocks(problem, runner) if self.search.reads_rows else problem
+        searched = problem
+        if self.search.reads_rows and not problem.data.complete:
+            searched = completed(problem.on(in_light_rows(problem.data)), runner)
         graph, trace = self.search.find(searched, runner)
         network = fit_tables(problem.factory, graph, runner)
         warn_of_local_fits(problem.factory, network)

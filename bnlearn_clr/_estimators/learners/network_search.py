@@ -76,7 +76,7 @@ class NetworkSearch:
 
         The first draws come from a tree, each of whose arcs needs only the rows that show its ends.
         """
-        data, n_nodes = in_light_rows(in_blocks(factory.data)), len(first.parents)
+        data, n_nodes = in_light_rows(factory.data), len(first.parents)
         anywhere = np.ones((n_nodes, n_nodes), bool)
         arcs = dependence.tree_arcs(data, None, anywhere, (), runner)
         found: list[Graph] = []

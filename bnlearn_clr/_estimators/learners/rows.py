@@ -17,9 +17,9 @@ from bnlearn_clr._data.rows import Rows
 from bnlearn_clr._data.table import Part, Table
 from bnlearn_clr._data.tally import Tally
 from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._data.weighting import find_copies
 from bnlearn_clr._estimators.learners.bins import exact_mdl_edges, mdl_bins
 from bnlearn_clr._estimators.learners.blanks import with_few_blanks, with_telling_blanks
-from bnlearn_clr._estimators.learners.copies import copies_as_weights
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,11 @@ class LabelledRows:
         return rows.dataset(parts)
 
     def encode_to_validate(self, knowledge: Knowledge, rule: BinRule, what: str) -> Data:
-        """For a method that holds some rows out, and needs them all in this process."""
+        """For a method that holds some rows out, and needs them all in this process.
+
+        Copies of a row become one heavier row: held out beside its copy, a row would reward
+        learning by heart.
+        """
         table = self.rows.table
         if not table.in_memory:
             warn(
@@ -75,7 +79,10 @@ class LabelledRows:
         part = table.gathered()
         here = replace(self.rows, table=replace(table, parts=LocalShards([part]), source=None))
         data = replace(self, rows=here).encode(knowledge, rule).gathered()
-        return copies_as_weights(data, data.numbers[self.target.name], part.frame)
+        if (copies := find_copies(part.frame, part.classes, np.ones(len(part)))) is None:
+            return data
+        originals, group = np.unique(copies[0], return_inverse=True)
+        return replace(data.take(originals), weights=np.bincount(group, data.weights))
 
     def numbers(self, data: Dataset, given: Container[str]) -> dict[int, NumberTally]:
         return self.rows.numbers(data, given)
