@@ -27,7 +27,7 @@ from bnlearn_clr._runs.problems import unknown_column
 
 def main(options: Namespace) -> None:
     if options.interval is not None:
-        checks.share(options.interval, "--interval")
+        checks.proportion(options.interval, "--interval")
     if options.reasons is not None:
         checks.whole(options.reasons, "--reasons", 1)
     elif options.towards is not None:

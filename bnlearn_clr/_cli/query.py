@@ -16,7 +16,7 @@ _SOFT = "test=pos:0.9,neg:0.2"
 
 def main(options: Namespace) -> None:
     if options.interval is not None:
-        checks.share(options.interval, "--interval")
+        checks.proportion(options.interval, "--interval")
     soft = by_name(options.likelihoods, "--likelihoods", _SOFT)
     query = Query(
         variable=options.nodes,

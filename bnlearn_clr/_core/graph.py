@@ -30,11 +30,11 @@ class Graph:
         parents: list[set[int]] = [set() for _ in range(n_nodes)]
         for u, v in arcs:
             parents[v].add(int(u))
-        return cls(tuple(tuple(sorted(own)) for own in parents))
+        return cls(tuple(tuple(sorted(nodes)) for nodes in parents))
 
     @cached_property
     def arcs(self) -> list[Arc]:
-        return [(u, v) for v, own in enumerate(self.parents) for u in own]
+        return [(u, v) for v, parents in enumerate(self.parents) for u in parents]
 
     @cached_property
     def matrix(self) -> np.ndarray:
@@ -53,7 +53,9 @@ class Graph:
     def padded(self) -> np.ndarray:
         """The parents as a row per node, ended by -1."""
         width = 1 + max(map(len, self.parents))
-        return np.array([own + (-1,) * (width - len(own)) for own in self.parents], np.int64)
+        return np.array(
+            [parents + (-1,) * (width - len(parents)) for parents in self.parents], np.int64
+        )
 
     def toggled(self, u: int, v: int) -> Parents:
         """The parents of v, with u added if it is absent and removed if it is present."""
@@ -69,22 +71,26 @@ class Graph:
 
     def after(self, move: Move) -> "Graph":
         changes, parents = self.changes(move), list(self.parents)
-        for node, own in changes.items():
-            parents[node] = own
+        for node, new in changes.items():
+            parents[node] = new
         graph, padded = Graph(tuple(parents)), vars(self).get("padded")
         if padded is not None and max(map(len, parents)) == padded.shape[1] - 1:
             vars(graph)["padded"] = padded = padded.copy()  # a search needs it after every move
-            for node, own in changes.items():
-                padded[node] = own + (-1,) * (padded.shape[1] - len(own))
+            for node, new in changes.items():
+                padded[node] = new + (-1,) * (padded.shape[1] - len(new))
         return graph
 
     def holding(self, node: int) -> list[int]:
         """The nodes whose family holds this one."""
-        return [v for v, own in enumerate(self.parents) if v == node or node in own]
+        return [v for v, parents in enumerate(self.parents) if v == node or node in parents]
 
     def is_perfect(self) -> bool:
         """Whether any two parents of a node are joined."""
-        return all(self.joined[np.ix_(own, own)].all() for own in self.parents if len(own) > 1)
+        return all(
+            self.joined[np.ix_(parents, parents)].all()
+            for parents in self.parents
+            if len(parents) > 1
+        )
 
 
 def toggled(nodes: Parents, node: int) -> Parents:
@@ -96,8 +102,8 @@ def toggled(nodes: Parents, node: int) -> Parents:
 def topological_order(parents: Sequence[Parents]) -> list[int]:
     """Parents first, and else the lowest number. Nodes in or below a cycle are left out."""
     children: list[list[int]] = [[] for _ in parents]
-    for child, own in enumerate(parents):
-        for parent in own:
+    for child, nodes in enumerate(parents):
+        for parent in nodes:
             children[parent].append(child)
     n_waiting = list(map(len, parents))
     order, ready = [], [node for node, n in enumerate(n_waiting) if not n]

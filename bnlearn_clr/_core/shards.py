@@ -61,7 +61,7 @@ class Shards(ABC, Generic[Part]):
     ) -> "Shards[Result]":
         """`split` cuts a part into `n_parts` pieces, and `join(*pieces)` makes each new part."""
         cut = self._calls(split, arguments)
-        pieces = [[own[number] for own in cut] for number in range(n_parts)]
+        pieces = [[split_part[number] for split_part in cut] for number in range(n_parts)]
         return self._keep(self._apply(join, pieces))
 
     def release(self) -> None:
@@ -69,8 +69,12 @@ class Shards(ABC, Generic[Part]):
         self.parts.clear()
 
     def _calls(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> list[Any]:
-        sharded = {i: own.parts for i, own in enumerate(arguments) if isinstance(own, Shards)}
-        shared = tuple(None if i in sharded else own for i, own in enumerate(arguments))
+        sharded = {
+            i: argument.parts
+            for i, argument in enumerate(arguments)
+            if isinstance(argument, Shards)
+        }
+        shared = tuple(None if i in sharded else argument for i, argument in enumerate(arguments))
         by_part = list(zip(self.parts, *sharded.values(), strict=True))
         return self._apply(_Bound(function, shared, tuple(sharded)), by_part)
 
@@ -92,8 +96,8 @@ class LocalShards(Shards[Part]):
         if len(self.parts) != 1:
             return super()._calls(function, arguments)
         # A search on few rows comes here hundreds of times.
-        own = [each.parts[0] if type(each) is LocalShards else each for each in arguments]
-        return [function(self.parts[0], *own)]
+        given = [each.parts[0] if type(each) is LocalShards else each for each in arguments]
+        return [function(self.parts[0], *given)]
 
     def _apply(self, function: Callable[..., Any], calls: Sequence[Sequence[Any]]) -> list[Any]:
         if len(calls) == 1 or (runner := current_runner()) is None:
@@ -141,8 +145,10 @@ def n_workers() -> int:
 def sum_over_slices(function: Callable[[slice], Any], length: int, step: int) -> Any:
     """For large results: two threads share the slices, and each holds only a running sum."""
     slices = [slice(start, start + step) for start in range(0, length, step)]
-    halves: Shards[list[slice]] = LocalShards([own for own in (slices[::2], slices[1::2]) if own])
-    return halves.sum(lambda own: reduce(_added, map(function, own)))
+    halves: Shards[list[slice]] = LocalShards(
+        [half for half in (slices[::2], slices[1::2]) if half]
+    )
+    return halves.sum(lambda half: reduce(_added, map(function, half)))
 
 
 @dataclass(frozen=True)
@@ -155,8 +161,8 @@ class _Bound:
 
     def __call__(self, part: Any, *others: Any) -> Any:
         arguments = list(self.arguments)
-        for place, own in zip(self.places, others, strict=True):
-            arguments[place] = own
+        for place, argument in zip(self.places, others, strict=True):
+            arguments[place] = argument
         return self.function(part, *arguments)
 
 

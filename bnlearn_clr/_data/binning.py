@@ -7,12 +7,12 @@ from itertools import pairwise
 import numpy as np
 
 from bnlearn_clr._data import rounding
-from bnlearn_clr._data.tally import Tally
+from bnlearn_clr._data.summary import ColumnSummary
 from bnlearn_clr._data.variable import Variable
 
 Edges = tuple[float, ...]
 BinRule = Callable[[np.ndarray, np.ndarray, bool], Edges]
-"""Maps a `NumberTally`'s values and counts, and whether the column is signed, to its edges."""
+"""Maps a `Histogram`'s values and counts, and whether the column is signed, to its edges."""
 
 _STEP = 2**15
 
@@ -21,7 +21,7 @@ TIE = 1e-10
 
 
 @dataclass(frozen=True)
-class NumberTally:
+class Histogram:
     """The distinct `values`, rising, and their `counts` as (values, classes).
 
     Where there are too many, each stands for a cell of numbers. `ends` is then (2, cells).
@@ -32,25 +32,25 @@ class NumberTally:
     ends: np.ndarray | None = None
 
     @classmethod
-    def of(cls, entries: Tally, numbers: np.ndarray) -> "NumberTally":
+    def of(cls, entries: ColumnSummary, numbers: np.ndarray) -> "Histogram":
         """`numbers` are the entries' own, with NaN for those outside the bins."""
-        values, counts = tally(numbers, entries.weights, entries.classes)
+        values, counts = counts_by_value(numbers, entries.weights, entries.classes)
         if entries.highs is None:
             return cls(values, counts)
         finite = np.isfinite(numbers)
         return cls(
-            values, counts, np.array([np.unique(own[finite]) for own in (numbers, entries.highs)])
+            values, counts, np.array([np.unique(ends[finite]) for ends in (numbers, entries.highs)])
         )
 
     def placed(self, edges: Edges) -> Edges:
         """Move each edge that lies within a cell to the gap above it, where the counts put it."""
         if self.ends is None or not edges:
             return edges
-        (lows, highs), own = self.ends, np.array(edges)
-        cell = np.clip(lows.searchsorted(own, "right") - 1, 0, len(lows) - 2)
+        (lows, highs), given = self.ends, np.array(edges)
+        cell = np.clip(lows.searchsorted(given, "right") - 1, 0, len(lows) - 2)
         gaps = _middles(highs[cell], lows[cell + 1])
-        inside = (lows[cell] <= own) & (own < highs[cell])
-        return tuple(np.unique(np.where(inside, gaps, own)).tolist())
+        inside = (lows[cell] <= given) & (given < highs[cell])
+        return tuple(np.unique(np.where(inside, gaps, given)).tolist())
 
     def cut(self, rule: BinRule, signed: bool) -> Edges:
         return self.placed(rule(self.values, self.counts, signed))
@@ -61,41 +61,43 @@ def quartiles(values: np.ndarray, counts: np.ndarray, signed: bool) -> Edges:
 
 
 def quantile_cuts(weights: np.ndarray, n_bins: int) -> list[int]:
-    """Cut at the gaps between values that come nearest to equal shares of the weight."""
+    """Cut at the gaps between values that come nearest to equal parts of the weight."""
     below = np.cumsum(weights)[:-1] / weights.sum()
     if not below.size:
         return []
-    shares = np.arange(1, n_bins) / n_bins
-    right = np.minimum(below.searchsorted(shares), len(below) - 1)
+    levels = np.arange(1, n_bins) / n_bins
+    right = np.minimum(below.searchsorted(levels), len(below) - 1)
     left = np.maximum(right - 1, 0)
-    nearest = np.where(shares - below[left] <= below[right] - shares + TIE, left, right)
+    nearest = np.where(levels - below[left] <= below[right] - levels + TIE, left, right)
     return sorted(set(nearest.tolist()))
 
 
 def tail_cuts(values: np.ndarray, weights: np.ndarray, n_bins: int) -> list[int]:
     """Cut half by rank, and half where bins would lose least of the number itself.
 
-    The second is at equal shares of density^(1/3), which reaches far into a heavy tail. A value
+    The second is at equal parts of density^(1/3), which reaches far into a heavy tail. A value
     that many rows share, or a lone outlier, fills one bin and leaves the rest to the others.
     """
     if len(values) <= n_bins:
         return list(range(len(values) - 1))
     widths = np.gradient(values / np.abs(values).max())
     by_rank, by_size = (
-        _capped(own, n_bins // 2) for own in (weights, np.cbrt(weights * widths**2))
+        _capped(measure, n_bins // 2) for measure in (weights, np.cbrt(weights * widths**2))
     )
     return quantile_cuts(_capped(by_rank + by_size, n_bins), n_bins)
 
 
 def _capped(weights: np.ndarray, n_bins: int) -> np.ndarray:
-    """Shares of 1, with the largest cut down to 1 / n_bins."""
+    """Proportions, with the largest cut down to 1 / n_bins."""
     falling = np.sort(weights)[::-1]
     rest = np.cumsum(falling[::-1])[::-1][:n_bins]
     capped = np.minimum(weights, (rest / np.arange(n_bins, 0, -1))[rest > 0].min())
     return capped / capped.sum()
 
 
-def tally(numbers: np.ndarray, weights: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, ...]:
+def counts_by_value(
+    numbers: np.ndarray, weights: np.ndarray, classes: np.ndarray
+) -> tuple[np.ndarray, ...]:
     """Return the distinct values, rising, and their weights as (values, classes).
 
     Values that differ only by rounding are one, and an infinity counts as the nearest finite value.

@@ -140,7 +140,9 @@ def distinct(
     keep = [not (isinstance(value, str) and not value.strip()) for value in values]
     if missing_values:
         blanks = set(meanings(missing_values))
-        keep = [own and key not in blanks for own, key in zip(keep, meanings(values), strict=True)]
+        keep = [
+            kept and key not in blanks for kept, key in zip(keep, meanings(values), strict=True)
+        ]
     if not all(keep):
         index = np.append(np.where(keep, np.cumsum(keep) - 1, -1), -1)[index]
     return index, [value for value, kept in zip(values, keep, strict=True) if kept]

@@ -10,11 +10,11 @@ import pandas as pd
 from bnlearn_clr._core.limits import MAX_STATES
 from bnlearn_clr._core.messages import InputError, advice, listing, warn
 from bnlearn_clr._data import cells, ranges, rounding, times
-from bnlearn_clr._data.binning import Edges, NumberTally, bin_names
+from bnlearn_clr._data.binning import Edges, Histogram, bin_names
 from bnlearn_clr._data.coding import binned
 from bnlearn_clr._data.pooling import pooled
 from bnlearn_clr._data.spelling import by_numbers
-from bnlearn_clr._data.tally import Tally
+from bnlearn_clr._data.summary import ColumnSummary
 from bnlearn_clr._data.variable import UNKNOWN, Variable, unused_name
 
 _MOST_UNBINNED_VALUES = 5
@@ -22,7 +22,7 @@ FEWEST_IDS = 20
 _THINNED_CUTS = 100  # percentiles are fine enough, and tables of two such columns stay small
 
 Column = tuple[Variable, np.ndarray]
-"""A variable, and the code of each entry of its tally."""
+"""A variable, and the code of each entry of its summary."""
 
 
 @dataclass(frozen=True)
@@ -49,24 +49,24 @@ class Declarations:
 
 @dataclass(frozen=True)
 class ColumnReader:
-    """Turns a training column's tally into a variable.
+    """Turns a training column's summary into a variable.
 
     `binning` gives a number's edges, and is told whether the column is signed.
     """
 
     declared: Declarations
-    binning: Callable[[NumberTally, bool], Edges]
-    tally: Tally
+    binning: Callable[[Histogram, bool], Edges]
+    summary: ColumnSummary
 
     def learn(self, name: str) -> Column:
-        column = self.tally.column
+        column = self.summary.column
         missing_values = self.declared.missing_values.get(name, ())
         special_values = self.declared.special_values.get(name, ())
         if not self.declared.has_states(name):
             column = times.parsed(column)
         variable, codes = self._levels(name, column, self.declared.set_aside(name))
         if variable.size > MAX_STATES and variable.edges is None:
-            variable, codes = pooled(variable, codes, self.tally, name in self.declared.signed)
+            variable, codes = pooled(variable, codes, self.summary, name in self.declared.signed)
         refuse_too_many(name, variable.size)
         if name in self.declared.signed and not variable.ordered and variable.size:
             likely = {name: by_numbers(variable.states)}
@@ -76,7 +76,7 @@ class ColumnReader:
                 "levels",
                 column=name,
             )
-        duration = self.tally.duration or times.holds_durations(column)
+        duration = self.summary.duration or times.holds_durations(column)
         variable = replace(variable, missing_values=missing_values, duration=duration)
         if special_values and not variable.ignored:
             variable, codes = _with_special_states(variable, codes, column, special_values)
@@ -125,7 +125,7 @@ class ColumnReader:
             return Variable(name, states, ordered=bool(column.dtype.ordered)), index
         if numeric:
             return self._numbers(name, index, [cells.plain(key, name) for key in keys])
-        if not as_states and _all_differ(self.tally, index, values):
+        if not as_states and _all_differ(self.summary, index, values):
             return self._ignored(name, "a different text in every row, like an id")
         _report_spellings(name, values, as_states)
         return self._sorted(name, index, values, ordered=False)
@@ -134,7 +134,7 @@ class ColumnReader:
         numbers = np.array([*values, np.nan], float)
         if name in self.declared.bins or _are_many(np.unique(numbers[:-1])):
             return self._binned(name, numbers[index])
-        extent = ranges.learn(name, numbers[index], self.tally.rows)
+        extent = ranges.learn(name, numbers[index], self.summary.rows)
         if np.isinf(numbers).any():
             finite = [value for value in values if abs(value) < np.inf]
             if not finite:
@@ -142,15 +142,15 @@ class ColumnReader:
             values = [min(max(value, min(finite)), max(finite)) for value in values]
         variable, codes = self._sorted(name, index, values, ordered=True)
         # Values that hardly repeat are a small sample of a measurement, and not all its states.
-        sparse = self.tally.weights[index >= 0].sum() < 2 * variable.size
+        sparse = self.summary.weights[index >= 0].sum() < 2 * variable.size
         snaps = variable.size > 0 and bool(name in self.declared.signed or sparse)
         return replace(variable, snaps=snaps, **extent), codes
 
     def _binned(self, name: str, numbers: np.ndarray) -> Column:
         edges = self.declared.bins.get(name)
-        extent = ranges.learn(name, numbers, self.tally.rows, self.tally.highs, edges or ())
+        extent = ranges.learn(name, numbers, self.summary.rows, self.summary.highs, edges or ())
         if edges is None:
-            edges = self.binning(NumberTally.of(self.tally, numbers), name in self.declared.signed)
+            edges = self.binning(Histogram.of(self.summary, numbers), name in self.declared.signed)
             if len(edges) >= MAX_STATES:  # heavy weights make every gap look worth a cut
                 edges = edges[:: len(edges) // _THINNED_CUTS]
         refuse_too_many(name, len(edges) + 1)
@@ -190,21 +190,21 @@ class ColumnReader:
                 column=name,
             )
         warn(f"Column {name!r} is ignored: it holds {reason}.")
-        return Variable(name, ("any",), ignored=True), np.zeros(len(self.tally), np.int16)
+        return Variable(name, ("any",), ignored=True), np.zeros(len(self.summary), np.int16)
 
 
-def is_id(tally: Tally) -> bool:
+def is_id(summary: ColumnSummary) -> bool:
     """Whether the column shows a different text in every row."""
-    if cells.has_number_type(tally.column) or tally.highs is not None:
+    if cells.has_number_type(summary.column) or summary.highs is not None:
         return False
-    index, values = cells.distinct(tally.column, str(tally.column.name))
-    return _all_differ(tally, index, values) and not any(map(cells.is_number, values))
+    index, values = cells.distinct(summary.column, str(summary.column.name))
+    return _all_differ(summary, index, values) and not any(map(cells.is_number, values))
 
 
-def _all_differ(tally: Tally, index: np.ndarray, values: list) -> bool:
-    if tally.rest and tally.rest.n_values < tally.rest.n_rows:
+def _all_differ(summary: ColumnSummary, index: np.ndarray, values: list) -> bool:
+    if summary.rest and summary.rest.n_values < summary.rest.n_rows:
         return False
-    return FEWEST_IDS <= len(values) == tally.rows.sum(where=index >= 0)
+    return FEWEST_IDS <= len(values) == summary.rows.sum(where=index >= 0)
 
 
 def _are_many(distinct: np.ndarray) -> bool:

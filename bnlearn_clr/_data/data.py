@@ -21,7 +21,7 @@ _MANY_ROWS = 10_000  # fewer do not repay compiling a kernel
 
 @dataclass(frozen=True)
 class Counts:
-    """A family's rows: `weights[i, k]` rows show state k under the parent codes `settings[i]`."""
+    """A family's rows: `weights[i, k]` rows show state k under `configurations[i]`."""
 
     configurations: np.ndarray
     weights: np.ndarray
@@ -114,9 +114,9 @@ class Dataset(ABC):
         """Give the unknown cells of each column a last state of their own."""
         variables, maps = list(self.variables), {}
         for node in np.flatnonzero(self.n_blanks).tolist():
-            own = variables[node]
-            maps[node] = np.arange(own.size + 1)
-            variables[node] = replace(own, states=(*own.states, None), has_blank=True)
+            old = variables[node]
+            maps[node] = np.arange(old.size + 1)
+            variables[node] = replace(old, states=(*old.states, None), has_blank=True)
         return self.recoded(variables, maps) if maps else self
 
     def coarsened(self) -> Self:
@@ -195,8 +195,8 @@ class Data(Dataset):
 
     def recoded(self, variables: Sequence[Variable], maps: Mapping[int, np.ndarray]) -> "Data":
         codes = self.codes.copy()
-        for node, own in maps.items():
-            codes[node] = own[codes[node]]
+        for node, new_codes in maps.items():
+            codes[node] = new_codes[codes[node]]
         return Data(tuple(variables), codes, self.weights)
 
     def count_tables(self, families: Sequence[Sequence[int]]) -> list[np.ndarray]:

@@ -6,7 +6,7 @@ from bnlearn_clr._data.data import Data
 
 
 def validation_folds(data: Data, strata: int, rng: np.random.Generator) -> list[tuple[Data, Data]]:
-    """Return (training, validation) pairs that each keep the shares of the node `strata`.
+    """Return (training, validation) pairs that each keep the proportions of the node `strata`.
 
     A small set gets five, a larger one three, and a large one a single pair.
     """

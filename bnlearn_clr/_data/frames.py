@@ -39,7 +39,7 @@ def integer_labels(table: Any) -> tuple[int, ...] | None:
     if not isinstance(table, pd.DataFrame | dict):
         return None
     labels = list(table)
-    return tuple(map(int, labels)) if all(isinstance(own, Integral) for own in labels) else None
+    return tuple(map(int, labels)) if all(isinstance(label, Integral) for label in labels) else None
 
 
 def as_series(column: Any) -> pd.Series | None:
@@ -100,7 +100,7 @@ def _in_pandas(table: Any) -> pd.DataFrame:
     if issparse(table):
         return pd.DataFrame(_dense(table))
     if _is_from(table, "polars") and hasattr(table, "get_columns"):
-        return pd.DataFrame({own.name: as_series(own) for own in table.get_columns()})
+        return pd.DataFrame({column.name: as_series(column) for column in table.get_columns()})
     if _is_from(table, "pyarrow") and hasattr(table, "column_names"):
         columns = dict(enumerate(map(as_series, table.columns)))
         return pd.DataFrame(columns).set_axis(table.column_names, axis=1)

@@ -12,20 +12,20 @@ KINDS = (pd.Interval, bytes)
 _TIMES = {"time": pd.Timestamp, "duration": pd.Timedelta}
 
 
-def to_record(label: Any) -> dict[str, Any]:
+def label_record(label: Any) -> dict[str, Any]:
     if isinstance(label, bytes):
         return {"bytes": label.hex()}
     return {"left": _end(label.left), "right": _end(label.right), "closed": label.closed}
 
 
 def _end(end: Any) -> Any:
-    for kind, own in _TIMES.items():
-        if isinstance(end, own):
+    for kind, time_type in _TIMES.items():
+        if isinstance(end, time_type):
             return {kind: end.isoformat()}
     return end.item() if hasattr(end, "item") else end
 
 
-def from_record(record: Mapping[str, Any]) -> Any:
+def read_label(record: Mapping[str, Any]) -> Any:
     if "bytes" in record:
         return bytes.fromhex(record["bytes"])
     return pd.Interval(_read_end(record["left"]), _read_end(record["right"]), record["closed"])

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bnlearn_clr._core.shards import DaskShards, Shards
 from bnlearn_clr._data.frames import as_labels, checked_weights, is_dask, refuse_other_length
-from bnlearn_clr._data.tally import concatenated
+from bnlearn_clr._data.summary import concatenated
 
 Pairing = Callable[[Any], Shards[tuple[Any, ...]]]
 """Maps X, or some of its columns, to a tuple (those, weights, *y) for each partition."""
@@ -44,7 +44,7 @@ def _step(part: Any, shared: list[Any]) -> Any:
 
 def side_by_side(X: Any, *columns: Any) -> Pairing | None:
     """Pair the partitions as they are, if there are as many. A file is then read once for all."""
-    if not (_is_frame(X) and all(_goes_with(X, own) for own in columns)):
+    if not (_is_frame(X) and all(_goes_with(X, column) for column in columns)):
         return None
     return lambda table: DaskShards(_delayed_together(table, *columns))
 
@@ -56,9 +56,9 @@ def by_position(X: Any, weights: Any, *y: Any) -> Pairing:
     sizes = lengths(X)
     if not (_is_constant(weights) or is_dask(weights)):
         weights = pd.Series(checked_weights(weights, sum(sizes)))
-    columns = [_cut(own, sizes) for own in (weights, *y)]
+    columns = [_cut(column, sizes) for column in (weights, *y)]
     return lambda table: DaskShards(
-        [delayed(_tuple)(*own) for own in zip(pieces(table), *columns, strict=True)]
+        [delayed(_tuple)(*row) for row in zip(pieces(table), *columns, strict=True)]
     )
 
 
@@ -112,9 +112,9 @@ def _cut(column: Any, sizes: list[int]) -> list[Any]:
     if not is_dask(column):
         refuse_other_length(sum(sizes), len(column))
         return [delayed(column.iloc[start:stop].copy(), traverse=False) for start, stop in wanted]
-    own = lengths(column)
-    refuse_other_length(sum(sizes), sum(own))
-    held = list(zip(pieces(column), pairwise(accumulate(own, initial=0)), strict=True))
+    column_sizes = lengths(column)
+    refuse_other_length(sum(sizes), sum(column_sizes))
+    held = list(zip(pieces(column), pairwise(accumulate(column_sizes, initial=0)), strict=True))
     cut = []
     for start, stop in wanted:
         near = [(piece, low) for piece, (low, high) in held if low < stop and start < high]

@@ -53,8 +53,8 @@ def learn(
             quartiles = np.quantile(values, _QUARTERS)
     else:
         # A cell holds about as many values as rows, unless one value is a spike.
-        shares = np.minimum(counts, np.quantile(counts, 0.99)).cumsum()
-        quartiles = values[shares.searchsorted(shares[-1] * _QUARTERS)]
+        below = np.minimum(counts, np.quantile(counts, 0.99)).cumsum()
+        quartiles = values[below.searchsorted(below[-1] * _QUARTERS)]
         values[-1] = highs[finite].max()
     low, high = _plausible(values, counts, quartiles)
     return {

@@ -34,10 +34,10 @@ def state_spans(numbers: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
 
     A column's few states lie far apart, so they can afford what a cut between measurements cannot.
     """
-    own = np.asarray(numbers, float)
-    low, high = spans(own)
-    is_long = (low == high) & (own != np.rint(own))
-    slack = np.where(is_long, np.minimum(2.0**-23 * np.abs(own), _WIDEST), 0)
+    doubles = np.asarray(numbers, float)
+    low, high = spans(doubles)
+    is_long = (low == high) & (doubles != np.rint(doubles))
+    slack = np.where(is_long, np.minimum(2.0**-23 * np.abs(doubles), _WIDEST), 0)
     return low - slack, high + slack
 
 

@@ -1,6 +1,6 @@
 """Training rows on their way from raw cells to codes.
 
-The variables are learned here, from the columns' tallies. The parts are encoded where they lie.
+The variables are learned here, from the columns' summaries. The parts are encoded where they lie.
 """
 
 from collections.abc import Container, Iterable, Mapping, Sequence
@@ -12,12 +12,12 @@ import pandas as pd
 
 from bnlearn_clr._core.shards import Shards
 from bnlearn_clr._data import cells, sharded
-from bnlearn_clr._data.binning import BinRule, Edges, NumberTally
+from bnlearn_clr._data.binning import BinRule, Edges, Histogram
 from bnlearn_clr._data.columns import Column, ColumnReader, Declarations
 from bnlearn_clr._data.data import Data, Dataset
+from bnlearn_clr._data.summarizing import summarize_columns
+from bnlearn_clr._data.summary import ColumnSummary
 from bnlearn_clr._data.table import Part, Table
-from bnlearn_clr._data.tally import Tally
-from bnlearn_clr._data.tallying import tally_columns
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._data.weighting import weigh
 from bnlearn_clr._data.weighting_sample import weight_factor
@@ -28,18 +28,18 @@ class Rows:
     """Only the rows that have a weight. Their weights are counts."""
 
     table: Table
-    tallies: Mapping[str, Tally]
+    summaries: Mapping[str, ColumnSummary]
 
     @staticmethod
     def of(table: Table, declared: Declarations) -> "Rows":
         table = table.then(_with_weight)
         if table.n_rows <= sharded.BLOCK_ROWS:
             table = table.then(_weighed, declared.weighting)
-            return Rows(table, tally_columns(table, declared))
-        tallies = tally_columns(table, declared)
-        if (factor := weight_factor(table, tallies, declared.weighting)) == 1:
-            return Rows(table, tallies)
-        scaled = {name: own.scaled(factor) for name, own in tallies.items()}
+            return Rows(table, summarize_columns(table, declared))
+        summaries = summarize_columns(table, declared)
+        if (factor := weight_factor(table, summaries, declared.weighting)) == 1:
+            return Rows(table, summaries)
+        scaled = {name: summary.scaled(factor) for name, summary in summaries.items()}
         return Rows(table.then(_scaled, factor), scaled)
 
     @cached_property
@@ -49,23 +49,23 @@ class Rows:
     @property
     def columns(self) -> dict[str, pd.Series]:
         """What stands in for each column."""
-        return {name: own.column for name, own in self.tallies.items()}
+        return {name: summary.column for name, summary in self.summaries.items()}
 
     def learn(self, names: Iterable[str], declared: Declarations, rule: BinRule) -> list[Column]:
-        def binning(numbers: NumberTally, signed: bool) -> Edges:
+        def binning(numbers: Histogram, signed: bool) -> Edges:
             return numbers.cut(rule, signed)
 
-        return [ColumnReader(declared, binning, self.tallies[name]).learn(name) for name in names]
+        return [ColumnReader(declared, binning, self.summaries[name]).learn(name) for name in names]
 
     def encode(self, columns: Sequence[Column]) -> Dataset:
         return self.dataset(self.encoded(columns))
 
-    def numbers(self, data: Dataset, given: Container[str]) -> dict[int, NumberTally]:
+    def numbers(self, data: Dataset, given: Container[str]) -> dict[int, Histogram]:
         """By node, the numbers behind the bins that were not `given`."""
         return {
-            node: NumberTally.of(self.tallies[own.name], self._numbers(own))
-            for node, own in enumerate(data.variables)
-            if own.edges and own.name not in given
+            node: Histogram.of(self.summaries[variable.name], self._numbers(variable))
+            for node, variable in enumerate(data.variables)
+            if variable.edges and variable.name not in given
         }
 
     def encoded_as(self, variables: Sequence[Variable]) -> Dataset:
@@ -74,16 +74,18 @@ class Rows:
 
     def _numbers(self, variable: Variable) -> np.ndarray:
         aside = (*variable.missing_values, *variable.special_values)
-        return cells.as_numbers(self.tallies[variable.name].column, variable.name, aside)
+        return cells.as_numbers(self.summaries[variable.name].column, variable.name, aside)
 
     def encoded(self, columns: Sequence[Column], *target: Variable) -> Shards[Data]:
-        """Where a tally has an entry for every row, its codes are the rows' own."""
+        """Where a summary has an entry for every row, its codes are the rows' own."""
         known = {
             variable.name: codes
             for variable, codes in columns
             if self.table.in_memory and len(codes) == self.n_rows
         }
-        variables = sorted([*(own for own, _ in columns), *target], key=lambda own: own.name)
+        variables = sorted(
+            [*(variable for variable, _ in columns), *target], key=lambda variable: variable.name
+        )
         return self.table.parts.map(_data, variables, known)
 
     def dataset(self, parts: Shards[Data]) -> Dataset:

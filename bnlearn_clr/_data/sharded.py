@@ -41,7 +41,7 @@ class ShardedData(Dataset):
         return self.shards.sum(lambda block: block.n_rows)
 
     def counts(self, child: int, parents: Sequence[int]) -> Counts:
-        """A wide family's come to as many settings as its rows show, so sum over blocks instead."""
+        """A wide family's may be as many as its rows, so prefer a sum over the blocks."""
         family, shape = (*parents, child), self.shape((*parents, child))
         if len(shape) <= 32 and math.prod(shape) <= _MOST_DENSE_CELLS:
             return Counts.from_table(self.count_table(family))
@@ -90,11 +90,15 @@ def in_blocks(data: Dataset) -> Dataset:
 def gathered_for(data: Dataset, what: str) -> Data:
     """For a method that is no sum over blocks."""
     if isinstance(data.blocks, DaskShards):
-        warn(
-            f"{what} needs all the rows in one process, so {data.n_rows:,} encoded rows are "
-            "fetched from the workers. docs/large-data.md lists the methods that leave them there."
-        )
+        warn_of_fetching(what, data.n_rows)
     return data.gathered()
+
+
+def warn_of_fetching(what: str, n_rows: int) -> None:
+    warn(
+        f"{what} needs all the rows in one process, so {n_rows:,} rows are fetched from the "
+        "workers. The default classifier and the presets with frequency tables leave them there."
+    )
 
 
 def _pieces(part: Data, n_blocks: int) -> list[Data]:

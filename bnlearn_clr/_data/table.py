@@ -11,7 +11,6 @@ import pandas as pd
 from bnlearn_clr._core.running import current_runner
 from bnlearn_clr._core.shards import DaskShards, LocalShards, Shards
 from bnlearn_clr._data import sharded
-from bnlearn_clr._data import tally as tallies
 from bnlearn_clr._data.frames import (
     as_frame,
     as_labels,
@@ -29,7 +28,7 @@ from bnlearn_clr._data.partitions import (
     partitioned,
     side_by_side,
 )
-from bnlearn_clr._data.tally import Shortener, Tally, concatenated, joined
+from bnlearn_clr._data.summary import ColumnSummary, concatenated, few_labels, joined
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -53,29 +52,29 @@ class Part:
 
     @classmethod
     def joined(cls, *parts: "Part") -> "Part":
-        names, labels = parts[0].frame.columns, [own.labels for own in parts]
+        names, labels = parts[0].frame.columns, [part.labels for part in parts]
         frame = pd.DataFrame(
-            {name: concatenated([own.frame[name] for own in parts]) for name in names},
+            {name: concatenated([part.frame[name] for part in parts]) for name in names},
             pd.RangeIndex(sum(map(len, parts))),
         )
-        weights = np.concatenate([own.weights for own in parts])
+        weights = np.concatenate([part.weights for part in parts])
         whole = cls.of(frame, None if labels[0] is None else concatenated(labels), weights)
-        return replace(whole, classes=np.concatenate([own.classes for own in parts]))
+        return replace(whole, classes=np.concatenate([part.classes for part in parts]))
 
     def __len__(self) -> int:
         return len(self.weights)
 
     def take(self, rows: np.ndarray) -> "Part":
         labels = None if self.labels is None else self.labels.iloc[rows]
-        own = self.weights[rows], self.classes[rows], self.places[rows]
-        return Part(self.frame.iloc[rows], labels, *own)
+        arrays = self.weights[rows], self.classes[rows], self.places[rows]
+        return Part(self.frame.iloc[rows], labels, *arrays)
 
     def where(self, kept: np.ndarray) -> "Part":
         return self if kept.all() else self.take(np.flatnonzero(kept))
 
-    def tally(self, column: pd.Series) -> Tally:
+    def summary(self, column: pd.Series) -> ColumnSummary:
         """An entry for each row."""
-        return Tally(column, self.classes, self.weights, self._ones)
+        return ColumnSummary(column, self.classes, self.weights, self._ones)
 
     def each(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Work on its columns, which the threads of the running fit may share."""
@@ -92,14 +91,14 @@ class Part:
 class Table:
     """In memory it has one part. On Dask, each pass over the parts reads them afresh.
 
-    `n_rows` is the number that the user gave. `labels` is the tally of the rows with a weight.
+    `n_rows` is the number that the user gave. `labels` is the summary of the rows with a weight.
     `source` reads the parts with only one of the columns.
     """
 
     parts: Shards[Part]
     columns: tuple[str, ...]
     n_rows: int
-    labels: Tally | None = None
+    labels: ColumnSummary | None = None
     source: Callable[[str], Shards[Part]] | None = None
 
     @classmethod
@@ -134,20 +133,20 @@ class Table:
         return parts[0] if self.in_memory else Part.joined(*parts)
 
 
-def read_table(X: Any, sample_weight: Any, *y: Any) -> tuple[Table, bool]:
+def as_table(X: Any, sample_weight: Any, *y: Any) -> tuple[Table, bool]:
     """Return the rows, with a class if `y` is given, and whether the columns' names are their own.
 
     A Dask table of few rows is fetched.
     """
     if not partitioned(X):
         frame, own_names = as_frame(X)
-        labels = [as_labels(own) for own in y]
+        labels = [as_labels(column) for column in y]
         refuse_other_length(len(frame), *map(len, labels))
         return Table.of(frame, as_weights(sample_weight, len(frame)), *labels), own_names
     frame, own_names = as_frame(head_of(X))
     names = tuple(frame.columns)
 
-    others = [sample_weight, *(own if is_dask(own) else as_labels(own) for own in y)]
+    others = [sample_weight, *(column if is_dask(column) else as_labels(column) for column in y)]
     first, pair = one_column(X, 0), side_by_side(X, *others)
     if pair is None or (census := pair(first).reduce(_both, _paired_census)) is None:
         pair = by_position(X, *others)
@@ -161,17 +160,17 @@ def read_table(X: Any, sample_weight: Any, *y: Any) -> tuple[Table, bool]:
         return lazily(pair(one_column(X, names.index(name))), _part, [name])
 
     table = Table(lazily(pair(X), _part, names), names, 0, None, source)
-    n_rows, tally, has_weight = census
+    n_rows, summary, has_weight = census
     refuse_zero_weights(n_rows, has_weight)
     if n_rows > sharded.BLOCK_ROWS:
-        return replace(table, n_rows=n_rows, labels=tally), own_names
+        return replace(table, n_rows=n_rows, labels=summary), own_names
     whole = table.gathered()
     return Table.of(whole.frame, whole.weights, whole.labels), own_names
 
 
 def _part(given: tuple[Any, ...], names: Sequence[str]) -> Part:
     frame = as_frame(given[0])[0].set_axis(list(names), axis=1)
-    labels = [as_labels(own) for own in given[2:]]
+    labels = [as_labels(column) for column in given[2:]]
     refuse_other_length(len(frame), *map(len, labels), where="a partition of X")
     return Part.of(frame, labels[0] if labels else None, checked_weights(given[1], len(frame)))
 
@@ -180,21 +179,21 @@ def _selected(part: Part, names: list[str]) -> Part:
     return replace(part, frame=part.frame.reindex(columns=names))
 
 
-_Census = tuple[int, Tally | None, bool]
+_Census = tuple[int, ColumnSummary | None, bool]
 
 
 def _census(part: Part) -> _Census:
-    """The number of rows, the tally of their labels, and whether any has a weight."""
-    kept, tally = np.flatnonzero(part.weights), None
+    """The number of rows, the summary of their labels, and whether any has a weight."""
+    kept, summary = np.flatnonzero(part.weights), None
     if part.labels is not None:
-        tally = part.tally(part.labels)
-        tally = _few(tally if len(kept) == len(part) else tally.take(kept))
-    return len(part), tally, len(kept) > 0
+        summary = part.summary(part.labels)
+        summary = few_labels(summary if len(kept) == len(part) else summary.take(kept))
+    return len(part), summary, len(kept) > 0
 
 
 def _paired_census(given: tuple[Any, ...]) -> _Census | None:
     """None if X, the weights and y are not cut alike."""
-    if any(len(own) != len(given[0]) for own in given[1:] if np.ndim(own)):
+    if any(len(column) != len(given[0]) for column in given[1:] if np.ndim(column)):
         return None
     return _census(_part(given, ["any"]))
 
@@ -202,11 +201,7 @@ def _paired_census(given: tuple[Any, ...]) -> _Census | None:
 def _both(first: _Census | None, second: _Census | None) -> _Census | None:
     if first is None or second is None:
         return None
-    tally = None if first[1] is None or second[1] is None else _few(joined(first[1], second[1]))
-    return first[0] + second[0], tally, first[2] or second[2]
-
-
-def _few(labels: Tally) -> Tally:
-    """So many classes are refused anyway, and some of them are enough to say so."""
-    short = Shortener(as_states=True).short(labels)
-    return labels.merged().take(np.arange(tallies.MOST_ENTRIES)) if short is None else short
+    summary = (
+        None if first[1] is None or second[1] is None else few_labels(joined(first[1], second[1]))
+    )
+    return first[0] + second[0], summary, first[2] or second[2]

@@ -16,10 +16,10 @@ _DATE_TEXT = re.compile(r"\d{4}-\d\d-\d\d([ t]\d\d:\d\d(:\d\d(\.\d+)?)?(z|[+-]\d
 
 def days(durations: Any) -> np.ndarray:
     """Whole days are counted apart from the rest, so that every unit rounds alike."""
-    own = pd.to_timedelta(durations).to_numpy()
-    per_day = np.timedelta64(1, "D").astype(own.dtype).astype(np.int64)
-    whole, rest = np.divmod(own.view(np.int64), per_day)
-    return np.where(np.isnat(own), np.nan, whole + rest / per_day)
+    deltas = pd.to_timedelta(durations).to_numpy()
+    per_day = np.timedelta64(1, "D").astype(deltas.dtype).astype(np.int64)
+    whole, rest = np.divmod(deltas.view(np.int64), per_day)
+    return np.where(np.isnat(deltas), np.nan, whole + rest / per_day)
 
 
 def in_days(duration: Any) -> float:

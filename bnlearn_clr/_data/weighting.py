@@ -80,15 +80,15 @@ def _repeat(frame: pd.DataFrame, labels: np.ndarray) -> bool:
 
 
 def find_copies(
-    frame: pd.DataFrame, labels: np.ndarray, weights: np.ndarray, share: float = 1.0
+    frame: pd.DataFrame, labels: np.ndarray, weights: np.ndarray, fraction: float = 1.0
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """For each row, the first that equals it, and how many independent draws those rows are.
 
     It is None if rows repeat only by nature, which fills the table's possible rows or gives equal
     rows unequal labels. Only the total weight of equal rows matters. The frame may hold just a
-    `share` of the distinct rows.
+    `fraction` of the distinct rows.
     """
-    if (found := _settings(frame, weights)) is None:
+    if (found := _configurations(frame, weights)) is None:
         return None
     configurations, columns = found
     group = _joined(configurations, labels)
@@ -103,12 +103,12 @@ def find_copies(
         return None
     chances, least = np.zeros((2, len(first)))
     for column, values in columns:
-        chances += (own := _log_chances(column, values, first))
-        np.minimum(least, own, out=least)
-    improbable, draws = np.log(_SELDOM * share / len(first)), np.ones(len(first))
+        chances += (in_column := _log_chances(column, values, first))
+        np.minimum(least, in_column, out=least)
+    improbable, draws = np.log(_SELDOM * fraction / len(first)), np.ones(len(first))
     order = labels.astype(np.min_scalar_type(labels.max())).argsort(kind="stable")  # by radix
-    for own in np.split(order, np.bincount(labels).cumsum()[:-1]):
-        draws[own] = _natural_repeats(totals[own], chances[own])
+    for of_class in np.split(order, np.bincount(labels).cumsum()[:-1]):
+        draws[of_class] = _natural_repeats(totals[of_class], chances[of_class])
     draws[least < improbable] = 1  # one fine measurement never comes again
     copied = np.average(totals / draws, weights=totals) > _MISCOUNT
     return (first[group], draws[group]) if copied and np.median(chances) < improbable else None
@@ -123,7 +123,7 @@ def _natural_repeats(totals: np.ndarray, chances: np.ndarray) -> np.ndarray:
     return np.ones(len(totals)) if resampled else repeats
 
 
-def _settings(
+def _configurations(
     frame: pd.DataFrame, weights: np.ndarray
 ) -> tuple[np.ndarray, list[tuple[pd.Series, np.ndarray]]] | None:
     """Number the distinct rows, and list the columns with their `_values`.

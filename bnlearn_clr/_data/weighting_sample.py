@@ -11,8 +11,8 @@ import numpy as np
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.columns import is_id
 from bnlearn_clr._data.hashing import row_hashes
+from bnlearn_clr._data.summary import ColumnSummary
 from bnlearn_clr._data.table import Part, Table
-from bnlearn_clr._data.tally import Tally
 from bnlearn_clr._data.weighting import Totals, find_copies, judged
 
 SAMPLE_ROWS = 2**15
@@ -32,21 +32,25 @@ class _Sample:
     totals: Totals
 
 
-def weight_factor(table: Table, tallies: Mapping[str, Tally], weighting: str) -> float:
+def weight_factor(table: Table, summaries: Mapping[str, ColumnSummary], weighting: str) -> float:
     """What turns the weights into counts. `weighting` is as in `weigh`."""
     if weighting == "counts":
         return 1.0
-    sample = _of_one_column(table, tallies)
+    sample = _of_one_column(table, summaries)
     if sample is None:
         names = [
-            name for name, own in tallies.items() if not is_id(own) and own.column.dtype.kind != "M"
+            name
+            for name, summary in summaries.items()
+            if not is_id(summary) and summary.column.dtype.kind != "M"
         ]
         sample = table.parts.reduce(_both, _sample, names)
-    part, totals, share = sample.part, sample.totals, sample.ceiling / _HIGHEST
+    part, totals, fraction = sample.part, sample.totals, sample.ceiling / _HIGHEST
     if not totals.n_rows:
         return 1.0
     ratios = weighting == "relative" or totals.are_fractions(lambda: sample.rows.max() > 1)
-    copies = find_copies(part.frame, part.classes, sample.rows if ratios else part.weights, share)
+    copies = find_copies(
+        part.frame, part.classes, sample.rows if ratios else part.weights, fraction
+    )
     if copies is not None:
         merged = np.bincount(copies[0], part.weights, len(part))
         factor = merged.sum() / (merged @ (merged / copies[1]))
@@ -57,9 +61,13 @@ def weight_factor(table: Table, tallies: Mapping[str, Tally], weighting: str) ->
     return factor if judged(totals, factor * totals.weight, weighting) else 1.0
 
 
-def _of_one_column(table: Table, tallies: Mapping[str, Tally]) -> _Sample | None:
+def _of_one_column(table: Table, summaries: Mapping[str, ColumnSummary]) -> _Sample | None:
     """Rows that one fine measurement tells apart are no copies, whatever their other columns."""
-    fine = [(own.rows.max(), name) for name, own in tallies.items() if own.highs is not None]
+    fine = [
+        (summary.rows.max(), name)
+        for name, summary in summaries.items()
+        if summary.highs is not None
+    ]
     if not fine:
         return None
     name = min(fine)[1]
@@ -82,10 +90,10 @@ def _sample(part: Part, names: Sequence[str]) -> _Sample:
 def _both(*samples: _Sample) -> _Sample:
     return _lowest(
         _Sample(
-            Part.joined(*(own.part for own in samples)),
-            np.concatenate([own.hashes for own in samples]),
-            np.concatenate([own.rows for own in samples]),
-            min(own.ceiling for own in samples),
+            Part.joined(*(sample.part for sample in samples)),
+            np.concatenate([sample.hashes for sample in samples]),
+            np.concatenate([sample.rows for sample in samples]),
+            min(sample.ceiling for sample in samples),
             samples[0].totals + samples[1].totals,
         )
     )
@@ -99,6 +107,8 @@ def _lowest(sample: _Sample) -> _Sample:
     configurations = np.unique(sample.hashes[kept], return_inverse=True)[1]
     keys = configurations << 16 | sample.part.classes[kept]
     _, firsts, group = np.unique(keys, return_index=True, return_inverse=True)
-    weights, rows = (np.bincount(group, own[kept]) for own in (sample.part.weights, sample.rows))
+    weights, rows = (
+        np.bincount(group, amounts[kept]) for amounts in (sample.part.weights, sample.rows)
+    )
     part = replace(sample.part.take(kept[firsts]), weights=weights)
     return _Sample(part, sample.hashes[kept[firsts]], rows, ceiling, sample.totals)

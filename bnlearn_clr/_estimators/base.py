@@ -19,7 +19,7 @@ from bnlearn_clr._core.running import Runner, running
 from bnlearn_clr._data import cells, times
 from bnlearn_clr._data.frames import as_labels, as_weights
 from bnlearn_clr._data.knowledge import checks
-from bnlearn_clr._data.knowledge.by_class import class_shares
+from bnlearn_clr._data.knowledge.by_class import read_class_prior
 from bnlearn_clr._data.knowledge.knowledge import Knowledge, read_missing_values
 from bnlearn_clr._data.knowledge.names import Names
 from bnlearn_clr._data.partitions import partitioned
@@ -77,7 +77,7 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
         right.
         """
         with blaming("level"):
-            level = checks.share(level, "level")
+            level = checks.proportion(level, "level")
         codes, _ = self._encode(X)
         model, network = self._effects.model, self.network_._net
         if model.uncertainty is None:
@@ -171,7 +171,7 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
         decisions.check(rows.target, self.decision, self.costs)
         if self.class_prior is not None:
             with blaming("class_prior"):
-                class_shares(self.class_prior, rows.target.classes)
+                read_class_prior(self.class_prior, rows.target.classes)
         return rows, knowledge
 
     def _check(self, X: Any, y: Any, sample_weight: Any) -> Knowledge:

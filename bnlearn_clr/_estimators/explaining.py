@@ -68,7 +68,7 @@ class ExplainMixin:
         `attrs["columns"]` gives each term's input columns.
         """
         with blaming("level"):
-            level = checks.share(level, "level")
+            level = checks.proportion(level, "level")
         effects = self._terms()
         if effects.standard_errors is None:
             warn("This model does not hold what intervals need. Refit it to get them.", FitWarning)

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from bnlearn_clr._core.running import running
 from bnlearn_clr._data.frames import as_weights, integer_labels, is_dask
 from bnlearn_clr._data.knowledge.names import Names
-from bnlearn_clr._data.table import Table, read_table
+from bnlearn_clr._data.table import Table, as_table
 from bnlearn_clr._estimators.learners.drawing import Drawing
 from bnlearn_clr._estimators.learners.given_graph import TableProblem
 from bnlearn_clr._network.network import Network
@@ -84,7 +84,7 @@ class CPDFactory(BaseEstimator):
         if self.expert is not None and _has_nothing(data):
             table, own_names = Table.of(pd.DataFrame(), as_weights(sample_weight, 0)), True
         else:
-            table, own_names = read_table(data, sample_weight)
+            table, own_names = as_table(data, sample_weight)
         names = Names(table.columns, None, own_names, integer_labels(data))
         drawing = Drawing.read(arcs, names, vars(self))
         return TableProblem.pose(table, drawing, vars(self), runs_are_states=runs_are_states)

@@ -8,7 +8,7 @@ from bnlearn_clr._core.messages import blaming
 from bnlearn_clr._data.frames import integer_labels, refuse_no_rows
 from bnlearn_clr._data.knowledge.knowledge import Knowledge
 from bnlearn_clr._data.knowledge.names import Names
-from bnlearn_clr._data.table import read_table
+from bnlearn_clr._data.table import as_table
 from bnlearn_clr._estimators.class_name import class_name
 from bnlearn_clr._estimators.learners.rows import LabelledRows
 
@@ -16,7 +16,7 @@ from bnlearn_clr._estimators.learners.rows import LabelledRows
 def read_training(
     arguments: Mapping[str, Any], X: Any, y: Any, sample_weight: Any, *, may_be_empty: bool = False
 ) -> tuple[LabelledRows, Knowledge]:
-    table, own_names = read_table(X, sample_weight, y)
+    table, own_names = as_table(X, sample_weight, y)
     labels = table.labels
     assert labels is not None
     names = Names(table.columns, None, own_names, integer_labels(X))

@@ -45,7 +45,9 @@ class _Ordering:
         self.tie = tie(families.total(graph))
         self._families, self._best = families, cache(self._grown)
         self._score = cache(self._limited)
-        self._required = [tuple(np.flatnonzero(own).tolist()) for own in families.rules.required.T]
+        self._required = [
+            tuple(np.flatnonzero(arcs).tolist()) for arcs in families.rules.required.T
+        ]
 
     def move(self, node: int) -> float:
         """Put a node in its best place, and return the gain."""
@@ -79,7 +81,7 @@ class _Ordering:
             shared = frozenset((*changes[node], *parents[other])) - {node, other}
             changes[other] = self._best(other, shared | {node} if earlier else shared)
             changes[node] = self._best(node, shared if earlier else shared | {other})
-            gain = sum(local(v, own) - local(v, parents[v]) for v, own in changes.items())
+            gain = sum(local(v, new) - local(v, parents[v]) for v, new in changes.items())
             yield _Slide(gain, at if earlier else at + 1, dict(changes))
             top, n_losing = max(top, gain), n_losing + 1 if gain < top - self.tie else 0
             if n_losing == _PATIENCE:
@@ -93,8 +95,8 @@ class _Ordering:
         while best != parents:
             parents = best
             for node in free:
-                if (score := self._score(child, own := toggled(parents, node))) > bar:
-                    best, bar = own, score + self.tie
+                if (score := self._score(child, changed := toggled(parents, node))) > bar:
+                    best, bar = changed, score + self.tie
         return best
 
     def _limited(self, child: int, parents: Parents) -> float:

@@ -68,7 +68,7 @@ def equal_tails(draws: Iterable[np.ndarray], fitted: np.ndarray, level: float) -
 
 def table_interval(network: BayesNet, name: str, level: float) -> np.ndarray:
     """As (2, configurations, states)."""
-    level, fitted = checks.share(level, "level"), network.node(name).cpd
+    level, fitted = checks.proportion(level, "level"), network.node(name).cpd
     if (n_cells := math.prod(fitted.shape)) > _MOST_CELLS:
         raise ValueError(
             f"The table of {name!r} has {n_cells:,} cells, and the limit for its intervals is "

@@ -20,7 +20,7 @@ _BUDGET = Budget(most_listed=256, n_draws=256)
 
 
 def query_interval(question: Question, level: float) -> tuple[pd.Series, pd.Series]:
-    level, answer = checks.share(level, "level"), question.answer()
+    level, answer = checks.proportion(level, "level"), question.answer()
     if len(answer) > _MOST_CELLS:
         raise ValueError(
             f"This joint distribution has {len(answer):,} cells, and the limit for intervals is "

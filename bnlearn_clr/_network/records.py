@@ -39,7 +39,7 @@ def to_records(nodes: Sequence[Node]) -> list[dict[str, Any]]:
             "special_values": list(node.variable.special_values),
             "has_pool": node.variable.has_pool,
             "duration": node.variable.duration,
-            "labels": [labels.to_record(label) for label in node.variable.labels or ()],
+            "labels": [labels.label_record(label) for label in node.variable.labels or ()],
             "parents": [nodes[parent].variable.name for parent in node.parents],
             "signs": list(node.signs),
             "counts": counts_record(node.counts),
@@ -95,7 +95,7 @@ def _variable(record: Mapping[str, Any]) -> Variable:
         special_values=tuple(record["special_values"]),
         has_pool=bool(record["has_pool"]),
         duration=bool(record["duration"]),
-        labels=tuple(map(labels.from_record, record["labels"])) or None,
+        labels=tuple(map(labels.read_label, record["labels"])) or None,
     )
     states, levels = variable.states, variable.states[: variable.n_levels]
     values, special = (*states, *variable.missing_values), variable.special_values

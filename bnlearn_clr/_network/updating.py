@@ -19,7 +19,7 @@ from bnlearn_clr._cpd_factory.wide import kept
 from bnlearn_clr._data.columns import Declarations
 from bnlearn_clr._data.data import Counts, Dataset
 from bnlearn_clr._data.rows import Rows
-from bnlearn_clr._data.table import Table, read_table
+from bnlearn_clr._data.table import Table, as_table
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.diagnostics import warn_of_local_fits
@@ -93,7 +93,7 @@ def update(network: BayesNet, given: Any, sample_weight: Any) -> BayesNet:
     specs = [_spec(network, provenance, v) for v in range(len(network.nodes))]
     graph = Graph(tuple(node.parents for node in network.nodes))
     with running(progress=True) as runner:
-        table = read_table(_as_rows(given), sample_weight)[0]
+        table = as_table(_as_rows(given), sample_weight)[0]
         _check_columns(network, provenance, table.columns)
         data = _encoded(table, network.variables, provenance.weighting)
         factory = Factory(data, specs, provenance.smoothing, provenance.target)

@@ -1,4 +1,4 @@
-"""Raw rows on Dask against the same rows in memory, and short tallies against whole columns."""
+"""Raw rows on Dask against the same rows in memory, and short summaries against whole columns."""
 
 import warnings
 from itertools import pairwise
@@ -13,7 +13,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from bnlearn_clr import BNCClassifier, DataWarning
-from bnlearn_clr._data import sharded, tally, weighting_sample
+from bnlearn_clr._data import sharded, summary, weighting_sample
 from bnlearn_clr._data.sharded import ShardedData, in_blocks
 from bnlearn_clr._estimators.learners.bins import fine_bins, mdl_bins
 from bnlearn_clr._estimators.training import read_training
@@ -27,11 +27,11 @@ DECLARED = {
 
 
 @pytest.fixture(autouse=True, scope="module")
-def short_tallies():
+def short_summaries():
     with pytest.MonkeyPatch.context() as patch, dask.config.set(scheduler="synchronous"):
         patch.setattr(sharded, "BLOCK_ROWS", 400)
-        patch.setattr(tally, "MOST_ENTRIES", 300)
-        patch.setattr(tally, "MOST_CELLS", 128)
+        patch.setattr(summary, "MOST_ENTRIES", 300)
+        patch.setattr(summary, "MOST_CELLS", 128)
         patch.setattr(weighting_sample, "SAMPLE_ROWS", 200)
         yield
 
@@ -114,10 +114,10 @@ def test_ordered_categories_must_agree():
         read_messy(on_dask(frame, [300], own_order))
 
 
-def test_only_fine_bins_depend_on_the_length_of_a_tally(monkeypatch):
+def test_only_fine_bins_depend_on_the_length_of_a_summary(monkeypatch):
     frame = messy()
     short = [read_messy(on_dask(frame, [500]), rule=rule) for rule in (mdl_bins, fine_bins)]
-    monkeypatch.setattr(tally, "MOST_ENTRIES", N_ROWS)
+    monkeypatch.setattr(summary, "MOST_ENTRIES", N_ROWS)
     whole = [read_messy(frame, rule=rule) for rule in (mdl_bins, fine_bins)]
     assert short[0][1] == whole[0][1]
     assert np.array_equal(short[0][0].gathered().codes, whole[0][0].gathered().codes)
@@ -143,10 +143,10 @@ def test_text_with_very_many_values_is_pooled_as_if_it_were_whole(monkeypatch):
     town = np.append(rng.integers(0, 30, 1000), 100 + np.arange(5000)).astype(str)
     frame = pd.DataFrame({"town": "t" + pd.Series(rng.permutation(town)), "y": np.arange(6000) % 2})
     frame.loc[:50, "town"] = None
-    monkeypatch.setattr("bnlearn_clr._data.tallying._BUCKET_ROWS", 4000)
+    monkeypatch.setattr("bnlearn_clr._data.summarizing._BUCKET_ROWS", 4000)
     parts = on_dask(frame, [1000, 2500])
     found = read(parts[["town"]], parts["y"], weighting="counts", missing="auto")
-    monkeypatch.setattr(tally, "MOST_ENTRIES", len(frame))
+    monkeypatch.setattr(summary, "MOST_ENTRIES", len(frame))
     assert_same(found, read(frame[["town"]], frame["y"], weighting="counts", missing="auto"))
     assert "rarest" in found[1][0] and found[0].variables[0].n_levels == 30
 

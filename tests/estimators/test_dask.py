@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from bnlearn_clr import BNCClassifier, CLRClassifier, CPDFactory, DataWarning
 from bnlearn_clr._core.shards import DaskShards, n_workers
-from bnlearn_clr._data import sharded, tally
+from bnlearn_clr._data import sharded, summary
 from bnlearn_clr._data.data import Data, Dataset
 from bnlearn_clr._data.frames import computed
 from bnlearn_clr._data.table import Part
@@ -53,7 +53,7 @@ def test_a_small_frame_is_fitted_as_in_memory():
     assert np.array_equal(*(own.predict_proba(frame.drop(columns="y")) for own in (here, there)))
 
 
-def test_blanks_that_are_summed_out_are_tallied_over_the_blocks():
+def test_blanks_that_are_summed_out_are_counted_over_the_blocks():
     frame = rows()
     frame.loc[::7, "b"] = np.nan
     here, there = (
@@ -105,8 +105,8 @@ FITS = {
 @pytest.mark.parametrize("name", FITS)
 def test_uneven_and_empty_partitions_give_the_model_of_memory(monkeypatch, name):
     monkeypatch.setattr(sharded, "BLOCK_ROWS", 150)
-    monkeypatch.setattr(tally, "MOST_ENTRIES", 200)
-    monkeypatch.setattr(tally, "MOST_CELLS", 64)
+    monkeypatch.setattr(summary, "MOST_ENTRIES", 200)
+    monkeypatch.setattr(summary, "MOST_CELLS", 64)
     expected, found = map(FITS[name], (awkward(), on_dask(awkward(), [0, 3, 410, 410])))
     assert found[0] == expected[0] and found[1] == pytest.approx(expected[1], abs=1e-6)
 
@@ -114,7 +114,7 @@ def test_uneven_and_empty_partitions_give_the_model_of_memory(monkeypatch, name)
 @pytest.mark.parametrize("name", ["default", "clr", "factory", "bnc-2p"])
 def test_the_client_never_gets_more_than_a_sample_of_the_rows(monkeypatch, name):
     def n_rows(value):
-        if isinstance(value, Data | Part | tally.Tally):
+        if isinstance(value, Data | Part | summary.ColumnSummary):
             return len(value.weights)
         if isinstance(value, pd.Series | pd.DataFrame):
             return len(value)
@@ -134,8 +134,8 @@ def test_the_client_never_gets_more_than_a_sample_of_the_rows(monkeypatch, name)
     monkeypatch.setattr(DaskShards, "_fetch", watched)
     monkeypatch.setattr(Dataset, "sample", few)
     monkeypatch.setattr(sharded, "BLOCK_ROWS", 340)
-    monkeypatch.setattr(tally, "MOST_ENTRIES", 100)
-    monkeypatch.setattr(tally, "MOST_CELLS", 32)
+    monkeypatch.setattr(summary, "MOST_ENTRIES", 100)
+    monkeypatch.setattr(summary, "MOST_CELLS", 32)
     monkeypatch.setattr("bnlearn_clr._data.weighting_sample.SAMPLE_ROWS", 50)
     monkeypatch.setattr("bnlearn_clr._cpd_factory.sampling.SAMPLE_ROWS", 200)
     noise = np.random.default_rng(1).integers(0, 4, (5, 2800))  # so that the rows are distinct

@@ -127,7 +127,7 @@ def sum_by_cell(
 
 
 @kernel
-def residuals(
+def pack_residuals(
     posterior: np.ndarray,
     classes: np.ndarray,
     weights: np.ndarray,
@@ -186,7 +186,7 @@ def _log_sum(
 
 
 @kernel
-def denominators(
+def sum_logs(
     codes: np.ndarray,
     sizes: np.ndarray,
     weights: np.ndarray,

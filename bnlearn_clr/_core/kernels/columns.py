@@ -56,12 +56,12 @@ def _group(
 ) -> int:
     n_groups = 0
     for i in range(len(keys)):
-        key, own = 0 if keys[i] == _SIGN else keys[i] >> shift, np.int64(classes[i])
+        key, label = 0 if keys[i] == _SIGN else keys[i] >> shift, np.int64(classes[i])
         weight, n_rows, low, high = weights[i], rows[i], lows[i], highs[i]
-        mixed = (np.uint64(key) ^ (np.uint64(key) >> np.uint64(32))) + np.uint64(own << 20)
+        mixed = (np.uint64(key) ^ (np.uint64(key) >> np.uint64(32))) + np.uint64(label << 20)
         slot = (mixed * _GOLDEN) >> np.uint64(64 - n_bits)
         group = slots[slot]
-        while (names[group, 0] != key) | (names[group, 1] != own):
+        while (names[group, 0] != key) | (names[group, 1] != label):
             if group:
                 slot = (slot + np.uint64(1)) & np.uint64(len(slots) - 1)
             elif n_groups == len(firsts) - 1:
@@ -69,7 +69,7 @@ def _group(
             else:
                 n_groups += 1
                 slots[slot], firsts[n_groups] = n_groups, i
-                names[n_groups, 0], names[n_groups, 1] = key, own
+                names[n_groups, 0], names[n_groups, 1] = key, label
                 sums[n_groups, 0], sums[n_groups, 1] = 0.0, 0.0
                 sums[n_groups, 2], sums[n_groups, 3] = low, high
             group = slots[slot]

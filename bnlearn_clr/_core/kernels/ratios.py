@@ -160,7 +160,7 @@ def quadratic_bounds(
 ) -> None:
     """With x = log r, a row gains at most (one-hot - p) . x - Var_p(x) / (2 + max x - min x).
 
-    `residuals[:, ends[m]:ends[m + 1]]` are the sums of `cll.residuals` in the cells of move m.
+    `residuals[:, ends[m]:ends[m + 1]]` are the sums of `pack_residuals` in the cells of move m.
     """
     n_classes = ratios.shape[1]
     for m in range(len(bounds)):

@@ -28,11 +28,11 @@ def by_class(given: Any, classes: Sequence[Any], where: str, default: Any = None
     return [found.get(place, default) for place in range(len(classes))]
 
 
-def class_shares(class_prior: Any, states: Sequence[Any]) -> np.ndarray:
-    """Return the shares in the order of `states`. A list follows the sorted classes."""
+def read_class_prior(class_prior: Any, states: Sequence[Any]) -> np.ndarray:
+    """Return the probabilities in the order of `states`. A list follows the sorted classes."""
     classes = sorted(states)
     given = by_class(class_prior, as_named(class_prior, classes), "class_prior")
-    shares = np.array([checks.number(share, "Each share of class_prior") for share in given])
-    if abs(shares.sum() - 1) > 1e-6:
-        raise ValueError(f"The shares of class_prior must sum to 1, not {shares.sum():g}.")
-    return (shares / shares.sum())[[*map(classes.index, states)]]
+    probabilities = np.array([checks.number(p, "Each share of class_prior") for p in given])
+    if abs(probabilities.sum() - 1) > 1e-6:
+        raise ValueError(f"The shares of class_prior must sum to 1, not {probabilities.sum():g}.")
+    return (probabilities / probabilities.sum())[[*map(classes.index, states)]]

@@ -38,7 +38,7 @@ def number(value: Any, where: str, *, zero: bool = False) -> float:
     return float(value)
 
 
-def share(value: Any, where: str) -> float:
+def proportion(value: Any, where: str) -> float:
     if not (isinstance(value, Real) and 0 < float(value) < 1):
         raise ValueError(f"{where} must be a number between 0 and 1, such as 0.9, not {value!r}.")
     return float(value)
@@ -78,7 +78,7 @@ def ordered_values(values: Any, where: str) -> tuple[Any, ...]:
 
 def cuts(values: Any, where: str) -> tuple[float, ...]:
     edges: list[Any] = list(values) if isinstance(values, Iterable) else [None]
-    edges = [cells.plain(own, where) if isinstance(own, _AMOUNTS) else own for own in edges]
+    edges = [cells.plain(edge, where) if isinstance(edge, _AMOUNTS) else edge for edge in edges]
     sound = all(isinstance(edge, Real) and math.isfinite(edge) for edge in edges)
     if not sound or (np.diff(edges) <= 0).any():
         raise ValueError(f"{where} must be a list of finite cuts in rising order, not {values!r}.")

@@ -20,7 +20,7 @@ _ROUNDED = 0.02  # a row this near to a sum of 1 was only typed with few digits
 
 @dataclass(frozen=True)
 class ElicitedTable:
-    """A row of probabilities for each setting, by label: the states are not yet known."""
+    """A row of probabilities for each configuration, by label: the states are not yet known."""
 
     node: str
     frame: pd.DataFrame
@@ -67,14 +67,14 @@ class ElicitedTable:
                 f"parents in the graph are [{listing(parent.name for parent in parents)}]."
             )
         states, index = self._codes(child, self.frame.columns), self.frame.index
-        columns = [self._codes(own, index.get_level_values(own.name)) for own in parents]
+        columns = [self._codes(parent, index.get_level_values(parent.name)) for parent in parents]
         configurations = np.array(columns, np.int16).reshape(len(parents), len(index)).T
         given, kept = self._probabilities()
         if len(set(states)) < len(states) or len({*map(tuple, configurations[kept])}) < kept.sum():
             raise ValueError(f"The expert's table of {self.node!r} has a state or a row twice.")
-        shares = np.zeros((kept.sum(), max(child.n_levels, states.max(initial=0) + 1)))
-        shares[:, states] = given[kept]
-        return Counts(configurations[kept], shares)
+        probabilities = np.zeros((kept.sum(), max(child.n_levels, states.max(initial=0) + 1)))
+        probabilities[:, states] = given[kept]
+        return Counts(configurations[kept], probabilities)
 
     def _codes(self, variable: Variable, labels: pd.Index) -> np.ndarray:
         places, values = cells.distinct(pd.Series(labels.to_numpy(object)), variable.name)

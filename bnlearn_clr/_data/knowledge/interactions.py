@@ -35,11 +35,11 @@ def read_interactions(
         isinstance(value, Mapping) or value == "all" for value in given.values()
     )
     if given is None or by_node:
-        found = names.mapping(given, "interactions", lambda _, own: _terms(own, data, names))
+        found = names.mapping(given, "interactions", lambda _, terms: _terms(terms, data, names))
     else:
         found = {}
         for term in _terms(given, data, names):
-            children = [child for child, own in parents.items() if own >= set(term.parents)]
+            children = [child for child, nodes in parents.items() if nodes >= set(term.parents)]
             if not children:
                 raise ValueError(f"No node has all of {listing(term.parents)} as its parents.")
             for child in children:

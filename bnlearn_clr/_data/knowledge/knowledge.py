@@ -107,7 +107,7 @@ def _weighting(arguments: Mapping[str, Any]) -> str:
 def read_missing_values(values: Any, where: str) -> tuple[Any, ...]:
     given = (value for value in checks.several(values) if pd.isna(value) is not True)
     plain = (cells.plain(value, where) for value in given)
-    return tuple(times.date_text(own) if isinstance(own, times.DATES) else own for own in plain)
+    return tuple(times.date_text(cell) if isinstance(cell, times.DATES) else cell for cell in plain)
 
 
 def _special_values(values: Any, where: str) -> tuple[Any, ...]:

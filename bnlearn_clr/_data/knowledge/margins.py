@@ -29,9 +29,9 @@ def read_margins(
             else dict.fromkeys(signs, value)
         )
         binary = []
-        for (parent, child), own in by_arc.items():
+        for (parent, child), given in by_arc.items():
             ends = (data.variables[data.numbers[name]] for name in (parent, child))
-            steps = _steps(kind, own, *ends)
+            steps = _steps(kind, given, *ends)
             margins.setdefault(child, {}).setdefault(kind, {})[parent] = steps
             if kind == "ratio" and len(steps) == 1 and steps.any():
                 binary.append(parent)

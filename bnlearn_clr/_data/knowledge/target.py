@@ -66,8 +66,8 @@ def learn_target(
     if y.dtype.kind == "f" and all(map(cells.is_number, states)):
         states = [float(state) for state in states]
     refuse_too_many(name, len(states))
-    own = tuple(map(given.get, states))
-    kept = own if len(set(map(type, own))) == 1 and own[0] is not None else None
+    originals = tuple(map(given.get, states))
+    kept = originals if len(set(map(type, originals))) == 1 and originals[0] is not None else None
     variable = Variable(name, tuple(states), ordered=ordered, labels=kept)
     return Target(variable, _codes(index, values, states), missing_values)
 
@@ -83,7 +83,11 @@ def _given_labels(y: pd.Series, order: Sequence[Any]) -> dict[Any, Any]:
     found = y.dtype.categories if isinstance(y.dtype, pd.CategoricalDtype) else y.dropna().unique()
     if not any(isinstance(label, labels.KINDS) for label in found):
         return {}
-    return {cells.plain(own, "y"): own for own in (*order, *found) if isinstance(own, labels.KINDS)}
+    return {
+        cells.plain(label, "y"): label
+        for label in (*order, *found)
+        if isinstance(label, labels.KINDS)
+    }
 
 
 def _refuse_unfit_labels(name: str, shown: list) -> None:

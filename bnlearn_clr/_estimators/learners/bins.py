@@ -11,7 +11,7 @@ import numpy as np
 from bnlearn_clr._core.running import current_runner
 from bnlearn_clr._core.shards import Shards, n_workers
 from bnlearn_clr._data import cells, times
-from bnlearn_clr._data.binning import BinRule, Edges, edges_at, quantile_cuts, tally
+from bnlearn_clr._data.binning import BinRule, Edges, counts_by_value, edges_at, quantile_cuts
 from bnlearn_clr._data.columns import Declarations
 from bnlearn_clr._data.mdl_cuts import mdl_cuts
 from bnlearn_clr._data.rows import Rows
@@ -31,13 +31,13 @@ def mdl_bins(values: np.ndarray, counts: np.ndarray, signed: bool) -> Edges:
 
 
 def exact_mdl_edges(rows: Rows, declared: Declarations) -> dict[str, Edges]:
-    """`mdl_bins` for the columns whose tallies are not exact. Each goes whole to one worker."""
+    """`mdl_bins` for the columns whose summaries are not exact. Each goes whole to one worker."""
 
     def started(name: str) -> Shards[Edges]:
         cut = partial(_mdl_edges, name in declared.signed)
         return rows.table.column(name).regroup(1, cut, _numbers, name, declared.set_aside(name))
 
-    rough = [name for name, own in rows.tallies.items() if own.highs is not None]
+    rough = [name for name, summary in rows.summaries.items() if summary.highs is not None]
     names, runner = [name for name in rough if name not in declared.bins], current_runner()
     if rows.table.in_memory:
         jobs = list((runner.map if runner else map)(started, names))
@@ -57,7 +57,7 @@ def _numbers(part: Part, name: str, set_aside: tuple) -> list[_Numbers]:
 
 
 def _mdl_edges(signed: bool, *pieces: _Numbers) -> Edges:
-    values, counts = tally(*map(np.concatenate, zip(*pieces, strict=True)))
+    values, counts = counts_by_value(*map(np.concatenate, zip(*pieces, strict=True)))
     return mdl_bins(values, counts, signed)
 
 

@@ -7,7 +7,7 @@ from bnlearn_clr._core.limits import MAX_STATES
 from bnlearn_clr._core.shards import Shards
 from bnlearn_clr._data.columns import Column, with_blank_state
 from bnlearn_clr._data.data import Data, group_rows
-from bnlearn_clr._data.tally import Tally
+from bnlearn_clr._data.summary import ColumnSummary
 from bnlearn_clr._data.variable import UNKNOWN
 
 _STRONG_EVIDENCE = np.log(10)  # on Jeffreys's scale
@@ -15,8 +15,8 @@ _STRONG_EVIDENCE = np.log(10)  # on Jeffreys's scale
 _MOST_WORK, _PATTERN_WORK = 20_000, 500
 
 
-def with_telling_blanks(column: Column, tally: Tally) -> Column:
-    """Give a state to blanks whose rows have class shares of their own.
+def with_telling_blanks(column: Column, summary: ColumnSummary) -> Column:
+    """Give a state to blanks whose rows have class probabilities of their own.
 
     A column that is mostly blank gets one too: there a blank is the usual answer, and the values
     that are shown are too few to stand for the others.
@@ -25,9 +25,12 @@ def with_telling_blanks(column: Column, tally: Tally) -> Column:
     if not blank.any():
         return column
     counts = np.array(
-        [np.bincount(tally.classes, tally.weights * own, MAX_STATES) for own in (blank, ~blank)]
+        [
+            np.bincount(summary.classes, summary.weights * rows, MAX_STATES)
+            for rows in (blank, ~blank)
+        ]
     )
-    counts[1] += tally.rest.weights if tally.rest else 0
+    counts[1] += summary.rest.weights if summary.rest else 0
     tells = counts[0].sum() > counts[1].sum() or _log_bayes_factor(counts) > _STRONG_EVIDENCE
     return with_blank_state(*column) if tells else column
 
@@ -62,7 +65,7 @@ def _patterns(part: Data, nodes: list[int]) -> Data:
 
 
 def _work(patterns: Data, nodes: list[int]) -> float:
-    """EM fills in each row with every setting of its blanks."""
+    """EM fills in each row with every configuration of its blanks."""
     blank = patterns.codes[nodes] < 0
     gappy = blank.any(axis=0)
     configurations = np.exp(np.log(patterns.sizes[nodes]) @ blank[:, gappy])
@@ -71,11 +74,11 @@ def _work(patterns: Data, nodes: list[int]) -> float:
 
 
 def _log_bayes_factor(counts: np.ndarray) -> float:
-    """For each row of class counts having its own shares, against their having the same."""
+    """For each row of class counts having its own probabilities, against their having the same."""
     counts = counts[:, counts.any(axis=0)]
     pooled = counts.sum(axis=0)
     prior = len(pooled) * pooled / pooled.sum()  # a row for each class, shared as the classes are
-    return sum(_log_evidence(own, prior) for own in counts) - _log_evidence(pooled, prior)
+    return sum(_log_evidence(row, prior) for row in counts) - _log_evidence(pooled, prior)
 
 
 def _log_evidence(counts: np.ndarray, prior: np.ndarray) -> float:

@@ -13,7 +13,7 @@ from bnlearn_clr._cpd_factory.disagreements import broken_signs, short_of_margin
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._cpd_factory.family import Elicited, Family, NodeSpec
 from bnlearn_clr._cpd_factory.specs import node_specs, read_models, spec_for_rows
-from bnlearn_clr._data.binning import NumberTally
+from bnlearn_clr._data.binning import Histogram
 from bnlearn_clr._data.columns import Declarations
 from bnlearn_clr._data.data import Counts, Dataset
 from bnlearn_clr._data.knowledge import checks
@@ -41,7 +41,7 @@ class TableProblem:
 
     rows: Rows
     data: Dataset
-    numbers: Mapping[int, NumberTally]
+    numbers: Mapping[int, Histogram]
     knowledge: Knowledge
     arcs: list[NamedArc]
     models: Mapping[str, str]
@@ -129,7 +129,7 @@ def _encode(
     drawing: Drawing,
     declared: Declarations,
     runs_are_states: bool,
-) -> tuple[Dataset, dict[int, NumberTally]]:
+) -> tuple[Dataset, dict[int, Histogram]]:
     """Return the rows of every node, and the numbers behind the bins that nobody declared."""
     columns = rows.columns
     if rows.n_rows and (unasked := [name for name in absent if name not in drawing.latents]):

@@ -12,7 +12,7 @@ from bnlearn_clr._core.running import Runner
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._cpd_factory.family import NodeSpec
 from bnlearn_clr._data.data import Dataset
-from bnlearn_clr._data.knowledge.by_class import class_shares
+from bnlearn_clr._data.knowledge.by_class import read_class_prior
 from bnlearn_clr._data.knowledge.knowledge import Knowledge
 from bnlearn_clr._data.knowledge.names import NamedArc
 from bnlearn_clr._estimators.learners.rows import LabelledRows
@@ -119,7 +119,7 @@ def class_prior_factors(problem: Problem, pseudo_count: float | None) -> np.ndar
     """Each class's true frequency over its training frequency, if the user gave a class prior."""
     if (given := problem.knowledge.class_prior) is None:
         return None
-    true = class_shares(given, problem.data.variables[problem.target].classes)
+    true = read_class_prior(given, problem.data.variables[problem.target].classes)
     counts = problem.data.count_table([problem.target]) + (pseudo_count or 0)
     return np.divide(true, counts / counts.sum(), out=np.ones(len(true)), where=counts > 0)
 

@@ -13,7 +13,7 @@ from bnlearn_clr._core.running import Runner
 from bnlearn_clr._cpd_factory.family import NumberPrior
 from bnlearn_clr._data.binning import (
     Edges,
-    NumberTally,
+    Histogram,
     edges_at,
     quantile_cuts,
     tail_cuts,
@@ -49,7 +49,7 @@ def _steps(counts: np.ndarray) -> list[int]:
 
 
 def fine_bins(
-    coarse: Dataset, target: int, numbers: Mapping[int, NumberTally], ordered: bool
+    coarse: Dataset, target: int, numbers: Mapping[int, Histogram], ordered: bool
 ) -> dict[int, FineBins]:
     """Cut these `numbers` again; or none of them, if the model has no room for that."""
     n_curves = coarse.sizes[target] - 1 if ordered else 1
@@ -57,7 +57,7 @@ def fine_bins(
     if room < _FEWEST_BINS:
         return {}
     n_bins = int(min(room, np.clip(1.5 * np.sqrt(coarse.total), _FEWEST_BINS, _MOST_BINS)))
-    return {v: _fine_bins(tally, n_bins) for v, tally in numbers.items()}
+    return {v: _fine_bins(histogram, n_bins) for v, histogram in numbers.items()}
 
 
 def refined(
@@ -85,7 +85,7 @@ def refined(
     return fine.recoded(variables, maps) if maps else fine, priors
 
 
-def _fine_bins(numbers: NumberTally, n_bins: int) -> FineBins:
+def _fine_bins(numbers: Histogram, n_bins: int) -> FineBins:
     values, counts = numbers.values, numbers.counts
     weights = counts.sum(axis=1)
     # The steps of a staircase seldom fall on cuts that were made without looking for them.

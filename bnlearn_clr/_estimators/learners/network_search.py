@@ -88,7 +88,9 @@ class NetworkSearch:
                 break
             found.append(graph)
             # The draws come from plain tables, which a wide logistic family has no room for.
-            cells = [math.prod(data.shape((*own, v))) for v, own in enumerate(graph.parents)]
+            cells = [
+                math.prod(data.shape((*parents, v))) for v, parents in enumerate(graph.parents)
+            ]
             arcs = [(u, v) for u, v in graph.arcs if cells[v] <= MAX_SEARCH_CELLS]
         return graph
 
@@ -101,7 +103,7 @@ class NetworkSearch:
             return Graph.from_arcs(n_nodes, [(data.numbers[u], data.numbers[v]) for u, v in arcs])
 
         required = [*self.required, *graph_checks.needed_arcs(factory)]
-        required += [(names[u], names[v]) for v, own in elicited.items() for u in own]
+        required += [(names[u], names[v]) for v, parents in elicited.items() for u in parents]
         graph_checks.refuse_cycle([*self.start, *required])
         first, forbidden = graph_of([*self.start, *required]), graph_of(self.forbidden)
         most_parents = np.full(n_nodes, n_nodes if self.max_parents is None else self.max_parents)

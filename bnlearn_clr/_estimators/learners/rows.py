@@ -8,14 +8,15 @@ import numpy as np
 
 from bnlearn_clr._core.messages import blaming, warn
 from bnlearn_clr._core.shards import LocalShards
-from bnlearn_clr._data.binning import BinRule, Edges, NumberTally
+from bnlearn_clr._data.binning import BinRule, Edges, Histogram
 from bnlearn_clr._data.columns import ColumnReader
 from bnlearn_clr._data.data import Data, Dataset
 from bnlearn_clr._data.knowledge.knowledge import Knowledge
 from bnlearn_clr._data.knowledge.target import Target, learn_target
 from bnlearn_clr._data.rows import Rows
+from bnlearn_clr._data.sharded import warn_of_fetching
+from bnlearn_clr._data.summary import ColumnSummary
 from bnlearn_clr._data.table import Part, Table
-from bnlearn_clr._data.tally import Tally
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._data.weighting import find_copies
 from bnlearn_clr._estimators.learners.bins import exact_mdl_edges, mdl_bins
@@ -30,7 +31,7 @@ class LabelledRows:
     target: Variable
 
     @classmethod
-    def of(cls, table: Table, labels: Tally, knowledge: Knowledge) -> "LabelledRows":
+    def of(cls, table: Table, labels: ColumnSummary, knowledge: Knowledge) -> "LabelledRows":
         name, signs = str(knowledge.names.target), knowledge.signs
         with blaming("class_order"):
             target = learn_target(
@@ -53,11 +54,11 @@ class LabelledRows:
         rows, declared = self.rows, knowledge.declared
         exact = exact_mdl_edges(rows, declared) if rule is mdl_bins else {}
         columns = []
-        for name, tally in rows.tallies.items():
-            own = partial(_edges, rule, exact.get(name))
-            column = ColumnReader(declared, own, tally).learn(name)
+        for name, summary in rows.summaries.items():
+            binning = partial(_edges, rule, exact.get(name))
+            column = ColumnReader(declared, binning, summary).learn(name)
             auto = declared.missing == "auto"
-            columns.append(with_telling_blanks(column, tally) if auto else column)
+            columns.append(with_telling_blanks(column, summary) if auto else column)
         parts = rows.encoded(columns, self.target)
         has_blanks = any(codes.min(initial=0) < 0 for _, codes in columns)
         if declared.missing == "auto" and one_family and has_blanks:
@@ -72,10 +73,7 @@ class LabelledRows:
         """
         table = self.rows.table
         if not table.in_memory:
-            warn(
-                f"{what} needs all the rows in one process, so {table.n_rows:,} rows are fetched "
-                "from the workers. docs/large-data.md lists the methods that leave them there."
-            )
+            warn_of_fetching(what, table.n_rows)
         part = table.gathered()
         here = replace(self.rows, table=replace(table, parts=LocalShards([part]), source=None))
         data = replace(self, rows=here).encode(knowledge, rule).gathered()
@@ -84,11 +82,11 @@ class LabelledRows:
         originals, group = np.unique(copies[0], return_inverse=True)
         return replace(data.take(originals), weights=np.bincount(group, data.weights))
 
-    def numbers(self, data: Dataset, given: Container[str]) -> dict[int, NumberTally]:
+    def numbers(self, data: Dataset, given: Container[str]) -> dict[int, Histogram]:
         return self.rows.numbers(data, given)
 
 
-def _edges(rule: BinRule, known: Edges | None, numbers: NumberTally, signed: bool) -> Edges:
+def _edges(rule: BinRule, known: Edges | None, numbers: Histogram, signed: bool) -> Edges:
     return numbers.cut(rule, signed) if known is None else known
 
 

@@ -8,20 +8,20 @@ import numpy as np
 from bnlearn_clr._core.graph import Graph, Parents
 from bnlearn_clr._core.limits import MAX_SEARCH_CELLS, MAX_TABLE_CELLS
 from bnlearn_clr._cpd_factory.factory import Factory
-from bnlearn_clr._data.binning import Edges, NumberTally, edges_at, quantile_cuts, with_edges
+from bnlearn_clr._data.binning import Edges, Histogram, edges_at, quantile_cuts, with_edges
 from bnlearn_clr._data.data import Data, Dataset
 
 _ROWS_PER_BIN = 10  # these bins share no strength, and fewer rows hardly show a risk
 
 
-def cut_past_spikes(factory: Factory, graph: Graph, numbers: Mapping[int, NumberTally]) -> Dataset:
+def cut_past_spikes(factory: Factory, graph: Graph, numbers: Mapping[int, Histogram]) -> Dataset:
     """Where a spike has swallowed a number's quartiles, cut the other values at their own.
 
     Return the factory's data if there is none, and otherwise the new variables with no rows.
     """
     data = factory.data
-    for node, tally in numbers.items():
-        edges, variables = tally.placed(_past_spike(tally)), list(data.variables)
+    for node, histogram in numbers.items():
+        edges, variables = histogram.placed(_past_spike(histogram)), list(data.variables)
         if variables[node].n_levels - 1 < min(len(edges), 3):
             variables[node] = with_edges(variables[node], edges)
             finer = Data.without_rows(variables)
@@ -31,7 +31,7 @@ def cut_past_spikes(factory: Factory, graph: Graph, numbers: Mapping[int, Number
     return data
 
 
-def _past_spike(numbers: NumberTally) -> Edges:
+def _past_spike(numbers: Histogram) -> Edges:
     values, counts = numbers.values, numbers.counts.sum(axis=1)
     spike = int(counts.argmax())
     rest = np.delete(counts, spike)

@@ -18,7 +18,7 @@ from bnlearn_clr._hill_climber.scores import row_factors
 from bnlearn_clr._hill_climber.scores.cll_screening import Batch, Screening
 from bnlearn_clr._hill_climber.scores.criterion import Criterion, FamilySum
 from bnlearn_clr._hill_climber.scores.joint import mdl_penalty
-from bnlearn_clr._hill_climber.scores.row_factors import Change, Factor
+from bnlearn_clr._hill_climber.scores.row_factors import Change, RowFactor
 
 _CHANGES_AT_ONCE = 128
 _ROWS_IN_A_CALL = 20_000  # scoring so many takes as long as the Python around a pass
@@ -172,13 +172,15 @@ class CLLScore:
         return self._with_class(new), self._with_class((v, graph.parents[v]) for v, _ in new)
 
     def _with_class(self, families: Iterable[FamilyKey]) -> list[FamilyKey]:
-        return [(v, own) for v, own in families if v == self.target or self.target in own]
+        return [
+            (v, parents) for v, parents in families if v == self.target or self.target in parents
+        ]
 
     def _factors(
         self, families: Iterable[FamilyKey], timed: Runner | None = None
-    ) -> dict[FamilyKey, Factor]:
+    ) -> dict[FamilyKey, RowFactor]:
         factors = {key: self._made.find(key) for key in families}
-        missing = [key for key, own in factors.items() if own is None]
+        missing = [key for key, factor in factors.items() if factor is None]
         for key, factory in zip(missing, counted_ahead(self._factory, missing), strict=True):
             if timed:
                 timed.check()

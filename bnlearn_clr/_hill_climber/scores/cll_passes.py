@@ -50,11 +50,13 @@ def residuals(
     ends: np.ndarray,
     runner: Runner,
 ) -> tuple[np.ndarray, float]:
-    """The sums of `kernels.residuals` by cell, and the most that rounding adds to one class's."""
+    """The sums of `pack_residuals` as (classes, cells), and the most that rounding adds to one."""
     scale = 2**30 / max(block.total, 1e-290)
     pairs = np.zeros(((posterior.shape[1] + 1) // 2, block.n_rows), np.int64)
     given = posterior, block.codes[target], block.weights, scale
-    runner.share(lambda at: kernels.residuals(*given, at.start, at.stop, pairs), block.n_rows, 8)
+    runner.share(
+        lambda at: kernels.pack_residuals(*given, at.start, at.stop, pairs), block.n_rows, 8
+    )
     sums = _sum_by_cell(block, pairs, members, ends, runner)
     even = sums.astype(np.int32)
     both = np.concatenate([even, (sums - even) >> 32], axis=1).reshape(-1, sums.shape[1])
@@ -93,7 +95,7 @@ def denominators(
         given = ratios.members, ratios.offsets, ratios.values, tiles.start * kernels.TILE
         rows = np.zeros((kernels.TILE, ratios.values.shape[1]), ratios.values.dtype)
         room = [np.zeros(kernels.TILE, kind) for kind in (np.uint32, np.int64, np.float64)]
-        kernels.denominators(*arrays, *given, rows, *room, sums[tiles])
+        kernels.sum_logs(*arrays, *given, rows, *room, sums[tiles])
 
     runner.share(add, len(sums), kernels.TILE * sums.shape[1] * (4 + posterior.shape[1] // 4))
     return sums.sum(axis=0)

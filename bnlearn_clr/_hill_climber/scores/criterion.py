@@ -41,8 +41,8 @@ class Decomposable(Criterion):
     def local(self, factory: Factory, child: int, parents: Parents) -> float: ...
 
     def each_local(self, factory: Factory, families: Sequence[FamilyKey]) -> Iterator[float]:
-        for family, own in zip(families, counted_ahead(factory, families), strict=True):
-            yield self.local(own, *family)
+        for family, counted in zip(families, counted_ahead(factory, families), strict=True):
+            yield self.local(counted, *family)
 
     def score(self, factory: Factory, target: int, graph: Graph, runner: Runner) -> Score:
         return FamilySum(partial(self.each_local, factory), graph, runner)

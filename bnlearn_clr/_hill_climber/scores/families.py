@@ -39,7 +39,7 @@ class CellSums:
         self.of, self.n_cells = cache(self._of), cache(self._n_cells)
         tables = data.count_tables([[node] for node in range(len(data.sizes))])
         self._blocks = data.blocks.map(
-            _sparse, np.array([[own.argmax()] for own in tables], np.int16)
+            _sparse, np.array([[table.argmax()] for table in tables], np.int16)
         )
         self._n_places = data.sizes - 1
         self._most_cells = _MOST_COUNTS // (1 + int(self._n_places.sum()))
@@ -128,7 +128,7 @@ class Families:
         ]
 
     def total(self, graph: Graph) -> float:
-        return sum(self.local(child, own) for child, own in enumerate(graph.parents))
+        return sum(self.local(child, parents) for child, parents in enumerate(graph.parents))
 
     def _local(self, child: int, parents: Parents) -> float:
         sums, family = self._sums, toggled(parents, child)

@@ -16,10 +16,12 @@ class Likelihood(Decomposable):
     def local(self, factory: Factory, child: int, parents: Parents) -> float:
         counts = factory.data.counts(child, parents)
         if factory.is_frequency(child):
-            shares = counts.weights / counts.weights.sum(axis=1, keepdims=True)
+            probabilities = counts.weights / counts.weights.sum(axis=1, keepdims=True)
         else:
-            shares = factory.fit(child, parents, counts).probabilities(counts.configurations.T)
-        return float(xlogy(counts.weights, shares).sum())
+            probabilities = factory.fit(child, parents, counts).probabilities(
+                counts.configurations.T
+            )
+        return float(xlogy(counts.weights, probabilities).sum())
 
 
 class MDL(Likelihood):
@@ -42,9 +44,9 @@ class BDeu(Decomposable):
 
     def local(self, factory: Factory, child: int, parents: Parents) -> float:
         counts = factory.data.counts(child, parents).weights
-        per_setting = self.equivalent_sample_size / math.prod(factory.data.shape(parents))
-        per_cell = per_setting / counts.shape[1]
+        per_configuration = self.equivalent_sample_size / math.prod(factory.data.shape(parents))
+        per_cell = per_configuration / counts.shape[1]
         return float(
             (gammaln(counts + per_cell) - gammaln(per_cell)).sum()
-            - (gammaln(counts.sum(axis=1) + per_setting) - gammaln(per_setting)).sum()
+            - (gammaln(counts.sum(axis=1) + per_configuration) - gammaln(per_configuration)).sum()
         )

@@ -24,7 +24,7 @@ Change = tuple[list[FamilyKey], list[FamilyKey]]
 """The families with the class that a move brings in, and those that it takes out."""
 
 
-class Factor(Protocol):
+class RowFactor(Protocol):
     """A family that holds the class. It is small enough to send to every block."""
 
     @property
@@ -68,15 +68,17 @@ class LeftOut:
         return self.table.nbytes
 
     def logs(self, block: Data) -> np.ndarray:
-        return np.log(np.maximum(self._shares(block), np.exp(_LOG_ZERO)))
+        return np.log(np.maximum(self._probabilities(block), np.exp(_LOG_ZERO)))
 
-    def _shares(self, block: Data) -> np.ndarray:
+    def _probabilities(self, block: Data) -> np.ndarray:
         size, target, unit = self.table.shape[-1], self.target, np.minimum(block.weights, 1)
-        own_class = unit[:, None] * (block.codes[target, :, None] == np.arange(block.sizes[target]))
+        left_out_row = unit[:, None] * (
+            block.codes[target, :, None] == np.arange(block.sizes[target])
+        )
 
         def by_class(table: np.ndarray, family: Parents) -> np.ndarray:
             others = tuple(block.codes[node] for node in family if node != target)
-            return np.moveaxis(table, family.index(target), -1)[others] - own_class
+            return np.moveaxis(table, family.index(target), -1)[others] - left_out_row
 
         counts = np.maximum(by_class(self.table, self.family), 0)
         if self.family[-1] == target:
@@ -86,16 +88,16 @@ class LeftOut:
         if self.smaller is None:
             counts, totals = counts + self.prior, totals + self.prior * size
         else:
-            counts = counts + self.smoothing * self.smaller._shares(block)
+            counts = counts + self.smoothing * self.smaller._probabilities(block)
             totals = totals + self.smoothing
         return np.divide(counts, totals, out=np.full(counts.shape, 1 / size), where=totals > 1e-9)
 
 
-def fitted(factory: Factory, target: int, child: int, parents: Parents) -> Factor:
+def fitted(factory: Factory, target: int, child: int, parents: Parents) -> RowFactor:
     return Fitted(factory.fit(child, parents), (*parents, child), target)
 
 
-def left_out(factory: Factory, target: int, child: int, parents: Parents) -> Factor:
+def left_out(factory: Factory, target: int, child: int, parents: Parents) -> RowFactor:
     if not factory.is_frequency(child):
         return fitted(factory, target, child, parents)
     family, kept = (*parents, child), factory.smaller(parents)
@@ -108,16 +110,16 @@ def left_out(factory: Factory, target: int, child: int, parents: Parents) -> Fac
 
 
 def new_cache() -> Cache:
-    return Cache(lambda own: own.nbytes)
+    return Cache(lambda factor: factor.nbytes)
 
 
 def posterior_of(
-    block: Data, target: int, factors: Mapping[FamilyKey, Factor], kept: Cache | None
+    block: Data, target: int, factors: Mapping[FamilyKey, RowFactor], kept: Cache | None
 ) -> tuple[np.ndarray, float]:
     """The class's posterior as (rows, classes), and the block's CLL."""
     logs = (
-        own.logs(block) if kept is None else kept.get(key, partial(own.logs, block))
-        for key, own in factors.items()
+        factor.logs(block) if kept is None else kept.get(key, partial(factor.logs, block))
+        for key, factor in factors.items()
     )
     scores = sum(logs, np.zeros((1, block.sizes[target])))
     scores -= scores.max(axis=1, keepdims=True)
@@ -134,7 +136,7 @@ def gains_of(
     posterior: np.ndarray,
     target: int,
     changes: Sequence[Change],
-    factors: Mapping[FamilyKey, Factor],
+    factors: Mapping[FamilyKey, RowFactor],
     kept: Cache | None,
     runner: Runner,
 ) -> np.ndarray:

@@ -1,8 +1,8 @@
 """A short stand-in for a long column. It is the same however the rows were partitioned.
 
-A tally is exact while the column has at most `MOST_ENTRIES` pairs of a value and a class. Beyond
+A summary is exact while the column has at most `MOST_ENTRIES` pairs of a value and a class. Beyond
 that, numbers share *cells*: they lose the fewest low bits that leave `MOST_CELLS` or fewer. Cells
-nest, so the tallies of parts can be merged.
+nest, so the summaries of parts can be merged.
 """
 
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ _ASIDE = np.iinfo(np.int64).max  # the bits of no number; the values set aside c
 
 @dataclass(frozen=True)
 class Rest:
-    """The rare values that a tally does not list. `weights` are by class."""
+    """The rare values that a summary does not list. `weights` are by class."""
 
     n_values: int
     n_rows: int
@@ -32,7 +32,7 @@ class Rest:
 
 
 @dataclass(frozen=True)
-class Tally:
+class ColumnSummary:
     """Entry i stands for `rows[i]` rows, which show `column[i]` and `classes[i]`.
 
     With `highs`, it stands for the numbers of a cell, from `column[i]` to `highs[i]`, which are
@@ -51,16 +51,18 @@ class Tally:
     def __len__(self) -> int:
         return len(self.weights)
 
-    def take(self, entries: np.ndarray) -> "Tally":
+    def take(self, entries: np.ndarray) -> "ColumnSummary":
         highs = None if self.highs is None else self.highs[entries]
-        own = self.classes[entries], self.weights[entries], self.rows[entries]
-        return Tally(self.column.iloc[entries], *own, highs, self.shift, self.duration, self.rest)
+        arrays = self.classes[entries], self.weights[entries], self.rows[entries]
+        return ColumnSummary(
+            self.column.iloc[entries], *arrays, highs, self.shift, self.duration, self.rest
+        )
 
-    def scaled(self, factor: float) -> "Tally":
+    def scaled(self, factor: float) -> "ColumnSummary":
         rest = self.rest and replace(self.rest, weights=self.rest.weights * factor)
         return replace(self, weights=self.weights * factor, rest=rest)
 
-    def merged(self) -> "Tally":
+    def merged(self) -> "ColumnSummary":
         """One entry for each value and class, in the order in which they first occur."""
         if self.column.dtype.kind in "fm":
             keys = _doubles(self.column).view(np.int64)
@@ -73,8 +75,8 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Shortener:
-    """Keeps one column's tallies short. The values `set_aside` never share a cell.
+class Summarizer:
+    """Keeps one column's summaries short. The values `set_aside` never share a cell.
 
     With `as_states`, neither do the others.
     """
@@ -82,22 +84,26 @@ class Shortener:
     set_aside: tuple[Any, ...] = ()
     as_states: bool = False
 
-    def short(self, tally: Tally) -> Tally | None:
+    def short(self, summary: ColumnSummary) -> ColumnSummary | None:
         """None if there are too many values, and they are not of a number type."""
-        if len(tally) <= MOST_ENTRIES:
-            return tally
-        if cells.has_number_type(tally.column) and not self.as_states:
-            some = _spaced(_doubles(tally.column))
-            if tally.highs is None and len(some) <= MOST_ENTRIES:
-                tally = tally.merged()
-            is_short = tally.highs is None and len(tally) <= MOST_ENTRIES
-            return tally if is_short else self.in_cells(tally, some)
-        if tally.column.dtype.kind == "M" and not self.as_states:  # one date gets it ignored
-            return tally.take(np.array([tally.column.notna().argmax()]))
-        tally = tally.merged()
-        return tally if len(tally) <= MOST_ENTRIES or tally.column.dtype == "category" else None
+        if len(summary) <= MOST_ENTRIES:
+            return summary
+        if cells.has_number_type(summary.column) and not self.as_states:
+            some = _spaced(_doubles(summary.column))
+            if summary.highs is None and len(some) <= MOST_ENTRIES:
+                summary = summary.merged()
+            is_short = summary.highs is None and len(summary) <= MOST_ENTRIES
+            return summary if is_short else self.in_cells(summary, some)
+        if summary.column.dtype.kind == "M" and not self.as_states:  # one date gets it ignored
+            return summary.take(np.array([summary.column.notna().argmax()]))
+        summary = summary.merged()
+        return (
+            summary if len(summary) <= MOST_ENTRIES or summary.column.dtype == "category" else None
+        )
 
-    def joined(self, first: Tally | None, second: Tally | None) -> Tally | None:
+    def joined(
+        self, first: ColumnSummary | None, second: ColumnSummary | None
+    ) -> ColumnSummary | None:
         if first is None or second is None:
             return None
         if first.highs is None and second.highs is None:
@@ -106,23 +112,25 @@ class Shortener:
             return None
         return self.in_cells(joined(self.in_cells(first), self.in_cells(second)))
 
-    def in_cells(self, tally: Tally, some: np.ndarray | None = None) -> Tally:
+    def in_cells(self, summary: ColumnSummary, some: np.ndarray | None = None) -> ColumnSummary:
         """`some` are the distinct bits of some of its numbers, sorted, if they are at hand."""
         codes = [key for key in map(cells.meaning, self.set_aside) if cells.is_number(key)]
-        lows = _doubles(tally.column)
-        highs = lows if tally.highs is None else tally.highs
+        lows = _doubles(summary.column)
+        highs = lows if summary.highs is None else summary.highs
         aside = [(a <= lows) & (lows <= b) for a, b in zip(*rounding.spans(codes), strict=True)]
         if aside or some is None:
             some = _spaced(lows[~np.any(aside, axis=0)] if aside else lows)
-        shift = min(max(_least_shift(some), tally.shift), _MOST_SHIFT)
+        shift = min(max(_least_shift(some), summary.shift), _MOST_SHIFT)
         keys, dropped = (
             (_cell_keys(lows, shift, aside), 0) if aside else (lows.view(np.int64), shift)
         )
-        firsts, (weights, rows, lows, highs) = _grouped(tally, keys, dropped, lows, highs)
-        duration = tally.duration or times.holds_durations(tally.column)
-        column = pd.Series(lows, name=tally.column.name)
-        found = Tally(column, tally.classes[firsts], weights, rows, highs, shift, duration)
-        keys = _cell_keys(lows, shift, [own[firsts] for own in aside])
+        firsts, (weights, rows, lows, highs) = _grouped(summary, keys, dropped, lows, highs)
+        duration = summary.duration or times.holds_durations(summary.column)
+        column = pd.Series(lows, name=summary.column.name)
+        found = ColumnSummary(
+            column, summary.classes[firsts], weights, rows, highs, shift, duration
+        )
+        keys = _cell_keys(lows, shift, [is_aside[firsts] for is_aside in aside])
         distinct, cell = np.unique(keys, return_inverse=True)
         if shift < _MOST_SHIFT and (
             more := _least_shift(distinct[distinct <= _ASIDE - len(aside)])
@@ -131,44 +139,58 @@ class Shortener:
         return _spanning_cells(found, cell)
 
 
-def joined(*tallies: Tally) -> Tally:
+def few_labels(labels: ColumnSummary) -> ColumnSummary:
+    """Too many classes to list are refused anyway, and some of them are enough to say so."""
+    short = Summarizer(as_states=True).short(labels)
+    return labels.merged().take(np.arange(MOST_ENTRIES)) if short is None else short
+
+
+def joined(*summaries: ColumnSummary) -> ColumnSummary:
     """The entries of them all. Either all are in cells, or none."""
     classes, weights, rows = (
-        np.concatenate([getattr(own, name) for own in tallies])
+        np.concatenate([getattr(summary, name) for summary in summaries])
         for name in ("classes", "weights", "rows")
     )
-    whole = Tally(concatenated([own.column for own in tallies]), classes, weights, rows)
-    if not (highs := [own.highs for own in tallies if own.highs is not None]):
+    whole = ColumnSummary(
+        concatenated([summary.column for summary in summaries]), classes, weights, rows
+    )
+    if not (highs := [summary.highs for summary in summaries if summary.highs is not None]):
         return whole
-    shift, duration = max(own.shift for own in tallies), any(own.duration for own in tallies)
+    shift, duration = (
+        max(summary.shift for summary in summaries),
+        any(summary.duration for summary in summaries),
+    )
     return replace(whole, highs=np.concatenate(highs), shift=shift, duration=duration)
 
 
 def concatenated(columns: Sequence[pd.Series]) -> pd.Series:
     """A part that shows no value has no say in the type. Categories that differ are sorted."""
-    if any(own.dtype != columns[0].dtype or own.dtype == "category" for own in columns):
-        shown = [own for own in columns if own.notna().any()] or columns[:1]
-        if all(own.dtype == "category" for own in shown):
+    if any(column.dtype != columns[0].dtype or column.dtype == "category" for column in columns):
+        shown = [column for column in columns if column.notna().any()] or columns[:1]
+        if all(column.dtype == "category" for column in shown):
             kind = _common_categories(shown)
-            columns = [own.astype(kind).cat.set_categories(kind.categories) for own in columns]
+            columns = [
+                column.astype(kind).cat.set_categories(kind.categories) for column in columns
+            ]
         else:
             empty = shown[0].iloc[:0].reset_index(drop=True)
             columns = [
-                own if own.notna().any() else empty.reindex(range(len(own))) for own in columns
+                column if column.notna().any() else empty.reindex(range(len(column)))
+                for column in columns
             ]
     return pd.concat(columns, ignore_index=True)
 
 
 def _common_categories(columns: Sequence[pd.Series]) -> pd.CategoricalDtype:
-    first, *others = (own.dtype for own in columns)
-    if all(own == first and own.categories.equals(first.categories) for own in others):
+    first, *others = (column.dtype for column in columns)
+    if all(dtype == first and dtype.categories.equals(first.categories) for dtype in others):
         return first
-    if any(own.ordered for own in (first, *others)):
+    if any(dtype.ordered for dtype in (first, *others)):
         raise ValueError(
             f"The partitions give column {columns[0].name!r} different ordered categories. Give "
             "them the same, or pass plain values and declare their order."
         )
-    return pd.Categorical(first.categories.append([own.categories for own in others])).dtype
+    return pd.Categorical(first.categories.append([dtype.categories for dtype in others])).dtype
 
 
 def _doubles(column: pd.Series) -> np.ndarray:
@@ -200,24 +222,26 @@ def _least_shift(keys: np.ndarray) -> int:
 
 def _cell_keys(numbers: np.ndarray, shift: int, aside: Sequence[np.ndarray]) -> np.ndarray:
     keys = (numbers + 0.0).view(np.int64) >> shift
-    for place, own in enumerate(aside):
-        keys[own] = _ASIDE - place
+    for place, is_aside in enumerate(aside):
+        keys[is_aside] = _ASIDE - place
     return keys
 
 
 def _grouped(
-    tally: Tally, keys: np.ndarray, shift: int, lows: np.ndarray, highs: np.ndarray
+    summary: ColumnSummary, keys: np.ndarray, shift: int, lows: np.ndarray, highs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """As `kernels.grouped`, with a row of the result for each of its sums."""
-    n_bits, arrays = 15, (tally.classes, tally.weights, tally.rows, lows, highs)
+    n_bits, arrays = 15, (summary.classes, summary.weights, summary.rows, lows, highs)
     while not len((found := kernels.grouped(keys, shift, *arrays, n_bits))[0]) and len(keys):
         n_bits += 2
     return found[0], found[1].T.copy()
 
 
-def _spanning_cells(tally: Tally, cell: np.ndarray) -> Tally:
+def _spanning_cells(summary: ColumnSummary, cell: np.ndarray) -> ColumnSummary:
     """Give the entries of each cell the same ends, whatever their class."""
     lows, highs = np.full((2, cell.max(initial=0) + 1), np.nan)
-    np.fmin.at(lows, cell, tally.column.to_numpy())
-    np.fmax.at(highs, cell, np.asarray(tally.highs))
-    return replace(tally, column=pd.Series(lows[cell], name=tally.column.name), highs=highs[cell])
+    np.fmin.at(lows, cell, summary.column.to_numpy())
+    np.fmax.at(highs, cell, np.asarray(summary.highs))
+    return replace(
+        summary, column=pd.Series(lows[cell], name=summary.column.name), highs=highs[cell]
+    )

@@ -1,4 +1,4 @@
-"""The tallies of a table's columns: one pass, and more only for text with very many values."""
+"""The summaries of a table's columns: one pass, and more only for text with very many values."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -12,41 +12,41 @@ from bnlearn_clr._core.limits import MAX_STATES
 from bnlearn_clr._data import cells, times
 from bnlearn_clr._data.columns import Declarations
 from bnlearn_clr._data.hashing import row_hashes
+from bnlearn_clr._data.summary import ColumnSummary, Rest, Summarizer, joined
 from bnlearn_clr._data.table import Part, Table
-from bnlearn_clr._data.tally import Rest, Shortener, Tally, joined
 
 _BUCKET_ROWS = 2**20
 _MOST_BUCKETS = 256
 _MOST_LISTED = 2 * MAX_STATES  # enough for the column to be pooled, as it would be whole
 
-_Tallies = list[Tally | None]
+_Summaries = list[ColumnSummary | None]
 _Test = Callable[[Any], bool]
 
 
-def tally_columns(table: Table, declared: Declarations) -> dict[str, Tally]:
+def summarize_columns(table: Table, declared: Declarations) -> dict[str, ColumnSummary]:
     rules = {
-        name: Shortener(declared.set_aside(name), declared.has_states(name))
+        name: Summarizer(declared.set_aside(name), declared.has_states(name))
         for name in table.columns
     }
-    found = table.parts.reduce(partial(_both, rules), _tallies, rules)
+    found = table.parts.reduce(partial(_both, rules), _summaries, rules)
     return {
         name: _of_many_values(table, name, rules[name], name in declared.bins)
-        if own is None
-        else own
-        for name, own in zip(rules, found, strict=True)
+        if summary is None
+        else summary
+        for name, summary in zip(rules, found, strict=True)
     }
 
 
-def _tallies(part: Part, rules: Mapping[str, Shortener]) -> _Tallies:
-    whole = [(rules[str(name)], part.tally(column)) for name, column in part.frame.items()]
+def _summaries(part: Part, rules: Mapping[str, Summarizer]) -> _Summaries:
+    whole = [(rules[str(name)], part.summary(column)) for name, column in part.frame.items()]
     return part.each(lambda pair: pair[0].short(pair[1]), whole)
 
 
-def _both(rules: Mapping[str, Shortener], first: _Tallies, second: _Tallies) -> _Tallies:
+def _both(rules: Mapping[str, Summarizer], first: _Summaries, second: _Summaries) -> _Summaries:
     return [rule.joined(*pair) for rule, *pair in zip(rules.values(), first, second, strict=True)]
 
 
-def _of_many_values(table: Table, name: str, rule: Shortener, has_bins: bool) -> Tally:
+def _of_many_values(table: Table, name: str, rule: Summarizer, has_bins: bool) -> ColumnSummary:
     """They may be numbers after all. If not, equal values meet in a bucket, to be counted there."""
     parts, is_number = table.column(name), _means_number
     if not (has_bins or rule.set_aside):
@@ -59,16 +59,16 @@ def _of_many_values(table: Table, name: str, rule: Shortener, has_bins: bool) ->
     n_buckets = 1 if table.in_memory else min(1 + table.n_rows // _BUCKET_ROWS, _MOST_BUCKETS)
     commonest = partial(_commonest, name, rule.set_aside, is_number)
     buckets = parts.regroup(n_buckets, commonest, _dealt, name, n_buckets)
-    return buckets.reduce(commonest, lambda own: own)
+    return buckets.reduce(commonest, lambda summary: summary)
 
 
 def _means_number(value: Any) -> bool:
     return cells.is_number(cells.meaning(value))
 
 
-def _as_numbers(part: Part, name: str, rule: Shortener, is_number: _Test) -> _Tallies:
+def _as_numbers(part: Part, name: str, rule: Summarizer, is_number: _Test) -> _Summaries:
     """The column's numbers in cells, and its blanks and values set aside. None if it has text."""
-    whole = part.tally(times.parsed(part.frame[name]))
+    whole = part.summary(times.parsed(part.frame[name]))
     if not all(map(is_number, cells.distinct(whole.column.iloc[:100], name, rule.set_aside)[1])):
         return [None, None]
     index, values = cells.distinct(whole.column, name, rule.set_aside)
@@ -83,31 +83,33 @@ def _as_numbers(part: Part, name: str, rule: Shortener, is_number: _Test) -> _Ta
     return [rule.in_cells(numbers.take(np.flatnonzero(index >= 0))), others.merged()]
 
 
-def _dealt(part: Part, name: str, n_buckets: int) -> list[Tally]:
-    tally = part.tally(part.frame[name]).merged()
+def _dealt(part: Part, name: str, n_buckets: int) -> list[ColumnSummary]:
+    summary = part.summary(part.frame[name]).merged()
     if n_buckets == 1:
-        return [tally]
-    bucket = row_hashes([cells.fingerprints(tally.column)], len(tally)) % np.uint64(n_buckets)
-    return [tally.take(np.flatnonzero(bucket == number)) for number in range(n_buckets)]
+        return [summary]
+    bucket = row_hashes([cells.fingerprints(summary.column)], len(summary)) % np.uint64(n_buckets)
+    return [summary.take(np.flatnonzero(bucket == number)) for number in range(n_buckets)]
 
 
-def _commonest(name: str, set_aside: tuple[Any, ...], is_number: _Test, *tallies: Tally) -> Tally:
+def _commonest(
+    name: str, set_aside: tuple[Any, ...], is_number: _Test, *summaries: ColumnSummary
+) -> ColumnSummary:
     """The blanks, the heaviest values, and one that is no number.
 
-    These tallies must hold all the rows of each of their values.
+    These summaries must hold all the rows of each of their values.
     """
-    tally = joined(*tallies).merged()
-    index, values = cells.distinct(tally.column, name, set_aside)
-    weights = np.bincount(index + 1, tally.weights, len(values) + 1)[1:]
-    text = next((place for place, own in enumerate(values) if not is_number(own)), -1)
+    summary = joined(*summaries).merged()
+    index, values = cells.distinct(summary.column, name, set_aside)
+    weights = np.bincount(index + 1, summary.weights, len(values) + 1)[1:]
+    text = next((place for place, value in enumerate(values) if not is_number(value)), -1)
     listed = np.zeros(len(values) + 1, bool)
     listed[[*weights.argsort()[-_MOST_LISTED:], text, -1]] = True
-    left = tally.take(np.flatnonzero(~listed[index]))
-    rests = [own.rest for own in tallies if own.rest]
+    left = summary.take(np.flatnonzero(~listed[index]))
+    rests = [summary.rest for summary in summaries if summary.rest]
     by_class = np.bincount(left.classes, left.weights, MAX_STATES)
-    rest = Rest(
-        int((~listed).sum()) + sum(own.n_values for own in rests),
-        int(left.rows.sum()) + sum(own.n_rows for own in rests),
-        sum((own.weights for own in rests), by_class),
+    unlisted = Rest(
+        int((~listed).sum()) + sum(rest.n_values for rest in rests),
+        int(left.rows.sum()) + sum(rest.n_rows for rest in rests),
+        sum((rest.weights for rest in rests), by_class),
     )
-    return replace(tally.take(np.flatnonzero(listed[index])), rest=rest)
+    return replace(summary.take(np.flatnonzero(listed[index])), rest=unlisted)
