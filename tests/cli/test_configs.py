@@ -1,4 +1,4 @@
-"""The shipped configs run as they are."""
+"""The shipped configs are valid as they are, and run. The slow ones are given fewer fits."""
 
 import re
 import shutil
@@ -13,11 +13,17 @@ from bnlearn_clr import check_monotone, load, read_network
 from tests.runs.support import ROOT
 
 CONFIGS = ROOT / "configs"
+TWO_FOLDS = ("--set", "evaluation.folds=2")
 
 
 def test_each_has_a_test():
     names = {f"test_{path.stem.replace('-', '_')}" for path in CONFIGS.glob("*.yaml")}
     assert names <= globals().keys()
+
+
+@pytest.mark.parametrize("name", ["expert", "few-rows", "flood"])
+def test_each_suits_its_data(command, name):
+    assert "is valid" in command("run", CONFIGS / f"{name}.yaml", "--check").out
 
 
 def test_quickstart(command):
@@ -40,7 +46,7 @@ def test_paper(command):
     pd.read_csv(ROOT / "data/iris.csv").iloc[::3, -3:].to_csv("small/iris.csv", index=False)
     pd.read_csv(ROOT / "data/vote.csv").iloc[:60, -4:].to_csv("small/vote.csv", index=False)
     Path("small/README.md").write_text("not data")
-    out = command("run", CONFIGS / "paper.yaml", "--data", "small").out
+    out = command("run", CONFIGS / "paper.yaml", "--data", "small", *TWO_FOLDS).out
     assert "Error against bnc-2p" in out and "CLL by data set" in out
     table = pd.read_csv("runs/paper/comparison.csv").query("model != 'bnc-2p'")
     assert len(table) == 2 * 12 and table.notna().all(axis=None)
@@ -49,14 +55,21 @@ def test_paper(command):
 
 
 def test_few_rows(command):
-    command("run", CONFIGS / "few-rows.yaml")
+    command(
+        "run",
+        CONFIGS / "few-rows.yaml",
+        "--set",
+        "evaluation.sizes=[2, 10]",
+        "--set",
+        "evaluation.repeats=4",
+    )
     loss = pd.read_csv("runs/few-rows/summary.csv", index_col=["model", "train_rows"])["log_loss"]
     assert loss["with-signs", 10] < loss["without-signs", 10]
     assert "Log loss on breast" in Path("runs/few-rows/report.html").read_text(encoding="utf-8")
 
 
 def test_expert(command):
-    command("run", CONFIGS / "expert.yaml")
+    command("run", CONFIGS / "expert.yaml", *TWO_FOLDS)
     model = load("runs/expert/models/pima/expert.bnc")
     assert [f"{u} -> {v}" for u, v in model.network_.arcs] == model.structure
     assert len(model.monotone) == 9 and check_monotone(model, model.monotone).empty
@@ -67,7 +80,7 @@ def test_flood(command):
     shutil.copytree(CONFIGS, "configs")
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text("utf-8"), re.S)
     start, *lines = (line.split()[1:] for line in "".join(blocks).splitlines())
-    out = command(*start, "--set", "evaluation.folds=2").out
+    out = command(*start, *TWO_FOLDS).out
     assert "'blocked' in 28 of 80 rows" in out and "break a sign in flood" in out
     gaps = pd.read_csv("runs/flood/differences.csv", index_col="model")
     assert gaps.loc["expert-alone", "difference_upper"] < 0

@@ -39,7 +39,7 @@ def test_help_imports_no_heavy_library(line):
 
 @needs_signals
 def test_a_closed_pipe_ends_quietly(command, tmp_path):
-    patients(20_000).to_csv("data.csv", index=False)
+    patients(3_000).to_csv("data.csv", index=False)
     command("fit", "data.csv", "--target", "ill", "--out", "m.bnc", "--preset", "nb")
     command("predict", "m.bnc", "data.csv", "--out", "p.csv")  # compiling would say so
     with start("predict", tmp_path / "m.bnc", tmp_path / "data.csv") as process:
@@ -50,7 +50,7 @@ def test_a_closed_pipe_ends_quietly(command, tmp_path):
 
 @needs_signals
 def test_ctrl_c_ends_quietly(command, tmp_path):
-    write_study(evaluation={"repeats": 1_000})
+    write_study(evaluation={"repeats": 200})
     with start("run", tmp_path / "study.yaml", "--out", tmp_path / "out") as process:
         assert process.stderr.readline().startswith("Starting")
         process.send_signal(signal.SIGINT)

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.runs.support import without_report
+
 
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, monkeypatch):
@@ -7,6 +9,6 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def no_report(monkeypatch):
-    """For tests of the tables alone: drawing takes longer than all the rest."""
-    monkeypatch.setattr("bnlearn_clr._runs.run.write_report", lambda *_: None)
+def no_report():
+    with without_report():
+        yield

@@ -1,6 +1,7 @@
 """Small data and configs for the tests of runs and commands."""
 
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -47,6 +48,11 @@ def check_study(*changes):
 
 def run_study(*changes, out="out"):
     return run(*load_config(Path("study.yaml"), changes), out and Path(out))
+
+
+def without_report():
+    """For tests of the tables alone: drawing takes longer than all the rest."""
+    return patch("bnlearn_clr._runs.run.write_report")
 
 
 def read(name):

@@ -37,6 +37,7 @@ def write(text=CONFIG):
     Path("study.yaml").write_text(text, encoding="utf-8")
 
 
+@pytest.mark.usefixtures("no_report")
 def test_no_and_yes_match_the_file_and_bare_signs_work():
     write()
     model = run_study().finals[0].outcome.fitted

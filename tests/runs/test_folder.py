@@ -29,6 +29,7 @@ def fitted(monkeypatch):
     return names
 
 
+@pytest.mark.usefixtures("no_report")
 def test_a_stopped_run_redoes_only_what_is_unfinished_or_damaged(fitted):
     write_study(exports={"formats": ["dot"]})
     run_study(out="whole")
@@ -44,6 +45,7 @@ def test_a_stopped_run_redoes_only_what_is_unfinished_or_damaged(fitted):
     assert {"predictions/d/nb.csv", "models/d/nb.bnc", "models/d/nb.dot"} < {*result_files("out")}
 
 
+@pytest.mark.usefixtures("no_report")
 def test_the_resolved_config_is_the_same_run(fitted):
     write_study(
         dataset={"missing_values": {"age": [0]}}, models={"nb": {"preset": "nb", "prior": None}}
@@ -56,6 +58,7 @@ def test_the_resolved_config_is_the_same_run(fitted):
     assert config.models["nb"].arguments == {"prior": None}
 
 
+@pytest.mark.usefixtures("no_report")
 def test_a_later_version_reports_on_a_folder_but_adds_no_fit(fitted, monkeypatch):
     write_study()
     scores = run_study(out=None).tables["scores"]
@@ -71,6 +74,7 @@ def test_a_later_version_reports_on_a_folder_but_adds_no_fit(fitted, monkeypatch
     assert run_study(out=None).folder == Path("runs/study-2") and fitted
 
 
+@pytest.mark.usefixtures("no_report")
 def test_another_run_is_never_mixed_in():
     write_study()
     assert run_study(out=None).folder == Path("runs/study")
@@ -106,6 +110,7 @@ def test_a_failed_fit_is_recorded_and_retried_and_the_others_go_on(fitted):
     assert len(fitted) == 1
 
 
+@pytest.mark.usefixtures("no_report")
 def test_a_table_too_large_to_export_still_leaves_a_model():
     frame = patients(30)
     frame = frame[["ill"]].assign(
@@ -150,6 +155,7 @@ def _results_in(place, saved):
     return [] if place == saved else [file.name for file in place.glob("*.csv")]
 
 
+@pytest.mark.usefixtures("no_report")
 def test_a_fit_stored_without_its_training_risks_still_resumes(fitted):
     patients(seed=1).to_csv("test.csv", index=False)
     write_study(dataset={"test": "test.csv"}, evaluation={"method": "holdout"})

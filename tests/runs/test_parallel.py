@@ -3,7 +3,6 @@
 import os
 import signal
 import socket
-from contextlib import chdir
 from pathlib import Path
 
 import dask
@@ -14,34 +13,27 @@ from joblib.externals.loky import get_reusable_executor
 from bnlearn_clr._runs import workers
 from tests.runs.support import patients, result_files, run_study, write_study
 
+pytestmark = pytest.mark.usefixtures("no_report")
 
-def _write_study():
+
+def serial_files(**models):
+    """Write a study of these models, and return what a run in this process makes of it."""
     frame = patients()
     frame.loc[0, "smoker"] = "rarely"  # its fold draws a warning, which must come back too
-    write_study(
-        frame,
-        models={
-            "bnc": {"preset": "bnc-2p", "grid": {"prior": [1, 3]}},
-            "forest": {"type": "random-forest", "n_estimators": 5},
-        },
-        evaluation={"folds": 4, "repeats": 2},
-        exports={"formats": ["dot"]},
-    )
-
-
-@pytest.fixture(scope="module")
-def serial_files(tmp_path_factory):
-    with chdir(tmp_path_factory.mktemp("serial")):
-        _write_study()
-        run_study()
-        assert "rarely" in Path("out/warnings.csv").read_text()
-        return result_files("out")
+    evaluation = {"folds": 2, "repeats": 2}
+    write_study(frame, models=models, evaluation=evaluation, exports={"formats": ["dot"]})
+    run_study(out="serial")
+    assert "rarely" in Path("serial/warnings.csv").read_text()
+    return result_files("serial")
 
 
 @pytest.fixture
-def serial(serial_files):
-    _write_study()
-    return serial_files
+def serial():
+    return serial_files(
+        bnc={"preset": "bnc-2p"},
+        nb={"preset": "nb", "grid": {"prior": [1, 3]}},
+        forest={"type": "random-forest", "n_estimators": 5},
+    )
 
 
 def test_joblib(serial):
@@ -60,7 +52,9 @@ def test_a_scheduler_whose_worker_has_several_threads(serial):
     assert result_files("out") == serial
 
 
-def test_a_local_cluster_that_loses_a_worker(serial, monkeypatch):
+def test_a_local_cluster_that_loses_a_worker(monkeypatch):
+    slow = {"preset": "nb", "grid": {"prior": [1, 2, 3]}}  # so that some fits are left to lose
+    serial = serial_files(first=slow, second=slow)
     on_dask, killed = workers._on_dask, []
 
     def killing_midway(jobs, datasets, client):

@@ -1,5 +1,6 @@
 """Each validation figure in a run folder, against scikit-learn, statsmodels and dcurves."""
 
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from bnlearn_clr._runs.validation.metrics import METRICS, Answers, area_under_ro
 from bnlearn_clr._runs.validation.sampling import Sampling
 from bnlearn_clr._runs.validation.tested import Risks
 from bnlearn_clr._runs.validation.thresholds import decision_curve, roc, threshold_table
-from tests.runs.support import patients, read, run_study, write_study
+from tests.runs.support import patients, read, run_study, without_report, write_study
 
 MODELS = {"tree": {"type": "decision-tree", "max_depth": 1}, "lr": {"type": "logistic-regression"}}
 SCORES = ["log_loss", "error", "auc", "brier"]
@@ -64,12 +65,19 @@ def hold_out(train, test, **dataset):
     run_study()
 
 
-@pytest.fixture
-def folds():
+@pytest.fixture(scope="module")
+def folder_of_folds(tmp_path_factory):
     costs = {"no": {"yes": 1}, "yes": {"no": 3}}
     evaluation = {"method": "kfold", "folds": 3, "metrics": SCORES}
-    write_study(patients(240), {"costs": costs}, models=MODELS, evaluation=evaluation)
-    run_study()
+    with chdir(tmp_path_factory.mktemp("folds")), without_report():
+        write_study(patients(240), {"costs": costs}, models=MODELS, evaluation=evaluation)
+        run_study()
+        return Path.cwd()
+
+
+@pytest.fixture
+def folds(folder_of_folds, monkeypatch):
+    monkeypatch.chdir(folder_of_folds)
     return predictions()
 
 
