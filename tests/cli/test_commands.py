@@ -68,6 +68,16 @@ def test_the_advice_in_an_error_can_be_pasted(command):
     assert load("m.bnc").network_.states("x") == (1.234, 2.345)
 
 
+def test_advice_that_starts_with_a_minus_can_be_pasted_and_users_text_is_left_alone(command):
+    rows = patients().rename(columns={"ill": "a header_row=2"}).replace({"no": "-", "yes": "y"})
+    rows.to_csv("data.csv", index=False)
+    line = ("fit", "data.csv", "--out", "m.bnc", "--clr", "--monotone", "age=+", "--target")
+    warning = command(*line, "a header_row=2").err.splitlines()[0]
+    advice = re.search(r"pass (--class-order.*)\.$", warning)[1]
+    assert "warning" not in command(*line, "a header_row=2", *shlex.split(advice)).err
+    assert "mean 'a header_row=2'?" in command(*line, "a header_row=", status=1).err
+
+
 def test_the_order_of_a_parquet_class_and_whole_labels_survive(command):
     frame = patients()
     frame["dose"] = pd.Categorical(frame["dose"], ["low", "mid", "high"], ordered=True)

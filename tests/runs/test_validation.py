@@ -179,6 +179,13 @@ def test_calibration_slope_and_intercept(folds):
     assert interval(found, "slope") == pytest.approx([slope, slope - reach, slope + reach])
 
 
+def test_calibration_of_risks_that_are_far_off_or_nearly_all_alike():
+    far = calibration(risks_of([1] * 99 + [0], [1e-4] * 100))
+    assert far["intercept"] == pytest.approx(logit(0.99) - logit(1e-4))
+    alike = calibration(risks_of([1, 0, 0, 0, 1, 1, 1, 0], expit([0] * 4 + [1e-6] * 4)))
+    assert alike["slope"] == pytest.approx(2 * logit(0.75) / 1e-6)
+
+
 def test_counts_are_that_many_rows():
     train, test = patients().assign(w=1), patients(60, 1).assign(w=np.arange(60) % 4 + 1)
     names = [

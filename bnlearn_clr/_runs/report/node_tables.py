@@ -29,7 +29,8 @@ class NodeTable:
     @classmethod
     def of(cls, network: Network, name: str, cells: pd.DataFrame, elicited: Any) -> "NodeTable":
         index, n_states = network.table(name).index, len(network.states(name))
-        parents, records = [parent for parent in index.names if parent], cells.to_dict("records")
+        parents = [str(parent) for parent in index.names if parent is not None]
+        records = cells.to_dict("records")
         lines = [
             (labels if parents else (), records[k * n_states : (k + 1) * n_states])
             for k, labels in enumerate(index)

@@ -28,7 +28,9 @@ def calibration(risks: Risks) -> dict[str, float]:
         intercept = _last_coefficient(risks, ones, z)
         # If a cut separates the two sides, the likelihood rises for ever with the slope.
         if z[occurred].min() < z[~occurred].max() and z[~occurred].min() < z[occurred].max():
-            slope = _last_coefficient(risks, np.c_[ones, z - z.mean()], np.zeros(len(z)))
+            design = np.c_[ones, (z - z.mean()) / z.std()]
+            value, lower, upper = _last_coefficient(risks, design, np.zeros(len(z))) / z.std()
+            slope = value, lower, upper
     return {
         **interval_columns("observed", risks.mean(occurred).proportion_interval()),
         "predicted": risks.mean(risks.risk).value,
