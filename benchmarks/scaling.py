@@ -67,23 +67,23 @@ def predict() -> None:
 
 
 def compile_() -> None:
+    """Whole processes, from their start to the end of a fit."""
     script = """
-import sys, time
+import sys
 from bnlearn_clr import BNCClassifier
 from bnlearn_clr.datasets import load_dataset
 X, y = load_dataset("pima")
-started = time.perf_counter()
 (BNCClassifier() if sys.argv[1] == "default" else BNCClassifier.from_preset(sys.argv[1])).fit(X, y)
-print(f"{time.perf_counter() - started:.1f} s")
 """
     for name in ("bnc-2p", "default"):
         with tempfile.TemporaryDirectory() as cache:
             command, environment = [sys.executable, "-c", script, name], {"NUMBA_CACHE_DIR": cache}
-            first, later = (
-                subprocess.check_output(command, env=os.environ | environment, text=True).strip()
-                for _ in range(2)
-            )
-        print(f"First fit of {name}: {first} with an empty cache, {later} in a later process")
+            process = partial(subprocess.check_call, command, env=os.environ | environment)
+            first, second = timed(process), timed(process)
+        print(
+            f"{name}: the first process takes {first:.1f} s, and the second {second:.1f} s: "
+            f"{first / second:.1f} times as long."
+        )
 
 
 if __name__ == "__main__":

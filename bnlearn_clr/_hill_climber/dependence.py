@@ -20,7 +20,8 @@ def pair_information(
 ) -> np.ndarray:
     """Mutual information of each pair of nodes given any class, in nats for all the rows together.
 
-    A pair counts only the rows that show both. It is -inf if its table would be too large.
+    Every row must show the class, and a pair counts only the rows that show both its nodes. It is
+    -inf if its table would be too large.
     """
     n_classes = 1 if target is None else int(np.flatnonzero(data.count_table([target]))[-1]) + 1
     cells = data.sizes[pairs].prod(axis=1) * n_classes

@@ -23,7 +23,7 @@ def rows(n_rows=1500, n_columns=6, seed=0):
 
 def on_dask(data, n_parts, seed=0):
     order = np.random.default_rng(seed).permutation(data.n_rows)
-    parts = [data.take(own) for own in (*np.array_split(order, n_parts), order[:0])]
+    parts = [data.take(some) for some in (*np.array_split(order, n_parts), order[:0])]
     return from_parts(DaskShards([dask.delayed(data.take)(order[:0]), *map(held, parts)]))
 
 
@@ -72,7 +72,7 @@ def test_few_rows_keep_their_order_and_few_distinct_ones_become_one_block():
 def test_an_argument_that_is_sharded_gives_each_call_its_own_part():
     blocks = on_dask(rows(), 2).blocks
     doubled = blocks.map(lambda block: 2 * block.weights)
-    found = blocks.sum(lambda block, k, own: k * (own - block.weights).sum(), 3, doubled)
+    found = blocks.sum(lambda block, k, twice: k * (twice - block.weights).sum(), 3, doubled)
     assert found == 3 * rows().weights.sum()
 
 
@@ -82,3 +82,10 @@ def test_a_sample_stands_for_all_and_keeps_a_rare_class():
     sample = in_blocks(data).sample(2000, strata=0)
     assert np.count_nonzero(sample.codes[0]) == 60 and 1000 < sample.n_rows < 1120
     assert sample.count_table([5]) == pytest.approx(data.count_table([5]), rel=0.15)
+
+
+def test_the_kernel_for_many_rows_counts_as_numpy_does(monkeypatch):
+    data, families = rows(400).with_blank_states(), [(), (2,), (4, 0, 1)]
+    expected = data.count_tables(families)
+    monkeypatch.setattr("bnlearn_clr._data.data._MANY_ROWS", 0)
+    assert all(map(np.array_equal, data.count_tables(families), expected))

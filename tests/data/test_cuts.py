@@ -11,8 +11,8 @@ from bnlearn_clr._data.mdl_cuts import accepted_cut
 
 @given(st.integers(0, 10**6), st.integers(2, 4), st.sampled_from([2, 9, 501, 1008, 2001]))
 def test_bounds_skip_no_cut_that_a_full_scan_would_choose(seed, n_classes, n_values):
-    def information(own):
-        return -xlogy(own, own / own.sum(axis=1, keepdims=True)).sum(axis=1)
+    def information(side):
+        return -xlogy(side, side / side.sum(axis=1, keepdims=True)).sum(axis=1)
 
     rng, counts = np.random.default_rng(seed), np.zeros((n_values, n_classes))
     steps = rng.normal(size=(6, n_classes))[np.sort(rng.integers(0, 6, n_values))]
@@ -34,7 +34,7 @@ def test_a_cut_is_accepted_just_when_its_gain_exceeds_its_description(seed, n_cl
     remaining = sizes * entropy(left, axis=1) + (n - sizes) * entropy(whole - left, axis=1)
     best = np.argmax(remaining < remaining.min() + 1e-8)
     terms = [
-        np.count_nonzero(own) * entropy(own) for own in (whole, left[best], whole - left[best])
+        np.count_nonzero(part) * entropy(part) for part in (whole, left[best], whole - left[best])
     ]
     cost = np.log((n - 1) * (3**n_classes - 2)) + np.dot(terms, (-1, 1, 1))
     pays = n * entropy(whole) - remaining[best] > cost

@@ -74,7 +74,9 @@ def read(X, y, weights=None, rule=fine_bins, one_family=False, **arguments):
         warnings.simplefilter("always")
         rows, knowledge = read_training(vars(BNCClassifier(**arguments)), X, y, weights)
         data = rows.encode(knowledge, rule, one_family=one_family)
-    return in_blocks(data), [str(own.message) for own in said if own.category is DataWarning]
+    return in_blocks(data), [
+        str(warning.message) for warning in said if warning.category is DataWarning
+    ]
 
 
 def read_messy(frame, **options):
@@ -125,7 +127,7 @@ def test_only_fine_bins_depend_on_the_length_of_a_summary(monkeypatch):
         assert (rough.edges, rough.states) == (exact.edges, exact.states)
         assert rough.duration == exact.duration
         assert rough.training_range == pytest.approx(exact.training_range)
-    rough, exact = (own.count_table([own.numbers["x"]]) for own, _ in (short[1], whole[1]))
+    rough, exact = (data.count_table([data.numbers["x"]]) for data, _ in (short[1], whole[1]))
     assert len(rough) > 15 and rough.max() < 0.15 * rough.sum()
     assert rough.sum() == pytest.approx(exact.sum())
 
@@ -154,17 +156,17 @@ def test_text_with_very_many_values_is_pooled_as_if_it_were_whole(monkeypatch):
 @pytest.mark.parametrize(
     "given_as",
     [
-        lambda own: own,
-        lambda own: own.tolist(),
-        lambda own: da.from_array(own.to_numpy(), chunks=500),
-        lambda own: dd.from_pandas(own, 3),
-        lambda own: dd.from_pandas(own, 5),
-        lambda own: dd.from_pandas(own, 5).to_dask_array(),
+        lambda column: column,
+        lambda column: column.tolist(),
+        lambda column: da.from_array(column.to_numpy(), chunks=500),
+        lambda column: dd.from_pandas(column, 3),
+        lambda column: dd.from_pandas(column, 5),
+        lambda column: dd.from_pandas(column, 5).to_dask_array(),
     ],
     ids=["pandas", "list", "array", "as many partitions", "other partitions", "unknown chunks"],
 )
 def test_labels_and_weights_are_matched_by_position(given_as):
-    frame = messy().assign(y=lambda own: own["x"] > 0)
+    frame = messy().assign(y=lambda table: table["x"] > 0)
     X, y, weights = frame[["x", "late"]], frame["y"], frame["w"]
     found = read(on_dask(X, [0, 333]), given_as(y), given_as(weights), class_name="y")
     assert_same(found, read(X, y, weights))
@@ -182,26 +184,26 @@ def test_copies_in_other_partitions_and_relative_weights_count_as_in_memory(
     weighting, n_copies, weight
 ):
     rows = messy(600)[["x", "single", "colour"]]
-    frame = pd.concat([rows] * n_copies).assign(y=lambda own: own["x"] > 0, w=weight)
+    frame = pd.concat([rows] * n_copies).assign(y=lambda table: table["x"] > 0, w=weight)
     frame["id"] = [f"row {i}" for i in range(len(frame))]
     found, expected = (
-        read(own.drop(columns=["y", "w"]), own["y"], own["w"], weighting=weighting)
-        for own in (on_dask(frame, [100, 550]), frame)
+        read(table.drop(columns=["y", "w"]), table["y"], table["w"], weighting=weighting)
+        for table in (on_dask(frame, [100, 550]), frame)
     )
     assert_same(found, expected)
     assert found[0].total == pytest.approx(600)
     is_reported = weighting == "auto" and (n_copies, weight) != (1, 1.0)
-    assert any("count as 600 rows" in own for own in found[1]) == is_reported
+    assert any("count as 600 rows" in message for message in found[1]) == is_reported
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda own: (own["y"], 0 * own["w"]), "zero in every row"),
-        (lambda own: (own["y"], own["w"] - 1), "finite and not negative"),
-        (lambda own: (own["x"], None), "continuous"),
-        (lambda own: (np.ones(5), None), "X has 1200 rows, y 5"),
-        (lambda own: (own["y"][own["x"] > 0], None), r"X has 1200 rows, y \d+"),
+        (lambda table: (table["y"], 0 * table["w"]), "zero in every row"),
+        (lambda table: (table["y"], table["w"] - 1), "finite and not negative"),
+        (lambda table: (table["x"], None), "continuous"),
+        (lambda table: (np.ones(5), None), "X has 1200 rows, y 5"),
+        (lambda table: (table["y"][table["x"] > 0], None), r"X has 1200 rows, y \d+"),
     ],
 )
 def test_bad_labels_and_weights_are_refused(change, message):

@@ -28,7 +28,7 @@ def test_rare_and_new_values_share_a_pool(make, tmp_path):
     assert len(caught) == 1
     assert model.network_.states("postcode") == ("N1", "other", "(other)", "missing")
     risks = model.predict_proba(pd.DataFrame({"postcode": ["N1", "other", "R7", "new"]}))[:, 1]
-    observed = [own.mean() for own in np.split(y, [300, 600])]
+    observed = [part.mean() for part in np.split(y, [300, 600])]
     np.testing.assert_allclose(risks[:3], observed, atol=0.025)
     assert risks[2] == risks[3]
 
@@ -44,9 +44,9 @@ def test_categories_in_no_row_are_pooled_and_the_others_keep_their_order():
 
 def test_the_commonest_are_kept_whatever_the_order_of_the_rows():
     codes = np.repeat(np.arange(1500), 5 + (np.arange(1500) % 10 == 0))
-    for own in (codes, codes[::-1]):
+    for column in (codes, codes[::-1]):
         with pytest.warns(DataWarning, match="1,350 rarest"):
-            model = nb(categorical=[0]).fit(own[:, None], own % 2)
+            model = nb(categorical=[0]).fit(column[:, None], column % 2)
         assert model.network_.states("x0") == (*range(0, 1500, 10), "other")
 
 

@@ -113,7 +113,7 @@ def test_an_infinity_in_training_goes_to_the_outer_bin(make):
     infinite.loc[1, "few"] = np.inf
     with pytest.warns(DataWarning, match="infinite value.*outer bin") as caught:
         model = make().fit(infinite, y)
-    assert sorted(str(own.message).split("'")[1] for own in caught) == ["few", "glucose"]
+    assert sorted(str(warning.message).split("'")[1] for warning in caught) == ["few", "glucose"]
     with pytest.warns(DataWarning, match="such as -inf and inf|such as inf"):
         states = model.discretize(infinite[:2])
     assert states["glucose"].tolist() == list(np.take(model.network_.states("glucose"), [0, -1]))

@@ -63,8 +63,8 @@ def test_a_signed_child_is_special_at_one_rate_under_every_setting(name, missing
     network = factory.fit_network(list(signs), X.assign(bad=y))
     network.save(tmp_path / "network")
     table = load(tmp_path / "network").table("debt")
-    shares = X["debt"].value_counts(normalize=True, dropna=missing != "state")
-    np.testing.assert_allclose(table[[-9, -8]], [shares[[-9, -8]]] * 2, atol=0.01)
+    proportions = X["debt"].value_counts(normalize=True, dropna=missing != "state")
+    np.testing.assert_allclose(table[[-9, -8]], [proportions[[-9, -8]]] * 2, atol=0.01)
     np.testing.assert_allclose(table.sum(axis=1), 1)
     assert check_monotone(network, signs).empty
 

@@ -30,7 +30,7 @@ def pandas_types(*dtypes):
 
 def arrow_types(*types):
     as_pandas = pandas_types(*map(pd.ArrowDtype, types))
-    return [*as_pandas, *(partial(pa.array, type=own) for own in types)]
+    return [*as_pandas, *(partial(pa.array, type=kind) for kind in types)]
 
 
 def polars_types(*dtypes):
@@ -159,9 +159,9 @@ def test_no_ordinary_column_is_refused(tmp_path_factory, cells, dtype, make):
     with warnings.catch_warnings(action="ignore", category=DataWarning):
         model = make().fit(X[1:], np.arange(len(X) - 1) % 2)
         model.save(path / "ordinary")
-        shares = model.predict_proba(X)
-        assert (load(path / "ordinary").predict_proba(X) == shares).all()
-    np.testing.assert_allclose(shares.sum(axis=1), 1)
+        probabilities = model.predict_proba(X)
+        assert (load(path / "ordinary").predict_proba(X) == probabilities).all()
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1)
 
 
 @settings(max_examples=200)
@@ -228,7 +228,7 @@ def test_a_loaded_model_refits_on_the_cuts_that_were_given(cuts, tmp_path):
         lambda X: dask.dataframe.from_pandas(X, 2),
         lambda X: X.to_dict("records"),
         lambda X: X.to_records(index=False),
-        lambda X: X.assign(ward=[uuid.UUID(own) for own in X["ward"]]),
+        lambda X: X.assign(ward=[uuid.UUID(text) for text in X["ward"]]),
     ],
     ids=["lazy", "dask", "dicts", "structured", "uuids"],
 )
@@ -244,8 +244,8 @@ def test_a_duration_is_a_number_of_days(tmp_path):
     assert (CLRClassifier(monotone={"x": "+"}).fit(X, y).predict(X) == y).mean() > 0.95
     nb(bins={"x": [pd.Timedelta(hours=72)]}).fit(X, y).save(tmp_path / "model")
     model = load(tmp_path / "model")
-    for own in (X, X.astype(str), table(pd.Series(hours / 24))):
-        assert (model.predict(own) == y).all()
+    for rows in (X, X.astype(str), table(pd.Series(hours / 24))):
+        assert (model.predict(rows) == y).all()
     assert model.predict(table(pd.Series(["3 days", "4 days"]))).tolist() == [False, True]
     assert model.fit(X, y).bin_edges_["x"] == [3]
     with pytest.warns(DataWarning, match="'x' holds durations, but was fitted on numbers"):

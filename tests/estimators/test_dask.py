@@ -49,16 +49,18 @@ def model():
 
 def test_a_small_frame_is_fitted_as_in_memory():
     frame = rows(100)
-    here, there = (fitted(BNCClassifier(), own) for own in (frame, dd.from_pandas(frame, 3)))
-    assert np.array_equal(*(own.predict_proba(frame.drop(columns="y")) for own in (here, there)))
+    here, there = (fitted(BNCClassifier(), source) for source in (frame, dd.from_pandas(frame, 3)))
+    assert np.array_equal(
+        *(model.predict_proba(frame.drop(columns="y")) for model in (here, there))
+    )
 
 
 def test_blanks_that_are_summed_out_are_counted_over_the_blocks():
     frame = rows()
     frame.loc[::7, "b"] = np.nan
     here, there = (
-        fitted(BNCClassifier.from_preset("nb", missing="marginalize"), own)
-        for own in (frame, dd.from_pandas(frame, 3))
+        fitted(BNCClassifier.from_preset("nb", missing="marginalize"), source)
+        for source in (frame, dd.from_pandas(frame, 3))
     )
     pd.testing.assert_frame_equal(here.effects(), there.effects())
     assert there._effects.model.counts.count((1,)).sum() == frame["b"].count()
@@ -88,7 +90,7 @@ def network(frame):
     found = CPDFactory(monotone={("c", "e"): "+"}).fit_network(
         arcs, frame.drop(columns="w"), frame["w"]
     )
-    return found.arcs, np.concatenate([own.cpd.table().ravel() for own in found._net.nodes])
+    return found.arcs, np.concatenate([node.cpd.table().ravel() for node in found._net.nodes])
 
 
 FITS = {
@@ -174,14 +176,14 @@ def test_the_workers_warnings_reach_the_caller_once(model):
     parts = dd.from_pandas(rows().drop(columns="y").assign(d="new"), 4)
     with pytest.warns(DataWarning, match="'new', which the model has not seen") as said:
         model.predict(parts)
-    assert [own.filename for own in said] == [__file__]
+    assert [warning.filename for warning in said] == [__file__]
 
 
 def test_a_dask_array_is_fitted_and_predicted_by_position():
     X, y = rows()[["a", "b"]].to_numpy(), (rows()["y"] == "bad").to_numpy()
     here, there = (
-        BNCClassifier.from_preset("nb", bins={0: [0]}).fit(*own)
-        for own in ((X, y), (da.from_array(X, 250), da.from_array(y, 250)))
+        BNCClassifier.from_preset("nb", bins={0: [0]}).fit(*given)
+        for given in ((X, y), (da.from_array(X, 250), da.from_array(y, 250)))
     )
     assert np.array_equal(there.predict_proba(da.from_array(X, (99, 1))), here.predict_proba(X))
 
@@ -205,7 +207,11 @@ def test_a_worker_that_is_killed_in_mid_fit_changes_nothing(monkeypatch, tmp_pat
     def killing(self, results):
         found = fetch(self, results)
         held = {worker: keys for worker, keys in client.has_what().items() if keys}
-        if not killed and any(isinstance(own, np.ndarray | tuple) for own in found) and blocks:
+        if (
+            not killed
+            and any(isinstance(result, np.ndarray | tuple) for result in found)
+            and blocks
+        ):
             victim = max(held, key=lambda worker: len(held[worker]))
             killed.append(client.run(os.getpid, workers=[victim])[victim])
             os.kill(killed[0], signal.SIGKILL)
@@ -228,7 +234,7 @@ def test_a_worker_that_is_killed_in_mid_fit_changes_nothing(monkeypatch, tmp_pat
         assert n_workers() == 2
         parts = dd.read_parquet(tmp_path)
         there = fitted(BNCClassifier.from_preset("tan"), parts)
-        shares = there.predict_proba(parts.drop(columns="y"))
+        probabilities = there.predict_proba(parts.drop(columns="y"))
     here = fitted(BNCClassifier.from_preset("tan"), frame)
     assert killed and there.network_.arcs == here.network_.arcs
-    assert shares == pytest.approx(here.predict_proba(frame.drop(columns="y")), abs=1e-9)
+    assert probabilities == pytest.approx(here.predict_proba(frame.drop(columns="y")), abs=1e-9)

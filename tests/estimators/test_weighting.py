@@ -61,10 +61,10 @@ def test_the_scale_of_weights_on_measurements_does_not_matter(make, weight, repe
 @pytest.mark.parametrize("name", ["nb", "tan", "bnc-2p"])
 @pytest.mark.parametrize("weight", [1 / 3000, 10, 3000])
 def test_presets_keep_counts_and_warn(name, weight):
-    X, y = measurements(3000)
+    X, y = measurements(300)
     with pytest.warns(DataWarning, match="Pass weighting='relative'"):
         model = preset(name).fit(X, y, weight)
-    assert model.network_.row_counts("class").sum(axis=None) == pytest.approx(3000 * weight)
+    assert model.network_.row_counts("class").sum(axis=None) == pytest.approx(300 * weight)
     assert loss(model) == loss(preset(name, weighting="counts").fit(X, y, weight))
 
 

@@ -1,8 +1,9 @@
-"""A hill climber that refits and rescores the whole network for every candidate."""
+"""A hill climber that scores the whole network afresh for every candidate."""
 
 import itertools
 import math
 from collections import defaultdict
+from functools import cache
 
 import networkx as nx
 import numpy as np
@@ -14,22 +15,23 @@ class Scorer:
         self.weights = np.ones(len(frame)) if weights is None else weights
         self.states = {name: sorted(set(frame[name])) for name in frame}
         self.prior, self.smoothing = prior, smoothing
+        self.factor = cache(self.factor)
 
     def table(self, node, parents, weights):
         """Return P(node | parents) as a function of a row."""
         counts = defaultdict(float)
         for row, weight in zip(self.rows, weights, strict=True):
-            setting = tuple(row[parent] for parent in parents)
-            counts[setting] += weight
-            counts[setting, row[node]] += weight
+            configuration = tuple(row[parent] for parent in parents)
+            counts[configuration] += weight
+            counts[configuration, row[node]] += weight
         size, smaller = len(self.states[node]), [p for p in parents if p == "class"]
         centre = None
         if self.smoothing and smaller != parents:
             centre = self.table(node, smaller, weights)
 
         def probability(row):
-            setting = tuple(row[parent] for parent in parents)
-            count, total = counts[setting, row[node]], counts[setting]
+            configuration = tuple(row[parent] for parent in parents)
+            count, total = counts[configuration, row[node]], counts[configuration]
             if centre:
                 return (count + self.smoothing * centre(row)) / (total + self.smoothing)
             total += self.prior * size
@@ -37,23 +39,21 @@ class Scorer:
 
         return probability
 
-    def log_posteriors(self, graph, weights, rows):
-        tables = [self.table(node, sorted(graph.pred[node]), weights) for node in graph]
-        for row in rows:
-            joint = {
-                label: math.prod(table({**row, "class": label}) for table in tables)
-                for label in self.states["class"]
-            }
-            yield math.log(joint[row["class"]] / sum(joint.values()))
+    def factor(self, node, parents, leave_out):
+        """The node's probability in each row, under each class."""
+        whole, found = self.table(node, list(parents), self.weights), []
+        for row, others in zip(self.rows, 1 - np.eye(len(self.rows)), strict=True):
+            table = self.table(node, list(parents), others) if leave_out else whole
+            found.append([table({**row, "class": label}) for label in self.states["class"]])
+        return np.array(found)
 
-    def cll(self, graph):
-        return self.weights @ list(self.log_posteriors(graph, self.weights, self.rows))
+    def cll(self, graph, leave_out=False):
+        joint = math.prod(self.factor(v, tuple(sorted(graph.pred[v])), leave_out) for v in graph)
+        truth = [self.states["class"].index(row["class"]) for row in self.rows]
+        return self.weights @ np.log(joint[range(len(truth)), truth] / joint.sum(axis=1))
 
     def left_out_cll(self, graph):
-        others = 1 - np.eye(len(self.rows))
-        return sum(
-            next(self.log_posteriors(graph, others[i], [r])) for i, r in enumerate(self.rows)
-        )
+        return self.cll(graph, leave_out=True)
 
     def cll_mdl(self, graph):
         size = {name: len(states) for name, states in self.states.items()}

@@ -1,9 +1,12 @@
 """Searches on blocks, in memory and on Dask, against the same rows in one piece."""
 
+from dataclasses import replace
+
 import dask
 import dask.dataframe as dd
 import numpy as np
 import pytest
+from sklearn.metrics import mutual_info_score
 
 from bnlearn_clr import BNCClassifier, learn_network
 from bnlearn_clr._core.running import running
@@ -42,6 +45,20 @@ def fitted(frame, preset, **options):
     return model.fit(frame.drop(columns="class"), frame["class"])
 
 
+def test_a_pair_s_information_is_that_of_the_rows_that_show_it():
+    data, pairs = rows(400), dependence.all_pairs(range(1, 6))
+    data = data.take(np.flatnonzero(data.codes[0] >= 0))  # every row has a class
+    data, expected = replace(data, weights=np.ones(data.n_rows)), []
+    for first, second in data.codes[pairs]:
+        shown = (first >= 0) & (second >= 0)
+        groups = [shown & (data.codes[0] == k) for k in range(data.sizes[0])]
+        expected.append(sum(g.sum() * mutual_info_score(first[g], second[g]) for g in groups))
+    with running() as runner:
+        found = dependence.pair_information(data, 0, pairs, runner)
+    assert not data.complete
+    np.testing.assert_allclose(found, expected, atol=1e-8)
+
+
 @pytest.mark.parametrize("target", [None, 0])
 @pytest.mark.parametrize("pass_cells", [100, 2**20])
 def test_information_is_that_of_one_block(monkeypatch, target, pass_cells):
@@ -66,7 +83,7 @@ def test_information_is_that_of_one_block(monkeypatch, target, pass_cells):
 )
 def test_a_search_on_dask_takes_the_path_of_one_block(monkeypatch, preset, n_classes, options):
     frame = table(n_classes)
-    here, there = (fitted(own, preset, **options) for own in (frame, shuffled(frame, 3)))
+    here, there = (fitted(source, preset, **options) for source in (frame, shuffled(frame, 3)))
     assert len(here.trace_) > 1 and there.trace_.equals(here.trace_)
     monkeypatch.setattr(sharded, "BLOCK_ROWS", len(frame))
     whole, X = fitted(frame, preset, **options), frame.drop(columns="class")
@@ -79,7 +96,7 @@ def test_a_search_on_dask_takes_the_path_of_one_block(monkeypatch, preset, n_cla
 def test_blanks_get_the_same_draws_however_the_rows_are_partitioned(columns):
     frame = table(blanks=0.02)[[*columns, "class"]]
     here, there = (
-        fitted(own, "bnc-1p", missing="marginalize") for own in (frame, shuffled(frame, 2))
+        fitted(source, "bnc-1p", missing="marginalize") for source in (frame, shuffled(frame, 2))
     )
     assert len(here.trace_) > 0 and there.trace_.equals(here.trace_)
 

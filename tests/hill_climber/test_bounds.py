@@ -1,8 +1,10 @@
 """The bounds by which the CLL search discards moves, against rescoring the whole network."""
 
+import math
+from functools import cache
+
 import numpy as np
 import pytest
-from scipy.special import logsumexp
 
 from bnlearn_clr._core.graph import ADD, Graph
 from bnlearn_clr._core.running import running
@@ -11,7 +13,7 @@ from bnlearn_clr._cpd_factory.family import NodeSpec
 from bnlearn_clr._data.data import Data
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._hill_climber.rules import Rules
-from bnlearn_clr._hill_climber.scores import cll
+from bnlearn_clr._hill_climber.scores import cll, cll_passes
 from tests.problems import random_problem
 
 N_NODES, TARGET = 6, 5
@@ -20,7 +22,7 @@ CLASSES = (2, 3, 4, 5, 16, 26, 40)
 
 def problem(seed):
     """More rows than a tile, with weights that are equal, whole, or spread over many decades."""
-    rng, n_classes, n_rows = np.random.default_rng(seed), CLASSES[seed % 7], 700 + seed
+    rng, n_classes, n_rows = np.random.default_rng(seed), CLASSES[seed % 7], 1030 + seed
     X, y = random_problem(seed, n_rows, N_NODES - 1, n_classes, most_states=2 + seed % 4)
     codes = X.join(y).to_numpy(np.int16).T.copy()
     sizes = [*(codes[:-1].max(axis=1) + 1), n_classes]
@@ -30,31 +32,39 @@ def problem(seed):
     return Data(variables, codes, weights), (1.0, 1e-3, 20.0, 0.1)[seed // 7]
 
 
-def whole_cll(data, prior, graph):
-    scores = np.zeros((data.n_rows, data.sizes[TARGET]))
+def scorer(data, prior):
+    """Return the CLL as a function of the graph."""
     codes = [*data.codes[:TARGET, :, None], np.arange(data.sizes[TARGET])]
-    for child, parents in enumerate(graph.parents):
+
+    @cache
+    def factor(child, parents):
         table = data.count_table((*parents, child)) + prior
-        table = np.log(table / table.sum(axis=-1, keepdims=True))
-        scores += table[tuple(codes[node] for node in (*parents, child))]
-    truth = scores[np.arange(data.n_rows), data.codes[TARGET]]
-    return data.weights @ (truth - logsumexp(scores, axis=1))
+        table /= table.sum(axis=-1, keepdims=True)
+        return table[tuple(codes[node] for node in (*parents, child))]
+
+    def whole_cll(graph):
+        joint = math.prod(factor(*family) for family in enumerate(graph.parents))
+        truth = joint[np.arange(data.n_rows), data.codes[TARGET]]
+        return data.weights @ np.log(truth / joint.sum(axis=1))
+
+    return whole_cll
 
 
 @pytest.mark.parametrize("seed", range(28))
 def test_no_move_gains_more_than_its_bound(seed, monkeypatch):
     monkeypatch.setattr(cll, "_ROWS_IN_A_CALL", 0)
+    monkeypatch.setattr(cll_passes, "_RUN_ROWS", 500)
     (data, prior), rng = problem(seed), np.random.default_rng(seed)
-    arcs = ~np.eye(N_NODES, dtype=bool)
+    arcs, whole_cll = ~np.eye(N_NODES, dtype=bool), scorer(data, prior)
     rules = Rules(data.sizes, arcs, arcs & False, np.full(N_NODES, 3), np.full(N_NODES, np.inf))
     graph, n_discarded = Graph.from_arcs(N_NODES, [(TARGET, 0), (1, TARGET)]), 0
     with running() as runner:
         factory = Factory(data, [NodeSpec(prior=prior)] * N_NODES)
         score = cll.CLLScore(factory, TARGET, graph, runner)
         for step, n_best in enumerate((1, 3, 1, 1, 2)):
-            moves, now = rules.moves(graph), whole_cll(data, prior, graph)
+            moves, now = rules.moves(graph), whole_cll(graph)
             after = [graph.after(tuple(move)) for move in moves.tolist()]
-            exact = np.array([whole_cll(data, prior, own) for own in after]) - now
+            exact = np.array([whole_cll(moved) for moved in after]) - now
             found, slack = score.ranked_gains(graph, moves, n_best), 1e-11 * data.total
             assert score.value == pytest.approx(now, abs=slack)
             assert (found >= exact - slack).all()
@@ -75,7 +85,7 @@ def test_a_table_may_have_more_cells_than_16_bits_count(n_classes):
     codes = np.array([size - 1 - rng.integers(min(size, 4), size=500) for size in sizes], np.int16)
     data, moves = Data(variables, codes, np.ones(500)), np.array([(ADD, 2, 0), (ADD, 3, 0)])
     graph = Graph.from_arcs(N_NODES, [(TARGET, 0), (1, 0)])
-    exact = [whole_cll(data, 1.0, graph.after(move)) for move in map(tuple, moves.tolist())]
+    exact = [scorer(data, 1.0)(graph.after(move)) for move in map(tuple, moves.tolist())]
     with running() as runner:
         score = cll.CLLScore(Factory(data, [NodeSpec(prior=1.0)] * N_NODES), TARGET, graph, runner)
         assert score.value + score.gains(graph, moves).max() == pytest.approx(max(exact))

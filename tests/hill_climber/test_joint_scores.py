@@ -1,10 +1,12 @@
+from functools import cache
+
 import networkx as nx
 import numpy as np
 import pytest
 from pgmpy.estimators import TreeSearch
 from pgmpy.structure_score import BIC, BDeu, LogLikelihood
+from scipy.special import softmax
 from sklearn.metrics import mutual_info_score
-from sklearn.model_selection import LeaveOneOut
 from sklearn.naive_bayes import CategoricalNB
 
 from bnlearn_clr import BNCClassifier
@@ -25,7 +27,7 @@ def test_joint_searches_follow_pgmpy_s_scores(seed, name, most, oracle):
     X, y = random_problem(seed, 300, 4, n_classes=3)
     frame = X.join(y)
     options = {"equivalent_sample_size": 4} if name == "hgc" else {}
-    local = oracle(frame.astype("category"), **options).local_score
+    local = cache(oracle(frame.astype("category"), **options).local_score)
 
     def score(graph):
         return sum(local(node, tuple(sorted(graph.pred[node]))) for node in graph)
@@ -62,29 +64,25 @@ def test_tan_keeps_required_and_forbidden_arcs():
 @pytest.mark.parametrize("prior", [1.0, 0.3])
 def test_nb_equals_categorical_nb(prior):
     X, y = random_problem(0, 200, 6, n_classes=3)
-    shares = (np.bincount(y) + prior) / (len(y) + 3 * prior)
-    theirs = CategoricalNB(alpha=prior, class_prior=shares).fit(X, y).predict_proba(X)
+    marginal = (np.bincount(y) + prior) / (len(y) + 3 * prior)
+    theirs = CategoricalNB(alpha=prior, class_prior=marginal).fit(X, y).predict_proba(X)
     np.testing.assert_allclose(preset("nb", prior=prior).fit(X, y).predict_proba(X), theirs)
 
 
-def test_nb_has_the_published_leave_one_out_accuracy_on_vote():
-    X, y = load_dataset("vote")
+@pytest.mark.parametrize(("name", "published"), [("vote", 90.11), ("chess", 87.92)])
+def test_nb_has_the_published_leave_one_out_accuracy(name, published):
+    """Refitting for each row is slow, so each is taken out of the model's counts instead."""
+    X, y = load_dataset(name)
     X = X.fillna("blank").astype("category")
-    hits = [
-        preset("nb").fit(X.iloc[train], y.iloc[train]).score(X.iloc[test], y.iloc[test])
-        for train, test in LeaveOneOut().split(X)
-    ]
-    assert round(100 * np.mean(hits), 2) == 90.11
-
-
-def test_nb_has_the_published_leave_one_out_accuracy_on_chess():
-    """Refitting 3,196 times is slow, so each row is taken out of the model's own counts."""
-    X, y = load_dataset("chess")
-    network = preset("nb", categorical=list(X)).fit(X, y).network_
-    own = y.to_numpy()[:, None] == np.array(network.states("class"))
-    totals = network.row_counts("class").to_numpy() - own
+    network = preset("nb").fit(X, y).network_
+    truth = y.to_numpy()[:, None] == np.array(network.states("class"))
+    totals = network.row_counts("class").to_numpy() - truth
     scores = np.log(totals + 1)
-    for name in X:
-        counts = network.row_counts(name)
-        scores += np.log((counts[X[name]].to_numpy().T - own + 1) / (totals + counts.shape[1]))
-    assert round(100 * own[np.arange(len(y)), scores.argmax(axis=1)].mean(), 2) == 87.92
+    for column in X:
+        counts = network.row_counts(column)
+        shown = counts[X[column].tolist()].to_numpy().T
+        scores += np.log((shown - truth + 1) / (totals + counts.shape[1]))
+    assert round(100 * truth[np.arange(len(y)), scores.argmax(axis=1)].mean(), 2) == published
+    for row in range(3):
+        refitted = preset("nb").fit(X.drop(index=row), y.drop(index=row))
+        np.testing.assert_allclose(refitted.predict_proba(X.loc[[row]])[0], softmax(scores[row]))

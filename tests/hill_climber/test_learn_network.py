@@ -2,6 +2,7 @@
 
 import itertools
 import warnings
+from functools import cache
 
 import networkx as nx
 import numpy as np
@@ -37,7 +38,7 @@ def random_rows(seed, n_nodes=6, n_rows=400):
 
 
 def scorer(oracle, rows):
-    local = oracle(rows.astype("category")).local_score
+    local = cache(oracle(rows.astype("category")).local_score)
     return lambda graph: sum(local(v, tuple(sorted(graph.pred[v]))) for v in graph)
 
 
@@ -95,7 +96,7 @@ def test_it_scores_better_than_the_true_graph_and_than_climbing_alone(name, monk
     monkeypatch.setattr(
         "bnlearn_clr._estimators.learners.network_search.reordered", lambda graph, _: graph
     )
-    assert found > max(score(own.to_networkx()) for own in (truth, learn_network(rows))) + 50
+    assert found > max(score(rival.to_networkx()) for rival in (truth, learn_network(rows))) + 50
 
 
 def test_tables_too_large_to_count_at_once_give_the_same_graph(monkeypatch):
@@ -197,9 +198,9 @@ def test_odd_tables_give_networks():
     assert learn_network(rows, np.append(1e15, np.ones(399)), criterion="bdeu").arcs
 
 
-@pytest.mark.parametrize(("share", "model"), [(0, "auto"), (0.1, "auto"), (0, "m2")])
-def test_with_no_time_the_first_graph_is_returned(chain, share, model):
-    rows, factory = blanked(chain[1], share), CPDFactory(model=model)
+@pytest.mark.parametrize(("blanks", "model"), [(0, "auto"), (0.1, "auto"), (0, "m2")])
+def test_with_no_time_the_first_graph_is_returned(chain, blanks, model):
+    rows, factory = blanked(chain[1], blanks), CPDFactory(model=model)
     with pytest.warns(FitWarning) as caught:
         found = learn_network(rows, start=["v004 -> v000"], factory=factory, max_time=1e-9)
     assert found.arcs == (("v004", "v000"),)
