@@ -42,12 +42,7 @@ def score_tables(results: Results) -> list[TextTable]:
     summary, metrics = results.tables["summary"], results.metrics
     if results.is_curve:
         return [
-            _grid(
-                f"{METRICS[metric].title} on {name}",
-                "training rows",
-                metric,
-                by_dataset(means, metric, "size"),
-            )
+            _grid(f"on {name}", "training rows", metric, by_dataset(means, metric, "size"))
             for name, means in summary.groupby("dataset", sort=False)
             for metric in metrics
         ]
@@ -57,7 +52,7 @@ def score_tables(results: Results) -> list[TextTable]:
     for metric in metrics:
         table = by_dataset(summary, metric)
         table = pd.concat([table, table.mean(skipna=False).to_frame("(mean)").T])
-        tables.append(_grid(f"{METRICS[metric].title} by data set", "data set", metric, table))
+        tables.append(_grid("by data set", "data set", metric, table))
     return tables
 
 
@@ -118,10 +113,10 @@ def _difference(row: pd.Series) -> str:
     return word + with_interval(row, "difference", signed)
 
 
-def _grid(title: str, corner: str, metric: str, table: pd.DataFrame) -> TextTable:
+def _grid(where: str, corner: str, metric: str, table: pd.DataFrame) -> TextTable:
     rows = [[str(name), *map(decimal, scores)] for name, scores in table.iterrows()]
     best = {(k, j + 1) for k in range(len(table)) for j in _best(table.iloc[k], metric)}
-    return TextTable(title, [corner, *table.columns], rows, best)
+    return TextTable(f"{METRICS[metric].title} {where}", [corner, *table.columns], rows, best)
 
 
 def _best(scores: pd.Series, metric: str) -> list[int]:

@@ -52,6 +52,7 @@ def test_a_scheduler_whose_worker_has_several_threads(serial):
     assert result_files("out") == serial
 
 
+@pytest.mark.filterwarnings("ignore:.*has no workers")
 def test_a_local_cluster_that_loses_a_worker(monkeypatch):
     slow = {"preset": "nb", "grid": {"prior": [1, 2, 3]}}  # so that some fits are left to lose
     serial = serial_files(first=slow, second=slow)
@@ -67,7 +68,7 @@ def test_a_local_cluster_that_loses_a_worker(monkeypatch):
             yield finished
 
     monkeypatch.setattr(workers, "_on_dask", killing_midway)
-    run_study("parallel.dask=local", "parallel.n_jobs=2")
+    run_study("parallel.dask=local")  # its one worker holds the data, and is started again
     assert killed and result_files("out") == serial
 
 

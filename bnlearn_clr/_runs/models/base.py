@@ -144,7 +144,7 @@ class RunModel(ABC):
             message = f"On the data set {dataset.name!r}: " + message
         inherits_signs = dataset.spec.monotone and "monotone" not in self.spec.arguments
         if isinstance(error, SignError) and inherits_signs:
-            message += f" To fit {self.name!r} with other signs, or none, give it monotone: {{}}."
+            message += f" To fit {self.name!r} with other signs, give it monotone: {{}} or its own."
         return ConfigError(self._place(error, dataset), message)
 
     def _place(self, error: Exception, dataset: RunData) -> Place:

@@ -35,7 +35,7 @@ _SEARCH_KEYS = tuple(
     for name, parameter in inspect.signature(learn_network).parameters.items()
     if parameter.kind is parameter.KEYWORD_ONLY and name not in ("factory", "progress")
 )
-_STATE_KEYS = {*KnowledgeKeys.model_fields} & {*_TABLE_KEYS} - {"monotone", "levels"}
+_STATE_KEYS = ({*KnowledgeKeys.model_fields} & {*_TABLE_KEYS}) - {"monotone", "levels"}
 _MOST_CELLS = 2**12  # of one table; the exports hold larger ones
 _SURE = 1e9  # rows
 
@@ -85,9 +85,8 @@ class NetworkModel(RunModel):
         with collecting():  # the fits have warned of unseen values
             for name, variable in split.with_bins(dataset).variables.items():
                 least = least - np.log(variable.size) * (variable.encode(X[name]) >= 0)
-        return Likelihoods(
-            np.maximum(predictions.log_likelihoods, least), dataset.weights[split.test]
-        )
+        floored = np.maximum(predictions.log_likelihoods, least)
+        return Likelihoods(floored, dataset.weights[split.test])
 
     def prediction_columns(
         self, dataset: RunData, split: Split, predictions: Predictions
@@ -147,10 +146,8 @@ class NetworkModel(RunModel):
         return self.spec.arguments
 
     def _factory(self, dataset: RunData, choice: Choice) -> CPDFactory:
-        given: dict[str, Any] = dataset.knowledge | {
-            "weighting": dataset.spec.weighting,
-            "missing": dataset.missing,
-        }
+        given = dataset.knowledge
+        given |= {"weighting": dataset.spec.weighting, "missing": dataset.missing}
         given |= {**self._arguments(dataset), **choice, "expert": self._expert(dataset)}
         levels, given["bins"] = shared_states.declarations(dataset, given["expert"])
         with blaming("levels"):
@@ -180,16 +177,13 @@ class NetworkModel(RunModel):
     def _rehearse(self, dataset: RunData, choice: Choice) -> Network:
         """Fit with no search. The result has every node and state."""
         dataset = shared_states.yielding_to(dataset, self._expert(dataset))
-        factory, arcs, rows = (
-            self._factory(dataset, choice),
-            self._arcs(dataset),
-            slice(dataset.n_train),
-        )
+        factory, arcs = self._factory(dataset, choice), self._arcs(dataset)
         for column in self.spec.arguments.get("levels") or ():
             if column in dataset.columns:
                 message = f"{SAME_STATES} A model's levels are for its hidden nodes."
                 raise InputError(message, "levels", column=column)
         _check_graph(factory, arcs, dataset.columns)
+        rows = slice(dataset.n_train)
         with running() as runner:
             problem = factory._problem(arcs, dataset.features(rows), dataset.given_weights(rows))
             network = problem.fit(problem.graph, runner)
@@ -213,7 +207,8 @@ class ExpertAlone(NetworkModel):
     def _arguments(self, dataset: RunData) -> dict[str, Any]:
         """Where the config may add states, the rows must fill in a table's new lines."""
         expert, grown = dataset.experts[self.spec.expert], {*dataset.spec.levels}
-        grown |= {*dataset.spec.special_values, *dataset.columns * (dataset.missing == "state")}
+        grown |= {*dataset.spec.special_values}
+        grown |= {*dataset.columns} if dataset.missing == "state" else set()
         grown |= {child for parent, child in expert.arcs if parent in grown}
         fixed = [name for name in expert.nodes if name not in grown]
         return {"fixed": fixed, "confidence": _SURE, "model": "table", "monotone": None}

@@ -51,9 +51,8 @@ class Comparison:
             return mass * min(1 / (mass @ (mass / sampling.counts[rows])), _MOST_ROWS)
 
         rows = np.r_[train, test]
-        return cls(
-            rows, np.arange(len(rows)) >= len(train), np.r_[effective(train), effective(test)]
-        )
+        is_test = np.arange(len(rows)) >= len(train)
+        return cls(rows, is_test, np.r_[effective(train), effective(test)])
 
     def of_states(self, values: pd.Categorical) -> dict[str, Any]:
         counts = self._counts(values.codes, len(values.categories))
