@@ -39,7 +39,7 @@ def test_help_imports_no_heavy_library(line):
 
 @needs_signals
 def test_a_closed_pipe_ends_quietly(command, tmp_path):
-    patients(3_000).to_csv("data.csv", index=False)
+    patients(20_000).to_csv("data.csv", index=False)  # enough for several writes
     command("fit", "data.csv", "--target", "ill", "--out", "m.bnc", "--preset", "nb")
     command("predict", "m.bnc", "data.csv", "--out", "p.csv")  # compiling would say so
     with start("predict", tmp_path / "m.bnc", tmp_path / "data.csv") as process:
