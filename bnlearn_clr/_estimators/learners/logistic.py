@@ -52,7 +52,7 @@ class LogisticLearner:
         return Problem(Factory(data, specs, backoff=data.numbers[name]), knowledge)
 
     def fit(self, rows: LabelledRows, knowledge: Knowledge, runner: Runner) -> Fit:
-        problem, coarse = self._problems(rows, knowledge, runner)
+        problem, coarse = self._problems(rows, knowledge)
         network, likelihood = _fitted(problem, runner)
         if coarse is not None:
             # Only a small table gets every interaction, which may be worth more than fine bins.
@@ -62,9 +62,7 @@ class LogisticLearner:
         warn_of_local_fits(problem.factory, network)
         return replace(Fit.of_tables(network, problem), log_likelihood=likelihood)
 
-    def _problems(
-        self, rows: LabelledRows, knowledge: Knowledge, runner: Runner
-    ) -> tuple[Problem, Problem | None]:
+    def _problems(self, rows: LabelledRows, knowledge: Knowledge) -> tuple[Problem, Problem | None]:
         """The problem on the finest bins that suit it; and on coarse ones, if they could win."""
         coarse = self.prepare(rows, knowledge)
         outline, bins = _finer(coarse, rows)
@@ -76,7 +74,7 @@ class LogisticLearner:
         del coarse  # the workers need not hold its rows beside the new ones
         data = in_blocks(rows.rows.encoded_as(outline.variables))
         if bins:
-            data, priors = refined(data, target, bins, n_cells, ordered, runner)
+            data, priors = refined(data, target, bins, n_cells, ordered)
             specs[target] = replace(specs[target], numbers=priors)
         return Problem(Factory(data, specs, backoff=target), knowledge), rival
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from bnlearn_clr._core.limits import MAX_EXACT_CONFIGURATIONS, MAX_TABLE_CELLS
-from bnlearn_clr._core.running import Runner
 from bnlearn_clr._cpd_factory.family import NumberPrior
 from bnlearn_clr._data.binning import (
     Edges,
@@ -57,23 +56,21 @@ def fine_bins(
     if room < _FEWEST_BINS:
         return {}
     n_bins = int(min(room, np.clip(1.5 * np.sqrt(coarse.total), _FEWEST_BINS, _MOST_BINS)))
+<<<<<<< HEAD
     return {v: _fine_bins(histogram, n_bins) for v, histogram in numbers.items()}
+=======
+    return {v: _fine_bins(column, n_bins) for v, column in numbers.items()}
+>>>>>>> parent of c053523 (Fit the pilot of a CLRClassifier with the smooth fitter)
 
 
 def refined(
-    fine: Dataset,
-    target: int,
-    bins: Mapping[int, FineBins],
-    coarse_cells: int,
-    ordered: bool,
-    runner: Runner,
+    fine: Dataset, target: int, bins: Mapping[int, FineBins], coarse_cells: int, ordered: bool
 ) -> tuple[Dataset, dict[str, NumberPrior]]:
     """Join some of the fine bins, and give each number a prior under which its bins share strength.
 
     `coarse_cells` is the size of the class's table under the coarse bins.
     """
-    means = {v: number.means for v, number in bins.items()}
-    effects = pilot_effects(fine, target, means, ordered, runner)
+    effects = pilot_effects(fine, target, {v: number.means for v, number in bins.items()}, ordered)
     starts = _joined(effects, fine, coarse_cells, target)
     variables, maps = list(fine.variables), {}
     for v, firsts in starts.items():

@@ -1,21 +1,26 @@
-"""A quick additive fit on fine bins, which tells how straight and how strong each number is."""
+"""A quick additive fit on fine bins, which tells how straight and how strong each number is.
+
+It takes Newton steps for their exact degrees of freedom. The smooth fitter only estimates those,
+which among correlated numbers leaves the scales about half as large as they should be.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
+from scipy.linalg import block_diag
+from scipy.special import expit, logit
 
-from bnlearn_clr._core.running import Runner
 from bnlearn_clr._cpd_factory.family import NumberPrior
-from bnlearn_clr._cpd_factory.losses import Multinomial
 from bnlearn_clr._data.data import Data, Dataset
-from bnlearn_clr._data.variable import UNKNOWN, Variable
-from bnlearn_clr._terms.fitting.bases import CURVE, LINE, column_bases, line_and_walk
-from bnlearn_clr._terms.fitting.draws import draws
-from bnlearn_clr._terms.fitting.fit import tuned
-from bnlearn_clr._terms.fitting.regression import Regression
 
-_UPDATES = 8  # of the prior's scales
+# Before any row is seen, in logits: a slope per standard deviation, a walk from the lowest bin to
+# the highest, and a state of any other column.
+_LINE, _WALK, _STATE = range(3)
+_SDS = np.array([0.4, 1.0, 0.6])
+_BELIEF = 2.0  # a scale's prior is worth this many well measured coefficients
+_ROUNDS = 12  # Newton steps, each followed by new variances
 _MOST_ROWS = 1e6  # beside more weight than this, rounding would swallow the prior
 _SAMPLE_ROWS = 2**16  # of many blocks; enough to measure a bin's logit to about 0.04
 _MOST_SPLITS = 4  # of the classes into two; more would cost time and say the same
@@ -37,51 +42,45 @@ class PilotEffect:
 
 
 def pilot_effects(
-    everything: Dataset, target: int, means: Mapping[int, np.ndarray], ordered: bool, runner: Runner
+    everything: Dataset, target: int, means: Mapping[int, np.ndarray], ordered: bool
 ) -> dict[int, PilotEffect]:
     """Fit logistic regressions in which a number's effect is a line plus a random walk.
 
-    `means` has each bin's mean value, by node. The evidence sets each number's two scales.
+    `means` has each bin's mean value, by node. The variances of the line and of the walk are each
+    number's own, and maximise the evidence by MacKay's fixed point.
     """
-    data = _sample(everything, target).with_blank_states()
-    data = replace(data, weights=data.weights * min(1.0, _MOST_ROWS / data.total))
+    data = _sample(everything, target)
+    columns = [node for node, size in enumerate(data.sizes) if node != target and size > 1]
     tables = everything.count_tables([[v] for v in means])
     shown = {v: table[: len(means[v])] for v, table in zip(means, tables, strict=True)}
     for rows in shown.values():  # an empty bin beyond the data gets about one row in as many again
         rows[rows == 0] = min(1.0, rows[rows > 0].min())
     units = {v: _unit_prior(means[v], shown[v]) for v in means}
-    fits = [_fitted(split, target, units, runner) for split in _splits(data, target, ordered)]
-    effects = {}
-    for v, unit in units.items():
-        variances, logits, doubt = zip(*(fit[v] for fit in fits), strict=True)
-        slope, walk = np.sqrt(np.mean(variances, axis=0))
-        prior = replace(unit, line=slope * unit.line, walk=float(walk))
-        scaled = (np.hstack(by_split) / np.sqrt(len(fits)) for by_split in (logits, doubt))
-        effects[v] = PilotEffect(prior, shown[v], *scaled)
+    parts = [_parts(data.sizes[v], units.get(v), shown.get(v)) for v in columns]
+    bases = [np.hstack(list(by_kind.values())) for by_kind in parts]
+    kinds = np.array([kind for by_kind in parts for kind in by_kind])
+    owner = np.arange(len(kinds)).repeat(
+        [part.shape[1] for by_kind in parts for part in by_kind.values()]
+    )
+    design, basis = _indicators(data, columns), sparse.csr_array(block_diag(1.0, *bases))
+    weights = data.weights * min(1.0, _MOST_ROWS / data.weights.sum())
+    fits = [_NewtonFit(design, basis, hits, weights) for hits in _splits(data, target, ordered)]
+    variances = _SDS[kinds] ** 2
+    for _ in range(_ROUNDS):
+        precision = np.append(0.01, 1 / variances[owner])  # the intercept is nearly free
+        squares, measured = np.mean([fit.step(precision) for fit in fits], axis=0)[:, 1:]
+        variances = _variances(np.bincount(owner, squares), np.bincount(owner, measured), kinds)
+    effects, first, part = {}, 1, 0
+    for v, by_kind, block in zip(columns, parts, bases, strict=True):
+        at = slice(first, first + block.shape[1])
+        if v in means:
+            slope, walk = np.sqrt(variances[part : part + 2])
+            prior = replace(units[v], line=slope * units[v].line, walk=float(walk))
+            found = zip(*(fit.effect(block[: len(means[v])], at) for fit in fits), strict=True)
+            scaled = (np.column_stack(by_split) / np.sqrt(len(fits)) for by_split in found)
+            effects[v] = PilotEffect(prior, shown[v], *scaled)
+        first, part = at.stop, part + len(by_kind)
     return effects
-
-
-def _fitted(
-    data: Data, target: int, units: Mapping[int, NumberPrior], runner: Runner
-) -> dict[int, tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """For two classes: each number's two variances, its logits, and draws of their error."""
-    bases = column_bases(data, target, ())
-    for v, unit in units.items():
-        bases[v] = line_and_walk(unit.line, unit.heights, data.count_table([v]))
-    columns = [v for v, size in enumerate(data.sizes) if v != target and size > 1]
-    start = Regression.additive(data, target, Multinomial(target), columns, {}, bases)
-    fit, effective_df = tuned(start, _UPDATES, runner)
-    to_logit, errors = fit.to_logits.item(), draws(fit, effective_df)[..., 0]
-    scales = to_logit**2 * fit.prior.variances[:, 0] / fit.expansion.variances
-    unit_loss = to_logit * np.sqrt(fit.hessian.along(np.eye(2))[:, 0].sum() / data.total)
-    found = {}
-    for v, unit in units.items():
-        span, functions = fit.expansion.span((v,)), unit_loss * bases[v].functions[: len(unit.line)]
-        line, walk = (scales[span][bases[v].parts == part][0] for part in (LINE, CURVE))
-        variances = np.array([line * bases[v].variances[0], walk])
-        doubt = functions @ errors[span] / np.sqrt(errors.shape[1])
-        found[v] = variances, functions @ fit.point[span], doubt
-    return found
 
 
 def _sample(data: Dataset, target: int) -> Data:
@@ -97,17 +96,83 @@ def _sample(data: Dataset, target: int) -> Data:
     return replace(sample, weights=factor * sample.weights)
 
 
+class _NewtonFit:
+    """One split of the classes. Its logits are `design @ basis @ point`."""
+
+    def __init__(
+        self, design: sparse.csr_array, basis: sparse.csr_array, hits: np.ndarray, rows: np.ndarray
+    ) -> None:
+        self.design, self.basis, self.hits, self.rows = design, basis, hits, rows
+        self.point = np.zeros(basis.shape[1])
+        self.point[0] = logit((rows @ hits + 0.5) / (rows.sum() + 1))
+
+    def step(self, precision: np.ndarray) -> np.ndarray:
+        """Take a Newton step. Return each coefficient's square, and its share due to the rows."""
+        risks = expit(self.design @ (self.basis @ self.point))
+        self.curvature = self.rows * risks * (1 - risks)
+        gram = self.design.T @ (self.design * self.curvature[:, None])
+        hessian = self.basis.T @ (gram @ self.basis).toarray() + np.diag(precision)
+        self.covariance = np.linalg.inv(hessian)
+        pull = self.basis.T @ (self.design.T @ (self.rows * (self.hits - risks)))
+        step, loss = self.covariance @ (pull - precision * self.point), self._loss(0, precision)
+        for length in 0.5 ** np.arange(20):
+            if self._loss(length * step, precision) <= loss:
+                self.point += length * step
+                break
+        return np.array([self.point**2, 1 - precision * self.covariance.diagonal()])
+
+    def effect(self, block: np.ndarray, at: slice) -> tuple[np.ndarray, np.ndarray]:
+        scaled = block * np.sqrt(self.curvature.sum() / self.rows.sum())
+        spectrum, directions = np.linalg.eigh(self.covariance[at, at])
+        return scaled @ self.point[at], scaled @ directions * np.sqrt(np.maximum(spectrum, 0))
+
+    def _loss(self, step: np.ndarray | float, precision: np.ndarray) -> float:
+        point = self.point + step
+        logits = self.design @ (self.basis @ point)
+        return self.rows @ (np.logaddexp(0, logits) - self.hits * logits) + precision @ point**2 / 2
+
+
+def _variances(squares: np.ndarray, measured: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+    """Each part's variance leans on that of its kind, and that on `_SDS`."""
+    total, count = (np.bincount(kinds, x, len(_SDS)) for x in (squares, measured))
+    typical = (total + _BELIEF * _SDS**2) / (count + _BELIEF)
+    return (squares + _BELIEF * typical[kinds]) / (measured + _BELIEF)
+
+
 def _unit_prior(means: np.ndarray, rows: np.ndarray) -> NumberPrior:
     line = means - np.average(means, weights=rows)
     spread = np.sqrt(np.average(line**2, weights=rows))
     return NumberPrior(line / (spread or 1.0), np.linspace(0, 1, len(means)), 1.0)
 
 
-def _splits(data: Data, target: int, ordered: bool) -> list[Data]:
+def _parts(size: int, unit: NumberPrior | None, rows: np.ndarray | None) -> dict[int, np.ndarray]:
+    """A column's bases (states, coefficients), by kind. A number's have a mean of zero."""
+    if unit is None:
+        return {_STATE: np.eye(size)}
+    n_bins = len(unit.line)
+    walk = np.tri(n_bins, n_bins - 1, -1) * np.sqrt(np.diff(unit.heights))
+    levels, blank = np.eye(size, n_bins), np.eye(size)[:, n_bins:]
+    walk -= np.average(walk, axis=0, weights=rows)
+    return {_LINE: levels @ unit.line[:, None], _WALK: levels @ walk} | (
+        {_STATE: blank} if blank.size else {}
+    )
+
+
+def _indicators(data: Data, columns: list[int]) -> sparse.csr_array:
+    """An intercept, and a column for each state. A blank that is summed out has no entry."""
+    codes, firsts = data.codes[columns], np.cumsum([1, *data.sizes[columns]])
+    column, row = np.nonzero(codes >= 0)
+    cells = (
+        np.concatenate([np.arange(data.n_rows), row]),
+        np.concatenate([np.zeros(data.n_rows, int), firsts[column] + codes[column, row]]),
+    )
+    return sparse.csr_array((np.ones(len(cells[0])), cells), (data.n_rows, firsts[-1]))
+
+
+def _splits(data: Data, target: int, ordered: bool) -> np.ndarray:
     """The most even of the splits at each level, or else of each class from the rest."""
-    states, variables = np.arange(data.sizes[target])[:, None], list(data.variables)
+    states, classes = np.arange(data.sizes[target])[:, None], data.codes[target]
     sides = (states[:-1] < states.T) if ordered else np.eye(len(states), dtype=bool)
-    fractions = sides @ data.count_table([target]) / data.total
+    fractions = sides @ data.count_table([target]) / data.weights.sum()
     evenest = np.argsort(np.abs(fractions - 0.5).round(9), kind="stable")[:_MOST_SPLITS]
-    variables[target] = Variable(variables[target].name, (0, 1))
-    return [data.recoded(variables, {target: np.append(sides[k], UNKNOWN)}) for k in evenest]
+    return sides[evenest][:, classes].astype(float)

@@ -70,23 +70,6 @@ def column_bases(data: Dataset, target: int, signed: Collection[int]) -> list[Ba
     return bases
 
 
-def line_and_walk(line: np.ndarray, heights: np.ndarray, counts: np.ndarray) -> Basis:
-    """A number's prior in a logistic node: this line, and a random walk along these heights.
-
-    `counts` are those of its states, and any after its bins stand apart.
-    """
-    marginal, n_bins = (counts + 0.5) / (counts + 0.5).sum(), len(line)
-    walk = np.minimum.outer(heights, heights)
-    curves, variances = _principal(walk, marginal[:n_bins] / marginal[:n_bins].sum())
-    outside = _free_basis(np.diag(1.0 * (np.arange(len(counts)) >= n_bins)), marginal)
-    functions = np.eye(len(counts), n_bins) @ np.column_stack([line, curves])
-    return Basis(
-        np.hstack([functions, outside.functions]),
-        np.concatenate([[_LINE_VARIANCE], variances, outside.variances]),
-        np.concatenate([[LINE], np.full(len(variances), CURVE), outside.parts]),
-    )
-
-
 def _free_basis(covariance: np.ndarray, marginal: np.ndarray) -> Basis:
     functions, variances = _principal(covariance, marginal)
     variances = 0.4 * (variances / 0.4) ** _RARITY_POWER

@@ -13,7 +13,7 @@ from bnlearn_clr._cpd_factory.losses import Hessian, SmoothLoss, logits_of, loss
 from bnlearn_clr._cpd_factory.models.prior import PSEUDO_ROWS
 from bnlearn_clr._data.data import Data, Dataset
 from bnlearn_clr._data.stacked import Stack
-from bnlearn_clr._terms.fitting.bases import Basis, column_bases
+from bnlearn_clr._terms.fitting.bases import column_bases
 from bnlearn_clr._terms.fitting.expansion import Expansion
 from bnlearn_clr._terms.fitting.monotone import SignCorrection
 from bnlearn_clr._terms.fitting.prior import Prior
@@ -50,11 +50,10 @@ class Regression:
         loss: SmoothLoss,
         columns: Sequence[int],
         signs: Mapping[int, int],
-        bases: Sequence[Basis] = (),
     ) -> "Regression":
         """An intercept and these columns' main effects, not yet fitted. No cell may be blank."""
         signs = {v: s for v, s in signs.items() if v in columns and data.variables[v].n_levels > 1}
-        bases = bases or column_bases(data, target, signs)
+        bases = column_bases(data, target, signs)
         expansion = Expansion(bases, [(), *((v,) for v in columns)])
         # Class scores as contrasts, less what all classes share.
         contrasts = bases[target].functions
