@@ -56,11 +56,7 @@ def fine_bins(
     if room < _FEWEST_BINS:
         return {}
     n_bins = int(min(room, np.clip(1.5 * np.sqrt(coarse.total), _FEWEST_BINS, _MOST_BINS)))
-<<<<<<< HEAD
-    return {v: _fine_bins(histogram, n_bins) for v, histogram in numbers.items()}
-=======
     return {v: _fine_bins(column, n_bins) for v, column in numbers.items()}
->>>>>>> parent of c053523 (Fit the pilot of a CLRClassifier with the smooth fitter)
 
 
 def refined(
