@@ -35,8 +35,10 @@ class Rules:
         room = np.zeros((n_nodes, n_nodes), np.uint8), np.empty(parents.size, np.int64)
         moves = moves[: acyclic_moves(parents, self._fits(graph), self.required, *room, moves)]
         if self.perfect:  # two parents of one child must stay joined
-            (kind, u, v), arcs = moves.T, graph.matrix
-            moves = moves[(kind != DELETE) | ~(arcs @ arcs.T)[u, v]]
+            deletions = np.flatnonzero(moves[:, 0] == DELETE)
+            _, u, v = moves[deletions].T
+            have_a_child = (graph.matrix[u] & graph.matrix[v]).any(axis=1)
+            moves = np.delete(moves, deletions[have_a_child], axis=0)
         return moves
 
     def _fits(self, graph: Graph) -> np.ndarray:

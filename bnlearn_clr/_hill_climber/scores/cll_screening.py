@@ -46,7 +46,7 @@ class Screening:
         self._rough = None
         if n_classes > _FEW_CLASSES:  # the pool again, in single precision and whole vectors
             self._rough = np.zeros((len(self._pool), n_classes + -n_classes % 8), np.float32)
-        # These are by (reverses, u, v).
+        # These are by (reverses, u, v). A plain move changes only frequency tables.
         self._plain = np.array([np.tile(plain, (n_nodes, 1)), np.outer(plain, plain)]).ravel()
         self._offsets = np.full((2, n_nodes, n_nodes), -1)
         self._results = np.zeros((self._offsets.size, 2))
@@ -56,26 +56,19 @@ class Screening:
 
     def batches(self, graph: Graph, moves: np.ndarray, wanted: np.ndarray) -> Iterator[Batch]:
         """The `wanted` moves that this path can take. A batch holds until the next is asked for."""
-        (wanted,), sizes = wanted.nonzero(), self.data.sizes
-        moves, offsets = moves.take(wanted, 0), self._offsets.ravel()
-        every = np.empty((len(moves), 2 * graph.padded.shape[1] + 1), np.int64)
-        found = np.empty((3, len(moves)), np.int64)
-        kernels.plan(graph.padded, sizes, self.target, moves, np.full(len(sizes), -1), every, found)
-        usable = self._plain[found[1]] & (found[0] <= _MOST_ENTRIES // self._n_classes)
-        left = found[2].argsort(kind="stable")
-        left = left[usable[left]]
+        (places,), offsets = wanted.nonzero(), self._offsets.ravel()
+        moves = moves.take(places, 0)
+        left, all_members, all_cells, all_keys = self._plan(graph, moves)
         while len(left):
-            n_taken = found[0][left].cumsum().searchsorted(_PASS_ENTRIES // self._n_classes) + 1
+            n_taken = all_cells[left].cumsum().searchsorted(_PASS_ENTRIES // self._n_classes) + 1
             taken, left = left[:n_taken], left[n_taken:]
-            members, (n_cells, keys, _) = every.take(taken, 0), found.take(taken, 1)
+            members, n_cells, keys = all_members.take(taken, 0), all_cells[taken], all_keys[taken]
             if (new := (offsets[keys] < 0).nonzero()[0]).size:
                 if self._used + n_cells.sum() > len(self._pool):
                     offsets[:], self._used, new = -1, 0, np.arange(len(keys))
-                self._fill(
-                    graph, moves.take(taken[new], 0), members.take(new, 0), n_cells[new], keys[new]
-                )
+                self._fill(graph, moves[taken[new]], members[new], n_cells[new], keys[new])
             ratios = RatioTables(members, n_cells, offsets[keys], self._pool)
-            yield Batch(wanted[taken], ratios, *self._results.take(keys, 0).T)
+            yield Batch(places[taken], ratios, *self._results.take(keys, 0).T)
 
     def bounds(self, posteriors: Shards[np.ndarray], batch: Batch) -> np.ndarray:
         """No move gains more than this. It is NaN for those left to the general path."""
@@ -99,6 +92,19 @@ class Screening:
         ratio = self._pool[self._offsets[key] :][: batch.ratios.n_cells[m]]
         given = batch.ratios.members[m], ratio.copy()  # Dask may send it later
         return self._blocks.map(passes.advanced, posteriors, *given, self._here, self._inner)
+
+    def _plan(self, graph: Graph, moves: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The moves that this path can take, in the order that shares most passes over the rows.
+
+        Then, for every move: its members, its number of cells, and its key in `_offsets`.
+        """
+        parents, sizes = graph.padded, self.data.sizes
+        members = np.empty((len(moves), 2 * parents.shape[1] + 1), np.int64)
+        found = np.empty((3, len(moves)), np.int64)
+        kernels.plan(parents, sizes, self.target, moves, np.full(len(sizes), -1), members, found)
+        n_cells, keys, order = found[0], found[1], found[2].argsort(kind="stable")
+        usable = self._plain[keys] & (n_cells <= _MOST_ENTRIES // self._n_classes)
+        return order[usable[order]], members, n_cells, keys
 
     def _quadratic_bounds(self, posteriors: Shards[np.ndarray], batch: Batch) -> np.ndarray:
         """These need only the sums of the residuals, and of a least curvature, in each cell."""
