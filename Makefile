@@ -7,8 +7,10 @@ BIN := .venv/bin
 quickstart: .venv/base
 	$(BIN)/bnlearn-clr run configs/quickstart.yaml
 
+# Many tests start a process, and each would compile pandas again if it could keep no bytecode.
 test: .venv/oracles/done
-	PYTHONPATH="$(CURDIR)/.venv/oracles" $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
+	PYTHONDONTWRITEBYTECODE= PYTHONPATH="$(CURDIR)/.venv/oracles" \
+		$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/full
 	$(BIN)/ruff check .

@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from bnlearn_clr._core.solvers.report import Report
-from bnlearn_clr._core.special import expit, softmax
 from bnlearn_clr._cpd_factory.cpd import (
     ROUNDING,
     configurations_of,
@@ -58,7 +57,10 @@ class LogisticCPD:
 
     def probabilities(self, configurations: np.ndarray) -> np.ndarray:
         logits = self.logits(configurations)
-        probabilities = between_curves(logits) if self.cumulative else softmax(logits, axis=1)
+        if self.cumulative:
+            probabilities = between_curves(logits)
+        else:
+            probabilities = normalized(np.exp(logits - logits.max(axis=1, keepdims=True)))
         probabilities = np.maximum(probabilities, _SMALLEST)
         if self.outside_probabilities:
             probabilities = with_outside_states(probabilities, self.outside_probabilities)
@@ -109,7 +111,8 @@ class LogisticCPD:
 def between_curves(logits: np.ndarray) -> np.ndarray:
     """Turn the logits of P(Y > j) into P(Y = k), without subtracting probabilities."""
     probabilities = np.ones((len(logits), logits.shape[1] + 1))
-    probabilities[:, 1:] = expit(logits)
-    probabilities[:, :-1] *= expit(-logits)
+    with np.errstate(over="ignore"):  # SciPy's expit is slow to import, for `predict`
+        probabilities[:, 1:] /= 1 + np.exp(-logits)
+        probabilities[:, :-1] /= 1 + np.exp(logits)
     probabilities[:, 1:-1] *= -np.expm1(np.minimum(np.diff(logits, axis=1), 0))
     return probabilities

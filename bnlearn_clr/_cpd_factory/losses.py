@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from scipy.special import expit
 
 from bnlearn_clr._core.kernels import softmax as kernels
-from bnlearn_clr._core.special import expit
 from bnlearn_clr._data.data import Data
 from bnlearn_clr._data.stacked import Stack
 

@@ -8,7 +8,6 @@ from functools import reduce
 import numpy as np
 
 from bnlearn_clr._core.graph import Nodes
-from bnlearn_clr._core.special import expit, softmax
 from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._terms.model import TermModel, TermTables, expanded
 
@@ -73,7 +72,7 @@ class CoefficientDraws:
         probabilities: np.ndarray,
         level: float,
     ) -> tuple[np.ndarray, np.ndarray]:
-        from scipy.special import logit, ndtri  # loading a model needs no scipy
+        from scipy.special import expit, logit, ndtri  # loading a model needs no scipy
 
         spread, n_draws = np.zeros(probabilities.shape), self.terms[0].draws.shape[1]
         width = max(n_draws * probabilities.shape[1], sum(network.engine.sizes))
@@ -101,6 +100,5 @@ class CoefficientDraws:
         for node in {node for term in self.terms for node in term.nodes}:
             beliefs[node] = 1.0 * (codes[node, :, None] == np.arange(network.engine.sizes[node]))
             if (blank := np.flatnonzero(codes[node] < 0)).size:
-                scores = network.engine.log_scores(codes.take(blank, axis=1), node)
-                beliefs[node][blank] = softmax(scores, axis=1)
+                beliefs[node][blank] = network.posterior(codes.take(blank, axis=1), node)
         return beliefs

@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import softmax
 
 from bnlearn_clr._core.running import Result, Runner
-from bnlearn_clr._core.special import softmax
 from bnlearn_clr._cpd_factory.losses import SmoothLoss, logits_of
 from bnlearn_clr._cpd_factory.models.prior import PSEUDO_ROWS
 from bnlearn_clr._data.data import Data

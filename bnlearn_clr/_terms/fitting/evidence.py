@@ -13,12 +13,12 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+from scipy.special import softmax
 
 from bnlearn_clr._core.cache import Cache
 from bnlearn_clr._core.graph import Nodes
 from bnlearn_clr._core.running import Runner
 from bnlearn_clr._core.shards import Shards
-from bnlearn_clr._core.special import softmax
 from bnlearn_clr._cpd_factory.losses import SmoothLoss, logits_of
 from bnlearn_clr._data.data import Data
 from bnlearn_clr._data.stacked import Stack

@@ -9,7 +9,6 @@ import numpy as np
 from bnlearn_clr._core.graph import Graph, Nodes, topological_order
 from bnlearn_clr._core.kernels import proportional
 from bnlearn_clr._core.kernels.proportional import MATCH, NUDGE, SEND, SMALLEST
-from bnlearn_clr._core.special import logsumexp
 from bnlearn_clr._cpd_factory.cpd import normalized
 
 Factors = dict[Nodes, np.ndarray]
@@ -45,7 +44,7 @@ class JunctionTree:
             moved = np.moveaxis(factor, nodes.index(target), 0) if target in nodes else factor
             logs[home] += self._spread(moved, nodes, home)
         for v in reversed(order):
-            total = logsumexp(logs[v], axis=self.families[v].index(v))
+            total = np.logaddexp.reduce(logs[v], axis=self.families[v].index(v))
             logs[v] -= self._spread(total, self.parents[v], v)
             if v in self.above:
                 logs[self.above[v]] += self._spread(total, self.parents[v], self.above[v])
