@@ -14,7 +14,7 @@ import pandas as pd
 from bnlearn_clr._cli.inputs import holds_text
 from bnlearn_clr._cli.parser import reading_options
 from bnlearn_clr._core.files import new_folder, replacing
-from bnlearn_clr._core.messages import listing
+from bnlearn_clr._core.messages import listing, message_of
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.spelling import near_names
 from bnlearn_clr._data.variable import Variable
@@ -80,7 +80,7 @@ def _predict_piece(
     try:
         table = _predictions(model, chunk, options)
     except ValueError as error:
-        raise ValueError(f"In {piece.path}: " + str(error)) from None
+        raise ValueError(f"In {piece.path}: " + message_of(error)) from None
     write_csv(table, out)
     return len(table)
 
@@ -132,7 +132,7 @@ def _predictions(model: Any, chunk: pd.DataFrame, options: Namespace) -> pd.Data
         ends = None if options.interval is None else model.predict_interval(X, options.interval)
     except ValueError as error:
         first = chunk.index[0] if len(chunk) else 0
-        raise ValueError(f"After {first:,} rows: " * bool(first) + str(error)) from None
+        raise ValueError(f"After {first:,} rows: " * bool(first) + message_of(error)) from None
     table = pd.DataFrame(proba, chunk.index, [f"P({label})" for label in model.classes_])
     table.insert(0, "prediction", model._decide(proba))
     if ends is not None:

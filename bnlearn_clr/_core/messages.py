@@ -28,7 +28,7 @@ class Argument(NamedTuple):
 class Message(str):
     """Text that keeps the arguments in it as `parts`, for a config or a command to spell its way.
 
-    It reads as Python. The parts survive `+`, pickling and `str(error)`, but not an f-string.
+    It reads as Python. The parts survive `+` and pickling, but not `str` or an f-string.
     """
 
     parts: tuple[str | Argument, ...]
@@ -43,9 +43,6 @@ class Message(str):
 
     def __radd__(self, other: str) -> "Message":
         return Message(other, self)
-
-    def __str__(self) -> "Message":
-        return self
 
 
 def advice(template: str, **values: Any) -> Message:
@@ -63,9 +60,15 @@ def advice(template: str, **values: Any) -> Message:
     return Message(*parts)
 
 
+def message_of(problem: object) -> str:
+    """What an error, a warning or a text says, as a `Message` if it holds one."""
+    said = problem.args[0] if isinstance(problem, Exception) and problem.args else problem
+    return said if isinstance(said, Message) else str(problem)
+
+
 def spelled(message: object, spell: Callable[[Argument], str]) -> str:
     """An error, a warning or a text on one line, with each argument as `spell` writes it."""
-    parts = Message(str(message)).parts
+    parts = Message(message_of(message)).parts
     text = "".join(spell(part) if isinstance(part, Argument) else part for part in parts)
     return " ".join(map(str.strip, text.splitlines()))
 
@@ -124,7 +127,7 @@ def blaming(name: str) -> Iterator[None]:
         raise
     except (ValueError, TypeError) as error:
         kind = InputTypeError if isinstance(error, TypeError) else InputError
-        raise kind(str(error), name).with_traceback(error.__traceback__) from None
+        raise kind(message_of(error), name).with_traceback(error.__traceback__) from None
 
 
 def warn(message: str | Warning, category: type[Warning] = DataWarning) -> None:

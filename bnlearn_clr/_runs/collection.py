@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._core.messages import warn
+from bnlearn_clr._core.messages import message_of, warn
 from bnlearn_clr._io.tables import write_csv
 from bnlearn_clr._runs.comparison import compare, summarize
 from bnlearn_clr._runs.data import RunData
@@ -187,7 +187,7 @@ class _Collector:
             try:
                 fitted.export(path)
             except ValueError as error:
-                warn(f"No {suffix.upper()} file was written. " + str(error))
+                warn(f"No {suffix.upper()} file was written. " + message_of(error))
             else:
                 yield path
 

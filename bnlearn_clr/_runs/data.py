@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._core.messages import listing, unknown, warn
+from bnlearn_clr._core.messages import listing, message_of, unknown, warn
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.frames import as_weights
 from bnlearn_clr._data.knowledge import checks
@@ -243,7 +243,7 @@ def _read(entry: str, spec: DatasetSpec, path: Path) -> pd.DataFrame:
         frame = _read_table(spec, path, list(text))
     except ValueError as error:
         if (name := unknown_column(error)) in text:
-            raise ConfigError(("datasets", entry, text[str(name)]), str(error)) from None
+            raise ConfigError(("datasets", entry, text[str(name)]), message_of(error)) from None
         raise
     require_roles(entry, spec, frame.columns, path)
     for position, column in enumerate(spec.subgroups or ()):

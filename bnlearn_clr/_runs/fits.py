@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from bnlearn_clr._core.messages import FitWarning, spelled, warn
+from bnlearn_clr._core.messages import FitWarning, message_of, spelled, warn
 from bnlearn_clr._data.knowledge.signs import read_sign
 from bnlearn_clr._network.monotone import check_monotone
 from bnlearn_clr._runs.data import RunData
@@ -104,7 +104,7 @@ def _choose(job: Job, dataset: RunData, rows: np.ndarray) -> dict[str, Any]:
                     (split, model.predict(dataset, split, choice, evaluation)) for split in splits
                 ]
         except ValueError as error:
-            warn(f"The grid's candidate {choice} was skipped. " + str(error), FitWarning)
+            warn(f"The grid's candidate {choice} was skipped. " + message_of(error), FitWarning)
             continue
         scores = [metric.score(model.answers(dataset, *fold)) for fold in folds]
         if scores := [score for score in scores if not np.isnan(score)]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from bnlearn_clr._core.messages import UnknownName
+from bnlearn_clr._core.messages import UnknownName, message_of
 
 Place = tuple[str | int, ...]
 """The keys and list positions that lead to a value."""
@@ -23,7 +23,7 @@ def at(*place: str | int) -> Iterator[None]:
     except ConfigError:
         raise
     except (ValueError, TypeError, OSError) as error:
-        raise ConfigError(place, str(error)) from error
+        raise ConfigError(place, message_of(error)) from error
 
 
 def unknown_column(error: Exception) -> object:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from bnlearn_clr._core.messages import unknown, warn
+from bnlearn_clr._core.messages import message_of, unknown, warn
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.variable import UNKNOWN
 from bnlearn_clr._network.network import Network
@@ -38,7 +38,7 @@ def check_queries(queries: Mapping[str, Query], networks: Sequence[Network]) -> 
             try:
                 check_query(network, query)
             except (ValueError, TypeError) as error:
-                refusals.append(str(error))
+                refusals.append(message_of(error))
         if len(refusals) == len(networks):
             message = refusals[0] if refusals else "Only saved models are asked, and none is saved."
             raise ConfigError(("queries", name), message)
@@ -72,7 +72,7 @@ def query_tables(
                 table = information(network, query).reset_index()
                 yield "value-of-information", table.assign(query=name)[["query", *table]]
         except (ValueError, TypeError) as error:
-            warn(f"The query {name!r} has no answer from this model. " + str(error))
+            warn(f"The query {name!r} has no answer from this model. " + message_of(error))
 
 
 def _beside_expert(
@@ -82,7 +82,7 @@ def _beside_expert(
         table = _labelled(answer(network, query, query.level))
     except ValueError as error:
         table = _labelled(answer(network, query, None)).assign(lower=math.nan, upper=math.nan)
-        warn(f"The query {name!r} has no intervals. " + str(error))
+        warn(f"The query {name!r} has no intervals. " + message_of(error))
     before = pd.Series(dtype=float)
     if expert is not None:
         with suppress(ValueError):  # the expert may lack a node, or rule the evidence out

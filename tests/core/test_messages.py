@@ -2,7 +2,7 @@
 
 import pickle
 
-from bnlearn_clr._core.messages import advice, spelled
+from bnlearn_clr._core.messages import advice, message_of, spelled
 
 
 def shouted(argument):
@@ -16,7 +16,7 @@ def test_it_reads_as_python():
 
 def test_the_arguments_survive_wrapping_and_another_process():
     error = ValueError("Column 'sheet=2' is odd. " + advice("Pass {sheet}", sheet=1) + ".")
-    wrapped = pickle.loads(pickle.dumps(OSError("Cannot read it. " + str(error))))
+    wrapped = pickle.loads(pickle.dumps(OSError("Cannot read it. " + message_of(error))))
     assert spelled(wrapped, shouted) == "Cannot read it. Column 'sheet=2' is odd. Pass SHEET."
 
 
@@ -26,3 +26,8 @@ def test_plain_text_is_only_put_on_one_line():
 
 def test_a_value_too_long_to_paste_is_left_out():
     assert advice("Declare {levels}.", levels=list(range(999))) == "Declare `levels`."
+
+
+def test_other_programs_get_plain_text():
+    """pytest-xdist, for one, refuses to pass on a subclass of `str`."""
+    assert type(str(UserWarning(advice("Pass {sheet}.")))) is str

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from bnlearn_clr._core.messages import InputError, listing
+from bnlearn_clr._core.messages import InputError, listing, message_of
 
 PIECE_CELLS = 2**23
 """A larger file is cut. That is 64 MiB of numbers, and several times as much of text."""
@@ -32,10 +32,10 @@ def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except InputError as error:  # callers read its fields
-        error.args = (f"Cannot read {path}. " + str(error),)
+        error.args = (f"Cannot read {path}. " + message_of(error),)
         raise
     except ValueError as error:
-        raise ValueError(f"Cannot read {path}. " + str(error)) from error.__cause__
+        raise ValueError(f"Cannot read {path}. " + message_of(error)) from error.__cause__
 
 
 def require_same_columns(columns: Iterable[tuple[Path, Iterable[str]]]) -> None:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._core.messages import InputError, SignError, unknown
+from bnlearn_clr._core.messages import InputError, SignError, message_of, unknown
 from bnlearn_clr._runs.data import RunData
 from bnlearn_clr._runs.notes import collecting
 from bnlearn_clr._runs.problems import ConfigError, Place, at
@@ -139,7 +139,7 @@ class RunModel(ABC):
         return dataset
 
     def _placed(self, error: Exception, dataset: RunData) -> ConfigError:
-        message = str(error)
+        message = message_of(error)
         if dataset.name != dataset.entry:
             message = f"On the data set {dataset.name!r}: " + message
         inherits_signs = dataset.spec.monotone and "monotone" not in self.spec.arguments

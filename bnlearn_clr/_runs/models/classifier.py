@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._core.messages import InputError, warn
+from bnlearn_clr._core.messages import InputError, message_of, warn
 from bnlearn_clr._data import cells
 from bnlearn_clr._estimators import decisions
 from bnlearn_clr._estimators.bnc import BNCClassifier
@@ -97,7 +97,7 @@ class ClassifierModel(RunModel):
         try:
             effects = fitted.effects()
         except ValueError as error:
-            warn("No effects were written. " + str(error))
+            warn("No effects were written. " + message_of(error))
             return None
         if len(fitted.classes_) == 2:
             effects["points"] = fitted.scorecard()["points"]

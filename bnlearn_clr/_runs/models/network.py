@@ -9,7 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._core.messages import ExpertWarning, InputError, SignError, blaming, warn
+from bnlearn_clr._core.messages import (
+    ExpertWarning,
+    InputError,
+    SignError,
+    blaming,
+    message_of,
+    warn,
+)
 from bnlearn_clr._core.running import running
 from bnlearn_clr._core.wording import counted
 from bnlearn_clr._data.knowledge.names import Names, as_mapping
@@ -245,4 +252,4 @@ def _check_graph(factory: CPDFactory, arcs: Any, columns: list[str]) -> None:
             if names.arc(key, "monotone") not in known and arcs is not None:
                 raise ValueError("The graph lacks this arc.")
         except ValueError as error:
-            raise SignError(str(error), "monotone", column=key) from None
+            raise SignError(message_of(error), "monotone", column=key) from None
