@@ -1,3 +1,4 @@
+import gc
 import os
 
 # Tests run in several processes at once, and each has small matrices.
@@ -9,6 +10,12 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
+gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    """The imported libraries hold very many objects, which each full collection would visit."""
+    gc.freeze()
 
 
 @pytest.fixture
