@@ -16,10 +16,7 @@ _SAMPLE_BLOCK = 2**12
 
 _WIDE = [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", *_WIDE]
-# Offered these for any file, chardet takes most tables of numbers with one `é` for Cyrillic. So
-# they are offered only if some word has no Latin letter.
-_OTHER_SCRIPTS = ["cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "cp949"]
-_NON_LATIN_WORD = re.compile(rb"(?<![A-Za-z\x80-\xff])[\x81-\xff]{2,}+(?![A-Za-z])")
+_CODE_PAGES = ["cp1252", "cp1251"]  # each further one would make more short files come out wrong
 # Padding and end-of-file marks go. So do the two separators that `delimited` keeps for itself.
 _CONTROLS = {"\0": "", "\x1a": "", "\ufeff": "", "\x1e": " ", "\x1f": " "}
 
@@ -28,10 +25,13 @@ def detect_encoding(path: Path) -> str:
     """Name the encoding. A code page is only a guess, so the user is shown some of its words."""
     import chardet
 
-    sample = _sample(path)
-    offered = [*_UNICODE, "cp1252", *(_OTHER_SCRIPTS if _NON_LATIN_WORD.search(sample) else ())]
+    # Numbers and repeats would drown out the few bytes that tell code pages apart.
+    words = b" ".join(dict.fromkeys(re.split(rb"[\t\n\r -@|]", _sample(path))))
     found = chardet.detect(
-        sample, include_encodings=offered, no_match_encoding="utf-8", compat_names=False
+        words,
+        include_encodings=_UNICODE + _CODE_PAGES,
+        no_match_encoding="utf-8",
+        compat_names=False,
     )
     if (encoding := found["encoding"]) is None:
         raise ValueError(
@@ -40,10 +40,10 @@ def detect_encoding(path: Path) -> str:
             + advice("If it is text, name its encoding with {encoding}.")
         )
     if encoding not in _UNICODE:
-        words = filterfalse(str.isascii, re.split(r"[\0-@|]", sample.decode(encoding, "ignore")))
+        accented = filterfalse(str.isascii, words.decode(encoding, "ignore").split())
         warn(
             f"{path.name} is not UTF-8, so it was read as {encoding.replace('cp', 'Windows-')}: "
-            f"{listing(dict.fromkeys(words), 3)}. "
+            f"{listing(accented, 3)}. "
             + advice("If that is right, pass {encoding}; ", encoding=encoding)
             + "if not, name another, such as 'cp1250'."
         )

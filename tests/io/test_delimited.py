@@ -82,7 +82,6 @@ VARIANTS = {
     "delimiter after data only": "\n".join([LINES[0], *(f"{line}," for line in LINES[1:])]),
     "stray spaces": "".join(f" {line.replace(',', ' , ')} \n" for line in LINES),
     "no-break space": CLEAN.replace("New York", "New\xa0York"),
-    "excel's hint": "sep=;\n" + SEMICOLONS,
     "boolean case": CLEAN.replace("True", "TRUE").replace("False", "false"),
     **{f"blank {mark}": CLEAN.replace("7,,", f"7,{mark},") for mark in ("?", "NA", " N/A", "-")},
 }
@@ -104,30 +103,29 @@ def test_windows_1252_is_read_and_reported(read, text):
 
 
 @pytest.mark.parametrize("name", ["Größe", "café", "5 °C", "µg/l"])
-def test_one_accent_in_a_table_of_numbers_is_windows_1252(read, name):
-    with pytest.warns(DataWarning, match="Windows-1252"):
+def test_one_accent_in_a_table_of_numbers_is_read(read, name):
+    with pytest.warns(DataWarning, match="is not UTF-8"):
         assert read((f"id;{name}\n" + "1;2,5\n" * 40).encode("cp1252")).columns[1] == name
+
+
+@pytest.mark.parametrize("text", ["Москва и Казань", "больной здоров", "Иван"])
+def test_cyrillic_is_read_and_its_encoding_reported(read, text):
+    content = CLEAN.replace("café", text).encode("cp1251")
+    with pytest.warns(DataWarning, match=f"{text[:2]}.*encoding='cp1251'"):
+        assert read(content)["ward"][1] == text
+    assert read(content, encoding="cp1251")["ward"][1] == text
 
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [
-        ("Москва и Казань", "cp1251"),
-        ("больной здоров", "cp1251"),
-        ("Αθήνα και Πάτρα", "cp1253"),
-        ("東京と大阪", "cp932"),
-    ],
+    [("Wrocław", "cp1250"), ("šťastný", "cp1250"), ("Αθήνα", "cp1253"), ("東京と大阪", "cp932")],
 )
-def test_another_script_is_read_and_its_encoding_reported(read, text, encoding):
+def test_another_code_page_never_passes_in_silence(read, text, encoding):
     content = CLEAN.replace("café", text).encode(encoding)
-    with pytest.warns(DataWarning, match=f"{text[:2]}.*encoding='{encoding}'"):
-        assert read(content)["ward"][1] == text
+    with pytest.warns(DataWarning, match="if not, name another, such as 'cp1250'") as said:
+        garbled = read(content)["ward"][1]
+    assert repr(garbled) in str(said[0].message)
     assert read(content, encoding=encoding)["ward"][1] == text
-
-
-def test_another_latin_code_page_never_passes_in_silence(read):
-    with pytest.warns(DataWarning, match="'Wroc³aw'.*'cp1250'"):
-        read(CLEAN.replace("café", "Wrocław").encode("cp1250"))
 
 
 @pytest.mark.parametrize("text", ["£2 coin", "5 °C", "½", "™"])
@@ -157,6 +155,7 @@ def test_a_first_name_is_not_taken_for_a_file_signature(read, name):
     "title",
     [
         "Ward survey\n",
+        "sep=,\n",
         "Survey,,,,\n,,,,\n",
         "Survey, north, 2024\n\n",
         "By,Ann\nOn,2024-01-31\n",
@@ -261,7 +260,6 @@ def test_ids_that_differ_only_by_case_stay_apart(read):
         ("g,g\nx,y\n1,2\n", "named 'g'.*header_row", {"header_row": 2}, [1]),
         ("5.1,3.5,x\n4.9,3,2\n", "looks like data.*header_row=1", {"header_row": 1}, [2]),
         ("x\n1,5\n2,5\n", "delimiter=';'", {"delimiter": ";"}, [1.5, 2.5]),
-        ("x\nšťastný".encode("cp1250"), "encoding=", {"encoding": "cp1250"}, ["šťastný"]),
     ],
 )
 def test_an_ambiguous_file_names_the_option_that_settles_it(
@@ -284,7 +282,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(
         ('a,b\n1,"u\n', {}, "quote on line 2"),
         ("", {}, "empty"),
         (b"\x1f\x8b\x08", {}, "gzip"),
-        (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "not utf-8 text"),
+        (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "not utf-8 text.*encoding="),
         (CLEAN, {"encoding": "utf-9"}, "Unknown encoding"),
         (CLEAN, {"text_columns": ["wards"]}, "Did you mean 'ward'"),
         (CLEAN, {"header_row": 0}, "counts from 1"),

@@ -72,6 +72,8 @@ def test_arff_keeps_declared_states(tmp_path):
         ("?,None", "?,mid", "'mid' in column 'grade', line 9, is not one of its declared"),
         ("1.5,", "much,", "'much' in column 'dose .mg.', line 8, is not a number"),
         ("NA,?", "NA", "Line 9 has 3 values for 4"),
+        ("NA,?", ",?", r"Line 9 has 3 values for 4 attributes. Write \? for a blank"),
+        ("NA,?", "not said,?", "Line 9 has 5 values.*quotes around a value with spaces"),
         ("NA,?", "'NA,?", "quote on line 9"),
         ("2 b", "9 b", "'9 b' on line 10"),
         ("string", "relational", "'note' on line 5"),
@@ -114,12 +116,9 @@ def test_arff_ranges_weights_of_attributes_and_nan_are_passed_over(tmp_path):
     assert list(frame["w"].cat.categories) == ["x", "y"]
 
 
-def test_arff_values_between_commas_may_be_empty_or_hold_spaces(tmp_path):
-    header = "@attribute w {very low, high}\n@attribute id integer\n@data\n"
-    (tmp_path / "a.arff").write_text(f"{header}very low,\n'high',{2**53 + 1}\n")
-    frame = read_table(tmp_path / "a.arff")
-    assert frame["w"].tolist() == ["very low", "high"]
-    assert frame["id"].tolist() == [pd.NA, 2**53 + 1]
+def test_arff_integers_beside_blanks_are_exact(tmp_path):
+    (tmp_path / "a.arff").write_text(f"@attribute id integer\n@data\n?\n{2**53 + 1}\n")
+    assert read_table(tmp_path / "a.arff")["id"].tolist() == [pd.NA, 2**53 + 1]
 
 
 @pytest.mark.parametrize(

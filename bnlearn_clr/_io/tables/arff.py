@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
 from itertools import zip_longest
 from pathlib import Path
 
@@ -22,8 +21,7 @@ from bnlearn_clr._io.tables.options import ReadOptions
 
 _QUOTED = r"""'(?>(?:[^'\\]|\\.)*)'|"(?>(?:[^"\\]|\\.)*)\""""
 _BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%]|(?<=\S)%)*")
-_FIELD = re.compile(rf"""(?:^|,)\s*+({_QUOTED}|(?!['"])(?>(?:\s(?:{_QUOTED})|[^,])*))\s*+(?=,|$)""")
-_TOKEN = re.compile(rf"{_QUOTED}|[^\s,]+")
+_TOKEN = re.compile(rf"""({_QUOTED}|[^\s,'"][^\s,]*)|['"]""")
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]++)\s*(\{{.*\}}|\w.*)", re.IGNORECASE)
 _WEIGHT = re.compile(r"\}\s*\{[\d.]+\}$")  # of an attribute, which only Weka's own methods use
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
@@ -79,12 +77,11 @@ def _read_header(lines: _Lines) -> list[_Attribute]:
             raise ValueError(f"Line {number} should declare an attribute: {line[:60]!r}.")
         name, kind = _unquote(declared[1]), re.split(r"[\s\[(%]", declared[2])[0].lower()
         if kind.startswith("{"):
-            states = _WEIGHT.sub("}", declared[2])[1:-1]
-            attributes.append(_Attribute(name, "nominal", _states(number, states)))
+            states = map(_unquote, _tokens(number, _WEIGHT.sub("}", declared[2])[1:-1]))
+            attributes.append(_Attribute(name, "nominal", tuple(dict.fromkeys(states))))
         elif kind in (*_NUMERIC, "string", "date"):
-            attributes.append(
-                _Attribute(name, kind, (), _unquote(declared[2][len(kind) :].strip()))
-            )
+            date_format = _unquote(declared[2][len(kind) :].strip())
+            attributes.append(_Attribute(name, kind, (), date_format))
         else:
             raise ValueError(
                 f"Attribute {name!r} on line {number} has the type {kind!r}. "
@@ -93,23 +90,9 @@ def _read_header(lines: _Lines) -> list[_Attribute]:
     raise ValueError("It has no @data line, so it is cut short or is not an ARFF file.")
 
 
-def _states(number: int, text: str) -> tuple[str, ...]:
-    values = _fields(text) if "," in re.sub(_QUOTED, "", text) else []
-    return tuple(dict.fromkeys(map(_unquote, filter(None, values or _tokens(number, text)))))
-
-
-def _fields(text: str) -> list[str]:
-    """Cut at commas only, so that a value may be empty or hold spaces; nothing if that fails."""
-    if "'" not in text and '"' not in text:
-        return [value.strip() for value in text.split(",")]
-    parts = _FIELD.split(text)
-    return [] if any(parts[::2]) else [value.strip() for value in parts[1::2]]
-
-
 def _tokens(number: int, text: str) -> list[str]:
     """Cut as Weka does, at any run of commas, spaces and tabs. The quotes stay on."""
-    tokens = _TOKEN.findall(text)
-    if any(token[0] in "'\"" and not re.fullmatch(_QUOTED, token) for token in tokens):
+    if "" in (tokens := _TOKEN.findall(text)):
         raise ValueError(f"A quote on line {number} is not closed properly.")
     return tokens
 
@@ -123,27 +106,13 @@ def _unquote(value: str) -> str:
 def _read_row(number: int, line: str, attributes: list[_Attribute]) -> list[str | None]:
     if line.startswith("{") and line.endswith("}"):
         return _read_sparse_row(number, line[1:-1], attributes)
-    values = _fields(line)
-    # A trailing comma can make up the count of a row that is partly split by spaces.
-    may_be_short = line.endswith(",") and len(_TOKEN.findall(line)) == len(attributes)
-    if len(values) != len(attributes) or (may_be_short and not _fit(values, attributes)):
-        values = _tokens(number, line)
-    if len(values) != len(attributes):
+    if len(values := _tokens(number, line)) != len(attributes):
         raise ValueError(
-            f"Line {number} has {len(values)} values for {len(attributes)} attributes. "
-            "Correct that line; a row's weight belongs in a column of its own."
+            f"Line {number} has {len(values)} values for {len(attributes)} attributes. Write ? "
+            "for a blank, and put quotes around a value with spaces. A row's weight belongs in a "
+            "column of its own."
         )
     return [_cell(value) for value in values]
-
-
-def _fit(values: list[str], attributes: list[_Attribute]) -> bool:
-    """Whether every number and nominal value is what its attribute declares."""
-    return all(
-        cell is None
-        or (PLAIN.fullmatch(cell) if attribute.kind in _NUMERIC else not attribute.states)
-        or cell in attribute.states
-        for cell, attribute in zip(map(_cell, values), attributes, strict=True)
-    )
 
 
 def _read_sparse_row(number: int, text: str, attributes: list[_Attribute]) -> list[str | None]:
@@ -159,7 +128,7 @@ def _read_sparse_row(number: int, text: str, attributes: list[_Attribute]) -> li
 
 
 def _cell(value: str) -> str | None:
-    return None if value in ("?", "") else _unquote(value)
+    return None if value == "?" else _unquote(value)
 
 
 def _as_declared(cells: pd.Series, attribute: _Attribute) -> pd.Series:
@@ -195,7 +164,6 @@ def _read_date(text: str, java_format: str) -> datetime | None:
         return None
 
 
-@cache
 def _strptime_format(java_format: str) -> str:
     """Translate a format of Java's `SimpleDateFormat`, in which quoted text is literal."""
 

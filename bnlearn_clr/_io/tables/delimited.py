@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -25,7 +24,6 @@ from bnlearn_clr._io.tables.survey import Survey, TableSurvey, merged, survey_ta
 _RECORD = "\x1e"
 _BATCH_CELLS = 2**20
 _FEWEST_BATCH_ROWS = 2_000  # in a wide file, so that the work for each column is shared
-_EXCEL_HINT = re.compile(r'"?sep=(.)"?\W*')
 _SWAP_MARKS = str.maketrans(".,", ",.")
 _USUAL_BLANKS = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "#N/A"]
 # Before 3.1, pandas' quick parser rounds long numbers wrongly.
@@ -95,15 +93,10 @@ def _whole_span(path: Path, options: ReadOptions) -> TextSpan:
     encoding = options.encoding or detect_encoding(path)
     skipped = (options.header_row or 1) - 1
     lines = list(islice(read_lines(path, encoding), skipped, skipped + HEAD_ROWS))
-    hint = _EXCEL_HINT.fullmatch(lines[0]) if lines else None
     is_tsv = path.suffix.lower() in (".tsv", ".tab") and any("\t" in line for line in lines)
-    declared = hint[1] if hint else "\t" if is_tsv else None
-    delimiter = options.delimiter or declared or detect_delimiter(lines)
-    records = split_records(read_lines(path, encoding), delimiter)
-    head = [
-        Row(number, record.split(FIELD))
-        for number, record in islice(records, bool(hint), skipped + HEAD_ROWS)
-    ]
+    delimiter = options.delimiter or ("\t" if is_tsv else detect_delimiter(lines))
+    records = islice(split_records(read_lines(path, encoding), delimiter), skipped + HEAD_ROWS)
+    head = [Row(number, record.split(FIELD)) for number, record in records]
     header = find_header(head, options, partial(_starts_with_row_name, lines, delimiter))
     body = [row.cells for row in head if row.number > header.end and len(row.cells) >= header.width]
     samples = {

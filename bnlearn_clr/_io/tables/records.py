@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import accumulate, dropwhile, groupby
+from itertools import dropwhile, groupby
 
 from bnlearn_clr._core.messages import advice, listing
 
@@ -17,16 +17,13 @@ FIELD = "\x1f"
 
 _DELIMITERS = ",;\t|"
 _QUOTED = re.compile(r'(?<!\w)"[^"]*"')
-_SAMPLE_CHARACTERS = 2**14  # clevercsv takes some seconds for a megabyte
-_FEWEST_SAMPLE_LINES = 5
+_SAMPLE_CHARACTERS = 2**16  # clevercsv takes some seconds for a megabyte
 
 
 def detect_delimiter(head: Sequence[str]) -> str:
     """Return the delimiter of these lines, which is a comma if they have only one column."""
     top = dropwhile(lambda line: not line.strip(), head)
-    lines = [line.lstrip(" ")[: 4 * _SAMPLE_CHARACTERS] for line in top]
-    n_lines = sum(size <= _SAMPLE_CHARACTERS for size in accumulate(map(len, lines)))
-    sample = "\n".join(lines[: max(n_lines, _FEWEST_SAMPLE_LINES)])
+    sample = "\n".join(line.lstrip(" ") for line in top)[:_SAMPLE_CHARACTERS]
     candidates = _candidates(_QUOTED.sub('""', sample).split("\n")) if sample else []
     if len(candidates) < 2:
         return candidates[0] if candidates else ","
