@@ -65,12 +65,10 @@ class ColumnSummary:
     def merged(self) -> "ColumnSummary":
         """One entry for each value and class, in the order in which they first occur."""
         if self.column.dtype.kind in "fm":
-            keys = _doubles(self.column).view(np.int64)
+            keys = _bits(_doubles(self.column))
         else:
-            keys = cells.factorize(self.column, str(self.column.name))[0].astype(
-                np.int64, copy=False
-            )
-        firsts, sums = _grouped(self, keys, 0, self.weights, self.weights)
+            keys = cells.factorize(self.column, str(self.column.name))[0].astype(np.int64)
+        firsts, sums = _grouped(self, keys, self.weights, self.weights)
         return replace(self.take(firsts), weights=sums[0], rows=sums[1])
 
 
@@ -89,11 +87,10 @@ class Summarizer:
         if len(summary) <= MOST_ENTRIES:
             return summary
         if cells.has_number_type(summary.column) and not self.as_states:
-            some = _spaced(_doubles(summary.column))
-            if summary.highs is None and len(some) <= MOST_ENTRIES:
+            top = _doubles(summary.column.iloc[: MOST_ENTRIES * 5 // 4])
+            if len(_distinct_bits(top)) <= MOST_ENTRIES:  # or to merge them all would be in vain
                 summary = summary.merged()
-            is_short = summary.highs is None and len(summary) <= MOST_ENTRIES
-            return summary if is_short else self.in_cells(summary, some)
+            return summary if len(summary) <= MOST_ENTRIES else self.in_cells(summary)
         if summary.column.dtype.kind == "M" and not self.as_states:  # one date gets it ignored
             return summary.take(np.array([summary.column.notna().argmax()]))
         summary = summary.merged()
@@ -112,31 +109,28 @@ class Summarizer:
             return None
         return self.in_cells(joined(self.in_cells(first), self.in_cells(second)))
 
-    def in_cells(self, summary: ColumnSummary, some: np.ndarray | None = None) -> ColumnSummary:
-        """`some` are the distinct bits of some of its numbers, sorted, if they are at hand."""
+    def in_cells(self, summary: ColumnSummary) -> ColumnSummary:
+        """One entry for each cell and class. They all have the ends of their cell."""
         codes = [key for key in map(cells.meaning, self.set_aside) if cells.is_number(key)]
         lows = _doubles(summary.column)
         highs = lows if summary.highs is None else summary.highs
         aside = [(a <= lows) & (lows <= b) for a, b in zip(*rounding.spans(codes), strict=True)]
-        if aside or some is None:
-            some = _spaced(lows[~np.any(aside, axis=0)] if aside else lows)
-        shift = min(max(_least_shift(some), summary.shift), _MOST_SHIFT)
-        keys, dropped = (
-            (_cell_keys(lows, shift, aside), 0) if aside else (lows.view(np.int64), shift)
+        bits = _distinct_bits(lows[~np.any(aside, axis=0)] if aside else lows)
+        shift = min(max(_least_shift(bits), summary.shift), _MOST_SHIFT)
+        keys = _bits(lows) >> shift
+        for place, is_aside in enumerate(aside):
+            keys[is_aside] = _ASIDE - place
+        firsts, (weights, rows, lows, highs) = _grouped(summary, keys, lows, highs)
+        by_cell = pd.DataFrame({"low": lows, "high": highs}).groupby(keys[firsts])
+        return ColumnSummary(
+            by_cell["low"].transform("min").rename(summary.column.name),
+            summary.classes[firsts],
+            weights,
+            rows,
+            by_cell["high"].transform("max").to_numpy(),
+            shift,
+            summary.duration or times.holds_durations(summary.column),
         )
-        firsts, (weights, rows, lows, highs) = _grouped(summary, keys, dropped, lows, highs)
-        duration = summary.duration or times.holds_durations(summary.column)
-        column = pd.Series(lows, name=summary.column.name)
-        found = ColumnSummary(
-            column, summary.classes[firsts], weights, rows, highs, shift, duration
-        )
-        keys = _cell_keys(lows, shift, [is_aside[firsts] for is_aside in aside])
-        distinct, cell = np.unique(keys, return_inverse=True)
-        if shift < _MOST_SHIFT and (
-            more := _least_shift(distinct[distinct <= _ASIDE - len(aside)])
-        ):
-            return self.in_cells(replace(found, shift=shift + more))  # `some` were too few to tell
-        return _spanning_cells(found, cell)
 
 
 def few_labels(labels: ColumnSummary) -> ColumnSummary:
@@ -197,18 +191,20 @@ def _doubles(column: pd.Series) -> np.ndarray:
     """Single precision stays as it is, since finding its decimals is slow."""
     if not cells.has_number_type(column):
         return np.full(len(column), np.nan)
-    return np.require(cells.unpacked(column, np.zeros(0)), requirements="C")
+    return cells.unpacked(column, np.zeros(0))
 
 
 def _can_be_in_cells(column: pd.Series) -> bool:
     return cells.has_number_type(column) or not column.notna().any()
 
 
-def _spaced(numbers: np.ndarray) -> np.ndarray:
-    """The distinct bits, sorted, of enough numbers to show that they are too many."""
-    bits = np.sort(
-        (numbers[:: max(len(numbers) // (5 * MOST_ENTRIES // 4), 1)] + 0.0).view(np.int64)
-    )
+def _bits(numbers: np.ndarray) -> np.ndarray:
+    return (numbers + 0.0).view(np.int64)  # adding 0 turns -0 into 0
+
+
+def _distinct_bits(numbers: np.ndarray) -> np.ndarray:
+    bits = _bits(numbers)
+    bits.sort()
     return bits[np.append(True, bits[1:] != bits[:-1])[: len(bits)]]
 
 
@@ -220,28 +216,11 @@ def _least_shift(keys: np.ndarray) -> int:
     return int(np.partition(changes, -MOST_CELLS)[-MOST_CELLS]).bit_length()
 
 
-def _cell_keys(numbers: np.ndarray, shift: int, aside: Sequence[np.ndarray]) -> np.ndarray:
-    keys = (numbers + 0.0).view(np.int64) >> shift
-    for place, is_aside in enumerate(aside):
-        keys[is_aside] = _ASIDE - place
-    return keys
-
-
 def _grouped(
-    summary: ColumnSummary, keys: np.ndarray, shift: int, lows: np.ndarray, highs: np.ndarray
+    summary: ColumnSummary, keys: np.ndarray, lows: np.ndarray, highs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """As `kernels.grouped`, with a row of the result for each of its sums."""
     n_bits, arrays = 15, (summary.classes, summary.weights, summary.rows, lows, highs)
-    while not len((found := kernels.grouped(keys, shift, *arrays, n_bits))[0]) and len(keys):
+    while not len((found := kernels.grouped(keys, *arrays, n_bits))[0]) and len(keys):
         n_bits += 2
     return found[0], found[1].T.copy()
-
-
-def _spanning_cells(summary: ColumnSummary, cell: np.ndarray) -> ColumnSummary:
-    """Give the entries of each cell the same ends, whatever their class."""
-    lows, highs = np.full((2, cell.max(initial=0) + 1), np.nan)
-    np.fmin.at(lows, cell, summary.column.to_numpy())
-    np.fmax.at(highs, cell, np.asarray(summary.highs))
-    return replace(
-        summary, column=pd.Series(lows[cell], name=summary.column.name), highs=highs[cell]
-    )

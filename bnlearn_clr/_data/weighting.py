@@ -106,8 +106,7 @@ def find_copies(
         chances += (in_column := _log_chances(column, values, first))
         np.minimum(least, in_column, out=least)
     improbable, draws = np.log(_SELDOM * fraction / len(first)), np.ones(len(first))
-    order = labels.astype(np.min_scalar_type(labels.max())).argsort(kind="stable")  # by radix
-    for of_class in np.split(order, np.bincount(labels).cumsum()[:-1]):
+    for of_class in pd.Series(labels).groupby(labels).indices.values():
         draws[of_class] = _natural_repeats(totals[of_class], chances[of_class])
     draws[least < improbable] = 1  # one fine measurement never comes again
     copied = np.average(totals / draws, weights=totals) > _MISCOUNT
@@ -130,17 +129,12 @@ def _configurations(
 
     Return None as soon as it is clear that the rows hardly repeat.
     """
-    columns = []
-    configurations, waiting, tops, due = np.zeros(len(frame), np.intp), [], [], 1
-    n_possible, enough = 1, float(weights.sum()) ** 2  # in fewer cells, rows meet by chance
-    for number, (_, column) in enumerate(frame.items(), 1):
-        waiting.append(_values(column))
-        columns.append((column, waiting[-1]))
-        tops.append(int(waiting[-1].max()))
-        n_possible *= tops[-1] or 1
-        if number == frame.shape[1] or (number >= due and n_possible >= enough):
-            configurations = group_rows(np.array(waiting), tops)[0]
-            waiting, tops, due = [configurations], [configurations.max()], 4 * number
+    configurations, columns, due = np.zeros(len(frame), np.intp), [], 1
+    for _, column in frame.items():
+        columns.append((column, _values(column)))
+        if len(columns) in (due, frame.shape[1]):
+            values = np.array([values for _, values in columns])
+            configurations, due = group_rows(values, values.max(axis=1))[0], 4 * due
             totals = np.bincount(configurations, weights)
             if totals @ (totals / totals.sum()) <= _MISCOUNT:
                 return None

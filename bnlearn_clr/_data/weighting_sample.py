@@ -18,7 +18,6 @@ from bnlearn_clr._data.weighting import Totals, find_copies, judged
 SAMPLE_ROWS = 2**15
 
 _HIGHEST = 2**64 - 1
-_RUN = 2**18  # rows that one thread hashes at a time
 
 
 @dataclass(frozen=True)
@@ -36,14 +35,12 @@ def weight_factor(table: Table, summaries: Mapping[str, ColumnSummary], weightin
     """What turns the weights into counts. `weighting` is as in `weigh`."""
     if weighting == "counts":
         return 1.0
-    sample = _of_one_column(table, summaries)
-    if sample is None:
-        names = [
-            name
-            for name, summary in summaries.items()
-            if not is_id(summary) and summary.column.dtype.kind != "M"
-        ]
-        sample = table.parts.reduce(_both, _sample, names)
+    names = [
+        name
+        for name, summary in summaries.items()
+        if not is_id(summary) and summary.column.dtype.kind != "M"
+    ]
+    sample = table.parts.reduce(_both, _sample, names)
     part, totals, fraction = sample.part, sample.totals, sample.ceiling / _HIGHEST
     if not totals.n_rows:
         return 1.0
@@ -61,29 +58,9 @@ def weight_factor(table: Table, summaries: Mapping[str, ColumnSummary], weightin
     return factor if judged(totals, factor * totals.weight, weighting) else 1.0
 
 
-def _of_one_column(table: Table, summaries: Mapping[str, ColumnSummary]) -> _Sample | None:
-    """Rows that one fine measurement tells apart are no copies, whatever their other columns."""
-    fine = [
-        (summary.rows.max(), name)
-        for name, summary in summaries.items()
-        if summary.highs is not None
-    ]
-    if not fine:
-        return None
-    name = min(fine)[1]
-    sample = table.column(name).reduce(_both, _sample, [name])
-    # A heavier weight may itself stand for copies, which only all the columns can tell.
-    return sample if max(sample.rows.max(), sample.part.weights.max()) <= 1 else None
-
-
 def _sample(part: Part, names: Sequence[str]) -> _Sample:
     part = replace(part, frame=part.frame[names], labels=None)
-
-    def hashed(start: int) -> np.ndarray:
-        run = part.frame.iloc[start : start + _RUN]
-        return row_hashes((cells.fingerprints(column) for _, column in run.items()), len(run))
-
-    hashes = np.concatenate(part.each(hashed, range(0, len(part) or 1, _RUN)))
+    hashes = row_hashes((cells.fingerprints(part.frame[name]) for name in names), len(part))
     return _lowest(_Sample(part, hashes, np.ones(len(part)), _HIGHEST, Totals.of(part.weights)))
 
 

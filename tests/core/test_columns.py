@@ -28,9 +28,9 @@ def test_groups_are_those_of_pandas(shift):
     rng = np.random.default_rng(0)
     x, classes = rng.normal(size=3000).round(1), rng.integers(0, 3, 3000).astype(np.int16)
     weights, rows = rng.random((2, 3000))
-    keys, *arrays = x.view(np.int64), classes, weights, rows, x, x
+    keys, *arrays = x.view(np.int64) >> shift, classes, weights, rows, x, x
     frame = pd.DataFrame({"place": range(3000), "weight": weights, "rows": rows, "x": x})
-    groups = frame.groupby([(x + 0.0).view(np.int64) >> shift, classes], sort=False)
+    groups = frame.groupby([keys, classes], sort=False)
     expected = groups.agg({"place": "min", "weight": "sum", "rows": "sum", "x": ["min", "max"]})
-    assert np.column_stack(grouped(keys, shift, *arrays, 9)) == pytest.approx(expected.to_numpy())
-    assert not len(grouped(keys, shift, *arrays, 7)[0])
+    assert np.column_stack(grouped(keys, *arrays, 9)) == pytest.approx(expected.to_numpy())
+    assert not len(grouped(keys, *arrays, 7)[0])

@@ -132,7 +132,16 @@ def test_only_fine_bins_depend_on_the_length_of_a_summary(monkeypatch):
     assert rough.sum() == pytest.approx(exact.sum())
 
 
-def test_a_spike_is_not_cut_from_its_own_cell(monkeypatch):
+@pytest.mark.parametrize("n_values", [2, N_ROWS])
+def test_a_summary_has_one_zero(n_values):
+    numbers = pd.Series([0.0, -0.0, *np.resize(np.arange(1, n_values), N_ROWS)])
+    ones = np.ones(len(numbers))
+    whole = summary.ColumnSummary(numbers, np.zeros(len(numbers), np.int16), ones, ones)
+    short = summary.Summarizer().short(whole)
+    assert short.weights[short.column == 0].tolist() == [2]
+
+
+def test_a_spike_is_not_cut_from_its_own_cell():
     rng = np.random.default_rng(1)
     x = np.where(rng.random(4000) < 0.4, 100.0, rng.normal(100, 10, 4000))
     data, _ = read(pd.DataFrame({"x": x}), x == 100, weighting="counts")

@@ -5,7 +5,6 @@ import numpy as np
 from bnlearn_clr._core.kernels.compile import kernel
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, for Fibonacci hashing
-_SIGN = np.int64(-(2**63))  # alone, it is the bits of -0
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
@@ -17,7 +16,6 @@ def read_only(array: np.ndarray) -> np.ndarray:
 
 def grouped(
     keys: np.ndarray,
-    shift: int,
     classes: np.ndarray,
     weights: np.ndarray,
     rows: np.ndarray,
@@ -25,24 +23,23 @@ def grouped(
     highs: np.ndarray,
     n_bits: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Group the entries by class and `key >> shift`, in a hash table of 2^n_bits slots.
+    """Group the entries by class and key, in a hash table of 2^n_bits slots.
 
     Return each group's first entry, and its (weight, rows, lowest low, highest high). Return no
-    groups if they would fill more than half of the table. The bits of -0 are those of 0.
+    groups if they would fill more than half of the table.
     """
     room = 1 << (n_bits - 1)
     names, sums = np.empty((room + 1, 2), np.int64), np.empty((room + 1, 4))
     slots, firsts = np.zeros(2 * room, np.uint32), np.empty(room + 1, np.int64)
     names[0] = -1  # an empty slot points at this group, which no entry matches
     keys, *entries = map(read_only, (keys, classes, weights, rows, lows, highs))
-    found = slice(1, 1 + _group(keys, shift, *entries, n_bits, slots, names, firsts, sums))
+    found = slice(1, 1 + _group(keys, *entries, n_bits, slots, names, firsts, sums))
     return firsts[found], sums[found]
 
 
 @kernel
 def _group(
     keys: np.ndarray,
-    shift: int,
     classes: np.ndarray,
     weights: np.ndarray,
     rows: np.ndarray,
@@ -56,7 +53,7 @@ def _group(
 ) -> int:
     n_groups = 0
     for i in range(len(keys)):
-        key, label = 0 if keys[i] == _SIGN else keys[i] >> shift, np.int64(classes[i])
+        key, label = keys[i], np.int64(classes[i])
         weight, n_rows, low, high = weights[i], rows[i], lows[i], highs[i]
         mixed = (np.uint64(key) ^ (np.uint64(key) >> np.uint64(32))) + np.uint64(label << 20)
         slot = (mixed * _GOLDEN) >> np.uint64(64 - n_bits)
