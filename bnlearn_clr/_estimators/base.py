@@ -161,9 +161,6 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
         """What a saved file keeps of the fit, beyond the network and the method."""
         raise NotImplementedError
 
-    def _restore(self, results: Mapping[str, Any]) -> None:
-        raise NotImplementedError
-
     def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[LabelledRows, Knowledge]:
         rows, knowledge = read_training(
             vars(self), X, y, sample_weight, may_be_empty=self._FITS_NO_ROWS
@@ -195,7 +192,6 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
             del self.feature_names_in_
         self._results = results
         self.method_, self.method_reason_ = str(results["method"]), str(results["method_reason"])
-        self._restore(results)
 
     def _encode(self, X: Any) -> tuple[np.ndarray, pd.Index]:
         check_is_fitted(self)

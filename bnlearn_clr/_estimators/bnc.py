@@ -61,7 +61,7 @@ class BNCClassifier(NetworkClassifier):
     screening, shortlist : int, optional
         For wide data: the candidate parents of each column, and the moves rescored between sweeps.
     costs, decision, class_prior
-        A cost matrix (true by predicted); "most-probable" or "median"; the true class shares.
+        A cost matrix (true by predicted); "most-probable" or "median"; the true class frequencies.
     max_time, n_jobs, random_state, progress
         A budget in seconds; threads; the seed of inner splits; a progress bar on a terminal.
 
@@ -117,12 +117,18 @@ class BNCClassifier(NetworkClassifier):
                 raise unknown("argument", key, cls._get_param_names())
         return cls(**preset_arguments(name) | overrides)
 
+    @property
+    def trace_(self) -> pd.DataFrame:
+        """The search's moves, each with its gain and the score after it."""
+        trace = pd.DataFrame(self._results["trace"], columns=_TRACE_COLUMNS)
+        return trace.astype({"gain": float, "score": float})
+
     def arc_stability(
         self, X: Any, y: Any, sample_weight: Any = None, *, n_resamples: int = 50
     ) -> pd.DataFrame:
         """Refit on bootstrap samples, and tell how often each arc appears.
 
-        `frequency` is the share of fits with the arc, and `either_way` the share with the arc or
+        `frequency` is the proportion of fits with the arc, and `either_way` that with the arc or
         its reverse. The classifier itself is left as it is.
         """
         return bootstrap_arcs(self, X, y, sample_weight, n_resamples)
@@ -147,10 +153,3 @@ class BNCClassifier(NetworkClassifier):
             kind, u, v = step.move
             trace.append([KINDS[kind], names[u], names[v], step.gain, step.score])
         return {"trace": trace}
-
-    def _restore(self, results: Mapping[str, Any]) -> None:
-        trace = pd.DataFrame(
-            [dict(zip(_TRACE_COLUMNS, row, strict=True)) for row in results["trace"]],
-            columns=_TRACE_COLUMNS,
-        )
-        self.trace_ = trace if len(trace) else trace.astype({"gain": float, "score": float})

@@ -74,6 +74,21 @@ class CLRClassifier(NetworkClassifier):
         """The logits when every column is at its reference level."""
         return self.network_.intercepts(self._logistic_node())
 
+    @property
+    def log_likelihood_(self) -> float:
+        """Of the training rows' classes."""
+        return float(self._results["log_likelihood"])
+
+    @property
+    def status_(self) -> str:
+        """How the solver ended, as in `Network.fit_report`."""
+        return self.network_._net.node(self.class_name_).cpd.report.status
+
+    @property
+    def residual_(self) -> float:
+        """How far from the optimum it may have ended."""
+        return self.network_._net.node(self.class_name_).cpd.report.residual
+
     def _logistic_node(self) -> str:
         cpd = self.network_._net.node(self.class_name_).cpd
         if not isinstance(cpd, LogisticCPD):
@@ -89,8 +104,3 @@ class CLRClassifier(NetworkClassifier):
 
     def _summarize(self, fit: Fit) -> dict[str, Any]:
         return {"log_likelihood": fit.log_likelihood}
-
-    def _restore(self, results: Mapping[str, Any]) -> None:
-        report = self.network_._net.node(self.class_name_).cpd.report
-        self.log_likelihood_ = float(results["log_likelihood"])
-        self.status_, self.residual_ = report.status, report.residual

@@ -1,10 +1,10 @@
-"""Opening a saved model: `read_model` checks the whole file, and `load` adds the estimator."""
+"""Opening a saved model: `read_model` gives what predicts, and `load` the whole estimator."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from bnlearn_clr._core.files import FilePath
-from bnlearn_clr._core.messages import listing
 from bnlearn_clr._data.knowledge.names import Names
 from bnlearn_clr._estimators import migration
 from bnlearn_clr._estimators.predictor import Predictor
@@ -18,21 +18,6 @@ from bnlearn_clr._terms.records import from_record
 if TYPE_CHECKING:
     from bnlearn_clr._estimators.base import NetworkClassifier
 
-_SHARED = """
-    monotone levels class_order class_name categorical bins missing missing_values special_values
-    weighting margin interactions prior costs decision class_prior
-"""
-_ONLY_BNC = """
-    structure start criterion max_parents required_arcs forbidden_arcs perfect tables cpd smoothing
-    equivalent_sample_size tuning_rows tuning_iterations tuning_candidates screening shortlist
-    max_time n_jobs random_state progress
-"""
-ARGUMENTS = {
-    "BNCClassifier": {*_SHARED.split(), *_ONLY_BNC.split()},
-    "CLRClassifier": {*_SHARED.split(), "model"},
-}
-"""Those that a file may hold. To ask the classes for them would import scikit-learn."""
-
 
 def load(path: FilePath) -> Any:
     """Return the classifier or `Network` that `save` wrote. The file cannot run code."""
@@ -42,40 +27,42 @@ def load(path: FilePath) -> Any:
 
 def read_model(path: FilePath) -> "Network | SavedClassifier":
     record = read_archive(path)
-    try:
+    with _checking(path):
         network = network_from_record(record := migration.upgraded(record))
         if record["kind"] != "Network":
-            return SavedClassifier(record, network)
+            return SavedClassifier(path, record, network)
         return Network(migration.with_provenance_from_counts(record, network))
+
+
+@contextmanager
+def _checking(path: FilePath) -> Iterator[None]:
+    try:
+        yield
     except UNSOUND as error:
         raise damaged(path, error) from None
 
 
 class SavedClassifier(Predictor):
-    """A classifier's record, checked. That is enough to predict, and far quicker to come by."""
+    """A classifier's network and columns. That is enough to predict, and far quicker to come by."""
 
-    def __init__(self, record: Mapping[str, Any], network: BayesNet) -> None:
+    def __init__(self, path: FilePath, record: Mapping[str, Any], network: BayesNet) -> None:
         self._hold(Network(network), _names(record, network))
-        self._record, arguments = record, record["arguments"]
-        strangers = sorted(arguments.keys() - ARGUMENTS[record["kind"]])
-        require(not strangers, f"its arguments {listing(strangers)}")
-        self.costs = arguments.get("costs")
-        self.decision = arguments.get("decision", "most-probable")
-        _check_results(record["results"], record["kind"])
-        from_record(record, network, network.numbers[self.class_name_])
+        self._path, self._record = path, record
+        self.costs = record["arguments"].get("costs")
+        self.decision = record["arguments"].get("decision", "most-probable")
 
     def estimator(self) -> "NetworkClassifier":
         from bnlearn_clr._estimators.bnc import BNCClassifier
         from bnlearn_clr._estimators.clr import CLRClassifier
 
-        record, names = self._record, self._names
-        kind = CLRClassifier if record["kind"] == "CLRClassifier" else BNCClassifier
-        classifier = kind(**record["arguments"])
-        network = migration.with_provenance_from_arguments(
-            record, self.network_._net, classifier, names
-        )
-        model = from_record(record, network, network.numbers[self.class_name_])
-        classifier._adopt(model, network, names, record["results"])
+        record, names, network = self._record, self._names, self.network_._net
+        kinds = {"BNCClassifier": BNCClassifier, "CLRClassifier": CLRClassifier}
+        with _checking(self._path):
+            classifier = kinds[record["kind"]](**record["arguments"])
+            _check_results(record["results"], record["kind"])
+            network = migration.with_provenance_from_arguments(record, network, classifier, names)
+            model = from_record(record, network, network.numbers[self.class_name_])
+            classifier._adopt(model, network, names, record["results"])
         return classifier
 
 
@@ -92,7 +79,6 @@ def _names(record: Mapping[str, Any], network: BayesNet) -> Names:
 
 
 def _check_results(results: Mapping[str, Any], kind: str) -> None:
-    require(results.keys() >= {"method", "method_reason"}, "its results")
     if kind == "CLRClassifier":
         require(isinstance(results["log_likelihood"], int | float), "its results")
         return

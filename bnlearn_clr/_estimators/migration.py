@@ -1,11 +1,12 @@
 """Saved models of earlier formats. Nothing else knows what they lack.
 
 `upgraded` gives a record today's fields, with one step for each format. The provenance that some
-old files leave out takes a solver to recover, so that is a step apart, which `predict` can skip.
+old files leave out takes a learner to recover, so that is a step apart, which `predict` can skip.
 """
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -98,27 +99,43 @@ def with_provenance_from_arguments(
             is_same = method.name == record["results"]["method"]
             if not (is_same and isinstance(method.learner, CountingLearner)):
                 return network
-            factory = method.learner.pose(Data.without_rows(network.variables), knowledge).factory
+            problem = method.learner.pose(Data.without_rows(network.variables), knowledge)
     except UNSOUND:  # the arguments were changed after the fit; the model predicts all the same
         return network
     provenance = Provenance(
-        tuple(factory.specs),
+        tuple(problem.factory.specs),
         tuple(node.counts for node in network.nodes),
-        target=factory.backoff,
-        smoothing=factory.smoothing,
+        weighting=problem.weighting,
+        target=problem.target,
+        smoothing=problem.factory.smoothing,
         has_class_prior=knowledge.class_prior is not None,
     )
     return replace(network, provenance=provenance)
 
 
 def with_provenance_from_counts(record: Mapping[str, Any], network: BayesNet) -> BayesNet:
-    """Before format 3 a `Network` might have none. A node gets a spec that gives its table."""
-    if record["version"] > 2 or network.provenance is not None:
+    """Before format 3 a fitted `Network` might have none."""
+    is_given = network.nodes[0].cpd.report.model == "given"
+    if record["version"] > 2 or network.provenance is not None or is_given:
         return network
-    specs = tuple(_implied_spec(network, node) for node in network.nodes)
     counts = tuple(node.counts for node in network.nodes)
     hidden = frozenset(() if counts[0].weights.any() else range(len(counts)))
-    return replace(network, provenance=Provenance(specs, counts, hidden)) if any(specs) else network
+    return replace(network, provenance=Provenance(_ImpliedSpecs(network), counts, hidden))
+
+
+class _ImpliedSpecs(Sequence):
+    """For each node, a spec that gives its table. That takes several fits, so it waits for need."""
+
+    def __init__(self, network: BayesNet) -> None:
+        self._network, self._found = network, dict[int, NodeSpec | None]()
+
+    def __len__(self) -> int:
+        return len(self._network.nodes)
+
+    def __getitem__(self, v: Any) -> Any:
+        if v not in self._found:
+            self._found[v] = _implied_spec(self._network, self._network.nodes[v])
+        return self._found[v]
 
 
 def _implied_spec(network: BayesNet, node: Node) -> NodeSpec | None:
@@ -126,10 +143,11 @@ def _implied_spec(network: BayesNet, node: Node) -> NodeSpec | None:
 
     configurations, best, least = node.counts.configurations.T, None, _SAME
     for spec in _candidates(network, node):
-        again = fit_cpd(network.family(node, spec), node.counts)
-        gaps = again.probabilities(configurations) - node.cpd.probabilities(configurations)
-        if (gap := np.abs(gaps).max(initial=0)) < least - 1e-9:
-            best, least = spec, gap
+        with suppress(ValueError):  # a spec that cannot be fitted did not give this table
+            again = fit_cpd(network.family(node, spec), node.counts)
+            gaps = again.probabilities(configurations) - node.cpd.probabilities(configurations)
+            if (gap := np.abs(gaps).max(initial=0)) < least - 1e-9:
+                best, least = spec, gap
         if least < 1e-6:
             break
     return best

@@ -31,7 +31,7 @@ def table_draws(
         if provenance is None or provenance.specs[v] is None:
             raise no_provenance(network.nodes[v])
     assert provenance is not None
-    specs = [spec or NodeSpec() for spec in provenance.specs]
+    specs = [(v in nodes and provenance.specs[v]) or NodeSpec() for v in range(len(network.nodes))]
     no_rows = Data.without_rows(network.variables)
     factory = Factory(no_rows, specs, provenance.smoothing, provenance.target)
 

@@ -208,7 +208,7 @@ class Network:
         """The graph. Each arc has a `sign`: 1, -1, or 0 for none.
 
         A signed arc also has `sign_on`. It is "table" if the sign holds in the child's table, and
-        "prediction" if the arc leads from the class and the sign holds in the class's posterior.
+        "prediction" if the arc joins the class to a column in which its posterior is monotone.
         """
         import networkx as nx
 

@@ -1,5 +1,6 @@
 """What a network keeps, beside its counts, in order to be fitted again or drawn from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bnlearn_clr._cpd_factory.family import NodeSpec
@@ -14,7 +15,7 @@ class Provenance:
     network has a `target`, towards which its frequencies lean by `smoothing` rows.
     """
 
-    specs: tuple[NodeSpec | None, ...]
+    specs: Sequence[NodeSpec | None]
     observed: tuple[Counts, ...]
     hidden: frozenset[int] = frozenset()
     weighting: str = "counts"

@@ -1,18 +1,14 @@
 """A command imports only what it needs."""
 
-import inspect
 import json
 import subprocess
 import sys
 from pathlib import Path
 
 import pandas as pd
-import pytest
 
-import bnlearn_clr
 from bnlearn_clr import BNCClassifier, CLRClassifier, load
 from bnlearn_clr._cpd_factory.models import MODELS
-from bnlearn_clr._estimators.loading import ARGUMENTS
 from bnlearn_clr._io.tables import write_csv
 from bnlearn_clr._network.provenance_records import BUILT_IN_LOGISTIC
 from tests.runs.support import ROOT, patients
@@ -113,11 +109,6 @@ def test_a_wrong_path_in_a_config_needs_only_the_config_to_be_read(command):
     statuses, errors, imported = in_new_process("run a", "run b")
     assert statuses == [1, 1] and all("absent" in error for error in errors), errors
     assert not imported & {"numpy", "pandas", *SLOW}
-
-
-@pytest.mark.parametrize("kind", ARGUMENTS)
-def test_a_file_may_hold_just_the_arguments_that_its_class_takes(kind):
-    assert ARGUMENTS[kind] == set(inspect.signature(getattr(bnlearn_clr, kind)).parameters)
 
 
 def test_the_models_that_a_file_names_without_a_look_exist():

@@ -87,6 +87,13 @@ def test_an_edit_with_a_new_checksum_is_still_checked(node, field, value, messag
         load(write(tmp_path / "model", document, arrays))
 
 
+def test_an_argument_that_the_class_lacks_is_refused(tmp_path):
+    document, arrays = parts_of("clr")
+    document["arguments"]["max_parents"] = 2
+    with pytest.raises(ValueError, match=f"{DAMAGED}.*max_parents"):
+        load(write(tmp_path / "model", document, arrays))
+
+
 @pytest.mark.parametrize("kind", ["clr", "default"])
 def test_any_edit_to_the_uncertainty_is_refused_or_gives_intervals(kind, tmp_path, monkeypatch):
     monkeypatch.setattr("bnlearn_clr._network.draws.N_DRAWS", 4)

@@ -3,6 +3,7 @@
 import json
 import pickle
 import zipfile
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,7 @@ from tests.cpd_factory.experts import (
     river,
     rows,
 )
-from tests.network.test_damaged_files import write
+from tests.network.test_damaged_files import SAVED, write
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:.*See expert_report")
 
@@ -121,6 +122,34 @@ def test_a_classifiers_network_is_updated_as_it_was_fitted(model):
     X, y = data.drop(columns="dam"), data.dam
     first, whole = (model.fit(X[:n], y[:n]).network_ for n in (40, 80))
     assert_same_tables(first.update(data[40:]), whole)
+
+
+@pytest.mark.filterwarnings("ignore:The weights")
+@pytest.mark.parametrize(
+    ("model", "n_rows"),
+    [
+        (CLRClassifier(), 80),
+        (BNCClassifier.from_preset("nb", weighting="relative"), 80),
+        (BNCClassifier.from_preset("nb"), 0.08),
+    ],
+)
+def test_a_classifiers_network_reads_new_weights_as_it_read_the_first(model, n_rows):
+    data, weights = rows(80), np.full(40, 0.001)
+    model.set_params(levels=STATES).fit(data[:40].drop(columns="dam"), data.dam[:40], weights)
+    later = model.network_.update(data[40:], weights)
+    assert later.row_counts("dam").sum(axis=None) == pytest.approx(n_rows)
+
+
+def test_an_old_network_is_refitted_only_when_asked_and_opens_even_if_that_fails(
+    monkeypatch, tmp_path
+):
+    refits = Mock(side_effect=ValueError("too many coefficients"))
+    monkeypatch.setattr("bnlearn_clr._cpd_factory.factory.fit_cpd", refits)
+    network = pickle.loads(pickle.dumps(load(SAVED / "v1-network.model")))
+    assert network.query("dose").sum() == pytest.approx(1) and not refits.called
+    network.save(tmp_path / "again")
+    with pytest.raises(ValueError, match="Refit it with CPDFactory"):
+        load(tmp_path / "again").table_interval("dose")
 
 
 @pytest.mark.parametrize("version", [1, 2])

@@ -5,6 +5,7 @@ import json
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import softmax
 
@@ -49,6 +50,19 @@ def test_the_sum_of_the_terms_gives_the_networks_posterior(make, n_classes):
     weights *= 1 if model.link.tilt is None else model.link.tilt
     found = weights / weights.sum(axis=1, keepdims=True)
     np.testing.assert_allclose(found, classifier.predict_proba(X), rtol=0, atol=1e-12)
+
+
+def test_a_signed_column_that_is_a_parent_of_the_class_keeps_its_sign_when_saved(tmp_path):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(3, size=(1500, 2)), columns=["a", "b"])
+    X["b"] = X["b"].mask(rng.random(1500) < 0.5, X["a"])
+    y = X["a"] * X["b"] + rng.logistic(size=1500) > 1.5
+    search = {"tables": "smooth", "criterion": "bdeu", "start": "empty"}
+    model = BNCClassifier(monotone={"a": "+", "b": "+"}, **search).fit(X, y)
+    assert model.dag_.edges["a", "class"] == {"sign": 1, "sign_on": "prediction"}
+    model.save(tmp_path / "model")
+    pd.testing.assert_frame_equal(load(tmp_path / "model").effects(), model.effects())
+    assert "a * b" in set(model.effects()["term"])
 
 
 def test_the_fitter_follows_the_loss_that_it_is_given():

@@ -53,7 +53,7 @@ _CONFIGURATIONS_PER_ROW, _FEWEST_CONFIGURATIONS = 3, 2**12
 
 @dataclass(frozen=True)
 class LogLinearLearner:
-    """A signed column is a child of the class, and its effect rises by construction.
+    """A signed column's effect rises by construction, whichever way its arc points.
 
     With a `search`, the terms must fit in the graph that it finds, on frequency tables with this
     `prior` and `smoothing`. With none, the graph grows with the terms, up to `max_parents`.
@@ -146,7 +146,10 @@ def _network(
     data, signs, report, nodes = problem.data, column_signs(problem), solution.report("smooth"), []
     counts = count_families(data, list(enumerate(graph.parents)))
     for child, parents in enumerate(graph.parents):
-        by_parent = tuple(signs.get(child, 0) * (parent == problem.target) for parent in parents)
+        if child == problem.target:  # a search may have turned a signed column's arc round
+            by_parent = tuple(signs.get(parent, 0) for parent in parents)
+        else:
+            by_parent = tuple(signs.get(child, 0) * (u == problem.target) for u in parents)
         cpd = TableCPD(tables[child], report)
         nodes.append(Node(data.variables[child], parents, by_parent, cpd, counts[child]))
     return BayesNet(tuple(nodes))
