@@ -1,6 +1,5 @@
 """An expert's table as pseudo-rows beside the real ones, under each kind of table model."""
 
-import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -11,9 +10,9 @@ from typing import ClassVar
 import numpy as np
 
 from bnlearn_clr._core.solvers.report import Report
+from bnlearn_clr._cpd_factory.batches import JEFFREYS, departure, dirichlet_batch, repeated
 from bnlearn_clr._cpd_factory.counts import added, at_configurations, scaled
 from bnlearn_clr._cpd_factory.cpd import CPD, TableCPD, normalized, with_outside_states
-from bnlearn_clr._cpd_factory.dirichlet import JEFFREYS, departure, dirichlet_draw
 from bnlearn_clr._cpd_factory.family import Elicited, Family
 from bnlearn_clr._cpd_factory.models import resolve
 from bnlearn_clr._cpd_factory.models.base import LogisticModel
@@ -58,7 +57,7 @@ class Combination(ABC):
 
     @abstractmethod
     def draws(
-        self, fitted: CPD, n_draws: int, rng: np.random.Generator, observed: float
+        self, fitted: CPD, sizes: Sequence[int], rng: np.random.Generator, observed: float
     ) -> Iterator[CPD]:
         """As `Factory.draws`."""
 
@@ -94,9 +93,9 @@ class Fixed(Combination):
         return TableCPD(self.elicited.table(self.family.shape), Report("fixed"))
 
     def draws(
-        self, fitted: CPD, n_draws: int, rng: np.random.Generator, observed: float
+        self, fitted: CPD, sizes: Sequence[int], rng: np.random.Generator, observed: float
     ) -> Iterator[CPD]:
-        return itertools.repeat(fitted, n_draws)
+        return (repeated(fitted, size) for size in sizes)
 
 
 @dataclass(frozen=True)
@@ -109,10 +108,10 @@ class Logistic(Combination):
         return self.model.fit(self.family, self._rows())
 
     def draws(
-        self, fitted: CPD, n_draws: int, rng: np.random.Generator, observed: float
+        self, fitted: CPD, sizes: Sequence[int], rng: np.random.Generator, observed: float
     ) -> Iterator[CPD]:
         certain = self._rows(observed) if observed < 1 else None
-        return self.model.draws(self.family, self._rows(), n_draws, rng, certain)
+        return self.model.draws(self.family, self._rows(), sizes, rng, certain)
 
     def left_out(self, sharings: Sequence[float]) -> np.ndarray:
         return self.model.left_out(self.family, self._rows(), self.counts.configurations)
@@ -129,12 +128,12 @@ class CellByCell(Combination):
         return self._table(self._rows().table(self.family.shape) + self._prior)
 
     def draws(
-        self, fitted: CPD, n_draws: int, rng: np.random.Generator, observed: float
+        self, fitted: CPD, sizes: Sequence[int], rng: np.random.Generator, observed: float
     ) -> Iterator[CPD]:
         rows = self._rows(observed).table(self.family.shape) + self._prior
         wider = rows + JEFFREYS * (self.family.spec.prior is None) * ~self._is_elicited
         factors = departure(fitted.table(), rows)
-        return (dirichlet_draw(wider, factors, rng) for _ in range(n_draws))
+        return (dirichlet_batch(wider, factors, size, rng) for size in sizes)
 
     def left_out(self, sharings: Sequence[float]) -> np.ndarray:
         return self._left_out(self._at_counts(self._prior), 0.0, 0.0)
@@ -190,13 +189,13 @@ class Blend(CellByCell):
         return cpd.with_report(replace(worst, model="blend"))
 
     def draws(
-        self, fitted: CPD, n_draws: int, rng: np.random.Generator, observed: float
+        self, fitted: CPD, sizes: Sequence[int], rng: np.random.Generator, observed: float
     ) -> Iterator[CPD]:
         rows, lent = self._rows(observed).table(self.family.shape), self._lent(self.expert.sharing)
         smooth = self.logistic.fit()
         factors = departure(fitted.table(), rows + lent * smooth.table())
-        for drawn in self.logistic.draws(smooth, n_draws, rng, observed):
-            yield dirichlet_draw(rows + lent * drawn.table(), factors, rng)
+        for batch in self.logistic.draws(smooth, sizes, rng, observed):
+            yield dirichlet_batch(rows + lent * batch.table(), factors, batch.shape[0], rng)
 
     def left_out(self, sharings: Sequence[float]) -> np.ndarray:
         lent = np.array([self._at_counts(self._lent(sharing)) for sharing in sharings])

@@ -94,6 +94,10 @@ class TableCPD:
         return {"table": self.values}
 
 
+def uniform(size: int) -> TableCPD:
+    return TableCPD(np.full(size, 1 / size))
+
+
 def with_outside_states(levels: np.ndarray, probabilities: tuple[float, ...]) -> np.ndarray:
     """Make room on the last axis for states that have these probabilities."""
     outside = np.broadcast_to(probabilities, (*levels.shape[:-1], len(probabilities)))
@@ -119,6 +123,7 @@ def configurations_of(shape: Sequence[int], cells: np.ndarray | None = None) -> 
 
 def normalized(weights: np.ndarray) -> np.ndarray:
     """Scale the last axis to sum to 1. Where it is all zero, it becomes uniform."""
-    totals = weights.sum(axis=-1, keepdims=True)
-    uniform = np.full(weights.shape, 1 / weights.shape[-1])
-    return np.divide(weights, totals, out=uniform, where=totals > 0)
+    totals = np.einsum("...k->...", weights)[..., None]  # on a short axis, far quicker than `sum`
+    if not totals.all():
+        return normalized(np.where(totals == 0, 1.0, weights))
+    return np.divide(weights, totals, order="C")

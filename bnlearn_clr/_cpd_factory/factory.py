@@ -8,11 +8,11 @@ import numpy as np
 
 from bnlearn_clr._core.cache import Cache
 from bnlearn_clr._core.graph import Parents
+from bnlearn_clr._cpd_factory.batches import JEFFREYS, departure, dirichlet_batch
 from bnlearn_clr._cpd_factory.combining import combination
 from bnlearn_clr._cpd_factory.counting import count_families
 from bnlearn_clr._cpd_factory.counts import scaled
 from bnlearn_clr._cpd_factory.cpd import CPD, TableCPD, normalized
-from bnlearn_clr._cpd_factory.dirichlet import JEFFREYS, departure, dirichlet_draw
 from bnlearn_clr._cpd_factory.family import Family, NodeSpec
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
 from bnlearn_clr._cpd_factory.models import MODELS, resolve
@@ -46,10 +46,6 @@ class Factory:
 
     def on(self, data: Dataset) -> "Factory":
         return replace(self, data=data, _fits=_new_cache())
-
-    def merged(self) -> "Factory":
-        """On the distinct rows. They have the same counts, so both factories share their fits."""
-        return replace(self, data=self.data.merged())
 
     def family(self, child: int, parents: Parents) -> Family:
         variables = self.data.variables
@@ -105,26 +101,26 @@ class Factory:
         parents: Parents,
         counts: Counts,
         fitted: CPD,
-        n_draws: int,
+        sizes: Sequence[int],
         rng: np.random.Generator,
         observed: float = 1.0,
     ) -> Iterator[CPD]:
-        """Yield CPDs from the posterior of one that was fitted to these counts.
+        """Yield batches of these `sizes` from the posterior of a CPD fitted to these counts.
 
         Only the `observed` fraction of the counts narrows it, where the rest are EM's guesses.
         """
         family, certain = self.family(child, parents), scaled(counts, observed)
         if expert := family.spec.expert:
-            return combination(family, expert, counts).draws(fitted, n_draws, rng, observed)
+            return combination(family, expert, counts).draws(fitted, sizes, rng, observed)
         if isinstance(fitted, LogisticCPD):
             model, family = resolve(family, counts.weights.sum())
             if isinstance(model, LogisticModel):
-                found = model.draws(family, counts, n_draws, rng, certain if observed < 1 else None)
+                found = model.draws(family, counts, sizes, rng, certain if observed < 1 else None)
                 return found if fitted.tilt is None else (cpd.tilted(fitted.tilt) for cpd in found)
         rows, table = self._with_pseudo_rows(child, parents, certain), fitted.table()
         wider = rows + JEFFREYS * (self.specs[child].prior is None)
         moved = departure(table, rows)
-        return (dirichlet_draw(wider, moved, rng) for _ in range(n_draws))
+        return (dirichlet_batch(wider, moved, size, rng) for size in sizes)
 
     def _smooths(self, child: int, parents: Parents) -> bool:
         wanted = self.smoothing and self.specs[child].model == "table"
@@ -142,7 +138,8 @@ class Factory:
     def n_parameters(self, child: int, parents: Parents) -> int:
         if self.is_frequency(child):  # a search asks for thousands of these
             return math.prod(self.data.shape(parents)) * (self.data.variables[child].size - 1)
-        return count_parameters(self.family(child, parents), self.total)
+        model, family = resolve(self.family(child, parents), self.total)
+        return model.n_parameters(family)
 
 
 def fit_cpd(family: Family, counts: Counts) -> CPD:
@@ -150,8 +147,3 @@ def fit_cpd(family: Family, counts: Counts) -> CPD:
         return combination(family, expert, counts).fit()
     model, family = resolve(family, counts.weights.sum())
     return model.fit(family, counts)
-
-
-def count_parameters(family: Family, n_rows: float) -> int:
-    model, family = resolve(family, n_rows)
-    return model.n_parameters(family)

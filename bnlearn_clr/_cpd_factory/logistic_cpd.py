@@ -14,6 +14,7 @@ from bnlearn_clr._cpd_factory.cpd import (
     steps,
     with_outside_states,
 )
+from bnlearn_clr._data.data import cell_index
 
 _SMALLEST = 1e-300
 _BLOCK = 2**16
@@ -50,9 +51,11 @@ class LogisticCPD:
         return sum(term.values.nbytes + 300 for term in self.terms)
 
     def logits(self, configurations: np.ndarray) -> np.ndarray:
+        """A blank parent gives a number that means nothing, for the caller to leave out."""
         logits = np.tile(self.intercept, (configurations.shape[1], 1))
         for term in self.terms:
-            logits += term.values[tuple(configurations[position] for position in term.parents)]
+            cells = cell_index(configurations[list(term.parents)], term.values.shape[:-1])
+            logits += term.values.reshape(-1, term.values.shape[-1]).take(cells, 0, mode="clip")
         return logits
 
     def probabilities(self, configurations: np.ndarray) -> np.ndarray:

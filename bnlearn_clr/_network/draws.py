@@ -1,49 +1,112 @@
-"""Draws of a network's tables from their posterior, and the intervals that draws give."""
+"""Draws of a network's tables from their posterior, and the intervals that draws give.
 
-import itertools
+A batch of draws is itself a network. It has one more node, the last, which is the first parent of
+each node that was drawn. So ordinary inference puts a question to all the draws at once.
+"""
+
 import math
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from bnlearn_clr._cpd_factory.cpd import CPD, configurations_of
+from bnlearn_clr._cpd_factory.batches import repeated
+from bnlearn_clr._cpd_factory.cpd import CPD, normalized, uniform
 from bnlearn_clr._cpd_factory.family import NodeSpec
-from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.data import Counts, Data
 from bnlearn_clr._data.knowledge import checks
+from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._network.bayes_net import BayesNet
+from bnlearn_clr._network.inference.engine import wide_nodes
 from bnlearn_clr._network.node import Node
 
 N_DRAWS = 1_000  # each end of a 90% interval is then good to about 2% of its width
+_WIDEST_TABLE = 2**11  # a logistic node of this many cells is cheap to write out for each draw
+_BATCH_NUMBERS = 2**20
 _MOST_CELLS = 2**16  # of a table whose draws are all held at once
 
 
 def table_draws(
-    network: BayesNet, nodes: Collection[int], n_draws: int | None = None
-) -> Iterator[tuple[CPD, ...]]:
-    """Yield a CPD for every node: a draw for these `nodes`, and the fitted one for the others.
+    network: BayesNet, nodes: Collection[int], sizes: Sequence[int]
+) -> Iterator[BayesNet]:
+    """Yield batches of these `sizes`, in which these `nodes` are drawn.
 
     Each node has its own seed, so that its draws do not depend on which others are drawn.
     """
     from bnlearn_clr._cpd_factory.factory import Factory  # loading a model needs no solver
 
-    provenance, count = network.provenance, n_draws or N_DRAWS
+    provenance, specs = network.provenance, [NodeSpec()] * len(network.nodes)
     for v in sorted(nodes):
-        if provenance is None or provenance.specs[v] is None:
+        if provenance is None or (spec := provenance.specs[v]) is None:
             raise no_provenance(network.nodes[v])
+        specs[v] = spec
     assert provenance is not None
-    specs = [(v in nodes and provenance.specs[v]) or NodeSpec() for v in range(len(network.nodes))]
     no_rows = Data.without_rows(network.variables)
     factory = Factory(no_rows, specs, provenance.smoothing, provenance.target)
 
-    def stream(v: int, node: Node) -> Iterator[CPD]:
-        is_class_prior = provenance.has_class_prior and v == provenance.target and not node.parents
-        if v not in nodes or is_class_prior:
-            return itertools.repeat(node.cpd, count)
+    def batches(v: int, node: Node) -> Iterator[CPD]:
+        if provenance.has_class_prior and v == provenance.target and not node.parents:
+            return (repeated(node.cpd, size) for size in sizes)  # it is the class prior itself
         seen, total = provenance.observed[v].weights.sum(), node.counts.weights.sum()
         rng, observed = np.random.default_rng(v), seen / total if total > seen else 1.0
-        return factory.draws(v, node.parents, node.counts, node.cpd, count, rng, observed)
+        return factory.draws(v, node.parents, node.counts, node.cpd, sizes, rng, observed)
 
-    return zip(*itertools.starmap(stream, enumerate(network.nodes)), strict=True)
+    streams = {v: batches(v, network.nodes[v]) for v in nodes}
+    for size in sizes:
+        yield _with_draws(network, {v: next(stream) for v, stream in streams.items()}, size)
+
+
+def fit_as_draw(network: BayesNet, nodes: Collection[int]) -> BayesNet:
+    """A batch whose one draw is the fitted tables."""
+    return _with_draws(network, {v: repeated(network.nodes[v].cpd, 1) for v in nodes}, 1)
+
+
+def _with_draws(network: BayesNet, batches: Mapping[int, CPD], size: int) -> BayesNet:
+    nodes, draw = list(network.nodes), len(network.nodes)
+    for v, cpd in batches.items():
+        nodes[v] = replace(nodes[v], parents=(draw, *nodes[v].parents), cpd=cpd)
+    no_rows = Counts.from_table(np.zeros(size))
+    return BayesNet(
+        (*nodes, Node(Variable("", tuple(range(size))), (), (), uniform(size), no_rows))
+    )
+
+
+def batch_sizes(n_draws: int, numbers_per_draw: int) -> list[int]:
+    size = max(_BATCH_NUMBERS // numbers_per_draw, 1)
+    return [min(size, n_draws - first) for first in range(0, n_draws, size)]
+
+
+def wide_in_draws(network: BayesNet) -> list[int]:
+    """The logistic nodes that are too large to write out for each draw."""
+    return wide_nodes([node.cpd for node in network.nodes], _WIDEST_TABLE)
+
+
+def credible_interval(
+    network: BayesNet,
+    nodes: Collection[int],
+    ask: Callable[[BayesNet], np.ndarray],
+    fitted: np.ndarray,
+    level: float,
+    work: int,
+) -> np.ndarray:
+    """The ends of each entry's equal-tailed interval, widened if need be to hold its fit.
+
+    `ask` takes a batch of draws of the `nodes`, and for each returns distributions like the
+    `fitted` ones, or zeros if it has none. That takes `work` numbers for a draw. It may be rough:
+    what it misses of the fitted answer is put back as a factor on every draw.
+    """
+    rough = ask(fit_as_draw(network, nodes))[0]
+    correction = np.divide(fitted, rough, out=np.ones(rough.shape), where=rough > 0)
+    written = set(nodes).difference(wide_in_draws(network))
+    sizes = batch_sizes(N_DRAWS, work + sum(math.prod(network.nodes[v].cpd.shape) for v in written))
+    drawn, n_drawn = np.empty((N_DRAWS, *fitted.shape)), 0
+    for answers in map(ask, table_draws(network, nodes, sizes)):
+        answers = answers[answers.reshape(len(answers), -1).any(axis=1)]
+        drawn[n_drawn : n_drawn + len(answers)] = normalized(answers * correction)
+        n_drawn += len(answers)
+    tails = [(1 - level) / 2, (1 + level) / 2]
+    lower, upper = np.quantile(drawn[:n_drawn], tails, axis=0, overwrite_input=True)
+    return np.array([np.minimum(lower, fitted), np.maximum(upper, fitted)])
 
 
 def no_provenance(node: Node) -> ValueError:
@@ -58,14 +121,6 @@ def no_provenance(node: Node) -> ValueError:
     )
 
 
-def equal_tails(draws: Iterable[np.ndarray], fitted: np.ndarray, level: float) -> np.ndarray:
-    """The lower and upper ends of each entry's interval, widened if need be to hold its fit."""
-    stacked: np.ndarray = np.fromiter(draws, np.dtype((float, fitted.shape)))
-    tails = [(1 - level) / 2, (1 + level) / 2]
-    lower, upper = np.quantile(stacked, tails, axis=0, overwrite_input=True)
-    return np.array([np.minimum(lower, fitted), np.maximum(upper, fitted)])
-
-
 def table_interval(network: BayesNet, name: str, level: float) -> np.ndarray:
     """As (2, configurations, states)."""
     level, fitted = checks.proportion(level, "level"), network.node(name).cpd
@@ -74,6 +129,9 @@ def table_interval(network: BayesNet, name: str, level: float) -> np.ndarray:
             f"The table of {name!r} has {n_cells:,} cells, and the limit for its intervals is "
             f"{_MOST_CELLS:,}. Give query_interval a configuration of its parents as evidence."
         )
-    v, configurations = network.numbers[name], configurations_of(fitted.shape[:-1])
-    drawn = (cpds[v].probabilities(configurations) for cpds in table_draws(network, {v}))
-    return equal_tails(drawn, fitted.probabilities(configurations), level)
+    v, shape = network.numbers[name], (n_cells // fitted.shape[-1], fitted.shape[-1])
+
+    def ask(batch: BayesNet) -> np.ndarray:
+        return batch.nodes[v].cpd.table().reshape(-1, *shape)
+
+    return credible_interval(network, {v}, ask, fitted.table().reshape(shape), level, n_cells)

@@ -2,7 +2,6 @@
 its posterior, and their logarithms add up to it."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,11 +59,10 @@ def link_of(network: BayesNet, target: int) -> Link:
     return Link.softmax(cpd.shape[-1])
 
 
-def family_terms(network: BayesNet, target: int, link: Link, cpds: Sequence[CPD]) -> list[Term]:
-    """Those of the network's own CPDs, or of others with the same form."""
+def family_terms(network: BayesNet, target: int, link: Link) -> list[Term]:
     terms: list[Term] = []
     for v in holders(network, target):
-        cpd, family = cpds[v], (*network.nodes[v].parents, v)
+        cpd, family = network.nodes[v].cpd, (*network.nodes[v].parents, v)
         if v == target and isinstance(cpd, LogisticCPD) and (link.cumulative or not cpd.cumulative):
             terms += _logistic_terms(cpd, family, link)
         else:

@@ -13,7 +13,7 @@ from bnlearn_clr._terms.table_draws import TableDraws
 def model_of_tables(network: BayesNet, target: int, data: Dataset | None = None) -> TermModel:
     """Training rows with blanks are counted afresh, since the families' counts guess at them."""
     link = link_of(network, target)
-    terms = family_terms(network, target, link, [node.cpd for node in network.nodes])
+    terms = family_terms(network, target, link)
     model = TermModel(
         network.variables,
         target,

@@ -5,7 +5,8 @@ import pytest
 from scipy.special import expit
 
 from bnlearn_clr import CLRClassifier
-from bnlearn_clr._cpd_factory.factory import count_parameters, fit_cpd
+from bnlearn_clr._cpd_factory.factory import fit_cpd
+from bnlearn_clr._cpd_factory.models import resolve
 from tests.cpd_factory.problems import random_counts, rising_family, with_margin
 
 
@@ -51,7 +52,8 @@ def test_parameter_and_constraint_counts(sizes, n_levels):
     for model, (n_parameters, n_constraints) in expected.items():
         family = rising_family(model, sizes, n_levels)
         counts = random_counts(np.random.default_rng(0), family, 50)
-        assert count_parameters(family, 50) == n_parameters
+        resolved, seen = resolve(family, 50)
+        assert resolved.n_parameters(seen) == n_parameters
         assert fit_cpd(family, counts).report.n_constraints == n_constraints
     with_ends = with_margin(rising_family("m3", sizes, n_levels), "probability", 0.01)
     assert fit_cpd(with_ends, counts).report.n_constraints == ordered + 2 * curves * steps

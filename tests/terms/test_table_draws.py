@@ -11,7 +11,6 @@ from bnlearn_clr._cpd_factory.family import Family, NodeSpec
 from bnlearn_clr._cpd_factory.models import prior
 from bnlearn_clr._cpd_factory.models.design import Design
 from bnlearn_clr._network import draws
-from bnlearn_clr._network.inference import rescoring
 from tests.problems import every_setting, mixed_problem, random_problem
 
 TAILS = [0.05, 0.95]
@@ -154,7 +153,7 @@ def test_intervals_nest_hold_the_answer_and_shrink_with_weight(model, monkeypatc
 @pytest.mark.parametrize("model", [CLRClassifier(), BNCClassifier.from_preset("tan")])
 def test_a_row_gets_the_same_interval_in_any_batch(model, monkeypatch):
     monkeypatch.setattr(draws, "N_DRAWS", 50)
-    monkeypatch.setattr(rescoring, "WIDEST_DRAWN_TABLE", 1)
+    monkeypatch.setattr(draws, "_WIDEST_TABLE", 1)
     X, y = mixed_problem()
     rows = X[:9].assign(smoker=[True, None, False] * 3)
     together = np.array(
@@ -162,6 +161,7 @@ def test_a_row_gets_the_same_interval_in_any_batch(model, monkeypatch):
     )
     np.testing.assert_allclose(together[0, :, 0], 1 - together[1, :, 1])
     monkeypatch.setattr("bnlearn_clr._terms.table_draws._BATCH_CELLS", 1)
+    monkeypatch.setattr(draws, "_BATCH_NUMBERS", 2000)  # and the draws come in several batches
     np.testing.assert_allclose(model.predict_interval(rows[::-1]), together[:, ::-1], atol=1e-12)
 
 
@@ -169,7 +169,7 @@ def test_completing_a_wide_node_s_blanks_is_close_to_summing_them_out(monkeypatc
     X, y = random_problem(2, 300, 5)
     model, rows = CLRClassifier().fit(X, y), with_blanks(X[:30], 0.2)
     exact = np.array(model.predict_interval(rows))
-    monkeypatch.setattr(rescoring, "WIDEST_DRAWN_TABLE", 1)
+    monkeypatch.setattr(draws, "_WIDEST_TABLE", 1)
     assert_close(model.predict_interval(rows), exact, worst=0.03, mean=0.005)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -12,9 +12,13 @@ from scipy.special import expit
 
 from bnlearn_clr._core.messages import InputError, SignError, listing
 from bnlearn_clr._core.solvers.laplace import LocalExpansion
+from bnlearn_clr._core.solvers.report import Report
+from bnlearn_clr._cpd_factory.batches import logistic_batch
 from bnlearn_clr._cpd_factory.counts import reweighted
 from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.family import Family, NodeSpec
+from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
+from bnlearn_clr._cpd_factory.models.design import Design
 from bnlearn_clr._data.data import Counts
 
 _MOST_WEIGHT = 1e6
@@ -78,14 +82,28 @@ class SolvedModel(TableModel):
 
 @dataclass(frozen=True)
 class Optimum:
-    """Fitted variables, the CPD that any variables give, and the loss around the fitted ones.
+    """Fitted variables, the coefficients that any variables give, and the loss around the fit.
 
-    The `expansions` cover the variables in order, and are taken to be independent of one another.
+    `coefficients` maps (..., variables) to (..., logits, columns of the `design`). The `expansions`
+    cover the variables in order, and are taken to be independent of one another.
     """
 
+    design: Design
+    cumulative: bool
+    report: Report
     point: np.ndarray
-    build: Callable[[np.ndarray], CPD]
+    coefficients: Callable[[np.ndarray], np.ndarray]
     expansions: Callable[[], Iterable[LocalExpansion]]
+
+    def cpd(self) -> LogisticCPD:
+        family, by_logit = self.design.family, self.coefficients(self.point)
+        shape, terms = (*family.shape[:-1], family.n_levels), self.design.terms(by_logit)
+        return LogisticCPD(shape, self.cumulative, by_logit[:, 0].copy(), terms, self.report)
+
+    def batch(self, steps: np.ndarray) -> LogisticCPD:
+        """The CPDs at these steps (draws, variables) from the fit."""
+        by_logit = self.coefficients(self.point + steps)
+        return logistic_batch(self.cpd(), by_logit[..., 0], self.design.terms(by_logit))
 
 
 class LogisticModel(SolvedModel):
@@ -95,31 +113,29 @@ class LogisticModel(SolvedModel):
     def optimum(self, family: Family, counts: Counts) -> Optimum: ...
 
     def solve(self, family: Family, counts: Counts) -> CPD:
-        optimum = self.optimum(family, counts)
-        return optimum.build(optimum.point)
+        return self.optimum(family, counts).cpd()
 
     def draws(
         self,
         family: Family,
         counts: Counts,
-        n_draws: int,
+        sizes: Sequence[int],
         rng: np.random.Generator,
         certain: Counts | None = None,
     ) -> Iterator[CPD]:
-        """Yield CPDs from Laplace's approximation to the posterior, within the constraints.
+        """Yield batches from Laplace's approximation to the posterior, within the constraints.
 
         If only some of the counts are `certain`, the draws spread as widely as those would give.
         """
         optimum, parts = self._posterior(family, counts)
         if certain is not None:
             parts = self._posterior(family, certain)[1]
-        steps = np.hstack([part.steps(n_draws, rng) for part in parts])
+        steps = np.hstack([part.steps(sum(sizes), rng) for part in parts])
         if family.spec.numbers:
             # A sign pushes each small step's mean up, and over fine bins that adds up to a bias.
             steps -= steps.mean(axis=0)
-        return (
-            _with_outside(optimum.build(optimum.point + step), family, counts) for step in steps
-        )
+        batches = map(optimum.batch, np.split(steps, np.cumsum(sizes)[:-1]))
+        return (_with_outside(batch, family, counts) for batch in batches)
 
     def left_out(self, family: Family, counts: Counts, configurations: np.ndarray) -> np.ndarray:
         """P(state | parents) as (configurations, states), each as if fitted without one such row.
@@ -131,7 +147,8 @@ class LogisticModel(SolvedModel):
         optimum, parts = self._posterior(family, counts)
 
         def probabilities(step: np.ndarray | float) -> np.ndarray:
-            cpd = _with_outside(optimum.build(optimum.point + step), family, counts)
+            moved = replace(optimum, point=optimum.point + step).cpd()
+            cpd = _with_outside(moved, family, counts)
             return np.maximum(cpd.probabilities(configurations.T), 1e-300)
 
         fitted, axes = probabilities(0.0), block_diag(*(part.axes(_MOST_AXES) for part in parts))

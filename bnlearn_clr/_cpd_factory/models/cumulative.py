@@ -17,7 +17,6 @@ from bnlearn_clr._core.solvers.interior_point import (
 )
 from bnlearn_clr._core.solvers.laplace import LocalExpansion
 from bnlearn_clr._cpd_factory.family import Family
-from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
 from bnlearn_clr._cpd_factory.models import prior
 from bnlearn_clr._cpd_factory.models.base import LogisticModel, Optimum, TableModel
 from bnlearn_clr._cpd_factory.models.constraints import CumulativeProblem
@@ -136,15 +135,16 @@ def _fit(family: Family, model: str, counts: Counts) -> Optimum:
     coefficients = solution.point[problem.parameter_index]
     separable = strength is None and _separable(problem, region, matrix, weights, coefficients)
     report = solution.report(model, len(region.slack(start)), separable=separable)
-    shape, size = (*family.shape[:-1], n_levels), problem.parameter_index.max() + 1
+    size = problem.parameter_index.max() + 1
 
-    def build(point: np.ndarray) -> LogisticCPD:
-        by_curve = point[problem.parameter_index]
-        by_curve = _exactly_summable(by_curve) if problem.shared else by_curve
-        return LogisticCPD(shape, True, by_curve[:, 0].copy(), design.terms(by_curve), report)
+    def by_curve(point: np.ndarray) -> np.ndarray:
+        found = point[..., problem.parameter_index]
+        return _exactly_summable(found) if problem.shared else found
 
-    point = solution.point[:size]
-    return Optimum(point, build, lambda: [LocalExpansion.at(solution, loss, region, size)])
+    def expansions() -> list[LocalExpansion]:
+        return [LocalExpansion.at(solution, loss, region, size)]
+
+    return Optimum(design, True, report, solution.point[:size], by_curve, expansions)
 
 
 def _by_variable(loss: Loss, index: np.ndarray, point: np.ndarray) -> tuple[float, np.ndarray]:
@@ -158,7 +158,7 @@ def _exactly_summable(coefficients: np.ndarray) -> np.ndarray:
     Curves that share their steps then keep exactly the same gap along a signed parent. The gap of
     a class with no rows can be near rounding itself, and `class_prior` magnifies it greatly.
     """
-    unit = np.spacing(2 * np.abs(coefficients).sum(axis=1).max())
+    unit = np.spacing(2 * np.abs(coefficients).sum(axis=-1).max(axis=-1))[..., None, None]
     return np.round(coefficients / unit) * unit
 
 

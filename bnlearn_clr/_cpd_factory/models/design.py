@@ -111,16 +111,14 @@ class Design:
         return sparse.csr_array((entries, columns, starts), (len(lengths), self.n_columns))
 
     def terms(self, coefficients: np.ndarray) -> tuple[LogitTerm, ...]:
-        """Turn coefficients (logits, columns) into a term per group."""
-        return tuple(
-            LogitTerm(
-                block.positions,
-                (block.group.basis @ coefficients[:, block.columns].T).reshape(
-                    *block.group.lattice.shape, len(coefficients)
-                ),
-            )
-            for block in self.blocks
-        )
+        """Turn coefficients (..., logits, columns) into a term per group."""
+        *lead, n_logits, _ = coefficients.shape
+        terms = []
+        for block in self.blocks:
+            values = block.group.basis @ coefficients[..., block.columns].swapaxes(-1, -2)
+            shape = *lead, *block.group.lattice.shape, n_logits
+            terms.append(LogitTerm(block.positions, values.reshape(shape)))
+        return tuple(terms)
 
     def remainder(self, counts: Counts, *, cumulative: bool) -> Loss | None:
         """What the loss of all the rows adds to that of the counts, if those are only a sample.

@@ -10,7 +10,6 @@ from bnlearn_clr._core.solvers.interior_point import Polytope, minimize
 from bnlearn_clr._core.solvers.laplace import LocalExpansion
 from bnlearn_clr._core.solvers.report import Solution
 from bnlearn_clr._cpd_factory.family import Family
-from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
 from bnlearn_clr._cpd_factory.models.base import LogisticModel, Optimum, TableModel
 from bnlearn_clr._cpd_factory.models.design import (
     Design,
@@ -64,17 +63,15 @@ class M1(LogisticModel):
             form = "m1"  # with two levels the forms are the same
         separable = family.spec.prior is None and loss.separable(solution.point, constraints)
         report = solution.report(form, n_constraints, separable=separable)
-        shape = (*family.shape[:-1], n_levels)
 
-        def build(point: np.ndarray) -> LogisticCPD:
-            by_state = point.reshape(n_levels, -1) @ spread.T
-            return LogisticCPD(shape, False, by_state[:, 0], design.terms(by_state), report)
+        def by_state(point: np.ndarray) -> np.ndarray:
+            return point.reshape(*point.shape[:-1], n_levels, -1) @ spread.T
 
-        # The paper's constraints are not convex, so the ordered form lends `m1` its spread.
-        size = len(start)
-        return Optimum(
-            solution.point, build, lambda: [LocalExpansion.at(ordered, loss, region, size)]
-        )
+        def expansions() -> list[LocalExpansion]:
+            """The paper's constraints are not convex, so the ordered form lends `m1` its spread."""
+            return [LocalExpansion.at(ordered, loss, region, len(start))]
+
+        return Optimum(design, False, report, solution.point, by_state, expansions)
 
 
 def _slope_columns(design: Design) -> tuple[np.ndarray, np.ndarray]:

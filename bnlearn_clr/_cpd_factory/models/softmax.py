@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +14,6 @@ from bnlearn_clr._core.solvers.interior_point import Polytope, minimize
 from bnlearn_clr._core.solvers.laplace import LocalExpansion
 from bnlearn_clr._core.solvers.report import Solution
 from bnlearn_clr._cpd_factory.family import Family
-from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
 from bnlearn_clr._cpd_factory.models import prior
 from bnlearn_clr._cpd_factory.models.base import LogisticModel, Optimum
 from bnlearn_clr._cpd_factory.models.design import (
@@ -134,11 +134,11 @@ class Softmax(LogisticModel):
         separable = family.spec.prior is None and loss.separable(solution.point)
         report = solution.report(self.name, separable=separable)
 
-        def build(point: np.ndarray) -> LogisticCPD:
-            by_state = point.reshape(loss.mean.shape)
-            return LogisticCPD(family.shape, False, by_state[:, 0], design.terms(by_state), report)
+        def by_state(point: np.ndarray) -> np.ndarray:
+            return point.reshape(*point.shape[:-1], *loss.mean.shape)
 
-        return Optimum(solution.point, build, lambda: loss.expansions(solution.point))
+        expansions = partial(loss.expansions, solution.point)
+        return Optimum(design, False, report, solution.point, by_state, expansions)
 
 
 def _quasi_newton(loss: SoftmaxLoss) -> Solution:

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
 from bnlearn_clr._explain.calculator import packing
 from bnlearn_clr._network.bayes_net import BayesNet
+from bnlearn_clr._network.draws import wide_in_draws
 from bnlearn_clr._network.inference.completions import (
     FULL_BUDGET,
     STRATUM_MIDDLE,
     Budget,
     sobol_strata,
 )
-from bnlearn_clr._network.inference.engine import Engine, is_wide
-from bnlearn_clr._network.inference.rescoring import RESCORING_BUDGET, WIDEST_DRAWN_TABLE
+from bnlearn_clr._network.inference.engine import Engine
 from bnlearn_clr._network.inference.series import ExpitSeries
+from bnlearn_clr._terms.table_draws import INTERVAL_BUDGET
 
 Record = dict[str, Any]
 
@@ -24,9 +24,9 @@ Record = dict[str, Any]
 def blank_parents_record(network: BayesNet, target: int) -> Record:
     """The `series`, and the `budgets` of the answer and of its interval. Each may be None."""
     engine, cpd = network.engine, network.nodes[target].cpd
-    if not (isinstance(cpd, LogisticCPD) and is_wide(cpd, WIDEST_DRAWN_TABLE)):
+    if target not in wide_in_draws(network):
         return {"series": None, "budgets": {}}
-    series, budgets = _series(engine, target), {"interval": RESCORING_BUDGET}
+    series, budgets = _series(engine, target), {"interval": INTERVAL_BUDGET}
     if not series and math.prod(cpd.shape[:-1]) > FULL_BUDGET.most_listed:
         budgets["answer"] = FULL_BUDGET
     return {

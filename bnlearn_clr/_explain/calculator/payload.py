@@ -11,7 +11,7 @@ from scipy.special import ndtri
 
 from bnlearn_clr._core.messages import FitWarning, warn
 from bnlearn_clr._cpd_factory.cpd import CPD
-from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, LogitTerm
+from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
 from bnlearn_clr._explain.calculator import packing
 from bnlearn_clr._explain.calculator.blank_parents import blank_parents_record
 from bnlearn_clr._explain.effects import Effects
@@ -66,7 +66,9 @@ class Payload:
         sizes[_LOGIT] = len(self.logistic.intercept) if self.logistic else 1
         sizes[_DRAW] = doubt["count"] if doubt else 1
         families = [(*node.parents, v) for v, node in enumerate(self.network.nodes)]
-        network = self._tables([self.fitted], packing.exactly, ())
+        network = self._tables(
+            draws.fit_as_draw(self.network, range(len(families))), packing.exactly, ()
+        )
         return {
             "sizes": sizes,
             "network": network | {"target": self.target, "families": families},
@@ -76,18 +78,16 @@ class Payload:
             "effects": self._effects(),
         }
 
-    def _tables(
-        self, networks: Sequence[Sequence[CPD]], pack: Callable, lead: tuple[str, ...]
-    ) -> Record:
-        """The logarithms of each node's table, stacked over `networks` along the `lead` axis."""
+    def _tables(self, batch: BayesNet, pack: Callable, lead: tuple[str, ...]) -> Record:
+        """The logarithms of each node's table. `lead` names the axis of draws, if any."""
         tables, logistic = [], None
-        for v, cpds in enumerate(zip(*networks, strict=True)):
-            parents = self.network.nodes[v].parents
-            if v == self.target and self.logistic:
-                logistic = _logistic(cpds, parents, pack, lead)
+        for v, node in enumerate(self.network.nodes):
+            parents, cpd = node.parents, batch.nodes[v].cpd
+            if v == self.target and isinstance(cpd, LogisticCPD):
+                logistic = _logistic(cpd, parents, pack, lead)
                 continue
             # A drawn zero is only very small, so that it can be packed.
-            drawn = np.maximum([cpd.table() for cpd in cpds], 1e-300 if lead else 0)
+            drawn = np.maximum(cpd.table(), 1e-300 if lead else 0)
             with np.errstate(divide="ignore"):
                 tables.append({"nodes": [*lead, *parents, v], "values": pack(np.log(drawn))})
         return {"tables": tables, "logistic": logistic}
@@ -100,12 +100,11 @@ class Payload:
             return _without("intervals", "the model does not hold what they need. Refit it")
         if (count := min(draws.N_DRAWS, _MOST_DRAWN_NUMBERS // self.n_cells)) < _FEWEST_DRAWS:
             return _without("intervals", "their draws are too large. The default's would fit")
-        nodes = set(range(len(self.fitted)))
-        networks = list(draws.table_draws(self.network, nodes, count))
+        (batch,) = draws.table_draws(self.network, range(len(self.fitted)), [count])
         return {
             "kind": "networks",
             "count": count,
-            "network": self._tables(networks, packing.roughly, (_DRAW,)),
+            "network": self._tables(batch, packing.roughly, (_DRAW,)),
         }
 
     def _effects(self) -> Record | None:
@@ -122,17 +121,16 @@ class Payload:
 
 
 def _logistic(
-    cpds: Sequence[Any], parents: Sequence[int], pack: Callable, lead: tuple[str, ...]
+    batch: LogisticCPD, parents: Sequence[int], pack: Callable, lead: tuple[str, ...]
 ) -> Record:
-    first, terms = cpds[0], []
-    for same in zip(*([LogitTerm((), cpd.intercept), *cpd.terms] for cpd in cpds), strict=True):
-        values = np.array([term.values for term in same])
-        if not first.cumulative:  # a shift of all logits is free, and may dwarf what matters
-            values -= values.mean(axis=-1, keepdims=True)
-        nodes = [*lead, *(parents[place] for place in same[0].parents), _LOGIT]
-        terms.append({"nodes": nodes, "values": pack(values)})
-    tilt = np.ones(first.shape[-1]) if first.tilt is None else first.tilt
-    return {"parents": parents, "cumulative": first.cumulative, "terms": terms, "tilt": list(tilt)}
+    terms = []
+    for term in batch.terms:
+        # A shift of all a softmax's logits is free, and may dwarf what matters.
+        shift = 0 if batch.cumulative else term.values.mean(axis=-1, keepdims=True)
+        nodes = [*lead, *(parents[place - 1] for place in term.parents[1:]), _LOGIT]
+        terms.append({"nodes": nodes, "values": pack(term.values - shift)})
+    tilt = np.ones(batch.shape[-1]) if batch.tilt is None else batch.tilt
+    return {"parents": parents, "cumulative": batch.cumulative, "terms": terms, "tilt": list(tilt)}
 
 
 def _term_draws(uncertainty: CoefficientDraws) -> Record:

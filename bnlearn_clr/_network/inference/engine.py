@@ -1,6 +1,5 @@
 """Inference in a whole network, including logistic nodes too wide to write out."""
 
-import copy
 import math
 from collections.abc import Sequence
 from functools import cached_property
@@ -37,30 +36,24 @@ class Sums(NamedTuple):
 
 
 class Engine:
-    """Tables are eliminated exactly. A logistic node of more than `widest` cells is `wide`.
+    """Tables are eliminated exactly. Unless they are listed, the large logistic nodes are `wide`.
 
-    It is never written out, so the blanks of its family are filled in, within the `budget`. All
-    `codes` are (nodes, rows), and a target's code is ignored.
+    Those are never written out, so the blanks of their families are filled in, within the `budget`.
+    All `codes` are (nodes, rows), and a target's code is ignored.
     """
 
     def __init__(
         self,
         parents: Sequence[Parents],
         cpds: Sequence[CPD],
-        widest: int | None = None,
+        wide: list[int] | None = None,
         budget: Budget = FULL_BUDGET,
     ) -> None:
         self.parents, self.cpds, self.budget = parents, cpds, budget
         self.sizes = np.array([cpd.shape[-1] for cpd in cpds])
-        self.wide = [v for v, cpd in enumerate(cpds) if is_wide(cpd, widest or _WIDEST_TABLE)]
-        self.packed = PackedNetwork(self.sizes.tolist(), parents, self._written(cpds))
-
-    def refilled(self, cpds: Sequence[CPD]) -> "Engine":
-        """Other numbers in the same shapes, which keep the orders found so far."""
-        other = copy.copy(self)
-        other.cpds, other.packed = cpds, self.packed.refilled(self._written(cpds))
-        vars(other).pop("independent", None)
-        return other
+        self.wide = wide_nodes(cpds, _WIDEST_TABLE) if wide is None else wide
+        tables = [None if node in self.wide else cpd.table() for node, cpd in enumerate(cpds)]
+        self.packed = PackedNetwork(self.sizes.tolist(), parents, tables)
 
     @cached_property
     def independent(self) -> IndependentParents | None:
@@ -169,9 +162,6 @@ class Engine:
             codes[node] = draw(self.cpds[node].probabilities(codes[list(self.parents[node])]), rng)
         return codes
 
-    def _written(self, cpds: Sequence[CPD]) -> list[np.ndarray | None]:
-        return [None if node in self.wide else cpd.table() for node, cpd in enumerate(cpds)]
-
     def _wanted(self, codes: np.ndarray, target: int) -> np.ndarray:
         """The blanks of wide families. One with nothing shown at or below its child sums to 1."""
         shown = (codes >= 0) | (np.arange(len(codes)) == target)[:, None]
@@ -236,9 +226,12 @@ def draw(probabilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return state_at(probabilities, rng.random(len(probabilities)))
 
 
-def is_wide(cpd: CPD, widest: int) -> bool:
-    large = math.prod(cpd.shape) > widest or len(cpd.shape) > _MOST_AXES
-    return large and not cpd.is_tabular
+def wide_nodes(cpds: Sequence[CPD], widest: int) -> list[int]:
+    """The logistic nodes of more than `widest` cells."""
+    shapes = {node: cpd.shape for node, cpd in enumerate(cpds) if not cpd.is_tabular}
+    return [
+        v for v, shape in shapes.items() if math.prod(shape) > widest or len(shape) > _MOST_AXES
+    ]
 
 
 def warn_of_draws(sampled: np.ndarray) -> None:

@@ -1,6 +1,5 @@
 """Exact posteriors and expected counts from a network's tables."""
 
-import copy
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -46,12 +45,6 @@ class PackedNetwork:
         self._upward = np.array(self.order[::-1], np.int64)
         self._orders: dict[int, np.ndarray] = {}
         self._blankets: dict[int, _Blanket] = {}
-
-    def refilled(self, tables: Sequence[np.ndarray | None]) -> "PackedNetwork":
-        """Other numbers in the same shapes, which keep the elimination orders found so far."""
-        other = copy.copy(self)
-        other._log_tables = _flat_logs(tables)
-        return other
 
     def log_scores(self, codes: np.ndarray, target: int) -> np.ndarray:
         """Map codes (nodes, rows) to log P(target = k | row), up to a constant per row."""

@@ -7,7 +7,7 @@ import networkx as nx
 import numpy as np
 
 from bnlearn_clr._core.graph import Parents
-from bnlearn_clr._cpd_factory.cpd import CPD, TableCPD, normalized
+from bnlearn_clr._cpd_factory.cpd import CPD, TableCPD, normalized, uniform
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,3 @@ class Findings:
             links.union(*members)
         parts = {links[node] for node in asked}
         return {v for v, members in hidden.items() if members and links[members[0]] in parts}
-
-
-def uniform(size: int) -> TableCPD:
-    return TableCPD(np.full(size, 1 / size))

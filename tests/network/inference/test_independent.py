@@ -152,8 +152,8 @@ def test_logits_too_large_to_exponentiate_are_left_to_the_engine(cumulative):
     codes, expected = rows_and_sums(rng, cpds)
     codes = np.vstack([codes, codes[0]])
     assert IndependentParents.of(PARENTS, cpds, CHILD) is None
-    for widest in (1, None):
-        found = softmax(Engine(PARENTS, cpds, widest).log_scores(codes, CHILD), axis=1)
+    for wide in ([CHILD], []):
+        found = softmax(Engine(PARENTS, cpds, wide).log_scores(codes, CHILD), axis=1)
         np.testing.assert_allclose(found, expected, rtol=0, atol=1e-12)
 
 
@@ -179,5 +179,5 @@ def test_parents_in_no_term_or_in_two_are_left_to_the_engine(repeats):
     *priors, child = network(rng, 2, True)
     cpds = [*priors, replace(child, terms=child.terms * repeats)]
     codes, expected = rows_and_sums(rng, cpds)
-    scores = Engine(PARENTS, cpds, widest=1).log_scores(np.vstack([codes, codes[0]]), CHILD)
+    scores = Engine(PARENTS, cpds, wide=[CHILD]).log_scores(np.vstack([codes, codes[0]]), CHILD)
     np.testing.assert_allclose(softmax(scores, axis=1), expected, rtol=0, atol=1e-12)

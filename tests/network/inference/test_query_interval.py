@@ -58,7 +58,7 @@ def test_a_wide_node_has_about_the_interval_that_it_has_when_written_out(monkeyp
     X, y = reference.logistic_rows(80, 10)
     network = CLRClassifier().fit(X, y).network_
     written = network.query_interval("y", {"c00": 1})
-    monkeypatch.setattr("bnlearn_clr._network.query_interval.WIDEST_DRAWN_TABLE", 1)
+    monkeypatch.setattr("bnlearn_clr._network.draws._WIDEST_TABLE", 1)
     sampled = network.query_interval("y", {"c00": 1})
     np.testing.assert_allclose(sampled, written, atol=0.01)
     assert np.abs(sampled[0] - written[0]).max() > 0 and (written[1] - written[0]).min() > 0.1

@@ -8,7 +8,7 @@ from bnlearn_clr import CLRClassifier, CPDFactory, FitWarning, Network
 from bnlearn_clr._data.data import Data
 from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.inference.completions import Budget
-from bnlearn_clr._network.inference.engine import Engine
+from bnlearn_clr._network.inference.engine import Engine, wide_nodes
 from bnlearn_clr._network.inference.exact import NO_TARGET
 from tests.network.inference import reference
 
@@ -96,7 +96,7 @@ def test_draws_serve_any_node_of_any_network_and_ignore_the_batch(seed):
         truth.to_networkx(), truth.sample(200, random_state=0)
     )
     exact, codes = written._net.engine, reference.random_codes(rng, written, 12, 0.5)
-    drawing = Engine(exact.parents, exact.cpds, widest=1, budget=Budget(1, 4096))
+    drawing = Engine(exact.parents, exact.cpds, wide_nodes(exact.cpds, 1), Budget(1, 4096))
     for target in (NO_TARGET, *range(6)):
         found, sampled = drawing.log_joint(codes, target)
         np.testing.assert_allclose(found, exact.log_joint(codes, target).logs, atol=0.03)
