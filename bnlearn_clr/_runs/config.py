@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -22,25 +22,6 @@ _SECTIONS: dict[str, type[schema.Section]] = {
     "queries": schema.Query,
     "exports": schema.Exports,
     "parallel": schema.Parallel,
-}
-_CHOICES = {
-    "method": get_args(schema.MethodName),
-    "metrics": get_args(schema.MetricName),
-    "type": get_args(schema.ModelType),
-}
-_KINDS = {
-    "dict_type": "a mapping of the form name: value",
-    "model_type": "a mapping of the form key: value",
-    "list_type": "a list, such as [a, b]",
-    "int_type": "a whole number",
-    "string_type": "text",
-    "literal_error": "{expected}",
-    "greater_than_equal": "greater than or equal to {ge}",
-    "less_than_equal": "less than or equal to {le}",
-    "less_than": "less than {lt}",
-    "greater_than": "greater than {gt}",
-    "float_type": "a number",
-    "bool_type": "true or false",
 }
 
 
@@ -90,8 +71,6 @@ def load_config(
 
 
 def _read_text(path: Path) -> str:
-    if path.is_dir():
-        raise IsADirectoryError(f"{path} is a folder, and not a config file.")
     with path.open("rb") as file:
         content = file.read(MAX_CONFIG_BYTES + 1)
     if len(content) > MAX_CONFIG_BYTES:
@@ -149,7 +128,8 @@ def _validated(document: dict[str, Any]) -> Config:
 
 
 def _describe(error: Mapping[str, Any]) -> str:
-    kind, place, found = error["type"], error["loc"], reprlib.repr(error["input"])
+    kind, place = error["type"], error["loc"]
+    found = "empty" if error["input"] is None else reprlib.repr(error["input"])
     key = next(step for step in reversed(place) if isinstance(step, str))
     if kind == "extra_forbidden":
         section = Config if len(place) == 1 else _SECTIONS[place[0]]
@@ -158,11 +138,6 @@ def _describe(error: Mapping[str, Any]) -> str:
         return "Add the line version: 1." if key == "version" else "This key is required."
     if kind == "too_short":
         return "This needs at least one entry."
-    if kind == "literal_error" and key in _CHOICES and isinstance(error["input"], str):
-        return str(unknown(key.removesuffix("s"), error["input"], _CHOICES[key]))
-    if place in (("datasets",), ("models",), ("queries",)) and kind == "dict_type":
-        return "Give each entry a name, as in name: {key: value}. This is not a list."
-    if kind not in _KINDS:
-        return f"{error['msg']}."
-    wanted = _KINDS[kind].format_map(error.get("ctx", {}))
-    return f"This must be {wanted}, not {'empty' if error['input'] is None else found}."
+    if kind in ("dict_type", "model_type"):
+        return f"This must be a mapping of the form name: value, not {found}."
+    return f"{error['msg'].replace('Input should', 'This must')}, not {found}."

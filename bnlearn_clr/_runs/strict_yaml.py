@@ -32,17 +32,13 @@ def parse_yaml(text: str) -> tuple[Any, dict[Place, int]]:
     builder = _Builder()
     try:
         loader = _Loader(text)
-        data = builder.value(loader.get_node(), ()) if loader.check_node() else None
-        if loader.check_node():
-            raise _refusal(loader.peek_event(), "A config is one document, but here is a second.")
-        return data, builder.lines
+        root = loader.get_single_node()
+        return None if root is None else builder.value(root, ()), builder.lines
     except yaml.MarkedYAMLError as error:
         raise _explained(error, text) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position)
         raise YamlError(line + 1, "This line holds a control character.") from None
-    except RecursionError:
-        raise YamlError(loader.line + 1, _TOO_DEEP) from None
     except YamlError:
         raise
     except (OverflowError, ValueError) as error:  # such as "\UFFFFFFFF"
@@ -56,30 +52,21 @@ def _explained(error: Any, text: str) -> YamlError:
     elif text.startswith("\t", mark.index):
         message = "YAML does not allow tabs here. Indent with spaces."
     else:
+        problem = ", ".join(filter(None, [error.context, error.problem]))
         message = (
-            f"This is not valid YAML: {error.problem}. Check the indentation, and put quotes "
-            "around names that hold symbols."
+            f"This is not valid YAML: {problem}. Check the indentation, and put quotes around "
+            "names that hold symbols."
         )
     return YamlError(mark.line + 1, message)
 
 
 class _Loader(yaml.BaseLoader):
-    """An anchor counts from the end of its value, so that no value can hold itself."""
-
     def compose_node(self, parent: Any, index: Any) -> Any:
-        event = self.peek_event()
-        if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self.anchors:
-                message = f"*{event.anchor} refers to no finished anchor. If it is text, quote it."
-                raise _refusal(event, message)
-            return super().compose_node(parent, index)
-        if event.tag is not None:
+        if len(self.marks) > MAX_CONFIG_DEPTH:  # it has a mark for each open list and mapping
+            raise _refusal(self.peek_event(), _TOO_DEEP)
+        if getattr(event := self.peek_event(), "tag", None) is not None:
             raise _refusal(event, "Tags, which start with !, are not allowed. Quote such text.")
-        anchor, event.anchor = event.anchor, None
-        node = super().compose_node(parent, index)
-        if index is not None:  # only values are anchored, and not keys
-            self.anchors[anchor] = node
-        return node
+        return super().compose_node(parent, index)
 
 
 class _Builder:

@@ -202,7 +202,7 @@ def test_a_table_too_large_to_export_names_the_option_that_would(command):
         ("run no.yaml", "no.yaml: No such file"),
         ("run m.bnc", "cannot be a config"),
         ("run data.csv", "A config has the keys"),
-        ("run .", "is a folder"),
+        ("run .", "error: .: "),
     ],
 )
 def test_a_mistake_is_one_line(command, model, line, message):

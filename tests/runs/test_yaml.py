@@ -32,12 +32,7 @@ def test_aliases_and_merges_give_independent_copies():
     assert lines["b", "y"] == 2
 
 
-def test_an_alias_is_the_last_finished_value_of_that_name():
-    data, _ = parse_yaml("a: &x 1\nb: &x [*x]\n&x c: 3\nd: *x")
-    assert data == {"a": 1, "b": [1], "c": 3, "d": [1]}
-
-
-_BOMB = "a0: &a0 [x, x]\n" + "".join(
+_BOMB = f"a0: &a0 [{'x' * 99}]\n" + "".join(
     f"a{k + 1}: &a{k + 1} [{', '.join([f'*a{k}'] * 9)}]\n" for k in range(15)
 )
 _DEEP_BY_ALIAS = "a0: &a0 x\n" + "".join(f"a{k + 1}: &a{k + 1} [*a{k}]\n" for k in range(40))
@@ -48,8 +43,10 @@ _DEEP_BY_ALIAS = "a0: &a0 x\n" + "".join(f"a{k + 1}: &a{k + 1} [*a{k}]\n" for k 
     [
         ("a: 1\nb: 2\na: 3", "'a' is repeated from line 1"),
         ("a: !!python/object/apply:print [hello]", "Tags"),
-        ("a: &a [*a]", "no finished anchor"),
-        ("a: 1\n---\nb: 2", "one document"),
+        ("a: &a [*a, *a]", "nested more than 20"),
+        ("a: *a", "undefined alias"),
+        ("a: &a 1\nb: &a 2", "duplicate anchor"),
+        ("a: 1\n---\nb: 2", "a single document"),
         ("[a, b]: +", "parent -> child"),
         ("a:\n\tb: 1", "tabs"),
         ("a: \x01", "control character"),
