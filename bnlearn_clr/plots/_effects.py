@@ -13,7 +13,7 @@ from bnlearn_clr.plots._interactions import draw_interaction
 from bnlearn_clr.plots._main_effects import MOST_STATES, Limits, draw_main_effect
 from bnlearn_clr.plots._ruler import is_numeric
 from bnlearn_clr.plots._style import COLOURS, chart, new_figure
-from bnlearn_clr.plots._terms import Outline, TermCurves, outlines, read_terms
+from bnlearn_clr.plots._terms import TermCurves, columns_of, effects_of, ranked_terms, read_terms
 
 _WIDTH, _HEIGHT = 4.6, 3.5
 _RARE = 0.05  # of the rows, at each end of an effect, do not set the common scale
@@ -37,7 +37,7 @@ def plot_effects(
 ) -> Figure:
     """Draw `terms`, or else the `n` strongest, on a common scale. Return the new figure."""
     wanted = (
-        strongest_terms(model, checks.whole(n, "n", 1)) if terms is None else _named(model, terms)
+        ranked_terms(model)[: checks.whole(n, "n", 1)] if terms is None else _named(model, terms)
     )
     if not wanted:
         raise ValueError("There is no effect to draw: no term was named, or none moves the class.")
@@ -55,14 +55,10 @@ def plot_effects(
     return figure
 
 
-def strongest_terms(model: Any, n: int) -> list[Outline]:
-    return [term for term in outlines(model) if term.moves][:n]
-
-
-def _named(model: Any, names: Sequence[Any]) -> list[Outline]:
+def _named(model: Any, names: Sequence[Any]) -> list[Any]:
     """An interaction's columns may come in any order, joined by " * " or as a tuple."""
-    by_name = {term.name: term for term in outlines(model)}
-    by_columns = {frozenset(term.columns): term for term in by_name.values()}
+    by_name = {term.name: term for term in effects_of(model).all[1:]}
+    by_columns = {frozenset(columns_of(term)): term for term in by_name.values()}
     chosen = []
     for name in [names] if isinstance(names, str) else names:
         columns = name if isinstance(name, tuple | list) else str(name).split(" * ")
@@ -75,7 +71,7 @@ def _named(model: Any, names: Sequence[Any]) -> list[Outline]:
 
 def draw_term(ax: Axes, term: TermCurves, scale: Limits | None = None) -> None:
     """`scale` is the range that other panels use. A term that needs more says so."""
-    if len(term.columns) > 1:
+    if len(term.variables) > 1:
         draw_interaction(chart(ax), term, 0 if scale is None else max(np.abs(scale)) / 2)
         return
     limits = _range([term.values, scale or ()])
@@ -85,8 +81,8 @@ def draw_term(ax: Axes, term: TermCurves, scale: Limits | None = None) -> None:
 
 
 def inches(term: TermCurves) -> tuple[float, float]:
-    if len(term.columns) > 1:
-        return _WIDTH, _HEIGHT * (1.1 if len(term.columns) == 2 else 1.5)
+    if len(term.variables) > 1:
+        return _WIDTH, _HEIGHT * (1.1 if len(term.variables) == 2 else 1.5)
     if is_numeric(term.variables[0]):
         return _WIDTH, _HEIGHT
     line = 0.2 + 0.035 * (min(len(term.curves), len(COLOURS)) - 1)
@@ -95,7 +91,7 @@ def inches(term: TermCurves) -> tuple[float, float]:
 
 def common_scale(terms: Sequence[TermCurves]) -> Limits:
     """The range of the main effects, but for any whose rare states would flatten all the others."""
-    mains = [term for term in terms if len(term.columns) == 1]
+    mains = [term for term in terms if len(term.variables) == 1]
     usual = _range([_without_rare_ends(term) for term in mains])
     most = _MOST_STRETCH * np.ptp(usual)
     return _range([usual, *(t.values for t in mains if np.ptp(_range([t.values])) <= most)])

@@ -1,6 +1,7 @@
 """The picture of a network: what drives its class, or all its arcs."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
 from typing import Any
@@ -16,7 +17,7 @@ from bnlearn_clr._data.knowledge.signs import read_signs
 from bnlearn_clr.plots._layout import arrange, rank, shelve
 from bnlearn_clr.plots._picture import LinkStyle, Picture, box_size, label
 from bnlearn_clr.plots._style import ROWS, new_figure, percent_label
-from bnlearn_clr.plots._terms import outlines, ranked_importances
+from bnlearn_clr.plots._terms import columns_of, ranked_importances, ranked_terms
 
 _MOST_RANKED = 30
 _PAGE_ASPECT = 1.1  # pages scroll down more easily than across
@@ -56,14 +57,10 @@ def picture_of(
     if target is not None and target not in graph:
         raise unknown("node", target, graph)
     signs = {} if class_name is None else _column_signs(model)
-    try:
-        importances = (
-            ranked_importances(model)
-            if target is not None and target == class_name
-            else pd.Series()
-        )
-    except ValueError:  # tables that hold zeros have no finite effects
-        importances = pd.Series()
+    importances = pd.Series()
+    if class_name is not None and target == class_name:
+        with suppress(ValueError):  # tables that hold zeros have no finite effects
+            importances = ranked_importances(model)
     if target is None or not importances.any():
         return _layered(graph, target, _family_ties(graph, target), signs, aspect)
     ties = _effect_ties(model, importances)
@@ -142,11 +139,11 @@ def _kept(notes: dict[str, bool]) -> list[str]:
 
 def _effect_ties(model: Any, importances: pd.Series) -> Ties:
     """Join the class to each column that moves it, and join columns that share a term."""
-    terms = [term for term in outlines(model) if term.moves]
-    total, pairs = sum(term.strength for term in terms), defaultdict[frozenset, float](float)
+    terms = ranked_terms(model)
+    total, pairs = sum(term.total_size for term in terms), defaultdict[frozenset, float](float)
     for term in terms:
-        for pair in combinations(term.columns, 2):
-            pairs[frozenset(pair)] += term.strength / total
+        for pair in combinations(columns_of(term), 2):
+            pairs[frozenset(pair)] += term.total_size / total
 
     def width(size: float) -> float:
         return _THINNEST + (_THICKEST - _THINNEST) * min(size / importances.max(), 1)
@@ -157,7 +154,7 @@ def _effect_ties(model: Any, importances: pd.Series) -> Ties:
         pair: LinkStyle(_INTERACTS, width(size), 0.3 + 0.7 * size / most)
         for pair, size in pairs.items()
     }
-    for column in (column for term in terms for column in term.columns):
+    for column in (column for term in terms for column in columns_of(term)):
         ties[frozenset((column, model.class_name_))] = LinkStyle(
             _DRIVES, width(importances[column])
         )

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from bnlearn_clr.plots import _effects
 from bnlearn_clr.plots._graph import picture_of
 from bnlearn_clr.plots._importances import importances_inches, plot_importances
-from bnlearn_clr.plots._terms import read_terms
+from bnlearn_clr.plots._terms import ranked_terms, read_terms
 
 MOST_NODES = 100
 """A larger network would not be readable on a page."""
@@ -53,7 +53,7 @@ def network_svg(model: Any) -> str:
 
 def effect_svgs(model: Any, n: int = 12) -> dict[str, str]:
     """The `n` strongest terms by name, on a common scale."""
-    terms = read_terms(model, _effects.strongest_terms(model, n))
+    terms = read_terms(model, ranked_terms(model)[:n])
     draw = partial(_effects.draw_term, scale=_effects.common_scale(terms))
     return {
         term.name: to_svg(partial(draw, term=term), _effects.inches(term), f"Effect of {term.name}")

@@ -18,30 +18,15 @@ _CALENDAR = (
 
 
 @dataclass(frozen=True)
-class Outline:
-    """A term without its numbers. `strength` is its mean absolute effect over the training rows.
-
-    One of no strength still `moves` the class if it has an effect at states that no row showed.
-    """
-
-    name: str
-    variables: tuple[Variable, ...]
-    strength: float
-    moves: bool
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return tuple(variable.name for variable in self.variables)
-
-
-@dataclass(frozen=True)
-class TermCurves(Outline):
+class TermCurves:
     """`rows` has an axis for each column. `values` has two more before them: one for the effect and
     the lower and upper ends of its interval, and one for the `curves`, which are named classes.
 
     `meaning` says what the log-odds are of, with `{}` in place of the curve.
     """
 
+    name: str
+    variables: tuple[Variable, ...]
     rows: np.ndarray
     values: np.ndarray
     curves: tuple[str, ...]
@@ -91,19 +76,21 @@ def _dates(levels: tuple[Any, ...]) -> list[int]:
     return []
 
 
-def outlines(model: Any) -> list[Outline]:
-    """The columns and the interactions, strongest first.
+def effects_of(model: Any) -> Any:
+    """The classifier's `Effects`, each of whose terms is an `Effect`."""
+    if not hasattr(model, "network_"):
+        raise TypeError(f"model must be a fitted classifier, not {model!r}.")
+    return model._terms()
 
-    `effects()` would also work out the intervals, and its names cannot be split into columns, since
-    a column's own name may hold " * ".
-    """
-    terms = _fitted(model)._terms()
-    found = (
-        Outline(t.name, t.variables, terms.strength(t), t.table.any())
-        for t in terms.all
-        if t.variables
-    )
-    return sorted(found, key=lambda outline: -outline.strength)
+
+def ranked_terms(model: Any) -> list[Any]:
+    """The columns and the interactions that move the class, strongest first."""
+    return sorted(effects_of(model).active, key=lambda term: -term.total_size)
+
+
+def columns_of(term: Any) -> list[str]:
+    """A term's name cannot be split into these, since a column's name may hold " * "."""
+    return [variable.name for variable in term.variables]
 
 
 def is_ordinal(model: Any) -> bool:
@@ -113,22 +100,19 @@ def is_ordinal(model: Any) -> bool:
 
 def ranked_importances(model: Any) -> pd.Series:
     """By column, greatest first."""
-    terms = _fitted(model)._terms()
+    terms = effects_of(model)
     importances = pd.Series(terms.importances(), [term.name for term in terms.mains])
     return importances.sort_values(ascending=False, kind="stable")
 
 
-def read_terms(model: Any, wanted: list[Outline], label: Any = None) -> list[TermCurves]:
+def read_terms(model: Any, wanted: list[Any], label: Any = None) -> list[TermCurves]:
     """The numbers of `effects()`, for every class or for `label`."""
     tables, terms = model.effects(_LEVEL).groupby("term", sort=False), []
-    for outline in wanted:
-        table, shape = tables.get_group(outline.name), [v.size for v in outline.variables]
-        numbers = table[["effect", "lower", "upper", "rows"]].to_numpy(float).reshape(*shape, -1, 4)
-        values, rows = np.moveaxis(numbers[..., :3], (-1, -2), (0, 1)), numbers[..., 0, 3]
-        values, curves, meaning = _curves(model, values, label)
-        terms.append(
-            TermCurves(**vars(outline), rows=rows, values=values, curves=curves, meaning=meaning)
-        )
+    for term in wanted:
+        numbers = tables.get_group(term.name)[["effect", "lower", "upper"]].to_numpy(float)
+        values = np.moveaxis(numbers.reshape(*term.table.shape, 3), (-1, -2), (0, 1))
+        curves = _curves(model, values, label)
+        terms.append(TermCurves(term.name, term.variables, term.rows, *curves))
     return terms
 
 
@@ -153,9 +137,3 @@ def _curves(model: Any, values: np.ndarray, label: Any) -> tuple[np.ndarray, tup
 def class_is(model: Any, state: Any, relation: str = "=") -> str:
     """A bare label such as 2 or "yes" would not say what it is."""
     return f"{literal(model.class_name_, 14)} {relation} {literal(state, 20)}"
-
-
-def _fitted(model: Any) -> Any:
-    if not hasattr(model, "network_"):
-        raise TypeError(f"model must be a fitted classifier, not {model!r}.")
-    return model

@@ -22,7 +22,7 @@ from bnlearn_clr.plots._style import (
     percent_label,
     signed_label,
 )
-from bnlearn_clr.plots._terms import class_is, is_ordinal, outlines
+from bnlearn_clr.plots._terms import class_is, columns_of, effects_of, is_ordinal
 
 
 def plot_waterfall(
@@ -40,7 +40,8 @@ def plot_waterfall(
     another class, as in `explain`. With more than two classes, the default is the row's most
     probable class against its next.
     """
-    n, columns = checks.whole(n, "n", 1), {term.name: term.columns for term in outlines(model)}
+    n = checks.whole(n, "n", 1)
+    columns = {term.name: columns_of(term) for term in effects_of(model).all}
     if len(model.classes_) < 2:
         raise ValueError("This model has one class, so there is no log-odds to draw.")
     X = _one_row(model, row)
@@ -94,14 +95,14 @@ def _compared(model: Any, label: Any, against: Any) -> tuple[str, str | None]:
 
 
 def _steps(
-    parts: pd.Series, n: int, columns: dict[str, tuple[str, ...]], values: pd.Series
+    parts: pd.Series, n: int, columns: dict[str, list[str]], values: pd.Series
 ) -> list[tuple[str, float]]:
     """The largest terms, each named with the row's values, and then the sum of the others."""
     parts = parts[parts.abs() > 1e-9].sort_values(key=np.abs, ascending=False, kind="stable")
     n += len(parts) == n + 1
     steps = []
     for name, size in parts.iloc[:n].items():
-        names = columns.get(str(name), ())
+        names = columns.get(str(name), [])
         most = 24 if len(names) < 3 else 14
         phrases = [f"{literal(v, most)} = {_value(values[v], most)}" for v in names]
         if len(names) > 3:

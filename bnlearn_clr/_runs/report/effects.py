@@ -11,6 +11,7 @@ from bnlearn_clr._core.wording import decimal, signed, with_interval
 from bnlearn_clr._runs.report.figures import Figure
 from bnlearn_clr._runs.text_tables import TextTable
 from bnlearn_clr.plots._svg import effect_svgs, importances_svg
+from bnlearn_clr.plots._terms import ranked_terms
 
 _MOST_TERMS, _MOST_CELLS = 60, 250
 
@@ -28,9 +29,9 @@ class ShownEffects:
     def of(cls, classifier: Any, listing: pd.DataFrame | None) -> "ShownEffects":
         if listing is None:
             return cls()
-        intercept, *terms = (term for _, term in listing.groupby("term", sort=False))
-        used = [term for term in terms if (term["effect"].abs() > 1e-9).any()]
-        used.sort(key=lambda term: -(term["effect"].abs() @ term["rows"]))
+        terms = dict(iter(listing.groupby("term", sort=False)))
+        intercept = next(iter(terms.values()))
+        used = [terms[term.name] for term in ranked_terms(classifier)]
         short = [term for term in used if term["state"].nunique() <= _MOST_CELLS][:_MOST_TERMS]
         tables = [(_term_table(term), _span(term)) for term in (intercept, *short)]
         if not used:
