@@ -110,11 +110,10 @@ class SignError(InputError):
 
 
 class UnknownName(InputError):
-    """There is no such column, preset or other `kind` of thing. `hint` offers one that exists."""
+    """There is no such column, preset or other `kind` of thing."""
 
     kind: str
     name: object
-    hint: str
 
 
 @contextmanager
@@ -170,5 +169,5 @@ def unknown(kind: str, name: object, known: Iterable[object], where: str = "") -
     else:
         hint = f"Choose from {listing(by_spelling.values(), 14)}."
     error = UnknownName(f"Unknown {kind} {name!r}{f' in {where}' if where else ''}. {hint}")
-    error.kind, error.name, error.hint = kind, name, hint
+    error.kind, error.name = kind, name
     return error

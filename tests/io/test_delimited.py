@@ -301,7 +301,7 @@ def test_an_unknown_text_column_carries_its_facts(read):
     with pytest.raises(UnknownName, match=r"Cannot read .*data\.csv") as caught:
         read(CLEAN, text_columns=["wards"])
     error = caught.value
-    assert (error.kind, error.name, error.hint) == ("column", "wards", "Did you mean 'ward'?")
+    assert (error.kind, error.name) == ("column", "wards") and "Did you mean 'ward'?" in str(error)
 
 
 def test_a_missing_file_or_a_folder_is_named(tmp_path):

@@ -148,16 +148,16 @@ def _encode(
 
 def _checked_arcs(drawing: Drawing, knowledge: Knowledge) -> list[NamedArc]:
     for column in knowledge.signs.columns:
-        raise ValueError(
-            f"CPDFactory takes signs on arcs only: write ({column!r}, child), not {column!r}."
-        )
+        message = f"A network takes signs on arcs only: write '{column} -> child', not {column!r}."
+        raise InputError(message, "monotone", column=column)
     if (arcs := drawing.arcs) is None:
         with blaming("expert"):
             tables = drawing.expert.tables.values()
             elicited = [(parent, table.node) for table in tables for parent in table.parents]
             arcs = drawing.names.arcs([*knowledge.signs.arcs, *elicited], "expert")
     for u, v in sorted(set(knowledge.signs.arcs) - set(arcs)):
-        raise ValueError(f"monotone signs the arc {u} -> {v}, which the structure lacks.")
+        message = f"monotone signs the arc {u} -> {v}, which the structure lacks."
+        raise SignError(message, "monotone", column=f"{u} -> {v}")
     refuse_cycle(arcs)
     return arcs
 

@@ -9,17 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._core.messages import (
-    ExpertWarning,
-    InputError,
-    SignError,
-    blaming,
-    message_of,
-    warn,
-)
+from bnlearn_clr._core.messages import ExpertWarning, InputError, blaming, warn
 from bnlearn_clr._core.running import running
 from bnlearn_clr._core.wording import counted
-from bnlearn_clr._data.knowledge.names import Names, as_mapping
+from bnlearn_clr._data.knowledge.names import as_mapping
 from bnlearn_clr._estimators.factory import CPDFactory
 from bnlearn_clr._estimators.learn_network import learn_network
 from bnlearn_clr._network.network import Network
@@ -189,9 +182,8 @@ class NetworkModel(RunModel):
             if column in dataset.columns:
                 message = f"{SAME_STATES} A model's levels are for its hidden nodes."
                 raise InputError(message, "levels", column=column)
-        _check_graph(factory, arcs, dataset.columns)
         rows = slice(dataset.n_train)
-        with running() as runner:
+        with running(seconds=0) as runner:  # which ends EM after its first rounds
             problem = factory._problem(arcs, dataset.features(rows), dataset.given_weights(rows))
             network = problem.fit(problem.graph, runner)
         if arcs is None:  # one row is enough to check the search's options
@@ -234,22 +226,3 @@ class Independent(NetworkModel):
 
     def _arguments(self, dataset: RunData) -> dict[str, Any]:
         return {"monotone": None}
-
-
-def _check_graph(factory: CPDFactory, arcs: Any, columns: list[str]) -> None:
-    """Say which arc or sign is bad. A data set's sign may suit only some of the models."""
-    drawn = factory.expert.nodes if factory.expert else ()
-    names = Names(tuple(dict.fromkeys([*columns, *drawn, *(factory.levels or ())])))
-    with blaming("arcs"):
-        known = names.arcs(arcs, "arcs")
-    with blaming("monotone"):
-        signs = as_mapping(factory.monotone, "monotone")
-    for key in signs:
-        if not names.is_arc(key):
-            message = f"With no class, a sign is on an arc: {key} -> child."
-            raise InputError(message, "monotone", column=key)
-        try:
-            if names.arc(key, "monotone") not in known and arcs is not None:
-                raise ValueError("The graph lacks this arc.")
-        except ValueError as error:
-            raise SignError(message_of(error), "monotone", column=key) from None
