@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from importlib import metadata
 from itertools import count
 from pathlib import Path
@@ -34,11 +35,12 @@ _LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy")
 _NOTED = ("seconds", "chosen", "warnings", "signs")
 _PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,59}")
 _DIFFERENCES = {"settings": "another config", "data": "other data"}
+_installed_version = cache(metadata.version)
 
 
 def versions() -> dict[str, str]:
     found = {"bnlearn-clr": __version__, "python": platform.python_version()}
-    return found | {name: metadata.version(name) for name in _LIBRARIES}
+    return found | {name: _installed_version(name) for name in _LIBRARIES}
 
 
 def describe_run(config: Config, datasets: Sequence[RunData]) -> dict[str, Any]:

@@ -27,7 +27,7 @@ _MOST_LABELS = 10_000  # far more than there may be classes
 def cluster_for(folder: Path, address: str | None, n_jobs: int | None) -> Iterator[Each]:
     """Start or join a cluster, and yield a `map` that runs on it."""
     if address not in (None, "local") and n_jobs is not None:
-        raise ValueError("--jobs sizes a local cluster, and a scheduler has its row_codes workers.")
+        raise ValueError("--jobs sizes a local cluster, and a scheduler has its own workers.")
     if n_jobs is not None and not (n_jobs == -1 or 1 <= n_jobs <= 1_024):
         raise ValueError(f"--jobs is from 1 to 1,024, or -1 for one for each core, not {n_jobs}.")
     check_parallel(Parallel(dask=address or "local"))

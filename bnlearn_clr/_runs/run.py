@@ -17,7 +17,6 @@ from bnlearn_clr._runs.models import RunModel, checked_model
 from bnlearn_clr._runs.notes import collecting
 from bnlearn_clr._runs.problems import ConfigError, at
 from bnlearn_clr._runs.queries import check_queries
-from bnlearn_clr._runs.report.page import write_report
 from bnlearn_clr._runs.results import Results
 from bnlearn_clr._runs.schema import Config
 from bnlearn_clr._runs.shared_states import binned_splits
@@ -35,6 +34,9 @@ def run(config: Config, source: Source, out: Path | None = None) -> Results:
         folder.write_config(config, source.path.parent)
         failed = _fit(config, datasets, jobs, folder)
     results = collect(config, datasets, jobs, failed, folder)
+    # Imported late, so that a check of the config needs no matplotlib.
+    from bnlearn_clr._runs.report.page import write_report
+
     write_report(results, source.path.stem, folder.record)
     return results
 

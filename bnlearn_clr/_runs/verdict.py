@@ -83,20 +83,18 @@ def drift_change(row: Any) -> str:
 def _drift(results: Results) -> Iterator[Finding]:
     if (table := results.tables.get("drift")) is None:
         return
-    if not len(moved := table[table["drifted"]].sort_values("psi", ascending=False)):
+    moved = table[table["drifted"]].sort_values("psi", ascending=False)
+    if moved.empty:
         yield Finding("drift", "ok", "The test rows show no clear drift from the training rows.")
         return
-    distinct = moved.drop_duplicates(["dataset", "kind", "name"])
-    in_data = distinct[distinct["kind"] != "risk"]
-    named = in_data if len(in_data) else distinct
+    # The risks come last, since they only follow the columns.
+    moved = moved.sort_values("kind", key=lambda kind: kind == "risk", kind="stable")
     names = [
         drift_subject(row) + (f" in {row['dataset']}" if len(results.datasets) > 1 else "")
-        for _, row in named.iterrows()
+        for _, row in moved.drop_duplicates(["dataset", "kind", "name"]).iterrows()
     ]
-    text = f"The test rows have drifted in {_some(names) if len(in_data) else 'the predicted risk'}"
-    text += ", and so has the predicted risk. " if len(named) < len(distinct) else ". "
-    text += f"For {shortened(names[0])}, " if len(distinct) > 1 or not len(in_data) else ""
-    yield Finding("drift", "check", f"{text}{drift_change(named.iloc[0])}.")
+    text = f"The test rows have drifted in {_some(names)}. For {shortened(names[0])}, "
+    yield Finding("drift", "check", f"{text}{drift_change(moved.iloc[0])}.")
 
 
 def _scores(results: Results) -> Iterator[Finding]:
@@ -161,13 +159,13 @@ def _expert(results: Results) -> Iterator[Finding]:
     if (report := results.tables.get("expert")) is None:
         return
     for column, trouble in (
-        ("disagreement", "The rows clearly disagree with the expert on {}. {} they show {}."),
-        ("broken_signs", "The expert's numbers break a sign in {}. {} {}."),
+        ("disagreement", "The rows clearly disagree with the expert on {}. For {}, they show {}."),
+        ("broken_signs", "The expert's numbers break a sign in {}. For {}, {}."),
     ):
         if len(faulty := report[report[column] != ""].drop_duplicates("node")):
             nodes, detail = faulty["node"].tolist(), faulty[column].iloc[0]
-            lead = f"For {shortened(nodes[0])}," if nodes[1:] else "There,"
-            yield Finding("expert", "check", trouble.format(_some(nodes), lead, detail))
+            text = trouble.format(_some(nodes), shortened(nodes[0]), detail)
+            yield Finding("expert", "check", text)
     n_tested = report["node"][report["rows"] > 0].nunique()
     if n_tested and not report["disagreement"].any():
         text = f"The rows can test {counted(n_tested, 'table')}, and clearly contradict none."

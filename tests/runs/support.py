@@ -1,16 +1,20 @@
 """Small data and configs for the tests of runs and commands."""
 
+import multiprocessing
+from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 
 from bnlearn_clr._runs import strict_yaml
 from bnlearn_clr._runs.config import load_config
 from bnlearn_clr._runs.run import plan_run, run
 
 ROOT = Path(__file__).parents[2]
+_SLOW_TO_IMPORT = ["dask.dataframe", "distributed", "networkx", "numba", "sklearn.model_selection"]
 
 
 def patients(n_rows=90, seed=0):
@@ -52,7 +56,32 @@ def run_study(*changes, out="out"):
 
 def without_report():
     """For tests of the tables alone: drawing takes longer than all the rest."""
-    return patch("bnlearn_clr._runs.run.write_report")
+    return patch("bnlearn_clr._runs.report.page.write_report")
+
+
+def without_rendering():
+    """The report's plots are made, but not laid out or written, which takes most of their time."""
+    return patch.object(FigureCanvasSVG, "print_svg", lambda _, file, **__: file.write("<svg/>"))
+
+
+def few_draws():
+    """No test of a run or a command rests on how exact a credible interval is."""
+    return patch("bnlearn_clr._network.draws.N_DRAWS", 20)
+
+
+@contextmanager
+def forked_workers():
+    """New workers fork from one that has imported the libraries, and import only this package."""
+    import dask
+    from distributed.utils import get_mp_context
+
+    method = "forkserver" if "forkserver" in multiprocessing.get_all_start_methods() else "spawn"
+    with (
+        dask.config.set({"distributed.worker.multiprocessing-method": method}),
+        patch("joblib.externals.loky.backend.context._DEFAULT_START_METHOD", method),
+    ):
+        get_mp_context().set_forkserver_preload(_SLOW_TO_IMPORT)
+        yield
 
 
 def read(name):

@@ -173,7 +173,7 @@ class ShownDrift:
         draw = partial(
             charts.draw_drift, drawn, [drift_subject(row) for _, row in drawn.iterrows()]
         )
-        chart = figure(f"ShownDrift in {dataset}", draw, (6.5, 1.1 + 0.22 * len(drawn)))
+        chart = figure(f"Drift in {dataset}", draw, (6.5, 1.1 + 0.22 * len(drawn)))
         rows = [
             [
                 drift_subject(row),

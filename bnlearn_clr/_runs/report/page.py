@@ -24,6 +24,7 @@ from bnlearn_clr._runs.verdict import verdict
 _MOST_FINALS = 8
 _MOST_CLASSES_NAMED = 6
 _MOST_BLANK = 8
+_DATA_HEADER = ["data set", "rows", "columns", "what is predicted", "blank cells"]
 _METHODS = {
     "stratified": "The rows were shuffled and cut into {folds} folds with like proportions of each "
     "class. Each fold was predicted by a model fitted on the others.",
@@ -38,33 +39,32 @@ _METHODS = {
 }
 
 
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {"inline": inline, "exact_percent": exact_percent}
+_TEMPLATES.globals |= {
+    "graph_svg": figures.graph_svg,
+    "trace_svg": figures.trace_svg,
+    "shown_effects": ShownEffects.of,
+    "node_tables": node_tables,
+    "percent": percent,
+    "with_interval": with_interval,
+}
+
+
 def write_report(results: Results, title: str, record: dict[str, Any]) -> None:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        "inline": inline,
-        "exact_percent": exact_percent,
-        "in_folder": lambda file: file.relative_to(results.folder).as_posix(),
-    }
-    environment.globals |= {
-        "graph_svg": figures.graph_svg,
-        "trace_svg": figures.trace_svg,
-        "shown_effects": ShownEffects.of,
-        "node_tables": node_tables,
-        "percent": percent,
-        "with_interval": with_interval,
-    }
     config, is_single = results.config, len(results.datasets) == 1 and not results.is_curve
     with collecting():  # drawing repeats warnings that the fits gave
-        page = environment.get_template("page.html").render(
+        page = _TEMPLATES.get_template("page.html").render(
             title=title,
             results=results,
             record=record,
+            in_folder=lambda file: file.relative_to(results.folder).as_posix(),
             findings=verdict(results),
             method=_METHODS[config.evaluation.method].format(folds=config.evaluation.folds),
             metrics=[METRICS[name] for name in results.metrics],
@@ -80,7 +80,7 @@ def write_report(results: Results, title: str, record: dict[str, Any]) -> None:
             drifts=[ShownDrift.of(results, d.name) for d in results.datasets if config.can_drift],
             most_subgroups=MOST_SUBGROUP_COLUMNS,
             shown_finals=results.finals[:_MOST_FINALS],
-            data=[_data_row(dataset) for dataset in results.datasets],
+            data=text_tables.TextTable("", _DATA_HEADER, list(map(_data_row, results.datasets))),
             warnings=_grouped(results.tables["warnings"], "warning"),
             failures=_grouped(results.failures, "error"),
             config=(results.folder / "config.yaml").read_text("utf-8"),

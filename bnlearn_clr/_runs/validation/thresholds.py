@@ -49,8 +49,13 @@ def threshold_table(
         for name, rows in among.items():
             row |= interval_columns(name, risks.mean(right, rows).proportion_interval())
         row |= interval_columns("cost", risks.mean(paid).interval(costs.min(), costs.max()))
-        gain = flagged * np.where(occurred, 1, -threshold / (1 - threshold))
-        yield row | interval_columns("net_benefit", risks.mean(gain).interval())
+        benefit = risks.mean(_benefits(occurred, threshold) * flagged)
+        yield row | interval_columns("net_benefit", benefit.interval())
+
+
+def _benefits(occurred: np.ndarray, threshold: float) -> np.ndarray:
+    """What flagging each row is worth: 1 for an event, and else minus the threshold's odds."""
+    return np.where(occurred, 1, -threshold / (1 - threshold))
 
 
 def roc(risks: Risks) -> pd.DataFrame:
@@ -69,17 +74,8 @@ def decision_curve(risks: Risks) -> pd.DataFrame:
     thresholds = np.arange(1, 100) / 100
     if risks.prevalence < 0.05:  # a rare event is acted on at a low risk
         thresholds = np.r_[np.arange(1, 10) / 1000, thresholds]
-    n_passed = thresholds.searchsorted(risks.risk, "right")
-    mass = risks.weights / risks.weights.sum()
-    hits, alarms = (
-        np.bincount(n_passed, mass * side, len(thresholds) + 1)[:0:-1].cumsum()[::-1]
-        for side in (risks.occurred, ~risks.occurred)
-    )
-    odds = thresholds / (1 - thresholds)
-    return pd.DataFrame(
-        {
-            "threshold": thresholds,
-            "net_benefit": hits - alarms * odds,
-            "net_benefit_all": risks.prevalence - (1 - risks.prevalence) * odds,
-        }
-    )
+    mass, rows = risks.weights / risks.weights.sum(), []
+    for threshold in thresholds:
+        gains = mass * _benefits(risks.occurred, threshold)
+        rows.append((threshold, gains @ (risks.risk >= threshold), gains.sum()))
+    return pd.DataFrame(rows, columns=["threshold", "net_benefit", "net_benefit_all"])
