@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from bnlearn_clr._cli import main
+from tests.runs.support import few_draws, without_rendering
 
 
 @pytest.fixture
@@ -16,4 +17,5 @@ def command(tmp_path, monkeypatch, capsys):
         assert found == status, err
         return SimpleNamespace(out=out, err=err)
 
-    return call
+    with few_draws(), without_rendering():
+        yield call

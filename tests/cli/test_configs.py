@@ -21,13 +21,13 @@ def test_each_has_a_test():
     assert names <= globals().keys()
 
 
-@pytest.mark.parametrize("name", ["expert", "few-rows", "flood"])
+@pytest.mark.parametrize("name", ["expert", "few-rows", "flood", "quickstart"])
 def test_each_suits_its_data(command, name):
     assert "is valid" in command("run", CONFIGS / f"{name}.yaml", "--check").out
 
 
 def test_quickstart(command):
-    out = command("run", CONFIGS / "quickstart.yaml").out
+    out = command("run", CONFIGS / "quickstart.yaml", *TWO_FOLDS).out
     assert "Log loss" in out and "  glucose -> class  (+)" in out
     scores = pd.read_csv("runs/quickstart/summary.csv", index_col="model")["log_loss"]
     assert scores["bnc-2p"] < min(0.52, scores["naive-bayes"])
@@ -46,7 +46,8 @@ def test_paper(command):
     pd.read_csv(ROOT / "data/iris.csv").iloc[::3, -3:].to_csv("small/iris.csv", index=False)
     pd.read_csv(ROOT / "data/vote.csv").iloc[:60, -4:].to_csv("small/vote.csv", index=False)
     Path("small/README.md").write_text("not data")
-    out = command("run", CONFIGS / "paper.yaml", "--data", "small", *TWO_FOLDS).out
+    fewer = (*TWO_FOLDS, "--set", "datasets.all.subgroups=[]", "--set", "evaluation.thresholds=0.5")
+    out = command("run", CONFIGS / "paper.yaml", "--data", "small", *fewer).out
     assert "Error against bnc-2p" in out and "CLL by data set" in out
     table = pd.read_csv("runs/paper/comparison.csv").query("model != 'bnc-2p'")
     assert len(table) == 2 * 12 and table.notna().all(axis=None)

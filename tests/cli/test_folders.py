@@ -14,7 +14,7 @@ from bnlearn_clr import load
 from bnlearn_clr._runs import cluster, workers
 from bnlearn_clr._runs.parts import load_parts
 from bnlearn_clr._runs.schema import DatasetSpec
-from tests.runs.support import patients
+from tests.runs.support import forked_workers, patients
 
 HTTP = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
 IN_PROCESS = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1"}
@@ -89,7 +89,8 @@ def test_a_local_cluster_is_the_default(command):
     rows["ill"] = pd.Categorical(rows["ill"], ["yes", "no"], ordered=True)
     line = ["--target", "ill", "--preset", "nb", "--out"]
     command("fit", save(rows, "parquet"), *line, "one.bnc")
-    command("fit", "parts", *line, "parts.bnc")
+    with forked_workers():
+        command("fit", "parts", *line, "parts.bnc")
     assert_same_models(rows.drop(columns="ill"))
 
 

@@ -12,7 +12,7 @@ from distributed import Client, LocalCluster
 
 from bnlearn_clr import FitWarning
 from bnlearn_clr._runs import workers
-from tests.runs.support import read, run_study, write_study
+from tests.runs.support import forked_workers, read, run_study, write_study
 
 pytestmark = pytest.mark.usefixtures("no_report")
 
@@ -23,7 +23,8 @@ LOCAL = {"protocol": "tcp://", "host": "127.0.0.1", "scheduler_kwargs": HTTP}
 @pytest.fixture(scope="module")
 def client():
     """One worker in a process of its own, whose installation the tests alter."""
-    cluster = LocalCluster(n_workers=1, threads_per_worker=1, **LOCAL)
+    with forked_workers():
+        cluster = LocalCluster(n_workers=1, threads_per_worker=1, **LOCAL)
     with cluster, Client(cluster, set_as_default=False) as client:
         yield client
 

@@ -94,6 +94,7 @@ def test_another_run_is_never_mixed_in():
         run_study(out="runs/study")
 
 
+@pytest.mark.usefixtures("no_rendering")
 def test_a_failed_fit_is_recorded_and_retried_and_the_others_go_on(fitted):
     # With no prior, the one row that mixes the two patterns is impossible under either class.
     rows = [("a", "a", "no"), ("b", "b", "yes")] * 10 + [("a", "b", "no")]

@@ -170,6 +170,7 @@ def test_the_points_of_a_learning_curve_share_the_bins_of_its_smallest_sample():
     assert not check_study("evaluation.sizes=[30, 60]")[0]["d"].warnings
 
 
+@pytest.mark.usefixtures("no_rendering")
 def test_saved_networks_tables_and_answers_equal_pythons():
     write(CONFIG.replace("confidence: 12", 'fixed: rain\n    monotone: {river -> flood: "+"}'))
     results = run_study("queries.r={variable: [rain, river], do: {flood: no}, level: 0.5}")
@@ -297,7 +298,7 @@ def test_a_learning_curve_on_a_folder_keeps_users_text_as_text():
         ("confidence: 12", "fixed: [rivr]", "line 9, at models.m.fixed: .*mean 'river'"),
         ("confidence: 12", "max_parents: 1", "at models.m.max_parents: .*arcs: learned"),
         ("confidence: 12", "arcs: expert.net", "at models.m.arcs: Give a list"),
-        ("confidence: 12", "arcs: [rain -> rivr]", "at models.m.arcs: .*mean 'river'"),
+        ("confidence: 12", "arcs: [rain -> rivr]", "at models.m: .*in arcs. Did you mean 'river'"),
         ("confidence: 12", "structure: []", "calls this arcs"),
         ("confidence: 12", "bins: {rain: [9]}", "at models.m.bins: .*to the data set"),
         ("confidence: 12", "levels: {flood: [no, yes]}", "models.m.levels.flood: .*hidden"),
@@ -311,7 +312,7 @@ def test_a_learning_curve_on_a_folder_keeps_users_text_as_text():
         (
             "data.csv",
             "data.csv\n    monotone: {rain: +}",
-            "line 5, at datasets.d.monotone.rain: .*an arc",
+            "line 5, at datasets.d.monotone.rain: .*on arcs only",
         ),
         (
             "data.csv",

@@ -1,8 +1,10 @@
 """Other processes give the serial run's results, byte for byte."""
 
 import os
+import shutil
 import signal
 import socket
+from contextlib import chdir
 from pathlib import Path
 
 import dask
@@ -11,9 +13,23 @@ from distributed import LocalCluster
 from joblib.externals.loky import get_reusable_executor
 
 from bnlearn_clr._runs import workers
-from tests.runs.support import patients, result_files, run_study, write_study
+from tests.runs.support import (
+    few_draws,
+    forked_workers,
+    patients,
+    result_files,
+    run_study,
+    without_report,
+    write_study,
+)
 
 pytestmark = pytest.mark.usefixtures("no_report")
+
+
+@pytest.fixture(autouse=True)
+def _forked_workers():
+    with forked_workers():
+        yield
 
 
 def serial_files(**models):
@@ -27,13 +43,21 @@ def serial_files(**models):
     return result_files("serial")
 
 
+@pytest.fixture(scope="module")
+def serial_folder(tmp_path_factory):
+    with chdir(tmp_path_factory.mktemp("serial")), without_report(), few_draws():
+        serial_files(
+            bnc={"preset": "bnc-2p"},
+            nb={"preset": "nb", "grid": {"prior": [1, 3]}},
+            forest={"type": "random-forest", "n_estimators": 5},
+        )
+        return Path.cwd()
+
+
 @pytest.fixture
-def serial():
-    return serial_files(
-        bnc={"preset": "bnc-2p"},
-        nb={"preset": "nb", "grid": {"prior": [1, 3]}},
-        forest={"type": "random-forest", "n_estimators": 5},
-    )
+def serial(serial_folder):
+    shutil.copytree(serial_folder, ".", dirs_exist_ok=True)
+    return result_files("serial")
 
 
 def test_joblib(serial):

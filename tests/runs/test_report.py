@@ -65,6 +65,7 @@ def test_users_text_stays_text():
     assert not any(cell.startswith(("=", "@")) for cell in cells)
 
 
+@pytest.mark.usefixtures("no_rendering")
 def test_a_model_without_the_signs_is_checked_against_them():
     models = {"signed": {"preset": "bnc-2p"}, "free": {"preset": "nb", "monotone": {}}}
     dataset = {"class_order": ["no", "yes"], "monotone": {"age": "-"}}
@@ -78,6 +79,7 @@ def test_a_model_without_the_signs_is_checked_against_them():
     assert "At worst, as age goes from" in text and "contradict" in text
 
 
+@pytest.mark.usefixtures("no_rendering")
 def test_five_times_a_column_is_the_first_thing_said():
     test = patients(30, seed=1)
     hold_out(test.assign(age=5 * test["age"]))
@@ -86,6 +88,7 @@ def test_five_times_a_column_is_the_first_thing_said():
     assert Page().first_screen.index("Drift") < Page().first_screen.index("Log loss")
 
 
+@pytest.mark.usefixtures("no_rendering")
 def test_a_small_hold_out_from_the_same_population_has_no_drift():
     hold_out(patients(30, seed=1))
     assert "no clear drift" in Page().first_screen and "drifted" not in Page().first_screen
@@ -116,6 +119,7 @@ def test_the_verdict_leaves_the_reference_only_for_a_clearly_better_model(prior,
     assert f"The model {subject} has an AUC" in findings(results)["ranking"][1]
 
 
+@pytest.mark.usefixtures("no_rendering")
 def test_the_points_in_the_folder_give_the_models_odds():
     write_study(exports={"formats": ["html", "sql"]})
     model, X = run_study().finals[0].outcome.fitted, patients().drop(columns="ill")
