@@ -13,7 +13,7 @@ KINDS = ("add", "delete", "reverse")
 
 Arc = tuple[int, int]
 Nodes = tuple[int, ...]
-"""Some node numbers, sorted."""
+"""Some node numbers. A term's are sorted."""
 Parents = tuple[int, ...]
 Move = tuple[int, int, int]
 """(kind, u, v), about the arc u -> v. Sorting moves gives the order in which ties are broken."""

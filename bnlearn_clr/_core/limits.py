@@ -21,7 +21,7 @@ MAX_QUERY_CELLS = 2**20
 """Cells of a joint distribution that is queried."""
 
 MAX_EXACT_CONFIGURATIONS = 2**16
-"""Settings of a logistic node's missing parents that are summed exactly; more are sampled."""
+"""Configurations of a logistic node's blank parents that are summed exactly; more are sampled."""
 
 MAX_COEFFICIENTS = 5_000
 """Coefficients of one constrained logistic node."""

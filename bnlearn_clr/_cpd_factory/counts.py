@@ -1,11 +1,13 @@
 """Arithmetic on a family's counts, which never writes out its table."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from bnlearn_clr._cpd_factory.sampled import SampledCounts
-from bnlearn_clr._data.data import Counts
+from bnlearn_clr._data.data import Counts, Data
+from bnlearn_clr._data.variable import Variable
 
 
 def scaled(counts: Counts, factor: float) -> Counts:
@@ -33,6 +35,14 @@ def at_configurations(counts: Counts, configurations: np.ndarray) -> np.ndarray:
     weights = np.zeros((len(union), counts.weights.shape[1]))
     weights[places[: len(counts.configurations)]] = counts.weights
     return weights[places[len(counts.configurations) :]]
+
+
+def as_rows(counts: Counts, variables: Sequence[Variable]) -> Data:
+    """A row for each cell that has a weight. The `variables` are the parents and then the child."""
+    configurations, states = np.nonzero(counts.weights)
+    codes = np.empty((len(variables), len(states)), np.int16)
+    codes[:-1], codes[-1] = counts.configurations[configurations].T, states
+    return Data(tuple(variables), codes, counts.weights[configurations, states])
 
 
 def _union(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
+from bnlearn_clr._core.graph import Nodes
 from bnlearn_clr._cpd_factory.models.design import Design
 from bnlearn_clr._data.data import Data, Dataset, cell_index, systematic_sample
 
@@ -14,8 +15,6 @@ SAMPLE_ROWS = 2**16
 
 _PROJECTIONS = 16  # a leverage is then within a factor of three, for 99 rows in 100
 _RAKING_ROUNDS = 10
-
-Nodes = tuple[int, ...]
 
 
 def curvature_sample(rows: Dataset, nodes: Nodes, terms: Sequence[Nodes], design: Design) -> Data:

@@ -113,10 +113,8 @@ class ConditionalLoss:
     def separable(self, parameters: np.ndarray) -> bool:
         """Each row wants its class to beat every other, by the sum of its cells' differences."""
         data, stack, classes = self.data, self.factors.stack, self.data.codes[self.factors.target]
-        scores, n_classes = (
-            stack.gather(data, self.factors.log_tables(parameters)),
-            parameters.shape[1],
-        )
+        scores = stack.gather(data, self.factors.log_tables(parameters))
+        n_classes = parameters.shape[1]
         row, rival = np.nonzero(np.arange(n_classes) != classes[:, None])
 
         def design() -> sparse.csr_array:

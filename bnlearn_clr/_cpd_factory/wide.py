@@ -6,16 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bnlearn_clr._core.graph import Nodes
 from bnlearn_clr._core.shards import LocalShards
 from bnlearn_clr._cpd_factory import sampling
 from bnlearn_clr._cpd_factory.counting import has_few_configurations
+from bnlearn_clr._cpd_factory.counts import as_rows
 from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.family import Family
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
 from bnlearn_clr._cpd_factory.losses import Ordinal, loss_and_gradient, softmax_loss_and_gradient
 from bnlearn_clr._cpd_factory.models.design import Design, refuse_many_coefficients
 from bnlearn_clr._cpd_factory.sampled import SampledCounts, Tangent
-from bnlearn_clr._cpd_factory.sampling import Nodes
 from bnlearn_clr._data import sharded
 from bnlearn_clr._data.data import Counts, Data, Dataset
 from bnlearn_clr._data.stacked import Stack
@@ -29,14 +30,6 @@ def showing(data: Dataset, nodes: Nodes) -> tuple[Dataset, Nodes]:
     variables = tuple(data.variables[node] for node in nodes)
     rows = sharded.ShardedData(variables, data.blocks.map(_showing, variables, nodes))
     return rows, tuple(range(len(nodes)))
-
-
-def as_rows(counts: Counts, variables: Sequence[Variable]) -> Data:
-    """A row for each cell that has a weight. The `variables` are the parents and then the child."""
-    configurations, states = np.nonzero(counts.weights)
-    codes = np.empty((len(variables), len(states)), np.int16)
-    codes[:-1], codes[-1] = counts.configurations[configurations].T, states
-    return Data(tuple(variables), codes, counts.weights[configurations, states])
 
 
 def sampled_counts(rows: Dataset, nodes: Nodes, family: Family) -> Counts:

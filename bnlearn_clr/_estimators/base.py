@@ -126,7 +126,7 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
             "column_labels": self._names.labels,
             "results": self._results,
             **network_record(self.network_._net),
-            **to_record(self._effects.model, self.network_._net),
+            **to_record(self._effects.model),
         }
         write_archive(path, record)
 

@@ -24,7 +24,7 @@ class CPDFactory(BaseEstimator):
     ----------
     model : str or dict by node
         As in `CLRClassifier`. "auto" gives a node frequencies, unless it has signs, or three
-        parents or more and fewer rows than parent settings, not all of them elicited.
+        parents or more and fewer rows than configurations, not all of them elicited.
     monotone : dict, optional
         Signs on arcs, such as `{("bmi", "bp"): "+"}`.
     margin, interactions, prior, levels, categorical, bins, missing_values, special_values
@@ -38,8 +38,8 @@ class CPDFactory(BaseEstimator):
         Elicited tables, laid out like `Network.table`. A dict may leave out nodes and rows. Their
         states are declared states.
     confidence : float, "auto" or dict by node
-        How many rows an elicited table is worth in all, spread evenly over its elicited settings.
-        "auto" judges that from how well the expert predicts the rows.
+        How many rows an elicited table is worth in all, spread evenly over the configurations that
+        it gives. "auto" judges that from how well the expert predicts the rows.
     fixed : list of nodes, optional
         These keep the expert's table.
     """

@@ -88,11 +88,8 @@ def _graph_search(options: Options, knowledge: Knowledge) -> GraphSearch:
     if structure != "search":
         most = options["max_parents"] if isinstance(structure, str) else None
         return GraphSearch(structure, None, most, perfect)
-    automatic, start, most = (
-        options["criterion"] == "auto",
-        options["start"],
-        options["max_parents"],
-    )
+    automatic, start = options["criterion"] == "auto", options["start"]
+    most = options["max_parents"]
     kind = CRITERIA["loo-cll" if automatic else options["criterion"]]
     wide = automatic and len(knowledge.names.nodes) > _WIDE
     return GraphSearch(

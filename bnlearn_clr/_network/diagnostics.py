@@ -1,15 +1,15 @@
 """Warnings about a finished fit: solvers that fell short, and signs that the data contradict."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from bnlearn_clr._core.graph import Parents
 from bnlearn_clr._core.messages import FitWarning, advice, listing, warn
 from bnlearn_clr._cpd_factory.contradictions import contradicted
-from bnlearn_clr._cpd_factory.counts import scaled
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._cpd_factory.family import Family
 from bnlearn_clr._data import sharded
-from bnlearn_clr._data.data import Counts, Dataset
+from bnlearn_clr._data.data import Counts, Data, Dataset
 from bnlearn_clr._network.bayes_net import BayesNet
 
 
@@ -39,16 +39,18 @@ def warn_of_local_fits(factory: Factory, network: BayesNet) -> None:
     warn_of_statuses(network)
     for child, node in enumerate(network.nodes):
         if any(node.signs):
-            is_wide = factory.is_wide(child, node.parents)
-            counts = _fair_sample(factory.data, child, node.parents) if is_wide else node.counts
+            counts = node.counts
+            if factory.is_wide(child, node.parents):
+                counts = fair_sample(factory.data).counts(child, node.parents)
             fitted = node.cpd.probabilities(counts.configurations.T)
             warn_of_contradictions(factory.family(child, node.parents), counts, fitted)
 
 
-def _fair_sample(data: Dataset, child: int, parents: Parents) -> Counts:
-    """A test must not take a sampled row for the many that it stands for."""
-    counts = data.sample(sharded.BLOCK_ROWS).counts(child, parents)
-    return scaled(counts, min(sharded.BLOCK_ROWS / data.total, 1.0))
+def fair_sample(data: Dataset) -> Data:
+    """A block of rows for a test, which must not take a sampled row for the many it stands for."""
+    sample = data.sample(sharded.BLOCK_ROWS)
+    factor = 1.0 if sample.n_rows == data.n_rows else min(sharded.BLOCK_ROWS / data.total, 1.0)
+    return replace(sample, weights=factor * sample.weights)
 
 
 def warn_of_contradictions(family: Family, counts: Counts, fitted: np.ndarray) -> None:

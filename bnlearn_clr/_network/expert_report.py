@@ -35,10 +35,8 @@ def expert_table(network: BayesNet, name: str) -> pd.DataFrame:
     values = np.full(fitted.shape, np.nan)
     for family, expert, _ in _elicited(network):
         if family.child.name == name:
-            configurations, elicited = (
-                expert.probabilities.configurations,
-                expert.probabilities.weights,
-            )
+            configurations = expert.probabilities.configurations
+            elicited = expert.probabilities.weights
             values[cell_index(configurations.T, family.shape[:-1]), : elicited.shape[1]] = elicited
     return pd.DataFrame(values, fitted.index, fitted.columns)
 

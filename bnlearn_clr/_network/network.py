@@ -115,11 +115,8 @@ class Network:
         """
         fitted = self._net.node(node)
         refuse_sample(fitted.counts, fitted.variable.name, "they cannot be listed")
-        shape, configurations, values = (
-            fitted.cpd.shape,
-            fitted.counts.configurations.T,
-            fitted.counts.weights,
-        )
+        shape, values = fitted.cpd.shape, fitted.counts.weights
+        configurations = fitted.counts.configurations.T
         if math.prod(shape) <= _MOST_LISTED_CELLS:
             values = np.zeros((math.prod(shape[:-1]), shape[-1]))
             values[cell_index(configurations, shape[:-1])] = fitted.counts.weights

@@ -9,7 +9,8 @@ import numpy as np
 
 from bnlearn_clr._core.graph import Nodes
 from bnlearn_clr._cpd_factory.counting import count_families
-from bnlearn_clr._data.data import Counts, Data, Dataset
+from bnlearn_clr._cpd_factory.counts import as_rows
+from bnlearn_clr._data.data import Data, Dataset
 from bnlearn_clr._data.variable import UNKNOWN
 from bnlearn_clr._network.bayes_net import BayesNet
 
@@ -27,9 +28,8 @@ class ScopeCounts:
         families = [(nodes[-1], nodes[:-1]) for nodes in scopes]
         by_scope = count_families(data.with_blank_states(), families)
         for nodes, counts in zip(scopes, by_scope, strict=True):
-            codes, weights = _cells(counts)
-            codes[codes == data.sizes[list(nodes), None]] = UNKNOWN
-            rows[nodes] = Data(tuple(data.variables[v] for v in nodes), codes, weights)
+            found = rows[nodes] = as_rows(counts, [data.variables[v] for v in nodes])
+            found.codes[found.codes == found.sizes[:, None]] = UNKNOWN
         return cls(rows)
 
     def count(self, nodes: Nodes) -> np.ndarray:
@@ -51,9 +51,12 @@ class FamilyCounts:
             sorted(set.intersection(*holders)), key=lambda v: fitted[v].counts.weights.sum()
         )
         family = (*fitted[child].parents, child)
-        codes, weights = _cells(fitted[child].counts, [family.index(v) for v in nodes])
-        variables = tuple(self.network.variables[v] for v in nodes)
-        return Data(variables, codes, weights).count_table(range(len(nodes)))
+        return self._rows[child].count_table([family.index(v) for v in nodes])
+
+    @cached_property
+    def _rows(self) -> list[Data]:
+        network = self.network
+        return [as_rows(v.counts, [*network.parents(v), v.variable]) for v in network.nodes]
 
     @cached_property
     def _holders(self) -> list[set[int]]:
@@ -63,14 +66,3 @@ class FamilyCounts:
             for parent in node.parents:
                 holders[parent].add(child)
         return holders
-
-
-def _cells(counts: Counts, axes: list[int] | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """The codes (axes, cells) and weights of a family's filled cells. The child's axis is last."""
-    configurations, states = np.nonzero(counts.weights)
-    child = counts.configurations.shape[1]
-    axes = list(range(child + 1)) if axes is None else axes
-    codes = np.empty((len(axes), len(states)), np.int16)
-    for column, axis in zip(codes, axes, strict=True):
-        column[:] = states if axis == child else counts.configurations[configurations, axis]
-    return codes, counts.weights[configurations, states]

@@ -22,6 +22,7 @@ def model_of_tables(network: BayesNet, target: int, data: Dataset | None = None)
         signed_columns(network, target),
         FamilyCounts(network),
         None if network.provenance is None else TableDraws(network),
+        from_tables=True,
     )
     if data is None or data.complete:
         return model

@@ -118,7 +118,8 @@ class Uncertainty(Protocol):
 class TermModel:
     """On a complete row, the logits of the node `target` are the sum of the `terms`.
 
-    The `signed` columns' effects are monotone. With no `uncertainty` there are no intervals.
+    The `signed` columns' effects are monotone. With no `uncertainty` there are no intervals. If
+    the terms are `from_tables`, they are the logarithms of a network's, which can give them again.
     """
 
     variables: tuple[Variable, ...]
@@ -128,6 +129,7 @@ class TermModel:
     signed: frozenset[int]
     counts: TrainingCounts
     uncertainty: Uncertainty | None
+    from_tables: bool = False
 
     def tables(self) -> TermTables:
         return summed(self.terms)

@@ -19,10 +19,9 @@ from bnlearn_clr._terms.model import BasisTerm, TermModel
 Record = Mapping[str, Any]
 
 
-def to_record(model: TermModel, network: BayesNet) -> dict[str, Any]:
-    """Tables that have a posterior of their own were fitted, and give the terms again."""
+def to_record(model: TermModel) -> dict[str, Any]:
     record: dict[str, Any] = {"terms": None, "counts": None, "draws": None}
-    if network.provenance is None and all(isinstance(term, BasisTerm) for term in model.terms):
+    if not model.from_tables:
         record["terms"] = [*map(_fields, model.terms)]
     if isinstance(model.counts, ScopeCounts):
         record["counts"] = [
@@ -38,7 +37,8 @@ def from_record(record: Record, network: BayesNet, target: int) -> TermModel:
     """Every shape is checked, against the network."""
     model = model_of_tables(network, target)
     if record["terms"] is not None:
-        model = replace(model, terms=tuple(_term(term, model) for term in record["terms"]))
+        terms = tuple(_term(term, model) for term in record["terms"])
+        model = replace(model, terms=terms, from_tables=False)
     if record["counts"] is not None:
         model = replace(model, counts=_counts(record["counts"], model))
     if record["draws"] is not None:

@@ -102,8 +102,8 @@ def test_a_rows_points_add_up_to_its_scaled_log_odds(tan, scale):
     assert list(card) == ["term", "state", "points", "rows"]
     points = {(term, state): own for term, state, own, _ in card.to_numpy()}
     totals = []
-    for _, row in model.discretize(X).iterrows():
-        cells = {name: tuple(row[list(own)]) for name, own in card.attrs["columns"].items()}
+    for row in model.discretize(X).to_dict("records"):
+        cells = {name: tuple(map(row.get, term)) for name, term in card.attrs["columns"].items()}
         totals.append(sum(points[k, v if len(v) > 1 else (*v, "")[0]] for k, v in cells.items()))
     scale = {"points": 600, "odds": 50, "doubling": 20, "label": 0} | scale
     shares = model.predict_proba(X)[:, scale["label"]]

@@ -3,6 +3,7 @@
 import copy
 import sqlite3
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -20,22 +21,32 @@ from tests.network.inference.reference import logistic_rows
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
-def assert_scores(database, model, rows, **options):
+def expected_scores(model, rows):
     """NULL exactly where a column that has an effect is summed out, and otherwise the posterior."""
-    effects = model._terms()
-    used = {own.name for term in effects.all if term.table.any() for own in term.variables}
+    used = {variable.name for term in model._terms().active for variable in term.variables}
     needs_summing = model.discretize(rows)[list(used)].isna().any(axis=1).to_numpy()
-    expected = np.where(needs_summing[:, None], np.nan, model.predict_proba(rows))
+    return np.where(needs_summing[:, None], np.nan, model.predict_proba(rows))
+
+
+@cache
+def hard_rows(name):
+    model, X = cases.fitted(name)
+    parts = [X[:60], cases.at_edges(model, X), cases.with_blanks(X, 30)]
+    rows = pd.concat(parts, ignore_index=True)
+    return model, rows, expected_scores(model, rows)
+
+
+def assert_scores(database, model, rows, expected=None, **options):
+    """Return which rows need summing out."""
+    expected = expected_scores(model, rows) if expected is None else expected
     found = database.probabilities(model, rows, **options)
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-9)
-    return needs_summing
+    return np.isnan(expected[:, 0])
 
 
 @pytest.mark.parametrize("name", cases.MODELS)
 def test_it_gives_predict_proba_at_edges_and_with_blanks(database, name):
-    model, X = cases.fitted(name)
-    parts = [X[:60], cases.at_edges(model, X), cases.with_blanks(X, 30)]
-    needs_summing = assert_scores(database, model, pd.concat(parts, ignore_index=True))
+    needs_summing = assert_scores(database, *hard_rows(name))
     assert not needs_summing[:60].any()
     assert needs_summing.any() or name == "tan, vote"  # there every blank is a state
 

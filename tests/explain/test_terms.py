@@ -1,6 +1,8 @@
 """Terms add up to the log-odds, and each says only what its own columns do."""
 
 import itertools
+import math
+from collections import defaultdict
 
 import numpy as np
 import pandas as pd
@@ -35,8 +37,8 @@ def with_blanks(X, share=0.1, seed=0):
 
 
 def log_odds(model, X, label, against):
-    shares = pd.DataFrame(model.predict_proba(X), columns=model.classes_)
-    return np.log(shares[label].sum(axis=1) / shares[against].sum(axis=1)).to_numpy()
+    found = dict(zip(model.classes_, model.predict_proba(X).T, strict=True))
+    return np.log(sum(found[k] for k in label) / sum(found[k] for k in against))
 
 
 def assert_promises(model, X, weights=None, **pair):
@@ -46,22 +48,24 @@ def assert_promises(model, X, weights=None, **pair):
     assert list(columns)[: 1 + X.shape[1]] == ["intercept", *X]
     assert list(parts)[: len(columns)] == list(columns)
     assert parts["intercept"].nunique() == 1
-    counts = pd.Series(1.0 if weights is None else weights, X.index)
-    for name, own in list(columns.items())[1:]:
-        entries = pd.Series(parts[name].to_numpy(), X.index)
+    counts = np.ones(len(X)) if weights is None else weights
+    values, blanks = states.to_dict("list"), states.isna()
+    tables = defaultdict(dict)
+    for line in effects.to_dict("records"):
+        cell = line["state"] if len(columns[line["term"]]) > 1 else (line["state"],)
+        tables[line["term"]][cell] = line
+    for name, members in list(columns.items())[1:]:
+        entries, blank = parts[name].to_numpy(), np.any([blanks[c] for c in members], axis=0)
         assert abs(np.average(entries, weights=counts)) < 1e-9
-        blank = states[list(own)].isna().any(axis=1)
         assert (entries[blank] == 0).all()
-        cells = states.loc[~blank, list(own)].apply(tuple, axis=1)
-        assert (entries[~blank].groupby(cells).nunique() == 1).all()
-        table = effects[effects["term"] == name]
-        table = table.set_axis(pd.Index([s if len(own) > 1 else (s,) for s in table["state"]]))
-        rows = counts[~blank].groupby(cells).sum()
-        np.testing.assert_allclose(
-            table["rows"].loc[rows.index].groupby(level=[*range(len(own))]).first(), rows
-        )
-        if "class" not in table:
-            np.testing.assert_allclose(table["effect"].loc[list(cells)], entries[~blank])
+        rows_by_cell = defaultdict(list)
+        for row in np.flatnonzero(~blank):
+            rows_by_cell[tuple(values[column][row] for column in members)].append(row)
+        for cell, rows in rows_by_cell.items():
+            line = tables[name][cell]
+            assert len(set(entries[rows])) == 1
+            assert math.isclose(line["rows"], counts[rows].sum(), rel_tol=1e-7)
+            assert "class" in line or math.isclose(line["effect"], entries[rows[0]], rel_tol=1e-7)
     return parts
 
 
@@ -88,10 +92,12 @@ def test_any_pair_of_classes_adds_up_on_new_rows(seed, n_classes, name):
     shares = {label: 1 / y.nunique() for label in y.unique()}
     model = preset(name, class_prior=shares).fit(X, y)
     new = with_blanks(random_problem(seed + 1)[0], seed=seed)
+    logs = dict(zip(model.classes_, np.log(model.predict_proba(new).T), strict=True))
     for label, against in itertools.product(model.classes_, repeat=2):
-        parts = model.explain(new, by="term", label=label, against=against)
-        expected = log_odds(model, new, [label], [against])
-        np.testing.assert_allclose(parts.sum(axis=1), expected, rtol=0, atol=1e-9)
+        parts = model.explain(new, by="term", label=label, against=against).to_numpy()
+        np.testing.assert_allclose(
+            parts.sum(axis=1), logs[label] - logs[against], rtol=0, atol=1e-9
+        )
 
 
 @pytest.mark.parametrize("model", [BNCClassifier(), CLRClassifier(), preset("tan")], ids=repr)

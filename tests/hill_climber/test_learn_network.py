@@ -1,7 +1,6 @@
 """The search with no class."""
 
 import itertools
-import warnings
 from functools import cache
 
 import networkx as nx
@@ -11,9 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pgmpy.structure_score import BIC, BDeu, LogLikelihood
-from pgmpy.utils import get_example_model
 
-from bnlearn_clr import CPDFactory, FitWarning, check_monotone, learn_network, read_network
+from bnlearn_clr import CPDFactory, FitWarning, check_monotone, learn_network
 from bnlearn_clr._core.graph import toggled
 from bnlearn_clr._core.running import running
 from bnlearn_clr._cpd_factory.factory import Factory
@@ -23,13 +21,8 @@ from bnlearn_clr._hill_climber.rules import Rules
 from bnlearn_clr._hill_climber.scores import CRITERIA, joint
 from bnlearn_clr._hill_climber.scores.families import Families
 from tests.hill_climber.reference import at_most, climb, is_perfect, neighbours
+from tests.network.inference.examples import example
 from tests.network.inference.reference import blanked, network_of, random_network
-
-
-def example_rows(name, n_rows):
-    with warnings.catch_warnings(action="ignore"):
-        network = read_network(get_example_model(name))
-    return network, network.sample(n_rows, random_state=0)
 
 
 def random_rows(seed, n_nodes=6, n_rows=400):
@@ -90,7 +83,8 @@ def test_no_move_gains_and_the_slow_climber_does_no_better(seed, criterion, orac
 
 @pytest.mark.parametrize("name", ["alarm", "insurance"])
 def test_it_scores_better_than_the_true_graph_and_than_climbing_alone(name, monkeypatch):
-    truth, rows = example_rows(name, 10_000)
+    truth = example(name)[1]
+    rows = truth.sample(10_000, random_state=0)
     score = scorer(BIC, rows)
     found = score(learn_network(rows).to_networkx())
     monkeypatch.setattr(

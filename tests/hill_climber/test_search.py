@@ -1,3 +1,6 @@
+import itertools
+from functools import cache
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -90,13 +93,19 @@ def test_logistic_candidates_are_scored_with_the_tables_they_would_get():
     X, y = random_problem(5, 50, 3, n_classes=3)
     frame = X.join(y)
 
+    @cache
+    def table(child, *parents):
+        arcs = [(parent, child) for parent in parents]
+        network = CPDFactory(model="m3").fit_network(arcs, frame[[*parents, child]])
+        return network.table(child).to_numpy().reshape(*frame[[*parents, child]].nunique())
+
     def score(graph):
-        network = CPDFactory(model="m3").fit_network(graph, frame)
-        rows = X.join(y).value_counts()
-        return sum(
-            count * np.log(network.query("class", dict(zip("abc", row, strict=False)))[row[-1]])
-            for row, count in rows.items()
-        )
+        joint = np.ones((len(X), 3))
+        for k, child in itertools.product(range(3), graph):
+            codes = {name: X[name].to_numpy() for name in X} | {"class": k}
+            parents = sorted(graph.pred[child])
+            joint[:, k] *= table(child, *parents)[tuple(codes[v] for v in (*parents, child))]
+        return np.log(joint[np.arange(len(X)), y] / joint.sum(axis=1)).sum()
 
     assert_same_path(preset("bnc-2p", cpd="m3").fit(X, y), climb(frame, score, at_most(2)))
 

@@ -5,6 +5,7 @@ import itertools
 import json
 import pickle
 import zipfile
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -16,16 +17,24 @@ from tests.network.models import answers, mixed_rows
 
 SAVED = Path(__file__).parent / "saved"
 DAMAGED = "is not a whole bnlearn-clr model"
+NODES = tuple(sorted([*mixed_rows(1)[0], "outcome"]))
 ODD_VALUES = [None, True, 0, 1, -1, 2**70, 0.5, float("nan"), float("inf"), "", "age", [], [0], {}]
 
 
-def parts_of(kind, version=1):
+@cache
+def members_of(kind, version):
     with zipfile.ZipFile(SAVED / f"v{version}-{kind}.model") as archive:
-        return json.loads(archive.read("model.json")), bytearray(archive.read("arrays.bin"))
+        return archive.read("model.json"), archive.read("arrays.bin")
+
+
+def parts_of(kind, version=1):
+    text, arrays = members_of(kind, version)
+    return json.loads(text), bytearray(arrays)
 
 
 def write(path, document, arrays, digest=None, compression=zipfile.ZIP_STORED):
     text = document if isinstance(document, bytes) else json.dumps(document).encode()
+    path.unlink(missing_ok=True)  # to write over a file, the system first flushes it to the disk
     with zipfile.ZipFile(path, "w", compression) as archive:
         archive.writestr("model.json", text)
         archive.writestr("arrays.bin", arrays)
@@ -37,6 +46,7 @@ def test_truncated_and_foreign_files(tmp_path):
     whole, path = (SAVED / "v1-clr.model").read_bytes(), tmp_path / "model"
     cuts = [whole[:size] for size in (*range(0, len(whole), 499), len(whole) - 1)]
     for content in (*cuts, pickle.dumps({}), b"a,b\n1,2\n", b"PK\x05\x06" + bytes(18)):
+        path.unlink(missing_ok=True)
         path.write_bytes(content)
         with pytest.raises(ValueError, match=DAMAGED):
             load(path)
@@ -129,6 +139,7 @@ def mutate(rng, path, kind):
     if how < 0.15:
         content = np.frombuffer((SAVED / f"v1-{kind}.model").read_bytes(), np.uint8).copy()
         content[rng.integers(-220, 60)] = rng.integers(256)  # the zip's own records
+        path.unlink(missing_ok=True)
         path.write_bytes(content.tobytes())
         return
     if how < 0.35:
@@ -147,20 +158,25 @@ def assert_works(model, folder):
     network = getattr(model, "network_", model)
     rows = network.sample(3, random_state=0)
     for name in network.nodes:
-        np.testing.assert_allclose(network.table(name).sum(axis=1), 1, atol=1e-5)
-        assert network.row_counts(name).shape == network.table(name).shape
+        table = network.table(name).to_numpy()
+        assert np.abs(table.sum(axis=1) - 1).max() <= 1e-5
+        assert network.row_counts(name).shape == table.shape
     first, *others = network.nodes
     assert network.query(first, rows[others].iloc[0]).sum() == pytest.approx(1)
-    if model is not network and network.nodes == tuple(sorted([*mixed_rows(1)[0], "outcome"])):
+    if model is not network and network.nodes == NODES:
         columns = rows[list(model._columns)]
         named = columns if hasattr(model, "feature_names_in_") else columns.to_numpy()
         np.testing.assert_allclose(answers(model, named).sum(axis=1), 1)
     model.save(folder / "again")
+    (folder / "again").unlink()
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("kind", ["network", "clr", "bnc"])
-def test_a_seeded_fuzz_gives_clear_errors_or_working_models(kind, tmp_path, n_files=200):
+def test_a_seeded_fuzz_gives_clear_errors_or_working_models(
+    kind, tmp_path, monkeypatch, n_files=200
+):
+    monkeypatch.setattr("os.fsync", lambda _: None)
     rng, path, n_refused = np.random.default_rng(0), tmp_path / "model", 0
     for _ in range(n_files):
         mutate(rng, path, kind)

@@ -172,11 +172,14 @@ def test_intervals_agree_with_mcmc_on_a_small_signed_model(monkeypatch):
     model, settings = fits[0].regression, np.array([*itertools.product(range(3), range(2), [0])]).T
     settings = replace(model.data, codes=settings.astype(np.int16), weights=np.ones(6))
     point, value, risks = model.point, model.objective(model.point)[0], []
-    for _ in range(20_000):
-        trial = point + 0.1 * rng.normal(size=point.shape)
+    spread = 1.2 / np.sqrt(model.information + 1 / model.prior.variances)
+    for step in range(6_000):
+        trial = point + spread * rng.normal(size=point.shape)
         if np.log(rng.random()) < value - (reached := model.objective(trial)[0]):
             point, value = trial, reached
-        risks.append(expit(replace(model, solution=Solution(point, 0, 0)).logits(settings)[:, 0]))
+        if step % 5 == 0:
+            logits = replace(model, solution=Solution(point, 0, 0)).logits(settings)
+            risks.append(expit(logits[:, 0]))
     ends = np.array(classifier.predict_interval(every_setting(X)))[..., 1]
     np.testing.assert_allclose(ends, np.quantile(risks, [0.05, 0.95], axis=0), atol=0.03)
 

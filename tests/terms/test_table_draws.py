@@ -79,19 +79,23 @@ def test_a_signed_node_agrees_with_mcmc(n_rows):
     design = np.vstack([design, design.mean(axis=0)])  # the pseudo-rows' setting
     ill, well = (np.append(np.bincount((3 * X.a + X.b)[y == k], minlength=9), 1) for k in (1, 0))
 
+    precision = gaussian.precision(1)
+
     def log_density(points):
         logits, offset = points @ design.T, points[:, 1:] - gaussian.mean
         value = logits @ ill - np.logaddexp(0, logits) @ (ill + well)
-        value -= (offset @ gaussian.precision(1) * offset).sum(axis=1) / 2
-        rises = (np.diff(points[:, 1:].reshape(-1, 2, 2), prepend=0) > 0).all(axis=(1, 2))
+        value -= (offset @ precision * offset).sum(axis=1) / 2
+        rises = (points[:, 1:] > points[:, :4] * [0, 1, 0, 1]).all(axis=1)
         return np.where(rises, value, -np.inf)
 
-    points = np.tile([-1, 1, 2, 0.1, 0.2], (4000, 1))
-    for _ in range(600):  # Metropolis, in 4,000 chains at once
+    points, kept = np.tile([-1, 1, 2, 0.1, 0.2], (400, 1)), []
+    values = log_density(points)
+    for _ in range(800):  # Metropolis, in 400 chains at once
         moved = points + rng.normal(size=points.shape) * 2 / np.sqrt(n_rows)
-        taken = np.log(rng.random(len(points))) < log_density(moved) - log_density(points)
-        points[taken] = moved[taken]
-    expected = np.quantile(expit(points @ design[:-1].T), TAILS, axis=0)
+        taken = np.log(rng.random(len(points))) < (reached := log_density(moved)) - values
+        points, values = np.where(taken[:, None], moved, points), np.where(taken, reached, values)
+        kept.append(points)
+    expected = np.quantile(expit(np.vstack(kept[400::10]) @ design[:-1].T), TAILS, axis=0)
     found = np.array(model.predict_interval(rows))[..., 1]
     # At 30 rows the posterior is skewed, which no normal follows, and the intervals are 0.4 wide.
     assert_close(found, expected, *((0.05, 0.025) if n_rows == 30 else (0.015, 0.006)))

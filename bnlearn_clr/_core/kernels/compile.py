@@ -12,8 +12,6 @@ from typing import Any
 
 Function = Callable[..., Any]
 
-_INTERPRETED_STEPS = 50_000  # at about a microsecond each, a tenth of what loading numba takes
-
 _new_helpers: dict[Function, dict[str, Any]] = {}
 """Those that numba has yet to hear of, with their options."""
 
@@ -23,7 +21,7 @@ class Kernel:
 
     def __init__(self, function: Function) -> None:
         update_wrapper(self, function)
-        self.py_func, self._steps_left = function, _INTERPRETED_STEPS
+        self.py_func = function
         self._compiled: Any = None
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
@@ -37,14 +35,6 @@ class Kernel:
 
     def __reduce__(self) -> str:
         return self.py_func.__qualname__
-
-    def for_steps(self, n_steps: int) -> Function:
-        """The function as it is written, until the work so far is enough to repay compiling it.
-
-        It must give the same answer either way.
-        """
-        self._steps_left -= n_steps
-        return self.py_func if self._steps_left >= 0 else self
 
 
 def kernel(function: Function) -> Kernel:

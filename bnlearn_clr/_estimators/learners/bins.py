@@ -11,13 +11,11 @@ import numpy as np
 from bnlearn_clr._core.running import current_runner
 from bnlearn_clr._core.shards import Shards, n_workers
 from bnlearn_clr._data import cells, times
-from bnlearn_clr._data.binning import BinRule, Edges, counts_by_value, edges_at, quantile_cuts
+from bnlearn_clr._data.binning import Edges, counts_by_value, edges_at, quantile_cuts
 from bnlearn_clr._data.columns import Declarations
 from bnlearn_clr._data.mdl_cuts import mdl_cuts
 from bnlearn_clr._data.rows import Rows
 from bnlearn_clr._data.table import Part
-
-__all__ = ["BinRule", "exact_mdl_edges", "fine_bins", "mdl_bins"]
 
 _TAIL_CUTS, _TAIL_RATIO = 6, 1.7
 

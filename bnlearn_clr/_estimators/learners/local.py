@@ -11,14 +11,9 @@ from bnlearn_clr._data.knowledge.knowledge import Knowledge
 from bnlearn_clr._estimators.learners.bins import mdl_bins
 from bnlearn_clr._estimators.learners.graph_search import GraphSearch
 from bnlearn_clr._estimators.learners.imputation import completed, in_light_rows
-from bnlearn_clr._estimators.learners.learner import (
-    Fit,
-    Problem,
-)
+from bnlearn_clr._estimators.learners.learner import Fit, Problem
 from bnlearn_clr._estimators.learners.rows import LabelledRows
-from bnlearn_clr._network.diagnostics import (
-    warn_of_local_fits,
-)
+from bnlearn_clr._network.diagnostics import warn_of_local_fits
 from bnlearn_clr._network.updating import fit_tables
 
 

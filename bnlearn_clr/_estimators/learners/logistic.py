@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import log_softmax, xlogy
+from scipy.special import log_softmax
 
 from bnlearn_clr._core.graph import Graph, Parents
 from bnlearn_clr._core.running import Runner
@@ -18,7 +18,12 @@ from bnlearn_clr._data.data import Data, Dataset
 from bnlearn_clr._data.knowledge.knowledge import Knowledge
 from bnlearn_clr._data.sharded import in_blocks
 from bnlearn_clr._estimators.learners.learner import Fit, Problem
-from bnlearn_clr._estimators.learners.logistic_bins import FineBins, coarse_bins, fine_bins, refined
+from bnlearn_clr._estimators.learners.logistic_bins import (
+    FineBins,
+    coarse_bins,
+    cut_finely,
+    refined,
+)
 from bnlearn_clr._estimators.learners.rows import LabelledRows
 from bnlearn_clr._estimators.learners.spikes import cut_past_spikes
 from bnlearn_clr._hill_climber import dependence
@@ -85,15 +90,13 @@ def _finer(problem: Problem, rows: LabelledRows) -> tuple[Dataset, dict[int, Fin
     Fine bins need the prior of an additive model, and margins and interactions name bins.
     """
     data, target = problem.data, problem.target
-    numbers, spec = (
-        rows.numbers(data, problem.knowledge.declared.bins),
-        problem.factory.specs[target],
-    )
+    numbers = rows.rows.numbers(data, problem.knowledge.declared.bins)
+    spec = problem.factory.specs[target]
     if not numbers or spec.margins or spec.interactions:
         return data, {}
     if spec.prior is None or not isinstance(problem.factory.model(target), Cumulative):
         return cut_past_spikes(problem.factory, _graph(problem), numbers), {}
-    bins = fine_bins(data, target, numbers, _is_ordered(problem))
+    bins = cut_finely(data, target, numbers, _is_ordered(problem))
     variables = list(data.variables)
     for node, fine in bins.items():
         variables[node] = with_edges(variables[node], fine.edges)
@@ -125,10 +128,6 @@ def _saturated_parameters(problem: Problem) -> int:
 
 def _log_likelihood(network: BayesNet, data: Dataset, target: int) -> float:
     """The CLL of the training rows."""
-    node = network.nodes[target]
-    if data.complete and len(data.blocks) == 1:
-        probabilities = node.cpd.probabilities(node.counts.configurations.T)
-        return float(xlogy(node.counts.weights, probabilities).sum())
     parents, cpds = zip(*((node.parents, node.cpd) for node in network.nodes), strict=True)
     return data.blocks.sum(_block_likelihood, parents, cpds, target)
 

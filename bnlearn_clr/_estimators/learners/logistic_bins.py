@@ -47,7 +47,7 @@ def _steps(counts: np.ndarray) -> list[int]:
     return cuts if len(cuts) >= 3 else []
 
 
-def fine_bins(
+def cut_finely(
     coarse: Dataset, target: int, numbers: Mapping[int, Histogram], ordered: bool
 ) -> dict[int, FineBins]:
     """Cut these `numbers` again; or none of them, if the model has no room for that."""
@@ -112,10 +112,8 @@ def _joined(
     sizes = fine.sizes.tolist()
     if before > MAX_TABLE_CELLS:
         return starts
-    small, spare = (
-        max(before, MAX_EXACT_CONFIGURATIONS * sizes[target]),
-        _BEARABLE_LOSS * fine.total,
-    )
+    small = max(before, MAX_EXACT_CONFIGURATIONS * sizes[target])
+    spare = _BEARABLE_LOSS * fine.total
     joins = {v: _cheapest_join(effects[v], starts[v], sizes[v]) for v in starts}
     while (n_cells := math.prod(sizes)) > min(small, MAX_TABLE_CELLS):
         v = min(joins, key=lambda v: joins[v][0])

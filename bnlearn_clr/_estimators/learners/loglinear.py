@@ -13,10 +13,11 @@ from bnlearn_clr._cpd_factory.counting import count_families
 from bnlearn_clr._cpd_factory.cpd import TableCPD
 from bnlearn_clr._cpd_factory.family import Family, NodeSpec
 from bnlearn_clr._cpd_factory.losses import Multinomial
+from bnlearn_clr._data.binning import BinRule
 from bnlearn_clr._data.data import Counts, Data
 from bnlearn_clr._data.knowledge.knowledge import Knowledge
 from bnlearn_clr._data.sharded import in_blocks
-from bnlearn_clr._estimators.learners.bins import BinRule, fine_bins
+from bnlearn_clr._estimators.learners.bins import fine_bins
 from bnlearn_clr._estimators.learners.graph_search import GraphSearch
 from bnlearn_clr._estimators.learners.learner import (
     Fit,
@@ -30,23 +31,16 @@ from bnlearn_clr._estimators.learners.rows import LabelledRows
 from bnlearn_clr._hill_climber import dependence
 from bnlearn_clr._hill_climber.climb import Step
 from bnlearn_clr._network.bayes_net import BayesNet
-from bnlearn_clr._network.diagnostics import (
-    warn_of_contradictions,
-    warn_of_statuses,
-)
+from bnlearn_clr._network.diagnostics import fair_sample, warn_of_contradictions, warn_of_statuses
 from bnlearn_clr._network.node import Node
 from bnlearn_clr._terms.fitting.fit import TermFit, fit_terms
 from bnlearn_clr._terms.fitting.regression import Regression
-from bnlearn_clr._terms.fitting.triangulation import (
-    FixedTriangulation,
-    GrowingTriangulation,
-)
+from bnlearn_clr._terms.fitting.triangulation import FixedTriangulation, GrowingTriangulation
 from bnlearn_clr._terms.tables.conversion import to_tables
 from bnlearn_clr._terms.tables.joint import fit_joint
 
 _MOST_PARENTS = 6
 _MOST_CELLS = 2**17
-_CHECKED_ROWS = 2**17
 # A family's columns may have this many configurations, so that a model's size follows its rows.
 _CONFIGURATIONS_PER_ROW, _FEWEST_CONFIGURATIONS = 3, 2**12
 
@@ -170,12 +164,10 @@ def _trace(found: TermFit, graph: Graph) -> list[Step]:
 def _warn_of_signs(problem: Problem, regression: Regression) -> None:
     if not (signs := problem.knowledge.signs.columns):
         return
-    target, data = problem.target, regression.data.sample(_CHECKED_ROWS)
-    # A sampled row counts only for itself.
-    weights = data.weights * data.n_rows / regression.data.n_rows
+    target, data = problem.target, fair_sample(regression.data)
     columns = dependence.features(data, target)
     parents = tuple(data.variables[v] for v in columns)
-    rows = weights[:, None] * (data.codes[target, :, None] == np.arange(data.sizes[target]))
+    rows = data.weights[:, None] * (data.codes[target, :, None] == np.arange(data.sizes[target]))
     warn_of_contradictions(
         Family(data.variables[target], parents, NodeSpec(signs=signs)),
         Counts(data.codes[columns].T, rows),

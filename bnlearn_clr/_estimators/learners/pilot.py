@@ -103,17 +103,20 @@ class _NewtonFit:
         self, design: sparse.csr_array, basis: sparse.csr_array, hits: np.ndarray, rows: np.ndarray
     ) -> None:
         self.design, self.basis, self.hits, self.rows = design, basis, hits, rows
+        self._design_t, self._basis_t = design.T.tocsr(), basis.T.tocsr()
+        self._weighted_t = self._design_t.copy()
         self.point = np.zeros(basis.shape[1])
         self.point[0] = logit((rows @ hits + 0.5) / (rows.sum() + 1))
 
     def step(self, precision: np.ndarray) -> np.ndarray:
-        """Take a Newton step. Return each coefficient's square, and its share due to the rows."""
+        """Take a Newton step. Return each coefficient's square, and its fraction due to the rows."""
         risks = expit(self.design @ (self.basis @ self.point))
         self.curvature = self.rows * risks * (1 - risks)
-        gram = self.design.T @ (self.design * self.curvature[:, None])
-        hessian = self.basis.T @ (gram @ self.basis).toarray() + np.diag(precision)
+        self._weighted_t.data = self.curvature[self._design_t.indices]  # its entries were 1
+        gram = (self._weighted_t @ self.design).toarray()
+        hessian = self._basis_t @ (self._basis_t @ gram).T + np.diag(precision)
         self.covariance = np.linalg.inv(hessian)
-        pull = self.basis.T @ (self.design.T @ (self.rows * (self.hits - risks)))
+        pull = self._basis_t @ (self._design_t @ (self.rows * (self.hits - risks)))
         step, loss = self.covariance @ (pull - precision * self.point), self._loss(0, precision)
         for length in 0.5 ** np.arange(20):
             if self._loss(length * step, precision) <= loss:

@@ -1,6 +1,5 @@
 """A classifier's training rows. The class is encoded; the columns wait for a learner's bins."""
 
-from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -81,9 +80,6 @@ class LabelledRows:
             return data
         originals, group = np.unique(copies[0], return_inverse=True)
         return replace(data.take(originals), weights=np.bincount(group, data.weights))
-
-    def numbers(self, data: Dataset, given: Container[str]) -> dict[int, Histogram]:
-        return self.rows.numbers(data, given)
 
 
 def _edges(rule: BinRule, known: Edges | None, numbers: Histogram, signed: bool) -> Edges:

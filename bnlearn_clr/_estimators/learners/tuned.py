@@ -17,16 +17,9 @@ from bnlearn_clr._data.knowledge.knowledge import Knowledge
 from bnlearn_clr._estimators.learners.bins import mdl_bins
 from bnlearn_clr._estimators.learners.graph_search import GraphSearch
 from bnlearn_clr._estimators.learners.imputation import completed
-from bnlearn_clr._estimators.learners.learner import (
-    Fit,
-    Problem,
-    only_for_local_tables,
-    refuse,
-)
+from bnlearn_clr._estimators.learners.learner import Fit, Problem, only_for_local_tables, refuse
 from bnlearn_clr._estimators.learners.rows import LabelledRows
-from bnlearn_clr._network.diagnostics import (
-    warn_of_statuses,
-)
+from bnlearn_clr._network.diagnostics import warn_of_statuses
 from bnlearn_clr._network.updating import fit_tables
 
 _SHRINKAGES = (1.0, 0.7, 0.5, 0.35, 0.2, 0.1, 0.0)

@@ -10,10 +10,10 @@ from bnlearn_clr._core.graph import Graph, Parents
 from bnlearn_clr._core.running import Runner
 from bnlearn_clr._core.solvers.report import Solution, gain_left
 from bnlearn_clr._cpd_factory.counting import count_families
-from bnlearn_clr._cpd_factory.counts import added
+from bnlearn_clr._cpd_factory.counts import added, as_rows
 from bnlearn_clr._cpd_factory.cpd import CPD, TableCPD
 from bnlearn_clr._cpd_factory.factory import Factory
-from bnlearn_clr._cpd_factory.wide import as_rows, kept, sampled_counts
+from bnlearn_clr._cpd_factory.wide import kept, sampled_counts
 from bnlearn_clr._data.data import Counts, Data, Dataset
 from bnlearn_clr._data.sharded import ShardedData
 from bnlearn_clr._network.inference.engine import Engine

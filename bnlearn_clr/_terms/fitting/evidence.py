@@ -92,11 +92,8 @@ class _Axes:
 
     @classmethod
     def of(cls, model: Regression, term: Nodes, sums: np.ndarray) -> "_Axes":
-        expansion, variances, used = (
-            model.expansion,
-            model.prior.variances,
-            np.flatnonzero(sums.any(axis=1)),
-        )
+        expansion, variances = model.expansion, model.prior.variances
+        used = np.flatnonzero(sums.any(axis=1))
         parts, mains = [], [np.full((1, len(used)), np.sqrt(variances[0, 0]))]
         for node, codes in zip(term, np.unravel_index(used, model.data.shape(term)), strict=True):
             basis, rank = expansion.bases[node], expansion.bases[node].rank(len(term))

@@ -138,10 +138,8 @@ class Prior:
     def _groups(self) -> tuple[np.ndarray, np.ndarray]:
         """Each function's place in `relevance`, and its kind."""
         expansion = self.expansion
-        parts, kinds = (
-            np.zeros(len(expansion.variances), int),
-            np.full(len(expansion.variances), _OTHER),
-        )
+        parts = np.zeros(len(expansion.variances), int)
+        kinds = np.full(len(expansion.variances), _OTHER)
         for term in expansion.terms:
             if len(term) == 1:
                 span = expansion.span(term)

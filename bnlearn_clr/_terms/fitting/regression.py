@@ -87,7 +87,7 @@ class Regression:
         """The coefficients, as (functions, contrasts)."""
         return self.solution.point
 
-    @property
+    @cached_property
     def contrasts(self) -> np.ndarray:
         """As (classes, contrasts)."""
         return self.expansion.bases[self.target].functions

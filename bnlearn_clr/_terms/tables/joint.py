@@ -18,9 +18,8 @@ from bnlearn_clr._terms.tables.conversion import to_tables
 
 Joint = tuple[Graph, list[np.ndarray]]
 
-_CONFIGURATIONS = (
-    2**11
-)  # of a family's columns: two finely binned numbers, or more columns of few states
+# Of a family's columns: two finely binned numbers, or more columns of few states.
+_CONFIGURATIONS = 2**11
 _ARCS_PER_COLUMN = 2
 _MOST_TRIES = 400
 _MOST_PAIR_VISITS = 300_000_000  # pairs times rows; beyond it, dependence is judged on a sample

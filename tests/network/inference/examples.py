@@ -1,17 +1,19 @@
-"""pgmpy's example networks. Each takes it seconds to parse, so they are shared."""
+"""pgmpy's example networks. Its parser takes seconds for each, so ours reads them."""
 
-import warnings
+import gzip
 from functools import cache
-
-from pgmpy.utils import get_example_model
+from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from bnlearn_clr import read_network
 
 
 @cache
 def example(name):
-    with warnings.catch_warnings(action="ignore"):
-        model = get_example_model(name)
-    for cpd in model.cpds:  # some rows of ALARM sum to 0.9999999, and we scale ours to 1
-        cpd.normalize()
-    return model, read_network(model)
+    """As a pgmpy model, and as a `Network`."""
+    packed = files("pgmpy.utils") / f"example_models/{name}.bif.gz"
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, f"{name}.bif")).write_bytes(gzip.decompress(packed.read_bytes()))
+        network = read_network(path)
+    return network.to_pgmpy(), network

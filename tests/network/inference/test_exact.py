@@ -109,7 +109,7 @@ def test_samples_follow_the_joint_and_the_seed():
     network = reference.random_network(np.random.default_rng(1), 4, sizes=(2, 3))
     rows, joint = network.sample(40_000, random_state=0), reference.joint(network)
     counts = np.zeros(joint.shape)
-    np.add.at(counts, tuple(rows.astype(int).to_numpy().T), 1)
+    np.add.at(counts, tuple(column.cat.codes for _, column in rows.items()), 1)
     assert np.abs(counts / len(rows) - joint).max() < 0.008
     pd.testing.assert_frame_equal(rows, network.sample(40_000, random_state=0))
     assert network.sample(0).shape == (0, 4)
