@@ -119,7 +119,8 @@ class DaskShards(Shards[Part]):
 
         # As a task of its own, the function and its arguments go once to each worker.
         shared = delayed([function], pure=False, traverse=False)
-        return [delayed(_on_worker, pure=False)(shared, *parts) for parts in calls]
+        call = delayed(_on_worker, pure=False)
+        return [call(shared, *parts) for parts in calls]
 
     def _keep(self, results: list[Any]) -> "Shards[Any]":
         import dask

@@ -107,7 +107,8 @@ class Summarizer:
             return self.short(joined(first, second))
         if not all(map(_can_be_in_cells, (first.column, second.column))):
             return None
-        return self.in_cells(joined(self.in_cells(first), self.in_cells(second)))
+        both = (self.in_cells(each) if each.highs is None else each for each in (first, second))
+        return self.in_cells(joined(*both))
 
     def in_cells(self, summary: ColumnSummary) -> ColumnSummary:
         """One entry for each cell and class. They all have the ends of their cell."""
@@ -121,13 +122,16 @@ class Summarizer:
         for place, is_aside in enumerate(aside):
             keys[is_aside] = _ASIDE - place
         firsts, (weights, rows, lows, highs) = _grouped(summary, keys, lows, highs)
-        by_cell = pd.DataFrame({"low": lows, "high": highs}).groupby(keys[firsts])
+        distinct, cell = np.unique(keys[firsts], return_inverse=True)
+        lowest, highest = np.full((2, len(distinct)), np.nan)
+        np.fmin.at(lowest, cell, lows)
+        np.fmax.at(highest, cell, highs)
         return ColumnSummary(
-            by_cell["low"].transform("min").rename(summary.column.name),
+            pd.Series(lowest[cell], name=summary.column.name),
             summary.classes[firsts],
             weights,
             rows,
-            by_cell["high"].transform("max").to_numpy(),
+            highest[cell],
             shift,
             summary.duration or times.holds_durations(summary.column),
         )

@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import entropy
 
 from bnlearn_clr import BNCClassifier, DataWarning
 from bnlearn_clr._data.data import group_rows
@@ -15,7 +14,8 @@ def nb(X, y, weights=None, **options):
 
 def fayyad_irani(x, y):
     def bits(labels):
-        return entropy(np.unique(labels, return_counts=True)[1], base=2)
+        proportions = np.unique(labels, return_counts=True)[1] / len(labels)
+        return -proportions @ np.log2(proportions)
 
     values = np.unique(x)
     if len(values) < 2:

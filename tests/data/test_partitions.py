@@ -89,12 +89,17 @@ def assert_same(found, expected):
     assert found[0].gathered().weights == pytest.approx(expected[0].gathered().weights)
 
 
+@pytest.fixture(scope="module")
+def in_memory():
+    return read_messy(messy())
+
+
 @settings(max_examples=4, phases=[Phase.generate])
 @given(st.lists(st.integers(0, N_ROWS), max_size=4))
-def test_partitions_change_neither_variables_nor_codes_nor_warnings(cuts):
+def test_partitions_change_neither_variables_nor_codes_nor_warnings(in_memory, cuts):
     found = read_messy(on_dask(messy(), cuts))
     assert isinstance(found[0], ShardedData) and len(found[1]) == 4
-    assert_same(found, read_messy(messy()))
+    assert_same(found, in_memory)
 
 
 def test_each_partition_may_give_a_column_its_own_type():

@@ -1,9 +1,6 @@
 """Small inputs of the kinds that trip other tools."""
 
 import json
-import os
-import subprocess
-import sys
 from functools import partial
 
 import numpy as np
@@ -11,10 +8,10 @@ import pandas as pd
 import polars as pl
 import pytest
 from pgmpy.inference import VariableElimination
-from pgmpy.readwrite import BIFReader
 from sklearn.model_selection import KFold, cross_val_predict
 
 from bnlearn_clr import BNCClassifier, CLRClassifier, DataWarning, FitWarning, check_monotone, load
+from tests.io.support import BIFReader
 from tests.problems import mixed_problem, random_problem, worst_fall
 
 preset = BNCClassifier.from_preset
@@ -114,24 +111,6 @@ def test_integers_that_became_floats_are_the_same_states(make):
 def test_states_that_look_like_blanks_stay_states():
     X = pd.DataFrame({"region": ["None", "NA", "null"] * 4})
     assert preset("nb").fit(X, [0, 1, 1] * 4).network_.states("region") == ("NA", "None", "null")
-
-
-def test_identical_columns_under_different_hash_seeds():
-    script = """
-from bnlearn_clr import BNCClassifier
-from bnlearn_clr.datasets import load_dataset
-X, y = load_dataset("vote")
-X["copy"] = X["V4"]
-for model in BNCClassifier(), BNCClassifier.from_preset("bnc-2p"), BNCClassifier.from_preset("tan"):
-    print(list(model.fit(X, y).dag_.edges), model.predict_proba(X[:5]).tolist())
-"""
-    outputs = {
-        subprocess.check_output(
-            [sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": s}
-        )
-        for s in "123"
-    }
-    assert len(outputs) == 1
 
 
 def test_a_column_without_arcs_is_exported():

@@ -3,6 +3,7 @@
 import os
 import signal
 from functools import partial
+from multiprocessing import forkserver
 
 import dask
 import dask.array as da
@@ -136,6 +137,7 @@ def test_the_client_never_gets_more_than_a_sample_of_the_rows(monkeypatch, name)
     monkeypatch.setattr(DaskShards, "_fetch", watched)
     monkeypatch.setattr(Dataset, "sample", few)
     monkeypatch.setattr(sharded, "BLOCK_ROWS", 340)
+    monkeypatch.setattr(sharded, "_MOST_BLOCKS", 4)
     monkeypatch.setattr(summary, "MOST_ENTRIES", 100)
     monkeypatch.setattr(summary, "MOST_CELLS", 32)
     monkeypatch.setattr("bnlearn_clr._data.weighting_sample.SAMPLE_ROWS", 50)
@@ -226,7 +228,11 @@ def test_a_worker_that_is_killed_in_mid_fit_changes_nothing(monkeypatch, tmp_pat
     monkeypatch.setattr(DaskShards, "_fetch", killing)
     monkeypatch.setattr(DaskShards, "regroup", regrouping)
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    # The two workers, and the one that replaces the victim, share one import of the libraries.
+    forkserver.set_forkserver_preload(["distributed", "dask.dataframe", BNCClassifier.__module__])
+    forkserver.ensure_running()
     with (
+        dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}),
         LocalCluster(n_workers=2, **options) as cluster,
         Client(cluster) as client,
         dask.config.set(scheduler=client),

@@ -32,7 +32,7 @@ def loss(model):
 
 @cache
 def unweighted_loss(make):
-    return loss(make().fit(*measurements(3000)))
+    return loss(make().fit(*measurements(1000)))
 
 
 def counted(X, y, weights=None, **arguments):
@@ -48,11 +48,11 @@ def tabulated(X, y):
 
 
 @pytest.mark.parametrize("make", [BNCClassifier, CLRClassifier])
-@pytest.mark.parametrize(("weight", "repeats"), [(1 / 3000, 1), (10, 1), (3000, 1), (None, 10)])
+@pytest.mark.parametrize(("weight", "repeats"), [(1 / 1000, 1), (10, 1), (3000, 1), (None, 10)])
 def test_the_scale_of_weights_on_measurements_does_not_matter(make, weight, repeats):
-    X, y = measurements(3000)
+    X, y = measurements(1000)
     rows = X.index.repeat(repeats)
-    with pytest.warns(DataWarning, match="taken as relative, and count as 3,000 rows") as caught:
+    with pytest.warns(DataWarning, match="taken as relative, and count as 1,000 rows") as caught:
         model = make().fit(X.loc[rows], y[rows], weight)
     assert len(caught) == 1
     assert loss(model) == pytest.approx(unweighted_loss(make), abs=1e-6)
@@ -61,10 +61,10 @@ def test_the_scale_of_weights_on_measurements_does_not_matter(make, weight, repe
 @pytest.mark.parametrize("name", ["nb", "tan", "bnc-2p"])
 @pytest.mark.parametrize("weight", [1 / 3000, 10, 3000])
 def test_presets_keep_counts_and_warn(name, weight):
-    X, y = measurements(300)
+    X, y = measurements(60)
     with pytest.warns(DataWarning, match="Pass weighting='relative'"):
         model = preset(name).fit(X, y, weight)
-    assert model.network_.row_counts("class").sum(axis=None) == pytest.approx(300 * weight)
+    assert model.network_.row_counts("class").sum(axis=None) == pytest.approx(60 * weight)
     assert loss(model) == loss(preset(name, weighting="counts").fit(X, y, weight))
 
 

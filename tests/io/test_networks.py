@@ -15,7 +15,7 @@ from pgmpy.factors.continuous import LinearGaussianCPD
 from pgmpy.factors.discrete import TabularCPD
 from pgmpy.inference import VariableElimination
 from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
-from pgmpy.readwrite import BIFReader, NETReader, XDSLReader, XMLBIFReader
+from pgmpy.readwrite import NETReader, XDSLReader, XMLBIFReader
 
 from bnlearn_clr import BNCClassifier, CLRClassifier, check_monotone
 from bnlearn_clr._io.networks import export_network, from_pgmpy, needs_tables, read_file, to_pgmpy
@@ -23,6 +23,7 @@ from bnlearn_clr._io.networks.naming import Spelling
 from bnlearn_clr._io.networks.portable import make_portable
 from bnlearn_clr._io.plain import PlainNode
 from bnlearn_clr.datasets import load_dataset
+from tests.io.support import BIFReader
 
 SINGLE_PRECISION = 1e-6  # pyAgrum parses the numbers of a BIF file as 32-bit floats
 NET_WORDS = ["node", "a node", "net", "data", "potential", "states", "label", "utility"]

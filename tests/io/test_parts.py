@@ -41,7 +41,7 @@ def whole(folder, **options):
     frames = [piece.read(parts.columns) for piece in parts.pieces]
     assert [len(frame) for frame in frames] == [piece.n_rows for piece in parts.pieces]
     assert all(frame.dtypes.equals(frames[0].dtypes) for frame in frames)
-    return parts.whole()
+    return pd.concat(frames, ignore_index=True)
 
 
 def outcome(read, path):
@@ -196,7 +196,7 @@ def test_hive_partitions_are_columns(folder):
 
 def test_a_key_that_is_also_stored_is_read_once(folder):
     write(folder, {"b=01/0.csv": "a,b\nx,1\n", "b=02/0.csv": "a,b\ny,2\n"})
-    assert whole(folder).to_dict("list") == {"a": ["x", "y"], "b": [1, 2]}
+    assert read_parts(folder).whole().to_dict("list") == {"a": ["x", "y"], "b": [1, 2]}
 
 
 @pytest.mark.parametrize(

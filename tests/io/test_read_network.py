@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 import pyagrum
 import pytest
-from pgmpy.readwrite import BIFReader, BIFWriter, NETWriter, XDSLWriter, XMLBIFWriter
+from pgmpy.readwrite import BIFWriter, NETWriter, XDSLWriter, XMLBIFWriter
 
 from bnlearn_clr import DataWarning, check_monotone, load, read_network
 from bnlearn_clr._io.networks import bif, net, reading
 from bnlearn_clr._io.tables import arff
+from tests.io.support import BIFReader
 
 FOLDER = Path(__file__).parent / "networks"
 ENDINGS = [".bif", ".xmlbif", ".net", ".xdsl"]
