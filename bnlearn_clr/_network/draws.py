@@ -117,7 +117,8 @@ def no_provenance(node: Node) -> ValueError:
         )
     return ValueError(
         f"The table of {node.variable.name!r} does not follow from its own counts. Refit it with "
-        "CPDFactory; or, if it is a classifier's, use the classifier's fit and predict_interval."
+        "CPDFactory. If it is a classifier's, fit the classifier again to add rows; and for "
+        "intervals, call its predict_interval or run the command `predict --interval`."
     )
 
 

@@ -34,7 +34,7 @@ def read_network(source: Any, *, encoding: str | None = None) -> Network:
     be read faithfully, such as an influence diagram or a missing row, raises a `ValueError`.
 
     The file is at most 64 MiB, and nothing in it is fetched or run. `encoding` is needed only for
-    text that is neither Unicode nor Windows-1252.
+    text that is not Unicode.
     """
     if isinstance(source, Network):
         return source

@@ -178,6 +178,12 @@ def test_a_merged_cell_fills_its_range_but_a_merged_title_is_skipped(tmp_path):
     assert frame["right"].tolist() == ["ok", "ok", "ok", "weak", "ok"]
 
 
+def test_a_column_that_is_merged_sideways_is_not_copied(tmp_path):
+    rows = [["ward", None, "n"], ["north", None, 1], ["south", None, 2]]
+    frame = read_table(workbook(tmp_path / "a.xlsx", ["A1:B1", "A2:B2", "A3:B3"], data=rows))
+    assert frame.dropna(axis=1).to_dict("list") == {"ward": ["north", "south"], "n": [1, 2]}
+
+
 def test_merging_adds_no_rows_and_does_not_spread_a_note(tmp_path):
     rows = [["ward", "n"], [], ["north", 1], [], ["See notes"]]
     merged = ["A1:A2", "B1:B2", "A3:A4", "B3:B4", "A5:B5"]

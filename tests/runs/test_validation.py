@@ -13,6 +13,7 @@ from sklearn import metrics
 from statsmodels.stats.proportion import proportion_confint
 
 from bnlearn_clr._runs.validation.calibration import calibration
+from bnlearn_clr._runs.validation.columns import quantiles
 from bnlearn_clr._runs.validation.metrics import METRICS, Answers, area_under_roc, mean
 from bnlearn_clr._runs.validation.sampling import Sampling
 from bnlearn_clr._runs.validation.tested import Risks
@@ -144,9 +145,15 @@ def test_subgroups(folds):
         assert row[["auc", "predicted"]].tolist() == pytest.approx(expected)
 
 
+def test_quantiles_of_numbers_with_ties():
+    months = np.repeat([12.0, 24, 30, 36, 42, 48, 54, 60], [10, 10, 1, 22, 1, 22, 10, 24])
+    expected = np.quantile(months, [0.25, 0.5, 0.75], method="inverted_cdf")
+    assert quantiles(months, np.ones(100), 4).tolist() == expected.tolist()
+
+
 def test_calibration_in_bins(folds):
     table = of_lr("calibration-curve")
-    cuts = np.quantile(folds["p"], np.arange(1, 9) / 9, method="closest_observation")
+    cuts = np.quantile(folds["p"], np.arange(1, 9) / 9, method="inverted_cdf")
     bins = folds.groupby(cuts.searchsorted(folds["p"]))
     np.testing.assert_allclose(table[["predicted", "observed"]], bins[["p", "y"]].mean())
 

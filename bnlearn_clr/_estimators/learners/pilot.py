@@ -109,7 +109,7 @@ class _NewtonFit:
         self.point[0] = logit((rows @ hits + 0.5) / (rows.sum() + 1))
 
     def step(self, precision: np.ndarray) -> np.ndarray:
-        """Take a Newton step. Return each coefficient's square, and its fraction due to the rows."""
+        """Take a Newton step. Return each coefficient's square, and its part due to the rows."""
         risks = expit(self.design @ (self.basis @ self.point))
         self.curvature = self.rows * risks * (1 - risks)
         self._weighted_t.data = self.curvature[self._design_t.indices]  # its entries were 1

@@ -35,7 +35,7 @@ def read(path: Path, options: ReadOptions) -> pd.DataFrame:
     top = list(rows)[: (options.header_row or 0) + HEAD_ROWS]
     header = find_header([Row(k, [str(_raw(value)) for value in rows[k]]) for k in top], options)
     body = {number: values for number, values in rows.items() if number > header.end}
-    _fill_merged(body, sheet.merged_cell_ranges or ())
+    _fill_merged(body, header.names, sheet.merged_cell_ranges or ())
     cells = pd.DataFrame(list(body.values()), columns=header.names, dtype=object)
     return typed(pd.DataFrame({name: _raw_column(cells[name]) for name in cells}), options)
 
@@ -71,13 +71,17 @@ def _title(titles: Sequence[str], wanted: str | int) -> str:
     raise unknown("sheet", wanted, titles)
 
 
-def _fill_merged(body: dict[int, list[Any]], ranges: Iterable[Any]) -> None:
-    """Repeat a merged cell's value over its range. A note alone in its row stays one cell."""
+def _fill_merged(body: dict[int, list[Any]], names: Sequence[str], ranges: Iterable[Any]) -> None:
+    """Repeat a merged cell's value down its rows, and across those of its columns that have names.
+
+    A note alone in its row stays one cell.
+    """
+    named = [column for column, name in enumerate(names) if not name.startswith("Unnamed: ")]
     for (top, left), (bottom, right) in ranges:
         if (first := body.get(top + 1)) is None or left >= len(first):
             continue
         is_alone = sum(value != "" for value in first) == 1
-        columns = range(left, min(left + 1 if is_alone else right + 1, len(first)))
+        columns = [left, *(column for column in named if left < column <= right and not is_alone)]
         for values in filter(None, map(body.get, range(top + 1, bottom + 2))):
             for column in columns:
                 values[column] = first[left]

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from bnlearn_clr._data import cells
-from bnlearn_clr._data.binning import quantile_cuts
 
 BLANK, OTHER = "(blank)", "(a rare value)"
 _MOST_NAMED = 20
@@ -26,7 +25,8 @@ def quantiles(numbers: np.ndarray, weights: np.ndarray, n_bins: int) -> np.ndarr
     if len(values) <= n_bins:
         return values[:-1]
     capped = np.minimum(np.bincount(index, weights), weights.sum() / n_bins)
-    return values[quantile_cuts(capped, n_bins)]
+    cuts = np.quantile(values, np.arange(1, n_bins) / n_bins, method="inverted_cdf", weights=capped)
+    return np.unique(cuts[cuts < values[-1]])
 
 
 def number_text(number: float) -> str:
