@@ -42,7 +42,8 @@ def _fitted_attributes():
     estimator.fit(CPDFactory().fit_network([], X).to_pgmpy(), X)
     for model in (BNCClassifier().fit(X, y), CLRClassifier().fit(X, y), estimator):
         owner = "pgmpy_estimator()" if model is estimator else type(model).__name__
-        yield from (f"{owner}.{name}" for name in vars(model) if name[0] != "_" == name[-1])
+        fitted = (name for name in dir(model) if name[0] != "_" == name[-1])
+        yield from (f"{owner}.{name}" for name in fitted if hasattr(model, name))
 
 
 def _flags():

@@ -54,8 +54,12 @@ def inlined(function: Function) -> Function:
 
 
 def summing_helper(function: Function) -> Function:
-    """A helper that may add its terms in any order, which lets a sum use the vector units."""
-    _new_helpers[function] = {"fastmath": {"reassoc", "contract"}}
+    """A helper that may add its terms in any order, which lets a sum use the vector units.
+
+    It is inlined, or else the process that compiles it would call another copy than the one that
+    is cached, and round differently from every later process.
+    """
+    _new_helpers[function] = {"fastmath": {"reassoc", "contract"}, "forceinline": True}
     return function
 
 
