@@ -5,9 +5,15 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
+from bnlearn_clr._cli import earlier
 from bnlearn_clr._core.files import check_readable, check_writable
 
 _EXPORTS = (".bif", ".xmlbif", ".bifxml", ".net", ".xdsl", ".dot", ".sql", ".html")
+_OTHER_DATA = (
+    *(".tsv", ".tab", ".arff", ".parquet", ".pq", ".feather", ".json", ".jsonl", ".xml"),
+    *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".sav", ".dta", ".db", ".sqlite"),
+)
+_PACKED = (".bnc", ".pkl", ".zip", ".gz", ".bz2", ".xz", ".zst")
 
 
 def check_paths(options: Namespace) -> None:
@@ -20,11 +26,7 @@ def check_paths(options: Namespace) -> None:
         _check_new_folder(out, options.data)
     elif out is not None:
         _check_destination(out, *given.values())
-        if options.command in ("fit", "update") and out.suffix.lower() in _EXPORTS:
-            raise ValueError(
-                "A model is saved in its own format, as in --out model.bnc. "
-                f"Then: bnlearn-clr export model.bnc {out}"
-            )
+        _check_kind(options.command, out)
     for path in given.values():
         if path is not data:
             path.stat()
@@ -36,6 +38,24 @@ def _check_destination(out: Path, *inputs: Path) -> None:
     check_writable(out)
     if out.exists() and any(path.exists() and _is_part_of(out, path) for path in inputs):
         raise ValueError(f"Writing {out} would destroy an input. Choose another file.")
+
+
+def _check_kind(command: str, out: Path) -> None:
+    """A file that is there must be of the command's own kind, and the name must not mislead."""
+    ending = out.suffix.lower()
+    if command == "export":
+        earlier.check_export(out)
+    elif command == "predict":
+        earlier.check_predictions(out)
+        if ending in (*_OTHER_DATA, *_PACKED, *_EXPORTS):
+            raise ValueError(
+                f"Predictions are written as CSV, and not {ending}. Use --out {out.stem}.csv"
+            )
+    else:
+        earlier.check_model(out)
+        if ending in (".csv", *_OTHER_DATA, *_EXPORTS):
+            then = f" Then: bnlearn-clr export model.bnc {out}" * (ending in _EXPORTS)
+            raise ValueError(f"A model is saved in its own format, as in --out model.bnc.{then}")
 
 
 def _is_part_of(out: Path, given: Path) -> bool:

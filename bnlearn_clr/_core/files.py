@@ -10,11 +10,13 @@ import os
 import re
 import shutil
 import stat
+import sys
 import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 FilePath = str | os.PathLike[str]
 
@@ -90,6 +92,29 @@ def write_text(path: FilePath, text: str) -> None:
     """Write UTF-8 text atomically."""
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def locked(path: Path) -> BinaryIO | None:
+    """Open a file that nobody else can lock until it is closed, or its process dies.
+
+    Return None if another holds it.
+    """
+    file = path.open("ab")
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        file.close()
+        return None
+    except OSError:  # some network file systems have no locks
+        pass
+    return file
 
 
 def _followed(path: Path) -> Path:

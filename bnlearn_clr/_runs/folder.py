@@ -7,19 +7,19 @@ import platform
 import re
 import zipfile
 import zlib
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from bnlearn_clr import __version__
-from bnlearn_clr._core.files import replacing, write_text
+from bnlearn_clr._core.files import locked, replacing, write_text
 from bnlearn_clr._estimators.loading import load
 from bnlearn_clr._runs import strict_yaml
 from bnlearn_clr._runs.data import RunData
@@ -83,20 +83,28 @@ class RunFolder:
     record: dict[str, Any]
 
     @classmethod
-    def claim(cls, path: Path, record: dict[str, Any], *, or_next: bool) -> "RunFolder":
-        """Open a new folder, or one of this very run. With `or_next`, try path-2, path-3, ...
+    @contextmanager
+    def claim(cls, path: Path, record: dict[str, Any], *, or_next: bool) -> Iterator["RunFolder"]:
+        """Hold a new folder, or one of this very run. With `or_next`, try path-2, path-3, ...
 
         A folder that the user named opens even if other versions of the libraries made it.
         """
         numbered = (path.with_name(f"{path.name}-{number}") for number in count(2))
-        while or_next and (_obstacle(path, record) or _versions_in(path) != record["versions"]):
-            path = next(numbered)
-        if obstacle := _obstacle(path, record):
-            raise ValueError(f"{path} {obstacle}. Choose another folder, or delete it.")
-        record = record | {"versions": _versions_in(path)}
-        path.mkdir(parents=True, exist_ok=True)
-        write_text(path / "run.json", json.dumps(record, indent=2) + "\n")
-        return cls(path, record)
+        for place in chain([path], numbered if or_next else ()):
+            if obstacle := _obstacle(place, record, or_next):
+                continue
+            place.mkdir(parents=True, exist_ok=True)
+            if (lock := locked(place / ".lock")) is None:
+                obstacle = "is in use by another run"
+                continue
+            with lock:
+                if obstacle := _obstacle(place, record, or_next):  # another may have come and gone
+                    continue
+                if not (file := place / "run.json").exists():
+                    write_text(file, json.dumps(record, indent=2) + "\n")
+                yield cls(place, json.loads(file.read_bytes()))
+                return
+        raise ValueError(f"{path} {obstacle}. Choose another folder.")
 
     @property
     def takes_fits(self) -> bool:
@@ -146,12 +154,7 @@ class RunFolder:
         return self.file("fits", job.dataset, job.model.name, f".{job.name}.npz")
 
 
-def _versions_in(path: Path) -> dict[str, str]:
-    file = path / "run.json"
-    return json.loads(file.read_bytes())["versions"] if file.exists() else versions()
-
-
-def _obstacle(path: Path, record: dict[str, Any]) -> str | None:
+def _obstacle(path: Path, record: dict[str, Any], must_take_fits: bool) -> str | None:
     """Say why this run cannot use the folder."""
     if not path.exists() or (path.is_dir() and all(file.name[0] == "." for file in path.iterdir())):
         return None
@@ -165,5 +168,7 @@ def _obstacle(path: Path, record: dict[str, Any]) -> str | None:
         return f"holds a run in format {found.get('version')}, and this release uses {VERSION}"
     if not isinstance(found.get("versions"), dict):
         return "holds a run whose run.json is damaged"
+    if must_take_fits and not RunFolder(path, found).takes_fits:
+        return "holds a run by other versions"
     changed = (what for key, what in _DIFFERENCES.items() if found.get(key) != record[key])
     return next((f"holds a run with {what}" for what in changed), None)

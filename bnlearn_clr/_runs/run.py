@@ -28,16 +28,17 @@ def run(config: Config, source: Source, out: Path | None = None) -> Results:
     """Do a run in `out`, or else in a folder under `runs` that is named after the config."""
     with source.explaining():
         datasets, jobs = plan_run(config, source.path.parent)
-        record = describe_run(config, list(datasets.values()))
-        path = Path("runs", source.path.stem) if out is None else out
-        folder = RunFolder.claim(path, record, or_next=out is None)
-        folder.write_config(config, source.path.parent)
-        failed = _fit(config, datasets, jobs, folder)
-    results = collect(config, datasets, jobs, failed, folder)
-    # Imported late, so that a check of the config needs no matplotlib.
-    from bnlearn_clr._runs.report.page import write_report
+    record = describe_run(config, list(datasets.values()))
+    path = Path("runs", source.path.stem) if out is None else out
+    with RunFolder.claim(path, record, or_next=out is None) as folder:
+        with source.explaining():
+            folder.write_config(config, source.path.parent)
+            failed = _fit(config, datasets, jobs, folder)
+        results = collect(config, datasets, jobs, failed, folder)
+        # Imported late, so that a check of the config needs no matplotlib.
+        from bnlearn_clr._runs.report.page import write_report
 
-    write_report(results, source.path.stem, folder.record)
+        write_report(results, source.path.stem, folder.record)
     return results
 
 

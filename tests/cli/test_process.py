@@ -6,7 +6,9 @@ import sys
 
 import pytest
 
-from tests.runs.support import ROOT, patients, write_study
+from bnlearn_clr._runs.config import load_config
+from bnlearn_clr._runs.folder import RunFolder, describe_run
+from tests.runs.support import ROOT, check_study, patients, write_study
 
 HEAVY = {"numpy", "pandas", "scipy", "sklearn", "numba", "matplotlib", "pgmpy", "pydantic", "yaml"}
 needs_signals = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signal")
@@ -55,3 +57,17 @@ def test_ctrl_c_ends_quietly(command, tmp_path):
         assert process.stderr.readline().startswith("Starting")
         process.send_signal(signal.SIGINT)
         assert (*process.communicate(), process.returncode) == ("", "", 130)
+
+
+def test_a_folder_is_held_until_its_run_is_killed(command, tmp_path):
+    write_study(evaluation={"repeats": 200})
+    config, _ = load_config(tmp_path / "study.yaml")
+    record = describe_run(config, list(check_study()[0].values()))
+    with start("run", tmp_path / "study.yaml", "--out", tmp_path / "out") as process:
+        try:
+            assert process.stderr.readline().startswith("Starting")
+            assert "in use" in command("run", "study.yaml", "--out", "out", status=1).err
+        finally:
+            process.kill()
+    with RunFolder.claim(tmp_path / "out", record, or_next=False) as folder:
+        assert folder.takes_fits

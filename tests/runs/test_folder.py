@@ -173,3 +173,20 @@ def test_names_stay_inside_the_folder_and_apart():
     files = [folder.file_name(name) for name in names]
     assert len({file.casefold() for file in files}) == len(names)
     assert all(Path(file).name == file and file[0] != "." and len(file) < 70 for file in files)
+
+
+@pytest.mark.usefixtures("no_report")
+@pytest.mark.parametrize("seed", [0, 1])
+def test_of_two_runs_that_start_at_once_one_is_refused(monkeypatch, seed):
+    write_study()
+    write_text = folder.write_text
+
+    def start_another_first(path, text):
+        monkeypatch.setattr(folder, "write_text", write_text)
+        with pytest.raises(ValueError, match="is in use by another run"):
+            run_study(f"evaluation.seed={seed}", out="runs/study")
+        assert run_study(f"evaluation.seed={seed}", out=None).folder == Path("runs/study-2")
+        write_text(path, text)
+
+    monkeypatch.setattr(folder, "write_text", start_another_first)
+    assert run_study(out="runs/study").failures.empty and Path("runs/study-2").is_dir()
