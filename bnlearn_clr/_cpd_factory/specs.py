@@ -49,6 +49,9 @@ def node_specs(
         )
         if spec.model == "auto" and not (signed or spec.interactions or name in logistic):
             spec = replace(spec, model="table")
+        may_saturate = spec.model == "auto" and prior is not None
+        if knowledge.is_additive and may_saturate and (signed or name == names.target):
+            spec = replace(spec, model="m2")
         MODELS[spec.model].check(name, spec)
         if signed and name == names.target and knowledge.class_prior is not None:
             spec = _fit_for_reweighting(spec, variable.size)

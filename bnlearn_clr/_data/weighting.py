@@ -52,8 +52,7 @@ def weigh(
 ) -> np.ndarray:
     """Return positive weights as counts. The copies of a row give it their weight, and get 0.
 
-    `labels` are the codes of an outcome that is not in `frame`. Besides `WEIGHTINGS`, "warn" keeps
-    the weights, and says so where "auto" would not.
+    `labels` are the codes of an outcome that is not in `frame`.
     """
     if weighting == "counts" or not len(weights):
         return weights
@@ -64,7 +63,9 @@ def weigh(
         return weights
     first, draws = copies or (np.arange(len(weights)), np.ones(len(weights)))
     counts = _effective(np.bincount(first, weights, len(weights)), draws)
-    return counts if judged(totals, counts.sum(), weighting) else weights
+    if weighting == "auto":
+        warn_of_rescaling(totals, counts.sum())
+    return counts
 
 
 def _effective(weights: np.ndarray, draws: np.ndarray) -> np.ndarray:
@@ -171,26 +172,12 @@ def _log_chances(column: pd.Series, values: np.ndarray, rows: np.ndarray) -> np.
     return np.log(chances).take(values)
 
 
-def judged(totals: Totals, worth: float, weighting: str) -> bool:
-    """Say what the rows are `worth`, unless the user did. Return whether they now count as that."""
-    if weighting == "relative":
-        return True
+def warn_of_rescaling(totals: Totals, worth: float) -> None:
     if totals.n_ones == totals.n_rows:
         found = f"The {totals.n_rows:,} rows include copies, as oversampling makes"
     else:
         found = f"The weights, which sum to {totals.weight:,.6g}, do not look like counts of rows"
-    if weighting == "warn":
-        warn(
-            f"{found}, but this method counts them as given. "
-            + advice("Pass {weighting:relative} to count them as ")
-            + f"{worth:,.0f} rows, "
-            + advice("or {weighting:counts} if they are true counts.")
-        )
-    else:
-        warn(
-            f"{found}, so they are taken as relative, and count as {worth:,.0f} rows. "
-            + advice(
-                "Pass {weighting:relative} to agree, or {weighting:counts} if they are counts."
-            )
-        )
-    return weighting != "warn"
+    warn(
+        f"{found}, so they are taken as relative, and count as {worth:,.0f} rows. "
+        + advice("Pass {weighting:relative} to agree, or {weighting:counts} if they are counts.")
+    )

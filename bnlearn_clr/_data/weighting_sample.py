@@ -13,7 +13,7 @@ from bnlearn_clr._data.columns import is_id
 from bnlearn_clr._data.hashing import row_hashes
 from bnlearn_clr._data.summary import ColumnSummary
 from bnlearn_clr._data.table import Part, Table
-from bnlearn_clr._data.weighting import Totals, find_copies, judged
+from bnlearn_clr._data.weighting import Totals, find_copies, warn_of_rescaling
 
 SAMPLE_ROWS = 2**15
 
@@ -55,7 +55,9 @@ def weight_factor(table: Table, summaries: Mapping[str, ColumnSummary], weightin
         factor = totals.weight / totals.squares
     else:
         return 1.0
-    return factor if judged(totals, factor * totals.weight, weighting) else 1.0
+    if weighting == "auto":
+        warn_of_rescaling(totals, factor * totals.weight)
+    return factor
 
 
 def _sample(part: Part, names: Sequence[str]) -> _Sample:

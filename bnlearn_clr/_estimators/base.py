@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Set
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any, Self
 
@@ -20,8 +21,11 @@ from bnlearn_clr._data import cells, times
 from bnlearn_clr._data.frames import as_labels, as_weights
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.knowledge.by_class import read_class_prior
+from bnlearn_clr._data.knowledge.classes import without_blanks
 from bnlearn_clr._data.knowledge.knowledge import Knowledge, read_missing_values
 from bnlearn_clr._data.knowledge.names import Names
+from bnlearn_clr._data.knowledge.ranks import refuse_doubtful_labels
+from bnlearn_clr._data.knowledge.wrappers import Wrappers
 from bnlearn_clr._data.partitions import partitioned
 from bnlearn_clr._estimators import decisions
 from bnlearn_clr._estimators.explaining import ExplainMixin
@@ -97,9 +101,14 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
         predicted, labels = np.asarray(self.predict(X)), as_labels(y)
         check_consistent_length(predicted, labels)
         blanks = read_missing_values((self.missing_values or {}).get(self.class_name_), "y")
-        known = cells.distinct(labels, self.class_name_, blanks)[0] >= 0
+        index, values = cells.distinct(labels, self.class_name_, blanks)
+        states = self.network_.states(self.class_name_)
+        codes, kept = cells.positions(values, states), without_blanks([*states, *values])
+        pairs = list(zip(values, codes, strict=True))
+        known = np.array([*(code >= 0 or value in kept for value, code in pairs), False])[index]
+        spelled = [value if code < 0 else self.class_order_[code] for value, code in pairs]
         weights = as_weights(sample_weight, len(known))[known]
-        predicted, truth = predicted[known], np.array(labels[known].tolist())
+        predicted, truth = predicted[known], np.array([spelled[i] for i in index[known]])
         if isinstance(self.classes_[0], pd.Interval | bytes):  # scikit-learn's metrics refuse these
             return float(np.average(predicted == truth, weights=weights))
         return float(accuracy_score(truth, predicted, sample_weight=weights))
@@ -129,6 +138,13 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
             **to_record(self._effects.model),
         }
         write_archive(path, record)
+
+    def __sklearn_clone__(self) -> Self:
+        """A wrapper may send the clone to another process, from which it cannot be seen."""
+        twin = super().__sklearn_clone__()
+        if (wrappers := Wrappers.around(self)) != Wrappers():
+            twin._wrappers = wrappers
+        return twin
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -162,10 +178,12 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
         raise NotImplementedError
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[LabelledRows, Knowledge]:
-        rows, knowledge = read_training(
-            vars(self), X, y, sample_weight, may_be_empty=self._FITS_NO_ROWS
-        )
+        rows, knowledge = read_training(self, X, y, sample_weight, may_be_empty=self._FITS_NO_ROWS)
         decisions.check(rows.target, self.decision, self.costs)
+        readings = knowledge.class_order, knowledge.names.wrappers.labels
+        for name in ("costs", "class_prior"):
+            with blaming(name):
+                refuse_doubtful_labels(getattr(self, name), rows.target.classes, name, *readings)
         if self.class_prior is not None:
             with blaming("class_prior"):
                 read_class_prior(self.class_prior, rows.target.classes)
@@ -181,7 +199,8 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
     def _adopt(
         self, model: TermModel, network: BayesNet, names: Names, results: Mapping[str, Any]
     ) -> None:
-        self._hold(Network(network), names)
+        self.__dict__.pop("_wrappers", None)
+        self._hold(Network(network), replace(names, wrappers=Wrappers()))
         self._effects = Effects(model, names.columns)
         self.dag_: nx.DiGraph = self.network_.to_networkx()
         self.bin_edges_ = self.network_.bin_edges

@@ -37,13 +37,14 @@ class BNCClassifier(NetworkClassifier):
     special_values : dict by column, optional
         Codes, such as `{"debt": [-9, -8]}`. Each is a state outside the column's order and sign.
     class_order, class_name, categorical : optional
-        The classes from lowest to highest; the class node's name; columns of mere codes.
+        The classes from lowest to highest, so that of two the last is the event; the class node's
+        name; columns of mere codes.
     missing : {"auto", "state", "marginalize"}
         Whether a blank in training is a state of its own, or is summed out. "auto" makes it a
         state where it tells the class, or where most of the column is blank.
     weighting : {"auto", "counts", "relative"}
         Whether a weight is that many rows, or only the ratios matter. "auto" is relative where the
-        weights, or copies of rows, cannot be counts; local and tuned tables then only warn.
+        weights, or copies of rows, cannot be counts.
     structure : "search", "nb", "tan" or arcs
     start : "auto", "empty", "nb", "tan" or arcs
         The graph from which a search begins.

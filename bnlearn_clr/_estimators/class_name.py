@@ -6,21 +6,19 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from bnlearn_clr._core.messages import warn
 from bnlearn_clr._data.knowledge.names import Names
 
 _GRAPHS = ("structure", "start", "required_arcs", "forbidden_arcs")
 
 
-def class_name(arguments: Mapping[str, Any], y: Any, labels: pd.Series, names: Names) -> str:
+def class_name(arguments: Mapping[str, Any], labels: pd.Series, names: Names) -> str:
     name = arguments.get("class_name")
     if name is None and isinstance(labels.name, str) and labels.name:
         name = labels.name
     if name is None:
-        name = _lost_name(arguments, y, names) or "class"
+        name = _lost_name(arguments, names) or "class"
     if not isinstance(name, str):
         raise TypeError(f"class_name must be a string, not {name!r}.")
     if name in names.columns:
@@ -31,24 +29,18 @@ def class_name(arguments: Mapping[str, Any], y: Any, labels: pd.Series, names: N
     return name
 
 
-def _lost_name(arguments: Mapping[str, Any], y: Any, names: Names) -> str | None:
+def _lost_name(arguments: Mapping[str, Any], names: Names) -> str | None:
     """`cross_val_predict` and ensembles pass `y` on as an array of ranks, without its name.
 
     Then the one node that the arguments name, and that is not a column or near one, is the class.
     """
-    if not (names.own_names and isinstance(y, np.ndarray) and y.dtype.kind == "i" and y.size):
+    if not (names.own_names and (labels := names.wrappers.labels)):
         return None
-    strangers = _named_nodes(arguments, len(np.unique(y))) - set(names.columns)
-    if y.min() != 0 or len(strangers) != 1:
+    if len(strangers := _named_nodes(arguments, len(labels)) - set(names.columns)) != 1:
         return None
     (name,) = strangers
-    if get_close_matches(name.casefold(), ["class", *map(str.casefold, names.columns)], 1, 0.8):
-        return None
-    warn(
-        f"y has no name, and X no column {name!r}, so {name!r} is taken to be the class. "
-        f"To confirm that, pass class_name={name!r}."
-    )
-    return name
+    known = ["class", *map(str.casefold, names.columns)]
+    return None if get_close_matches(name.casefold(), known, 1, 0.8) else name
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,8 @@ class ExplainMixin:
         effects = self._terms()
         if effects.standard_errors is None:
             warn("This model does not hold what intervals need. Refit it to get them.", FitWarning)
-        return frames.effects_frame(effects, level)
+        frame = frames.effects_frame(effects, level)
+        return self._titled(frame, "log-odds of", 1) if len(self.class_order_) == 2 else frame
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -86,7 +87,7 @@ class ExplainMixin:
             raise AttributeError(str(error)) from None
 
     def reasons(self, X: Any, n: int = 4, label: Any = None) -> pd.DataFrame:
-        """Return the `n` columns that push each row most towards `label`, by default the highest.
+        """Return the `n` columns that push each row most towards `label`, by default the event.
 
         `reason_1` is a column's name, and `size_1` what it adds to the log-odds beyond an average
         training row, with an equal share of its interactions. Both are NA once no column pushes.
@@ -102,7 +103,7 @@ class ExplainMixin:
         for rank in range(n):
             table[f"reason_{rank + 1}"] = names[:, rank]
             table[f"size_{rank + 1}"] = sizes[:, rank]
-        return pd.DataFrame(table, index)
+        return self._titled(pd.DataFrame(table, index), "reasons for", towards)
 
     def scorecard(
         self, points: float = 600, odds: float = 50, doubling: float = 20, *, label: Any = None
@@ -110,7 +111,7 @@ class ExplainMixin:
         """Return the `points` and training `rows` of each `term` and `state`, for two classes.
 
         A row scores `points` at these `odds` on `label`, and `doubling` more at twice the odds.
-        By default `label` is the lower class, so that more points mean less risk.
+        By default `label` is not the event, so that more points mean less risk.
         """
         terms, scale = self._terms(), {"points": points, "odds": odds, "doubling": doubling}
         for name, value in scale.items():
@@ -121,7 +122,16 @@ class ExplainMixin:
                 f"A scorecard is for two classes, and this model has {len(self.class_order_)}. "
                 "Use effects(), or fit one class against the rest."
             )
-        return frames.scorecard_frame(terms, self._class_code(label) or 0, **scale)
+        code = self._class_code(label) or 0
+        return self._titled(
+            frames.scorecard_frame(terms, code, **scale), "points against", 1 - code
+        )
+
+    def _titled(self, frame: pd.DataFrame, words: str, code: int) -> pd.DataFrame:
+        """Name the class that it speaks of, for a reader and for a program."""
+        frame.attrs["event"] = event = self.network_.states(self.class_name_)[code]
+        frame.columns.name = f"{words} {event}"
+        return frame
 
     def _terms(self) -> Effects:
         check_is_fitted(self)

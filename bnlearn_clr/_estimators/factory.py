@@ -32,7 +32,7 @@ class CPDFactory(BaseEstimator):
         or past a spike at those of its other values.
     missing : {"marginalize", "state"}
         Blanks are summed out by EM unless they are to be a state of their own.
-    weighting : {"counts", "relative", "auto"}
+    weighting : {"auto", "counts", "relative"}
         As in `BNCClassifier`.
     expert : Network, pgmpy model, path or dict by node, optional
         Elicited tables, laid out like `Network.table`. A dict may leave out nodes and rows. Their
@@ -55,7 +55,7 @@ class CPDFactory(BaseEstimator):
     missing: str = "marginalize"
     missing_values: Mapping[Any, Any] | None = None
     special_values: Mapping[Any, Any] | None = None
-    weighting: str = "counts"
+    weighting: str = "auto"
     expert: Any = None
     confidence: str | float | Mapping[Any, Any] = "auto"
     fixed: Any = None

@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 
 import networkx as nx
 
-from bnlearn_clr._core.messages import FitWarning, advice, blaming, warn
+from bnlearn_clr._core.messages import blaming
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.knowledge.knowledge import Knowledge
 from bnlearn_clr._estimators.learners import loglinear
@@ -33,7 +33,6 @@ def choose_method(options: Options, knowledge: Knowledge) -> Method:
     if name == "auto":
         obstacles = _obstacles_to_smooth(options, knowledge, search)
         obstacles += [] if perfect else ["a graph that is not perfect"]
-        _warn_of_surprises(obstacles, options, knowledge)
         if obstacles:
             name, reason = "local", f"The default cannot honour {' or '.join(obstacles)}."
         else:
@@ -119,25 +118,3 @@ def _table_models(options: Options) -> list[str]:
 def _obstacles_to_smooth(options: Options, knowledge: Knowledge, search: GraphSearch) -> list[str]:
     no_prior = ["prior=None"] if options.peek("prior") is None else []
     return [*_table_models(options), *loglinear.obstacles(knowledge, search), *no_prior]
-
-
-def _warn_of_surprises(obstacles: list[str], options: Options, knowledge: Knowledge) -> None:
-    """Two ways in which `tables="auto"` does what its user may not expect."""
-    arcs, target = knowledge.signs.arcs, knowledge.names.target
-    if len(obstacles) == 1 and arcs and all(child == target for _, child in arcs):
-        column = next(iter(arcs))[0]
-        warn(
-            f"The sign on the arc {column} -> {target} requires that arc, so this fit has local "
-            f"tables on MDL bins. For the default classifier, sign the column {column!r} itself. "
-            + advice("To keep the arc, pass {tables:local}."),
-            FitWarning,
-        )
-    if not obstacles and options["structure"] == "search" and options["criterion"] != "auto":
-        warn(
-            f"criterion={options['criterion']!r} chooses only the graph, so trace_ scores "
-            "frequency tables, and not the log-linear model that is returned. "
-            + advice(
-                "Pass {tables:local} for the traced model, or {tables:smooth} to keep this one."
-            ),
-            FitWarning,
-        )

@@ -94,7 +94,9 @@ def with_provenance_from_arguments(
 
     try:
         with warnings.catch_warnings(action="ignore"):  # the fit has given them
-            knowledge = Knowledge.read(vars(classifier), names)
+            # Then an integer was always a position, and a signed arc always needed local tables.
+            arguments = vars(classifier) | {"tables": "local"}
+            knowledge = Knowledge.read(arguments, replace(names, labels=None))
             method = classifier._choose_method(knowledge)
             is_same = method.name == record["results"]["method"]
             if not (is_same and isinstance(method.learner, CountingLearner)):
@@ -105,7 +107,7 @@ def with_provenance_from_arguments(
     provenance = Provenance(
         tuple(problem.factory.specs),
         tuple(node.counts for node in network.nodes),
-        weighting=problem.weighting,
+        weighting=knowledge.declared.weighting,
         target=problem.target,
         smoothing=problem.factory.smoothing,
         has_class_prior=knowledge.class_prior is not None,

@@ -56,7 +56,10 @@ def check_monotone(
     """
     network, class_name, columns = _as_network(model)
     target = class_name if target is None else Names(network.names).node(target, "target")
-    names = Names((*columns, *(n for n in network.names if n not in columns)), target)
+    labels = model._names.labels if class_name else None
+    names = Names(
+        (*columns, *(n for n in network.names if n not in columns)), target, labels=labels
+    )
     signs = read_signs(monotone, names)
     orders = _Orders(
         names.mapping(levels, "levels", lambda _, states: list(states)),
@@ -69,7 +72,11 @@ def check_monotone(
         raise ValueError(f"{target!r} is the target, so it cannot be given too.")
     found = []
     for (parent, child), sign in signs.arcs.items():
-        found += _Check.of(network, parent, child, sign, orders).in_table()
+        check = _Check.of(network, parent, child, sign, orders)
+        if child == class_name == target and check.parent not in network.node(child).parents:
+            signs.columns[parent] = sign  # as the fit read it
+        else:
+            found += check.in_table()
     for parent, sign in signs.columns.items():
         check = _Check.of(network, parent, str(target), sign, orders)
         found += check.in_posterior() if given is None else check.given({parent, *observed})

@@ -15,7 +15,10 @@ preset = BNCClassifier.from_preset
         ({"monotone": {"agee": "+"}}, "Unknown column 'agee' in monotone. Did you mean 'age'"),
         ({"monotone": {"age": "up"}}, "sign of 'age'"),
         ({"monotone": ["age"]}, "monotone must be a dict"),
-        ({"monotone": {"ward": "+"}}, r"levels=\{'ward': \['north', 'south'\]\}"),
+        (
+            {"monotone": {"ward": "+"}, "class_order": ["well", "ill"]},
+            r"levels=\{'ward': \['north', 'south'\]\}",
+        ),
         ({"monotone": {9: "+"}}, "position 9"),
         ({"required_arcs": [("age", "dose"), ("dose", "age")]}, "cycle: age -> dose -> age"),
         ({"required_arcs": [("age", "age")]}, "cycle: age -> age"),
@@ -86,17 +89,11 @@ def test_classes_are_sorted_and_the_order_is_kept_apart():
     assert model.score(X, y) > 0.65
 
 
-def test_warnings_about_the_class_order():
+@pytest.mark.filterwarnings("error")
+def test_only_an_ordered_categorical_declares_classes():
     X, y = mixed_problem()
     signed = CLRClassifier(monotone={"dose": "-"})
-    with pytest.warns(DataWarning, match="'\\+' raises the class 'well'"):
-        signed.fit(X, y)
-    with pytest.warns(DataWarning, match="raises the class 'ill'.*class_order"):
-        CLRClassifier(monotone={"dose": "+"}).fit(
-            X, y.astype(pd.CategoricalDtype(["well", "ill"], True))
-        )
-    with pytest.warns(DataWarning, match="No row has the class 'x'"):
-        assert len(signed.fit(X, pd.Categorical(y, ["ill", "well", "x"], True)).classes_) == 3
+    assert len(signed.fit(X, pd.Categorical(y, ["ill", "well", "x"], True)).classes_) == 3
     assert len(preset("nb").fit(X, pd.Categorical(y, ["ill", "well", "x"])).classes_) == 2
 
 
@@ -174,11 +171,6 @@ def test_models_show_themselves_in_a_notebook():
 def test_one_row_of_a_hundred_signed_columns():
     model = CLRClassifier(monotone=dict.fromkeys(range(100), "+"), class_order=[0, 1])
     assert model.fit(np.ones((1, 100)), [1]).predict(np.ones((1, 100))) == [1]
-
-
-def test_recoded_labels_with_an_absent_class_draw_a_warning():
-    with pytest.warns(DataWarning, match="read as positions in 'extreme', 'high', 'low'"):
-        CLRClassifier(class_order=["low", "high", "extreme"]).fit([[0], [1]], [1, 0])
 
 
 @pytest.mark.filterwarnings("error")

@@ -2,18 +2,27 @@
 
 import warnings
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.ensemble import BaggingClassifier, VotingClassifier
+from sklearn.feature_selection import (
+    RFE,
+    RFECV,
+    SelectFromModel,
+    SelectKBest,
+    SequentialFeatureSelector,
+)
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from bnlearn_clr import BNCClassifier, CLRClassifier, DataWarning, load
+from bnlearn_clr import BNCClassifier, CLRClassifier, CPDFactory, DataWarning, check_monotone, load
 
-pytestmark = pytest.mark.filterwarnings("error::bnlearn_clr.DataWarning", "ignore:y has no name")
+pytestmark = pytest.mark.filterwarnings("error::bnlearn_clr.DataWarning")
 preset = BNCClassifier.from_preset
 
 
@@ -29,15 +38,49 @@ def reloaded(model, folder):
     return load(folder / "model")
 
 
-def test_an_integer_key_is_a_position_and_says_so_once_where_labels_differ():
-    X, y = rows([1, 2, 3])
-    with pytest.warns(DataWarning, match="so 0 means the column labelled 1.*astype") as caught:
-        model = CLRClassifier(monotone={0: "+"}, bins={0: [0], 1: [0]}).fit(X, y > 0)
-    assert len(caught) == 1
-    assert model.dag_.edges["x0", "class"]["sign"] == 1
-    CLRClassifier(monotone={0: "+"}).fit(X.set_axis([0, 2, 1], axis=1), y > 0)
-    with pytest.raises(ValueError, match=r"position 3.*astype"):
-        CLRClassifier(monotone={3: "+"}).fit(X, y > 0)
+@pytest.mark.parametrize("labels", [[1, 2, 3], [2, 0, 1], [30, 10, 20]])
+def test_an_integer_key_is_a_label_where_there_are_any(labels):
+    (X, y), first = rows(labels), labels[0]
+    by_position = CLRClassifier(monotone={0: "+"}, bins={0: [0]}).fit(X.to_numpy(), y > 0)
+    model = CLRClassifier(monotone={first: "+"}, bins={first: [0]}).fit(X, y > 0)
+    assert (model.predict_proba(X) == by_position.predict_proba(X)).all()
+    assert set(check_monotone(model, {first: "-"})["parent"]) == {"x0"}
+    assert CPDFactory().fit_network([labels[:2]], X).arcs[0] == ("x0", "x1")
+    with pytest.raises(ValueError, match="one column with the label 4"):
+        CLRClassifier(monotone={4: "+"}).fit(X, y > 0)
+
+
+SELECTORS = {
+    "RFE": lambda model: RFE(model, n_features_to_select=1),
+    "RFECV": lambda model: RFECV(make_pipeline(model), cv=2, importance_getter=last_step),
+    "SequentialFeatureSelector": lambda model: SequentialFeatureSelector(model, cv=2, n_jobs=2),
+    "BaggingClassifier": lambda model: BaggingClassifier(model, 2, max_features=2),
+    "SelectKBest": lambda model: make_pipeline(SelectKBest(k=2), GridSearchCV(model, {}, cv=2)),
+}
+
+
+def last_step(pipeline):
+    return pipeline[-1].feature_importances_
+
+
+@pytest.mark.parametrize("name", SELECTORS)
+def test_knowledge_never_moves_to_another_column(name):
+    X, y = rows()
+    with joblib.parallel_config("threading"):
+        SELECTORS[name](preset("nb", weighting="counts")).fit(X, y > 0)
+        for knowledge in ({"bins": {0: [0]}}, {"categorical": ["x0"]}, {"monotone": {"a": "+"}}):
+            with pytest.raises(ValueError, match="drops columns and moves"):
+                SELECTORS[name](preset("bnc-2p", **knowledge)).fit(X, y > 0)
+
+
+def test_wrappers_that_keep_the_columns_take_positions():
+    X, y = rows()
+    model = preset("nb", bins={0: [0]}, weighting="counts")
+    BaggingClassifier(model, 2).fit(X, y > 0)
+    make_pipeline(SelectKBest(k="all"), model).fit(X, y > 0)
+    selected = make_pipeline(SelectFromModel(model), preset("nb")).fit(X, y > 0)
+    assert selected[0].get_support().tolist() == [True, False, False]
+    clone(RFE(model)).estimator.fit(X, y > 0)
 
 
 @pytest.mark.parametrize("labels", [[1, 2, 3], [0, 1, 2], [30, 10, 20]])
@@ -102,7 +145,9 @@ def test_arguments_by_class_follow_the_order_of_intervals():
         np.testing.assert_allclose(model.predict_proba(X), expected)
 
 
-@pytest.mark.parametrize(("low", "high"), [(1, 2), (-1, 1), ("no", "yes")])
+@pytest.mark.parametrize(
+    ("low", "high"), [(1, 2), (-1, 1), ("no", "yes"), ("good", "bad"), ("2", "10")]
+)
 def test_cross_val_predict_equals_fitting_each_fold(low, high):
     X, y = rows()
     y = pd.Series(np.where(y > 0, high, low), name="ill")
@@ -123,12 +168,12 @@ def test_cross_val_predict_equals_fitting_each_fold(low, high):
         found = cross_val_predict(model, X, y, cv=folds, method="predict_proba")
         np.testing.assert_allclose(found, by_hand, atol=1e-9)
         if "costs" in arguments:  # ensembles predict ranks, and translate them back
-            ranked = clone(model).fit(X, (y == high).to_numpy(int)).predict(X)
-            assert ((model.fit(X, y).predict(X) == high) == ranked).all()
+            voted = VotingClassifier([("only", model)]).fit(X, y).predict(X)
+            assert (model.fit(X, y).predict(X) == voted).all()
 
 
 @pytest.mark.parametrize(("order", "code"), [([2, 1], -9), (["no", "yes"], "unknown")])
-def test_cross_val_predict_drops_a_code_for_no_class_or_says_that_it_cannot(order, code):
+def test_cross_val_predict_drops_a_code_for_no_class(order, code):
     X, y = rows()
     clean = pd.Series(np.where(y > 0, order[1], order[0]), name="ill")
     model = preset("nb", missing_values={"ill": [code]}, class_order=order)
@@ -137,16 +182,8 @@ def test_cross_val_predict_drops_a_code_for_no_class_or_says_that_it_cannot(orde
             found = cross_val_predict(model, X, y, cv=KFold(2), method="predict_proba")
             by_hand = clone(model).fit(X[:100], y[:100]).predict_proba(X[100:])
         np.testing.assert_allclose(found[100:, np.unique(y) != code], by_hand)
-    with pytest.warns(DataWarning, match="now learned as a class"):
-        cross_val_predict(model.set_params(class_order=None), X, y, cv=2, method="predict_proba")
-
-
-def test_numbers_written_as_text_may_be_ranked_otherwise_and_say_so():
-    X, y = rows()
-    for arguments in ({"class_prior": {"2": 0.1, "10": 0.9}}, {"class_order": ["2", "10"]}):
-        with pytest.warns(DataWarning, match="'10', '2' are ranked as text"):
-            preset("nb", **arguments).fit(X, (y > 0).to_numpy(int))
-        preset("nb", **arguments).fit(X, np.where(y > 0, 10, 2))
+    with pytest.raises(ValueError, match="may have numbered such a code as a class"):
+        model.set_params(class_order=None, class_name="ill").fit(X, pd.factorize(y)[0])
 
 
 @pytest.mark.parametrize("blank", [-9, np.nan])
@@ -158,14 +195,13 @@ def test_a_row_without_a_class_is_not_scored(blank):
     assert model.score(X, y.where(known, blank), weights) == pytest.approx(expected)
 
 
-def test_a_lost_class_name_is_announced_and_a_misspelt_column_is_not_taken_for_it():
+def test_a_misspelt_column_is_not_taken_for_the_class():
     X, y = rows(["age", "weight", "height"])
-    ranks = (y > 0).to_numpy(int)
-    with pytest.warns(DataWarning, match="pass class_name='ill'"):
-        assert preset("bnc-2p", required_arcs=["age -> ill"]).fit(X, ranks).class_name_ == "ill"
+    with pytest.raises(ValueError, match="Unknown column 'bmi'"):
+        preset("nb", missing_values={"bmi": [0]}).fit(X, (y > 0).to_numpy(int))
     for arcs in (["age -> wieght"], ["ill -> sick"], ["ill -> class"]):
         with pytest.raises(ValueError, match="Unknown column"):
-            preset("bnc-2p", required_arcs=arcs).fit(X, ranks)
+            VotingClassifier([("only", preset("bnc-2p", required_arcs=arcs))]).fit(X, y > 0)
 
 
 def test_a_sparse_matrix_gives_the_model_of_the_dense_one():

@@ -2,12 +2,20 @@
 
 import re
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from bnlearn_clr import BNCClassifier, CLRClassifier, CPDFactory, FitWarning, load
+from bnlearn_clr import (
+    BNCClassifier,
+    CLRClassifier,
+    CPDFactory,
+    FitWarning,
+    check_monotone,
+    load,
+)
 from bnlearn_clr._core.solvers import lbfgs
 from bnlearn_clr._cpd_factory.models.base import SolvedModel
 from bnlearn_clr._estimators.learners import local
@@ -95,20 +103,37 @@ def test_a_preset_uses_all_its_arguments(name):
     assert preset(name, n_jobs=2, random_state=1).fit(X, y).method_ == PRESETS[name]["tables"]
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_criterion_chooses_only_the_graph():
+    assert BNCClassifier(criterion="cll").fit(X[:40], y[:40]).method_ == "smooth"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("options", [{}, {"tables": "smooth"}, {"margin": {"difference": 0.1}}])
+def test_a_sign_on_an_arc_into_the_class_is_the_column_s(options):
+    by_arc, by_column = (
+        BNCClassifier(monotone={key: "+"}, **options).fit(X[:40], y[:40])
+        for key in (("a", "class"), "a")
+    )
+    np.testing.assert_array_equal(by_arc.predict_proba(X), by_column.predict_proba(X))
+    assert check_monotone(by_arc, by_arc.monotone).empty
+
+
+@pytest.mark.parametrize("options", [{"tables": "local"}, {"cpd": {"class": "m3"}}])
+def test_local_tables_keep_a_signed_arc(options):
+    model = BNCClassifier(monotone={"a -> class": "+"}, **options).fit(X[:40], y[:40])
+    assert model.method_ == "local" and model.dag_.has_edge("a", "class")
+
+
 @pytest.mark.parametrize(
-    ("options", "message", "tables"),
-    [
-        ({"monotone": {("a", "class"): "+"}}, "sign the column 'a' itself", "local"),
-        ({"criterion": "cll"}, "trace_ scores frequency tables", "smooth"),
-    ],
+    "make", [BNCClassifier, CLRClassifier, partial(BNCClassifier, structure="tan")]
 )
-def test_a_surprising_choice_warns_until_it_is_confirmed(options, message, tables):
-    rows = X[:40], y[:40]
-    with pytest.warns(FitWarning, match=message):
-        chosen = BNCClassifier(**options).fit(*rows)
-    with warnings.catch_warnings(action="error"):
-        confirmed = BNCClassifier(tables=tables, **options).fit(*rows)
-    np.testing.assert_array_equal(chosen.predict_proba(X), confirmed.predict_proba(X))
+def test_empty_interactions_are_none(make):
+    pairs = np.random.default_rng(0).integers(2, size=(400, 2))
+    either = pairs.sum(axis=1) % 2
+    assert make().fit(pairs, either).score(pairs, either) == 1
+    effects = make(interactions={}).fit(pairs, either).effects()
+    assert set(effects["term"]) == {"intercept", "x0", "x1"}
 
 
 def test_the_default_s_class_prior_does_not_depend_on_prior():

@@ -118,5 +118,7 @@ def test_a_sign_that_cannot_be_honoured_is_an_error(name, options, cause):
 def test_signs_survive_a_class_prior_on_a_class_that_huge_weights_squeeze_out(seed, n_rows):
     X, y = random_problem(seed, n_rows, 4, 4)
     signs, shares = {"a": "+", "b": "-"}, np.random.default_rng(seed).dirichlet(np.ones(4))
-    model = preset("ml-mdl", monotone=signs, class_order=range(4), class_prior=shares)
+    model = preset(
+        "ml-mdl", monotone=signs, class_order=range(4), class_prior=shares, weighting="counts"
+    )
     assert worst_fall(model.fit(X, y, np.full(n_rows, 1e9)), X, signs) < 1e-12

@@ -1,7 +1,7 @@
 """Weights that are counts, weights that are only ratios, and rows that are copies."""
 
 import itertools
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from scipy.special import expit
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.metrics import log_loss
 
-from bnlearn_clr import BNCClassifier, CLRClassifier, CPDFactory, DataWarning
+from bnlearn_clr import BNCClassifier, CLRClassifier, CPDFactory, DataWarning, learn_network
 from bnlearn_clr._estimators.training import read_training
 from bnlearn_clr.datasets import list_datasets, load_dataset
 from tests.problems import random_problem
@@ -37,9 +37,9 @@ def unweighted_loss(make):
 
 def counted(X, y, weights=None, **arguments):
     """The weight with which each class reaches a learner."""
-    rows, _ = read_training(vars(BNCClassifier(**arguments)), X, y, weights)
+    rows, _ = read_training(BNCClassifier(**arguments), X, y, weights)
     counted = rows.rows.table.gathered()
-    return np.bincount(counted.classes, counted.weights)
+    return np.bincount(counted.classes, counted.weights)[np.argsort(rows.target.states)]
 
 
 def tabulated(X, y):
@@ -58,14 +58,29 @@ def test_the_scale_of_weights_on_measurements_does_not_matter(make, weight, repe
     assert loss(model) == pytest.approx(unweighted_loss(make), abs=1e-6)
 
 
-@pytest.mark.parametrize("name", ["nb", "tan", "bnc-2p"])
+@pytest.mark.parametrize("name", ["nb", "tan", "bnc-2p", "nb-elr"])
 @pytest.mark.parametrize("weight", [1 / 3000, 10, 3000])
-def test_presets_keep_counts_and_warn(name, weight):
+def test_presets_follow_the_same_rule(name, weight):
     X, y = measurements(60)
-    with pytest.warns(DataWarning, match="Pass weighting='relative'"):
+    with pytest.warns(DataWarning, match="taken as relative"):
         model = preset(name).fit(X, y, weight)
-    assert model.network_.row_counts("class").sum(axis=None) == pytest.approx(60 * weight)
-    assert loss(model) == loss(preset(name, weighting="counts").fit(X, y, weight))
+    assert loss(model) == pytest.approx(loss(preset(name).fit(X, y)))
+    counting = preset(name, weighting="counts").fit(X, y, weight)
+    assert counting.network_.row_counts("class").sum(axis=None) == pytest.approx(60 * weight)
+
+
+@pytest.mark.parametrize("scale", [1 / 500, 1000])
+def test_networks_follow_the_same_rule(scale):
+    X, y = random_problem(0, 500)
+    rows, weights = X.join(y), np.random.default_rng(0).uniform(0.9, 1.1, 500)
+
+    def factory(weights):
+        return CPDFactory().fit_network([("a", "class"), ("b", "class")], rows, weights)
+
+    for fit in (factory, partial(learn_network, rows), partial(factory(None).update, rows)):
+        with pytest.warns(DataWarning, match="taken as relative"):
+            found = fit(scale * weights)
+        np.testing.assert_allclose(found.table("class"), fit(weights).table("class"), atol=0.002)
 
 
 def test_relative_weights_count_as_their_effective_number():
@@ -77,7 +92,7 @@ def test_relative_weights_count_as_their_effective_number():
         np.testing.assert_allclose(counted(X, y, weights), expected)
     network = CPDFactory(weighting="relative").fit_network([], X.join(y), weights)
     np.testing.assert_allclose(network.row_counts("class").to_numpy().ravel(), expected)
-    network = CPDFactory().fit_network([], X.join(y), weights)
+    network = CPDFactory(weighting="counts").fit_network([], X.join(y), weights)
     assert network.row_counts("class").sum(axis=None) == pytest.approx(weights.sum())
 
 
@@ -128,9 +143,8 @@ def test_frequency_tables_count():
 
 def test_adaboost_around_a_preset():
     X, y = measurements(1000)
-    with pytest.warns(DataWarning, match="weighting='relative'"):
-        AdaBoostClassifier(preset("nb"), n_estimators=1).fit(X, y)
-    boosted = AdaBoostClassifier(preset("nb", weighting="relative"), n_estimators=10).fit(X, y)
+    with pytest.warns(DataWarning, match="taken as relative"):
+        boosted = AdaBoostClassifier(preset("nb"), n_estimators=10).fit(X, y)
     alone, held = preset("nb").fit(X.to_numpy(), y), measurements(4000, seed=1)
     np.testing.assert_array_equal(
         boosted.estimators_[0].predict_proba(X.to_numpy()), alone.predict_proba(X.to_numpy())

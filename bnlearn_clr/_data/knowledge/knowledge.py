@@ -33,7 +33,7 @@ class Knowledge:
     def read(cls, arguments: Mapping[str, Any], names: Names) -> "Knowledge":
         """Pick these out of an estimator's arguments, and check them. Any may be absent."""
         with blaming("monotone"):
-            signs = read_signs(arguments.get("monotone"), names)
+            signs = _signs(arguments, names)
         declared = _declarations(arguments, names, signs)
         arcs = []
         for key in ("required_arcs", "forbidden_arcs"):
@@ -42,6 +42,11 @@ class Knowledge:
         order = _class_order(arguments.get("class_order"), declared, names)
         later = map(arguments.get, ("class_prior", "margin", "interactions"))
         return cls(names, declared, signs, arcs[0], arcs[1], order, *later)
+
+    @property
+    def is_additive(self) -> bool:
+        """Whether the user asked for no interactions, rather than leaving them to the method."""
+        return isinstance(self.interactions, Mapping) and not self.interactions
 
     @property
     def arc_signs(self) -> dict[NamedArc, int]:
@@ -63,6 +68,8 @@ def _declarations(arguments: Mapping[str, Any], names: Names, signs: Signs) -> D
         missing = checks.choice(
             arguments["missing"], "missing", (*by_class, "state", "marginalize")
         )
+    with blaming("weighting"):
+        weighting = checks.choice(arguments.get("weighting", "auto"), "weighting", WEIGHTINGS)
     declared = Declarations(
         levels=by_column("levels", checks.ordered_values),
         bins=by_column("bins", checks.cuts),
@@ -70,7 +77,7 @@ def _declarations(arguments: Mapping[str, Any], names: Names, signs: Signs) -> D
         categorical=categorical,
         signed=signs.nodes,
         missing=missing,
-        weighting=_weighting(arguments),
+        weighting=weighting,
         special_values=by_column("special_values", _special_values),
     )
     for name in declared.bins:
@@ -96,12 +103,16 @@ def _refuse_unfit_special_values(declared: Declarations, names: Names) -> None:
             )
 
 
-def _weighting(arguments: Mapping[str, Any]) -> str:
-    with blaming("weighting"):
-        weighting = checks.choice(arguments.get("weighting", "counts"), "weighting", WEIGHTINGS)
-    # The published methods are defined on counts.
-    published = str(arguments.get("tables")) in ("local", "tuned")
-    return "warn" if weighting == "auto" and published else weighting
+def _signs(arguments: Mapping[str, Any], names: Names) -> Signs:
+    """A sign on an arc into the class is its column's, unless the tables are to be local."""
+    signs, cpd = read_signs(arguments.get("monotone"), names), arguments.get("cpd", "auto")
+    models = cpd.values() if isinstance(cpd, Mapping) else [cpd]
+    if str(arguments.get("tables")) == "local" or any(str(model) != "auto" for model in models):
+        return signs
+    return Signs(
+        signs.columns | {u: sign for (u, v), sign in signs.arcs.items() if v == names.target},
+        {arc: sign for arc, sign in signs.arcs.items() if arc[1] != names.target},
+    )
 
 
 def read_missing_values(values: Any, where: str) -> tuple[Any, ...]:

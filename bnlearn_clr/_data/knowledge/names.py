@@ -1,18 +1,21 @@
 """From the keys that users write to the names of nodes and arcs."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
-from bnlearn_clr._core.messages import unknown, warn
+from bnlearn_clr._core.messages import listing, unknown
+from bnlearn_clr._data.knowledge.wrappers import Wrappers
 
 NamedArc = tuple[str, str]
+
+_UNWRAPPED = Wrappers()
 
 
 @dataclass(frozen=True)
 class Names:
-    """Turns the user's keys into node names. An integer is the position of a column.
+    """Turns the user's keys into node names. An integer is a label, or else a position.
 
     Without `own_names` the columns are `x0`, `x1`, ..., and a frame's integer `labels` are kept.
     """
@@ -21,7 +24,7 @@ class Names:
     target: str | None = None
     own_names: bool = True
     labels: tuple[int, ...] | None = None
-    _doubts: set[int] = field(default_factory=set, init=False, compare=False, repr=False)
+    wrappers: Wrappers = _UNWRAPPED
 
     @property
     def nodes(self) -> tuple[str, ...]:
@@ -31,7 +34,15 @@ class Names:
         return key in self.columns or key == self.target
 
     def node(self, key: Any, where: str) -> str:
-        if isinstance(key, Integral) and not isinstance(key, bool):
+        is_number = isinstance(key, Integral) and not isinstance(key, bool)
+        selector = self.wrappers.selector
+        if selector and key != self.target and (is_number or not self.own_names):
+            raise ValueError(
+                f"{where} names the column {key!r}, but {selector} drops columns and moves the "
+                "others, so that could be any of them. Select the columns first, with a model that "
+                "names none, and then fit on those."
+            )
+        if is_number:
             return self._at(int(key), where)
         if isinstance(key, str) and key in self:
             return str(key)
@@ -42,20 +53,19 @@ class Names:
             )
         raise unknown("column", key, self.nodes, where)
 
-    def _at(self, position: int, where: str) -> str:
-        remedy = "To go by labels, make them text: X.columns = X.columns.astype(str)."
-        if not 0 <= position < len(self.columns):
+    def _at(self, key: int, where: str) -> str:
+        if self.labels is None:
+            if not 0 <= key < len(self.columns):
+                raise ValueError(
+                    f"{where} names position {key}, but there are {len(self.columns)} columns."
+                )
+            return self.columns[key]
+        if self.labels.count(key) != 1:
             raise ValueError(
-                f"{where} names position {position}, but there are {len(self.columns)} columns."
-                + (f" {remedy}" if position in (self.labels or ()) else "")
+                f"{where} needs one column with the label {key}, but X has {listing(self.labels)}. "
+                "To go by position, pass X.to_numpy()."
             )
-        if self.labels and self.labels[position] != position and not self._doubts:
-            self._doubts.add(position)
-            warn(
-                f"An integer in {where} is a position, so {position} means the column labelled "
-                f"{self.labels[position]}. {remedy} To go by position, pass X.to_numpy()."
-            )
-        return self.columns[position]
+        return self.columns[self.labels.index(key)]
 
     def is_arc(self, key: Any) -> bool:
         return isinstance(key, tuple) or (isinstance(key, str) and "->" in key and key not in self)

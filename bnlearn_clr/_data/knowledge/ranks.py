@@ -1,6 +1,7 @@
 """`cross_val_predict` and ensembles replace the labels of `y` by their ranks, 0, 1, 2, ...
 
-They leave the arguments alone, which still speak of the labels. This translates them.
+They leave the arguments alone, which still speak of the labels. But a user's own 0 and 1 look just
+the same, so labels are read as ranks only if the wrapper is seen, or if the doubt changes nothing.
 """
 
 from collections.abc import Mapping, Sequence
@@ -10,20 +11,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._core.messages import listing, warn
+from bnlearn_clr._core.messages import advice, listing
 from bnlearn_clr._data import cells
+from bnlearn_clr._data.knowledge.classes import natural_order
 
 
-def ranks_of(labels: Sequence[Any]) -> list[int]:
-    """Where scikit-learn, which sorts the labels, puts each of them."""
-    keys = labels if len(set(map(type, labels))) == 1 else [cells.plain(v, "y") for v in labels]
-    numbers = [cells.meaning(key) for key in sorted(keys)]
-    if all(map(cells.is_number, numbers)) and numbers != sorted(numbers):
-        warn(
-            f"y holds ranks, and the labels {listing(sorted(keys))} are ranked as text. If the "
-            "classes are numbers, write them as numbers in every argument."
-        )
-    return [sorted(keys).index(key) for key in keys]
+def as_ranks(order: Sequence[Any], shown: Sequence[int]) -> list[int]:
+    """The order of numbers that `class_order` names by other labels, if it is beyond doubt."""
+    places = list(range(len(order)))
+    if (ranks := _ranks_of(order)) == places and natural_order(order) in (None, list(order)):
+        return places
+    raise ValueError(
+        f"y holds {listing(sorted(shown))}, but class_order is {listing(order)}, and nothing says "
+        f"which number is which class. If 0 is {order[0]!r}, "
+        + advice("pass {class_order}. ", class_order=places)
+        + "If the labels were numbered in sorted order, as by cross_val_predict or an ensemble, "
+        + advice("pass {class_order}.", class_order=ranks if ranks != places else places[::-1])
+    )
 
 
 def as_named(given: Any, classes: Sequence[Any]) -> list[Any]:
@@ -32,28 +36,28 @@ def as_named(given: Any, classes: Sequence[Any]) -> list[Any]:
         labels = list(dict(given))
         if -1 in cells.positions(labels, classes):
             with suppress(TypeError):  # labels of mixed kinds were never ranked
-                return [labels[place] for place in np.argsort(ranks_of(labels))]
+                return [labels[place] for place in np.argsort(_ranks_of(labels))]
     return list(classes)
 
 
-def with_ranked_blanks(
-    y: pd.Series, name: str, order: Sequence[Any] | None, blanks: Sequence[Any]
-) -> tuple[Sequence[Any] | None, Sequence[Any]]:
-    """The class's order and its codes for a blank, in the terms of `y`. A code is ranked too."""
-    if not blanks or y.name is not None or y.dtype.kind != "i":
-        return order, blanks
-    shown = np.unique(y).tolist()
-    if shown != list(range(len(shown))):
-        return order, blanks
-    labels = [*(order or ()), *blanks]
-    if order and -1 in cells.positions(shown, labels) and len(shown) == len(labels):
-        with suppress(TypeError):
-            ranks = ranks_of(labels)
-            return ranks[: len(order)], ranks[len(order) :]
-    if not order and len(shown) > 2 and max(cells.positions(blanks, shown)) < 0:
-        warn(
-            f"y holds 0 to {shown[-1]}, and none of the missing_values of {name!r}. If an ensemble "
-            "or cross_val_predict numbered the classes, such a code is now learned as a class: "
-            "drop its rows first, or pass class_order."
+def refuse_doubtful_labels(
+    given: Any, classes: Sequence[Any], where: str, *readings: Sequence[Any] | None
+) -> None:
+    """Refuse an argument by label, such as `costs`, that `as_named` could only guess at.
+
+    Each of the `readings` lists labels that are known to stand for 0, 1, 2, ...
+    """
+    classes = sorted(classes)
+    named = as_named(dict(given.T) if isinstance(given, pd.DataFrame) else given, classes)
+    known = (classes, natural_order(named), *readings)
+    if not any(cells.meanings(named) == cells.meanings(labels or ()) for labels in known):
+        raise ValueError(
+            f"y holds {listing(classes)}, but {where} names {listing(named)}, and nothing says "
+            "which number is which class. Name the classes by their numbers."
         )
-    return order, blanks
+
+
+def _ranks_of(labels: Sequence[Any]) -> list[int]:
+    """Where scikit-learn, which sorts the labels, puts each of them."""
+    keys = labels if len(set(map(type, labels))) == 1 else [cells.plain(v, "y") for v in labels]
+    return [sorted(keys).index(key) for key in keys]

@@ -1,6 +1,6 @@
 """The class: its labels, their order and each row's code."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,23 +10,28 @@ import pandas as pd
 from bnlearn_clr._core.messages import advice, listing, warn
 from bnlearn_clr._data import cells, labels, times
 from bnlearn_clr._data.columns import refuse_too_many
-from bnlearn_clr._data.knowledge.ranks import ranks_of, with_ranked_blanks
+from bnlearn_clr._data.knowledge import classes
+from bnlearn_clr._data.knowledge.ranks import as_ranks
 from bnlearn_clr._data.spelling import by_numbers
 from bnlearn_clr._data.variable import Variable
+
+_TIE = 1e-7
 
 
 @dataclass(frozen=True)
 class Target:
-    """`codes` index the variable's states, and are -1 where a row has no class."""
+    """`codes` index the variable's states, and are -1 where a row has no class.
+
+    Of two states, the last is the event. `by_label` is the code of each label that is a class.
+    """
 
     variable: Variable
     codes: np.ndarray
-    missing_values: Sequence[Any]
+    by_label: Mapping[Any, int]
 
     def encode(self, y: pd.Series) -> np.ndarray:
         """The codes of other rows, which show the same labels."""
-        index, values = cells.distinct(y, self.variable.name, self.missing_values)
-        return _codes(index, values, self.variable.states)
+        return _codes(*cells.distinct(y, self.variable.name), self.by_label)
 
 
 def learn_target(
@@ -36,44 +41,110 @@ def learn_target(
     missing_values: Sequence[Any],
     *,
     signed: bool,
+    weights: np.ndarray | None = None,
+    rows: np.ndarray | None = None,
+    behind: Sequence[Any] = (),
 ) -> Target:
-    """Work out the classes and their order. `signed` says that the order will matter."""
+    """Work out the classes and their order. `signed` says that the order will matter.
+
+    Each entry of `y` stands for some `rows`, with these `weights` in all. `behind` are the labels
+    whose ranks `y` holds, if a wrapper has replaced them.
+    """
     if times.holds_durations(y):
         raise ValueError(f"Unknown label type: the class {name!r} holds durations. Cut it first.")
-    order, missing_values = with_ranked_blanks(y, name, order, missing_values)
+    rows = np.ones(len(y)) if rows is None else rows
+    weights = rows if weights is None else weights
+    # Where the weights balance the classes, the rows tell which is the rarer.
+    shares = weights / (weights.sum() or 1) + _TIE * rows / (rows.sum() or 1)
+    ranks = sorted(y.unique().tolist()) if y.name is None and y.dtype.kind == "i" else []
+    if not behind and order is None and len(ranks) > 2 and ranks == list(range(len(ranks))):
+        _refuse_lost_blanks(name, ranks, missing_values)
+    are_ranks = ranks and set(ranks) <= set(range(len(behind)))
+    # A class_order that names none of the labels already speaks of their ranks.
+    if are_ranks and (order is None or max(cells.positions(order, behind)) >= 0):
+        given = pd.Series(behind).iloc[y.to_numpy()]
+        return _ranked(_learn(given, name, order, missing_values, signed, shares), behind, y)
+    return _learn(y, name, order, missing_values, signed, shares)
+
+
+def _learn(
+    y: pd.Series,
+    name: str,
+    order: Sequence[Any] | None,
+    missing_values: Sequence[Any],
+    signed: bool,
+    shares: np.ndarray,
+) -> Target:
     index, values = cells.distinct(y, name, missing_values)
     given = _given_labels(y, order or ())
-    shown = [values[i] for i in np.flatnonzero(np.bincount(index + 1)[1:])]
+    is_ordinal = order is None and isinstance(y.dtype, pd.CategoricalDtype) and y.dtype.ordered
+    declared = values if is_ordinal else [cells.plain(label, name) for label in order or ()]
+    counts = _counts(index, values, shares, declared)
     if not len(y):
-        shown = [cells.plain(label, name) for label in order or values]
-    if not shown:
+        counts = dict.fromkeys(declared or values, 0.0)
+    if not (shown := list(counts)):
         raise ValueError(f"No row has a class: {name!r} is empty, and no class_order is given.")
     if order is None:
         _refuse_unfit_labels(name, shown)
     refuse_too_many(name, len(shown))
     if order is not None:
-        states, ordered = _declared_states(shown, order), True
-    elif isinstance(y.dtype, pd.CategoricalDtype) and y.dtype.ordered:
+        states, ordered = _declared_states(counts, order), True
+    elif is_ordinal:
+        _refuse_unfit_labels(name, [v for v in values if not isinstance(v, float)] or [0])
         states, ordered = values, True
-        _report_categorical(name, values, shown, signed and not given)
     elif given and all(isinstance(given.get(label), pd.Interval) for label in shown):
         states, ordered = sorted(shown, key=given.__getitem__), True
     else:
-        states, ordered = sorted(shown), cells.is_number(shown[0])
-        if signed and not ordered:
-            _require_two(name, states)
-            ordered = True
+        states, ordered = classes.order_of(_merged(name, counts))
+        if signed and not ordered and len(states) > 1:
+            _refuse_signs(name, states)
+        ordered = ordered or signed
     if y.dtype.kind == "f" and all(map(cells.is_number, states)):
         states = [float(state) for state in states]
     refuse_too_many(name, len(states))
     originals = tuple(map(given.get, states))
     kept = originals if len(set(map(type, originals))) == 1 and originals[0] is not None else None
     variable = Variable(name, tuple(states), ordered=ordered, labels=kept)
-    return Target(variable, _codes(index, values, states), missing_values)
+    by_label = dict(zip(shown, cells.positions(shown, states), strict=True))
+    return Target(variable, _codes(index, values, by_label), by_label)
 
 
-def _codes(index: np.ndarray, values: list, states: Sequence[Any]) -> np.ndarray:
-    return np.array([*cells.positions(values, states), -1], np.int16)[index]
+def _ranked(target: Target, behind: Sequence[Any], y: pd.Series) -> Target:
+    """The same class, with the labels' ranks as its states. A class in no row has no rank."""
+    labelled, given = target.variable, [cells.plain(label, "y") for label in behind]
+    ranks = cells.positions(labelled.states, given)
+    states = tuple(rank for rank in ranks if rank >= 0)
+    by_rank = {given.index(label): states.index(ranks[c]) for label, c in target.by_label.items()}
+    variable = Variable(labelled.name, states, ordered=labelled.ordered)
+    return Target(variable, _codes(y.to_numpy(), list(range(len(given))), by_rank), by_rank)
+
+
+def _codes(index: np.ndarray, values: list, by_label: Mapping[Any, int]) -> np.ndarray:
+    codes = [*by_label.values(), -1]
+    found = [codes[place] for place in cells.positions(values, list(by_label))]
+    return np.array([*found, -1], np.int16)[index]
+
+
+def _counts(
+    index: np.ndarray, values: list, shares: np.ndarray, declared: list
+) -> dict[Any, float]:
+    """The share of each class that some row shows. A declared class is never taken for a blank."""
+    totals = np.bincount(index + 1, shares)[1:].round(11)  # the order of a sum must not break a tie
+    counts = {values[i]: float(totals[i]) for i in np.flatnonzero(np.bincount(index + 1)[1:])}
+    places = cells.positions(list(counts), declared)
+    kept = {label for label, place in zip(counts, places, strict=True) if place >= 0}
+    kept.update(classes.without_blanks(counts))
+    return {label: share for label, share in counts.items() if label in kept}
+
+
+def _merged(name: str, counts: Mapping[Any, float]) -> dict[Any, float]:
+    groups = classes.spellings(counts)
+    for first, *others in sorted(group for group in groups if len(group) > 1):
+        warn(
+            f"In the class {name!r}, {listing(others)} is read as {first!r}. "
+            + advice("To keep them apart, list both in {class_order}.")
+        )
+    return {group[0]: sum(counts[label] for label in group) for group in groups}
 
 
 def _given_labels(y: pd.Series, order: Sequence[Any]) -> dict[Any, Any]:
@@ -103,57 +174,42 @@ def _refuse_unfit_labels(name: str, shown: list) -> None:
         )
 
 
-def _declared_states(shown: list, given: Sequence[Any]) -> list:
+def _declared_states(counts: Mapping[Any, float], given: Sequence[Any]) -> list:
     if len({cells.is_number(label) for label in given}) > 1:
         raise ValueError(f"class_order must be all text or all numbers, not {listing(given)}.")
     order = [cells.plain(label, "class_order") for label in given]
+    shown = sorted(counts, key=lambda label: (label in order, counts[label], str(label)))
     found = cells.positions(shown, order)
     if -1 not in found:
         # `predict` must answer in the terms of y, where the order spells them another way.
         spelling = dict(zip(found, shown, strict=True))
         states = [spelling.get(code, label) for code, label in enumerate(order)]
-        if cells.is_number(shown[0]):
+        if cells.is_number(shown[-1]):
             states = [cells.plain(cells.meaning(state), "class_order") for state in states]
-        if all(map(cells.is_number, states)) or not cells.is_number(shown[0]):
-            return states if cells.is_number(shown[0]) else [str(state) for state in states]
+        if all(map(cells.is_number, states)) or not cells.is_number(shown[-1]):
+            return states if cells.is_number(shown[-1]) else [str(state) for state in states]
     elif all(type(label) is int and 0 <= label < len(order) for label in shown):
-        # scikit-learn's meta-estimators replace labels by their alphabetical rank.
-        if len(shown) < len(order):
-            warn(
-                f"y holds the numbers {listing(sorted(shown))}, which are read as positions in "
-                f"{listing(sorted(order))}. If an ensemble or cross_val_predict numbered the "
-                "classes, and one of class_order is in no row at all, that reading is wrong."
-            )
-        return ranks_of(given)
+        return as_ranks(given, shown)
     stray = [label for label, code in zip(shown, found, strict=True) if code < 0] or shown
-    raise ValueError(f"y holds {listing(stray)}, but class_order is {listing(order)}.")
+    raise ValueError(f"y holds {listing(stray[::-1])}, but class_order is {listing(order)}.")
 
 
-def _report_categorical(name: str, categories: list, shown: list, signed: bool) -> None:
-    _refuse_unfit_labels(name, [c for c in categories if not isinstance(c, float)] or [0])
-    if absent := [label for label in categories if label not in shown]:
-        warn(
-            f"No row has the class {listing(absent)}, which the categorical {name!r} declares. "
-            "The model keeps it, so scikit-learn's scorers need `labels=`."
-        )
-    if signed and categories != sorted(categories):
-        warn(
-            f"'+' raises the class {categories[-1]!r}, by the order of the categorical {name!r}. "
-            "cross_val_predict and ensembles lose that order: pass "
-            f"class_order=[{listing(categories)}] as well."
-        )
-
-
-def _require_two(name: str, states: list) -> None:
+def _refuse_signs(name: str, states: list) -> None:
     if len(states) > 2:
-        raise ValueError(
-            f"Signs need an order for the class {name!r}. "
-            + advice(
-                "Declare it from lowest to highest: {class_order}.", class_order=by_numbers(states)
-            )
+        way = advice(
+            "Declare it from lowest to highest: {class_order}.", class_order=by_numbers(states)
         )
-    if len(states) == 2:
-        warn(
-            f"'+' raises the class {states[1]!r}, because it sorts after {states[0]!r}. "
-            + advice("To confirm that, pass {class_order}.", class_order=states)
+    else:
+        way = f"If '+' is to raise the chance of {states[1]!r}, " + advice(
+            "pass {class_order}, and otherwise the reverse.", class_order=states
+        )
+    raise ValueError(f"Signs need an order for the class {name!r}. " + way)
+
+
+def _refuse_lost_blanks(name: str, ranks: list, missing_values: Sequence[Any]) -> None:
+    if missing_values and max(cells.positions(missing_values, ranks)) < 0:
+        raise ValueError(
+            f"y holds 0 to {max(ranks)}, and none of the missing_values of {name!r}, so an "
+            "ensemble or cross_val_predict may have numbered such a code as a class. "
+            + advice("Drop the rows with no class first, or pass {class_order}.")
         )

@@ -44,12 +44,6 @@ class Problem:
     def target(self) -> int:
         return self.data.numbers[str(self.knowledge.names.target)]
 
-    @property
-    def weighting(self) -> str:
-        """What the weights of later rows are to mean. A method that only warns counts them."""
-        weighting = self.knowledge.declared.weighting
-        return "counts" if weighting == "warn" else weighting
-
     def on(self, data: Dataset) -> "Problem":
         return replace(self, factory=self.factory.on(data))
 
@@ -70,7 +64,8 @@ class Fit:
     def of_tables(cls, network: BayesNet, problem: Problem, trace: Sequence[Step] = ()) -> "Fit":
         """For tables that were fitted to the problem's rows. It applies any class prior."""
         assert network.provenance is not None
-        network = BayesNet(network.nodes, replace(network.provenance, weighting=problem.weighting))
+        weighting = problem.knowledge.declared.weighting
+        network = BayesNet(network.nodes, replace(network.provenance, weighting=weighting))
         factors = class_prior_factors(problem, problem.factory.specs[problem.target].prior)
         if factors is not None:
             network = tilted(network, problem.target, factors)

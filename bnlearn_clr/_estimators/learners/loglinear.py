@@ -1,6 +1,7 @@
 """The default classifier: a log-linear posterior, and a network that holds it exactly."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -75,18 +76,23 @@ class LogLinearLearner:
     def fit(self, rows: LabelledRows, knowledge: Knowledge, runner: Runner) -> Fit:
         problem = self.prepare(rows, knowledge)
         data, target, signs = problem.data, problem.target, column_signs(problem)
-        loss = Multinomial(target)
+        fitted = partial(
+            fit_terms,
+            data,
+            target,
+            Multinomial(target),
+            signs,
+            interactions=not knowledge.is_additive,
+        )
         if self.search is None:
-            found = fit_terms(data, target, loss, signs, self._limits(problem), runner)
+            found = fitted(self._limits(problem), runner)
             arcs = _class_arcs(problem)
             graph, tables = fit_joint(data, found.model, arcs, found.triangulation, runner)
             trace = _trace(found, graph)
         else:
             graph, trace = self.search.find(problem.on(data.with_blank_states()), runner)
             data.refuse_large_tables(enumerate(graph.parents))
-            found = fit_terms(
-                data, target, loss, signs, FixedTriangulation.of(graph, target), runner
-            )
+            found = fitted(FixedTriangulation.of(graph, target), runner)
             tables = to_tables(data, found.model, graph)[0]
         model, network = found.model, _network(problem, graph, tables, found.regression.solution)
         warn_of_statuses(network)

@@ -39,6 +39,9 @@ class LabelledRows:
                 knowledge.class_order,
                 knowledge.declared.missing_values.get(name, ()),
                 signed=bool(signs.columns) or name in signs.nodes,
+                weights=labels.weights,
+                rows=labels.rows,
+                behind=knowledge.names.wrappers.labels,
             )
         if n_unknown := int(labels.rows[target.codes < 0].sum()):
             warn(f"{n_unknown:,} row(s) have no class, and were dropped.")

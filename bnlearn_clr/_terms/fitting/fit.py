@@ -50,6 +50,8 @@ def fit_terms(
     signs: Mapping[int, int],
     triangulation: Triangulation,
     runner: Runner,
+    *,
+    interactions: bool = True,
 ) -> TermFit:
     """The rows must be distinct and sorted. A blank has a state in the fit, and then loses it."""
     whole, taken = data.with_blank_states(), dict[Nodes, Taken]()
@@ -61,7 +63,8 @@ def fit_terms(
         columns = [v for v in columns if triangulation.including((v,)) is not None]
         additive = Regression.additive(whole, target, loss, columns, signs)
         regression, _ = tuned(additive, _UPDATES[0], runner)
-        regression, triangulation = _with_interactions(regression, taken, triangulation, runner)
+        if interactions:
+            regression, triangulation = _with_interactions(regression, taken, triangulation, runner)
         average = averaged(*tuned(regression, _UPDATES[2], runner), runner)
     gains = {term: found.gain for term, found in taken.items()}
     return TermFit(_term_model(average, data, signs), average, triangulation, gains)
