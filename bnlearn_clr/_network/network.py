@@ -150,7 +150,8 @@ class Network:
     ) -> pd.Series:
         """Return P(variable | evidence) by state, or for a list of nodes by their configurations.
 
-        Evidence gives states, or raw numbers for binned columns. None and NaN are no evidence.
+        Evidence gives states, or raw numbers for binned columns. A list or set means one of these,
+        None and NaN are no evidence, and any other value is refused.
         `likelihoods` is soft evidence, such as `{"test": {"pos": 0.9, "neg": 0.2}}`. `do` sets
         nodes, and cuts them from their parents.
         """

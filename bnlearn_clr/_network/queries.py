@@ -11,6 +11,7 @@ from scipy.special import rel_entr, softmax
 from bnlearn_clr._core.limits import MAX_QUERY_CELLS
 from bnlearn_clr._core.messages import FitWarning, advice, listing, unknown, warn
 from bnlearn_clr._cpd_factory.cpd import configurations_of
+from bnlearn_clr._data import cells, times
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.variable import UNKNOWN, Variable
 from bnlearn_clr._network import views
@@ -95,7 +96,7 @@ class Question:
         added = self._engine.parents[len(self.network.names) :]
         for node, likelihood in self.findings.likelihoods.items():
             if (node,) not in added and not likelihood.all():  # it went into the node's own table
-                clash.append(f"the likelihoods of {self.network.names[node]!r}")
+                clash.append(self._soft_finding(node))
         verdict = "too unlikely to sample" if self._sampled else "impossible"
         named = " together with ".join(clash)
         return f"The evidence is {verdict}: the tables give probability 0 to {named}."
@@ -103,9 +104,14 @@ class Question:
     def _finding(self, place: int) -> str:
         names = self.network.names
         if place >= len(names):
-            return f"the likelihoods of {names[self._engine.parents[place][0]]!r}"
+            return self._soft_finding(self._engine.parents[place][0])
         said = f"{names[place]} = {self.network.variables[place].states[self._row[place]]!r}"
         return f"do({said})" if place in self.findings.forced else said
+
+    def _soft_finding(self, node: int) -> str:
+        variable, likelihood = self.network.variables[node], self.findings.likelihoods[node]
+        possible = [variable.states[code] for code in np.flatnonzero(likelihood)]
+        return f"{variable.name} = one of {listing(possible)}"
 
 
 def log_likelihoods(network: BayesNet, frame: pd.DataFrame) -> np.ndarray:
@@ -143,18 +149,23 @@ def _findings(
     observed, soft, forced = said.values()
     for node, name in enumerate(network.names):
         places = [where for where, findings in said.items() if node in findings]
-        if node in asked and (node in observed or node in forced):
+        is_seen = node in observed and not _are_several(observed[node])
+        if node in asked and (is_seen or node in forced):
             raise ValueError(f"{name!r} is queried, so it cannot be in {places[0]} too.")
         if places[1:]:
             raise ValueError(f"{name!r} is in both {places[0]} and {places[1]}. Keep one.")
     variables = [node.variable for node in network.nodes]
     codes = np.full(len(variables), UNKNOWN, np.int16)
+    weights = {node: _likelihood(variables[node], given) for node, given in soft.items()}
     for node, value in observed.items():
-        codes[node] = variables[node].encode(pd.Series([value], dtype=object))[0]
+        where = f"the evidence on {network.names[node]!r}"
+        if _are_several(value):
+            weights[node] = _one_of(variables[node], value, where)
+        else:
+            codes[node] = _code(variables[node], value, where, may_be_blank=True)
     for node, value in forced.items():
-        codes[node] = _code(variables[node], value, "do")
-    weights = {node: _likelihood(variables[node], soft[node]) for node in sorted(soft)}
-    return Findings(codes, weights, frozenset(forced))
+        codes[node] = _code(variables[node], value, f"do[{network.names[node]!r}]")
+    return Findings(codes, dict(sorted(weights.items())), frozenset(forced))
 
 
 def _by_node(network: BayesNet, given: Any, where: str) -> dict[int, Any]:
@@ -167,12 +178,35 @@ def _by_node(network: BayesNet, given: Any, where: str) -> dict[int, Any]:
     return {node: value for node, value in numbered.items() if pd.isna(value) is not True}
 
 
-def _code(variable: Variable, value: Any, where: str) -> int:
-    """Unlike evidence, these cannot be summed out if they are no state."""
-    is_plain = pd.api.types.is_scalar(value)
-    if not is_plain or (code := variable.find([value])[0]) == UNKNOWN:
-        raise unknown("state", value, variable.states, f"{where}[{variable.name!r}]")
-    return code
+def _are_several(value: Any) -> bool:
+    return pd.api.types.is_list_like(value) and not isinstance(value, Mapping)
+
+
+def _code(variable: Variable, value: Any, where: str, *, may_be_blank: bool = False) -> int:
+    """A value must be a state, a blank, or a number for the bins.
+
+    Unlike a cell of a table, it goes neither to the nearest number nor to the pool of rare values.
+    """
+    if not pd.api.types.is_scalar(value):
+        raise TypeError(f"Give one state in {where}, not {value!r}.")
+    cell = pd.Series([value], dtype=object)
+    shown = cells.distinct(cell, variable.name, variable.missing_values)[1]
+    shown = list(map(times.whole_days, shown)) if variable.duration else shown
+    is_binned = variable.edges is not None and not np.isnan(cells.doubles(shown)[0])
+    is_known = variable.ignored or is_binned or -1 not in cells.positions(shown, variable.states)
+    if is_known and ((code := int(variable.encode(cell)[0])) != UNKNOWN or may_be_blank):
+        return code
+    error = unknown("state", value, variable.states, where)
+    if variable.has_pool:
+        error.args = (f"{error} Rare values are {variable.states[variable.n_levels]!r}.",)
+    raise error
+
+
+def _one_of(variable: Variable, values: Any, where: str) -> np.ndarray:
+    """The likelihood of knowing only that the state is among these."""
+    if not (codes := [_code(variable, value, where) for value in values]):
+        raise ValueError(f"There is no state in {where}, which is impossible.")
+    return 1.0 * np.isin(np.arange(variable.size), codes)
 
 
 def _likelihood(variable: Variable, given: Any) -> np.ndarray:
@@ -182,7 +216,7 @@ def _likelihood(variable: Variable, given: Any) -> np.ndarray:
         raise TypeError(f"{where} must be a dict with a number for each state, not {given!r}.")
     weights = np.full(variable.size, np.nan)
     for state, weight in given.items():
-        code = _code(variable, state, "likelihoods")
+        code = _code(variable, state, where)
         if not np.isnan(weights[code]):
             raise ValueError(f"{where} gives the state {variable.states[code]!r} twice.")
         weights[code] = checks.number(weight, f"{where}[{state!r}]", zero=True)

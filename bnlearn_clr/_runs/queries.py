@@ -7,9 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from bnlearn_clr._core.messages import message_of, unknown, warn
-from bnlearn_clr._data import cells
-from bnlearn_clr._data.variable import UNKNOWN
+from bnlearn_clr._core.messages import message_of, warn
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.queries import Question
 from bnlearn_clr._runs.problems import ConfigError
@@ -17,14 +15,6 @@ from bnlearn_clr._runs.schema import Query
 
 
 def check_query(network: Network, query: Query) -> None:
-    """Python sums out an unknown state with a warning. In a typed question, it is a typo."""
-    for name, value in query.evidence.items():
-        variable = network._net.node(name).variable
-        if not pd.api.types.is_scalar(value):
-            raise ValueError(f"The evidence on {name!r} must be one value, not {value!r}.")
-        blank = value is None or cells.positions([value], variable.missing_values) != [-1]
-        if not blank and variable.find([value]) == [UNKNOWN]:
-            raise unknown("state", value, variable.states, f"the evidence on {name!r}")
     Question(network._net, query.variable, query.evidence, query.likelihoods, query.do)
     if query.value_of_information and len(query.variable) > 1:
         raise ValueError("The value of information is about one node, and not several.")
@@ -104,7 +94,10 @@ def _findings(query: Query) -> dict[str, Any]:
 
 def in_words(query: Query) -> str:
     """Such as "The chance of each state of flood, if rain is seen to be heavy"."""
-    clauses = [f"{name} is seen to be {state}" for name, state in query.evidence.items()]
+    clauses = [
+        f"{name} is seen to be {' or '.join(map(str, state)) if isinstance(state, list) else state}"
+        for name, state in query.evidence.items()
+    ]
     clauses += [f"{name} is set to {state}" for name, state in query.do.items()]
     for name, weights in query.likelihoods.items():
         listed = ", ".join(f"{state} {weight}" for state, weight in weights.items())

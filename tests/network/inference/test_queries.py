@@ -1,5 +1,7 @@
 """Joint queries, soft evidence, interventions and the value of information."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -217,10 +219,10 @@ def test_impossible_evidence_names_the_findings_that_clash():
             ask()
     with pytest.warns(DataWarning, match=f"{named} That has no bearing on 'bronc'"):
         assert network.query("bronc", clash).tolist() == pytest.approx([0.6, 0.4])
-    with pytest.raises(ValueError, match=r"do\(tub = 'yes'\) together with the likelihoods of 'ei"):
+    with pytest.raises(ValueError, match=r"do\(tub = 'yes'\) together with either = one of 'no'"):
         network.query("bronc", None, {"either": {"yes": 0, "no": 1}}, do={"tub": "yes"})
     copy = reference.network_of([(), (0,), ()], [np.full(2, 0.5), np.eye(2), np.ones(1)])
-    with pytest.raises(ValueError, match="v001 = 0 together with the likelihoods of 'v000'"):
+    with pytest.raises(ValueError, match="v001 = 0 together with v000 = one of 1"):
         copy.query("v002", {"v001": 0}, {"v000": {0: 0, 1: 1}})
     assert network.query("tub", {"lung": "yes"}, do={"either": "no"}).sum() == pytest.approx(1)
 
@@ -231,8 +233,60 @@ def test_a_joint_answer_is_labelled_in_the_order_asked():
     assert both.index.names == ["xray", "lung"]
     given = both.xs("yes", level="lung")
     pd.testing.assert_series_equal(given / given.sum(), network.query("xray", {"lung": "yes"}))
-    with pytest.warns(DataWarning, match="'often'"):
-        assert "smoke" in network.value_of_information("lung", {"smoke": "often"})
+
+
+@pytest.mark.parametrize("kind", [list, set, tuple, np.array, pd.Series])
+def test_several_states_mean_one_of_these(kind):
+    network, states = example("alarm")[1], kind(["LOW", "HIGH"])
+    both = network.query(["CO", "BP"]).unstack()[["LOW", "HIGH"]]
+    both /= both.sum(axis=None)
+    found = network.query("CO", {"BP": states})
+    np.testing.assert_allclose(found, both.sum(axis=1)[found.index])
+    np.testing.assert_allclose(network.query("BP", {"BP": states})[both.columns], both.sum())
+    one = network.query("CO", {"BP": kind(["LOW"])})
+    np.testing.assert_allclose(one, network.query("CO", {"BP": "LOW"}))
+
+
+@pytest.fixture(scope="module")
+def clinic():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"dose": rng.uniform(0, 40, 3000), "flag": rng.integers(2, size=3000)})
+    rows["town"] = [f"t{n}" if n < 1100 else "big" for n in range(3000)]
+    rows["well"] = rng.random(3000) < rows["dose"] / 80 + rows["flag"] / 2
+    arcs = [("dose", "well"), ("flag", "well")]
+    factory = CPDFactory(
+        bins={"dose": [10, 20]}, monotone={arcs[1]: "+"}, missing_values={"flag": [9]}
+    )
+    with warnings.catch_warnings(action="ignore"):
+        return factory.fit_network(arcs, rows)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("flag", 2), ("flag", 0.4), ("flag", np.inf), ("flag", "y"), ("dose", "high"), ("town", "bg")],
+)
+def test_every_way_to_give_a_state_refuses_one_that_the_node_lacks(clinic, name, value):
+    soft = dict.fromkeys(clinic.states(name)[:-1], 1) | {value: 1}
+    for ask in (clinic.query, clinic.query_interval, clinic.value_of_information):
+        for findings in (
+            {"evidence": {name: value}},
+            {"evidence": {name: [clinic.states(name)[0], value]}},
+            {"do": {name: value}},
+            {"likelihoods": {name: soft}},
+        ):
+            with pytest.raises(ValueError, match=f"Unknown state {value!r} in .*'{name}'"):
+                ask("well", **findings)
+
+
+@pytest.mark.filterwarnings("error")
+def test_numbers_blanks_and_other_spellings_are_evidence(clinic):
+    def risk(**evidence):
+        return clinic.query("well", evidence)[True]
+
+    assert risk(flag=True) == risk(flag="1") == risk(flag=1.0) == risk(flag=1) > risk()
+    assert risk(flag=9) == risk(flag="") == risk(flag=None) == risk()
+    assert risk(dose=12.5) == risk(dose="15") == risk(dose="(10, 20]")
+    assert risk(dose=5) < risk(dose=[5, 15]) < risk(dose=15)
 
 
 def test_a_binned_node_is_set_by_a_number():
@@ -252,7 +306,11 @@ def test_a_binned_node_is_set_by_a_number():
         ({"evidence": {"lung": "yes"}}, "cannot be in the evidence too"),
         ({"do": {"lung": "yes"}}, "cannot be in do too"),
         ({"do": {"smoke": "yse"}}, r"'yse' in do\['smoke'\]. Did you mean 'yes'"),
-        ({"do": {"smoke": ["yes"]}}, "Unknown state"),
+        ({"do": {"smoke": ["yes"]}}, "Give one state"),
+        ({"evidence": {"smoke": "yess"}}, "'yess' in the evidence on 'smoke'. Did you mean 'yes'"),
+        ({"evidence": {"smoke": {"yes": 0.9, "no": 0.1}}}, "Give one state"),
+        ({"evidence": {"smoke": []}}, "no state in the evidence"),
+        ({"evidence": {"smoke": ["yes", None]}}, "Unknown state None"),
         ({"do": {"smoke": "no"}, "evidence": {"smoke": "no"}}, "both the evidence and do"),
         ({"likelihoods": {"xray": [1, 2]}}, "a number for each state"),
         ({"likelihoods": {"xray": {"yes": 1}}}, "lacks 'no'"),
