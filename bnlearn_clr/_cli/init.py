@@ -9,7 +9,7 @@ import pandas as pd
 
 from bnlearn_clr._cli.parser import reading_options
 from bnlearn_clr._core.limits import MAX_STATES
-from bnlearn_clr._data.spelling import by_numbers
+from bnlearn_clr._data.spelling import by_numbers, respellings
 from bnlearn_clr._network.reading import read_network
 from bnlearn_clr._runs.data import RunData, read_dataset
 from bnlearn_clr._runs.schema import DatasetSpec, ReadingKeys
@@ -33,6 +33,7 @@ def main(options: Namespace) -> None:
     X = X.drop(columns=list(ignored))
     _check_usable(dataset, X)
     expert = None if options.expert is None else read_network(options.expert)
+    nodes = expert.nodes if expert else ()
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         undefined=jinja2.StrictUndefined,
@@ -51,7 +52,7 @@ def main(options: Namespace) -> None:
         expert_file=expert and str(options.expert.absolute()),
         arcs=expert and [f"{u} -> {v}" for u, v in expert.arcs[:_MOST_HINTS]],
         # A guess at the order of an expert's nodes would overrule the expert.
-        **_hints(X.drop(columns=list(expert.nodes if expert else ()), errors="ignore")),
+        **_hints(X.drop(columns=[*nodes, *respellings(nodes, X.columns)], errors="ignore")),
     )
     print(config, end="")
 

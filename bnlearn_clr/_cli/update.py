@@ -8,6 +8,7 @@ from bnlearn_clr._cli.inputs import check_confidence, holds_text, open_model
 from bnlearn_clr._cli.outputs import expert_lines
 from bnlearn_clr._cli.parser import reading_options
 from bnlearn_clr._core.messages import ExpertWarning
+from bnlearn_clr._data.spelling import respellings
 from bnlearn_clr._io.tables import read_chunks
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._runs.data import read_dataset
@@ -22,11 +23,9 @@ def main(options: Namespace) -> None:
     reading = reading_options(options)
     columns = next(read_chunks(options.data, needed=frozenset(), **reading)).columns
     # Read afresh, a column of states such as "1", "2" and "NA" could pass for numbers and blanks.
-    text = [
-        name
-        for name in columns
-        if name in network.nodes and holds_text(network._net.node(name).variable)
-    ]
+    nodes = {name: name for name in columns if name in network.nodes}
+    nodes |= respellings(network.nodes, columns)
+    text = [name for name, node in nodes.items() if holds_text(network._net.node(node).variable)]
     reading["text_columns"] = [*text, *options.text_columns]
     spec = DatasetSpec(path=str(options.data), weight=options.weight, **reading)
     dataset = read_dataset(spec, options.data)

@@ -18,25 +18,29 @@ _ABOVE = re.compile(r"[>≥+]|\b(?:over|above|more|at least|gt|ge)(?![a-z])")
 
 
 def near_names(wanted: Collection[str], present: Collection[str]) -> dict[str, str]:
-    """Rename columns that differ from an absent one only in case or separators, with a warning.
+    """The `respellings` of a table's columns, with a warning."""
+    if found := respellings(wanted, present):
+        pairs = ", ".join(f"{given!r} as {name!r}" for given, name in found.items())
+        message = f"Read the column {pairs}, which the model has. Rename it to confirm that."
+        warn(DataWarning(message, topic="names"))
+    return found
 
-    Where two columns could be meant, on either side, none is renamed.
+
+def respellings(wanted: Collection[str], present: Collection[str]) -> dict[str, str]:
+    """Map each spare name to the absent one from which it differs only in case or separators.
+
+    Where two names could be meant, on either side, none is mapped.
     """
     absent, spare = set(wanted) - set(present), set(present) - set(wanted)
     if not absent:
         return {}
     models, tables = (Counter(map(_bare, names)) for names in (absent, spare))
     meant = {_bare(name): name for name in absent}
-    found = {
+    return {
         name: meant[key]
         for name in sorted(spare)
         if (key := _bare(name)) and models[key] == tables[key] == 1
     }
-    if found:
-        pairs = ", ".join(f"{given!r} as {name!r}" for given, name in found.items())
-        message = f"Read the column {pairs}, which the model has. Rename it to confirm that."
-        warn(DataWarning(message, topic="names"))
-    return found
 
 
 def _bare(name: str) -> str:

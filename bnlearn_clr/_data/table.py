@@ -1,6 +1,6 @@
 """The user's rows before they are encoded, in memory or in Dask's partitions."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -128,6 +128,16 @@ class Table:
         """A name that it lacks becomes a blank column."""
         return replace(self.then(_selected, list(names)), columns=tuple(names))
 
+    def renamed(self, names: Mapping[str, str]) -> "Table":
+        if not names:
+            return self
+        table, old = self.then(_renamed, dict(names)), {new: old for old, new in names.items()}
+        return replace(
+            table,
+            columns=tuple(names.get(name, name) for name in self.columns),
+            source=None if self.in_memory else lambda name: table.column(old.get(name, name)),
+        )
+
     def gathered(self) -> Part:
         parts = self.parts.gather(lambda part: part)
         return parts[0] if self.in_memory else Part.joined(*parts)
@@ -177,6 +187,10 @@ def _part(given: tuple[Any, ...], names: Sequence[str]) -> Part:
 
 def _selected(part: Part, names: list[str]) -> Part:
     return replace(part, frame=part.frame.reindex(columns=names))
+
+
+def _renamed(part: Part, names: dict[str, str]) -> Part:
+    return replace(part, frame=part.frame.rename(columns=names))
 
 
 _Census = tuple[int, ColumnSummary | None, bool]

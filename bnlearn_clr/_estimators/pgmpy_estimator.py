@@ -21,6 +21,8 @@ class FactoryEstimator(DiscreteParameterEstimator):
         if odd := [node for node in model.nodes() if not isinstance(node, str)]:
             raise TypeError(f"Nodes must be named by strings, but the model has {listing(odd)}.")
         problem = self.factory._problem(model, data, sample_weight, runs_are_states=True)
+        if respelled := [node for node in model.nodes() if node not in problem.data.numbers]:
+            raise ValueError(f"The expert spells {listing(respelled)} otherwise. Use its names.")
         if cut := [problem.data.variables[node].name for node in problem.numbers]:
             warn(
                 f"The numbers of {listing(cut)} are cut into bins, but pgmpy's own methods take "

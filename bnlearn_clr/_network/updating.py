@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from bnlearn_clr._core.graph import Graph
-from bnlearn_clr._core.messages import InputError, listing, warn
+from bnlearn_clr._core.messages import InputError, listing
 from bnlearn_clr._core.running import Runner, running
 from bnlearn_clr._cpd_factory.confidence import judged_specs
 from bnlearn_clr._cpd_factory.cpd import CPD
@@ -19,8 +19,10 @@ from bnlearn_clr._cpd_factory.wide import kept
 from bnlearn_clr._data.columns import Declarations
 from bnlearn_clr._data.data import Counts, Dataset
 from bnlearn_clr._data.rows import Rows
+from bnlearn_clr._data.spelling import near_names
 from bnlearn_clr._data.table import Table, as_table
 from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._network.absent import report_absent
 from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.diagnostics import warn_of_local_fits
 from bnlearn_clr._network.draws import no_provenance
@@ -94,6 +96,7 @@ def update(network: BayesNet, given: Any, sample_weight: Any) -> BayesNet:
     graph = Graph(tuple(node.parents for node in network.nodes))
     with running(progress=True) as runner:
         table = as_table(_as_rows(given), sample_weight)[0]
+        table = table.renamed(near_names(network.names, table.columns))
         _check_columns(network, provenance, table.columns)
         data = _encoded(table, network.variables, provenance.weighting)
         factory = Factory(data, specs, provenance.smoothing, provenance.target)
@@ -133,7 +136,7 @@ def _check_columns(network: BayesNet, provenance: Provenance, columns: Sequence[
             column=needed[0],
         )
     if absent and not network.nodes[0].counts.weights.any():
-        warn(f"The rows have no column for {listing(absent)}. Such a node is hidden.")
+        report_absent(absent, [name for name in columns if name not in network.numbers])
 
 
 def _encoded(table: Table, variables: Sequence[Variable], weighting: str) -> Dataset:

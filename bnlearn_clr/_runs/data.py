@@ -25,6 +25,7 @@ from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.reading import read_network
 from bnlearn_clr._runs.paths import existing, locate
 from bnlearn_clr._runs.problems import ConfigError, at, unknown_column
+from bnlearn_clr._runs.respelling import column_spellings, respelled_spec
 from bnlearn_clr._runs.schema import DatasetSpec, KnowledgeKeys, ModelSpec, ReadingKeys
 from bnlearn_clr._runs.validation.columns import DeclaredColumn
 
@@ -196,17 +197,30 @@ def with_experts(dataset: RunData, models: Mapping[str, ModelSpec], base: Path) 
             if spec.expert in experts:
                 continue
             path = existing(spec.expert, base)
-            expert = experts[spec.expert] = read_network(path)
+            experts[spec.expert] = read_network(path)
             hashes[f"expert of {name}"] = _sha256(path)
-            others = [column for column in dataset.columns if column not in expert.nodes]
-            if others == dataset.columns:
-                raise ValueError(f"No column is named like its nodes, {listing(expert.nodes)}.")
-        if others and "arcs" not in spec.arguments:
-            warn(
-                f"{path.name} has no node for {listing(others)}, so each is a node with no arcs. "
-                "Check the spelling, or ignore the column."
-            )
+    if spellings := column_spellings(dataset.columns, models.values(), experts.values()):
+        dataset = replace(
+            dataset,
+            spec=respelled_spec(dataset.spec, spellings),
+            frame=dataset.frame.rename(columns={c: spellings.get(c, c) for c in dataset.columns}),
+            columns=[spellings.get(column, column) for column in dataset.columns],
+        )
+    for name, spec in models.items():
+        if spec.expert in experts:
+            with at("models", name, "expert"):
+                _check_nodes(dataset.columns, experts[spec.expert], spec)
     return replace(dataset, experts=experts, hashes=hashes)
+
+
+def _check_nodes(columns: list[str], expert: Network, spec: ModelSpec) -> None:
+    if (others := [column for column in columns if column not in expert.nodes]) == columns:
+        raise ValueError(f"No column is named like its nodes, {listing(expert.nodes)}.")
+    if others and "arcs" not in spec.arguments:
+        warn(
+            f"{Path(spec.expert).name} has no node for {listing(others)}, so each is a node with "
+            "no arcs. Check the spelling, or ignore the column."
+        )
 
 
 def feature_names(spec: DatasetSpec, names: Collection[str], path: Path) -> list[str]:

@@ -31,6 +31,8 @@ class SharedFactory(CPDFactory):
 
     def _problem(self, arcs: Any, data: Any, sample_weight: Any, **options: bool) -> TableProblem:
         problem = super()._problem(arcs, data, sample_weight, **options)
+        if others := [name for name in data.columns if name not in problem.data.numbers]:
+            raise InputError(f"Another model spells a node as {listing(others)}. Use that.", "arcs")
         variables, to_cut = list(problem.data.variables), dict(problem.numbers)
         for name, shared in self.variables.items():
             # A sign may give an order to states that an earlier model left with none.

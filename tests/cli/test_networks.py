@@ -47,6 +47,16 @@ def test_fit_from_an_expert_then_update_and_export(command):
         assert_same(read_network(out), whole)
 
 
+def test_a_column_is_matched_to_its_node_whatever_its_case(command):
+    storms().rename(columns=str.title).to_csv("data.csv", index=False)
+    command(*FIT, "--expert", "expert.net")
+    command("update", "m.bnc", "data.csv", "--out", "new.bnc")
+    expert = read_network("expert.net")
+    fitted = CPDFactory(expert=expert).fit_network(expert.arcs, storms())
+    assert_same(load("m.bnc"), fitted)
+    assert_same(load("new.bnc"), fitted.update(storms()))
+
+
 def test_fit_given_or_learned_arcs(command):
     command(*FIT, "--arcs", "rain -> flood", "river -> flood", "--bins", "rain=20")
     arcs = [("rain", "flood"), ("river", "flood")]

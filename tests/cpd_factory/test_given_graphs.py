@@ -6,8 +6,23 @@ import pandas as pd
 import pytest
 from pgmpy.models import DiscreteBayesianNetwork
 
-from bnlearn_clr import CPDFactory, DataWarning, FitWarning, check_monotone
-from tests.cpd_factory.experts import ARCS, SIGNS, STATES, assert_same_tables, river, rows
+from bnlearn_clr import (
+    CPDFactory,
+    DataWarning,
+    FitWarning,
+    check_monotone,
+    learn_network,
+    read_network,
+)
+from tests.cpd_factory.experts import (
+    ARCS,
+    SIGNS,
+    STATES,
+    assert_same_tables,
+    flood_frame,
+    river,
+    rows,
+)
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 COPIES = [("h", name) for name in "abc"]
@@ -30,10 +45,9 @@ def test_pgmpy_predicts_from_a_short_run_of_whole_numbers():
         CPDFactory().pgmpy_estimator().fit(nx.DiGraph([("x", "y")]), data.assign(x=x / 7))
 
 
-def test_a_models_states_are_declared_and_its_tables_draw_a_warning():
+def test_a_models_states_are_declared_and_its_tables_are_not_used():
     data = rows(40).query("rain != 'storm'")
-    with pytest.warns(FitWarning, match="pass the model as `expert`"):
-        fitted = river().fit(data, estimator=CPDFactory().pgmpy_estimator())
+    fitted = river().fit(data, estimator=CPDFactory().pgmpy_estimator())
     assert fitted.check_model() and fitted.get_cpds("flood").state_names == STATES
     factory = CPDFactory(expert=river())
     assert_same_tables(factory.fit_network(river(), data), factory.fit_network(ARCS, data))
@@ -97,5 +111,49 @@ def test_a_drawn_networks_bins_take_raw_numbers_and_name_the_rows_of_a_dict():
 def test_a_drawn_networks_blank_state_takes_the_blanks():
     data = pd.DataFrame({"x": ["a", "b", None, None]})
     drawn = CPDFactory(missing="state").fit_network([], data)
-    with pytest.warns(FitWarning, match="tables are not used"):
-        assert_same_tables(CPDFactory().fit_network(drawn, data), drawn)
+    assert_same_tables(CPDFactory().fit_network(drawn, data), drawn)
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda data, rain: CPDFactory(expert=river()).fit_network(ARCS, data),
+        lambda data, rain: CPDFactory(expert=river()).fit_network(river(), data),
+        lambda data, rain: CPDFactory().fit_network(read_network(river()), data),
+        lambda data, rain: CPDFactory().fit_network(["rain -> flood"], data),
+        lambda data, rain: CPDFactory().pgmpy_estimator().fit(river(), data).network_,
+        lambda data, rain: CPDFactory(
+            expert={"flood": flood_frame()},
+            levels={rain: STATES["rain"]},
+            monotone={(rain, "flood"): "+"},
+        ).fit_network([(rain, "flood"), ("dam", "flood")], data),
+        lambda data, rain: learn_network(data, factory=CPDFactory(expert=river())),
+        lambda data, rain: read_network(river()).update(data),
+        lambda data, rain: CPDFactory().fit_network(ARCS, rows(30, seed=1)).update(data),
+    ],
+)
+@pytest.mark.parametrize("column", ["Rain", "RAIN "])
+def test_a_column_is_matched_to_its_node_whatever_its_case(fit, column):
+    data = rows(60)
+    with pytest.warns(DataWarning, match=f"Read the column '{column}' as 'rain'"):
+        found = fit(data.rename(columns={"rain": column}), column)
+    assert_same_tables(found, fit(data, "rain"))
+
+
+def test_a_hidden_node_may_differ_from_a_column_only_in_case():
+    data, arcs = noisy_copies(100), [("A", name) for name in "abc"]
+    with pytest.warns(DataWarning, match="no column for 'A'"):
+        network = CPDFactory(levels={"A": [0, 1]}).fit_network(arcs, data)
+    assert network.nodes == ("A", "a", "b", "c")
+
+
+@pytest.mark.parametrize("columns", [["Rainfall"], ["rian"], ["Rain", "RAIN"]])
+def test_a_node_is_not_hidden_beside_a_column_that_looks_meant_for_it(columns):
+    data = rows(20)
+    data = data.assign(**dict.fromkeys(columns, data["rain"])).drop(columns="rain")
+    factory, message = CPDFactory(expert=river()), "no column for the node 'rain', but they have"
+    with pytest.raises(ValueError, match=message):
+        factory.fit_network(river(), data)
+    with pytest.raises(ValueError, match=message):
+        read_network(river()).update(data)
+    assert len(factory.fit_network(river(), data.assign(rain=None)).nodes) == 3

@@ -11,8 +11,9 @@ from sklearn.model_selection import KFold
 from bnlearn_clr import CPDFactory, learn_network, load, read_network
 from bnlearn_clr._runs.config import load_config
 from bnlearn_clr._runs.fits import run_job
-from bnlearn_clr._runs.run import run
+from bnlearn_clr._runs.run import plan_run, run
 from bnlearn_clr._runs.verdict import verdict
+from tests.cpd_factory.experts import assert_same_tables
 from tests.runs.support import check_study, read, result_files, run_study
 from tests.runs.test_report import Page
 
@@ -336,3 +337,25 @@ def test_mistakes(old, new, message):
     with pytest.raises(ValueError, match=f"^study.yaml.*{message}"):
         run_study()
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        ("", ""),
+        ("confidence: 12", "confidence: 12\n    arcs: [Rain -> river, river -> flood]"),
+        ("criterion: bdeu", "arcs: [rain -> flood]"),
+        ("data.csv", "data.csv\n    missing_values: {Rain: [7]}\n    monotone: {Rain -> river: +}"),
+    ],
+)
+def test_a_column_is_matched_to_its_node_whatever_its_case(tmp_path, monkeypatch, change):
+    monkeypatch.chdir(tmp_path)
+    fitted, config = [], CONFIG.replace(*change)
+    for name in ("rain", "Rain"):
+        write(config.replace("Rain", name), storms().rename(columns={"rain": name}))
+        datasets, jobs = plan_run(load_config(Path("study.yaml"), [])[0], Path())
+        models = {job.model.name: job.model for job in jobs}.values()
+        fitted.append([model.fit(datasets["d"], slice(None), {}, 0) for model in models])
+    assert "Read the column 'Rain' as 'rain'" in datasets["d"].warnings[0]
+    for first, second in zip(*fitted, strict=True):
+        assert_same_tables(first, second)

@@ -8,6 +8,7 @@ from bnlearn_clr._core.messages import FitWarning, blaming, listing, warn
 from bnlearn_clr._data.knowledge.expert import ElicitedTable, Expert, read_confidences
 from bnlearn_clr._data.knowledge.names import NamedArc, Names, as_mapping
 from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._estimators.learners.node_names import NodeNames, named_in
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.reading import read_network
 
@@ -19,7 +20,7 @@ class Drawing:
     `variables` are all those of an expert's network, and those of a drawn network that are more
     than their states: they have bins, or a state for blanks, special or rare values."""
 
-    names: Names
+    names: NodeNames
     nodes: list[str]
     arcs: list[NamedArc] | None
     monotone: Mapping[Any, Any]
@@ -29,23 +30,27 @@ class Drawing:
     variables: Mapping[str, Variable]
 
     @classmethod
-    def read(cls, given: Any, columns: Names, arguments: Mapping[str, Any]) -> "Drawing":
+    def read(cls, given: Any, header: Names, arguments: Mapping[str, Any]) -> "Drawing":
         with blaming("expert"):
             expert = arguments["expert"]
             expert = expert or {} if isinstance(expert, Mapping | None) else read_network(expert)
-        states = _states(given)
-        if states and not expert:
-            warn(
-                "The model's tables are not used: only its arcs and states are. To combine them "
-                "with the rows, pass the model as `expert` too.",
-                FitWarning,
-            )
-        coded = {n: v for n, v in _variables(given).items() if v.edges is not None or v.n_outside}
+        states, variables = _states(given), _variables(given)
         given = given.to_networkx() if isinstance(given, Network) else given
         latents = frozenset(getattr(given, "latents", ()))
+        drawn, told = (
+            [name for name in names if isinstance(name, str) and name not in latents]
+            for names in (named_in(given), _mentioned(expert))
+        )
+        columns = NodeNames.of(header, drawn, told)
+        states = {columns.spelled(name): listed for name, listed in states.items()}
+        coded = {
+            columns.spelled(name): replace(variable, name=columns.spelled(name))
+            for name, variable in variables.items()
+            if variable.edges is not None or variable.n_outside
+        }
         with blaming("levels"):
             described = [*latents, *states, *as_mapping(arguments["levels"], "levels")]
-        wide = _with(columns, [*described, *_mentioned(expert)])
+        wide = _with(columns, [*map(columns.spelled, described), *told])
         arcs = wide.arcs(given, "arcs")
         if hasattr(given, "nodes"):
             nodes = [wide.node(node, "the graph") for node in given.nodes()]
@@ -57,11 +62,11 @@ class Drawing:
         names = _with(columns, nodes)
         monotone = _with_graph_signs(arguments["monotone"], given, names)
         elicited = _read_expert(expert, names, nodes, arcs, arguments)
-        drawn, variables = None if given is None else arcs, coded | _variables(expert)
-        return cls(names, nodes, drawn, monotone, states, latents, elicited, variables)
+        known, variables = None if given is None else arcs, coded | _variables(expert)
+        return cls(names, nodes, known, monotone, states, latents, elicited, variables)
 
 
-def _with(names: Names, nodes: Sequence[Any]) -> Names:
+def _with(names: NodeNames, nodes: Sequence[Any]) -> NodeNames:
     more = sorted({node for node in nodes if isinstance(node, str)}.difference(names.columns))
     return replace(names, columns=(*names.columns, *more)) if more else names
 

@@ -27,6 +27,7 @@ from bnlearn_clr._estimators.learners import declared_states
 from bnlearn_clr._estimators.learners.drawing import Drawing
 from bnlearn_clr._estimators.learners.graph_checks import refuse_cycle
 from bnlearn_clr._estimators.learners.spikes import cut_past_spikes
+from bnlearn_clr._network.absent import report_absent
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.updating import fit_updatable
 
@@ -62,7 +63,12 @@ class TableProblem:
         checks.strength(arguments["prior"])
         knowledge = Knowledge.read({**arguments, "monotone": drawing.monotone}, drawing.names)
         arcs, declared = _checked_arcs(drawing, knowledge), knowledge.declared
+        table = table.renamed(drawing.names.spellings)
         absent = [name for name in drawing.nodes if name not in table.columns]
+        if table.n_rows:
+            used = {*drawing.expert.tables, *(end for arc in arcs for end in arc)}
+            spare = [name for name in table.columns if name not in used]
+            report_absent([name for name in absent if name not in drawing.latents], spare)
         rows = Rows.of(table.select(drawing.nodes), declared)
         data, numbers = _encode(rows, absent, drawing, declared, runs_are_states)
         return cls(rows, data, numbers, knowledge, arcs, models, arguments["prior"], drawing.expert)
@@ -132,8 +138,6 @@ def _encode(
 ) -> tuple[Dataset, dict[int, Histogram]]:
     """Return the rows of every node, and the numbers behind the bins that nobody declared."""
     columns = rows.columns
-    if rows.n_rows and (unasked := [name for name in absent if name not in drawing.latents]):
-        warn(f"The rows have no column for {listing(unasked)}. Such a node is hidden.")
     known, levels = declared_states.expert_states(drawing, columns, declared)
     levels = declared_states.model_levels(drawing.states, columns, declared) | levels
     if runs_are_states:

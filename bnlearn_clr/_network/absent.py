@@ -1,0 +1,21 @@
+"""Nodes that have no column."""
+
+from collections.abc import Collection, Sequence
+from difflib import get_close_matches
+
+from bnlearn_clr._core.messages import InputError, listing, warn
+
+
+def report_absent(nodes: Sequence[str], spare: Collection[str]) -> None:
+    """They are hidden, unless one of the `spare` columns looks meant for one of them."""
+    by_spelling = {name.casefold(): name for name in spare}
+    for node in nodes:
+        for close in get_close_matches(node.casefold(), by_spelling, n=1):
+            raise InputError(
+                f"The rows have no column for the node {node!r}, but they have "
+                f"{by_spelling[close]!r}. Rename that column, or if the node is hidden, give it a "
+                "blank one.",
+                column=by_spelling[close],
+            )
+    if nodes:
+        warn(f"The rows have no column for {listing(nodes)}. Such a node is hidden.")
