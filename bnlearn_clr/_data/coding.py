@@ -26,8 +26,9 @@ class Coding:
     3. Text is replaced by its `cells.meaning`. If that is text too, and in `folded`, it has that
        code.
     4. A number in one of the `spots` has that code. They rise, and do not overlap.
-    5. With `cuts`, a number's code is how many of them it exceeds.
-    6. Anything else is `other`.
+    5. One of the `nines` is `blank`.
+    6. With `cuts`, a number's code is how many of them it exceeds.
+    7. Anything else is `other`.
 
     The tolerance for rounding is already in `spots` and `cuts`.
     """
@@ -36,6 +37,7 @@ class Coding:
     exact: Mapping[Any, int]
     folded: Mapping[str, int]
     spots: tuple[Spot, ...]
+    nines: tuple[float, ...]
     cuts: tuple[float, ...] | None
     other: int
 
@@ -49,14 +51,25 @@ class Coding:
         place = bisect_right(self.spots, key, key=itemgetter(0))
         if place and key <= self.spots[place - 1][1]:
             return self.spots[place - 1][2]
+        if key in self.nines:
+            return self.blank
         return self.other if self.cuts is None else bisect_left(self.cuts, key)
 
     def of_numbers(self, numbers: np.ndarray) -> np.ndarray:
         """The same for many doubles at once, where there are `cuts`."""
         codes = binned(numbers, np.array(self.cuts or (), float), self.blank)
+        for code in self.nines_in(numbers):
+            codes[numbers == code] = self.blank
         for low, high, code in self.spots:
             codes[(low <= numbers) & (numbers <= high)] = code
         return codes
+
+    def nines_in(self, numbers: np.ndarray) -> list[float]:
+        low, high = (
+            np.fmin.reduce(numbers, initial=np.inf),
+            np.fmax.reduce(numbers, initial=-np.inf),
+        )
+        return [code for code in self.nines if low <= code <= high and (numbers == code).any()]
 
 
 def binned(numbers: np.ndarray, cuts: np.ndarray, blank: int) -> np.ndarray:

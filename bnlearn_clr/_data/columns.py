@@ -9,16 +9,16 @@ import pandas as pd
 
 from bnlearn_clr._core.limits import MAX_STATES
 from bnlearn_clr._core.messages import InputError, advice, listing, warn
-from bnlearn_clr._data import cells, ranges, rounding, times
+from bnlearn_clr._data import cells, pooling, ranges, rounding, special, times
 from bnlearn_clr._data.binning import Edges, Histogram, bin_names
 from bnlearn_clr._data.coding import binned
-from bnlearn_clr._data.pooling import pooled
+from bnlearn_clr._data.identifiers import is_counter, is_id
 from bnlearn_clr._data.spelling import by_numbers
 from bnlearn_clr._data.summary import ColumnSummary
 from bnlearn_clr._data.variable import UNKNOWN, Variable, unused_name
 
 _MOST_UNBINNED_VALUES = 5
-FEWEST_IDS = 20
+_MOST_TEXT_STATES = 20  # in a column of numbers
 _THINNED_CUTS = 100  # percentiles are fine enough, and tables of two such columns stay small
 
 Column = tuple[Variable, np.ndarray]
@@ -59,16 +59,14 @@ class ColumnReader:
     summary: ColumnSummary
 
     def learn(self, name: str) -> Column:
-        column = self.summary.column
-        missing_values = self.declared.missing_values.get(name, ())
-        special_values = self.declared.special_values.get(name, ())
-        if not self.declared.has_states(name):
+        declared, column = self.declared, self.summary.column
+        if not declared.has_states(name):
             column = times.parsed(column)
-        variable, codes = self._levels(name, column, self.declared.set_aside(name))
-        if variable.size > MAX_STATES and variable.edges is None:
-            variable, codes = pooled(variable, codes, self.summary, name in self.declared.signed)
-        refuse_too_many(name, variable.size)
-        if name in self.declared.signed and not variable.ordered and variable.size:
+        duration = self.summary.duration or times.holds_durations(column)
+        found, rare = ((), ()) if duration else self.undeclared(name)
+        special_values = (*declared.special_values.get(name, ()), *found)
+        variable, codes = self._levels(name, column, (*declared.set_aside(name), *found, *rare))
+        if name in declared.signed and not variable.ordered and variable.size:
             likely = {name: by_numbers(variable.states)}
             raise InputError(
                 f"Column {name!r} has a sign, but its states have no order. "
@@ -76,14 +74,42 @@ class ColumnReader:
                 "levels",
                 column=name,
             )
-        duration = self.summary.duration or times.holds_durations(column)
+        missing_values = declared.missing_values.get(name, ())
         variable = replace(variable, missing_values=missing_values, duration=duration)
-        if special_values and not variable.ignored:
+        if (special_values or rare) and not variable.ignored:
+            _report_undeclared(name, found, rare)
+            variable = pooling.with_pool(variable, special_values) if rare else variable
             variable, codes = _with_special_states(variable, codes, column, special_values)
         codes = codes.astype(np.int16)
-        if not variable.size or (self.declared.missing == "state" and codes.min(initial=0) < 0):
+        if not variable.size or (declared.missing == "state" and codes.min(initial=0) < 0):
             return with_blank_state(variable, codes)
         return variable, codes
+
+    def undeclared(self, name: str) -> tuple[tuple[Any, ...], tuple[str, ...]]:
+        """A column of numbers' other special values, and its texts that are too rare to be such."""
+        column, set_aside = self.summary.column, self.declared.set_aside(name)
+        if self.declared.has_states(name) or column.dtype == "category":
+            return (), ()
+        if cells.has_number_type(column):
+            return special.codes_among(cells.as_numbers(column, name, set_aside)), ()
+        index, values = cells.distinct(column, name, set_aside)
+        texts = [place for place, value in enumerate(values) if not special.is_amount(value)]
+        numbers = cells.doubles(values)
+        if texts and not (
+            len(texts) <= special.MOST_TEXTS * len(values)
+            and _are_many(np.unique(numbers))
+            and all(isinstance(values[t], str) and np.isnan(numbers[t]) for t in texts)
+        ):
+            return (), ()
+        weights = np.bincount(index + 1, self.summary.weights, len(values) + 1)[1:]
+        texts.sort(key=lambda t: (-weights[t], values[t]))
+        kept = {
+            cells.meaning(values[t]): values[t]
+            for t in reversed(texts[:_MOST_TEXT_STATES])
+            if weights[t] >= pooling.FEWEST_ROWS or special.is_bound(values[t])
+        }
+        rare = tuple(values[t] for t in texts if cells.meaning(values[t]) not in kept)
+        return (*special.codes_among(numbers), *sorted(kept.values())), rare
 
     def _levels(self, name: str, column: pd.Series, set_aside: tuple[Any, ...]) -> Column:
         """The states inside the order. Blanks and the values that are `set_aside` get -1."""
@@ -109,8 +135,7 @@ class ColumnReader:
             values = [cells.as_state(value) for value in values]
         is_category = isinstance(column.dtype, pd.CategoricalDtype)
         keys = values
-        if name in declared.bins or (set_aside and not is_category):
-            # A code such as "?" turns numbers into text; without it they are numbers again.
+        if name in declared.bins or (not is_category and self._are_amounts(values, set_aside)):
             keys = [cells.meaning(value) for value in values]
         numeric = all(map(cells.is_number, keys)) and not as_states
         if name in declared.bins and not numeric:
@@ -122,13 +147,43 @@ class ColumnReader:
             if numeric and name in declared.signed and not column.dtype.ordered:
                 return self._sorted(name, index, values, ordered=True)
             states = tuple(map(cells.as_state, values))
-            return Variable(name, states, ordered=bool(column.dtype.ordered)), index
+            return self._common(Variable(name, states, ordered=bool(column.dtype.ordered)), index)
         if numeric:
             return self._numbers(name, index, [cells.plain(key, name) for key in keys])
-        if not as_states and _all_differ(self.summary, index, values):
+        if not as_states and is_id(self.summary):
             return self._ignored(name, "a different text in every row, like an id")
-        _report_spellings(name, values, as_states)
-        return self._sorted(name, index, values, ordered=False)
+        variable, codes = self._common(*self._sorted(name, index, values, ordered=False))
+        _report_spellings(variable)
+        return variable, codes
+
+    def _are_amounts(self, values: list, set_aside: tuple[Any, ...]) -> bool:
+        """Whether text stands for numbers. A few numerals are labels, and so are ids of digits.
+
+        If a code such as "?" is what made the column text, it holds numbers in any case.
+        """
+        if not all(map(special.is_amount, values)):
+            return False
+        are_ids = all(str(value).isdecimal() for value in values) and is_id(self.summary)
+        return bool(set_aside) or (len(values) > _MOST_UNBINNED_VALUES and not are_ids)
+
+    def _common(self, variable: Variable, codes: np.ndarray) -> Column:
+        """Pool the rare states. A sign would lose its hold on rows in the pool, so it bars that."""
+        name, declared = variable.name, self.declared
+        if name in declared.signed:
+            if not variable.ordered:
+                return variable, codes
+            if len(np.unique(codes[codes >= 0])) >= MAX_STATES:
+                refuse_too_many(name, variable.size)
+            snaps = variable.is_number and name not in declared.categorical
+            variable = replace(variable, snaps=snaps)
+        room = MAX_STATES - len(declared.special_values.get(name, ()))
+        is_declared = variable.ordered or name in declared.categorical
+        variable, codes = pooling.pooled(variable, codes, self.summary, room, is_declared)
+        if variable.has_pool and not variable.n_levels:
+            return self._ignored(
+                name, f"no value that {pooling.FEWEST_ROWS} rows share, like an id"
+            )
+        return variable, codes
 
     def _numbers(self, name: str, index: np.ndarray, values: list) -> Column:
         numbers = np.array([*values, np.nan], float)
@@ -141,14 +196,17 @@ class ColumnReader:
                 return Variable(name, (), ordered=True), np.full(len(index), -1)
             values = [min(max(value, min(finite)), max(finite)) for value in values]
         variable, codes = self._sorted(name, index, values, ordered=True)
-        # Values that hardly repeat are a small sample of a measurement, and not all its states.
-        sparse = self.summary.weights[index >= 0].sum() < 2 * variable.size
-        snaps = variable.size > 0 and bool(name in self.declared.signed or sparse)
+        snaps = any(not isinstance(state, bool) for state in variable.states)
         return replace(variable, snaps=snaps, **extent), codes
 
     def _binned(self, name: str, numbers: np.ndarray) -> Column:
-        edges = self.declared.bins.get(name)
-        extent = ranges.learn(name, numbers, self.summary.rows, self.summary.highs, edges or ())
+        edges, rows, highs = self.declared.bins.get(name), self.summary.rows, self.summary.highs
+        is_duration = self.summary.duration or times.holds_durations(self.summary.column)
+        is_measured = edges is not None or name in self.declared.signed or is_duration
+        if not is_measured and is_counter(name, numbers, rows, highs):
+            remedy = advice("If it is a measurement, give it {bins} or a sign in {monotone}")
+            return self._ignored(name, "numbers that count the rows, like an id. " + remedy)
+        extent = ranges.learn(name, numbers, rows, highs, edges or ())
         if edges is None:
             edges = self.binning(Histogram.of(self.summary, numbers), name in self.declared.signed)
             if len(edges) >= MAX_STATES:  # heavy weights make every gap look worth a cut
@@ -170,7 +228,7 @@ class ColumnReader:
                 "levels",
                 column=name,
             )
-        return Variable(name, states, ordered=True), found[index]
+        return self._common(Variable(name, states, ordered=True), found[index])
 
     @staticmethod
     def _sorted(name: str, index: np.ndarray, values: list, *, ordered: bool) -> Column:
@@ -189,22 +247,8 @@ class ColumnReader:
                 "monotone",
                 column=name,
             )
-        warn(f"Column {name!r} is ignored: it holds {reason}.")
+        warn(f"Column {name!r} is ignored: it holds " + reason + ".")
         return Variable(name, ("any",), ignored=True), np.zeros(len(self.summary), np.int16)
-
-
-def is_id(summary: ColumnSummary) -> bool:
-    """Whether the column shows a different text in every row."""
-    if cells.has_number_type(summary.column) or summary.highs is not None:
-        return False
-    index, values = cells.distinct(summary.column, str(summary.column.name))
-    return _all_differ(summary, index, values) and not any(map(cells.is_number, values))
-
-
-def _all_differ(summary: ColumnSummary, index: np.ndarray, values: list) -> bool:
-    if summary.rest and summary.rest.n_values < summary.rest.n_rows:
-        return False
-    return FEWEST_IDS <= len(values) == summary.rows.sum(where=index >= 0)
 
 
 def _are_many(distinct: np.ndarray) -> bool:
@@ -259,20 +303,23 @@ def _report_rounding(name: str, column: pd.Series, numbers: np.ndarray) -> None:
         )
 
 
-def _report_spellings(name: str, values: list, as_states: bool) -> None:
+def _report_undeclared(name: str, found: tuple[Any, ...], rare: tuple[str, ...]) -> None:
+    if found or rare:
+        what = [listing(found)] * bool(found) + [f"{len(rare):,} rare text(s)"] * bool(rare)
+        warn(
+            f"Column {name!r} holds {' and '.join(what)} among its numbers. These are special "
+            "values, outside its order and sign. "
+            + advice("To confirm that, list them in {special_values} or {missing_values}.")
+        )
+
+
+def _report_spellings(variable: Variable) -> None:
     spellings: dict[Any, list] = {}
-    for value in sorted(values, key=str):
+    for value in variable.states[: variable.n_levels]:
         spellings.setdefault(cells.meaning(value), []).append(value)
     if alike := [value for group in spellings.values() if len(group) > 1 for value in group]:
         warn(
-            f"Column {name!r} has states that differ only in case, spacing or format: "
+            f"Column {variable.name!r} has states that differ only in case, spacing or format: "
             f"{listing(alike)}. "
             + advice("They are kept apart; to merge them, declare the column's {levels}.")
-        )
-    texts = [group[0] for key, group in spellings.items() if not cells.is_number(key)]
-    if not as_states and len(spellings) - len(texts) > 10 * max(len(texts), 1):
-        cause = f", because of {listing(texts)}" if texts else ""
-        warn(
-            f"Column {name!r} holds numbers as text{cause}, so each is a state of its own. "
-            + advice("Convert it, or declare its {missing_values} or that it is {categorical}.")
         )

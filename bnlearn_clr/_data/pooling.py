@@ -1,42 +1,57 @@
-"""One state for the rare values of a column that has too many."""
+"""One state for a column's rare values, which say next to nothing and may name a person."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bnlearn_clr._core.limits import MAX_STATES
 from bnlearn_clr._core.messages import warn
 from bnlearn_clr._data.summary import ColumnSummary
 from bnlearn_clr._data.variable import Variable, unused_name
 
-_FEWEST_ROWS = 5  # fewer say next to nothing about a value's own risk
-_MOST_KEPT = 250  # a table of two such columns and a class stays within what a search proposes
+FEWEST_ROWS = 5
+_MOST_UNPOOLED = 20
+_MOSTLY_SINGLE = 0.75  # values per row
 
 
 def pooled(
-    variable: Variable, codes: np.ndarray, summary: ColumnSummary, signed: bool
+    variable: Variable, codes: np.ndarray, summary: ColumnSummary, room: int, is_declared: bool
 ) -> tuple[Variable, np.ndarray]:
-    """Keep the values that occur if there is room for them, and otherwise the common ones.
-
-    The pool lies outside the order, so a sign would lose its hold on the rows in it. A `signed`
-    column therefore only sheds values that are in no row.
-    """
-    rows = np.bincount(codes[codes >= 0], summary.weights[codes >= 0], variable.size)
-    kept = rows > 0
-    if np.count_nonzero(kept) >= MAX_STATES:
-        if signed:
-            return variable, codes
-        # Values with equal counts stay or go together, so their spelling has no say.
-        kept = (rows >= _FEWEST_ROWS) & (rows > np.sort(rows)[-_MOST_KEPT - 1])
-    states = [state for state, is_kept in zip(variable.states, kept, strict=True) if is_kept]
-    pool = unused_name("other", set(variable.states))
-    n_states, n_pooled = variable.size, rows[~kept].sum()
-    if summary.rest:
-        n_states, n_pooled = n_states + summary.rest.n_values, n_pooled + summary.rest.weights.sum()
-    warn(
-        f"Column {variable.name!r} has {n_states:,} states, and the limit is {MAX_STATES:,}. "
-        f"The {n_states - len(states):,} rarest, in {n_pooled:,.0f} rows, are pooled "
-        f"as {pool!r}, where new values go too. To choose the groups, recode the column."
+    """Keep the common states that there is `room` for. A declared column sheds no others."""
+    weights, rows = (
+        np.bincount(codes[codes >= 0], each[codes >= 0], variable.size)
+        for each in (summary.weights, summary.rows)
     )
+    if variable.size <= MAX_STATES and (
+        is_declared or variable.size <= _MOST_UNPOOLED or not rows.any()
+    ):
+        return variable, codes
+    if np.count_nonzero(rows) > _MOSTLY_SINGLE * rows.sum():
+        weights = np.minimum(weights, rows)  # a heavy row is still one person
+    kept = weights > 0 if is_declared else weights >= FEWEST_ROWS - 1e-9
+    if kept.all() and variable.size <= MAX_STATES:
+        return variable, codes
+    if np.count_nonzero(kept) >= room:
+        kept[by_weight(variable.states, weights)[: 1 - room]] = False
+        warn(
+            f"Column {variable.name!r} has more states than the limit of {MAX_STATES:,}. All but "
+            f"the {room - 1:,} commonest are pooled. To choose the groups, recode the column."
+        )
+    states = [state for state, is_kept in zip(variable.states, kept, strict=True) if is_kept]
     places = np.append(np.where(kept, np.cumsum(kept) - 1, len(states)), -1)
-    return replace(variable, states=(*states, pool), has_pool=True), places[codes]
+    fewer = replace(variable, states=tuple(states))
+    return with_pool(fewer, variable.states), places[codes]
+
+
+def with_pool(variable: Variable, taken: Sequence[Any]) -> Variable:
+    states = (*variable.states, unused_name("other", set(taken)))
+    return replace(variable, states=states, has_pool=True)
+
+
+def by_weight(values: Sequence[Any], weights: np.ndarray) -> np.ndarray:
+    """Their places, lightest first. Neither the rows' order nor the alphabet's breaks a tie."""
+    hashes = pd.util.hash_array(np.array(list(map(str, values)), object), categorize=False)
+    return np.lexsort((hashes, weights))

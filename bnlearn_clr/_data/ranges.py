@@ -21,7 +21,7 @@ _FEW = 30  # rows; so few show little of a tail
 _NORMAL_WIDTH = 4.0  # of a normal sample, in interquartile ranges
 _SKEWED = 5.0  # times as far above the median as below it
 _QUARTERS = np.array([0.25, 0.5, 0.75])
-_CODES = (-1, -7, -8, -9, -99, -999, -9999)  # the usual ones for "not known"
+_CODES = (-1, -7, -8)  # usual for "not known", but too often true values to be read as that
 
 
 def learn(

@@ -1,15 +1,16 @@
 """The summaries of a table's columns: one pass, and more only for text with very many values."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bnlearn_clr._core.limits import MAX_STATES
-from bnlearn_clr._data import cells, times
+from bnlearn_clr._data import cells, pooling, special, times
 from bnlearn_clr._data.columns import Declarations
 from bnlearn_clr._data.hashing import row_hashes
 from bnlearn_clr._data.summary import ColumnSummary, Rest, Summarizer, joined
@@ -20,7 +21,6 @@ _MOST_BUCKETS = 256
 _MOST_LISTED = 2 * MAX_STATES  # enough for the column to be pooled, as it would be whole
 
 _Summaries = list[ColumnSummary | None]
-_Test = Callable[[Any], bool]
 
 
 def summarize_columns(table: Table, declared: Declarations) -> dict[str, ColumnSummary]:
@@ -30,9 +30,7 @@ def summarize_columns(table: Table, declared: Declarations) -> dict[str, ColumnS
     }
     found = table.parts.reduce(partial(_both, rules), _summaries, rules)
     return {
-        name: _of_many_values(table, name, rules[name], name in declared.bins)
-        if summary is None
-        else summary
+        name: _of_many_values(table, name, rules[name]) if summary is None else summary
         for name, summary in zip(rules, found, strict=True)
     }
 
@@ -46,41 +44,42 @@ def _both(rules: Mapping[str, Summarizer], first: _Summaries, second: _Summaries
     return [rule.joined(*pair) for rule, *pair in zip(rules.values(), first, second, strict=True)]
 
 
-def _of_many_values(table: Table, name: str, rule: Summarizer, has_bins: bool) -> ColumnSummary:
+def _of_many_values(table: Table, name: str, rule: Summarizer) -> ColumnSummary:
     """They may be numbers after all. If not, equal values meet in a bucket, to be counted there."""
-    parts, is_number = table.column(name), _means_number
-    if not (has_bins or rule.set_aside):
-        is_number = cells.is_number
+    parts = table.column(name)
     if not rule.as_states:
         both = partial(_both, dict.fromkeys(["numbers", "others"], rule))
-        numbers, others = parts.reduce(both, _as_numbers, name, rule, is_number)
-        if numbers is not None and others is not None:
+        numbers, others = parts.reduce(both, _as_numbers, name, rule)
+        if numbers is not None and others is not None and _are_few(others, numbers):
             return joined(numbers, replace(others, highs=np.full(len(others), np.nan)))
     n_buckets = 1 if table.in_memory else min(1 + table.n_rows // _BUCKET_ROWS, _MOST_BUCKETS)
-    commonest = partial(_commonest, name, rule.set_aside, is_number)
+    commonest = partial(_commonest, name, rule.set_aside)
     buckets = parts.regroup(n_buckets, commonest, _dealt, name, n_buckets)
     return buckets.reduce(commonest, lambda summary: summary)
 
 
-def _means_number(value: Any) -> bool:
-    return cells.is_number(cells.meaning(value))
+def _are_few(others: ColumnSummary, numbers: ColumnSummary) -> bool:
+    return len(others) <= _MOST_LISTED and others.column.nunique() < 0.1 * numbers.column.nunique()
 
 
-def _as_numbers(part: Part, name: str, rule: Summarizer, is_number: _Test) -> _Summaries:
-    """The column's numbers in cells, and its blanks and values set aside. None if it has text."""
+def _as_numbers(part: Part, name: str, rule: Summarizer) -> _Summaries:
+    """The column's numbers in cells, and the rest of it. None if that is too much text."""
     whole = part.summary(times.parsed(part.frame[name]))
-    if not all(map(is_number, cells.distinct(whole.column.iloc[:100], name, rule.set_aside)[1])):
-        return [None, None]
     index, values = cells.distinct(whole.column, name, rule.set_aside)
-    if not all(map(is_number, values)):
+    texts = (place for place, value in enumerate(values) if not special.is_amount(value))
+    places = list(islice(texts, _MOST_LISTED + 1))
+    if len(places) > _MOST_LISTED or not np.isnan(cells.doubles([values[p] for p in places])).all():
         return [None, None]
+    doubles = cells.doubles(values)[index]
     numbers = replace(
-        whole,
-        column=pd.Series(cells.doubles(values)[index], name=name),
-        duration=times.holds_durations(whole.column),
+        whole, column=pd.Series(doubles, name=name), duration=times.holds_durations(whole.column)
     )
-    others = replace(whole, column=whole.column.astype(object)).take(np.flatnonzero(index < 0))
-    return [rule.in_cells(numbers.take(np.flatnonzero(index >= 0))), others.merged()]
+    others = replace(whole, column=whole.column.astype(object))
+    is_other = np.isnan(doubles)
+    return [
+        rule.in_cells(numbers.take(np.flatnonzero(~is_other))),
+        others.take(np.flatnonzero(is_other)).merged(),
+    ]
 
 
 def _dealt(part: Part, name: str, n_buckets: int) -> list[ColumnSummary]:
@@ -91,9 +90,7 @@ def _dealt(part: Part, name: str, n_buckets: int) -> list[ColumnSummary]:
     return [summary.take(np.flatnonzero(bucket == number)) for number in range(n_buckets)]
 
 
-def _commonest(
-    name: str, set_aside: tuple[Any, ...], is_number: _Test, *summaries: ColumnSummary
-) -> ColumnSummary:
+def _commonest(name: str, set_aside: tuple[Any, ...], *summaries: ColumnSummary) -> ColumnSummary:
     """The blanks, the heaviest values, and one that is no number.
 
     These summaries must hold all the rows of each of their values.
@@ -101,9 +98,9 @@ def _commonest(
     summary = joined(*summaries).merged()
     index, values = cells.distinct(summary.column, name, set_aside)
     weights = np.bincount(index + 1, summary.weights, len(values) + 1)[1:]
-    text = next((place for place, value in enumerate(values) if not is_number(value)), -1)
+    text = next((place for place, value in enumerate(values) if not special.is_amount(value)), -1)
     listed = np.zeros(len(values) + 1, bool)
-    listed[[*weights.argsort()[-_MOST_LISTED:], text, -1]] = True
+    listed[[*pooling.by_weight(values, weights)[-_MOST_LISTED:], text, -1]] = True
     left = summary.take(np.flatnonzero(~listed[index]))
     rests = [summary.rest for summary in summaries if summary.rest]
     by_class = np.bincount(left.classes, left.weights, MAX_STATES)

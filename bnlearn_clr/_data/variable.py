@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._core.messages import DataWarning, listing, warn
-from bnlearn_clr._data import cells, ranges, rounding, times
+from bnlearn_clr._core.messages import DataWarning, InputError, listing, warn
+from bnlearn_clr._data import cells, ranges, rounding, special, times
 from bnlearn_clr._data.coding import Coding, spots
 
 UNKNOWN = -1
@@ -75,7 +75,7 @@ class Variable:
     def coding(self) -> Coding:
         """How a cell becomes a code. Scoring code in other languages is written from this."""
         if self.ignored:
-            return Coding(0, {}, {}, (), None, 0)
+            return Coding(0, {}, {}, (), (), None, 0)
         blanks = dict.fromkeys(cells.meanings(self.missing_values), self.blank_code)
         keys = self._infinities() | cells.by_meaning(self.states) | blanks
         pairs = enumerate(zip(self.states, cells.meanings(self.states), strict=True))
@@ -85,6 +85,7 @@ class Variable:
             exact={state: blanks.get(key, code) for code, (state, key) in pairs},
             folded={key: code for key, code in keys.items() if isinstance(key, str)},
             spots=spots(keys),
+            nines=self._nines(),
             cuts=None if cuts is None else tuple(rounding.thresholds(cuts).tolist()),
             other=self.n_levels if self.has_pool else UNKNOWN,
         )
@@ -93,14 +94,16 @@ class Variable:
         """Return int16 codes. A value that is new, or far out of range, draws a warning."""
         if self.ignored:
             return np.zeros(len(column), np.int16)
-        if self._is_number and not self.duration and times.holds_durations(column):
-            if not quietly:
-                self._warn_of_unseen("durations, but was fitted on numbers in an unknown unit")
-            return np.where(column.isna(), self.blank_code, UNKNOWN).astype(np.int16)
+        if self.is_number and not self.duration and times.holds_durations(column):
+            raise InputError(
+                f"Column {self.name!r} holds durations, but the model was fitted on numbers. "
+                "Convert them to the unit of the training rows.",
+                column=self.name,
+            )
         numbers: np.ndarray | None
         if self.edges is not None and cells.has_number_type(column):
             ends = [end for spot in self.coding.spots for end in spot[:2]]
-            numbers = cells.unpacked(column, np.array([*self.edges, *ends]))
+            numbers = cells.unpacked(column, np.array([*self.edges, *ends, *self.coding.nines]))
             codes = self.coding.of_numbers(numbers)
         else:
             numbers, codes = self._look_up(column, quietly)
@@ -117,7 +120,7 @@ class Variable:
         return np.array([*self.states, pd.NA], object)[codes]
 
     @cached_property
-    def _is_number(self) -> bool:
+    def is_number(self) -> bool:
         """Whether the levels stand for rising numbers."""
         levels = self.states[: self.n_levels]
         if self.edges is not None or not (self.ordered and levels):
@@ -130,9 +133,15 @@ class Variable:
         levels = np.array(self.states[: self.n_levels], float)
         return levels[:-1] / 2 + levels[1:] / 2
 
+    def _nines(self) -> tuple[float, ...]:
+        if self.training_range is None or self.duration:
+            return ()
+        reached = *self.training_range, *(self.edges or ())
+        return special.nines_beyond(min(reached), max(reached))
+
     def _infinities(self) -> dict[float, int]:
         """Without cuts, the outer levels have to be named."""
-        needed = self._is_number and self._cuts() is None
+        needed = self.is_number and self._cuts() is None
         return {-np.inf: 0, np.inf: self.n_levels - 1} if needed else {}
 
     def _look_up(self, column: pd.Series, quietly: bool) -> tuple[np.ndarray | None, np.ndarray]:
@@ -142,19 +151,32 @@ class Variable:
         found = self.find(values)
         if UNKNOWN in found and not quietly:
             used = np.unique(index[index >= 0])
-            if unseen := [values[i] for i in used if found[i] == UNKNOWN]:
-                self._warn_of_unseen(f"{listing(unseen)}, which the model has not seen")
+            if unseen := [
+                values[i] for i in used if found[i] == UNKNOWN and not self._is_code(values[i])
+            ]:
+                self._warn_of_unseen(unseen)
         codes = np.array([*found, self.blank_code], np.int16)[index]
         is_new = any(value not in self.coding.exact for value in values)
-        return cells.doubles(values)[index] if self._is_number and is_new else None, codes
+        return cells.doubles(values)[index] if self.is_number and is_new else None, codes
 
-    def _warn_of_unseen(self, what: str) -> None:
+    def _is_code(self, value: Any) -> bool:
+        return cells.meaning(value) in self.coding.nines
+
+    def _warn_of_unseen(self, values: list[Any]) -> None:
         message = (
-            f"Column {self.name!r} holds {what}. Such cells are summed out, like missing values."
+            f"Column {self.name!r} holds {listing(values)}, which the model has not seen. Such "
+            "cells are summed out, like missing values."
         )
         warn(DataWarning(message, topic=("unseen", self.name)))
 
     def _warn_of_far(self, numbers: np.ndarray, codes: np.ndarray) -> None:
+        declared = cells.meanings((*self.missing_values, *self.special_values))
+        if nines := [code for code in self.coding.nines_in(numbers) if code not in declared]:
+            message = (
+                f"Column {self.name!r} holds {listing(nines)}, far from its training values. Such "
+                "a code of nines is read as a blank."
+            )
+            warn(DataWarning(message, topic=("nines", self.name)))
         known = self.training_range, self.plausible_range
         far = ranges.beyond(numbers, *known)
         if far.any() and (far := far & (codes >= 0) & (codes < self.n_levels)).any():

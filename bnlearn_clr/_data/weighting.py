@@ -9,8 +9,8 @@ import pandas as pd
 
 from bnlearn_clr._core.messages import advice, warn
 from bnlearn_clr._data import cells
-from bnlearn_clr._data.columns import FEWEST_IDS
 from bnlearn_clr._data.data import group_rows
+from bnlearn_clr._data.identifiers import FEWEST_IDS
 
 WEIGHTINGS = ("auto", "counts", "relative")
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bnlearn_clr._data import cells
-from bnlearn_clr._data.columns import is_id
 from bnlearn_clr._data.hashing import row_hashes
+from bnlearn_clr._data.identifiers import is_id
 from bnlearn_clr._data.summary import ColumnSummary
 from bnlearn_clr._data.table import Part, Table
 from bnlearn_clr._data.weighting import Totals, find_copies, warn_of_rescaling

@@ -90,11 +90,6 @@ def test_spellings_are_reported_or_merged_by_levels():
     assert model.discretize(pd.DataFrame({"ward": [" NORTH"]})).iloc[0, 0] == "North"
 
 
-def test_numbers_held_as_text_are_reported():
-    with pytest.warns(DataWarning, match="numbers as text, because of 'n/a'"):
-        nb({"x": [*map(str, range(30)), "n/a", "n/a"]}, [0, 1] * 16)
-
-
 @given(st.integers(0, 10**6), st.integers(1, 90))
 def test_grouping_rows_is_exact_at_any_width(seed, width):
     rng = np.random.default_rng(seed)

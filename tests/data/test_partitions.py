@@ -164,7 +164,7 @@ def test_text_with_very_many_values_is_pooled_as_if_it_were_whole(monkeypatch):
     found = read(parts[["town"]], parts["y"], weighting="counts", missing="auto")
     monkeypatch.setattr(summary, "MOST_ENTRIES", len(frame))
     assert_same(found, read(frame[["town"]], frame["y"], weighting="counts", missing="auto"))
-    assert "rarest" in found[1][0] and found[0].variables[0].n_levels == 30
+    assert found[0].variables[0].has_pool and found[0].variables[0].n_levels == 30
 
 
 @pytest.mark.parametrize(

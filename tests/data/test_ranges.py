@@ -10,6 +10,7 @@ from sklearn.model_selection import KFold
 
 from bnlearn_clr import BNCClassifier, CLRClassifier, DataWarning, load
 from bnlearn_clr._data.ranges import beyond, learn
+from bnlearn_clr._data.special import nines_beyond
 from bnlearn_clr.datasets import list_datasets, load_dataset
 from tests.network.models import mixed_rows
 
@@ -60,7 +61,7 @@ def test_a_far_value_gets_the_outer_bin_and_one_warning(make, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("glucose", 5.5), ("glucose", "999"), ("rate", 10), ("income", -9), ("income", 10**9)],
+    [("glucose", 5.5), ("glucose", "1000"), ("rate", 10), ("income", -1), ("income", 10**9)],
 )
 def test_wrong_units_and_undeclared_codes_are_noticed(name, value):
     model = NAIVE_BAYES().fit(*patients())
@@ -101,7 +102,9 @@ def test_a_skewed_column_may_dip_below_zero_but_not_to_a_code():
         numbers = 1000 * (rng.exponential(1, 200) + rng.normal(0, 0.02, 200))
         known = learn("x", numbers[40:]).values()
         n_alarms += beyond(numbers[:40], *known).any()
-        assert numbers[40:].min() < 0 or beyond(np.array([-9.0, -999.0]), *known).all()
+        if numbers[40:].min() > 0:
+            assert beyond(np.array([-1.0, -8.0]), *known).all()
+            assert {-9, -999} < set(nines_beyond(numbers[40:].min(), numbers[40:].max()))
     assert n_alarms <= 8  # a floor at zero gives about twice as many
 
 

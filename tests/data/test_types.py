@@ -189,8 +189,8 @@ def test_a_number_on_a_declared_cut_is_below_it_in_any_precision(cut, tmp_path):
 
 def test_large_integers_and_fine_measurements_stay_apart():
     for start, step in [(1_700_000_000, 1), (10**15, 1), (1000.1234567, 1e-7)]:
-        X = table(pd.Series(start + step * np.arange(-20, 20)))
-        y = np.arange(40) > 20
+        X = table(pd.Series(start + step * np.arange(-20, 20).repeat(2)))
+        y = np.arange(40).repeat(2) > 20
         for bins in (None, {"x": [start]}):
             assert (nb(bins=bins).fit(X, y).predict(X) == y).all()
 
@@ -233,7 +233,9 @@ def test_a_loaded_model_refits_on_the_cuts_that_were_given(cuts, tmp_path):
     ids=["lazy", "dask", "dicts", "structured", "uuids"],
 )
 def test_other_kinds_of_table_keep_their_names_and_values(hold):
-    X = pd.DataFrame({"age": range(20), "ward": [str(uuid.UUID(int=k % 3)) for k in range(20)]})
+    X = pd.DataFrame(
+        {"age": range(0, 60, 3), "ward": [str(uuid.UUID(int=k % 3)) for k in range(20)]}
+    )
     y = np.arange(20) % 3 > 0
     assert (nb().fit(hold(X), y).predict_proba(X) == nb().fit(X, y).predict_proba(hold(X))).all()
 
@@ -248,8 +250,8 @@ def test_a_duration_is_a_number_of_days(tmp_path):
         assert (model.predict(rows) == y).all()
     assert model.predict(table(pd.Series(["3 days", "4 days"]))).tolist() == [False, True]
     assert model.fit(X, y).bin_edges_["x"] == [3]
-    with pytest.warns(DataWarning, match="'x' holds durations, but was fitted on numbers"):
-        assert nb().fit(table(pd.Series(hours)), y).discretize(X)["x"].isna().all()
+    with pytest.raises(ValueError, match="'x' holds durations, but the model was fitted on"):
+        nb().fit(table(pd.Series(hours / 2)), y).predict(X)
 
 
 def test_a_moment_is_the_same_in_any_time_zone():

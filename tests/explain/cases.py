@@ -101,3 +101,13 @@ def with_blanks(X, n_rows):
     blank = np.random.default_rng(0).random(rows.shape) < np.array([1, 1, *rates])[:, None]
     blank[1, 0] = False
     return rows.mask(blank)
+
+
+def with_undeclared_codes():
+    """A model that saw the code -999, and rows with that code, with others and with new numbers."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"dose": rng.uniform(1, 50, 400), "late": rng.integers(5, size=400)})
+    y = X["dose"] / 10 + X["late"] + rng.normal(size=400) > 4
+    X.loc[:30, "dose"], X.loc[31:60, ["dose", "late"]] = -999, np.nan
+    rows = {"dose": [-999, 9999, 999.9, -99.99, 1e4, 20, 20], "late": [1, 1, 1, 1, 1, 5, 99]}
+    return BNCClassifier(missing="state").fit(X, y), pd.DataFrame(rows)

@@ -167,6 +167,15 @@ def test_it_flags_numbers_outside_the_training_range_and_what_is_no_number(calcu
     assert page.page.inner_text("#field-1-flag") == ""
 
 
+def test_undeclared_codes_are_read_as_python_reads_them(calculator):
+    model, rows = cases.with_undeclared_codes()
+    page = calculator(model)
+    probabilities = page.figures(page.answers(rows))[0]
+    np.testing.assert_allclose(probabilities, model.predict_proba(rows), rtol=0, atol=1e-9)
+    page.field("dose").fill("9999")
+    assert page.page.inner_text("#field-0-flag").startswith("Read as empty")
+
+
 def test_a_phone_keeps_the_result_in_view_and_reads_its_own_decimal_mark(calculator):
     model, _ = cases.fitted("default, three classes")
     page = calculator(model, viewport={"width": 320, "height": 568}, locale="de-DE")

@@ -72,6 +72,12 @@ def test_columns_of_text_are_read_as_python_reads_them(database):
     assert 5 < assert_scores(database, model, pd.concat(rows)).sum() < 15
 
 
+def test_undeclared_codes_are_read_as_python_reads_them(database):
+    model, rows = cases.with_undeclared_codes()
+    assert not assert_scores(database, model, rows).any()
+    assert_scores(database, model, rows.astype(str))
+
+
 def test_nan_is_a_blank_and_narrow_types_keep_their_decimals(database):
     model, X = cases.fitted("default")
     rows = X[:80].assign(**{DOSE: np.resize([*model.bin_edges_[DOSE].round(2), 99.9], 80)})

@@ -10,7 +10,7 @@ import numpy as np
 
 from bnlearn_clr._core.running import current_runner
 from bnlearn_clr._core.shards import Shards, n_workers
-from bnlearn_clr._data import cells, times
+from bnlearn_clr._data import cells, special, times
 from bnlearn_clr._data.binning import Edges, counts_by_value, edges_at, quantile_cuts
 from bnlearn_clr._data.columns import Declarations
 from bnlearn_clr._data.mdl_cuts import mdl_cuts
@@ -33,7 +33,9 @@ def exact_mdl_edges(rows: Rows, declared: Declarations) -> dict[str, Edges]:
 
     def started(name: str) -> Shards[Edges]:
         cut = partial(_mdl_edges, name in declared.signed)
-        return rows.table.column(name).regroup(1, cut, _numbers, name, declared.set_aside(name))
+        aside = declared.set_aside(name)
+        aside += special.codes_among(cells.as_numbers(rows.summaries[name].column, name, aside))
+        return rows.table.column(name).regroup(1, cut, _numbers, name, aside)
 
     rough = [name for name, summary in rows.summaries.items() if summary.highs is not None]
     names, runner = [name for name in rough if name not in declared.bins], current_runner()

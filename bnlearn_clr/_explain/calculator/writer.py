@@ -38,7 +38,8 @@ class Field:
     def choices(self) -> list[str] | None:
         """The states to choose from, or None for a number that is typed."""
         variable = self.variable
-        if variable.coding.cuts is not None:
+        is_flag = variable.snaps and variable.states[: variable.n_levels] in ((0, 1), (1, 2))
+        if variable.coding.cuts is not None and not is_flag:
             return None
         return [str(state) for state in variable.states[: variable.size - variable.has_blank]]
 
@@ -72,13 +73,14 @@ class Field:
         variable, coding = self.variable, self.variable.coding
         record = {"node": self.node, "name": self.name, "blank": coding.blank}
         record["results"] = variable.size - variable.has_blank
-        if coding.cuts is None:
+        if self.choices is not None:
             return record
         return record | {
             "levels": variable.n_levels,
             "range": _with_rounding(variable.training_range) if variable.training_range else None,
             "words": list(coding.folded.items()),
             "spots": packing.exactly(np.array(coding.spots, float)),
+            "nines": coding.nines,
             "cuts": packing.exactly(np.array(coding.cuts, float)),
             "other": coding.other,
         }

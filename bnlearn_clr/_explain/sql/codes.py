@@ -75,6 +75,8 @@ class ColumnSQL:
             for low, high, code in coding.spots
             if not (_LONG_INTEGER <= abs(low) < math.inf and str(int(low)) in longs)
         ]
+        if coding.nines:
+            rules += [(f"{number} IN ({', '.join(map(str, coding.nines))})", coding.blank)]
         if coding.cuts is not None:
             rules += [(f"{number} <= {exactly(cut)}", k) for k, cut in enumerate(coding.cuts)]
             rules += [(f"{number} IS NOT NULL", len(coding.cuts))]

@@ -21,6 +21,8 @@ function readTyped(field, text) {
     return { code: field.other, flag: "Left out: write a plain number, such as 1234.5." };
   }
   const spot = rows(field.spots, 3).find(([low, high]) => low <= number && number <= high);
+  if (!spot && field.nines.includes(number))
+    return { code: field.blank, flag: "Read as empty, since nines are a code for that." };
   const code = spot ? spot[2] : field.cuts.filter((cut) => number > cut).length;
   const [low, high] = field.range ?? [-Infinity, Infinity];
   if (code === UNKNOWN || code >= field.levels || (low <= number && number <= high))

@@ -1,0 +1,52 @@
+"""Columns that name their rows. A model could learn from one only how the rows were sorted."""
+
+import re
+
+import numpy as np
+
+from bnlearn_clr._data import cells
+from bnlearn_clr._data.summary import ColumnSummary
+
+FEWEST_IDS = 20
+_STEPS_PER_REPEAT = 10
+_DENSE = 0.6  # the training rows of three folds hold two thirds of a counter's numbers
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|no|nr|number|key|index|row)\.?$|^unnamed)|[a-z]I[Dd]$")
+
+
+def is_id(summary: ColumnSummary) -> bool:
+    """Whether the column shows a different text in every row."""
+    if cells.has_number_type(summary.column) or summary.highs is not None:
+        return False
+    if summary.rest and summary.rest.n_values < summary.rest.n_rows:
+        return False
+    index, values = cells.distinct(summary.column, str(summary.column.name))
+    all_differ = FEWEST_IDS <= len(values) == summary.rows.sum(where=index >= 0)
+    return all_differ and not any(map(cells.is_number, values))
+
+
+def is_counter(
+    name: str, numbers: np.ndarray, rows: np.ndarray | None = None, highs: np.ndarray | None = None
+) -> bool:
+    """Whether these are row or customer numbers, in any order. The arguments are a summary's.
+
+    A measurement repeats a whole number at least half as often as it shows two that are 1 apart. A
+    counter has many such steps, and hardly a repeat. One with wider steps is known by its name.
+    """
+    known = np.isfinite(numbers)
+    if (numbers[known] != np.rint(numbers[known])).any():
+        return False
+    values, index = np.unique(numbers[known], return_inverse=True)
+    if len(values) < FEWEST_IDS:
+        return False
+    counts = np.bincount(index, None if rows is None else rows[known])
+    room = np.ones(len(values))
+    if highs is None:
+        n_steps = int((np.diff(values) == 1).sum())
+    else:  # a cell hides its values, but shows how full it is
+        room[index] += highs[known] - numbers[known]
+        n_steps = int(counts[counts >= _DENSE * room].sum())
+        if n_steps < 0.9 * counts.sum():
+            return False
+    if _ID_NAME.search(name):
+        n_steps = max(n_steps, len(values) - 1)
+    return n_steps >= FEWEST_IDS - 1 + _STEPS_PER_REPEAT * np.maximum(counts - room, 0).sum()

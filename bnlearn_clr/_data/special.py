@@ -1,0 +1,55 @@
+"""Special values that nobody declared: codes of nines, and stray text among numbers."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from bnlearn_clr._data import cells
+
+MOST_TEXTS = 0.2
+"""Of the distinct values in a column of numbers."""
+
+_WHOLE = [10**digits - 1 for digits in range(2, 10)]
+_POSITIVE = [*_WHOLE, 99.9, 999.9, 9999.9, 99.99, 999.99, 9999.99]
+_NINES = sorted([-9, *_POSITIVE, *(-code for code in _POSITIVE)])
+# Surveys number their other reasons for a blank downwards, as in 99, 98 and 97.
+_NEAR_NINES = [*_NINES, -8, -7, *(s * (c - k) for c in _WHOLE for k in (1, 2, 3) for s in (1, -1))]
+_FAR = 2  # times the furthest other value on that side of zero
+_GAP = 20  # times the mean gap between the other values; prices of 19, 49 and 99 have no code
+_BOUND = re.compile(r"[<>≤≥]=? ?-?[\d.,]+|[\d.,]+ ?\+")
+_PADDED = re.compile(r"\s*0\d")
+
+
+def nines_beyond(low: float, high: float) -> tuple[float, ...]:
+    """The codes of nines that lie far outside this range."""
+    return tuple(code for code in _NINES if _is_far(code, low, high))
+
+
+def _is_far(code: float, low: float, high: float) -> bool:
+    return not _FAR * min(low, 0) <= code <= _FAR * max(high, 0)
+
+
+def codes_among(numbers: np.ndarray) -> tuple[float, ...]:
+    """The codes of nines in a training column."""
+    finite = numbers[np.isfinite(numbers)]
+    is_suspect = np.isin(finite, _NEAR_NINES)
+    if not is_suspect.any() or len(others := np.unique(finite[~is_suspect])) < 2:
+        return ()
+    low, high = others[[0, -1]].tolist()
+    gap = _GAP * (high - low) / (len(others) - 1)
+    return tuple(
+        cells.plain(code, "")
+        for code in np.unique(finite[is_suspect]).tolist()
+        if _is_far(code, low, high) and (code < 0 <= low or not low - gap <= code <= high + gap)
+    )
+
+
+def is_amount(value: Any) -> bool:
+    """Whether a cell means a number. With a leading zero, as in "007", it is a label."""
+    return cells.is_number(cells.meaning(value)) and not _PADDED.match(str(value))
+
+
+def is_bound(text: str) -> bool:
+    """As a laboratory writes ">200"."""
+    return bool(_BOUND.fullmatch(text.strip()))
