@@ -25,7 +25,10 @@ def main(options: Namespace) -> None:
     fit = _fit_on_cluster if wants_cluster and not options.network else _fit_in_memory
     fitted, n_rows = fit(model, declared, options)
     fitted.save(options.out)
-    print(f"Saved {options.out}, fitted on {n_rows:,} rows.", file=sys.stderr)
+    event = ""
+    if not options.network and len(fitted.classes_) == 2:
+        event = f" The event is {options.target} = {fitted.class_order_[-1]}."
+    print(f"Saved {options.out}, fitted on {n_rows:,} rows.{event}", file=sys.stderr)
     print("Arcs", *arc_lines(fitted), *expert_lines(fitted) if options.network else (), sep="\n")
 
 

@@ -44,7 +44,7 @@ def main(options: Namespace) -> None:
         dataset=dataset,
         reading=spec.part(ReadingKeys),
         ignored=ignored,
-        classes=_in_likely_order(dataset.classes),
+        classes=_in_likely_order(dataset),
         method="stratified" if np.bincount(dataset.codes).max() >= _FOLDS else "kfold",
         folds=min(_FOLDS, dataset.n_train),
         last=X.columns[-1],
@@ -92,6 +92,10 @@ def _hints(X: pd.DataFrame) -> dict[str, Any]:
     return {"numbers": numbers, "codes": codes, "levels": dict(levels[:_MOST_HINTS])}
 
 
-def _in_likely_order(classes: list[Any]) -> list[Any]:
-    is_text = all(isinstance(label, str) for label in classes)
-    return by_numbers(classes) if is_text and classes == sorted(classes) else classes
+def _in_likely_order(dataset: RunData) -> list[Any]:
+    """Bands such as 9+ and 10+ rise with their numbers, whichever is rarer."""
+    classes = dataset.classes
+    are_bands = all(any(map(str.isdigit, str(label))) for label in classes)
+    return (
+        classes if dataset.ordered or (len(classes) == 2 and not are_bands) else by_numbers(classes)
+    )

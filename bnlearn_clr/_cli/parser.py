@@ -150,7 +150,7 @@ def _predict(parser: ArgumentParser) -> None:
         metavar="N",
         help="add the columns that push each row most towards a class, and how far (default: 4)",
     )
-    add("--towards", metavar="CLASS", help="the class of --reasons (default: the highest)")
+    add("--towards", metavar="CLASS", help="the class of --reasons (default: the event)")
     add(
         "--out",
         type=Path,

@@ -39,6 +39,9 @@ def main(options: Namespace) -> None:
             "Ask it with bnlearn-clr query."
         )
     model = saved if options.interval is None and options.reasons is None else saved.estimator()
+    if options.reasons is not None and options.towards is None:
+        event = f"{model.class_name_} = {model.class_order_[-1]}"
+        print(f"The reasons are towards {event}.", file=sys.stderr)
     variables = [model.network_._net.node(name).variable for name in model._columns]
     if options.data.is_dir():
         _predict_parts(model, variables, options)

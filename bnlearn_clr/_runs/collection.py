@@ -79,10 +79,12 @@ class _Collector:
     ) -> None:
         self.config, self.folder, self.dataset, self.parts = config, folder, dataset, parts
         self.metrics = {name: METRICS[name] for name in config.evaluation.distinct_metrics}
-        spec = dataset.spec
-        groups = None if spec.group is None else dataset.frame[spec.group]
         self.sampling = Sampling.of(
-            dataset.features(), dataset.codes, dataset.weights, spec.weighting, groups
+            dataset.features(),
+            dataset.codes,
+            dataset.weights,
+            dataset.spec.weighting,
+            dataset.units,
         )
         self._means: dict[tuple[str, int, str], Estimate] = {}
         self._put_warnings("", "reading", dataset.warnings)

@@ -27,6 +27,7 @@ from bnlearn_clr._runs.paths import existing, locate
 from bnlearn_clr._runs.problems import ConfigError, at, unknown_column
 from bnlearn_clr._runs.respelling import column_spellings, respelled_spec
 from bnlearn_clr._runs.schema import DatasetSpec, KnowledgeKeys, ModelSpec, ReadingKeys
+from bnlearn_clr._runs.units import id_numbers, joined
 from bnlearn_clr._runs.validation.columns import DeclaredColumn
 
 MOST_SUBGROUP_COLUMNS = 20
@@ -44,6 +45,8 @@ class RunData:
 
     With no class, there are no `classes` and every code is 0. The models then share the columns'
     `variables` and the way with `missing` cells, and `experts` has each file that they name.
+
+    `ids` numbers each row's id, if any id has several rows.
     """
 
     name: str
@@ -61,18 +64,27 @@ class RunData:
     variables: Mapping[str, Variable] = field(default_factory=dict)
     missing: str = "marginalize"
     experts: Mapping[str, Network] = field(default_factory=dict)
+    ids: np.ndarray | None = None
 
     @property
     def knowledge(self) -> dict[str, Any]:
         """The arguments that it gives every model."""
         knowledge = self.spec.part(KnowledgeKeys)
-        if self.ordered and isinstance(self.classes[0], str):  # a Parquet file may give the order
+        if self.ordered and (isinstance(self.classes[0], str) or len(self.classes) == 2):
             knowledge["class_order"] = self.classes
         return knowledge
 
     @cached_property
     def costs(self) -> np.ndarray | None:
         return None if self.spec.costs is None else cost_matrix(self.spec.costs, self.classes)
+
+    @cached_property
+    def units(self) -> np.ndarray | None:
+        """Numbers for the sets of rows that a group or an id ties together, if either does."""
+        if self.spec.group is None:
+            return self.ids
+        groups = pd.factorize(self.frame[self.spec.group], sort=True)[0]
+        return groups if self.ids is None else joined(groups, self.ids)
 
     @property
     def undated_columns(self) -> list[str]:
@@ -135,7 +147,13 @@ def _files(entry: str, spec: DatasetSpec, path: Path) -> list[tuple[str, Path]]:
 
 
 def read_dataset(
-    spec: DatasetSpec, path: Path, name: str = "", entry: str = "", base: Path = Path()
+    spec: DatasetSpec,
+    path: Path,
+    name: str = "",
+    entry: str = "",
+    base: Path = Path(),
+    *,
+    is_earlier: bool = False,
 ) -> RunData:
     files = {"path": path}
     frame = _read(entry, spec, path)
@@ -147,7 +165,7 @@ def read_dataset(
     with at("datasets", entry, "weight"):
         weights = read_weights(spec, frame)
     with at("datasets", entry, "target" if spec.class_order is None else "class_order"):
-        classes, codes, ordered = read_classes(spec, frame)
+        classes, codes, ordered = read_classes(spec, frame, weights, is_earlier=is_earlier)
     if n_blank := np.count_nonzero(codes < 0):
         warn(f"{n_blank:,} row(s) have no class, and were dropped.")
     kept = (codes >= 0) & (weights > 0)
@@ -155,11 +173,13 @@ def read_dataset(
         if not of_file.any():
             needed = "a weight above 0" if spec.target is None else "a class"
             raise ValueError(f"{file} has no row with {needed}.")
+    ids = None if spec.id is None else id_numbers(frame[spec.id][kept])
     dataset = RunData(
         *(name, entry, spec, frame[kept], columns),
         *(classes, codes[kept], ordered),
         *(weights[kept], int(kept[:n_train].sum())),
         {key: _sha256(file) for key, file in files.items() if file.is_file()},
+        ids=ids if ids is not None and ids.max() + 1 < len(ids) else None,
     )
     check_knowledge(dataset)
     return dataset
@@ -183,6 +203,19 @@ def check_knowledge(dataset: RunData) -> None:
     if spec.costs is not None:
         with at(*place, "costs"):
             cost_matrix(spec.costs, dataset.classes)
+
+
+def with_event(dataset: RunData, models: Mapping[str, ModelSpec]) -> RunData:
+    """Fix the order of two classes, since the rarer may differ between folds.
+
+    If the data set declares none, a model's `class_order` decides.
+    """
+    if len(dataset.classes) != 2:
+        return dataset
+    specs = (dataset.spec.class_order, *(m.arguments.get("class_order") for m in models.values()))
+    if cells.positions(next(filter(None, specs), ()), dataset.classes) == [1, 0]:
+        dataset = replace(dataset, classes=dataset.classes[::-1], codes=1 - dataset.codes)
+    return replace(dataset, ordered=True)
 
 
 def with_experts(dataset: RunData, models: Mapping[str, ModelSpec], base: Path) -> RunData:
@@ -301,18 +334,21 @@ def read_weights(spec: DatasetSpec, frame: pd.DataFrame) -> np.ndarray:
     return as_weights(column, len(frame))
 
 
-def read_classes(spec: DatasetSpec, frame: pd.DataFrame) -> tuple[list[Any], np.ndarray, bool]:
+def read_classes(
+    spec: DatasetSpec, frame: pd.DataFrame, weights: np.ndarray, *, is_earlier: bool = False
+) -> tuple[list[Any], np.ndarray, bool]:
     """The classes, each row's code, and whether the classes have an order."""
     if spec.target is None:
         return [], np.zeros(len(frame), int), False
+    y, blanks = frame[spec.target], checks.several(spec.missing_values.get(spec.target))
     order = spec.levels.get(spec.target) if spec.class_order is None else spec.class_order
-    target = learn_target(
-        frame[spec.target],
-        spec.target,
-        None if order is None else checks.ordered_values(order, "class_order"),
-        checks.several(spec.missing_values.get(spec.target)),
-        signed=False,
-    )
+    if is_earlier and order is None and not (y.dtype == "category" and y.cat.ordered):
+        index, labels = cells.distinct(y, spec.target, blanks)
+        classes = sorted(labels[k] for k in np.unique(index[index >= 0]))
+        codes = np.array([*cells.positions(labels, classes), -1])[index]
+        return classes, codes, cells.is_number(classes[0])
+    declared = None if order is None else checks.ordered_values(order, "class_order")
+    target = learn_target(y, spec.target, declared, blanks, signed=False, weights=weights)
     # Blanks make a column of 0 and 1 into floats, and no one wants the class 1.0.
     classes = [cells.plain(state, spec.target) for state in target.variable.states]
     return classes, target.codes, target.variable.ordered

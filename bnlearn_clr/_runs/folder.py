@@ -7,7 +7,7 @@ import platform
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -63,6 +63,7 @@ def describe_run(config: Config, datasets: Sequence[RunData]) -> dict[str, Any]:
         "version": VERSION,
         "settings": hashlib.sha256(json.dumps(settings).encode()).hexdigest(),
         "data": {dataset.name: dataset.hashes for dataset in datasets},
+        "classes": {dataset.name: list(map(str, dataset.classes)) for dataset in datasets},
         "versions": versions(),
     }
 
@@ -109,7 +110,19 @@ class RunFolder:
     @property
     def takes_fits(self) -> bool:
         """Fits by different versions are never mixed."""
-        return self.record["versions"] == versions()
+        return self.record["versions"] == versions() and "classes" in self.record
+
+    def check_rows(self, jobs: Sequence[Job], datasets: Mapping[str, RunData]) -> None:
+        """Refuse fits by versions that read the data in another way."""
+        for job in jobs:
+            if job.split is not None and (outcome := self.recall(job)) is not None:
+                shape = outcome.predictions.proba.shape
+                n_rows = shape[0] or len(outcome.predictions.log_likelihoods)
+                if (n_rows, shape[1]) != (len(job.split.test), len(datasets[job.dataset].classes)):
+                    raise ValueError(
+                        f"The versions that made {self.path} read other rows or classes from "
+                        f"{job.dataset!r}, so its results stay as they are. Choose another folder."
+                    )
 
     def write_config(self, config: Config, base: Path) -> None:
         """Write the config as it is used, with paths that work from the folder."""

@@ -90,7 +90,9 @@ def load_parts(spec: DatasetSpec, folder: Path, each: Each) -> PartedDataset:
     columns = data.feature_names(spec, parts.columns, folder)
     tally = pd.concat(each(partial(_tally, spec), parts.pieces))
     tally = tally.groupby(level=0, dropna=False, observed=True, sort=False).sum()
-    classes, codes, ordered = data.read_classes(spec, tally.index.to_frame(name=spec.target))
+    classes, codes, ordered = data.read_classes(
+        spec, tally.index.to_frame(name=spec.target), tally["weight"].to_numpy()
+    )
     if n_blank := tally["rows"][codes < 0].sum():
         warn(f"{n_blank:,} row(s) have no class, and were dropped.")
     if not (n_train := int(tally["weighty"][codes >= 0].sum())):
@@ -107,12 +109,13 @@ def _roles(spec: DatasetSpec) -> list[str]:
 
 
 def _tally(spec: DatasetSpec, piece: Piece) -> pd.DataFrame:
-    """By the cell in the class column: the rows, and those with a weight above 0."""
+    """By the cell in the class column: the rows, their weight, and those with any weight."""
     frame = piece.read(_roles(spec))
-    counts = pd.DataFrame({"rows": 1, "weighty": data.read_weights(spec, frame) > 0})
+    weights = data.read_weights(spec, frame)
+    counts = pd.DataFrame({"rows": 1, "weight": weights, "weighty": weights > 0})
     tally = counts.groupby(frame[spec.target], dropna=False, observed=True, sort=False).sum()
     if len(tally) > _MOST_LABELS:
-        data.read_classes(spec, frame)  # which refuses them, before they are all fetched
+        data.read_classes(spec, frame, weights)  # which refuses them, before they are all fetched
     return tally
 
 

@@ -8,9 +8,11 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from bnlearn_clr._core.messages import warn
+from bnlearn_clr._runs import earlier
 from bnlearn_clr._runs.collection import collect
 from bnlearn_clr._runs.config import Source
-from bnlearn_clr._runs.data import RunData, find_datasets, read_dataset, with_experts
+from bnlearn_clr._runs.data import RunData, find_datasets, read_dataset, with_event, with_experts
 from bnlearn_clr._runs.fits import Job, Outcome
 from bnlearn_clr._runs.folder import RunFolder, describe_run
 from bnlearn_clr._runs.models import RunModel, checked_model
@@ -27,7 +29,7 @@ from bnlearn_clr._runs.workers import check_parallel, run_jobs
 def run(config: Config, source: Source, out: Path | None = None) -> Results:
     """Do a run in `out`, or else in a folder under `runs` that is named after the config."""
     with source.explaining():
-        datasets, jobs = plan_run(config, source.path.parent)
+        datasets, jobs = plan_run(config, source.path.parent, earlier.is_earlier(out))
     record = describe_run(config, list(datasets.values()))
     path = Path("runs", source.path.stem) if out is None else out
     with RunFolder.claim(path, record, or_next=out is None) as folder:
@@ -42,7 +44,9 @@ def run(config: Config, source: Source, out: Path | None = None) -> Results:
     return results
 
 
-def plan_run(config: Config, base: Path) -> tuple[dict[str, RunData], list[Job]]:
+def plan_run(
+    config: Config, base: Path, is_earlier: bool = False
+) -> tuple[dict[str, RunData], list[Job]]:
     """Read the data and list the fits. A mistake in the config shows here, before any of them."""
     models = [checked_model(name, spec) for name, spec in config.models.items()]
     check_parallel(config.parallel)
@@ -50,8 +54,15 @@ def plan_run(config: Config, base: Path) -> tuple[dict[str, RunData], list[Job]]
     for name, (entry, path) in find_datasets(config.datasets, base).items():
         with collecting() as notes:
             with at("datasets", entry, "path"):
-                dataset = read_dataset(config.datasets[entry], path, name, entry, base)
+                dataset = read_dataset(
+                    config.datasets[entry], path, name, entry, base, is_earlier=is_earlier
+                )
+            if is_earlier and dataset.ids is not None:
+                dataset = replace(dataset, ids=None)
+                warn(earlier.IDS_APART)
             dataset = _prepared(with_experts(dataset, config.models, base), models, config)
+            if not is_earlier:  # only now, so that a sign with no declared event has been refused
+                dataset = with_event(dataset, config.models)
             splits = binned_splits(outer_splits(dataset, config.evaluation), dataset)
         datasets[name] = replace(dataset, warnings=notes)
         for model in models:
@@ -80,6 +91,7 @@ def _fit(
     waiting, failed = [job for job in jobs if folder.recall(job) is None], {}
     n_done = len(jobs) - len(waiting)
     if not folder.takes_fits:
+        folder.check_rows(jobs, datasets)
         print(
             f"{folder.path} was made by other versions of the libraries. Reporting on its "
             f"{n_done:,} of {len(jobs):,} fits. To fit afresh, choose another folder.",

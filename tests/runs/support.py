@@ -31,6 +31,15 @@ def patients(n_rows=90, seed=0):
     )
 
 
+def visits(n_patients=150, each=5, seed=0):
+    """A patient's rows are nearly alike, and share a class that is drawn at random."""
+    rng, patient = np.random.default_rng(seed), np.arange(n_patients).repeat(each)
+    numbers = rng.normal(size=(n_patients, 3))[patient] + rng.normal(0, 0.01, (len(patient), 3))
+    frame = pd.DataFrame(numbers.round(3), columns=["a", "b", "c"])
+    frame.insert(0, "patient", patient)
+    return frame.assign(ill=rng.choice(["no", "yes"], n_patients)[patient])
+
+
 def write_study(frame=None, dataset=(), **sections):
     """Write data.csv and study.yaml in the working folder."""
     (patients() if frame is None else frame).to_csv("data.csv", index=False)

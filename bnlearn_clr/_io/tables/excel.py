@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -45,10 +46,11 @@ def _open_sheet(path: Path, wanted: str | int | None) -> Any:
     try:
         with calamine.CalamineWorkbook.from_path(path) as book:
             sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
+            load = partial(book.get_sheet_by_name, load_merged_cells=True)
             if wanted is not None:
-                return book.get_sheet_by_name(_title([sheet.name for sheet in sheets], wanted))
+                return load(_title([sheet.name for sheet in sheets], wanted))
             visible = [s.name for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible]
-            used = [sheet for sheet in map(book.get_sheet_by_name, visible) if sheet.height]
+            used = [sheet for sheet in map(load, visible) if sheet.height]
     except (calamine.CalamineError, OSError) as error:
         raise ValueError(
             f"It is damaged or too large, has a password, or is not an .xlsx workbook ({error})."

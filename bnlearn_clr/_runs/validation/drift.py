@@ -16,6 +16,7 @@ from bnlearn_clr._runs.validation.columns import (
     number_text,
     quantiles,
 )
+from bnlearn_clr._runs.validation.metrics import Linear
 from bnlearn_clr._runs.validation.sampling import Sampling
 from bnlearn_clr._runs.validation.tested import Event
 
@@ -48,7 +49,8 @@ class Comparison:
     ) -> "Comparison":
         def effective(rows: np.ndarray) -> np.ndarray:
             mass = weights[rows] / weights[rows].sum()
-            return mass * min(1 / (mass @ (mass / sampling.counts[rows])), _MOST_ROWS)
+            size = sampling.estimate(rows, Linear(0.0, mass, mass)).effective_size
+            return mass * min(size, _MOST_ROWS)
 
         rows = np.r_[train, test]
         is_test = np.arange(len(rows)) >= len(train)

@@ -104,7 +104,7 @@ class Sampling:
         classes: np.ndarray,
         weights: np.ndarray,
         weighting: str,
-        groups: pd.Series | None,
+        groups: np.ndarray | None,
     ) -> "Sampling":
         counts = weights if _are_counts(X, classes, weights, weighting) else np.ones(len(X))
         if groups is None:
