@@ -18,33 +18,37 @@ _MISCOUNT = 1.5  # a smaller factor hardly changes a fit; a bootstrap sample has
 _FEWEST_DISTINCT = 20  # fewer rows cannot show what is improbable
 _SELDOM = 0.1
 _OFTEN = 1 / 3  # a bootstrap sample repeats 42% of its distinct rows
+_SMALL_COUNT, _LONG_TABLE = 10, 100  # among so many true counts, some are small
 
 
 @dataclass(frozen=True)
 class Totals:
-    """Sums over the rows: of 1, of their weights and their squares, and of two kinds of weight."""
+    """Sums over the rows: of 1, of their weights and their squares, and of three kinds of weight."""
 
     n_rows: int
     weight: float
     squares: float
     n_whole: int
     n_ones: int
+    n_small: int
 
     @classmethod
     def of(cls, weights: np.ndarray) -> "Totals":
         n_whole = int(np.count_nonzero(np.abs(weights - weights.round()) <= 1e-8))
         n_ones = int(np.count_nonzero(weights == 1))
-        return cls(len(weights), weights.sum(), weights @ weights, n_whole, n_ones)
+        n_small = int(np.count_nonzero(weights < _SMALL_COUNT))
+        return cls(len(weights), weights.sum(), weights @ weights, n_whole, n_ones, n_small)
 
     def __add__(self, other: "Totals") -> "Totals":
         return Totals(*map(operator.add, astuple(self), astuple(other)))
 
     def are_fractions(self, rows_repeat: Callable[[], bool]) -> bool:
-        """Too small for counts; or large and not whole, on rows that a table would list once."""
+        """Too small for counts; or large and unlike counts, on rows that a table lists once."""
         mean = self.weight / self.n_rows
         if mean * _MISCOUNT < 1:
             return True
-        return mean >= _MISCOUNT and self.n_whole < self.n_rows and rows_repeat()
+        all_large = self.n_rows >= _LONG_TABLE * (self.n_small + 1)
+        return mean >= _MISCOUNT and (self.n_whole < self.n_rows or all_large) and rows_repeat()
 
 
 def weigh(
@@ -115,8 +119,15 @@ def find_copies(
 
 
 def _natural_repeats(totals: np.ndarray, chances: np.ndarray) -> np.ndarray:
-    """Nature repeats a class's probable rows. Resampling repeats the improbable ones as often."""
+    """Nature repeats a class's probable rows. Resampling repeats the improbable ones as often.
+
+    Where columns depend on each other, the `chances` miss which rows are probable. But resampling
+    is about even: it never repeats a few rows far more often than the rest.
+    """
     repeats = np.round(totals / totals.min())
+    is_uneven = np.average(repeats, weights=repeats) > _MISCOUNT * repeats.mean()
+    if is_uneven and np.allclose(repeats * totals.min(), totals):
+        return repeats
     middle = (len(chances) - 1) // 2
     improbable = repeats[chances <= np.partition(chances, middle)[middle]]
     resampled = np.count_nonzero(improbable > 1) / len(improbable) > _OFTEN
@@ -166,9 +177,13 @@ def _log_chances(column: pd.Series, values: np.ndarray, rows: np.ndarray) -> np.
     if cells.has_number_type(column):
         # A measurement could also fall between the values seen, at its finest spacing.
         numbers = cells.as_numbers(column, str(column.name))
-        gaps = np.diff(np.unique(numbers[np.isfinite(numbers)]))
+        gaps = np.diff(seen := np.unique(numbers[np.isfinite(numbers)]))
         if len(gaps) >= _FEWEST_DISTINCT:
             chances *= gaps.min() / np.median(gaps)
+            # But any number of rows may have none of it, or lie at its floor or its ceiling.
+            chances[
+                values[np.isin(numbers[rows], [0, seen[0], seen[-1]]) | np.isnan(numbers[rows])]
+            ] = 1
     return np.log(chances).take(values)
 
 

@@ -25,7 +25,7 @@ from bnlearn_clr._data.knowledge.classes import without_blanks
 from bnlearn_clr._data.knowledge.knowledge import Knowledge, read_missing_values
 from bnlearn_clr._data.knowledge.names import Names
 from bnlearn_clr._data.knowledge.ranks import refuse_doubtful_labels
-from bnlearn_clr._data.knowledge.wrappers import Wrappers
+from bnlearn_clr._data.knowledge.wrappers import UNWRAPPED, Wrappers
 from bnlearn_clr._data.partitions import partitioned
 from bnlearn_clr._estimators import decisions
 from bnlearn_clr._estimators.explaining import ExplainMixin
@@ -142,7 +142,7 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
     def __sklearn_clone__(self) -> Self:
         """A wrapper may send the clone to another process, from which it cannot be seen."""
         twin = super().__sklearn_clone__()
-        if (wrappers := Wrappers.around(self)) != Wrappers():
+        if (wrappers := Wrappers.around(self)) != UNWRAPPED:
             twin._wrappers = wrappers
         return twin
 
@@ -178,7 +178,14 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
         raise NotImplementedError
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[LabelledRows, Knowledge]:
-        rows, knowledge = read_training(self, X, y, sample_weight, may_be_empty=self._FITS_NO_ROWS)
+        rows, knowledge = read_training(
+            vars(self),
+            X,
+            y,
+            sample_weight,
+            may_be_empty=self._FITS_NO_ROWS,
+            wrappers=Wrappers.around(self),
+        )
         decisions.check(rows.target, self.decision, self.costs)
         readings = knowledge.class_order, knowledge.names.wrappers.labels
         for name in ("costs", "class_prior"):
@@ -200,7 +207,7 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
         self, model: TermModel, network: BayesNet, names: Names, results: Mapping[str, Any]
     ) -> None:
         self.__dict__.pop("_wrappers", None)
-        self._hold(Network(network), replace(names, wrappers=Wrappers()))
+        self._hold(Network(network), replace(names, wrappers=UNWRAPPED))
         self._effects = Effects(model, names.columns)
         self.dag_: nx.DiGraph = self.network_.to_networkx()
         self.bin_edges_ = self.network_.bin_edges

@@ -20,7 +20,7 @@ def bootstrap_arcs(
     n_resamples = checks.whole(n_resamples, "n_resamples", 1)
     rng, X = checks.generator(model.random_state), computed(X)
     y, sample_weight = computed(y), computed(sample_weight)
-    table = read_training(model, X, y, sample_weight)[0].rows.table
+    table = read_training(vars(model), X, y, sample_weight)[0].rows.table
     rows, n_rows = table.gathered(), table.n_rows
     # The weights are judged once: judged again, each sample would pass for oversampled rows.
     model = clone(model).set_params(weighting="counts")

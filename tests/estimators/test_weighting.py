@@ -37,7 +37,7 @@ def unweighted_loss(make):
 
 def counted(X, y, weights=None, **arguments):
     """The weight with which each class reaches a learner."""
-    rows, _ = read_training(BNCClassifier(**arguments), X, y, weights)
+    rows, _ = read_training(vars(BNCClassifier(**arguments)), X, y, weights)
     counted = rows.rows.table.gathered()
     return np.bincount(counted.classes, counted.weights)[np.argsort(rows.target.states)]
 
@@ -121,6 +121,29 @@ def test_rows_that_repeat_by_nature_count(name):
     assert counted(X, y).sum() == counted(*tabulated(X, y)).sum() == len(y)
     with pytest.warns(DataWarning, match="relative"):
         assert counted(X, y, 10).sum() == pytest.approx(len(y))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rows_that_repeat_because_their_columns_hang_together_count(seed):
+    rng = np.random.default_rng(seed)
+    chain = np.cumsum(rng.random((2000, 20)) < 0.01, axis=1) + rng.integers(2, size=(2000, 1))
+    rows = pd.DataFrame(chain % 2)
+    assert counted(rows.drop(columns=0), rows[0]).sum() == 2000
+    assert CPDFactory().fit_network([], rows).row_counts("x0").sum(axis=None) == 2000
+
+
+@pytest.mark.parametrize("spike", [0, -999, 1000, np.nan])
+def test_rows_at_a_spike_are_no_copies(spike):
+    X, y = measurements(2000)
+    rare = X["a"] > 1.5
+    assert counted(X[["a", "b"]].where(rare, spike), y * rare).sum() == 2000
+
+
+def test_whole_survey_weights_on_rows_that_repeat_are_relative():
+    X, y = random_problem(0, 1000, 3)
+    weights = np.random.default_rng(0).integers(900, 1100, 1000)
+    with pytest.warns(DataWarning, match="relative"):
+        assert counted(X, y, weights).sum() == pytest.approx(1000, rel=0.01)
 
 
 def test_a_few_heavy_measurements_are_not_many_rows():

@@ -6,11 +6,9 @@ from numbers import Integral
 from typing import Any
 
 from bnlearn_clr._core.messages import listing, unknown
-from bnlearn_clr._data.knowledge.wrappers import Wrappers
+from bnlearn_clr._data.knowledge.wrappers import UNWRAPPED, Wrappers
 
 NamedArc = tuple[str, str]
-
-_UNWRAPPED = Wrappers()
 
 
 @dataclass(frozen=True)
@@ -24,7 +22,7 @@ class Names:
     target: str | None = None
     own_names: bool = True
     labels: tuple[int, ...] | None = None
-    wrappers: Wrappers = _UNWRAPPED
+    wrappers: Wrappers = UNWRAPPED
 
     @property
     def nodes(self) -> tuple[str, ...]:

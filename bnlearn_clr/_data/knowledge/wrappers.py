@@ -36,6 +36,9 @@ class Wrappers:
         return Wrappers(labels, self.selector or outer.selector)
 
 
+UNWRAPPED = Wrappers()
+
+
 def _running() -> Iterator[Any]:
     """The objects whose methods led here, innermost first. Being cloned is not running."""
     frame = inspect.currentframe()
