@@ -23,7 +23,7 @@ _SMALL_COUNT, _LONG_TABLE = 10, 100  # among so many true counts, some are small
 
 @dataclass(frozen=True)
 class Totals:
-    """Sums over the rows: of 1, of their weights and their squares, and of three kinds of weight."""
+    """Sums over the rows: of 1, of their weights and squares, and of three kinds of weight."""
 
     n_rows: int
     weight: float
