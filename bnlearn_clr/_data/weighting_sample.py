@@ -60,6 +60,13 @@ def weight_factor(table: Table, summaries: Mapping[str, ColumnSummary], weightin
     return factor
 
 
+def distinct_rows(table: Table, names: Sequence[str]) -> Part:
+    """These columns of a small table, or of such a sample of a large one."""
+    if table.n_rows <= SAMPLE_ROWS:
+        return table.gathered()
+    return table.parts.reduce(_both, _sample, names).part
+
+
 def _sample(part: Part, names: Sequence[str]) -> _Sample:
     part = replace(part, frame=part.frame[names], labels=None)
     hashes = row_hashes((cells.fingerprints(part.frame[name]) for name in names), len(part))

@@ -87,7 +87,8 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
         if model.uncertainty is None:
             raise ValueError("This model does not hold what intervals need. Refit it to get them.")
         fitted, order = network.posterior(codes, model.target), np.argsort(self._order())
-        lower, upper = model.uncertainty.bounds(network, model.target, codes, fitted, level)
+        hidden = model.hidden_variances(codes)
+        lower, upper = model.uncertainty.bounds(network, model.target, codes, fitted, level, hidden)
         return np.minimum(lower, fitted)[:, order], np.maximum(upper, fitted)[:, order]
 
     def predict(self, X: Any) -> np.ndarray:

@@ -88,12 +88,14 @@ def credible_interval(
     fitted: np.ndarray,
     level: float,
     work: int,
+    spreads: np.ndarray | None = None,
 ) -> np.ndarray:
     """The ends of each entry's equal-tailed interval, widened if need be to hold its fit.
 
     `ask` takes a batch of draws of the `nodes`, and for each returns distributions like the
     `fitted` ones, or zeros if it has none. That takes `work` numbers for a draw. It may be rough:
-    what it misses of the fitted answer is put back as a factor on every draw.
+    what it misses of the fitted answer is put back as a factor on every draw. With `spreads`, each
+    distribution's log-odds also get `noise` of that standard deviation.
     """
     rough = ask(fit_as_draw(network, nodes))[0]
     correction = np.divide(fitted, rough, out=np.ones(rough.shape), where=rough > 0)
@@ -102,11 +104,19 @@ def credible_interval(
     drawn, n_drawn = np.empty((N_DRAWS, *fitted.shape)), 0
     for answers in map(ask, table_draws(network, nodes, sizes)):
         answers = answers[answers.reshape(len(answers), -1).any(axis=1)]
-        drawn[n_drawn : n_drawn + len(answers)] = normalized(answers * correction)
+        at = slice(n_drawn, n_drawn + len(answers))
+        if spreads is not None:
+            answers = answers * np.exp(spreads * noise(fitted.shape[-1])[at, None])
+        drawn[at] = normalized(answers * correction)
         n_drawn += len(answers)
     tails = [(1 - level) / 2, (1 + level) / 2]
     lower, upper = np.quantile(drawn[:n_drawn], tails, axis=0, overwrite_input=True)
     return np.array([np.minimum(lower, fitted), np.maximum(upper, fitted)])
+
+
+def noise(n_states: int) -> np.ndarray:
+    """Seeded normal scores as (draws, states). The difference of any two has variance 1."""
+    return np.random.default_rng([0, 1]).normal(0, np.sqrt(0.5), (N_DRAWS, n_states))
 
 
 def no_provenance(node: Node) -> ValueError:

@@ -71,6 +71,7 @@ class CoefficientDraws:
         codes: np.ndarray,
         probabilities: np.ndarray,
         level: float,
+        hidden: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
         from scipy.special import expit, logit, ndtri  # loading a model needs no scipy
 
@@ -84,7 +85,7 @@ class CoefficientDraws:
                 rest = np.maximum(fitted, 1e-300) * (np.arange(probabilities.shape[1]) != k)
                 rivals = (scores * rest).sum(axis=2) / np.maximum(rest.sum(axis=2), 1e-300)
                 spread[at, k] = np.sqrt(((scores[..., k] - rivals) ** 2).mean(axis=1))
-        half = ndtri((1 + level) / 2) * spread
+        half = ndtri((1 + level) / 2) * np.hypot(spread, np.sqrt(hidden)[:, None])
         return expit(logit(probabilities) - half), expit(logit(probabilities) + half)
 
     def departures(self, model: TermModel) -> Iterator[TermTables]:

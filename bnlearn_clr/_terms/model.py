@@ -4,8 +4,8 @@ Effects, reasons, points, SQL and the calculator all read a `TermModel`. The def
 one, and derives its tables from it. The others fit tables, whose logarithms are their terms.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol, Self
 
@@ -100,11 +100,13 @@ class Uncertainty(Protocol):
         codes: np.ndarray,
         probabilities: np.ndarray,
         level: float,
+        hidden: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the ends of equal-tailed intervals around the posterior of these codes.
 
-        `codes` is (nodes, rows), and the `network` sums out their blanks. The rest are (rows,
-        classes). A row gets the same answer on every call, and in any batch.
+        `codes` is (nodes, rows), and the `network` sums out their blanks. `hidden` is each
+        row's variance of the log-odds within its bins. The rest are (rows, classes). A row gets the
+        same answer on every call, and in any batch.
         """
 
     def departures(self, model: "TermModel") -> Iterator[TermTables]:
@@ -120,6 +122,7 @@ class TermModel:
 
     The `signed` columns' effects are monotone. With no `uncertainty` there are no intervals. If
     the terms are `from_tables`, they are the logarithms of a network's, which can give them again.
+    `within_bins` is, by node and state, the variance of the log-odds that a coarse bin hides.
     """
 
     variables: tuple[Variable, ...]
@@ -130,6 +133,12 @@ class TermModel:
     counts: TrainingCounts
     uncertainty: Uncertainty | None
     from_tables: bool = False
+    within_bins: Mapping[int, np.ndarray] = field(default_factory=dict)
+
+    def hidden_variances(self, codes: np.ndarray) -> np.ndarray:
+        """By row. A blank is in no bin."""
+        by_node = (np.append(own, 0)[codes[v]] for v, own in self.within_bins.items())
+        return sum(by_node, np.zeros(codes.shape[1]))
 
     def tables(self) -> TermTables:
         return summed(self.terms)

@@ -28,6 +28,9 @@ def to_record(model: TermModel) -> dict[str, Any]:
             {"nodes": list(nodes), "codes": rows.codes, "rows": rows.weights}
             for nodes, rows in model.counts.rows.items()
         ]
+    record["within_bins"] = [
+        {"nodes": [v], "variances": variances} for v, variances in model.within_bins.items()
+    ]
     if isinstance(draws := model.uncertainty, CoefficientDraws):
         record["draws"] = {"contrasts": draws.contrasts, "terms": [*map(_fields, draws.terms)]}
     return record
@@ -43,7 +46,16 @@ def from_record(record: Record, network: BayesNet, target: int) -> TermModel:
         model = replace(model, counts=_counts(record["counts"], model))
     if record["draws"] is not None:
         model = replace(model, uncertainty=_draws(record["draws"], model))
-    return model
+    within_bins = dict(_bins(own, model) for own in record.get("within_bins", ()))
+    return replace(model, within_bins=within_bins)
+
+
+def _bins(record: Record, model: TermModel) -> tuple[int, np.ndarray]:
+    what = "the variances within its bins"
+    (v,) = _nodes(record, model, what)
+    variances = checked_array(record["variances"], (model.variables[v].size,), what)
+    require(((variances >= 0) & (variances <= 100)).all(), what)
+    return v, variances
 
 
 def _fields(term: Any) -> dict[str, Any]:

@@ -30,12 +30,14 @@ class TableDraws:
         codes: np.ndarray,
         probabilities: np.ndarray,
         level: float,
+        hidden: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
         ends = np.empty((2, *probabilities.shape))
         size = max(_BATCH_CELLS // draws.N_DRAWS // probabilities.shape[1], 1)
         for first in range(0, len(probabilities), size):
             at = slice(first, first + size)
-            ends[:, at] = _interval(network, target, codes[:, at], probabilities[at], level)
+            part = codes[:, at], probabilities[at], hidden[at]
+            ends[:, at] = _interval(network, target, *part, level)
         return ends[0], ends[1]
 
     def departures(self, model: TermModel) -> Iterator[TermTables]:
@@ -58,7 +60,12 @@ def _by_draw(batch: BayesNet, model: TermModel) -> TermTables:
 
 
 def _interval(
-    network: BayesNet, target: int, codes: np.ndarray, fitted: np.ndarray, level: float
+    network: BayesNet,
+    target: int,
+    codes: np.ndarray,
+    fitted: np.ndarray,
+    hidden: np.ndarray,
+    level: float,
 ) -> np.ndarray:
     """Blanks are summed out exactly under each draw, except in a wide logistic family.
 
@@ -87,7 +94,8 @@ def _interval(
         return np.moveaxis(np.add.reduceat(odds, starts, axis=2), 0, -1)
 
     work = codes.size // 4 + codes.shape[1] * fitted.shape[1]  # a code is a quarter of a number
-    return draws.credible_interval(network, needed, ask, fitted, level, work)
+    spreads = np.sqrt(hidden)[:, None] if hidden.any() else None
+    return draws.credible_interval(network, needed, ask, fitted, level, work, spreads)
 
 
 def _has_blanks(codes: np.ndarray, target: int) -> bool:

@@ -6,7 +6,8 @@ import pytest
 from scipy.special import expit
 from scipy.stats import beta
 
-from bnlearn_clr import BNCClassifier, CLRClassifier
+from benchmarks.intervals import coverage_and_width, generated
+from bnlearn_clr import BNCClassifier, CLRClassifier, load
 from bnlearn_clr._cpd_factory.family import Family, NodeSpec
 from bnlearn_clr._cpd_factory.models import prior
 from bnlearn_clr._cpd_factory.models.design import Design
@@ -114,6 +115,45 @@ def test_intervals_cover_known_risks(name, monkeypatch):
     assert 0.83 < np.mean(covered) < 0.98
 
 
+@pytest.mark.parametrize("truth", ["straight", "curved"])
+@pytest.mark.parametrize(
+    ("preset", "signs"), [("bnc-2p", None), ("tan", None), ("nb-elr", {"a": "+"})]
+)
+def test_intervals_on_coarse_bins_cover_each_row_s_own_risk(preset, signs, truth, monkeypatch):
+    monkeypatch.setattr(draws, "N_DRAWS", 200)
+    model = BNCClassifier.from_preset(preset, monotone=signs)
+    covered, width = np.mean([coverage_and_width(model, 2_000, truth, s) for s in range(4)], 0)
+    assert 0.8 < covered < 0.97 and width < 0.36
+
+
+def test_declared_bins_that_hide_nothing_add_little():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.normal(size=4_000), "b": rng.normal(size=4_000)})
+    y = rng.random(4_000) < np.where(X["a"] > 0, 0.7, 0.2)
+    model = BNCClassifier.from_preset("nb", bins={"a": [0]}).fit(X, y)
+    assert np.ptp(model.predict_interval(X[:50]), axis=0).mean() < 0.07
+
+
+def test_what_bins_hide_is_saved_and_is_no_part_of_a_blank_s_interval(tmp_path):
+    X, y, _ = generated(600, "curved", 0)
+    model = BNCClassifier.from_preset("tan").fit(X, y)
+    model.save(tmp_path / "model")
+    ends = model.predict_interval(X[:5])
+    np.testing.assert_array_equal(load(tmp_path / "model").predict_interval(X[:5]), ends)
+    blank = model.predict_interval(X[:1].mask(X[:1].notna()))
+    expected = beta(y.sum() + 1, 601 - y.sum()).interval(0.9)
+    np.testing.assert_allclose(np.array(blank)[:, 0, 1], expected, atol=0.005)
+
+
+def test_what_bins_hide_is_the_same_for_weights_copies_and_any_order(monkeypatch):
+    monkeypatch.setattr("bnlearn_clr._data.weighting_sample.SAMPLE_ROWS", 500)
+    X, y, _ = generated(900, "curved", 0)
+    weights = 1 + np.arange(900) % 2
+    model = BNCClassifier.from_preset("nb", weighting="counts")
+    ends, copies = model.fit(X, y, weights).predict_interval(X[:5]), X.index.repeat(weights)[::-1]
+    np.testing.assert_allclose(model.fit(X.loc[copies], y[copies]).predict_interval(X[:5]), ends)
+
+
 def test_signs_on_fine_bins_leave_the_answer_well_inside_its_interval(monkeypatch):
     monkeypatch.setattr(draws, "N_DRAWS", 200)
     rng = np.random.default_rng(1)
@@ -150,7 +190,8 @@ def test_intervals_nest_hold_the_answer_and_shrink_with_weight(model, monkeypatc
     inner = model.predict_interval(rows, 0.5)
     chain = np.array([0 * shares, lower, inner[0], shares, inner[1], upper, 0 * shares + 1])
     assert np.diff(chain, axis=0).min() >= 0 and (upper - lower).mean() > 0.05
-    heavy = model.fit(X, y, np.full(len(y), 1e8)).predict_interval(X[:12])
+    model.set_params(weighting="counts").fit(X, y, np.full(len(y), 1e8))
+    heavy = model.predict_interval(X[:12])
     assert np.median(heavy[1] - heavy[0]) < 0.01
 
 

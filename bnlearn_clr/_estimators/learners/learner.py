@@ -1,6 +1,6 @@
 """What a learner takes, and what it returns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol, runtime_checkable
 
@@ -59,6 +59,10 @@ class Fit:
     network: BayesNet
     trace: Sequence[Step] = ()
     log_likelihood: float | None = None
+
+    def hiding(self, within_bins: Mapping[int, np.ndarray]) -> "Fit":
+        """The same fit, whose intervals allow for these variances within its bins."""
+        return replace(self, model=replace(self.model, within_bins=within_bins))
 
     @classmethod
     def of_tables(cls, network: BayesNet, problem: Problem, trace: Sequence[Step] = ()) -> "Fit":

@@ -13,6 +13,7 @@ from bnlearn_clr._estimators.learners.graph_search import GraphSearch
 from bnlearn_clr._estimators.learners.imputation import completed, in_light_rows
 from bnlearn_clr._estimators.learners.learner import Fit, Problem
 from bnlearn_clr._estimators.learners.rows import LabelledRows
+from bnlearn_clr._estimators.learners.within_bins import hidden_variances
 from bnlearn_clr._network.diagnostics import warn_of_local_fits
 from bnlearn_clr._network.updating import fit_tables
 
@@ -55,7 +56,8 @@ class LocalLearner:
         graph, trace = self.search.find(searched, runner)
         network = fit_tables(problem.factory, graph, runner)
         warn_of_local_fits(problem.factory, network)
-        return Fit.of_tables(network, problem, trace)
+        within_bins = hidden_variances(rows, problem, network)
+        return Fit.of_tables(network, problem, trace).hiding(within_bins)
 
     def _may_give_children(self, data: Dataset, knowledge: Knowledge) -> bool:
         name = knowledge.names.target

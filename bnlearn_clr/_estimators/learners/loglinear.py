@@ -1,6 +1,6 @@
 """The default classifier: a log-linear posterior, and a network that holds it exactly."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
 
@@ -29,6 +29,7 @@ from bnlearn_clr._estimators.learners.learner import (
     tilted,
 )
 from bnlearn_clr._estimators.learners.rows import LabelledRows
+from bnlearn_clr._estimators.learners.within_bins import hidden_variances
 from bnlearn_clr._hill_climber import dependence
 from bnlearn_clr._hill_climber.climb import Step
 from bnlearn_clr._network.bayes_net import BayesNet
@@ -97,6 +98,8 @@ class LogLinearLearner:
         model, network = found.model, _network(problem, graph, tables, found.regression.solution)
         warn_of_statuses(network)
         _warn_of_signs(problem, found.regression)
+        if self.bins is not fine_bins:
+            model = replace(model, within_bins=hidden_variances(rows, problem, network))
         if (factors := class_prior_factors(problem, pseudo_count=1.0)) is not None:
             model, network = model.tilted(factors), tilted(network, target, factors)
         return Fit(model, network, trace)

@@ -19,6 +19,7 @@ from bnlearn_clr._estimators.learners.graph_search import GraphSearch
 from bnlearn_clr._estimators.learners.imputation import completed
 from bnlearn_clr._estimators.learners.learner import Fit, Problem, only_for_local_tables, refuse
 from bnlearn_clr._estimators.learners.rows import LabelledRows
+from bnlearn_clr._estimators.learners.within_bins import hidden_variances
 from bnlearn_clr._network.diagnostics import warn_of_statuses
 from bnlearn_clr._network.updating import fit_tables
 
@@ -60,7 +61,8 @@ class TunedLearner:
             nodes[child] = replace(nodes[child], cpd=cpd)
         network = replace(network, nodes=tuple(nodes))
         warn_of_statuses(network)
-        return Fit.of_tables(network, problem, trace)
+        within_bins = hidden_variances(rows, problem, network)
+        return Fit.of_tables(network, problem, trace).hiding(within_bins)
 
     def _tuned(self, problem: Problem, graph: Graph, runner: Runner) -> dict[int, TableCPD]:
         """The tables of the families that hold the class."""

@@ -74,7 +74,7 @@ class Payload:
             "network": network | {"target": self.target, "families": families},
             **blank_parents_record(self.network, self.target),
             "level": LEVEL,
-            "doubt": doubt,
+            "doubt": doubt and doubt | {"withinBins": self._within_bins()},
             "effects": self._effects(),
         }
 
@@ -105,7 +105,11 @@ class Payload:
             "kind": "networks",
             "count": count,
             "network": self._tables(batch, packing.roughly, (_DRAW,)),
+            "noise": packing.roughly(draws.noise(self.fitted[self.target].shape[-1])[:count]),
         }
+
+    def _within_bins(self) -> list[Record]:
+        return [_table([v], own) for v, own in self.effects.model.within_bins.items()]
 
     def _effects(self) -> Record | None:
         try:

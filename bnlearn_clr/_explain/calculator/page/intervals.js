@@ -1,16 +1,22 @@
 // Credible intervals, by the same steps and from the same draws as `predict_interval`.
 
-/** A [lower, upper] for each class, which holds the class's probability. */
+/**
+ * A [lower, upper] for each class, which holds the class's probability. Both ways to find them add
+ * the variance of the log-odds that is `hidden` within coarse bins.
+ */
 function intervals(model, evidence, answer) {
   const find = { terms: fromTermDraws, networks: fromNetworkDraws }[model.doubt.kind];
-  return find(model, evidence, answer).map(([lower, upper], k) => [
+  const hidden = model.doubt.withinBins.map(
+    ({ nodes, values }) => values[evidence.codes[nodes[0]]] ?? 0,
+  );
+  return find(model, evidence, answer, sum(hidden)).map(([lower, upper], k) => [
     Math.min(lower, answer.probabilities[k]),
     Math.max(upper, answer.probabilities[k]),
   ]);
 }
 
 /** Each class's log-odds against the rest is normal, with the spread of the terms' draws. */
-function fromTermDraws({ doubt }, evidence, { probabilities, joints }) {
+function fromTermDraws({ doubt }, evidence, { probabilities, joints }, hidden) {
   const { contrasts, terms, count } = doubt;
   const belief = (node) =>
     joints.get(node)?.map(sum) ??
@@ -33,7 +39,7 @@ function fromTermDraws({ doubt }, evidence, { probabilities, joints }) {
   return probabilities.map((p, k) => {
     const rest = probabilities.map((other, j) => (j === k ? 0 : Math.max(other, 1e-300)));
     const gaps = scores.map((draw) => draw[k] - dot(draw, rest) / Math.max(sum(rest), 1e-300));
-    const half = doubt.deviations * Math.sqrt(dot(gaps, gaps) / count);
+    const half = doubt.deviations * Math.sqrt(dot(gaps, gaps) / count + hidden);
     const logit = Math.log(p / (1 - p));
     return [expit(logit - half), expit(logit + half)];
   });
@@ -52,7 +58,8 @@ const project = (belief, basis) =>
  * The tails of the answers of whole networks. A wide logistic node's unknown parents are filled in
  * a few ways, and what that misses of the fitted answer is put back as a factor on every draw.
  */
-function fromNetworkDraws({ network, doubt, level, budgets }, evidence, { probabilities }) {
+function fromNetworkDraws(model, evidence, { probabilities }, hidden) {
+  const { network, doubt, level, budgets } = model;
   const unknown = budgets.interval ? evidence.unknown(network.logistic.parents) : [];
   const { filled, logWeights } = unknown.length
     ? complete(network, evidence, budgets.interval)
@@ -74,8 +81,9 @@ function fromNetworkDraws({ network, doubt, level, budgets }, evidence, { probab
     ({ nodes }) => nodes.includes(network.target) || many.unknown(nodes).length,
   );
   const drawn = infer({ ...network, ...doubt.network, tables }, many).scores;
-  const answers = mixtures(drawn, weights, probabilities.length).map((draw) =>
-    softmax(draw.map((p, k) => Math.log((p / missed[k]) * probabilities[k]))),
+  const noise = (d, k) => Math.sqrt(hidden) * doubt.noise[d * probabilities.length + k];
+  const answers = mixtures(drawn, weights, probabilities.length).map((draw, d) =>
+    softmax(draw.map((p, k) => Math.log((p / missed[k]) * probabilities[k]) + noise(d, k))),
   );
   return probabilities.map((_, k) => {
     const sorted = Float64Array.from(answers, (answer) => answer[k]).sort();
