@@ -10,6 +10,7 @@ from matplotlib.ticker import NullLocator, PercentFormatter
 
 from bnlearn_clr._core.messages import listing, unknown
 from bnlearn_clr._core.wilson import wilson_interval
+from bnlearn_clr._data.knowledge.classes import order_of
 from bnlearn_clr.plots._style import BLUE, GREY, RED, add_legend, chart, literal, series_style
 
 
@@ -25,8 +26,9 @@ def plot_calibration(
 ) -> Axes:
     """Draw how often a class occurs against its predicted probability, in bins of equal width.
 
-    `proba` has a column for each of `classes`. The class is `label`; by default the last of two
-    classes, or with more, each row's most probable. The bars are 95% Wilson intervals.
+    `proba` has a column for each of `classes`. The class is `label`; by default the event that
+    a fit on `y` would take, or with more than two classes, each row's most probable. The bars are
+    95% Wilson intervals.
     """
     proba, classes, labels = np.asarray(proba, float), list(classes), np.asarray(y, object)
     if proba.shape != (len(labels), len(classes)):
@@ -36,11 +38,12 @@ def plot_calibration(
         )
     if label is not None and label not in classes:
         raise unknown("class", label, classes)
-    label = classes[-1] if label is None and len(classes) == 2 else label
+    weights = np.ones(len(proba)) if sample_weight is None else np.asarray(sample_weight, float)
+    if label is None and len(classes) == 2:
+        label = order_of({name: weights @ (labels == name) for name in classes})[0][-1]
     chosen = proba.argmax(axis=1) if label is None else np.full(len(proba), classes.index(label))
     predicted = proba[np.arange(len(proba)), chosen]
     occurred = labels == np.array(classes, object)[chosen]
-    weights = np.ones(len(proba)) if sample_weight is None else np.asarray(sample_weight, float)
     bins = np.minimum(predicted * n_bins, n_bins - 1).astype(int)
     totals = np.array([np.bincount(bins, weights * x) for x in (1, predicted, occurred)])
     counts, expected, observed = totals[:, totals[0] > 0]

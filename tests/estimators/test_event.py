@@ -106,6 +106,13 @@ def test_wrappers_that_number_the_classes_keep_the_order(wrap):
     assert risks[X["arrears"] == 1].mean() > risks[X["arrears"] == 0].mean() + 0.15
 
 
+def test_folds_that_are_sent_to_other_workers_keep_the_order():
+    model, folds = preset("nb", class_order=["good", "bad"]), {"cv": 8, "method": "predict_proba"}
+    with joblib.parallel_config("threading"):
+        found = cross_val_predict(model, X, LOANS, n_jobs=2, pre_dispatch=2, **folds)
+    assert (found == cross_val_predict(model, X, LOANS, **folds)).all()
+
+
 def test_a_fold_may_lack_a_class():
     y = np.where(X.index == 0, "extreme", np.where(RARE, "high", "low"))
     model = CLRClassifier(class_order=["low", "high", "extreme"], **SIGN)

@@ -107,7 +107,8 @@ def test_weighted_columns_of_every_type(model):
     X = X.assign(constant=1, age=X["age"].mask(X.index % 9 == 0, -9))
     model.set_params(special_values={"age": [-9]})
     parts = assert_promises(model.set_params(weighting="counts").fit(X, y, weights), X, weights)
-    np.testing.assert_allclose(parts.sum(axis=1), logit(model.predict_proba(X)[:, 1]), atol=1e-9)
+    np.testing.assert_allclose(parts.sum(axis=1), logit(model.predict_proba(X)[:, 0]), atol=1e-9)
+    assert model.class_order_[-1] == model.classes_[0] == "ill"
     assert not parts["constant"].any()
     assert model.explain(X[:0], by="term").empty
 

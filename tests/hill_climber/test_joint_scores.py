@@ -74,7 +74,7 @@ def test_nb_has_the_published_leave_one_out_accuracy(name, published):
     """Refitting for each row is slow, so each is taken out of the model's counts instead."""
     X, y = load_dataset(name)
     X = X.fillna("blank").astype("category")
-    network = preset("nb").fit(X, y).network_
+    network = preset("nb", class_order=sorted(set(y))).fit(X, y).network_
     truth = y.to_numpy()[:, None] == np.array(network.states("class"))
     totals = network.row_counts("class").to_numpy() - truth
     scores = np.log(totals + 1)

@@ -45,7 +45,7 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:.*See e
 @pytest.mark.parametrize("first", [0, 20])
 def test_updating_equals_refitting_also_after_load(arguments, first, tmp_path):
     data, weights = rows(60), np.random.default_rng(0).uniform(5, 15, 60)
-    factory = CPDFactory(levels=STATES, **arguments)
+    factory = CPDFactory(levels=STATES, weighting="counts", **arguments)
     start = factory.fit_network(ARCS, data[:first], weights[:first])
     start.update(data[first:40], weights[first:40]).save(tmp_path / "model")
     found = load(tmp_path / "model").update(data[40:].iloc[:, ::-1].assign(id=1), weights[40:])
@@ -129,8 +129,8 @@ def test_a_classifiers_network_is_updated_as_it_was_fitted(model):
     ("model", "n_rows"),
     [
         (CLRClassifier(), 80),
-        (BNCClassifier.from_preset("nb", weighting="relative"), 80),
-        (BNCClassifier.from_preset("nb"), 0.08),
+        (BNCClassifier.from_preset("nb"), 80),
+        (BNCClassifier.from_preset("nb", weighting="counts"), 0.08),
     ],
 )
 def test_a_classifiers_network_reads_new_weights_as_it_read_the_first(model, n_rows):

@@ -27,4 +27,5 @@ def signed():
 @pytest.fixture(scope="package")
 def lender():
     X, y = loans()
-    return BNCClassifier(special_values={"debt": [-9]}, missing="state").fit(X, y), X
+    known = {"special_values": {"debt": [-9]}, "class_order": ["due", "late"]}
+    return BNCClassifier(missing="state", **known).fit(X, y), X

@@ -287,7 +287,7 @@ def test_names_and_states_stay_text():
     X, y = loans(300)
     X = X[["owner", "job"]].replace({"cook": "$\\frac$", "yes": "<i>{0}"})
     X.columns, y = ["$a^$ * b", "_<b>&"], y.replace({"late": "{x}$_$"}).rename("$y")
-    model = BNCClassifier.from_preset("tan").fit(X, y)
+    model = BNCClassifier.from_preset("tan", class_order=["due", "{x}$_$"]).fit(X, y)
     pages = [ElementTree.fromstring(svg) for svg in all_svgs(model, X[:1])]
     shown = [{text.text for text in page.iterfind(".//{*}text")} for page in pages]
     assert all({*X} <= own for own in shown[:2])

@@ -103,3 +103,8 @@ def test_without_axes_a_figure_is_made_and_mistakes_are_named(signed):
         plots.plot_network(model.network_, target="Ill")
     with pytest.raises(TypeError, match="fitted"):
         plots.plot_network(BNCClassifier())
+
+
+def test_calibration_is_of_the_event(ax):
+    plots.plot_calibration(["bad", "good", "good"], [[0.3, 0.7]] * 3, ["bad", "good"], ax=ax)
+    assert ax.get_xlabel() == "predicted chance of bad"

@@ -9,8 +9,10 @@ import inspect
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 _ENSEMBLES = ("VotingClassifier", "StackingClassifier", "BaggingClassifier")
+_CALLERS = WeakKeyDictionary[Any, list[Any]]()
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,25 @@ class Wrappers:
 UNWRAPPED = Wrappers()
 
 
-def _running() -> Iterator[Any]:
-    """The objects whose methods led here, innermost first. Being cloned is not running."""
+def _running() -> list[Any]:
+    """The objects whose methods led here, innermost first.
+
+    joblib prepares its later tasks in another thread, whose stack ends at the `Parallel`.
+    """
+    outer: list[Any] = []
+    for value in reversed([*_on_stack()]):
+        outer = _CALLERS.setdefault(value, outer) if _is(value, "Parallel") else [value, *outer]
+    return outer
+
+
+def _on_stack() -> Iterator[Any]:
+    """`sklearn.base` only clones, and to be cloned is not to run."""
     frame = inspect.currentframe()
     while frame := frame and frame.f_back:
         module = frame.f_globals.get("__name__", "")
-        if module.startswith("sklearn.") and module != "sklearn.base":
+        if module == "joblib.parallel" and _is(value := frame.f_locals.get("self"), "Parallel"):
+            yield value
+        elif module.startswith("sklearn.") and module != "sklearn.base":
             encodes = frame.f_code.co_name == "cross_val_predict"
             for name, value in list(frame.f_locals.items()):
                 if name in ("self", "ensemble") or (encodes and _is(value, "LabelEncoder")):

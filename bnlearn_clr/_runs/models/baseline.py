@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from contextlib import nullcontext
 from importlib import import_module
-from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
@@ -60,9 +59,7 @@ class Baseline:
     def __init__(self, estimator: Any, knowledge: Mapping[str, Any]) -> None:
         self.estimator, self.costs = estimator, knowledge.get("costs")
         used = ("levels", "categorical", "missing_values", "special_values", "class_order")
-        self.arguments = SimpleNamespace(
-            missing="marginalize", **{k: knowledge.get(k) for k in used}
-        )
+        self.arguments = {"missing": "marginalize", **{key: knowledge.get(key) for key in used}}
 
     def fit(self, X: pd.DataFrame, y: pd.Series, sample_weight: Any = None) -> Self:
         rows, knowledge = read_training(self.arguments, X, y, sample_weight)
