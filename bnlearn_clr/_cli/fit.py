@@ -10,7 +10,7 @@ from bnlearn_clr._cli.inputs import by_name
 from bnlearn_clr._cli.outputs import arc_lines, expert_lines
 from bnlearn_clr._cli.parser import reading_options
 from bnlearn_clr._runs.config import read_change
-from bnlearn_clr._runs.data import read_dataset, with_experts
+from bnlearn_clr._runs.data import read_dataset, with_codes, with_experts
 from bnlearn_clr._runs.models import checked_model
 from bnlearn_clr._runs.schema import DatasetSpec, ModelSpec
 from bnlearn_clr._runs.strict_yaml import plain_value
@@ -34,6 +34,7 @@ def main(options: Namespace) -> None:
 
 def _fit_in_memory(model: Any, declared: DatasetSpec, options: Namespace) -> tuple[Any, int]:
     dataset = with_experts(read_dataset(declared, options.data), {"": model.spec}, Path())
+    dataset = with_codes(dataset, [model.spec])
     return model.fit(dataset, slice(None), {}, seed=0, progress=True), dataset.n_train
 
 
@@ -42,7 +43,9 @@ def _fit_on_cluster(model: Any, declared: DatasetSpec, options: Namespace) -> tu
 
     with cluster_for(options.data, options.dask, options.jobs) as each:
         parts = load_parts(declared, options.data, each)
-        estimator = model.estimator(parts.outline, {}, seed=0, progress=True)
+        estimator = model.estimator(
+            with_codes(parts.outline, [model.spec]), {}, seed=0, progress=True
+        )
         return estimator.fit(*parts.training()), parts.n_train
 
 

@@ -8,15 +8,18 @@ import numpy as np
 import pandas as pd
 
 from bnlearn_clr._cli.parser import reading_options
-from bnlearn_clr._core.limits import MAX_STATES
+from bnlearn_clr._data.pooling import FEWEST_ROWS
 from bnlearn_clr._data.spelling import by_numbers, respellings
 from bnlearn_clr._network.reading import read_network
 from bnlearn_clr._runs.data import RunData, read_dataset
+from bnlearn_clr._runs.identifiers import is_ignored, repeated_ids
 from bnlearn_clr._runs.schema import DatasetSpec, ReadingKeys
 from bnlearn_clr._runs.strict_yaml import inline
+from bnlearn_clr._runs.units import id_numbers
 
 _FOLDS = 5
-_FEWEST_IDS = 20
+_REASONS = {"M": "dates", **dict.fromkeys("iuf", "it counts the rows")}
+_TEXT = "its texts hardly repeat"
 _MOST_HINTS = 8
 _MOST_LEVELS = 12
 
@@ -29,8 +32,18 @@ def main(options: Namespace) -> None:
     spec = DatasetSpec(path=str(path), target=options.target, **reading_options(options))
     dataset = read_dataset(spec, options.data, path.stem)
     X = dataset.features()
-    ignored = {name: reason for name, column in X.items() if (reason := _why_ignore(column))}
-    X = X.drop(columns=list(ignored))
+    people = repeated_ids(X, dataset.codes)
+    ignored = {
+        name: "it repeats like an id" if name in people else _REASONS.get(X[name].dtype.kind, _TEXT)
+        for name in X
+        if name in people[1:] or (name not in people and is_ignored(X[name]))
+    }
+    # An id is copied to the predictions, and addresses must not be.
+    role = "group" if people and X[people[0]].astype(str).str.contains("@").any() else "id"
+    units = id_numbers(X[people[0]]) if people else np.arange(len(X))
+    classes = dataset.codes[np.unique(units, return_index=True)[1]]
+    method = "stratified" if np.bincount(classes).max() >= _FOLDS else "kfold"
+    X = X.drop(columns=[*ignored, *people[:1]])
     _check_usable(dataset, X)
     expert = None if options.expert is None else read_network(options.expert)
     nodes = expert.nodes if expert else ()
@@ -45,8 +58,9 @@ def main(options: Namespace) -> None:
         reading=spec.part(ReadingKeys),
         ignored=ignored,
         classes=_in_likely_order(dataset),
-        method="stratified" if np.bincount(dataset.codes).max() >= _FOLDS else "kfold",
-        folds=min(_FOLDS, dataset.n_train),
+        person=people and (role, people[0]),
+        method="grouped" if role == "group" else method,
+        folds=min(_FOLDS, len(classes)),
         last=X.columns[-1],
         expert=expert,
         expert_file=expert and str(options.expert.absolute()),
@@ -66,20 +80,6 @@ def _check_usable(dataset: RunData, X: pd.DataFrame) -> None:
         raise ValueError("With one row, none can be held out. Use bnlearn-clr fit.")
 
 
-def _why_ignore(column: pd.Series) -> str | None:
-    known, kind = column.dropna(), column.dtype.kind
-    if kind == "M":
-        return "dates"
-    if kind in "fbm":
-        return None
-    if len(known) >= _FEWEST_IDS and known.is_unique:
-        if kind not in "iu":
-            return "a different text in every row"
-        if (np.abs(np.diff(known)) == 1).all():
-            return "it counts the rows"
-    return "too many different texts" if kind not in "iu" and known.nunique() > MAX_STATES else None
-
-
 def _hints(X: pd.DataFrame) -> dict[str, Any]:
     """The first columns of numbers, those of them that may be codes, and the levels of others."""
     numbers = [name for name, column in X.items() if column.dtype.kind in "iufm"][:_MOST_HINTS]
@@ -88,6 +88,7 @@ def _hints(X: pd.DataFrame) -> dict[str, Any]:
         (name, by_numbers(column.dropna().unique().tolist()))
         for name, column in X.items()
         if column.dtype.kind not in "iufbm" and 2 <= column.nunique() <= _MOST_LEVELS
+        if not column.value_counts().between(1, FEWEST_ROWS - 1).any()  # it may name a person
     ]
     return {"numbers": numbers, "codes": codes, "levels": dict(levels[:_MOST_HINTS])}
 

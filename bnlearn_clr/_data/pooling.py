@@ -13,7 +13,7 @@ from bnlearn_clr._data.summary import ColumnSummary
 from bnlearn_clr._data.variable import Variable, unused_name
 
 FEWEST_ROWS = 5
-_MOST_UNPOOLED = 20
+MOST_UNPOOLED = 20
 _MOSTLY_SINGLE = 0.75  # values per row
 
 
@@ -26,7 +26,7 @@ def pooled(
         for each in (summary.weights, summary.rows)
     )
     if variable.size <= MAX_STATES and (
-        is_declared or variable.size <= _MOST_UNPOOLED or not rows.any()
+        is_declared or variable.size <= MOST_UNPOOLED or not rows.any()
     ):
         return variable, codes
     if np.count_nonzero(rows) > _MOSTLY_SINGLE * rows.sum():

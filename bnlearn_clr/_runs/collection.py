@@ -90,10 +90,10 @@ class _Collector:
         self._put_warnings("", "reading", dataset.warnings)
 
     def add_drift(self, splits: Sequence[Split]) -> None:
-        """Of each column but dates, which no model reads, and of the class."""
+        """Of each column that the models read, and of the class."""
         dataset = self.dataset
         sides = [Comparison.of(s.train, s.test, dataset.weights, self.sampling) for s in splits]
-        columns = [("column", dataset.column(name)) for name in dataset.undated_columns]
+        columns = [("column", dataset.column(name)) for name in dataset.read_columns]
         target = replace(dataset.column(str(dataset.spec.target)), is_categorical=True)
         rows = [
             {"kind": kind, "name": column.name, "fold": split.fold, **found}
@@ -197,7 +197,12 @@ class _Collector:
         return self.folder.file(kind, self.dataset.name, model.name, suffix)
 
     def _put_warnings(self, model: str, fit: str, notes: Sequence[str]) -> None:
-        self._put("warnings", [{"warning": note} for note in notes], model=model, fit=fit)
+        self._put(
+            "warnings",
+            [{"warning": self.dataset.discreet(note)} for note in notes],
+            model=model,
+            fit=fit,
+        )
 
     def _put(self, name: str, rows: Sequence[dict] | pd.DataFrame, **keys: Any) -> None:
         if len(rows):

@@ -1,7 +1,7 @@
 """From a config's data sets to rows that are ready to fit."""
 
 import hashlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._core.messages import listing, message_of, unknown, warn
+from bnlearn_clr._core.messages import advice, listing, message_of, unknown, warn, with_warnings
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.frames import as_weights
 from bnlearn_clr._data.knowledge import checks
@@ -20,11 +20,16 @@ from bnlearn_clr._data.knowledge.target import learn_target
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._estimators.decisions import cost_matrix
 from bnlearn_clr._io.tables import read_table
+from bnlearn_clr._io.tables.columns import GUESSED_DATES
 from bnlearn_clr._io.tables.parts import read_parts
+from bnlearn_clr._io.tables.totals import is_total
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.reading import read_network
+from bnlearn_clr._runs.declared import code_columns, holds_labels, is_declared
+from bnlearn_clr._runs.identifiers import is_ignored
 from bnlearn_clr._runs.paths import existing, locate
 from bnlearn_clr._runs.problems import ConfigError, at, unknown_column
+from bnlearn_clr._runs.rare_texts import rare_texts, without
 from bnlearn_clr._runs.respelling import column_spellings, respelled_spec
 from bnlearn_clr._runs.schema import DatasetSpec, KnowledgeKeys, ModelSpec, ReadingKeys
 from bnlearn_clr._runs.units import id_numbers, joined
@@ -32,6 +37,7 @@ from bnlearn_clr._runs.validation.columns import DeclaredColumn
 
 MOST_SUBGROUP_COLUMNS = 20
 
+_MOST_NUMBERED_CLASSES = 100
 _SUFFIXES = (".csv", ".tsv", ".arff", ".parquet", ".pq", ".xlsx", ".xlsm")
 _ROLES = ("target", "id", "weight", "group", "time")
 
@@ -86,15 +92,30 @@ class RunData:
         groups = pd.factorize(self.frame[self.spec.group], sort=True)[0]
         return groups if self.ids is None else joined(groups, self.ids)
 
-    @property
-    def undated_columns(self) -> list[str]:
-        return [name for name in self.columns if self.frame[name].dtype.kind != "M"]
+    @cached_property
+    def read_columns(self) -> list[str]:
+        """Those that the models read, which leaves out undeclared dates, ids and counters."""
+        declared = self.spec.part(KnowledgeKeys)
+        return [
+            name
+            for name in self.columns
+            if self.frame[name].dtype.kind != "M"
+            and (is_declared(name, declared) or not is_ignored(self.frame[name]))
+        ]
+
+    @cached_property
+    def _rare_texts(self) -> set[str]:
+        return rare_texts(self.frame)
+
+    def discreet(self, message: str) -> str:
+        """The message without any rare text that it quotes."""
+        return without(self._rare_texts, message) if message else message
 
     @cached_property
     def subgroups(self) -> dict[str, pd.Categorical]:
         """Each row's subgroup, by the declared columns or else by the first that vary."""
         if (names := self.spec.subgroups) is None:
-            names = [n for n in self.undated_columns if self.frame[n].nunique(dropna=False) > 1]
+            names = [n for n in self.read_columns if self.frame[n].nunique(dropna=False) > 1]
             names = names[:MOST_SUBGROUP_COLUMNS]
         return {name: self.column(name).subgroups(self.weights) for name in names}
 
@@ -205,6 +226,21 @@ def check_knowledge(dataset: RunData) -> None:
             cost_matrix(spec.costs, dataset.classes)
 
 
+def with_codes(dataset: RunData, models: Iterable[ModelSpec]) -> RunData:
+    """Make the numerals that are marked as text categorical, unless something orders them."""
+    spec = dataset.spec
+    said = [spec.part(KnowledgeKeys), *(keys for m in models for keys in (m.arguments, m.grid))]
+    drawn = {name for expert in dataset.experts.values() for name in expert.nodes}
+    codes = [
+        name
+        for name in code_columns(dataset.frame, dataset.columns, spec.text_columns)
+        if name not in drawn and not is_declared(name, *said)
+    ]
+    return replace(
+        dataset, spec=spec.model_copy(update={"categorical": [*spec.categorical, *codes]})
+    )
+
+
 def with_event(dataset: RunData, models: Mapping[str, ModelSpec]) -> RunData:
     """Fix the order of two classes, since the rarer may differ between folds.
 
@@ -287,11 +323,16 @@ def require_roles(entry: str, spec: DatasetSpec, names: Collection[str], path: P
 def _read(entry: str, spec: DatasetSpec, path: Path) -> pd.DataFrame:
     text = text_columns(spec)
     try:
-        frame = _read_table(spec, path, list(text))
+        frame, notes = with_warnings(_read_table, spec, path, list(text))
     except ValueError as error:
         if (name := unknown_column(error)) in text:
             raise ConfigError(("datasets", entry, text[str(name)]), message_of(error)) from None
         raise
+    for note in notes:
+        if getattr(note, "topic", None) == (GUESSED_DATES, spec.time):
+            with at("datasets", entry, "time"):
+                _refuse_guessed_order(frame[spec.time].dropna())
+        warn(note)
     require_roles(entry, spec, frame.columns, path)
     for position, column in enumerate(spec.subgroups or ()):
         with at("datasets", entry, "subgroups", position):
@@ -304,12 +345,20 @@ def _read(entry: str, spec: DatasetSpec, path: Path) -> pd.DataFrame:
     return frame
 
 
+def _refuse_guessed_order(dates: pd.Series) -> None:
+    if not dates.sort_values().dt.strftime("%Y %d %m").is_monotonic_increasing:
+        raise ValueError(
+            f"The order of column {dates.name!r} depends on whether the day or the month comes "
+            "first, and it does not show which. Write dates as 2024-01-31."
+        )
+
+
 def _read_test(
     spec: DatasetSpec, path: Path, train: pd.DataFrame, columns: list[str]
 ) -> pd.DataFrame:
     roles = filter(None, (spec.target, spec.id, spec.weight))
     needed = list(dict.fromkeys([*columns, *roles, *(spec.subgroups or ())]))
-    text = [name for name in needed if pd.api.types.is_string_dtype(train[name].dtype)]
+    text = [name for name in needed if holds_labels(train[name]) or name in text_columns(spec)]
     frame = _read_table(spec, path, text)
     for name in needed:
         if name not in frame:
@@ -322,6 +371,15 @@ def _read_test(
 def _read_table(spec: DatasetSpec, path: Path, text: list[str]) -> pd.DataFrame:
     options: dict[str, Any] = spec.part(ReadingKeys) | {"text_columns": text}
     frame = read_parts(path, **options).whole() if path.is_dir() else read_table(path, **options)
+    y = frame.get(spec.target, pd.Series())
+    if (
+        len(y)
+        and is_total(last := y.iloc[-1])
+        and y.eq(last).sum() == 1
+        and last not in (spec.class_order or ())
+    ):
+        warn(f"The last row has the class {last!r}, and was dropped.")
+        frame = frame.iloc[:-1]
     return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
 
 
@@ -349,6 +407,12 @@ def read_classes(
         return classes, codes, cells.is_number(classes[0])
     declared = None if order is None else checks.ordered_values(order, "class_order")
     target = learn_target(y, spec.target, declared, blanks, signed=False, weights=weights)
+    states = target.variable.states
+    if order is None and len(states) > _MOST_NUMBERED_CLASSES and cells.is_number(states[0]):
+        raise ValueError(
+            f"The class {spec.target!r} holds {len(states):,} different numbers, so it is a "
+            "measurement. " + advice("Cut it into classes, or list its values in {class_order}.")
+        )
     # Blanks make a column of 0 and 1 into floats, and no one wants the class 1.0.
     classes = [cells.plain(state, spec.target) for state in target.variable.states]
     return classes, target.codes, target.variable.ordered

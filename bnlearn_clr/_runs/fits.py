@@ -69,6 +69,8 @@ def run_job(job: Job, dataset: RunData) -> Outcome:
         except Exception as error:
             outcome.error = f"{type(error).__name__}: {error}"
         outcome.seconds = time.perf_counter() - start
+    outcome.error = dataset.discreet(outcome.error)
+    outcome.warnings = list(dict.fromkeys(map(dataset.discreet, outcome.warnings)))
     return outcome
 
 

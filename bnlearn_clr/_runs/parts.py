@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from bnlearn_clr._runs.schema import DatasetSpec, Parallel, ReadingKeys
 from bnlearn_clr._runs.workers import check_parallel, watched_client
 
 _BYTES_PER_WORKER = 2**24  # for less, a worker takes longer to start than to work
+_FIRST_ROWS = 1_000
 _MOST_LABELS = 10_000  # far more than there may be classes
 
 
@@ -58,7 +59,7 @@ def _each(client: Any, function: Callable[[Any], Any], items: Sequence[Any]) -> 
 
 @dataclass(frozen=True)
 class PartedDataset:
-    """`outline` is a data set with the columns and classes, and no rows.
+    """`outline` is a data set with the columns and classes, and only the first few rows.
 
     `labels` are the class column's distinct cells, and `codes` gives the class of each, or -1.
     """
@@ -74,8 +75,8 @@ class PartedDataset:
         import dask
         import dask.dataframe as dd
 
-        spec, head = self.outline.spec, self.outline.frame
-        rows = partial(_kept_rows, self.outline, self.labels, self.codes)
+        spec, head = self.outline.spec, self.outline.frame.iloc[:0]
+        rows = partial(_kept_rows, replace(self.outline, frame=head), self.labels, self.codes)
         with dask.config.set({"dataframe.convert-string": False}):
             reads = [partial(rows, piece) for piece in self.pieces]
             frame = dd.from_map(_call, reads, columns=list(head), meta=head, enforce_metadata=False)
@@ -97,8 +98,8 @@ def load_parts(spec: DatasetSpec, folder: Path, each: Each) -> PartedDataset:
         warn(f"{n_blank:,} row(s) have no class, and were dropped.")
     if not (n_train := int(tally["weighty"][codes >= 0].sum())):
         raise ValueError(f"{folder} has no row with a class.")
-    (frame,) = each(partial(_no_rows, [*columns, *_roles(spec)]), parts.pieces[:1])
-    frame[spec.target] = pd.Index(classes)[:0]
+    (frame,) = each(partial(_first_rows, [*columns, *_roles(spec)]), parts.pieces[:1])
+    frame[spec.target] = pd.Index(classes)[np.zeros(len(frame), int)]
     outline = data.RunData("", "", spec, frame, columns, classes, codes[:0], ordered, np.ones(0), 0)
     data.check_knowledge(outline)
     return PartedDataset(outline, parts.pieces, tally.index, codes, n_train)
@@ -119,8 +120,8 @@ def _tally(spec: DatasetSpec, piece: Piece) -> pd.DataFrame:
     return tally
 
 
-def _no_rows(columns: list[str], piece: Piece) -> pd.DataFrame:
-    return piece.read(columns).iloc[:0].copy()
+def _first_rows(columns: list[str], piece: Piece) -> pd.DataFrame:
+    return piece.read(columns).iloc[:_FIRST_ROWS].copy()
 
 
 def _kept_rows(

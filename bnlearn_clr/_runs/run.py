@@ -12,7 +12,14 @@ from bnlearn_clr._core.messages import warn
 from bnlearn_clr._runs import earlier
 from bnlearn_clr._runs.collection import collect
 from bnlearn_clr._runs.config import Source
-from bnlearn_clr._runs.data import RunData, find_datasets, read_dataset, with_event, with_experts
+from bnlearn_clr._runs.data import (
+    RunData,
+    find_datasets,
+    read_dataset,
+    with_codes,
+    with_event,
+    with_experts,
+)
 from bnlearn_clr._runs.fits import Job, Outcome
 from bnlearn_clr._runs.folder import RunFolder, describe_run
 from bnlearn_clr._runs.models import RunModel, checked_model
@@ -60,7 +67,10 @@ def plan_run(
             if is_earlier and dataset.ids is not None:
                 dataset = replace(dataset, ids=None)
                 warn(earlier.IDS_APART)
-            dataset = _prepared(with_experts(dataset, config.models, base), models, config)
+            dataset = with_experts(dataset, config.models, base)
+            if not is_earlier:
+                dataset = with_codes(dataset, config.models.values())
+            dataset = _prepared(dataset, models, config)
             if not is_earlier:  # only now, so that a sign with no declared event has been refused
                 dataset = with_event(dataset, config.models)
             splits = binned_splits(outer_splits(dataset, config.evaluation), dataset)

@@ -37,6 +37,8 @@ class Split:
         return f"{self.repeat}-rows-{self.size}" if self.size else f"{self.repeat}-fold-{self.fold}"
 
     def with_bins(self, dataset: RunData) -> RunData:
+        if not self.binned:  # and what the data set has cached is kept
+            return dataset
         return replace(dataset, variables={**dataset.variables, **self.binned})
 
 

@@ -19,7 +19,9 @@ from bnlearn_clr._core.wording import (
     with_interval,
 )
 from bnlearn_clr._runs.consistency import EXPERT_ALONE, INDEPENDENT, ROWS_ALONE
+from bnlearn_clr._runs.identifiers import repeated_ids
 from bnlearn_clr._runs.results import Results
+from bnlearn_clr._runs.validation.leaks import NEARLY_PERFECT, lone_auc
 from bnlearn_clr._runs.validation.metrics import METRICS
 from bnlearn_clr._runs.validation.sampling import LUCK
 
@@ -42,7 +44,13 @@ class Finding:
 
 def verdict(results: Results) -> list[Finding]:
     """Whatever needs checking comes first."""
-    findings = [*_drift(results), *_scores(results), *_baselines(results), *_expert(results)]
+    findings = [
+        *_leaks(results),
+        *_drift(results),
+        *_scores(results),
+        *_baselines(results),
+        *_expert(results),
+    ]
     if len(results.datasets) == 1 and "calibration" in results.tables:
         model = results.ranked(results.datasets[0].name)[0]
         for judge in (_ranking, _calibration, _usefulness, _subgroups):
@@ -65,6 +73,35 @@ def _margin(gap: pd.Series) -> str:
 
 def _risk_of(results: Results, event: str) -> str:
     return f"{shortened(results.datasets[0].spec.target)} = {shortened(event)}"
+
+
+def _leaks(results: Results) -> Iterator[Finding]:
+    """Ways in which the scores may be better than any new row will see."""
+    telling, people = [], []
+    for dataset in (dataset for dataset in results.datasets if dataset.classes):
+        spec, where = dataset.spec, f" in {dataset.name}" * (len(results.datasets) > 1)
+        areas = {n: lone_auc(dataset.column(n), dataset.codes) for n in dataset.read_columns}
+        telling += [(area, name + where) for name, area in areas.items() if area >= NEARLY_PERFECT]
+        if not (spec.id or spec.group or spec.time or spec.test):
+            others = dataset.frame[
+                [name for name in dataset.frame if name in (*dataset.columns, *spec.ignore)]
+            ]
+            people += [name + where for name in repeated_ids(others, dataset.codes)[:1]]
+    if telling:
+        telling.sort(reverse=True)
+        names = _some([name for _, name in telling])
+        text = (
+            f"A column alone predicts the class almost perfectly: {names}, with an AUC of up to "
+            f"{decimal(telling[0][0])}. If it is not known before the outcome, or only says whose "
+            "row it is, ignore it."
+        )
+        yield Finding("data", "check", text)
+    if people:
+        text = (
+            f"Several rows seem to be about each {_some(people)}, and fall in different folds, so "
+            "the scores may be far too good. Name that column as the data set's id."
+        )
+        yield Finding("data", "check", text)
 
 
 def drift_subject(row: Any) -> str:

@@ -71,7 +71,7 @@ def test_the_advice_in_an_error_can_be_pasted(command):
 def test_advice_that_starts_with_a_minus_can_be_pasted_and_users_text_is_left_alone(command):
     rows = patients().rename(columns={"ill": "a header_row=2"}).replace({"no": "y", "yes": "-"})
     rows.to_csv("data.csv", index=False)
-    line = ("fit", "data.csv", "--out", "m.bnc", "--clr", "--monotone", "age=+", "--target")
+    line = ("fit", "data.csv", "--out", "m.bnc", "--clr", "--monotone", "age=-", "--target")
     refusal = command(*line, "a header_row=2", status=1).err
     advice = re.search(r"pass (--class-order=-.*), and", refusal)[1]
     assert "warning" not in command(*line, "a header_row=2", *shlex.split(advice)).err

@@ -388,7 +388,6 @@ def test_text_columns_keep_the_files_text(read):
         (["$1", "£2"], "mixes the units", ["$1", "£2"]),
         (["1.5", "2,5"], "mixes decimal marks", ["1.5", "2,5"]),
         (["1", "#DIV/0!"], "spreadsheet errors", [1, np.nan]),
-        (["u", "v", "Total"], "last row", ["u", "v", "Total"]),
         (["01/02/2024"], "Took the month first", [pd.Timestamp("2024-01-02")]),
     ],
 )

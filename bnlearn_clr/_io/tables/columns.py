@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._core.messages import advice, listing, warn
+from bnlearn_clr._core.messages import DataWarning, advice, listing, warn
 from bnlearn_clr._io.tables.dates import read_date
 from bnlearn_clr._io.tables.header import unnamed
-from bnlearn_clr._io.tables.numerals import EXACT_IN_FLOAT, read_numeral
+from bnlearn_clr._io.tables.numerals import BLANK_MARKS, EXACT_IN_FLOAT, are_strays, read_numeral
 from bnlearn_clr._io.tables.options import ReadOptions
+from bnlearn_clr._io.tables.spellings import tidy
 from bnlearn_clr._io.tables.survey import BOOLEANS, Survey, TableSurvey, survey_table
 
 Converter = Callable[[pd.Series], pd.Series]
@@ -20,10 +21,10 @@ TEXT = pd.Series(["a"]).dtype
 """The type that this version of pandas gives to text."""
 
 DATE = "datetime64[us]"
+GUESSED_DATES = "guessed dates"
 
 _MOST_SLIPS = 0.2  # words in at most this fraction of a column of numbers are probably slips
 _FEWEST_NUMBERS = 3
-_TOTAL_WORDS = frozenset(["total", "totals", "grand total", "sum", "summe", "gesamt"])
 
 
 def typed(cells: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
@@ -36,7 +37,8 @@ def settle_columns(
 ) -> dict[str, Converter]:
     """Decide how to read each column, and leave out those with neither a name nor a value."""
     numeric = {name: s for name, s in table.columns.items() if s.is_numeric(options.decimal)}
-    marks = _decimal_marks(numeric, options.decimal, point_is_usual)
+    mixed = {name: s for name, s in table.columns.items() if _has_stray_words(s, options)}
+    marks = _decimal_marks(numeric | mixed, options.decimal, point_is_usual)
     converters: dict[str, Converter] = {}
     for position, (name, survey) in enumerate(table.columns.items()):
         if options.is_text(name):
@@ -45,11 +47,13 @@ def settle_columns(
             converters[name] = _stored_converter(name, survey)
         elif name in numeric:
             converters[name] = _number_converter(name, survey, marks[name])
+        elif name in mixed:
+            plain = partial(_plain_text, mark=marks[name])
+            converters[name] = partial(map_cells, function=plain, dtype=TEXT)
         elif survey.numbers or survey.words or survey.has_state_word:
             converters[name] = _word_converter(name, survey, options.decimal)
         elif name != unnamed(position):
             converters[name] = partial(_numbers, mark=".", dtype="float64")
-    _report_totals(table)
     return converters
 
 
@@ -152,6 +156,25 @@ def _numbers(cells: pd.Series, mark: str, dtype: str) -> pd.Series:
     return map_cells(cells, plain, object).astype(dtype)
 
 
+def _has_stray_words(survey: Survey, options: ReadOptions) -> bool:
+    """Whether a model will take the column for numbers, with its words as special values."""
+    if survey.dtypes or not (survey.words and survey.has_one_format(options.decimal)):
+        return False
+    if options.needed is not None:  # a model has said so
+        return True
+    if not (texts := [text.strip() for text in survey.spellings.counts]):  # too many to count
+        return are_strays(survey.words, survey.numbers)
+    numerals = [read_numeral(text) for text in texts if text.lower() not in BLANK_MARKS]
+    return are_strays(numerals.count(None), len(numerals) - numerals.count(None))
+
+
+def _plain_text(value: Any, mark: str) -> str | None:
+    if (text := tidy(str(value))).lower() in BLANK_MARKS:
+        return None
+    numeral = read_numeral(text) if isinstance(value, str) else None
+    return numeral.readings[mark] if numeral else text or None
+
+
 def _word_converter(name: str, survey: Survey, decimal: str | None) -> Converter:
     if survey.words and not survey.numbers:
         if survey.all_boolean:
@@ -177,11 +200,12 @@ def _date_converter(name: str, survey: Survey) -> Converter:
     day_first = survey.day_first[0]
     if len(survey.day_first) == 2 and survey.two_way_date:
         day_first = "/" not in survey.two_way_date  # only slashes are common with the month first
-        warn(
+        message = (
             f"Column {name!r} does not show whether the day or the month comes first, as in "
             f"{survey.two_way_date!r}. Took the {'day' if day_first else 'month'} first. "
             + advice("Write dates as 2024-01-31, or list the column in {text_columns}.")
         )
+        warn(DataWarning(message, topic=(GUESSED_DATES, name)))
     return lambda cells: map_cells(cells, lambda text: read_date(text.strip(), day_first), DATE)
 
 
@@ -197,13 +221,3 @@ def _why_not_numbers(survey: Survey, decimal: str | None) -> str | None:
     if len(survey.needs) > 1:
         return f"it mixes decimal marks, as in {listing(survey.needs.values())}"
     return None
-
-
-def _report_totals(table: TableSurvey) -> None:
-    """Warn of a last row labelled as totals. It is kept, because the label may be a state."""
-    for name, cell in table.last_row.items():
-        is_label = isinstance(cell, str) and cell.strip(" :").lower() in _TOTAL_WORDS
-        survey = table.columns[name]
-        if is_label and not survey.dtypes and survey.spellings.counts[cell] <= 1:
-            warn(f"The last row, marked {cell!r}, is read as data. Delete it if it holds totals.")
-            return

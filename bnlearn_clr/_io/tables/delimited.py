@@ -20,6 +20,7 @@ from bnlearn_clr._io.tables.options import ReadOptions
 from bnlearn_clr._io.tables.pieces import Each, Piece, reading, require_same_columns
 from bnlearn_clr._io.tables.records import FIELD, detect_delimiter, split_records
 from bnlearn_clr._io.tables.survey import Survey, TableSurvey, merged, survey_table
+from bnlearn_clr._io.tables.totals import may_end_in_totals, totals_row
 
 _RECORD = "\x1e"
 _BATCH_CELLS = 2**20
@@ -46,6 +47,7 @@ class TextSpan:
     start: int = 0
     first_line: int = 1
     n_records: int | None = None
+    totals_line: int | None = None
 
 
 def read(path: Path, options: ReadOptions, rows: int | None) -> Iterator[pd.DataFrame]:
@@ -108,7 +110,15 @@ def _whole_span(path: Path, options: ReadOptions) -> TextSpan:
     # Semicolons suggest decimal commas, under which the parser would misread 1.234.
     is_safe = mark or delimiter != ";"
     plain = [name for name, texts in samples.items() if is_safe and _are_plain(texts, mark)]
-    return TextSpan(path, encoding, delimiter, header, mark or ".", frozenset(plain))
+    span = TextSpan(path, encoding, delimiter, header, mark or ".", frozenset(plain))
+    if may_end_in_totals(path):
+        return replace(span, totals_line=totals_row(partial(_rows, span)))
+    return span
+
+
+def _rows(span: TextSpan) -> Iterator[Row]:
+    rows = (Row(number, record.split(FIELD)) for number, record in _records(span))
+    return (row for row in rows if row.number > span.header.end and row.filled)
 
 
 def _starts_with_row_name(lines: Sequence[str], delimiter: str, label: str) -> bool:
@@ -219,7 +229,7 @@ def _data_records(span: TextSpan) -> Iterator[str]:
     header, n_columns = span.header, len(span.header.names)
     for number, record in _records(span):
         # To Python, FIELD is white space, so a row of bare delimiters is empty too.
-        if number <= header.end or not record or record.isspace():
+        if number <= header.end or number == span.totals_line or not record or record.isspace():
             continue
         if record.count(FIELD) + 1 != n_columns:
             fields = record.split(FIELD)

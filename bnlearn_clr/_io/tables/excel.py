@@ -12,6 +12,7 @@ from bnlearn_clr._core.messages import advice, listing, unknown
 from bnlearn_clr._io.tables.columns import typed
 from bnlearn_clr._io.tables.header import HEAD_ROWS, Row, find_header
 from bnlearn_clr._io.tables.options import ReadOptions, import_extra, is_count
+from bnlearn_clr._io.tables.totals import totals_row
 
 MAX_SHEET_CELLS = 2**26
 
@@ -36,6 +37,8 @@ def read(path: Path, options: ReadOptions) -> pd.DataFrame:
     top = list(rows)[: (options.header_row or 0) + HEAD_ROWS]
     header = find_header([Row(k, [str(_raw(value)) for value in rows[k]]) for k in top], options)
     body = {number: values for number, values in rows.items() if number > header.end}
+    if totals := totals_row(lambda: (Row(k, list(map(str, row))) for k, row in body.items())):
+        del body[totals]
     _fill_merged(body, header.names, sheet.merged_cell_ranges or ())
     cells = pd.DataFrame(list(body.values()), columns=header.names, dtype=object)
     return typed(pd.DataFrame({name: _raw_column(cells[name]) for name in cells}), options)

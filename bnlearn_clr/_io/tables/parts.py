@@ -23,6 +23,7 @@ from bnlearn_clr._io.tables.pieces import Each, Piece, reading, require_same_col
 
 # Dask calls its text parts 0.part, and Hive 000000_0.
 _TEXT_PART = re.compile(r".*\.(csv|tsv|tab|part)|[^.]*\d[^.]*", re.IGNORECASE)
+_UNREAD_PART = re.compile(r".*\.(gz|bz2|xz|zst|zip|snappy|xls[xm]?|arff|orc|avro)", re.IGNORECASE)
 _HIVE_BLANK = "__HIVE_DEFAULT_PARTITION__"
 _LOGS = ("_delta_log", ".hoodie")
 _BLANK_BYTES = b' \r\n"\xef\xbb\xbf'
@@ -53,6 +54,11 @@ def find_parts(folder: Path) -> list[Path]:
     if not parts:
         found = f", only {listing(others, 3)}. Unpack or convert them" if others else ""
         raise ValueError(f"{folder} has no Parquet, CSV or TSV part{found}.")
+    if packed := [name for name in others if _UNREAD_PART.fullmatch(name)]:
+        raise ValueError(
+            f"{folder} holds {listing(packed, 3)}, whose rows would be left out. Unpack or convert "
+            "each to Parquet, CSV or TSV, or move it away."
+        )
     if others:
         warn(f"Skipped {listing(others, 3)} in {folder}: only Parquet, CSV and TSV are parts.")
     if len(examples := {_is_parquet(part): part.name for part in parts}) > 1:

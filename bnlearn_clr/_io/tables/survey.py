@@ -95,8 +95,11 @@ class Survey:
         self.two_way_date = self.two_way_date or later.two_way_date
 
     def is_numeric(self, decimal: str | None) -> bool:
-        """Say whether one decimal mark, the given one if any, reads every text as a number."""
-        if self.words or len({*self.needs, decimal} - {None}) > 1 or len(self.units) > 1:
+        return not self.words and self.has_one_format(decimal)
+
+    def has_one_format(self, decimal: str | None) -> bool:
+        """Say whether one decimal mark, the given one if any, reads every numeral as a number."""
+        if len({*self.needs, decimal} - {None}) > 1 or len(self.units) > 1:
             return False
         # 2- is a grade on a short scale of whole numbers, and (2) a label if all are written so.
         is_scale = self.largest <= _HIGHEST_GRADE and not (self.fractional or self.units)
@@ -157,20 +160,17 @@ class TableSurvey:
 
     columns: dict[str, Survey]
     n_rows: list[int]
-    last_row: dict[str, Any]
 
 
 def survey_table(batches: Iterable[pd.DataFrame], options: ReadOptions) -> TableSurvey:
     """Survey one piece. Columns that are to stay text are not looked at."""
-    found = TableSurvey({}, [0], {})
+    found = TableSurvey({}, [0])
     for cells in batches:
         for name, column in cells.items():
             survey = found.columns.setdefault(name, Survey())
             if not options.is_text(name):
                 survey.add(column)
         found.n_rows[0] += len(cells)
-        if not cells.empty:
-            found.last_row = cells.iloc[-1].to_dict()
     return found
 
 
@@ -181,5 +181,4 @@ def merged(surveys: Iterable[TableSurvey]) -> TableSurvey:
         for name, survey in whole.columns.items():
             survey.merge(later.columns[name])
         whole.n_rows += later.n_rows
-        whole.last_row = later.last_row or whole.last_row
     return whole

@@ -1,6 +1,7 @@
 """Our classifiers in a run: scored by their probabilities of the class, and read as effects."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from bnlearn_clr._estimators.bnc import BNCClassifier
 from bnlearn_clr._estimators.clr import CLRClassifier
 from bnlearn_clr._estimators.presets import preset_arguments
 from bnlearn_clr._runs.data import RunData
+from bnlearn_clr._runs.declared import is_declared
 from bnlearn_clr._runs.models.base import Choice, Folds, Predictions, RunModel
 from bnlearn_clr._runs.schema import Evaluation
 from bnlearn_clr._runs.splits import Split
@@ -42,6 +44,12 @@ class ClassifierModel(RunModel):
         self, dataset: RunData, split: Split, choice: Choice, evaluation: Evaluation
     ) -> Predictions:
         estimator, classes = self.estimator(dataset, choice, evaluation.seed), dataset.classes
+        if split.size:  # a small sample does not show that a column counts the rows
+            unread = {*dataset.columns} - {*dataset.read_columns}
+            blanked = {
+                name: 0 for name in unread if not is_declared(name, self.spec.arguments, choice)
+            }
+            dataset = replace(dataset, frame=dataset.frame.assign(**blanked))
         # The training rows may lack a class that the costs name, so the decision is made here.
         costs, estimator.costs = estimator.costs, None
         estimator.fit(*dataset.training(split.train))

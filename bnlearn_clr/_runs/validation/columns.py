@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from bnlearn_clr._data import cells
+from bnlearn_clr._data.pooling import FEWEST_ROWS, MOST_UNPOOLED
+from bnlearn_clr._io.tables.numerals import are_strays
 
 BLANK, OTHER = "(blank)", "(a rare value)"
 _MOST_NAMED = 20
@@ -53,19 +55,32 @@ class DeclaredColumn:
         codes = [*self.blanks, *self.specials]
         if not cells.has_number_type(self.values):  # numbers are text if ignored, or beside a "?"
             distinct = cells.distinct(self.values, self.name, codes)[1]
-            has_truths = any(
-                str(value).strip().casefold() in ("true", "false") for value in distinct
-            )
-            if has_truths or not all(map(cells.is_number, cells.meanings(distinct))):
+            if any(str(value).strip().casefold() in ("true", "false") for value in distinct):
                 return None
+            words = [value for value in distinct if not cells.is_number(cells.meaning(value))]
+            if words and not are_strays(len(words), len(distinct) - len(words)):
+                return None
+            codes += words
         return cells.as_numbers(self.values, self.name, codes)
 
     def unmeasured(self) -> pd.Categorical:
-        """What each row holds where `numbers` is NaN: a special value, or else a blank."""
-        index, distinct = cells.distinct(self.values.where(pd.isna(self.numbers)), self.name)
-        codes = np.array([*cells.positions(distinct, self.specials), -1])[index]
-        names = np.array([*map(str, self.specials), BLANK], object)
-        return pd.Categorical(names[codes], [*dict.fromkeys(names)])
+        """What each row holds where `numbers` is NaN: a special value, a stray text or a blank."""
+        values = self.values.where(pd.isna(self.numbers))
+        index, distinct = cells.distinct(values, self.name, self.blanks)
+        specials, counts = (
+            [*map(str, self.specials)],
+            np.bincount(index + 1, None, len(distinct) + 1),
+        )
+        names = [
+            specials[place] if place >= 0 else str(value) if count >= FEWEST_ROWS else OTHER
+            for value, place, count in zip(
+                distinct, cells.positions(distinct, self.specials), counts[1:], strict=True
+            )
+        ]
+        labels = np.array([*names, BLANK], object)[index]
+        return pd.Categorical(
+            labels, [*dict.fromkeys([*specials, *sorted({*labels} - {BLANK}), BLANK])]
+        )
 
     def states(self, fewest_rows: int) -> pd.Categorical:
         """Its commonest values in their order, then the others as one, then the blanks."""
@@ -75,6 +90,8 @@ class DeclaredColumn:
             distinct = [value if k < 0 else self.levels[k] for value, k in places]
         texts = np.array([*map(str, distinct), BLANK], object)[index]
         counts = pd.Series(texts[index >= 0]).value_counts()
+        if len(counts) > MOST_UNPOOLED and not self.levels:  # a rarer one may name a person
+            fewest_rows = max(fewest_rows, FEWEST_ROWS)
         common = {*counts[counts >= fewest_rows].index[:_MOST_NAMED]}
         ordered = map(str, [*self.levels, *sorted(distinct, key=_numbers_first)])
         names = [name for name in ordered if name in common]

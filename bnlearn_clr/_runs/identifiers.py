@@ -1,0 +1,73 @@
+"""Columns that say which row it is, or whose, and nothing about it."""
+
+import re
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from bnlearn_clr._core.messages import with_warnings
+from bnlearn_clr._data.columns import ColumnReader, Declarations
+from bnlearn_clr._data.identifiers import FEWEST_IDS, is_counter
+from bnlearn_clr._data.summary import ColumnSummary
+from bnlearn_clr._runs.units import id_numbers
+
+_PERSON = "patient|pat|pt|subject|subj|person|participant|customer|cust|client|user|member|student"
+_PERSON_NAME = re.compile(rf"(?i)({_PERSON})[\W_]?(id|no|nr|num|number|code|key)?\.?|[ps]?id|mrn")
+_ID_NAME = re.compile(r"(?i:[\W_]id)$|[a-z]I[Dd]$")
+_FEWEST_PEOPLE = 10
+_MOST_ROWS_EACH = 100
+_FEWEST_CHANGES = 10
+
+
+def is_ignored(column: pd.Series) -> bool:
+    """Whether a model would ignore the column, if nothing were declared about it."""
+    ones = np.ones(len(column))
+    reader = ColumnReader(
+        Declarations(), lambda *_: (), ColumnSummary(column, np.zeros(len(column), int), ones, ones)
+    )
+    with suppress(ValueError, TypeError):  # the fit will say what is wrong
+        return with_warnings(reader.learn, str(column.name))[0][0].ignored
+    return False
+
+
+def repeated_ids(frame: pd.DataFrame, classes: np.ndarray) -> list[str]:
+    """The columns that seem to name people with several rows each, those named so first."""
+    found = [name for name in frame if _is_repeated_id(name, frame, classes)]
+    return sorted(found, key=lambda name: not _PERSON_NAME.fullmatch(name))
+
+
+def _is_repeated_id(name: str, frame: pd.DataFrame, classes: np.ndarray) -> bool:
+    """It is known by its name, or because the class or most columns never change within it."""
+    column = frame[name]
+    if column.dtype.kind in "bmM" or (column.dtype.kind == "f" and (column % 1).any()):
+        return False
+    if column.nunique() < _FEWEST_PEOPLE:
+        return False
+    sizes = np.bincount(ids := id_numbers(column))
+    if sizes.max() == 1 or _PERSON_NAME.fullmatch(name):
+        return bool(sizes.max() > 1)
+    if not max(FEWEST_IDS, len(ids) / _MOST_ROWS_EACH) <= len(sizes) <= 0.75 * len(ids):
+        return False
+    is_named = bool(_ID_NAME.search(name))
+    if column.dtype.kind in "iuf" and not is_named:
+        numbers = column.to_numpy(float, na_value=np.nan)
+        if not is_counter(name, np.unique(numbers)):
+            return False
+        # A measurement decides the class in a few long stretches.
+        if np.count_nonzero(np.diff(classes[np.argsort(numbers)])) < _FEWEST_CHANGES:
+            classes = np.zeros_like(classes)
+    if _is_fixed(classes, ids):
+        return True
+    others = [pd.factorize(frame[other])[0] for other in frame if other != name]
+    n_fixed = sum(_is_fixed(codes, ids) for codes in others)
+    return n_fixed >= max(2, len(others) / 2)
+
+
+def _is_fixed(codes: np.ndarray, ids: np.ndarray) -> bool:
+    """Whether these hardly ever change within an id, where by chance they often would."""
+    firsts = np.unique(ids, return_index=True)[1]
+    proportions = np.bincount(codes + 1) / len(codes)
+    expected = (len(ids) - len(firsts)) * (1 - proportions @ proportions)
+    changes = np.count_nonzero(codes != codes[firsts][ids])
+    return bool(expected >= _FEWEST_CHANGES and changes <= expected / 50)
