@@ -27,7 +27,7 @@ _SMALLEST = 1e-12
 def combination(family: Family, expert: Elicited, counts: Counts) -> "Combination":
     if expert.is_fixed:
         return Fixed(family, expert, counts)
-    model, seen = resolve(family, counts.weights.sum())
+    model, seen = resolve(family, counts.totals.sum())
     if not isinstance(model, LogisticModel):
         return CellByCell(family, expert, counts)
     spec, logistic = family.spec, Logistic(seen, expert, counts, model)
@@ -76,7 +76,7 @@ class Combination(ABC):
     @cached_property
     def elicited(self) -> Counts:
         """The expert's probabilities. A state that is new to them takes its frequency."""
-        known, totals = self.expert.probabilities, self.counts.weights.sum(axis=0)
+        known, totals = self.expert.probabilities, self.counts.totals
         others = normalized(totals + 1)[known.weights.shape[1] :]
         return Counts(known.configurations, with_outside_states(known.weights, tuple(others)))
 

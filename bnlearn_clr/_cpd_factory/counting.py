@@ -39,14 +39,9 @@ def count_families(data: Dataset, families: Sequence[tuple[int, Parents]]) -> li
     ]
 
 
-def has_few_configurations(data: Dataset, parents: Sequence[int]) -> bool:
-    """Whether the counts of a family with these parents may be fetched without a thought."""
-    most = _MOST_FETCHED_BLOCKS * sharded.BLOCK_ROWS
-    return math.prod(data.shape(parents)) <= most or data.n_rows <= most
-
-
 def _large(data: Dataset, child: int, parents: Parents) -> Counts:
-    if isinstance(data.blocks, DaskShards) and not has_few_configurations(data, parents):
+    most = min(math.prod(data.shape(parents)), data.n_rows)
+    if isinstance(data.blocks, DaskShards) and most > _MOST_FETCHED_BLOCKS * sharded.BLOCK_ROWS:
         warn(
             f"The counts of {data.variables[child].name!r} are fetched from the workers, and may "
             f"have a parent configuration for each of {data.n_rows:,} rows."

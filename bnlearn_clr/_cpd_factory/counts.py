@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bnlearn_clr._cpd_factory.sampled import SampledCounts
+from bnlearn_clr._cpd_factory.withheld import WithheldCounts
 from bnlearn_clr._data.data import Counts, Data
 from bnlearn_clr._data.variable import Variable
 
@@ -16,7 +17,7 @@ def scaled(counts: Counts, factor: float) -> Counts:
 
 def reweighted(counts: Counts, weights: np.ndarray, factor: float) -> Counts:
     """With these weights, which are its own times the factor, for all states or the first ones."""
-    if isinstance(counts, SampledCounts):
+    if isinstance(counts, SampledCounts | WithheldCounts):
         return replace(counts, weights=weights, scale=factor * counts.scale)
     return Counts(counts.configurations, weights)
 
@@ -26,6 +27,9 @@ def added(first: Counts, second: Counts) -> Counts:
     configurations, places = _union(first.configurations, second.configurations)
     weights = np.zeros((len(configurations), first.weights.shape[1]))
     np.add.at(weights, places, np.vstack([first.weights, second.weights]))
+    for counts in (first, second):  # only one can withhold rows
+        if isinstance(counts, WithheldCounts):
+            return replace(counts, configurations=configurations, weights=weights)
     return Counts(configurations, weights)
 
 

@@ -113,7 +113,7 @@ class Factory:
         if expert := family.spec.expert:
             return combination(family, expert, counts).draws(fitted, sizes, rng, observed)
         if isinstance(fitted, LogisticCPD):
-            model, family = resolve(family, counts.weights.sum())
+            model, family = resolve(family, counts.totals.sum())
             if isinstance(model, LogisticModel):
                 found = model.draws(family, counts, sizes, rng, certain if observed < 1 else None)
                 return found if fitted.tilt is None else (cpd.tilted(fitted.tilt) for cpd in found)
@@ -145,5 +145,5 @@ class Factory:
 def fit_cpd(family: Family, counts: Counts) -> CPD:
     if expert := family.spec.expert:
         return combination(family, expert, counts).fit()
-    model, family = resolve(family, counts.weights.sum())
+    model, family = resolve(family, counts.totals.sum())
     return model.fit(family, counts)

@@ -31,7 +31,7 @@ class Elicited:
     `probabilities` has no column for a last state that the expert lacks, such as a blank.
     `confidence` is in rows, and infinite for a fixed table. If it `is_judged`, the rows set it.
     They always set `sharing`: how many rows each configuration of a blend takes from the logistic
-    fit.
+    fit. It `was_refuted` if rows that are no longer held clearly disagreed with it.
     """
 
     probabilities: Counts
@@ -39,6 +39,7 @@ class Elicited:
     is_judged: bool = False
     replaces_prior: bool = True
     sharing: float = 0.0
+    was_refuted: bool = False
 
     @property
     def is_fixed(self) -> bool:

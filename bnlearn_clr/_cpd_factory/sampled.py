@@ -26,17 +26,9 @@ class SampledCounts(Counts):
 
 @dataclass(frozen=True)
 class Tangent:
-    """The remainder near a fitted optimum. With it, the sample alone gives that optimum again."""
+    """The remainder near a fitted optimum, as a file of format 2 may hold it."""
 
     gradient: np.ndarray
 
     def __call__(self, values: np.ndarray, cumulative: bool) -> tuple[float, np.ndarray]:
         return float(np.vdot(self.gradient, values)), self.gradient
-
-
-def refuse_sample(counts: Counts, name: str, consequence: str) -> None:
-    if isinstance(counts, SampledCounts):
-        raise ValueError(
-            f"The rows behind {name!r} were too many to fetch from Dask's workers. The network "
-            f"holds only a sample of them, so {consequence}."
-        )

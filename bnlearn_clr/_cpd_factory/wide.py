@@ -7,16 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnlearn_clr._core.graph import Nodes
-from bnlearn_clr._core.shards import LocalShards
 from bnlearn_clr._cpd_factory import sampling
-from bnlearn_clr._cpd_factory.counting import has_few_configurations
 from bnlearn_clr._cpd_factory.counts import as_rows
-from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.family import Family
-from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
 from bnlearn_clr._cpd_factory.losses import Ordinal, loss_and_gradient, softmax_loss_and_gradient
 from bnlearn_clr._cpd_factory.models.design import Design, refuse_many_coefficients
-from bnlearn_clr._cpd_factory.sampled import SampledCounts, Tangent
+from bnlearn_clr._cpd_factory.sampled import SampledCounts
 from bnlearn_clr._data import sharded
 from bnlearn_clr._data.data import Counts, Data, Dataset
 from bnlearn_clr._data.stacked import Stack
@@ -44,26 +40,6 @@ def sampled_counts(rows: Dataset, nodes: Nodes, family: Family) -> Counts:
     return SampledCounts(
         counts.configurations, counts.weights, _Unsampled(rows, sample, nodes, terms)
     )
-
-
-def kept(counts: Counts, fitted: CPD | None = None) -> Counts:
-    """What a network keeps: the whole counts if they are here anyway or few, and else the sample.
-
-    Only with the CPD that was `fitted` to it does a sample keep a remainder.
-    """
-    if not (isinstance(counts, SampledCounts) and isinstance(rest := counts.remainder, _Unsampled)):
-        return counts
-    rows, nodes = rest.rows, rest.nodes
-    if isinstance(rows.blocks, LocalShards):
-        return rows.gathered().counts(nodes[-1], nodes[:-1])
-    if has_few_configurations(rows, nodes[:-1]):
-        return rows.counts(nodes[-1], nodes[:-1])
-    if not isinstance(fitted, LogisticCPD):
-        return Counts(counts.configurations, counts.weights)
-    tables = [term.values.reshape(-1, len(fitted.intercept)) for term in fitted.terms]
-    values = np.vstack([tables[0] + fitted.intercept, *tables[1:]]).T
-    tangent = Tangent(rest(values, fitted.cumulative)[1])
-    return SampledCounts(counts.configurations, counts.weights, tangent)
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,11 @@ class Counts:
             return cls(np.zeros((int(used), 0), np.int16), table[used])
         return cls(np.array(np.nonzero(used), np.int16).T, table[used])
 
+    @property
+    def totals(self) -> np.ndarray:
+        """The rows in each state."""
+        return self.weights.sum(axis=0)
+
     def table(self, shape: Sequence[int]) -> np.ndarray:
         table = np.zeros((math.prod(shape[:-1]), shape[-1]))
         table[cell_index(self.configurations.T, shape[:-1])] = self.weights

@@ -30,6 +30,7 @@ from bnlearn_clr._data.partitions import partitioned
 from bnlearn_clr._estimators import decisions
 from bnlearn_clr._estimators.explaining import ExplainMixin
 from bnlearn_clr._estimators.exporting import ExportMixin
+from bnlearn_clr._estimators.forgetting import forgetting_rows
 from bnlearn_clr._estimators.learners.learner import Fit, Method
 from bnlearn_clr._estimators.learners.rows import LabelledRows
 from bnlearn_clr._estimators.matching import matched_frame
@@ -57,12 +58,13 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
             rows, knowledge = self._read(X, y, sample_weight)
             method = self._choose_method(knowledge)
             fit = method.learner.fit(rows, knowledge, runner)
+            model, network = forgetting_rows(fit.model, fit.network, method.name)
         if runner.ran_out:
             warn(
                 f"max_time={runner.seconds:g} ran out: this is the best network so far.", FitWarning
             )
         results = {"method": method.name, "method_reason": method.reason, **self._summarize(fit)}
-        self._adopt(fit.model, fit.network, knowledge.names, results)
+        self._adopt(model, network, knowledge.names, results)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -125,18 +127,21 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
         return pd.DataFrame(states, index, dtype=object)
 
     def save(self, path: FilePath) -> None:
-        """Write a file that `bnlearn_clr.load` reads."""
+        """Write a file that `bnlearn_clr.load` reads. It states the arguments of the fit."""
         check_is_fitted(self)
+        # A model from an old file may still hold its rows.
+        model, network = forgetting_rows(self._effects.model, self.network_._net, self.method_)
+        deciding = {"costs": self.costs, "decision": self.decision}  # `predict` reads these anew
         record = {
             "kind": self._KIND,
-            "arguments": _plain(self.get_params(deep=False)),
+            "arguments": self._arguments | _plain(deciding),
             "class_name": self.class_name_,
             "columns": list(self._columns),
             "own_names": hasattr(self, "feature_names_in_"),
             "column_labels": self._names.labels,
             "results": self._results,
-            **network_record(self.network_._net),
-            **to_record(self._effects.model),
+            **network_record(network),
+            **to_record(model),
         }
         write_archive(path, record)
 
@@ -217,7 +222,7 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
             self.feature_names_in_ = np.array(names.columns, object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
-        self._results = results
+        self._results, self._arguments = results, _plain(self.get_params(deep=False))
         self.method_, self.method_reason_ = str(results["method"]), str(results["method_reason"])
 
     def _encode(self, X: Any) -> tuple[np.ndarray, pd.Index]:

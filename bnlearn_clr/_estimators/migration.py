@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from bnlearn_clr._cpd_factory.family import NodeSpec
+from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
 from bnlearn_clr._data.data import Data
 from bnlearn_clr._data.knowledge.names import Names
 from bnlearn_clr._io.archive import UNSOUND
@@ -62,8 +63,13 @@ def _from_2_to_3(record: Record) -> Record:
         }
     else:
         draws = uncertainty
-    counts = record["tallies"] or None
-    return record | {"provenance": provenance, "terms": None, "counts": counts, "draws": draws}
+    terms: Record = {
+        "terms": None,
+        "counts": record["tallies"] or None,
+        "centres": [],
+        "draws": draws,
+    }
+    return record | terms | {"provenance": provenance}
 
 
 def _node(node: Record) -> Record:
@@ -89,6 +95,8 @@ def with_provenance_from_arguments(
     """In format 1, only a classifier's arguments tell what was asked of each table."""
     if record["version"] > 1:
         return network
+    from bnlearn_clr._cpd_factory.models import resolve
+    from bnlearn_clr._cpd_factory.models.design import Design
     from bnlearn_clr._data.knowledge.knowledge import Knowledge
     from bnlearn_clr._estimators.learners.learner import CountingLearner
 
@@ -102,6 +110,12 @@ def with_provenance_from_arguments(
             if not (is_same and isinstance(method.learner, CountingLearner)):
                 return network
             problem = method.learner.pose(Data.without_rows(network.variables), knowledge)
+            for node, spec in zip(network.nodes, problem.factory.specs, strict=True):
+                if isinstance(node.cpd, LogisticCPD):
+                    family = resolve(network.family(node, spec), node.counts.totals.sum())[1]
+                    groups = [block.positions for block in Design(family).blocks]
+                    if groups != [term.parents for term in node.cpd.terms]:
+                        return network
     except UNSOUND:  # the arguments were changed after the fit; the model predicts all the same
         return network
     provenance = Provenance(

@@ -8,27 +8,27 @@ import numpy as np
 from bnlearn_clr._core.graph import Nodes
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._explain.purify import Purifier
-from bnlearn_clr._terms.model import TermModel, TermTables
+from bnlearn_clr._terms.model import TermModel, TermTables, add
 
 
 @dataclass(frozen=True)
 class Effect:
-    """A purified term. `rows` has an axis for each node, and `table` one more, the logits."""
+    """A purified term. `rows` has an axis for each node, and `table` one more, the logits.
+
+    `total_size` adds up the size of the training rows' entries.
+    """
 
     name: str
     nodes: Nodes
     variables: tuple[Variable, ...]
     table: np.ndarray
     rows: np.ndarray
+    total_size: float
 
     def at(self, codes: np.ndarray) -> np.ndarray:
         """Map codes (nodes, rows) to (rows, logits). A row with a blank here gets 0, the mean."""
         cells = codes[list(self.nodes)]
         return self.table[tuple(cells)] * (cells.min(axis=0, initial=0) >= 0)[:, None] + 0.0
-
-    @property
-    def total_size(self) -> float:
-        return float(np.vdot(self.rows, np.abs(self.table).mean(axis=-1)))
 
 
 @dataclass(frozen=True)
@@ -46,12 +46,17 @@ class Effects:
         """The intercept, the main effects, and the interactions, strongest first."""
         model, purifier, taken = self.model, Purifier(self.model), set(self.columns)
         pure, names = purifier(model.tables()), [variable.name for variable in model.variables]
+        for nodes in sorted(model.centres.keys() & pure.keys()):
+            add(pure, nodes, -model.centres[nodes].mean)
+            add(pure, (), model.centres[nodes].mean)
 
         def effect(name: str, nodes: Nodes) -> Effect:
             rows = purifier.count(nodes)
             table = pure.get(nodes, np.zeros((*rows.shape, model.link.n_logits)))
             table.flags.writeable = rows.flags.writeable = False
-            return Effect(name, nodes, tuple(model.variables[v] for v in nodes), table, rows)
+            centre, variables = model.centres.get(nodes), tuple(model.variables[v] for v in nodes)
+            size = centre.total_size if centre else np.vdot(rows, np.abs(table).mean(axis=-1))
+            return Effect(name, nodes, variables, table, rows, float(size))
 
         interactions = [
             effect(claim(" * ".join(names[v] for v in nodes), taken), nodes)

@@ -18,12 +18,18 @@ from bnlearn_clr._core.graph import Nodes
 from bnlearn_clr._core.messages import listing
 from bnlearn_clr._cpd_factory.cpd import configurations_of, normalized
 from bnlearn_clr._data.data import cell_index
-from bnlearn_clr._terms.model import MAX_TERM_CELLS, NoTerms, TermModel, TermTables, add
+from bnlearn_clr._terms.model import (
+    MAX_TERM_CELLS,
+    MOST_SPLIT_COLUMNS,
+    NoTerms,
+    TermModel,
+    TermTables,
+    add,
+)
 
 NEGLIGIBLE = 1e-11
 """Logits this small are what rounding leaves of tables that cancel."""
 
-_MOST_COLUMNS = 6  # a true interaction of more is not split into its hundreds of smaller ones
 _MOST_UNKNOWNS = 2_500  # of one projection, whose equations are dense
 _EMPTY_CELLS = 1e-6  # the share of the weight that a table's empty cells get, at most
 _RIDGE = 1e-12
@@ -123,7 +129,7 @@ class _Projection:
 
 def _subsets(shape: tuple[int, ...]) -> list[Nodes]:
     """The axes of the smaller tables: all but one, or fewer where that is too much to solve."""
-    for size in range(len(shape) - 1 if len(shape) <= _MOST_COLUMNS else 1, 0, -1):
+    for size in range(len(shape) - 1 if len(shape) <= MOST_SPLIT_COLUMNS else 1, 0, -1):
         subsets = list(combinations(range(len(shape)), size))
         if sum(math.prod(shape[axis] for axis in axes) for axes in subsets) <= _MOST_UNKNOWNS:
             break
@@ -147,7 +153,7 @@ def _without_cancelling(tables: TermTables) -> TermTables:
             mean = rest.mean(axis=axis, keepdims=True)
             means[nodes[:axis] + nodes[axis + 1 :]], rest = mean.squeeze(axis), rest - mean
         if np.abs(rest).max() > NEGLIGIBLE:
-            if len(nodes) > _MOST_COLUMNS:
+            if len(nodes) > MOST_SPLIT_COLUMNS:
                 kept[nodes] = table
                 continue
             kept[nodes] = rest

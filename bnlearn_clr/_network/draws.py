@@ -47,7 +47,7 @@ def table_draws(
     def batches(v: int, node: Node) -> Iterator[CPD]:
         if provenance.has_class_prior and v == provenance.target and not node.parents:
             return (repeated(node.cpd, size) for size in sizes)  # it is the class prior itself
-        seen, total = provenance.observed[v].weights.sum(), node.counts.weights.sum()
+        seen, total = provenance.observed[v].totals.sum(), node.counts.totals.sum()
         rng, observed = np.random.default_rng(v), seen / total if total > seen else 1.0
         return factory.draws(v, node.parents, node.counts, node.cpd, sizes, rng, observed)
 

@@ -20,9 +20,10 @@ def expert_report(network: BayesNet) -> pd.DataFrame:
     rows = {
         family.child.name: (
             len(expert.probabilities.configurations),
-            observed.weights.sum(),
+            observed.totals.sum(),
             expert.confidence,
-            disagreement(family, expert.probabilities, observed),
+            disagreement(family, expert.probabilities, observed)
+            or "in rows that the network no longer holds" * expert.was_refuted,
             "; ".join(broken_signs(family, expert.probabilities).values()),
         )
         for family, expert, observed in _elicited(network)

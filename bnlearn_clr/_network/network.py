@@ -12,11 +12,12 @@ import pandas as pd
 from bnlearn_clr._core.files import FilePath
 from bnlearn_clr._cpd_factory.cpd import configurations_of
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
-from bnlearn_clr._cpd_factory.sampled import refuse_sample
+from bnlearn_clr._cpd_factory.withheld import is_whole
 from bnlearn_clr._data.data import cell_index
 from bnlearn_clr._io.archive import write_archive
 from bnlearn_clr._network import views
 from bnlearn_clr._network.bayes_net import BayesNet
+from bnlearn_clr._network.forgetting import without_rows
 from bnlearn_clr._network.provenance_records import network_record
 
 if TYPE_CHECKING:
@@ -102,19 +103,25 @@ class Network:
     def update(self, data: Any, sample_weight: Any = None) -> "Network":
         """Return the network that has also learned from these rows, with the same arcs and states.
 
-        If all the rows so far are complete, it equals one fitted to them at once.
+        If all the rows so far are complete, it equals one fitted to them at once; nearly so in a
+        logistic node that keeps no counts.
         """
         from bnlearn_clr._network.updating import update
 
         return Network(update(self._net, data, sample_weight))
 
     def row_counts(self, node: str) -> pd.DataFrame:
-        """The training rows behind a table, laid out like `table`.
+        """The training rows behind a table, laid out like `table`, if the node keeps its counts.
 
         For a table too large to write out, only the configurations that some row shows are listed.
         """
         fitted = self._net.node(node)
-        refuse_sample(fitted.counts, fitted.variable.name, "they cannot be listed")
+        if not is_whole(fitted.counts):
+            raise ValueError(
+                f"The network holds no counts for {node!r}, because they would give the training "
+                "rows away. Count them in your own data; a classifier's discretize(X) gives the "
+                "states."
+            )
         shape, values = fitted.cpd.shape, fitted.counts.weights
         configurations = fitted.counts.configurations.T
         if math.prod(shape) <= _MOST_LISTED_CELLS:
@@ -246,7 +253,7 @@ class Network:
 
     def save(self, path: FilePath) -> None:
         """Write a file that `bnlearn_clr.load` reads."""
-        write_archive(path, {"kind": "Network", **network_record(self._net)})
+        write_archive(path, {"kind": "Network", **network_record(without_rows(self._net))})
 
     def _logistic(self, name: str) -> LogisticCPD:
         cpd = self._net.node(name).cpd

@@ -12,8 +12,8 @@ from bnlearn_clr._data.variable import Variable
 class Node:
     """`parents` are node numbers, sorted. `signs` has one entry for each, and 0 is no sign.
 
-    `counts` are the training rows behind the table; under EM, their expected numbers. A wide
-    logistic node whose rows stayed on Dask's workers has `SampledCounts`.
+    `counts` are the training rows behind the table; under EM, their expected numbers. Where they
+    would give the rows away, the fit ends by putting `WithheldCounts` in their place.
     """
 
     variable: Variable

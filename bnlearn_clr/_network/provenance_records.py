@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from bnlearn_clr._cpd_factory.family import Elicited, NodeSpec, NumberPrior
+from bnlearn_clr._cpd_factory.cpd import CPD
+from bnlearn_clr._cpd_factory.family import Elicited, Family, NodeSpec, NumberPrior
+from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
+from bnlearn_clr._cpd_factory.withheld import Curvature, WithheldCounts, directions
 from bnlearn_clr._data.knowledge.interactions import Interaction
 from bnlearn_clr._data.knowledge.margins import MARGINS
 from bnlearn_clr._data.variable import Variable
@@ -16,6 +19,7 @@ from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.node import Node
 from bnlearn_clr._network.provenance import Provenance
 from bnlearn_clr._network.records import (
+    checked_array,
     checked_counts,
     checked_logits,
     counts_record,
@@ -48,6 +52,8 @@ def network_from_record(record: Mapping[str, Any]) -> BayesNet:
     specs, observed = [], []
     for spec, seen, node in zip(saved["specs"], saved["observed"], network.nodes, strict=True):
         specs.append(None if spec is None else _spec(spec, node, network))
+        if (asked := specs[-1]) and isinstance(node.counts, WithheldCounts):
+            _check_curvature(network.family(node, asked), node.cpd, node.counts.curvature)
         observed.append(node.counts if seen is None else checked_counts(seen, node.cpd.shape, what))
     parts = {
         "specs": tuple(specs),
@@ -106,6 +112,25 @@ def _spec(record: Mapping[str, Any], node: Node, network: BayesNet) -> NodeSpec:
     return spec
 
 
+def _check_curvature(family: Family, cpd: CPD, curvature: Curvature | None) -> None:
+    what = f"the curvature of {family.child.name!r}"
+    if not (curvature and isinstance(cpd, LogisticCPD)):
+        raise ValueError(f"something is wrong with {what}")
+    widths = [parent.size - 1 for parent in family.parents]
+    n_logits, n_columns = len(cpd.intercept), 1 + sum(widths)
+    if family.spec.interactions:
+        from bnlearn_clr._cpd_factory.models.design import count_columns  # slow, as it needs SciPy
+
+        n_columns = count_columns(family)
+    n_pairs = math.comb(n_columns - 1, 2) - sum(math.comb(width, 2) for width in widths)
+    n_grams = len(directions(n_logits, n_columns, cpd.cumulative))
+    for values in (curvature.mode, curvature.gradient):
+        checked_logits(values, (n_logits, n_columns), what)
+    require((checked_logits(curvature.margins, (n_grams, n_columns), what) >= 0).all(), what)
+    require((checked_logits(curvature.units, (n_grams,), what) > 0).all(), what)
+    checked_array(curvature.departures, (n_grams, n_pairs), what, np.int16)
+
+
 def _is_known(model: str) -> bool:
     if model in BUILT_IN_LOGISTIC:
         return True
@@ -121,6 +146,7 @@ def _expert_record(expert: Elicited) -> dict[str, Any]:
         "is_judged": expert.is_judged,
         "replaces_prior": expert.replaces_prior,
         "sharing": expert.sharing,
+        "was_refuted": expert.was_refuted,
     }
 
 
@@ -131,13 +157,15 @@ def _expert(record: Mapping[str, Any], node: Node, what: str) -> Elicited:
     require(node.variable.n_levels <= width <= n_states, what)
     require(0 < len(elicited.configurations) == len({*map(bytes, elicited.configurations)}), what)
     require(np.abs(elicited.weights.sum(axis=1) - 1).max() < 1e-9, what)
-    flags = record["is_judged"], record["replaces_prior"]
+    flags = record["is_judged"], record["replaces_prior"], record.get("was_refuted", False)
     require(all(isinstance(flag, bool) for flag in flags) and _is_amount(record["sharing"]), what)
     if confidence is None:
         require(len(elicited.configurations) == math.prod(sizes) and not record["is_judged"], what)
     else:
         require(_is_amount(confidence) and confidence > 0, what)
-    return Elicited(elicited, confidence or math.inf, flags[0], flags[1], record["sharing"])
+    return Elicited(
+        elicited, confidence or math.inf, flags[0], flags[1], record["sharing"], flags[2]
+    )
 
 
 def _is_amount(value: Any) -> bool:

@@ -14,6 +14,7 @@ from bnlearn_clr._core.solvers.report import Report
 from bnlearn_clr._cpd_factory.cpd import CPD, TableCPD
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, LogitTerm
 from bnlearn_clr._cpd_factory.sampled import SampledCounts, Tangent
+from bnlearn_clr._cpd_factory.withheld import Curvature, WithheldCounts
 from bnlearn_clr._data import cells, labels
 from bnlearn_clr._data.data import Counts
 from bnlearn_clr._data.variable import Variable
@@ -43,7 +44,6 @@ def to_records(nodes: Sequence[Node]) -> list[dict[str, Any]]:
             "parents": [nodes[parent].variable.name for parent in node.parents],
             "signs": list(node.signs),
             "counts": counts_record(node.counts),
-            **_remainder_record(node.counts),
             "fit": asdict(node.cpd.report),
             **node.cpd.record(),
         }
@@ -143,11 +143,15 @@ def checked_logits(value: Any, shape: Sequence[int], what: str) -> np.ndarray:
     return value
 
 
-def counts_record(counts: Counts) -> dict[str, np.ndarray]:
+def counts_record(counts: Counts) -> dict[str, Any]:
+    if isinstance(counts, WithheldCounts):
+        return {"totals": counts.totals, "curvature": counts.curvature and vars(counts.curvature)}
     return {"settings": counts.configurations, "rows": counts.weights}
 
 
 def checked_counts(record: Mapping[str, Any], shape: Sequence[int], what: str) -> Counts:
+    if "totals" in record:
+        return _withheld(record, shape, what)
     n_configurations = len(record["rows"])
     configurations = checked_array(
         record["settings"], (n_configurations, len(shape) - 1), what, np.int16
@@ -159,10 +163,13 @@ def checked_counts(record: Mapping[str, Any], shape: Sequence[int], what: str) -
     return Counts(configurations, rows)
 
 
-def _remainder_record(counts: Counts) -> dict[str, np.ndarray]:
-    if isinstance(counts, SampledCounts) and isinstance(counts.remainder, Tangent):
-        return {"remainder": counts.remainder.gradient}
-    return {}
+def _withheld(record: Mapping[str, Any], shape: Sequence[int], what: str) -> WithheldCounts:
+    """Whether a curvature suits its node is checked with the provenance, which gives the design."""
+    totals, curvature = checked_logits(record["totals"], shape[-1:], what), record["curvature"]
+    require((totals >= 0).all(), what)
+    return WithheldCounts.of(
+        totals, len(shape) - 1, None if curvature is None else Curvature(**curvature)
+    )
 
 
 def _sampled(sample: Counts, gradient: Any, cpd: CPD, what: str) -> SampledCounts:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bnlearn_clr._core.graph import Graph
@@ -13,20 +14,20 @@ from bnlearn_clr._cpd_factory.confidence import judged_specs
 from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._cpd_factory.family import Elicited, NodeSpec
-from bnlearn_clr._cpd_factory.sampled import refuse_sample
 from bnlearn_clr._cpd_factory.specs import spec_for_rows
-from bnlearn_clr._cpd_factory.wide import kept
+from bnlearn_clr._data import cells
 from bnlearn_clr._data.columns import Declarations
 from bnlearn_clr._data.data import Counts, Dataset
 from bnlearn_clr._data.rows import Rows
 from bnlearn_clr._data.spelling import near_names
 from bnlearn_clr._data.table import Table, as_table
-from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._data.variable import UNKNOWN, Variable
 from bnlearn_clr._network.absent import report_absent
 from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.diagnostics import warn_of_local_fits
 from bnlearn_clr._network.draws import no_provenance
 from bnlearn_clr._network.expert_report import warn_of_expert
+from bnlearn_clr._network.forgetting import without_rows
 from bnlearn_clr._network.inference.em import EM_TOLERANCE, fit_families, observed_counts
 from bnlearn_clr._network.inference.hidden import never_shown, undefined_nodes
 from bnlearn_clr._network.node import Node
@@ -51,8 +52,8 @@ def fit_updatable(
     data, families = factory.data, list(enumerate(graph.parents))
     before = None if earlier is None else earlier.provenance
     counted = [] if earlier is None else [node.counts for node in earlier.nodes]
-    observed = list(map(kept, observed_counts(factory, graph, before.observed if before else ())))
-    n_rows = factory.total + (counted[0].weights.sum() if counted else 0)
+    observed = observed_counts(factory, graph, before.observed if before else ())
+    n_rows = factory.total + (counted[0].totals.sum() if counted else 0)
     asked = [factory.family(*family) for family in families]
     if factory.backoff is None:  # a classifier has settled what "auto" means
         asked = [replace(family, spec=spec_for_rows(family, n_rows)) for family in asked]
@@ -60,7 +61,7 @@ def fit_updatable(
     undefined = undefined_nodes(factory, graph, counted)
     cpds, counts = fit_families(factory, graph, runner, earlier=counted, hidden=undefined)
     hidden = frozenset(never_shown(data))
-    if before and counted[0].weights.any():
+    if before and counted[0].totals.any():
         hidden &= before.hidden
     provenance = Provenance(
         tuple(factory.specs), tuple(observed), hidden, weighting, factory.backoff, factory.smoothing
@@ -68,7 +69,7 @@ def fit_updatable(
     network = BayesNet(nodes_of(factory, graph, cpds, counts), provenance)
     warn_of_local_fits(factory, network)
     warn_of_expert(network)
-    return network
+    return without_rows(network)
 
 
 def fit_tables(
@@ -89,8 +90,7 @@ def _as_rows(table: Any) -> Any:
 
 
 def update(network: BayesNet, given: Any, sample_weight: Any) -> BayesNet:
-    for node in network.nodes:
-        refuse_sample(node.counts, node.variable.name, "fit it again to the old and the new rows")
+    network = without_rows(network)  # an old file may hold a sample, to which no row can be added
     provenance = network.provenance or _as_expert(network)
     specs = [_spec(network, provenance, v) for v in range(len(network.nodes))]
     graph = Graph(tuple(node.parents for node in network.nodes))
@@ -98,7 +98,7 @@ def update(network: BayesNet, given: Any, sample_weight: Any) -> BayesNet:
         table = as_table(_as_rows(given), sample_weight)[0]
         table = table.renamed(near_names(network.names, table.columns))
         _check_columns(network, provenance, table.columns)
-        data = _encoded(table, network.variables, provenance.weighting)
+        data = _encoded(table, network, provenance.weighting)
         factory = Factory(data, specs, provenance.smoothing, provenance.target)
         earlier = replace(network, provenance=provenance)
         return fit_updatable(factory, graph, runner, provenance.weighting, earlier)
@@ -135,11 +135,12 @@ def _check_columns(network: BayesNet, provenance: Provenance, columns: Sequence[
             "blank column.",
             column=needed[0],
         )
-    if absent and not network.nodes[0].counts.weights.any():
+    if absent and not network.nodes[0].counts.totals.any():
         report_absent(absent, [name for name in columns if name not in network.numbers])
 
 
-def _encoded(table: Table, variables: Sequence[Variable], weighting: str) -> Dataset:
+def _encoded(table: Table, network: BayesNet, weighting: str) -> Dataset:
+    variables = network.variables
     declared = Declarations(
         missing_values={v.name: v.missing_values for v in variables},
         special_values={v.name: v.special_values for v in variables},
@@ -147,4 +148,34 @@ def _encoded(table: Table, variables: Sequence[Variable], weighting: str) -> Dat
     )
     rows = Rows.of(table.select([v.name for v in variables]), declared)
     columns = rows.columns
+    for v, variable in enumerate(variables):
+        if new := _new_states(variable, columns[variable.name], _is_signed(network, v)):
+            raise InputError(
+                f"Column {variable.name!r} holds {listing(new)}, for which the network has no "
+                "state, and an update adds none. Fit again with every state in `levels`, or leave "
+                "those rows out.",
+                column=variable.name,
+            )
     return rows.encode([(v, v.encode(columns[v.name])) for v in variables])
+
+
+def _new_states(variable: Variable, column: pd.Series, is_signed: bool) -> list[Any]:
+    """Whole numbers with no sign may be codes, as of sites, so a new one is not its neighbour."""
+    if variable.edges is not None and cells.has_number_type(column):
+        return []
+    levels = variable.states[: variable.n_levels]
+    if variable.snaps and not is_signed and all(level == int(level) for level in levels):
+        variable = replace(variable, snaps=False)
+    index, values = cells.distinct(column, variable.name, variable.missing_values)
+    shown = [values[place] for place in np.unique(index[index >= 0])]
+    return [
+        value
+        for value, code in zip(shown, variable.find(shown), strict=True)
+        if code == UNKNOWN and cells.meaning(value) not in variable.coding.nines
+    ]
+
+
+def _is_signed(network: BayesNet, v: int) -> bool:
+    return any(network.nodes[v].signs) or any(
+        node.signs[node.parents.index(v)] for node in network.nodes if v in node.parents
+    )

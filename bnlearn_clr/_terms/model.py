@@ -18,6 +18,9 @@ from bnlearn_clr._network.bayes_net import BayesNet
 MAX_TERM_CELLS = 2**20
 """Cells of one interaction."""
 
+MOST_SPLIT_COLUMNS = 6
+"""A true interaction of more is not split into its hundreds of smaller ones."""
+
 TermTables = dict[Nodes, np.ndarray]
 """Each has an axis for each of its nodes, and then what it adds to the logits."""
 
@@ -92,6 +95,17 @@ class TrainingCounts(Protocol):
         """The training rows that show these nodes of some term, with an axis for each."""
 
 
+@dataclass(frozen=True)
+class Centre:
+    """What the training rows said of an effect whose counts are now only estimated.
+
+    `mean` was still to be taken off it, and `total_size` is the sum of its sizes after that.
+    """
+
+    mean: np.ndarray
+    total_size: float
+
+
 class Uncertainty(Protocol):
     def bounds(
         self,
@@ -133,6 +147,7 @@ class TermModel:
     counts: TrainingCounts
     uncertainty: Uncertainty | None
     from_tables: bool = False
+    centres: Mapping[Nodes, Centre] = field(default_factory=dict)
     within_bins: Mapping[int, np.ndarray] = field(default_factory=dict)
 
     def hidden_variances(self, codes: np.ndarray) -> np.ndarray:

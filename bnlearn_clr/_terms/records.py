@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from bnlearn_clr._core.graph import Nodes
+from bnlearn_clr._cpd_factory.withheld import WithheldCounts
 from bnlearn_clr._data.data import Data
 from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.records import checked_array, checked_logits, require
 from bnlearn_clr._terms.coefficient_draws import CoefficientDraws, TermDraws
 from bnlearn_clr._terms.counts import ScopeCounts
 from bnlearn_clr._terms.from_tables import model_of_tables
-from bnlearn_clr._terms.model import BasisTerm, TermModel
+from bnlearn_clr._terms.model import BasisTerm, Centre, TermModel
 
 Record = Mapping[str, Any]
 
@@ -28,6 +29,7 @@ def to_record(model: TermModel) -> dict[str, Any]:
             {"nodes": list(nodes), "codes": rows.codes, "rows": rows.weights}
             for nodes, rows in model.counts.rows.items()
         ]
+    record["centres"] = [{"nodes": list(nodes), **vars(c)} for nodes, c in model.centres.items()]
     record["within_bins"] = [
         {"nodes": [v], "variances": variances} for v, variances in model.within_bins.items()
     ]
@@ -44,6 +46,9 @@ def from_record(record: Record, network: BayesNet, target: int) -> TermModel:
         model = replace(model, terms=terms, from_tables=False)
     if record["counts"] is not None:
         model = replace(model, counts=_counts(record["counts"], model))
+    else:
+        require(not any(isinstance(v.counts, WithheldCounts) for v in network.nodes), "its counts")
+    model = replace(model, centres=dict(_centre(centre, model) for centre in record["centres"]))
     if record["draws"] is not None:
         model = replace(model, uncertainty=_draws(record["draws"], model))
     within_bins = dict(_bins(own, model) for own in record.get("within_bins", ()))
@@ -80,8 +85,15 @@ def _counts(records: Sequence[Record], model: TermModel) -> ScopeCounts:
         require(((rows.codes >= -1) & (rows.codes < rows.sizes[:, None])).all(), what)
         require((rows.weights >= 0).all(), what)
     columns = {(v,) for v in range(len(model.variables)) if v != model.target}
-    require({*columns, *(term.nodes for term in model.terms)} <= {(), *by_scope}, what)
+    require(columns <= by_scope.keys(), what)
     return ScopeCounts(by_scope)
+
+
+def _centre(record: Record, model: TermModel) -> tuple[Nodes, Centre]:
+    what, size = "the centres of its effects", record["total_size"]
+    require(isinstance(size, float) and 0 <= size < math.inf, what)
+    mean = checked_logits(record["mean"], (model.link.n_logits,), what)
+    return _nodes(record, model, what), Centre(mean, size)
 
 
 def _draws(record: Record, model: TermModel) -> CoefficientDraws:

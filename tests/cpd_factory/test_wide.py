@@ -17,13 +17,13 @@ from bnlearn_clr._core.solvers.report import OPTIMAL
 from bnlearn_clr._cpd_factory import sampling
 from bnlearn_clr._cpd_factory.factory import Factory
 from bnlearn_clr._cpd_factory.family import Elicited, NodeSpec
-from bnlearn_clr._cpd_factory.sampled import SampledCounts
 from bnlearn_clr._data.data import Counts, Data
 from bnlearn_clr._data.knowledge.interactions import Interaction
 from bnlearn_clr._data.sharded import in_blocks
 from bnlearn_clr._data.variable import Variable
-from bnlearn_clr._network.records import from_records, to_records
-from bnlearn_clr._network.updating import fit_updatable
+from bnlearn_clr._network.provenance_records import network_from_record, network_record
+from bnlearn_clr._network.records import from_records
+from bnlearn_clr._network.updating import fit_tables, fit_updatable
 from tests.data.test_blocks import on_dask
 
 N_PARENTS = 7
@@ -128,7 +128,6 @@ def test_blanks_are_summed_out_beside_the_blocks():
     data, spec = rows(2), NodeSpec("m2a", signs=SIGNS)
     data.codes[0, ::20] = -1
     found = fitted(on_dask(data, 3), spec)
-    assert isinstance(found._net.nodes[-1].counts, SampledCounts)
     assert found._net.nodes[-1].cpd.report.status == "optimal"
     assert probabilities(found) == pytest.approx(probabilities(fitted(data, spec)), abs=2e-4)
 
@@ -145,23 +144,28 @@ def fitted_here_and_there():
     return fitted(in_blocks(rows()), spec), fitted(on_dask(rows(), 3), spec)
 
 
-def test_memory_keeps_the_counts_and_dask_a_sample_with_the_same_margins(here_and_there):
-    here, there = here_and_there
-    assert np.array_equal(probabilities(here), probabilities(there))
-    assert here.row_counts("y").to_numpy().sum() == rows().total
-    sample = there._net.nodes[-1].counts
+def whole_fit():
+    return fitted(rows(), NodeSpec("m2", signs=SIGNS))
+
+
+def test_a_sample_has_the_margins_of_all_the_rows():
+    factory = Factory(on_dask(rows(), 3), [NodeSpec("m2", signs=SIGNS)] * (N_PARENTS + 1))
+    (sample,) = factory.counts([(N_PARENTS, PARENTS)])
     assert len(sample.configurations) < 450
     rare = sample.weights[sample.configurations[:, 6] == 3].sum(axis=0)
     assert rare == pytest.approx(rows().count_table([6, 7])[3], rel=1e-3)
-    more = {name: [0] for name in here.nodes}
-    assert here.update(more).row_counts("y").to_numpy().sum() == rows().total + 1
-    for refused in (lambda: there.row_counts("y"), lambda: there.update(more)):
-        with pytest.raises(ValueError, match="holds only a sample"):
-            refused()
+
+
+def test_a_network_from_dask_is_that_from_memory_and_goes_on_learning(here_and_there):
+    here, there = here_and_there
+    assert np.array_equal(probabilities(here), probabilities(there))
+    more = pd.DataFrame(rows(n_rows=300).codes.T, columns=here.nodes)
+    found, expected = (probabilities(own.update(more)) for own in (there, whole_fit()))
+    assert np.abs(found - expected).mean() < 0.2 * np.abs(probabilities(there) - expected).mean()
 
 
 def test_a_saved_sample_gives_the_intervals_of_all_the_rows(here_and_there, tmp_path):
-    here, there = here_and_there
+    here, there = whole_fit(), here_and_there[1]
     there.save(tmp_path / "wide.model")
     evidence = {f"x{i}": i % 3 for i in PARENTS}
     found = np.array(load(tmp_path / "wide.model").query_interval("y", evidence))
@@ -177,16 +181,41 @@ def test_a_classifier_fitted_on_dask_keeps_its_risks_and_intervals_when_saved(tm
         there = CLRClassifier(**options).fit(dd.from_pandas(X, 3), dd.from_pandas(y, 3))
     there.save(tmp_path / "wide.model")
     saved, X = load(tmp_path / "wide.model"), X[10:30]
-    assert isinstance(saved.network_._net.node(saved.class_name_).counts, SampledCounts)
+    assert saved.effects().query("term == 'x1'")["rows"].tolist() == [*np.bincount(rows().codes[1])]
     assert saved.predict_proba(X) == pytest.approx(here.predict_proba(X), abs=1e-9)
     found, expected = (np.array(own.predict_interval(X)) for own in (saved, here))
     assert np.array_equal(found, there.predict_interval(X))
     assert (np.abs(found - expected) < 0.15 * (expected[1] - expected[0])).all()
 
 
+def old_record():
+    """In format 2, a sample was kept with its remainder's gradient."""
+    factory = Factory(on_dask(rows(), 3), [NodeSpec()] * N_PARENTS + [NodeSpec("m2", signs=SIGNS)])
+    with running() as runner:
+        network = fit_tables(factory, Graph((*[()] * N_PARENTS, PARENTS)), runner)
+    record, node = network_record(network), network.nodes[-1]
+    first, *others = (term.values for term in node.cpd.terms)
+    values = np.vstack([first + node.cpd.intercept, *others]).T
+    record["nodes"][-1]["remainder"] = node.counts.remainder(values, True)[1]
+    return record
+
+
+def test_an_old_sample_gives_intervals_and_goes_on_learning(here_and_there):
+    old, new = Network(network_from_record(old_record())), here_and_there[1]
+    evidence = {f"x{i}": i % 3 for i in PARENTS}
+    found, expected = (np.array(own.query_interval("y", evidence)) for own in (old, new))
+    assert (np.abs(found - expected) < 0.1 * (expected[1] - expected[0])).all()
+    more = evidence | {"y": 0}
+    assert probabilities(old.update(more)) == pytest.approx(
+        probabilities(new.update(more)), abs=1e-6
+    )
+    with pytest.raises(ValueError, match="no counts for 'y'"):
+        old.row_counts("y")
+
+
 @pytest.mark.parametrize(("node", "damage"), [(-1, np.transpose), (-1, str), (0, np.copy)])
-def test_a_damaged_remainder_is_refused(here_and_there, node, damage):
-    records = to_records(here_and_there[1]._net.nodes)
+def test_a_damaged_remainder_is_refused(node, damage):
+    records = old_record()["nodes"]
     records[node]["remainder"] = damage(records[-1]["remainder"])
     with pytest.raises(ValueError, match="the counts of"):
         from_records(records)

@@ -7,12 +7,9 @@ import pandas as pd
 import pytest
 from sklearn.exceptions import NotFittedError
 
-from bnlearn_clr import BNCClassifier, CLRClassifier, FitWarning
+from bnlearn_clr import BNCClassifier, FitWarning
 from bnlearn_clr._cli import main
 from bnlearn_clr._explain.calculator.writer import write_calculator
-from bnlearn_clr._explain.effects import Effects
-from bnlearn_clr._network.bayes_net import BayesNet
-from bnlearn_clr._terms.from_tables import model_of_tables
 from tests.network.inference.reference import logistic_rows
 
 
@@ -75,27 +72,6 @@ def test_draws_too_large_for_a_page_are_left_out_with_a_warning(tmp_path, monkey
     with pytest.warns(FitWarning, match="no intervals: their draws are too large"):
         naive_bayes(["a", "b"]).export(tmp_path / "m.html")
     assert "holds no intervals" in (tmp_path / "m.html").read_text("utf-8")
-
-
-def test_the_page_does_not_depend_on_the_rows_that_a_wide_family_keeps():
-    """Such counts are the training rows themselves. Only the fit and its draws may use them."""
-    model = CLRClassifier().fit(*logistic_rows(60, 18))
-    *parents, child = model.network_._net.nodes
-    rng, counts = np.random.default_rng(0), child.counts
-    # Shuffling each column within the rows keeps its marginal, and breaks up every row.
-    shuffled = replace(counts, configurations=rng.permuted(counts.configurations, axis=0))
-    networks = [BayesNet((*parents, node)) for node in (child, replace(child, counts=shuffled))]
-    assert (counts.weights.sum(axis=1) == 1).all() and (
-        shuffled.configurations != counts.configurations
-    ).any()
-    with pytest.warns(FitWarning, match="no intervals"):
-        first, second = (
-            write_calculator(
-                Effects(model_of_tables(network, len(parents)), model._columns), network
-            )
-            for network in networks
-        )
-    assert first == second
 
 
 def test_neither_page_nor_query_holds_the_rows_that_effects_are_centred_on():

@@ -1,10 +1,13 @@
 """Small models that between them use every field of a saved file."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
 from bnlearn_clr import BNCClassifier, CLRClassifier, CPDFactory
 
+SAVED = Path(__file__).parent / "saved"
 DOSES = ["low", "mid", "high"]
 OUTCOMES = ["mild", "bad", "awful"]
 
@@ -59,3 +62,12 @@ def answers(model, rows):
     if hasattr(model, "predict_proba"):
         return model.predict_proba(rows)
     return np.array([model.query("dose", row.drop("dose")) for _, row in rows.iterrows()])
+
+
+def patients(n_rows=300, n_columns=8, seed=0):
+    """Grades of 0 to 3 that go together, so many that nearly every row is unique, and a class."""
+    rng = np.random.default_rng(seed)
+    hidden = rng.normal(size=(n_rows, 1)) + 1.5 * rng.normal(size=(n_rows, n_columns))
+    X = pd.DataFrame(np.digitize(hidden, [-1.2, 0, 1.2])).add_prefix("v")
+    score = 0.3 * (X - 1.5).sum(axis=1) + (X["v0"] - 1.5) * (X["v1"] - 1.5)
+    return X, pd.Series(score + rng.logistic(size=n_rows) > 0.3, name="ill").astype(int)

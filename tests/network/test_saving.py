@@ -12,7 +12,7 @@ from sklearn.base import clone
 
 from bnlearn_clr import BNCClassifier, CLRClassifier, load
 from bnlearn_clr._network.provenance_records import network_record
-from tests.network.models import answers, fitted_models, mixed_rows
+from tests.network.models import answers, fitted_models, mixed_rows, patients
 
 SAVED = Path(__file__).parent / "saved"
 KINDS = ["network", "clr", "bnc"]
@@ -27,7 +27,9 @@ def views(network):
     """Everything that a network hands out as a frame."""
     found = [network.fit_report(), network.sample(20, random_state=0)]
     for name, model in network.fit_report()["model"].items():
-        found += [network.table(name), network.row_counts(name), network.query(name)]
+        found += [network.table(name), network.query(name)]
+        if name != "outcome" or model != "m3":  # the CLRClassifier's class has no counts
+            found.append(network.row_counts(name))
         if "table" not in model:
             found += [network.coefficients(name), network.intercepts(name)]
     return found
@@ -71,6 +73,20 @@ def test_a_loaded_classifier_has_its_arguments_and_results(kind, models, tmp_pat
             model.log_likelihood_,
             model.residual_,
         )
+
+
+@pytest.mark.parametrize("kind", [BNCClassifier, CLRClassifier])
+def test_a_file_states_the_fits_arguments_and_decides_as_the_model_does(kind, tmp_path):
+    (X, y), signs = patients(80, 2), {"v0": "+"}
+    model = kind(monotone=signs).fit(X, y)
+    signs["v1"] = "-"
+    model.set_params(class_prior=[0.99, 0.01], costs=[[0, 1], [9, 0]]).save(tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    assert (loaded.class_prior, loaded.monotone) == (None, {"v0": "+"})
+    np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
+    np.testing.assert_array_equal(clone(loaded).fit(X, y).predict_proba(X), model.predict_proba(X))
+    loaded.set_params(prior=7).save(tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == (tmp_path / "model").read_bytes()
 
 
 @pytest.mark.parametrize("labels", [[False, True], [10, 2], ["1", "02"], [-1.0, 3.0]])
@@ -133,7 +149,8 @@ def test_intervals_survive_saving_and_follow_from_a_file_of_version_1(kind, mode
     lower, upper = old.predict_interval(rows)
     assert (upper - lower).mean() > 0.1
     old.save(tmp_path / "model")
-    np.testing.assert_array_equal(load(tmp_path / "model").predict_interval(rows), (lower, upper))
+    again = load(tmp_path / "model").predict_interval(rows)  # from a curvature, for the "clr"
+    np.testing.assert_allclose(again, (lower, upper), rtol=0, atol=0.03 * (kind == "clr"))
 
 
 def test_a_default_model_of_version_1_predicts_and_asks_for_a_refit(tmp_path):

@@ -72,10 +72,32 @@ def test_new_rows_with_blanks_are_summed_out():
     holes = data.assign(rain=data.rain.mask((data.index >= 100) & (data.flood == "no")))
     first = factory.fit_network(ARCS, holes[:100])
     assert_same_tables(first.update(holes[100:]), factory.fit_network(ARCS, holes), 1e-4)
-    with pytest.warns(DataWarning, match="'hail', which the model has not seen"):
-        assert_same_tables(first.update(holes[100:].fillna("hail")), first.update(holes[100:]))
     with pytest.raises(ValueError, match="no column for 'dam'"):
         first.update(data.drop(columns="dam"))
+
+
+@pytest.mark.parametrize(
+    ("sites", "new"),
+    [(["north", "south"], "west"), ([1, 2], 3), ([1, 3], 2), ([False, True], "maybe")],
+)
+def test_a_new_site_is_refused_by_name(sites, new):
+    data = rows(40).assign(site=sites * 20)
+    network = CPDFactory().fit_network([("site", "flood")], data)
+    with pytest.raises(ValueError, match=f"Column 'site' holds {new!r}, for which"):
+        network.update(data.assign(site=[sites[0], new] * 20))
+    unused = pd.Categorical(data.site, [*sites, new])
+    assert_same_tables(network.update(data.assign(site=unused)), network.update(data))
+    weightless = network.update(data.assign(site=[sites[0], new] * 20), [1, 0] * 20)
+    assert_same_tables(weightless, network.update(data[::2]))
+
+
+def test_a_new_amount_takes_its_bin_or_the_nearest_signed_state():
+    data = pd.DataFrame({"late": [0, 1, 2, 3] * 10, "age": np.arange(40) // 2, "bad": [0, 1] * 20})
+    network = CPDFactory(monotone={("late", "bad"): "+"}).fit_network([("late", "bad")], data)
+    found = network.update({"late": 4, "age": 21, "bad": 1})
+    assert_same_tables(found, network.update({"late": 3, "age": 19, "bad": 1}))
+    with pytest.raises(ValueError, match="Column 'age' holds 'old'"):
+        network.update({"late": 3, "age": "old", "bad": 1})
 
 
 def test_a_hidden_node_needs_no_column_and_its_intervals_do_not_count_guesses():
@@ -109,19 +131,24 @@ def test_a_classifiers_network_is_updated_only_if_its_counts_give_its_tables():
 
 
 @pytest.mark.parametrize(
-    "model",
+    ("model", "tolerance"),
     [
-        CLRClassifier(),
-        BNCClassifier(structure=[("dam", "flood"), ("rain", "flood")], tables="local", smoothing=5),
+        (CLRClassifier(), 0.01),  # from its curvature
+        (
+            BNCClassifier(
+                structure=[("dam", "flood"), ("rain", "flood")], tables="local", smoothing=5
+            ),
+            1e-9,
+        ),
     ],
 )
-def test_a_classifiers_network_is_updated_as_it_was_fitted(model):
+def test_a_classifiers_network_is_updated_as_it_was_fitted(model, tolerance):
     data = rows(80).astype(
         {name: pd.CategoricalDtype(states, True) for name, states in STATES.items()}
     )
     X, y = data.drop(columns="dam"), data.dam
     first, whole = (model.fit(X[:n], y[:n]).network_ for n in (40, 80))
-    assert_same_tables(first.update(data[40:]), whole)
+    assert_same_tables(first.update(data[40:]), whole, tolerance)
 
 
 @pytest.mark.filterwarnings("ignore:The weights")
@@ -137,7 +164,9 @@ def test_a_classifiers_network_reads_new_weights_as_it_read_the_first(model, n_r
     data, weights = rows(80), np.full(40, 0.001)
     model.set_params(levels=STATES).fit(data[:40].drop(columns="dam"), data.dam[:40], weights)
     later = model.network_.update(data[40:], weights)
-    assert later.row_counts("dam").sum(axis=None) == pytest.approx(n_rows)
+    assert later.row_counts("dam" if isinstance(model, BNCClassifier) else "rain").sum(
+        axis=None
+    ) == pytest.approx(n_rows)
 
 
 def test_an_old_network_is_refitted_only_when_asked_and_opens_even_if_that_fails(

@@ -19,6 +19,7 @@ from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.family import Family, NodeSpec
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
 from bnlearn_clr._cpd_factory.models.design import Design
+from bnlearn_clr._cpd_factory.withheld import is_whole
 from bnlearn_clr._data.data import Counts
 
 _MOST_WEIGHT = 1e6
@@ -173,7 +174,7 @@ def _with_outside(cpd: CPD, family: Family, counts: Counts) -> CPD:
     order is undisturbed."""
     if family.n_levels == family.child.size:
         return cpd
-    totals = counts.weights.sum(axis=0) + (family.spec.prior or 0)
+    totals = counts.totals + (family.spec.prior or 0)
     return cpd.with_outside(tuple((totals[family.n_levels :] / totals.sum()).tolist()))
 
 
@@ -183,7 +184,8 @@ def _rescaled(family: Family, counts: Counts) -> tuple[Family, Counts, float]:
     That leaves the optimum where it is. Returns the counts of the levels, and their divisor.
     """
     strength, weights = family.spec.prior or 0, counts.weights
-    largest, total = max(weights.max(initial=0), strength), weights.sum() + strength
+    largest = max((weights if is_whole(counts) else counts.totals).max(initial=0), strength)
+    total = counts.totals.sum() + strength
     scale = max(min(largest, 1.0), total / _MOST_WEIGHT)
     levels = np.ascontiguousarray(weights[:, : family.n_levels])
     if scale in (0, 1):

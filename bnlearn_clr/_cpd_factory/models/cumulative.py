@@ -20,6 +20,7 @@ from bnlearn_clr._cpd_factory.family import Family
 from bnlearn_clr._cpd_factory.models import prior
 from bnlearn_clr._cpd_factory.models.base import LogisticModel, Optimum, TableModel
 from bnlearn_clr._cpd_factory.models.constraints import CumulativeProblem
+from bnlearn_clr._cpd_factory.models.curvature import EarlierLoss, earlier_loss
 from bnlearn_clr._cpd_factory.models.design import (
     Design,
     Loss,
@@ -113,7 +114,7 @@ class _CumulativeLoss:
 def _fit(family: Family, model: str, counts: Counts) -> Optimum:
     design, strength, weights = Design(family), family.spec.prior, counts.weights
     n_levels = weights.shape[1]
-    totals = weights.sum(axis=0) + max(1.0, 1e-3 * weights.sum())
+    totals = counts.totals + max(1.0, 1e-3 * counts.totals.sum())
     intercepts = -logit(np.cumsum(totals)[:-1] / totals.sum())
     problem = CumulativeProblem(design, model, family.spec.monotone_likelihood_ratio, intercepts)
     region, start = _feasible(problem)
@@ -128,12 +129,15 @@ def _fit(family: Family, model: str, counts: Counts) -> Optimum:
     )
     remainder = design.remainder(counts, cumulative=True)
     remainder = remainder and partial(_by_variable, remainder, problem.parameter_index)
-    loss = _CumulativeLoss(
-        rows, _penalty(problem, strength), *_gap_barrier(problem, strength), remainder
-    )
+    penalty = _penalty(problem, strength)
+    if earlier := earlier_loss(design, counts, cumulative=True):
+        penalty = _with_earlier(penalty, earlier, problem.parameter_index.ravel())
+    loss = _CumulativeLoss(rows, penalty, *_gap_barrier(problem, strength), remainder)
     solution = minimize(loss, region, start)
     coefficients = solution.point[problem.parameter_index]
-    separable = strength is None and _separable(problem, region, matrix, weights, coefficients)
+    separable = not (strength or earlier) and _separable(
+        problem, region, matrix, weights, coefficients
+    )
     report = solution.report(model, len(region.slack(start)), separable=separable)
     size = problem.parameter_index.max() + 1
 
@@ -150,6 +154,13 @@ def _fit(family: Family, model: str, counts: Counts) -> Optimum:
 def _by_variable(loss: Loss, index: np.ndarray, point: np.ndarray) -> tuple[float, np.ndarray]:
     value, gradient = loss(point[index])
     return value, np.bincount(index.ravel(), gradient.ravel(), len(point))
+
+
+def _with_earlier(penalty: Quadratic, earlier: EarlierLoss, index: np.ndarray) -> Quadratic:
+    """`index` gives each coefficient's variable."""
+    choice = sparse.eye(len(penalty.linear), format="csr")[index]
+    matrix, linear = choice.T @ earlier.hessian() @ choice, choice.T @ earlier.linear.ravel()
+    return Quadratic(penalty.matrix + matrix, penalty.linear + linear)
 
 
 def _exactly_summable(coefficients: np.ndarray) -> np.ndarray:

@@ -93,7 +93,8 @@ def _restricted(loss: SoftmaxLoss, spread: np.ndarray) -> SoftmaxLoss:
     mean = np.linalg.solve(precision, spread.T @ loss.precision @ loss.mean.T).T
     remainder = loss.remainder and partial(_restricted_remainder, loss.remainder, spread)
     matrix = loss.matrix @ sparse.csr_array(spread)
-    return SoftmaxLoss(matrix, loss.weights, precision, mean, remainder)
+    earlier = loss.earlier.restricted(spread) if loss.earlier else None
+    return SoftmaxLoss(matrix, loss.weights, precision, mean, remainder, earlier)
 
 
 def _restricted_remainder(

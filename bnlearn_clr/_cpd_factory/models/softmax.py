@@ -16,6 +16,7 @@ from bnlearn_clr._core.solvers.report import Solution
 from bnlearn_clr._cpd_factory.family import Family
 from bnlearn_clr._cpd_factory.models import prior
 from bnlearn_clr._cpd_factory.models.base import LogisticModel, Optimum
+from bnlearn_clr._cpd_factory.models.curvature import EarlierLoss, earlier_loss
 from bnlearn_clr._cpd_factory.models.design import (
     Design,
     Loss,
@@ -41,6 +42,7 @@ class SoftmaxLoss:
     precision: np.ndarray
     mean: np.ndarray
     remainder: Loss | None = None
+    earlier: EarlierLoss | None = None
 
     def value(self, point: np.ndarray) -> float:
         return self.value_and_gradient(point)[0]
@@ -54,8 +56,11 @@ class SoftmaxLoss:
         excess = np.exp(log_probabilities) * self.weights.sum(axis=1, keepdims=True) - self.weights
         pull = offset @ self.precision
         value = (pull * offset).sum() / 2 - (self.weights * log_probabilities).sum()
-        more, slopes = self.remainder(point.reshape(self.mean.shape)) if self.remainder else (0, 0)
-        return value + more, ((self.matrix.T @ excess).T + pull + slopes).ravel()
+        gradient = (self.matrix.T @ excess).T + pull
+        if rest := self.remainder or self.earlier:  # a sample is never added to earlier rows
+            more, slopes = rest(point.reshape(self.mean.shape))
+            value, gradient = value + more, gradient + slopes
+        return value, gradient.ravel()
 
     def expand(self, point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         n_states, n_columns = self.mean.shape
@@ -68,6 +73,8 @@ class SoftmaxLoss:
             spread = (probabilities[at, :, None] * rows[:, None]).reshape(len(rows), -1)
             hessian -= spread.T @ spread
             diagonal += (spread.T @ rows).reshape(n_states, n_columns, n_columns)
+        if self.earlier:
+            hessian += self.earlier.hessian()
         return *self.value_and_gradient(point), hessian
 
     def expansions(self, point: np.ndarray) -> Iterator[LocalExpansion]:
@@ -75,13 +82,16 @@ class SoftmaxLoss:
         if len(point) <= MAX_COEFFICIENTS:
             yield LocalExpansion.free(self.expand(point)[2])
             return
-        for probabilities in np.exp(self.log_probabilities(point)).T:
+        for state, probabilities in enumerate(np.exp(self.log_probabilities(point)).T):
             curvature = self.weights.sum(axis=1) * probabilities * (1 - probabilities)
             gram = self.matrix.T @ (self.matrix * curvature[:, None])
-            yield LocalExpansion.free(gram.toarray() + self.precision)
+            earlier = self.earlier.by_logit()[state] if self.earlier else 0
+            yield LocalExpansion.free(gram.toarray() + self.precision + earlier)
 
     def separable(self, point: np.ndarray, constraints: Sequence[np.ndarray] = ()) -> bool:
         """A configuration wants its commonest state to beat those unseen, and to tie the rest."""
+        if self.earlier:
+            return False
         logs, best = self.log_probabilities(point), self.weights.argmax(axis=1)
         others = np.arange(len(self.mean)) != best[:, None]
         row, state = np.nonzero(others & self.weights.any(axis=1, keepdims=True))
@@ -110,7 +120,11 @@ def softmax_loss(design: Design, counts: Counts) -> SoftmaxLoss:
         mean[:, 1:] = np.outer(np.linspace(-0.5, 0.5, n_states), gaussian.mean)
     pseudo_rows = np.full(n_states, (strength or 0) * prior.PSEUDO_ROWS / n_states)
     matrix, weights = design.matrix(counts.configurations), np.vstack([counts.weights, pseudo_rows])
-    return SoftmaxLoss(matrix, weights, precision, mean, design.remainder(counts, cumulative=False))
+    rest = (
+        design.remainder(counts, cumulative=False),
+        earlier_loss(design, counts, cumulative=False),
+    )
+    return SoftmaxLoss(matrix, weights, precision, mean, *rest)
 
 
 class Softmax(LogisticModel):
@@ -145,6 +159,8 @@ def _quasi_newton(loss: SoftmaxLoss) -> Solution:
     """L-BFGS, in coordinates where the Hessian at equal probabilities is nearly the identity."""
     totals = loss.weights.sum(axis=1, keepdims=True)
     gram = (loss.matrix.T @ (loss.matrix * totals)).toarray() / len(loss.mean) + loss.precision
+    if loss.earlier:
+        gram += loss.earlier.by_logit().mean(axis=0)
     whiten = np.linalg.inv(np.linalg.cholesky(gram))
 
     def restore(point: np.ndarray) -> np.ndarray:

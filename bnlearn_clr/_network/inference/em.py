@@ -13,7 +13,7 @@ from bnlearn_clr._cpd_factory.counting import count_families
 from bnlearn_clr._cpd_factory.counts import added, as_rows
 from bnlearn_clr._cpd_factory.cpd import CPD, TableCPD
 from bnlearn_clr._cpd_factory.factory import Factory
-from bnlearn_clr._cpd_factory.wide import kept, sampled_counts
+from bnlearn_clr._cpd_factory.wide import sampled_counts
 from bnlearn_clr._data.data import Counts, Data, Dataset
 from bnlearn_clr._data.sharded import ShardedData
 from bnlearn_clr._network.inference.engine import Engine
@@ -45,13 +45,11 @@ def fit_families(
     """
     data, families = factory.data, list(enumerate(graph.parents))
     data.refuse_large_tables(family for family in families if factory.is_frequency(family[0]))
-    if data.complete:
-        counts = observed_counts(factory, graph, earlier)
-        cpds = [factory.fit(child, parents, counts[child]) for child, parents in families]
-    else:
+    if not data.complete:
         rounds = _best_rounds(factory, graph, earlier, hidden)
-        cpds, counts = _run_em(rounds, factory, graph, runner, tolerance)
-    return cpds, list(map(kept, counts, cpds))
+        return _run_em(rounds, factory, graph, runner, tolerance)
+    counts = observed_counts(factory, graph, earlier)
+    return [factory.fit(child, parents, counts[child]) for child, parents in families], counts
 
 
 def observed_counts(factory: Factory, graph: Graph, earlier: Sequence[Counts]) -> list[Counts]:

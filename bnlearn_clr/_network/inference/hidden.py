@@ -24,7 +24,7 @@ def undefined_nodes(factory: Factory, graph: Graph, earlier: Sequence[Counts]) -
         for node in never_shown(factory.data)
         if factory.data.variables[node].size > 1
         and len(graph.parents[node]) + graph.matrix[node].sum() > 1
-        and not (earlier and earlier[node].weights.any())
+        and not (earlier and earlier[node].totals.any())
         and not any(factory.specs[v].expert and graph.parents[v] for v in graph.holding(node))
     ]
 

@@ -12,6 +12,7 @@ import pandas as pd
 from bnlearn_clr._core.messages import ExpertWarning, InputError, blaming, warn
 from bnlearn_clr._core.running import running
 from bnlearn_clr._core.wording import counted
+from bnlearn_clr._cpd_factory.withheld import is_whole
 from bnlearn_clr._data.knowledge.names import as_mapping
 from bnlearn_clr._estimators.factory import CPDFactory
 from bnlearn_clr._estimators.learn_network import learn_network
@@ -118,7 +119,9 @@ class NetworkModel(RunModel):
                 ", ".join(f"{name} = {state}" for name, state in row.items()) for row in parents
             ]
             labels = pd.MultiIndex.from_product([[node], given, list(map(str, table.columns))])
-            parts = [fitted.expert_table(node), fitted.row_counts(node), table]
+            has_counts = is_whole(fitted._net.node(node).counts)
+            rows = fitted.row_counts(node) if has_counts else table * np.nan
+            parts = [fitted.expert_table(node), rows, table]
             values = [part.to_numpy().ravel() for part in (*parts, *fitted.table_interval(node))]
             cells = pd.DataFrame(dict(zip(columns[3:], values, strict=True)), labels)
             tables.append(cells.reset_index(names=columns[:3]))

@@ -6,6 +6,7 @@ directly on its shorter side. Conjugate gradients would be slow, because the int
 feel the collinear directions, which converge last.
 """
 
+import hashlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,7 +37,7 @@ def draws(model: Regression, effective_df: float) -> np.ndarray:
     """Departures of the coefficients from their mode, as (functions, draws, contrasts)."""
     n_functions, n_contrasts = model.point.shape
     n_draws = int(np.clip(_DRAWN_NUMBERS / model.point.size, _FEWEST_DRAWS, _MOST_DRAWS))
-    rng, scales = np.random.default_rng(0), deviations(model)
+    rng, scales = np.random.default_rng(_seed(model)), deviations(model)
     noise = rng.standard_normal((n_functions, n_contrasts, n_draws))
     most = _MOST_ROWS if model.point.size <= _MOST_SIDE else _MOST_SIDE
     wanted = max(_ROWS_PER_DEGREE * effective_df, _CHEAP_WORK / model.point.size**2, _FEWEST_ROWS)
@@ -46,6 +47,15 @@ def draws(model: Regression, effective_df: float) -> np.ndarray:
     else:
         found = _by_rows(model, root, scales, noise, rng)
     return (scales[:, :, None] * found).swapaxes(1, 2)
+
+
+def _seed(model: Regression) -> int:
+    """Whoever knew the noise could solve the saved draws for F'F, whose line for a rare state
+    spells out its rows. So the seed comes from counts that no model keeps."""
+    pairs = [(*term, model.target) for term in model.expansion.terms if len(term) == 1]
+    tables = model.data.count_tables([(model.target,), *pairs])
+    counts = np.sort(np.concatenate([table.ravel() for table in tables]))  # names decide nothing
+    return int.from_bytes(hashlib.sha256(counts.astype("<f4").tobytes()).digest())
 
 
 def _root(model: Regression, most_rows: int, effective_df: float) -> _Root:

@@ -129,7 +129,7 @@ def test_forty_parents_fit_and_predict_but_have_no_table():
     X, y = reference.logistic_rows(10, 40)
     model = CLRClassifier(monotone=dict.fromkeys(X, "+")).fit(X, y)
     np.testing.assert_allclose(model.predict_proba(X).sum(axis=1), 1)
-    assert model.network_.row_counts("y").to_numpy().sum() == 10
+    assert model.effects()["rows"][0] == 10
     for refused in (model.to_pgmpy, lambda: CLRClassifier(model="table").fit(X, y)):
         with pytest.raises(ValueError, match=r"table of 'y' would have [\d,]+ cells"):
             refused()
