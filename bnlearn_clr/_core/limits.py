@@ -41,5 +41,6 @@ def refuse_large_table(node: str, shape: Sequence[int], limit: int = MAX_TABLE_C
         raise ValueError(
             f"The full table of {node!r} would have {n_cells:,} cells ({len(shape) - 1} parents), "
             f"and the limit is {limit:,}. A logistic model such as 'm3' fits and predicts without "
-            + advice("the full table, and exports with {compact}.", compact=True)
+            + advice("the full table, and exports with {compact}, ", compact=True)
+            + "whose answers are only approximate for rows with blanks."
         )

@@ -32,6 +32,7 @@ class Variable:
     were read from a network file has only the second.
 
     A class has `labels` if the user's own cannot be states, as the intervals of `pd.cut` cannot.
+    Where an export renamed the states, the `aliases` are what the data call them.
     """
 
     name: str
@@ -48,6 +49,7 @@ class Variable:
     has_pool: bool = False
     duration: bool = False
     labels: tuple[Any, ...] | None = None
+    aliases: tuple[Any, ...] = ()
 
     @property
     def size(self) -> int:
@@ -77,12 +79,14 @@ class Variable:
         if self.ignored:
             return Coding(0, {}, {}, (), (), None, 0)
         blanks = dict.fromkeys(cells.meanings(self.missing_values), self.blank_code)
-        keys = self._infinities() | cells.by_meaning(self.states) | blanks
+        named = cells.by_meaning(self.aliases) | cells.by_meaning(self.states)
+        keys = self._infinities() | named | blanks
         pairs = enumerate(zip(self.states, cells.meanings(self.states), strict=True))
         cuts = self._cuts()
         return Coding(
             blank=self.blank_code,
-            exact={state: blanks.get(key, code) for code, (state, key) in pairs},
+            exact={alias: code for code, alias in enumerate(self.aliases)}
+            | {state: blanks.get(key, code) for code, (state, key) in pairs},
             folded={key: code for key, code in keys.items() if isinstance(key, str)},
             spots=spots(keys),
             nines=self._nines(),

@@ -17,7 +17,8 @@ class PlainNode:
     states outside the order, and `pool_state` takes every value that has no state of its own. With
     `duration`, the numbers are days. `signs_on` is "table" if the signs hold in this node's table,
     and "prediction" if in the class's posterior. `bounds` are the outer ends of the intervals that
-    a file declared.
+    a file declared. `nines` are the undeclared codes that mean a blank. `aliases` are the states as
+    the data have them, where a file has renamed them.
     """
 
     name: str
@@ -33,3 +34,5 @@ class PlainNode:
     duration: bool = False
     signs_on: str = "table"
     bounds: tuple[float, float] | None = None
+    nines: tuple[float, ...] = ()
+    aliases: tuple[Any, ...] = ()

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from bnlearn_clr._core.limits import MAX_TABLE_CELLS, refuse_large_table
-from bnlearn_clr._core.messages import FitWarning, warn
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
+from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._io.plain import PlainNode
 from bnlearn_clr._network.compact.adders import MAX_ERROR, added_up, are_parallel
 from bnlearn_clr._network.compact.mixture import as_mixture, is_small_mixture
@@ -20,12 +20,6 @@ from bnlearn_clr._network.node import Node
 _WIDE_CELLS = 2**16
 _WIDE_PARENTS = 24  # parents of one state add no cells, but pgmpy runs out of axes
 _ERRORS = {"reversed": 0.0, "added": MAX_ERROR}
-_WARNINGS = {
-    "reversed": "The arcs into {!r} are reversed. Its posterior is exact when all its parents are "
-    "observed; other answers, such as those for rows with blanks, are approximate.",
-    "added": "Hidden nodes add up the logit of {!r}. The largest error in its probabilities, given "
-    f"any of its parents, is {MAX_ERROR}.",
-}
 
 Rewritten = dict[str, dict[str, Any]]
 """By node: the `method` that made it compact, its `max_error` and its `hidden` nodes."""
@@ -50,9 +44,16 @@ def outline(nodes: Sequence[Node]) -> list[PlainNode]:
                 pool_state=variable.states[variable.n_levels] if variable.has_pool else None,
                 duration=variable.duration,
                 signs_on=node.signs_on,
+                nines=_nines(variable),
+                aliases=variable.aliases,
             )
         )
     return records
+
+
+def _nines(variable: Variable) -> tuple[float, ...]:
+    nines = () if variable.edges is None else variable.coding.nines
+    return tuple(code for code in nines if variable.find([code]) == [variable.blank_code])
 
 
 def with_tables(nodes: Sequence[Node], *, compact: bool) -> tuple[list[PlainNode], Rewritten]:
@@ -90,7 +91,6 @@ def _rewrite(records: dict[str, PlainNode], wide: dict[str, LogisticCPD]) -> Rew
         if len(family) > 1:
             hidden = [record.name for record in family if record.name not in records]
             rewritten[name] = {"method": method, "max_error": _ERRORS[method], "hidden": hidden}
-            warn(_WARNINGS[method].format(name), FitWarning)
         records.update((record.name, record) for record in family)
     return rewritten
 

@@ -228,8 +228,8 @@ class Network:
     def to_pgmpy(self, *, compact: bool = False) -> "DiscreteBayesianNetwork":
         """The same network as a pgmpy model.
 
-        `compact` rewrites each logistic node that is too wide to write out. A warning, and the
-        model's `graph["compact"]`, say how and with what error.
+        `compact` rewrites each logistic node that is too wide to write out, and then answers
+        with blanks are approximate. The model's `graph["compact"]` says how, and with what error.
         """
         from bnlearn_clr._io.networks import to_pgmpy
         from bnlearn_clr._network import exports

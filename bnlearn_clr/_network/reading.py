@@ -16,22 +16,23 @@ from bnlearn_clr._data import cells, ranges
 from bnlearn_clr._data.columns import refuse_too_many
 from bnlearn_clr._data.data import Counts
 from bnlearn_clr._data.variable import Variable
-from bnlearn_clr._io.networks import from_pgmpy, read_file
+from bnlearn_clr._io.networks import from_pgmpy, read_file, with_sidecar
 from bnlearn_clr._io.plain import PlainNode
 from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.node import Node
 
 _EXACT = 1e-12  # a row this near to a sum of 1 keeps every digit
-_ROUNDED = 0.02  # and this near, it was only typed with few digits
+_ROUNDED = 0.02 + 1e-9  # and this near, it was only typed with few digits
 
 
 def read_network(source: Any, *, encoding: str | None = None) -> Network:
     """Return the `Network` in a BIF, XMLBIF, Hugin NET or GeNIe XDSL file, or in a pgmpy model.
 
     States keep their order, which is the order that signs refer to. A node whose states are
-    intervals takes raw numbers as evidence. Each row of a table is scaled to sum to 1. What cannot
-    be read faithfully, such as an influence diagram or a missing row, raises a `ValueError`.
+    intervals takes raw numbers as evidence, and so does one of our own exports, given the JSON
+    beside it. Rows of weights are scaled to sum to 1. What cannot be read faithfully, such as an
+    influence diagram, a missing row or probabilities that miss 1, raises a `ValueError`.
 
     The file is at most 64 MiB, and nothing in it is fetched or run. `encoding` is needed only for
     text that is not Unicode.
@@ -43,7 +44,7 @@ def read_network(source: Any, *, encoding: str | None = None) -> Network:
             raise TypeError(f"Give a file's path or a pgmpy model, not a {type(source).__name__}.")
         return _network(from_pgmpy(source))
     try:
-        return _network(read_file(Path(source), encoding))
+        return _network(with_sidecar(read_file(Path(source), encoding), Path(source)))
     except ValueError as error:
         raise ValueError(f"Cannot read {source}. {error}") from None
 
@@ -81,15 +82,29 @@ def _variable(record: PlainNode) -> Variable:
     # Numbers have an order of their own, which a model that lists them otherwise does not change.
     jumbled = all(map(cells.is_number, states)) and any(a > b for a, b in pairwise(states))
     extent = record.bounds and ranges.of_intervals(record.bounds)
-    return Variable(record.name, states, not jumbled, record.bin_edges, plausible_range=extent)
+    return Variable(
+        record.name,
+        states,
+        not jumbled,
+        record.bin_edges,
+        has_blank=record.blank_state is not None,
+        missing_values=record.missing_values,
+        plausible_range=extent,
+        special_values=record.special_values,
+        has_pool=record.pool_state is not None,
+        duration=record.duration,
+        aliases=record.aliases,
+    )
 
 
 def _totals(record: PlainNode, variables: Mapping[str, Variable]) -> np.ndarray:
-    """The sum of each row, which must be of weights that are not all zero."""
+    """The sum of each row, which must be of probabilities, or of weights that are not all zero."""
     table = np.asarray(record.table)
     with np.errstate(over="ignore", invalid="ignore"):
         totals = table.sum(axis=-1)
     sound = np.isfinite(totals) & (totals > 0) & (table >= 0).all(axis=-1)
+    are_fractions = (table <= 1).all(axis=-1) & ((table > 0) & (table < 1)).any(axis=-1)
+    sound &= ~are_fractions | (np.abs(totals - 1) <= _ROUNDED)
     if not sound.all():
         codes = np.unravel_index(sound.argmin(), sound.shape)
         configuration = {
@@ -97,6 +112,7 @@ def _totals(record: PlainNode, variables: Mapping[str, Variable]) -> np.ndarray:
         }
         raise ValueError(
             f"The row of {record.name!r}{f' for {configuration}' if configuration else ''} is "
-            f"{listing(table[codes].tolist())}, which cannot be scaled to probabilities."
+            f"{listing(table[codes].tolist())}, which cannot be scaled to probabilities. Make it "
+            "sum to 1."
         )
     return totals

@@ -41,6 +41,7 @@ def to_records(nodes: Sequence[Node]) -> list[dict[str, Any]]:
             "has_pool": node.variable.has_pool,
             "duration": node.variable.duration,
             "labels": [labels.label_record(label) for label in node.variable.labels or ()],
+            **({"aliases": list(node.variable.aliases)} if node.variable.aliases else {}),
             "parents": [nodes[parent].variable.name for parent in node.parents],
             "signs": list(node.signs),
             "counts": counts_record(node.counts),
@@ -96,15 +97,20 @@ def _variable(record: Mapping[str, Any]) -> Variable:
         has_pool=bool(record["has_pool"]),
         duration=bool(record["duration"]),
         labels=tuple(map(labels.read_label, record["labels"])) or None,
+        aliases=tuple(record.get("aliases", ())),
     )
     states, levels = variable.states, variable.states[: variable.n_levels]
-    values, special = (*states, *variable.missing_values), variable.special_values
+    values, special = (
+        (*states, *variable.aliases, *variable.missing_values),
+        variable.special_values,
+    )
     sound = (
         isinstance(variable.name, str)
         and all(isinstance(value, str | int | float) and value == value for value in values)
         and not {math.inf, -math.inf} & set(states)
         and 0 < len(set(states)) == variable.size <= MAX_STATES + 1
         and variable.n_levels >= 0
+        and len(variable.aliases) in (0, variable.size)
         and states[variable.n_levels + variable.has_pool :][: len(special)] == special
         and (variable.plausible_range is None or variable.training_range or edges is not None)
         and len(set(map(type, variable.labels or ()))) <= 1

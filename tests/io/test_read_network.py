@@ -171,6 +171,12 @@ def test_rows_of_weights_are_scaled_with_a_warning(read):
     assert network.table("flood").sum(axis=1).tolist() == pytest.approx([1] * 6, abs=1e-15)
 
 
+@pytest.mark.parametrize("row", ["(0.25 0.25)", "(0.75 0.75)", "(1 0.1)"])
+def test_probabilities_that_miss_1_are_a_mistake(read, row):
+    with pytest.raises(ValueError, match=r"row of 'season' is .* Make it sum to 1"):
+        read(".net", RIVER[".net"].replace("(0.25 0.75)", row))
+
+
 def test_a_hugin_class_with_numbered_and_boolean_nodes(read):
     network = read(
         ".net",

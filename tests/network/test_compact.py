@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from pgmpy.inference import VariableElimination
 
-from bnlearn_clr import CLRClassifier, FitWarning, Network, read_network
+from bnlearn_clr import CLRClassifier, Network, read_network
 from bnlearn_clr._core.solvers.report import Report
 from bnlearn_clr._cpd_factory.cpd import TableCPD
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, LogitTerm
@@ -73,11 +73,11 @@ def test_two_classes_of_forty_parents_are_exact():
     X, y = wide_rows(2)
     knowledge = {"monotone": {"c0": "+", "c1": "+"}, "interactions": {("c0", "c1"): "+"}}
     model = CLRClassifier(class_prior={0: 0.9, 1: 0.1}, **knowledge).fit(X, y)
-    with pytest.raises(ValueError, match=r"40 parents.*compact=True"):
+    with pytest.raises(ValueError, match=r"40 parents.*compact=True.*approximate"):
         model.network_.to_pgmpy()
-    with pytest.warns(FitWarning, match="arcs into 'y' are reversed"):
-        compact = model.network_.to_pgmpy(compact=True)
+    compact = model.network_.to_pgmpy(compact=True)
     assert compact.check_model() and set(compact) == {*X, "y"}
+    assert compact.graph["compact"]["y"]["method"] == "reversed"
     found = in_pgmpy(compact, model.discretize(X.head(20)))
     np.testing.assert_allclose(found, model.predict_proba(X.head(20)), rtol=0, atol=1e-12)
 
@@ -85,8 +85,7 @@ def test_two_classes_of_forty_parents_are_exact():
 def test_ordered_classes_of_forty_parents_keep_the_stated_error():
     X, y = wide_rows(3)
     model = CLRClassifier(monotone={"c0": "+"}).fit(X, y)
-    with pytest.warns(FitWarning, match=r"largest error.*0\.002"):
-        compact = model.network_.to_pgmpy(compact=True)
+    compact = model.network_.to_pgmpy(compact=True)
     stated = compact.graph["compact"]["y"]
     assert compact.latents == set(stated["hidden"]) == set(compact) - {*X, "y"}
     found = in_pgmpy(compact, model.discretize(X.head(3)))

@@ -8,7 +8,8 @@ from bnlearn_clr._core.files import FilePath, replacing, write_text
 from bnlearn_clr._io.networks import bif, dot, net, xdsl, xmlbif
 from bnlearn_clr._io.networks.checks import check_tables
 from bnlearn_clr._io.networks.naming import Spelling
-from bnlearn_clr._io.networks.portable import make_portable, sidecar_text
+from bnlearn_clr._io.networks.portable import make_portable
+from bnlearn_clr._io.networks.sidecar import sidecar_path, sidecar_text
 from bnlearn_clr._io.plain import PlainNode
 
 ENDINGS = (
@@ -61,4 +62,4 @@ def export_network(
         text = file_format.write(portable)
         scratch.write_text(text, encoding="ascii", newline="")
         beside = sidecar_text(nodes, portable, text, rewritten or {})
-        write_text(path.with_name(f"{path.name}.json"), beside)
+        write_text(sidecar_path(path), beside)

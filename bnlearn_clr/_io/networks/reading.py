@@ -7,6 +7,7 @@ from bnlearn_clr._io.decoding import detect_encoding, open_text
 from bnlearn_clr._io.networks import xdsl, xmlbif
 from bnlearn_clr._io.networks.draft import Draft
 from bnlearn_clr._io.networks.export import FORMATS
+from bnlearn_clr._io.networks.sidecar import SIDECAR_FORMAT, described, sidecar_path
 from bnlearn_clr._io.plain import PlainNode
 
 MAX_FILE_BYTES = 2**26
@@ -23,6 +24,22 @@ def read_file(path: Path, encoding: str | None) -> list[PlainNode]:
         file_format = xdsl if "<smile" in text else xmlbif
     file_format.parse(text, draft)
     return draft.nodes()
+
+
+def with_sidecar(nodes: list[PlainNode], path: Path) -> list[PlainNode]:
+    """Add what the JSON beside one of our exports says. Any other JSON is passed over."""
+    if not (beside := sidecar_path(path)).is_file():
+        return nodes
+    with beside.open("rb") as file:
+        raw = file.read(MAX_FILE_BYTES)
+    if f'"{SIDECAR_FORMAT}"'.encode() not in raw:
+        return nodes
+    try:
+        return described(nodes, raw.decode("utf-8-sig"))
+    except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
+        raise ValueError(
+            f"{beside.name} is damaged: {error}. Export again, or delete it."
+        ) from None
 
 
 def _text(path: Path, encoding: str | None) -> str:
