@@ -10,9 +10,10 @@ from bnlearn_clr._cli.inputs import by_name
 from bnlearn_clr._cli.outputs import arc_lines, expert_lines
 from bnlearn_clr._cli.parser import reading_options
 from bnlearn_clr._runs.config import read_change
-from bnlearn_clr._runs.data import read_dataset, with_codes, with_experts
+from bnlearn_clr._runs.data import read_dataset, with_experts
 from bnlearn_clr._runs.models import checked_model
 from bnlearn_clr._runs.schema import DatasetSpec, ModelSpec
+from bnlearn_clr._runs.settling import with_codes
 from bnlearn_clr._runs.strict_yaml import plain_value
 
 _ONLY_CLASSIFIERS = ("preset", "clr", "class_order", "jobs", "dask")

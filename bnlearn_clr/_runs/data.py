@@ -1,7 +1,7 @@
 """From a config's data sets to rows that are ready to fit."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -25,7 +25,7 @@ from bnlearn_clr._io.tables.parts import read_parts
 from bnlearn_clr._io.tables.totals import is_total
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.reading import read_network
-from bnlearn_clr._runs.declared import code_columns, holds_labels, is_declared
+from bnlearn_clr._runs.declared import holds_labels, is_declared
 from bnlearn_clr._runs.identifiers import is_ignored
 from bnlearn_clr._runs.paths import existing, locate
 from bnlearn_clr._runs.problems import ConfigError, at, unknown_column
@@ -34,6 +34,7 @@ from bnlearn_clr._runs.respelling import column_spellings, respelled_spec
 from bnlearn_clr._runs.schema import DatasetSpec, KnowledgeKeys, ModelSpec, ReadingKeys
 from bnlearn_clr._runs.units import id_numbers, joined
 from bnlearn_clr._runs.validation.columns import DeclaredColumn
+from bnlearn_clr._runs.validation.leaks import lone_auc
 
 MOST_SUBGROUP_COLUMNS = 20
 
@@ -102,6 +103,10 @@ class RunData:
             if self.frame[name].dtype.kind != "M"
             and (is_declared(name, declared) or not is_ignored(self.frame[name]))
         ]
+
+    @cached_property
+    def lone_aucs(self) -> dict[str, float]:
+        return {name: lone_auc(self.column(name), self.codes) for name in self.read_columns}
 
     @cached_property
     def _rare_texts(self) -> set[str]:
@@ -224,34 +229,6 @@ def check_knowledge(dataset: RunData) -> None:
     if spec.costs is not None:
         with at(*place, "costs"):
             cost_matrix(spec.costs, dataset.classes)
-
-
-def with_codes(dataset: RunData, models: Iterable[ModelSpec]) -> RunData:
-    """Make the numerals that are marked as text categorical, unless something orders them."""
-    spec = dataset.spec
-    said = [spec.part(KnowledgeKeys), *(keys for m in models for keys in (m.arguments, m.grid))]
-    drawn = {name for expert in dataset.experts.values() for name in expert.nodes}
-    codes = [
-        name
-        for name in code_columns(dataset.frame, dataset.columns, spec.text_columns)
-        if name not in drawn and not is_declared(name, *said)
-    ]
-    return replace(
-        dataset, spec=spec.model_copy(update={"categorical": [*spec.categorical, *codes]})
-    )
-
-
-def with_event(dataset: RunData, models: Mapping[str, ModelSpec]) -> RunData:
-    """Fix the order of two classes, since the rarer may differ between folds.
-
-    If the data set declares none, a model's `class_order` decides.
-    """
-    if len(dataset.classes) != 2:
-        return dataset
-    specs = (dataset.spec.class_order, *(m.arguments.get("class_order") for m in models.values()))
-    if cells.positions(next(filter(None, specs), ()), dataset.classes) == [1, 0]:
-        dataset = replace(dataset, classes=dataset.classes[::-1], codes=1 - dataset.codes)
-    return replace(dataset, ordered=True)
 
 
 def with_experts(dataset: RunData, models: Mapping[str, ModelSpec], base: Path) -> RunData:

@@ -9,7 +9,9 @@ import pandas as pd
 from bnlearn_clr._core.messages import with_warnings
 from bnlearn_clr._data.columns import ColumnReader, Declarations
 from bnlearn_clr._data.identifiers import FEWEST_IDS, is_counter
+from bnlearn_clr._data.pooling import MOST_UNPOOLED
 from bnlearn_clr._data.summary import ColumnSummary
+from bnlearn_clr._runs.declared import holds_labels
 from bnlearn_clr._runs.units import id_numbers
 
 _PERSON = "patient|pat|pt|subject|subj|person|participant|customer|cust|client|user|member|student"
@@ -18,6 +20,7 @@ _ID_NAME = re.compile(r"(?i:[\W_]id)$|[a-z]I[Dd]$")
 _FEWEST_PEOPLE = 10
 _MOST_ROWS_EACH = 100
 _FEWEST_CHANGES = 10
+_MOSTLY_UNSHARED = 0.9
 
 
 def is_ignored(column: pd.Series) -> bool:
@@ -29,6 +32,15 @@ def is_ignored(column: pd.Series) -> bool:
     with suppress(ValueError, TypeError):  # the fit will say what is wrong
         return with_warnings(reader.learn, str(column.name))[0][0].ignored
     return False
+
+
+def names_people(column: pd.Series, ids: np.ndarray) -> bool:
+    """Whether it holds many texts, and in nearly every row one that no other id has."""
+    if not holds_labels(column):
+        return False
+    texts = pd.Series(ids).groupby(column.to_numpy()).agg(["nunique", "size"])
+    n_unshared = texts["size"][texts["nunique"] == 1].sum()
+    return len(texts) > MOST_UNPOOLED and n_unshared >= _MOSTLY_UNSHARED * texts["size"].sum()
 
 
 def repeated_ids(frame: pd.DataFrame, classes: np.ndarray) -> list[str]:

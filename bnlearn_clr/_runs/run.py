@@ -12,14 +12,7 @@ from bnlearn_clr._core.messages import warn
 from bnlearn_clr._runs import earlier
 from bnlearn_clr._runs.collection import collect
 from bnlearn_clr._runs.config import Source
-from bnlearn_clr._runs.data import (
-    RunData,
-    find_datasets,
-    read_dataset,
-    with_codes,
-    with_event,
-    with_experts,
-)
+from bnlearn_clr._runs.data import RunData, find_datasets, read_dataset, with_experts
 from bnlearn_clr._runs.fits import Job, Outcome
 from bnlearn_clr._runs.folder import RunFolder, describe_run
 from bnlearn_clr._runs.models import RunModel, checked_model
@@ -28,6 +21,7 @@ from bnlearn_clr._runs.problems import ConfigError, at
 from bnlearn_clr._runs.queries import check_queries
 from bnlearn_clr._runs.results import Results
 from bnlearn_clr._runs.schema import Config
+from bnlearn_clr._runs.settling import with_codes, with_event, without_names
 from bnlearn_clr._runs.shared_states import binned_splits
 from bnlearn_clr._runs.splits import outer_splits
 from bnlearn_clr._runs.workers import check_parallel, run_jobs
@@ -70,6 +64,8 @@ def plan_run(
             dataset = with_experts(dataset, config.models, base)
             if not is_earlier:
                 dataset = with_codes(dataset, config.models.values())
+                with at("datasets", entry, "id"):
+                    dataset = without_names(dataset)
             dataset = _prepared(dataset, models, config)
             if not is_earlier:  # only now, so that a sign with no declared event has been refused
                 dataset = with_event(dataset, config.models)

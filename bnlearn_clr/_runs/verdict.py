@@ -21,7 +21,7 @@ from bnlearn_clr._core.wording import (
 from bnlearn_clr._runs.consistency import EXPERT_ALONE, INDEPENDENT, ROWS_ALONE
 from bnlearn_clr._runs.identifiers import repeated_ids
 from bnlearn_clr._runs.results import Results
-from bnlearn_clr._runs.validation.leaks import NEARLY_PERFECT, lone_auc
+from bnlearn_clr._runs.validation.leaks import NEARLY_PERFECT
 from bnlearn_clr._runs.validation.metrics import METRICS
 from bnlearn_clr._runs.validation.sampling import LUCK
 
@@ -80,8 +80,8 @@ def _leaks(results: Results) -> Iterator[Finding]:
     telling, people = [], []
     for dataset in (dataset for dataset in results.datasets if dataset.classes):
         spec, where = dataset.spec, f" in {dataset.name}" * (len(results.datasets) > 1)
-        areas = {n: lone_auc(dataset.column(n), dataset.codes) for n in dataset.read_columns}
-        telling += [(area, name + where) for name, area in areas.items() if area >= NEARLY_PERFECT]
+        areas = dataset.lone_aucs.items()
+        telling += [(area, name + where) for name, area in areas if area >= NEARLY_PERFECT]
         if not (spec.id or spec.group or spec.time or spec.test):
             others = dataset.frame[
                 [name for name in dataset.frame if name in (*dataset.columns, *spec.ignore)]

@@ -59,6 +59,13 @@ def test_init_keeps_a_persons_rows_together(command, name, spell, line):
     assert not any(b"secret" in content for content in everything_in("out"))
 
 
+def test_an_address_on_each_of_an_ids_rows_is_still_rare(command):
+    frame = visits(40).assign(email=lambda rows: rows["patient"].map("p{}@secret.org".format))
+    write_study(frame, {"id": "patient"}, exports={})
+    assert "belong to one 'patient' each" in command(*RUN).err
+    assert not any(b"secret" in content for content in everything_in("out"))
+
+
 def test_no_measurement_passes_for_an_id():
     rng = np.random.default_rng(1)
     frame = patients(2000).assign(town=[f"t{k}" for k in rng.integers(40, size=2000)])
