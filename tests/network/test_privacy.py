@@ -125,6 +125,7 @@ def test_no_row_or_outcome_is_in_memory_in_a_pickle_or_in_a_file(name, tmp_path)
     has_frequencies = name in ("signed bnc-2p", "learned")
     for held in (model, pickle.loads(pickle.dumps(model)), read_archive(tmp_path / "model")):
         assert people_found(arrays_in(held), model) == 0
+        assert not any(len(X) in array.shape for array in arrays_in(held))  # hashes, say
         assert has_frequencies or outcomes_fixed(arrays_in(held), model) == 0
     node = "v0" if name in ("default", "signed tan-elr") else "ill"
     with pytest.raises(ValueError, match=f"no counts for '{node}'.*give the training rows away"):
@@ -234,3 +235,32 @@ def test_a_sparse_interaction_is_centred_on_its_rows_but_holds_only_pairs(tmp_pa
     ]
     np.testing.assert_allclose(loaded.feature_importances_, shares / np.sum(shares))
     assert effects.query("term == 'a * b * c'")["rows"].sum() == pytest.approx(600)
+
+
+def test_a_wide_node_whose_parents_all_interact_keeps_its_effects_but_not_their_rows(tmp_path):
+    rows, grade = X > 1, np.digitize(X.sum(axis=1) + 6 * Y, [12, 18])
+    rows = rows.assign(v0=X["v0"], v1=X["v1"], v2=X["v2"], v3=X["v3"])
+    arcs = [*((name, "ill") for name in rows.columns[:7]), ("ill", "v7")]
+    model = BNCClassifier(structure=arcs, cpd={"ill": "m2"}).fit(rows, pd.Series(grade, name="ill"))
+    model.save(tmp_path / "model")
+    assert max(len(scope["nodes"]) for scope in read_archive(tmp_path / "model")["counts"]) == 1
+    parts = load(tmp_path / "model").explain(rows, by="term")
+    assert " * ".join(rows.columns[:7]) in parts
+    np.testing.assert_allclose(parts.drop(columns="intercept").mean(), 0, atol=1e-9)
+    logs = np.log(model.predict_proba(rows))
+    np.testing.assert_allclose(parts.sum(axis=1), logs[:, 2] - logs[:, 0], atol=1e-8)
+
+
+def test_a_run_lists_a_wide_nodes_table_without_its_rows(tmp_path):
+    rows = X[["v0", "v1", "v2", "v3", "v4"]].assign(v5=X["v5"] // 2, ill=Y)
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    config = {
+        "version": 1,
+        "datasets": {"rows": {"path": "rows.csv"}},
+        "evaluation": {"folds": 2},
+        "models": {"net": {"type": "network", "arcs": [list(arc) for arc in ARCS[:6]]}},
+    }
+    (tmp_path / "run.yaml").write_text(json.dumps(config))
+    assert main(["run", str(tmp_path / "run.yaml"), "--out", str(tmp_path / "run")]) == 0
+    cells = pd.read_csv(tmp_path / "run/tables/rows/net.csv")
+    assert cells["rows"].isna().equals(cells["node"] == "ill") and len(cells) > 4096
