@@ -7,7 +7,7 @@ part, and what it says of two parents together is rounded to the worth of a few 
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -36,12 +36,14 @@ class EarlierLoss:
 
     blocks: np.ndarray
     linear: np.ndarray
+    constant: float = 0.0
 
     def __call__(self, coefficients: np.ndarray) -> tuple[float, np.ndarray]:
         pull = (self.blocks @ coefficients.reshape(len(self.blocks), -1, 1)).reshape(
             self.linear.shape
         )
-        return float(np.vdot(coefficients, pull / 2 + self.linear)), pull + self.linear
+        value = self.constant + np.vdot(coefficients, pull / 2 + self.linear)
+        return float(value), pull + self.linear
 
     def hessian(self) -> np.ndarray:
         if len(self.blocks) == 1:
@@ -57,7 +59,7 @@ class EarlierLoss:
         """In fewer columns, which `spread` takes to these."""
         blocks = np.einsum("bkilj,ip,jq->bkplq", self._split(), spread, spread, optimize=True)
         size = blocks.shape[1] * spread.shape[1]
-        return EarlierLoss(blocks.reshape(-1, size, size), self.linear @ spread)
+        return EarlierLoss(blocks.reshape(-1, size, size), self.linear @ spread, self.constant)
 
     def _split(self) -> np.ndarray:
         n_logits, n_columns = self.linear.shape
@@ -80,7 +82,9 @@ def earlier_loss(design: Design, counts: Counts, *, cumulative: bool) -> Earlier
                 blocks[at] += gram if first == second else -gram
     blocks = blocks.reshape(-1, side * n_columns, side * n_columns)
     pull = EarlierLoss(blocks, np.zeros(curvature.mode.shape))(curvature.mode)[1]
-    return EarlierLoss(blocks, counts.scale * curvature.gradient - pull)
+    loss = EarlierLoss(blocks, counts.scale * curvature.gradient - pull)
+    # Solvers measure their progress against the loss, so it is given about a nat for each row.
+    return replace(loss, constant=counts.scale * counts.by_state.sum() - loss(curvature.mode)[0])
 
 
 def curvature_of(family: Family, counts: Counts, cpd: LogisticCPD) -> Curvature:
