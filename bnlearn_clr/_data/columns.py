@@ -27,7 +27,10 @@ Column = tuple[Variable, np.ndarray]
 
 @dataclass(frozen=True)
 class Declarations:
-    """What the user said about columns, by name. `signed` columns need an order."""
+    """What the user said about columns, by name. `signed` columns need an order.
+
+    `linked` columns have arcs that the user drew, so they are no mere counters.
+    """
 
     levels: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
     bins: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
@@ -37,6 +40,7 @@ class Declarations:
     missing: str = "state"
     weighting: str = "counts"
     special_values: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+    linked: Collection[str] = ()
 
     def has_states(self, name: str) -> bool:
         """Whether the column's values are its states, whatever their type."""
@@ -202,7 +206,8 @@ class ColumnReader:
     def _binned(self, name: str, numbers: np.ndarray) -> Column:
         edges, rows, highs = self.declared.bins.get(name), self.summary.rows, self.summary.highs
         is_duration = self.summary.duration or times.holds_durations(self.summary.column)
-        is_measured = edges is not None or name in self.declared.signed or is_duration
+        is_meant = name in self.declared.signed or name in self.declared.linked
+        is_measured = edges is not None or is_meant or is_duration
         if not is_measured and is_counter(name, numbers, rows, highs):
             remedy = advice("If it is a measurement, give it {bins} or a sign in {monotone}")
             return self._ignored(name, "numbers that count the rows, like an id. " + remedy)

@@ -108,6 +108,12 @@ def test_a_drawn_networks_bins_take_raw_numbers_and_name_the_rows_of_a_dict():
         factory.fit_network(arcs, data)
 
 
+def test_a_node_with_arcs_is_no_counter():
+    data = pd.DataFrame({"day": np.arange(200), "ill": np.arange(200) >= 150})
+    network = CPDFactory().fit_network([("day", "ill")], data)
+    assert network.query("ill", {"day": 180})[True] > 0.9
+
+
 def test_a_drawn_networks_blank_state_takes_the_blanks():
     data = pd.DataFrame({"x": ["a", "b", None, None]})
     drawn = CPDFactory(missing="state").fit_network([], data)

@@ -62,11 +62,12 @@ class TableProblem:
         models = read_models(arguments["model"], drawing.names, "model")
         checks.strength(arguments["prior"])
         knowledge = Knowledge.read({**arguments, "monotone": drawing.monotone}, drawing.names)
-        arcs, declared = _checked_arcs(drawing, knowledge), knowledge.declared
+        arcs = _checked_arcs(drawing, knowledge)
+        declared = replace(knowledge.declared, linked={end for arc in arcs for end in arc})
         table = table.renamed(drawing.names.spellings)
         absent = [name for name in drawing.nodes if name not in table.columns]
         if table.n_rows:
-            used = {*drawing.expert.tables, *(end for arc in arcs for end in arc)}
+            used = {*drawing.expert.tables, *declared.linked}
             spare = [name for name in table.columns if name not in used]
             report_absent([name for name in absent if name not in drawing.latents], spare)
         rows = Rows.of(table.select(drawing.nodes), declared)

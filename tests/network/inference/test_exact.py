@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from pgmpy.inference import VariableElimination
 
-from bnlearn_clr import BNCClassifier, CLRClassifier, DataWarning
+from bnlearn_clr import BNCClassifier, CLRClassifier
 from bnlearn_clr._estimators.presets import PRESETS
 from bnlearn_clr.datasets import load_dataset
 from tests.network.inference import reference
@@ -73,14 +73,14 @@ def test_queries_on_alarm_match_pgmpy():
         np.testing.assert_allclose(found, expected.values, rtol=0, atol=1e-9)
 
 
-def test_a_query_takes_raw_numbers_blanks_and_unseen_states():
+def test_a_query_takes_raw_numbers_and_blanks():
     X, y = load_dataset("pima")
     model = BNCClassifier.from_preset("tan").fit(X.assign(ward=["n", "s"] * 384), y)
     network, row = model.network_, X.iloc[0].to_dict()
     expected = model.predict_proba(X[:1].assign(ward=None))[0]
     np.testing.assert_allclose(network.query("class", row | {"ward": None}), expected)
-    with pytest.warns(DataWarning, match="'ward' holds 'e'"):
-        np.testing.assert_allclose(network.query("class", row | {"ward": "e"}), expected)
+    with pytest.raises(ValueError, match="Unknown state 'e' in the evidence on 'ward'"):
+        network.query("class", row | {"ward": "e"})
     with pytest.raises(ValueError, match="Did you mean 'glucose'"):
         network.query("class", {"glucos": 100})
     with pytest.raises(ValueError, match="cannot be in the evidence"):
