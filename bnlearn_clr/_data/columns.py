@@ -9,7 +9,7 @@ import pandas as pd
 
 from bnlearn_clr._core.limits import MAX_STATES
 from bnlearn_clr._core.messages import InputError, advice, listing, warn
-from bnlearn_clr._data import cells, pooling, ranges, rounding, special, times
+from bnlearn_clr._data import cells, numerals, pooling, ranges, rounding, special, times
 from bnlearn_clr._data.binning import Edges, Histogram, bin_names
 from bnlearn_clr._data.coding import binned
 from bnlearn_clr._data.identifiers import is_counter, is_id
@@ -97,8 +97,10 @@ class ColumnReader:
         if cells.has_number_type(column):
             return special.codes_among(cells.as_numbers(column, name, set_aside)), ()
         index, values = cells.distinct(column, name, set_aside)
-        texts = [place for place, value in enumerate(values) if not special.is_amount(value)]
+        texts = [place for place, value in enumerate(values) if not numerals.is_amount(value)]
         numbers = cells.doubles(values)
+        if not texts and not self._are_amounts(name, index, values, bool(set_aside)):
+            return (), ()
         if texts and not (
             len(texts) <= special.MOST_TEXTS * len(values)
             and _are_many(np.unique(numbers))
@@ -139,7 +141,9 @@ class ColumnReader:
             values = [cells.as_state(value) for value in values]
         is_category = isinstance(column.dtype, pd.CategoricalDtype)
         keys = values
-        if name in declared.bins or (not is_category and self._are_amounts(values, set_aside)):
+        if name in declared.bins or (
+            not is_category and self._are_amounts(name, index, values, bool(set_aside))
+        ):
             keys = [cells.meaning(value) for value in values]
         numeric = all(map(cells.is_number, keys)) and not as_states
         if name in declared.bins and not numeric:
@@ -160,15 +164,14 @@ class ColumnReader:
         _report_spellings(variable)
         return variable, codes
 
-    def _are_amounts(self, values: list, set_aside: tuple[Any, ...]) -> bool:
-        """Whether text stands for numbers. A few numerals are labels, and so are ids of digits.
-
-        If a code such as "?" is what made the column text, it holds numbers in any case.
-        """
-        if not all(map(special.is_amount, values)):
+    def _are_amounts(self, name: str, index: np.ndarray, values: list, has_codes: bool) -> bool:
+        """Whether text stands for numbers. It does if a code such as "?" is what made it text."""
+        if not all(map(numerals.is_amount, values)):
             return False
-        are_ids = all(str(value).isdecimal() for value in values) and is_id(self.summary)
-        return bool(set_aside) or (len(values) > _MOST_UNBINNED_VALUES and not are_ids)
+        if has_codes or name in self.declared.signed or any(map(cells.is_number, values)):
+            return True
+        are_few = len(values) <= _MOST_UNBINNED_VALUES
+        return not (are_few or numerals.are_labels(self.summary, index, values))
 
     def _common(self, variable: Variable, codes: np.ndarray) -> Column:
         """Pool the rare states. A sign would lose its hold on rows in the pool, so it bars that."""

@@ -1,7 +1,6 @@
 """Special values that nobody declared: codes of nines, and stray text among numbers."""
 
 import re
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,6 @@ _NEAR_NINES = [*_NINES, -8, -7, *(s * (c - k) for c in _WHOLE for k in (1, 2, 3)
 _FAR = 2  # times the furthest other value on that side of zero
 _GAP = 20  # times the mean gap between the other values; prices of 19, 49 and 99 have no code
 _BOUND = re.compile(r"[<>≤≥]=? ?-?[\d.,]+|[\d.,]+ ?\+")
-_PADDED = re.compile(r"\s*0\d")
 
 
 def nines_beyond(low: float, high: float) -> tuple[float, ...]:
@@ -43,11 +41,6 @@ def codes_among(numbers: np.ndarray) -> tuple[float, ...]:
         for code in np.unique(finite[is_suspect]).tolist()
         if _is_far(code, low, high) and (code < 0 <= low or not low - gap <= code <= high + gap)
     )
-
-
-def is_amount(value: Any) -> bool:
-    """Whether a cell means a number. With a leading zero, as in "007", it is a label."""
-    return cells.is_number(cells.meaning(value)) and not _PADDED.match(str(value))
 
 
 def is_bound(text: str) -> bool:

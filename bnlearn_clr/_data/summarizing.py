@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bnlearn_clr._core.limits import MAX_STATES
-from bnlearn_clr._data import cells, pooling, special, times
+from bnlearn_clr._data import cells, numerals, pooling, times
 from bnlearn_clr._data.columns import Declarations
 from bnlearn_clr._data.hashing import row_hashes
 from bnlearn_clr._data.summary import ColumnSummary, Rest, Summarizer, joined
@@ -66,7 +66,7 @@ def _as_numbers(part: Part, name: str, rule: Summarizer) -> _Summaries:
     """The column's numbers in cells, and the rest of it. None if that is too much text."""
     whole = part.summary(times.parsed(part.frame[name]))
     index, values = cells.distinct(whole.column, name, rule.set_aside)
-    texts = (place for place, value in enumerate(values) if not special.is_amount(value))
+    texts = (place for place, value in enumerate(values) if not numerals.is_amount(value))
     places = list(islice(texts, _MOST_LISTED + 1))
     if len(places) > _MOST_LISTED or not np.isnan(cells.doubles([values[p] for p in places])).all():
         return [None, None]
@@ -98,7 +98,7 @@ def _commonest(name: str, set_aside: tuple[Any, ...], *summaries: ColumnSummary)
     summary = joined(*summaries).merged()
     index, values = cells.distinct(summary.column, name, set_aside)
     weights = np.bincount(index + 1, summary.weights, len(values) + 1)[1:]
-    text = next((place for place, value in enumerate(values) if not special.is_amount(value)), -1)
+    text = next((place for place, value in enumerate(values) if not numerals.is_amount(value)), -1)
     listed = np.zeros(len(values) + 1, bool)
     listed[[*pooling.by_weight(values, weights)[-_MOST_LISTED:], text, -1]] = True
     left = summary.take(np.flatnonzero(~listed[index]))

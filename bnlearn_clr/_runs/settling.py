@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from bnlearn_clr._core.messages import warn
 from bnlearn_clr._data import cells
+from bnlearn_clr._data.numerals import is_amount
 from bnlearn_clr._runs.data import RunData
-from bnlearn_clr._runs.declared import code_columns, is_declared
+from bnlearn_clr._runs.declared import is_declared
 from bnlearn_clr._runs.identifiers import names_people
 from bnlearn_clr._runs.schema import KnowledgeKeys, ModelSpec
 
@@ -18,8 +19,9 @@ def with_codes(dataset: RunData, models: Iterable[ModelSpec]) -> RunData:
     drawn = {name for expert in dataset.experts.values() for name in expert.nodes}
     codes = [
         name
-        for name in code_columns(dataset.frame, dataset.columns, spec.text_columns)
-        if name not in drawn and not is_declared(name, *said)
+        for name in dataset.columns
+        if name in spec.text_columns and name not in drawn and not is_declared(name, *said)
+        if any(map(is_amount, dataset.frame[name].dropna().unique()))
     ]
     return replace(
         dataset, spec=spec.model_copy(update={"categorical": [*spec.categorical, *codes]})

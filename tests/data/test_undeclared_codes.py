@@ -108,3 +108,12 @@ def test_a_new_number_is_no_state_of_a_categorical_column():
     model = BNCClassifier(categorical=["ward"]).fit(X, X["ward"].to_numpy() > 1)
     with pytest.warns(DataWarning, match="5, which the model has not seen"):
         assert model.discretize(pd.DataFrame({"ward": [5]}))["ward"].isna().all()
+
+
+@pytest.mark.parametrize("n_stores", [12, 60])
+def test_numerals_are_labels_if_they_are_few_or_their_order_hides_the_class(n_stores):
+    rng, stores = np.random.default_rng(0), np.arange(n_stores).repeat(20)
+    y = rng.random(len(stores)) < rng.choice([0.2, 0.7], n_stores)[stores]
+    X = pd.DataFrame({"store": stores.astype(str)})
+    assert set(nb().fit(X, y).network_.states("store")) == set(X["store"])
+    assert list(CLRClassifier(monotone={"store": "+"}).fit(X, stores > 5).bin_edges_) == ["store"]

@@ -56,7 +56,9 @@ def test_weights_tell_the_rarer_class_unless_they_balance_the_classes():
     )
     balanced = 0.5 / np.where(RARE, RARE.mean(), 1 - RARE.mean())
     assert preset("nb").fit(X, LOANS, balanced).class_order_[1] == "bad"
-    assert preset("nb").fit(X, LOANS, 1 + 9 * RARE).class_order_[1] == "good"
+    model = preset("nb", weighting="relative")
+    assert model.fit(X, LOANS, balanced * (1 + RARE)).class_order_[1] == "bad"
+    assert model.fit(X, LOANS, 1 + 99 * RARE).class_order_[1] == "good"
 
 
 @pytest.mark.parametrize("sign", [{"arrears": "+"}, {("arrears", "status"): "+"}])

@@ -72,10 +72,10 @@ def test_columns_of_text_are_read_as_python_reads_them(database):
     assert 5 < assert_scores(database, model, pd.concat(rows)).sum() < 15
 
 
-def test_undeclared_codes_are_read_as_python_reads_them(database):
+@pytest.mark.parametrize("kind", [float, str])
+def test_undeclared_codes_are_read_as_python_reads_them(database, kind):
     model, rows = cases.with_undeclared_codes()
-    assert not assert_scores(database, model, rows).any()
-    assert_scores(database, model, rows.astype(str))
+    assert not assert_scores(database, model, rows.astype(kind)).any()
 
 
 def test_nan_is_a_blank_and_narrow_types_keep_their_decimals(database):

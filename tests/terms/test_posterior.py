@@ -164,7 +164,9 @@ def test_intervals_cover_the_true_risks(truth, n_rows):
 def test_intervals_agree_with_mcmc_on_a_small_signed_model(monkeypatch):
     rng, fits, fit_terms = np.random.default_rng(0), [], loglinear.fit_terms
     monkeypatch.setattr(
-        loglinear, "fit_terms", lambda *given: fits.append(fit_terms(*given)) or fits[0]
+        loglinear,
+        "fit_terms",
+        lambda *given, **named: fits.append(fit_terms(*given, **named)) or fits[0],
     )
     X = pd.DataFrame({"a": rng.integers(3, size=200), "b": rng.integers(2, size=200)})
     y = pd.Series(rng.random(200) < expit(0.7 * X.a + 0.6 * X.b - 1), name="z")

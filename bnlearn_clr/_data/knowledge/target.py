@@ -15,8 +15,6 @@ from bnlearn_clr._data.knowledge.ranks import as_ranks
 from bnlearn_clr._data.spelling import by_numbers
 from bnlearn_clr._data.variable import Variable
 
-_TIE = 1e-7
-
 
 @dataclass(frozen=True)
 class Target:
@@ -54,8 +52,8 @@ def learn_target(
         raise ValueError(f"Unknown label type: the class {name!r} holds durations. Cut it first.")
     rows = np.ones(len(y)) if rows is None else rows
     weights = rows if weights is None else weights
-    # Where the weights balance the classes, the rows tell which is the rarer.
-    shares = weights / (weights.sum() or 1) + _TIE * rows / (rows.sum() or 1)
+    # Weights may be counts, or may make up for a class's rarity, so the rows have an equal say.
+    shares = weights / (weights.sum() or 1) + rows / (rows.sum() or 1)
     ranks = sorted(y.unique().tolist()) if y.name is None and y.dtype.kind == "i" else []
     if not behind and order is None and len(ranks) > 2 and ranks == list(range(len(ranks))):
         _refuse_lost_blanks(name, ranks, missing_values)
