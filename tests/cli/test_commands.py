@@ -173,7 +173,7 @@ def test_export(command, model):
 def test_a_table_too_large_to_export_names_the_option_that_would(command):
     X = pd.DataFrame(np.random.default_rng(0).integers(2, size=(40, 30))).add_prefix("x")
     CLRClassifier().fit(X, X.index % 2).save("wide.bnc")
-    assert "with --compact." in command("export", "wide.bnc", "m.bif", status=1).err
+    assert "with --compact," in command("export", "wide.bnc", "m.bif", status=1).err
 
 
 @pytest.mark.parametrize(
