@@ -33,6 +33,8 @@ def is_counter(
     counter has many such steps, and hardly a repeat. One with wider steps is known by its name.
     """
     known = np.isfinite(numbers)
+    if highs is None and known.any() and np.ptp(numbers[known]) < known.sum() / 2 - 1:
+        return False  # there is no room for so many different whole numbers
     if (numbers[known] != np.rint(numbers[known])).any():
         return False
     values, index = np.unique(numbers[known], return_inverse=True)

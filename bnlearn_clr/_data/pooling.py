@@ -21,13 +21,13 @@ def pooled(
     variable: Variable, codes: np.ndarray, summary: ColumnSummary, room: int, is_declared: bool
 ) -> tuple[Variable, np.ndarray]:
     """Keep the common states that there is `room` for. A declared column sheds no others."""
+    if variable.size <= (MAX_STATES if is_declared else MOST_UNPOOLED):
+        return variable, codes
     weights, rows = (
-        np.bincount(codes[codes >= 0], each[codes >= 0], variable.size)
+        np.bincount(codes + 1, each, variable.size + 1)[1:]
         for each in (summary.weights, summary.rows)
     )
-    if variable.size <= MAX_STATES and (
-        is_declared or variable.size <= MOST_UNPOOLED or not rows.any()
-    ):
+    if variable.size <= MAX_STATES and not rows.any():
         return variable, codes
     if np.count_nonzero(rows) > _MOSTLY_SINGLE * rows.sum():
         weights = np.minimum(weights, rows)  # a heavy row is still one person

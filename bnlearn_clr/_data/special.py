@@ -31,8 +31,10 @@ def _is_far(code: float, low: float, high: float) -> bool:
 def codes_among(numbers: np.ndarray) -> tuple[float, ...]:
     """The codes of nines in a training column."""
     finite = numbers[np.isfinite(numbers)]
+    if not finite.size or {finite.min(), finite.max()}.isdisjoint(_NEAR_NINES):
+        return ()
     is_suspect = np.isin(finite, _NEAR_NINES)
-    if not is_suspect.any() or len(others := np.unique(finite[~is_suspect])) < 2:
+    if len(others := np.unique(finite[~is_suspect])) < 2:
         return ()
     low, high = others[[0, -1]].tolist()
     gap = _GAP * (high - low) / (len(others) - 1)
