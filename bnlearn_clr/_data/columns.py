@@ -187,9 +187,7 @@ class ColumnReader:
         is_declared = variable.ordered or name in declared.categorical
         variable, codes = pooling.pooled(variable, codes, self.summary, room, is_declared)
         if variable.has_pool and not variable.n_levels:
-            return self._ignored(
-                name, f"no value that {pooling.FEWEST_ROWS} rows share, like an id"
-            )
+            return self._ignored(name, "only rare values or addresses, like an id")
         return variable, codes
 
     def _numbers(self, name: str, index: np.ndarray, values: list) -> Column:

@@ -10,7 +10,12 @@ from bnlearn_clr._data.summary import ColumnSummary
 FEWEST_IDS = 20
 _STEPS_PER_REPEAT = 10
 _DENSE = 0.6  # the training rows of three folds hold two thirds of a counter's numbers
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|no|nr|number|key|index|row)\.?$|^unnamed)|[a-z]I[Dd]$")
+_PERSON = "patient|pat|pt|subject|subj|person|participant|customer|cust|client|user|member|student"
+_RECORD = "row|record|case|account|loan|order|invoice|serial"
+_NUMBER = r"[\W_]?(id|no|nr|num|number|code|key)\.?"
+
+PERSON_NAME = re.compile(rf"(?i)({_PERSON})({_NUMBER})?|[ps]?id|mrn")
+ID_NAME = re.compile(rf"(?i:[\W_]id|({_RECORD}){_NUMBER}|^(index|row|no|nr|key)\.?)$|[a-z]I[Dd]$")
 
 
 def is_id(summary: ColumnSummary) -> bool:
@@ -49,6 +54,6 @@ def is_counter(
         n_steps = int(counts[counts >= _DENSE * room].sum())
         if n_steps < 0.9 * counts.sum():
             return False
-    if _ID_NAME.search(name):
+    if ID_NAME.search(name) or PERSON_NAME.fullmatch(name) or name.startswith("Unnamed"):
         n_steps = max(n_steps, len(values) - 1)
     return n_steps >= FEWEST_IDS - 1 + _STEPS_PER_REPEAT * np.maximum(counts - room, 0).sum()

@@ -1,5 +1,6 @@
 """One state for a column's rare values, which say next to nothing and may name a person."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -15,23 +16,22 @@ from bnlearn_clr._data.variable import Variable, unused_name
 FEWEST_ROWS = 5
 MOST_UNPOOLED = 20
 _MOSTLY_SINGLE = 0.75  # values per row
+_ADDRESS = re.compile(r"\w@[\w-]+\.[^\W\d]{2}")
 
 
 def pooled(
     variable: Variable, codes: np.ndarray, summary: ColumnSummary, room: int, is_declared: bool
 ) -> tuple[Variable, np.ndarray]:
     """Keep the common states that there is `room` for. A declared column sheds no others."""
-    if variable.size <= (MAX_STATES if is_declared else MOST_UNPOOLED):
+    if is_declared and variable.size <= MAX_STATES:
         return variable, codes
     weights, rows = (
-        np.bincount(codes + 1, each, variable.size + 1)[1:]
+        np.bincount(codes.astype(np.intp) + 1, each, variable.size + 1)[1:]
         for each in (summary.weights, summary.rows)
     )
-    if variable.size <= MAX_STATES and not rows.any():
-        return variable, codes
-    if np.count_nonzero(rows) > _MOSTLY_SINGLE * rows.sum():
-        weights = np.minimum(weights, rows)  # a heavy row is still one person
-    kept = weights > 0 if is_declared else weights >= FEWEST_ROWS - 1e-9
+    kept = (
+        weights > 0 if is_declared else _can_be_shown(variable, weights, rows, summary.rows.sum())
+    )
     if kept.all() and variable.size <= MAX_STATES:
         return variable, codes
     if np.count_nonzero(kept) >= room:
@@ -44,6 +44,19 @@ def pooled(
     places = np.append(np.where(kept, np.cumsum(kept) - 1, len(states)), -1)
     fewer = replace(variable, states=tuple(states))
     return with_pool(fewer, variable.states), places[codes]
+
+
+def _can_be_shown(
+    variable: Variable, weights: np.ndarray, rows: np.ndarray, n_rows: float
+) -> np.ndarray:
+    """Rare states cannot, among many, or where few rows have one. An email address never can."""
+    kept = np.array([not _ADDRESS.search(str(state)) for state in variable.states], bool)
+    are_single = np.count_nonzero(rows) > _MOSTLY_SINGLE * rows.sum()
+    is_sparse = are_single and variable.size > FEWEST_ROWS and rows.sum() < n_rows / 2
+    if rows.any() and (is_sparse or variable.size > MOST_UNPOOLED):
+        # A heavy row is still one person.
+        kept &= (np.minimum(weights, rows) if are_single else weights) >= FEWEST_ROWS - 1e-9
+    return kept
 
 
 def with_pool(variable: Variable, taken: Sequence[Any]) -> Variable:

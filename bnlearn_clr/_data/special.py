@@ -13,19 +13,28 @@ _WHOLE = [10**digits - 1 for digits in range(2, 10)]
 _POSITIVE = [*_WHOLE, 99.9, 999.9, 9999.9, 99.99, 999.99, 9999.99]
 _NINES = sorted([-9, *_POSITIVE, *(-code for code in _POSITIVE)])
 # Surveys number their other reasons for a blank downwards, as in 99, 98 and 97.
-_NEAR_NINES = [*_NINES, -8, -7, *(s * (c - k) for c in _WHOLE for k in (1, 2, 3) for s in (1, -1))]
-_FAR = 2  # times the furthest other value on that side of zero
+_NEAR_NINES = [
+    *_NINES,
+    9,
+    -8,
+    -7,
+    *(s * (c - k) for c in _WHOLE for k in (1, 2, 3) for s in (1, -1)),
+]
+_FLAGS = ((0, 1), (1, 2))
 _GAP = 20  # times the mean gap between the other values; prices of 19, 49 and 99 have no code
 _BOUND = re.compile(r"[<>≤≥]=? ?-?[\d.,]+|[\d.,]+ ?\+")
 
 
 def nines_beyond(low: float, high: float) -> tuple[float, ...]:
-    """The codes of nines that lie far outside this range."""
-    return tuple(code for code in _NINES if _is_far(code, low, high))
+    """The codes of nines that lie far outside this range. A single 9 does only beside a flag."""
+    return *(code for code in _NINES if _is_far(code, low, high)), *[9] * ((low, high) in _FLAGS)
 
 
 def _is_far(code: float, low: float, high: float) -> bool:
-    return not _FAR * min(low, 0) <= code <= _FAR * max(high, 0)
+    """Across zero, or twice as far from it as any value and a whole range beyond them."""
+    if code < 0 <= low or high <= 0 < code:
+        return True
+    return not min(2 * low, low - (high - low)) <= code <= max(2 * high, high + (high - low))
 
 
 def codes_among(numbers: np.ndarray) -> tuple[float, ...]:
@@ -38,10 +47,12 @@ def codes_among(numbers: np.ndarray) -> tuple[float, ...]:
         return ()
     low, high = others[[0, -1]].tolist()
     gap = _GAP * (high - low) / (len(others) - 1)
+    is_flag = tuple(others.tolist()) in _FLAGS
     return tuple(
         cells.plain(code, "")
         for code in np.unique(finite[is_suspect]).tolist()
-        if _is_far(code, low, high) and (code < 0 <= low or not low - gap <= code <= high + gap)
+        if _is_far(code, low, high)
+        and (is_flag or code < 0 <= low or (code != 9 and not low - gap <= code <= high + gap))
     )
 
 

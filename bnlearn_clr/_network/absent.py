@@ -10,7 +10,8 @@ def report_absent(nodes: Sequence[str], spare: Collection[str]) -> None:
     """They are hidden, unless one of the `spare` columns looks meant for one of them."""
     by_spelling = {name.casefold(): name for name in spare}
     for node in nodes:
-        for close in get_close_matches(node.casefold(), by_spelling, n=1):
+        same_start = [name for name in by_spelling if name[:1] == node.casefold()[:1]]
+        for close in get_close_matches(node.casefold(), same_start, n=1):
             raise InputError(
                 f"The rows have no column for the node {node!r}, but they have "
                 f"{by_spelling[close]!r}. Rename that column, or if the node is hidden, give it a "

@@ -18,10 +18,12 @@ from bnlearn_clr._cpd_factory.specs import spec_for_rows
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.columns import Declarations
 from bnlearn_clr._data.data import Counts, Dataset
+from bnlearn_clr._data.pooling import FEWEST_ROWS
 from bnlearn_clr._data.rows import Rows
 from bnlearn_clr._data.spelling import near_names
+from bnlearn_clr._data.summary import ColumnSummary
 from bnlearn_clr._data.table import Table, as_table
-from bnlearn_clr._data.variable import UNKNOWN, Variable
+from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._network.absent import report_absent
 from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.diagnostics import warn_of_local_fits
@@ -149,7 +151,7 @@ def _encoded(table: Table, network: BayesNet, weighting: str) -> Dataset:
     rows = Rows.of(table.select([v.name for v in variables]), declared)
     columns = rows.columns
     for v, variable in enumerate(variables):
-        if new := _new_states(variable, columns[variable.name], _is_signed(network, v)):
+        if new := _new_states(variable, rows.summaries[variable.name], _is_signed(network, v)):
             raise InputError(
                 f"Column {variable.name!r} holds {listing(new)}, for which the network has no "
                 "state, and an update adds none. Fit again with every state in `levels`, or leave "
@@ -159,19 +161,25 @@ def _encoded(table: Table, network: BayesNet, weighting: str) -> Dataset:
     return rows.encode([(v, v.encode(columns[v.name])) for v in variables])
 
 
-def _new_states(variable: Variable, column: pd.Series, is_signed: bool) -> list[Any]:
-    """Whole numbers with no sign may be codes, as of sites, so a new one is not its neighbour."""
+def _new_states(variable: Variable, summary: ColumnSummary, is_signed: bool) -> list[Any]:
+    """Whole numbers with no sign may be codes, as of sites, so a new one is not its neighbour.
+
+    A pool takes only what is rare.
+    """
+    column = summary.column
     if variable.edges is not None and cells.has_number_type(column):
         return []
     levels = variable.states[: variable.n_levels]
     if variable.snaps and not is_signed and all(level == int(level) for level in levels):
         variable = replace(variable, snaps=False)
     index, values = cells.distinct(column, variable.name, variable.missing_values)
-    shown = [values[place] for place in np.unique(index[index >= 0])]
+    rows = np.bincount(index + 1, summary.weights, len(values) + 1)[1:]
     return [
         value
-        for value, code in zip(shown, variable.find(shown), strict=True)
-        if code == UNKNOWN and cells.meaning(value) not in variable.coding.nines
+        for value, code, n_rows in zip(values, variable.find(values), rows, strict=True)
+        if code == variable.coding.other and n_rows > 0 and value not in variable.states
+        if n_rows >= FEWEST_ROWS or not variable.has_pool
+        if cells.meaning(value) not in variable.coding.nines
     ]
 
 

@@ -19,9 +19,10 @@ from bnlearn_clr._data.knowledge.signs import read_signs
 from bnlearn_clr._data.knowledge.target import learn_target
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._estimators.decisions import cost_matrix
-from bnlearn_clr._io.tables import read_table
 from bnlearn_clr._io.tables.columns import GUESSED_DATES
+from bnlearn_clr._io.tables.options import ReadOptions
 from bnlearn_clr._io.tables.parts import read_parts
+from bnlearn_clr._io.tables.reading import read_whole
 from bnlearn_clr._io.tables.totals import is_total
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.reading import read_network
@@ -182,12 +183,12 @@ def read_dataset(
     is_earlier: bool = False,
 ) -> RunData:
     files = {"path": path}
-    frame = _read(entry, spec, path)
+    frame = _read(entry, spec, path, is_earlier)
     columns, n_train = feature_names(spec, frame.columns, path), len(frame)
     if spec.test is not None:
         files["test"] = locate(spec.test, base)
         with at("datasets", entry, "test"):
-            frame = pd.concat([frame, _read_test(spec, files["test"], frame, columns)])
+            frame = pd.concat([frame, _read_test(spec, files["test"], frame, columns, is_earlier)])
     with at("datasets", entry, "weight"):
         weights = read_weights(spec, frame)
     with at("datasets", entry, "target" if spec.class_order is None else "class_order"):
@@ -297,10 +298,10 @@ def require_roles(entry: str, spec: DatasetSpec, names: Collection[str], path: P
             raise ConfigError(("datasets", entry, role), message)
 
 
-def _read(entry: str, spec: DatasetSpec, path: Path) -> pd.DataFrame:
+def _read(entry: str, spec: DatasetSpec, path: Path, keeps_totals: bool) -> pd.DataFrame:
     text = text_columns(spec)
     try:
-        frame, notes = with_warnings(_read_table, spec, path, list(text))
+        frame, notes = with_warnings(_read_table, spec, path, list(text), keeps_totals)
     except ValueError as error:
         if (name := unknown_column(error)) in text:
             raise ConfigError(("datasets", entry, text[str(name)]), message_of(error)) from None
@@ -331,12 +332,12 @@ def _refuse_guessed_order(dates: pd.Series) -> None:
 
 
 def _read_test(
-    spec: DatasetSpec, path: Path, train: pd.DataFrame, columns: list[str]
+    spec: DatasetSpec, path: Path, train: pd.DataFrame, columns: list[str], keeps_totals: bool
 ) -> pd.DataFrame:
     roles = filter(None, (spec.target, spec.id, spec.weight))
     needed = list(dict.fromkeys([*columns, *roles, *(spec.subgroups or ())]))
     text = [name for name in needed if holds_labels(train[name]) or name in text_columns(spec)]
-    frame = _read_table(spec, path, text)
+    frame = _read_table(spec, path, text, keeps_totals)
     for name in needed:
         if name not in frame:
             raise ValueError(f"{path} lacks the column {name!r}.")
@@ -345,12 +346,20 @@ def _read_test(
     return frame[needed]
 
 
-def _read_table(spec: DatasetSpec, path: Path, text: list[str]) -> pd.DataFrame:
-    options: dict[str, Any] = spec.part(ReadingKeys) | {"text_columns": text}
-    frame = read_parts(path, **options).whole() if path.is_dir() else read_table(path, **options)
+def _read_table(spec: DatasetSpec, path: Path, text: list[str], keeps_totals: bool) -> pd.DataFrame:
+    options: dict[str, Any] = spec.part(ReadingKeys) | {
+        "text_columns": tuple(text),
+        "keeps_totals": keeps_totals,
+    }
+    frame = (
+        read_parts(path, **options).whole()
+        if path.is_dir()
+        else read_whole(path, ReadOptions(**options))
+    )
     y = frame.get(spec.target, pd.Series())
     if (
         len(y)
+        and not keeps_totals
         and is_total(last := y.iloc[-1])
         and y.eq(last).sum() == 1
         and last not in (spec.class_order or ())

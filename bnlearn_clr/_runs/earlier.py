@@ -1,6 +1,7 @@
 """Folders of releases up to 0.2.0, whose stored fits make sense only under their own rules.
 
-Those sorted every text in the class column into a class, and split the rows with no regard to ids.
+Those sorted every text in the class column into a class, took a row of totals for a case, and split
+the rows with no regard to ids.
 """
 
 import json

@@ -1,6 +1,5 @@
 """Columns that say which row it is, or whose, and nothing about it."""
 
-import re
 from contextlib import suppress
 
 import numpy as np
@@ -8,15 +7,12 @@ import pandas as pd
 
 from bnlearn_clr._core.messages import with_warnings
 from bnlearn_clr._data.columns import ColumnReader, Declarations
-from bnlearn_clr._data.identifiers import FEWEST_IDS, is_counter
+from bnlearn_clr._data.identifiers import FEWEST_IDS, ID_NAME, PERSON_NAME, is_counter
 from bnlearn_clr._data.pooling import MOST_UNPOOLED
 from bnlearn_clr._data.summary import ColumnSummary
 from bnlearn_clr._runs.declared import holds_labels
 from bnlearn_clr._runs.units import id_numbers
 
-_PERSON = "patient|pat|pt|subject|subj|person|participant|customer|cust|client|user|member|student"
-_PERSON_NAME = re.compile(rf"(?i)({_PERSON})[\W_]?(id|no|nr|num|number|code|key)?\.?|[ps]?id|mrn")
-_ID_NAME = re.compile(r"(?i:[\W_]id)$|[a-z]I[Dd]$")
 _FEWEST_PEOPLE = 10
 _MOST_ROWS_EACH = 100
 _FEWEST_CHANGES = 10
@@ -46,7 +42,7 @@ def names_people(column: pd.Series, ids: np.ndarray) -> bool:
 def repeated_ids(frame: pd.DataFrame, classes: np.ndarray) -> list[str]:
     """The columns that seem to name people with several rows each, those named so first."""
     found = [name for name in frame if _is_repeated_id(name, frame, classes)]
-    return sorted(found, key=lambda name: not _PERSON_NAME.fullmatch(name))
+    return sorted(found, key=lambda name: not PERSON_NAME.fullmatch(name))
 
 
 def _is_repeated_id(name: str, frame: pd.DataFrame, classes: np.ndarray) -> bool:
@@ -57,11 +53,11 @@ def _is_repeated_id(name: str, frame: pd.DataFrame, classes: np.ndarray) -> bool
     if column.nunique() < _FEWEST_PEOPLE:
         return False
     sizes = np.bincount(ids := id_numbers(column))
-    if sizes.max() == 1 or _PERSON_NAME.fullmatch(name):
+    if sizes.max() == 1 or PERSON_NAME.fullmatch(name):
         return bool(sizes.max() > 1)
     if not max(FEWEST_IDS, len(ids) / _MOST_ROWS_EACH) <= len(sizes) <= 0.75 * len(ids):
         return False
-    is_named = bool(_ID_NAME.search(name))
+    is_named = bool(ID_NAME.search(name))
     if column.dtype.kind in "iuf" and not is_named:
         numbers = column.to_numpy(float, na_value=np.nan)
         if not is_counter(name, np.unique(numbers)):

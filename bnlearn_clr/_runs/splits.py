@@ -144,10 +144,11 @@ def _apart(dataset: RunData, split: Split) -> Split:
 def _checked_apart(dataset: RunData, splits: list[Split]) -> list[Split]:
     apart, name = [_apart(dataset, split) for split in splits], dataset.spec.id
     remedy = "If it only numbers the rows, or the model is for ids that it has seen, ignore it."
-    if not all(len(split.train) for split in apart):
-        message = f"Every {name!r} in a split's training rows is in its test rows too. {remedy}"
+    before, after = (np.array([len(split.train) for split in each]) for each in (splits, apart))
+    if not after.all() or after.sum() < before.sum() / 2:
+        message = f"Most of a split's training rows share their {name!r} with a test row. {remedy}"
         raise ConfigError(("datasets", dataset.entry, "id"), message)
-    if most := max(len(a.train) - len(b.train) for a, b in zip(splits, apart, strict=True)):
+    if most := (before - after).max():
         warn(
             f"Up to {most:,} training row(s) share their {name!r} with a test row, and were left "
             f"out of that test's fit. {remedy}"

@@ -14,11 +14,11 @@ from bnlearn_clr._cpd_factory.counting import count_families
 from bnlearn_clr._cpd_factory.counts import as_rows
 from bnlearn_clr._cpd_factory.withheld import MOST_COUNTED_CONFIGURATIONS
 from bnlearn_clr._data.data import Data, Dataset
+from bnlearn_clr._data.pooling import FEWEST_ROWS
 from bnlearn_clr._data.variable import UNKNOWN
 from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._terms.model import MAX_TERM_CELLS, MOST_SPLIT_COLUMNS
 
-_FEWEST_ROWS = 5  # in each cell that holds any, for a large interaction to keep its counts
 _SWEEPS = 10
 
 
@@ -57,7 +57,7 @@ class ScopeCounts:
             for nodes, rows in self.rows.items()
             if len(nodes) < 3
             or math.prod(rows.sizes.tolist()) <= MOST_COUNTED_CONFIGURATIONS
-            or (rows.weights >= _FEWEST_ROWS).all()
+            or (rows.weights >= FEWEST_ROWS).all()
         }
         if len(kept) == len(self.rows):
             return self

@@ -146,6 +146,12 @@ def test_a_column_is_matched_to_its_node_whatever_its_case(fit, column):
     assert_same_tables(found, fit(data, "rain"))
 
 
+def test_a_hidden_node_may_end_like_an_unused_column():
+    data, arcs = noisy_copies(100).assign(age=1), [("stage", name) for name in "abc"]
+    with pytest.warns(DataWarning, match="no column for 'stage'"):
+        assert "stage" in CPDFactory(levels={"stage": [0, 1]}).fit_network(arcs, data).nodes
+
+
 def test_a_hidden_node_may_differ_from_a_column_only_in_case():
     data, arcs = noisy_copies(100), [("A", name) for name in "abc"]
     with pytest.warns(DataWarning, match="no column for 'A'"):

@@ -17,6 +17,8 @@ COUNTERS = {
     "one twice": np.r_[0, :299],
     "with blanks": np.r_[np.nan, 1:300],
     "as text": np.arange(300).astype(str),
+    "client": np.arange(300) * 10,
+    "Loan No.": np.arange(300) * 7,
     "patientID": np.arange(300) * 1000,
 }
 
@@ -41,6 +43,8 @@ def test_measurements_are_no_counters():
     for n_rows in (20, 50, 300, 3000):
         for spread in np.geomspace(3, 1e6, 200):
             assert not is_counter("x", rng.normal(0, spread, n_rows).round())
+    for name in ("price_index", "platelet number", "white_cell_no"):
+        assert not is_counter(name, rng.lognormal(12, 1, 300).round())
     assert not is_counter("room_number", rng.integers(100, size=300).astype(float))
 
 

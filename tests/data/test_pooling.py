@@ -76,7 +76,7 @@ def test_no_address_reaches_any_file(kind, weight, tmp_path):
     emails = [f"person{i}@example.org" for i in [0, *range(499)]]
     X = pd.DataFrame({"email": pd.Series(emails, dtype=kind), "x": np.arange(500) % 3})
     model = BNCClassifier(weighting="counts")
-    with pytest.warns(DataWarning, match="'email' is ignored: it holds no value that 5 rows share"):
+    with pytest.warns(DataWarning, match="'email' is ignored: it holds only rare values"):
         model.fit(X, X["x"].to_numpy() > 0, np.full(500, weight))
     for ending in ("html", "sql", "bif"):
         model.export(tmp_path / f"model.{ending}")
@@ -97,3 +97,17 @@ def test_the_limit_itself_is_not_pooled_and_a_sign_is_never_dropped():
     assert len(nb().fit(X.replace("c0", "c1"), y).network_.states("x")) == 1000
     with pytest.raises(ValueError, match="'x' has 1,001 states"):
         CLRClassifier(levels={"x": X["x"][:1001]}, monotone={"x": "+"}).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        [f"person{i}@example.org" for i in range(100)] * 5,
+        [f"Person {i}" for i in range(15)] + [None] * 485,
+    ],
+    ids=["repeated addresses", "a few names"],
+)
+def test_people_are_not_named_however_often_they_come(texts):
+    with pytest.warns(DataWarning, match="'who' is ignored"):
+        model = nb().fit(pd.DataFrame({"who": texts}), np.arange(500) % 2)
+    assert b"erson" not in pickle.dumps(model)

@@ -9,7 +9,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from bnlearn_clr import BNCClassifier, CLRClassifier, DataWarning, load
-from bnlearn_clr._data.special import codes_among
+from bnlearn_clr._data.special import codes_among, nines_beyond
 
 pytestmark = pytest.mark.filterwarnings("error::bnlearn_clr.DataWarning")
 nb = partial(BNCClassifier.from_preset, "nb")
@@ -57,6 +57,8 @@ def test_a_code_in_training_is_a_special_value(make, code):
         ([-9, -8, -7, *range(100)], (-9, -8, -7)),
         ([*range(-20, 40), -99.9], (-99.9,)),
         ([*range(200), 99999999], (99999999,)),
+        ([0, 1, 9], (9,)),
+        ([0, 1, 2, 9], ()),
         ([19, 49, 99], ()),
         ([*range(18, 90), 99], ()),
         (range(-12, 12), ()),
@@ -66,6 +68,12 @@ def test_a_code_in_training_is_a_special_value(make, code):
 )
 def test_only_nines_that_lie_far_out_are_codes(values, codes):
     assert codes_among(np.array(values, float)) == codes
+
+
+def test_a_nine_that_new_rows_could_truly_reach_is_no_code():
+    assert -9 not in nines_beyond(-4, 30) and -99 in nines_beyond(-4, 30)
+    assert 99 not in nines_beyond(7, 63) and 999 in nines_beyond(7, 63)
+    assert 9 not in nines_beyond(0, 4) and 9 in nines_beyond(0, 1)
 
 
 @pytest.mark.parametrize("n_rows", [600, 80_000])

@@ -137,10 +137,17 @@ def test_blanks_and_respellings_are_no_third_class(odd, meant, order):
 
 
 @pytest.mark.parametrize(
-    "labels", [["AS", "EU", "NA"], ["AA", "Aa", "aa"], ["mild", "none", "severe"]]
+    "labels",
+    [
+        ["AS", "EU", "NA"],
+        ["AA", "Aa", "aa"],
+        ["mild", "none", "severe"],
+        ["Ca", "K", "Na"],
+        ["alt", "null"],
+    ],
 )
 def test_real_classes_that_look_odd_are_kept(labels):
-    assert preset("nb").fit(X, np.tile(labels, 100)).classes_.tolist() == labels
+    assert preset("nb").fit(X, np.resize(labels, 300)).classes_.tolist() == labels
 
 
 def test_class_order_keeps_what_would_be_dropped():

@@ -55,7 +55,10 @@ SELECTORS = {
     "RFECV": lambda model: RFECV(make_pipeline(model), cv=2, importance_getter=last_step),
     "SequentialFeatureSelector": lambda model: SequentialFeatureSelector(model, cv=2, n_jobs=2),
     "BaggingClassifier": lambda model: BaggingClassifier(model, 2, max_features=2),
-    "SelectKBest": lambda model: make_pipeline(SelectKBest(k=2), GridSearchCV(model, {}, cv=2)),
+    "SelectKBest": lambda model: make_pipeline(SelectKBest(k=2), model),
+    "nested": lambda model: make_pipeline(
+        make_pipeline(SelectKBest(k=2)), GridSearchCV(model, {}, cv=2)
+    ),
 }
 
 

@@ -91,6 +91,14 @@ def test_a_new_site_is_refused_by_name(sites, new):
     assert_same_tables(weightless, network.update(data[::2]))
 
 
+def test_a_pool_takes_a_rare_new_site_but_not_a_common_one():
+    data = rows(126).assign(site=[*(f"s{k}" for k in range(25))] * 5 + ["rare"])
+    network = CPDFactory().fit_network([("site", "flood")], data)
+    assert network.update(data[:4].assign(site="new")).row_counts("site")["other"].item() == 5
+    with pytest.raises(ValueError, match="Column 'site' holds 'new', for which"):
+        network.update(data[:5].assign(site="new"))
+
+
 def test_a_new_amount_takes_its_bin_or_the_nearest_signed_state():
     data = pd.DataFrame({"late": [0, 1, 2, 3] * 10, "age": np.arange(40) // 2, "bad": [0, 1] * 20})
     network = CPDFactory(monotone={("late", "bad"): "+"}).fit_network([("late", "bad")], data)

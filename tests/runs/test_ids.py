@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 from bnlearn_clr._runs import earlier
+from bnlearn_clr._runs.config import load_config
+from bnlearn_clr._runs.run import plan_run
 from bnlearn_clr._runs.splits import inner_splits
 from tests.runs.support import check_study, patients, read, run_study, visits, write_study
 
@@ -82,7 +84,15 @@ def test_too_few_ids_are_refused():
         check_study()
     frame = visits().assign(day=np.arange(750) % 5)
     write_study(frame, {"id": "patient", "time": "day"}, evaluation={"method": "time", "folds": 2})
-    with pytest.raises(ValueError, match=r"datasets\.d\.id: Every 'patient'"):
+    with pytest.raises(ValueError, match=r"datasets\.d\.id: Most of .* their 'patient'"):
+        check_study()
+
+
+def test_an_id_that_numbers_each_files_rows_is_refused():
+    frame = patients().assign(key=range(90))
+    frame[:80].to_csv("test.csv", index=False)
+    write_study(frame, {"id": "key", "test": "test.csv"}, evaluation={"method": "holdout"})
+    with pytest.raises(ValueError, match="If it only numbers the rows"):
         check_study()
 
 
@@ -91,6 +101,15 @@ def test_other_patients_are_not_drift():
     dataset = {"id": "patient", "test": "test.csv"}
     write_study(visits(20, 40), dataset, evaluation={"method": "holdout"})
     assert not run_study().tables["drift"]["drifted"].any()
+
+
+def test_an_earlier_folder_keeps_its_row_of_totals():
+    frame = patients()
+    write_study(pd.concat([frame, pd.DataFrame({"ill": ["Total"]})]))
+    config = load_config(Path("study.yaml"))[0]
+    for is_earlier in (False, True):
+        dataset = plan_run(config, Path(), is_earlier)[0]["d"]
+        assert (len(dataset.codes), len(dataset.classes)) == (90 + is_earlier, 2 + is_earlier)
 
 
 def test_an_earlier_folder_keeps_its_folds_and_event_and_says_so():

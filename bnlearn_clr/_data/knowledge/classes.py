@@ -48,9 +48,14 @@ def order_of(counts: Mapping[Any, float]) -> tuple[list[Any], bool]:
 
 
 def without_blanks(labels: Iterable[Any]) -> list[Any]:
-    """Leave out the texts that stand for no class. Among codes such as EU and AS, NA is one too."""
+    """Leave out the texts that stand for no class. Among codes such as EU and AS, NA is one too.
+
+    Na is sodium, and null beside one other label is a hypothesis.
+    """
     labels = list(labels)
-    kept = [label for label in labels if cells.meaning(label) not in _BLANKS]
+    kept = [label for label in labels if cells.meaning(label) not in _BLANKS or label == "Na"]
+    if len(labels) == 2 and "null" in cells.meanings(labels):
+        return labels
     if kept and all(isinstance(v, str) and len(v) == 2 and v.isupper() for v in kept):
         return [label for label in labels if label in kept or label == "NA"]
     pair = [label for label in kept if cells.meaning(label) not in _BLANKS_BESIDE_A_PAIR]

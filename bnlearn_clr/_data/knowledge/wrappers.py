@@ -74,13 +74,18 @@ def _labels(wrapper: Any) -> tuple[Any, ...]:
 def _selector(wrapper: Any, inner: set[int]) -> str | None:
     """`inner` are the ids of the estimators that it is fitting."""
     if _is(wrapper, "Pipeline") and id(wrapper.steps[-1][1]) in inner:
-        steps = (step for _, step in wrapper.steps if _is(step, "SelectorMixin"))
+        steps = (step for step in _steps(wrapper.steps[:-1]) if _is(step, "SelectorMixin"))
         return next((type(step).__name__ for step in steps if not step.get_support().all()), None)
     if _is(wrapper, "BaggingClassifier"):
         most = wrapper.max_features
         takes_all = most == (1 if isinstance(most, float) else wrapper.n_features_in_)
         return None if takes_all and not wrapper.bootstrap_features else type(wrapper).__name__
     return type(wrapper).__name__ if _is(wrapper, "RFE", "SequentialFeatureSelector") else None
+
+
+def _steps(named: list[tuple[str, Any]]) -> Iterator[Any]:
+    for _, step in named:
+        yield from _steps(step.steps) if _is(step, "Pipeline") else [step]
 
 
 def _is(value: Any, *kinds: str) -> bool:

@@ -111,7 +111,7 @@ def _whole_span(path: Path, options: ReadOptions) -> TextSpan:
     is_safe = mark or delimiter != ";"
     plain = [name for name, texts in samples.items() if is_safe and _are_plain(texts, mark)]
     span = TextSpan(path, encoding, delimiter, header, mark or ".", frozenset(plain))
-    if may_end_in_totals(path):
+    if not options.keeps_totals and may_end_in_totals(path):
         return replace(span, totals_line=totals_row(partial(_rows, span)))
     return span
 

@@ -37,7 +37,8 @@ def read(path: Path, options: ReadOptions) -> pd.DataFrame:
     top = list(rows)[: (options.header_row or 0) + HEAD_ROWS]
     header = find_header([Row(k, [str(_raw(value)) for value in rows[k]]) for k in top], options)
     body = {number: values for number, values in rows.items() if number > header.end}
-    if totals := totals_row(lambda: (Row(k, list(map(str, row))) for k, row in body.items())):
+    cases = {} if options.keeps_totals else body
+    if totals := totals_row(lambda: (Row(k, list(map(str, row))) for k, row in cases.items())):
         del body[totals]
     _fill_merged(body, header.names, sheet.merged_cell_ranges or ())
     cells = pd.DataFrame(list(body.values()), columns=header.names, dtype=object)

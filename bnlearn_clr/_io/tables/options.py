@@ -22,6 +22,7 @@ class ReadOptions:
     text_columns: tuple[str, ...] = ()
     needed: frozenset[str] | None = None
     elsewhere: tuple[str, ...] = ()  # the columns that a part's path gives
+    keeps_totals: bool = False  # for run folders whose fits took that row for a case
 
     def __post_init__(self) -> None:
         mark = self.delimiter

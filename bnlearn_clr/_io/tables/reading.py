@@ -52,7 +52,11 @@ def read_table(
         Columns to keep as the file's text, such as ids with leading zeros.
     """
     options = ReadOptions(delimiter, decimal, encoding, header_row, sheet, _names(text_columns))
-    (frame,) = _read(Path(path), options, None)
+    return read_whole(Path(path), options)
+
+
+def read_whole(path: Path, options: ReadOptions) -> pd.DataFrame:
+    (frame,) = _read(path, options, None)
     return frame
 
 
