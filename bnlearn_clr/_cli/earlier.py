@@ -30,15 +30,15 @@ def check_export(out: Path) -> None:
         raise _refusal(out, f"an unedited export with its {sidecar.name}")
 
 
-def check_predictions(out: Path) -> None:
-    """Data with predictions added is still data. Only an id may lead."""
+def check_predictions(out: Path, id_column: str | None) -> None:
+    """Data with predictions added is still data. Only this command's own id may lead."""
     if not (head := _head(out)):
         return
     try:
         names = next(csv.reader(head.decode(errors="replace").splitlines(keepends=True)))
     except csv.Error:
         names = [""]
-    if names[1:2] == ["prediction"]:
+    if names[:2] == [id_column, "prediction"]:
         del names[0]
     if names[:1] != ["prediction"] or not names[1:] or not all(map(_ADDED.fullmatch, names[1:])):
         raise _refusal(out, "an earlier file of predictions alone")

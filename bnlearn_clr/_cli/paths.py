@@ -26,7 +26,7 @@ def check_paths(options: Namespace) -> None:
         _check_new_folder(out, options.data)
     elif out is not None:
         _check_destination(out, *given.values())
-        _check_kind(options.command, out)
+        _check_kind(options.command, out, getattr(options, "id", None))
     for path in given.values():
         if path is not data:
             path.stat()
@@ -40,13 +40,13 @@ def _check_destination(out: Path, *inputs: Path) -> None:
         raise ValueError(f"Writing {out} would destroy an input. Choose another file.")
 
 
-def _check_kind(command: str, out: Path) -> None:
+def _check_kind(command: str, out: Path, id_column: str | None) -> None:
     """A file that is there must be of the command's own kind, and the name must not mislead."""
     ending = out.suffix.lower()
     if command == "export":
         earlier.check_export(out)
     elif command == "predict":
-        earlier.check_predictions(out)
+        earlier.check_predictions(out, id_column)
         if ending in (*_OTHER_DATA, *_PACKED, *_EXPORTS):
             raise ValueError(
                 f"Predictions are written as CSV, and not {ending}. Use --out {out.stem}.csv"

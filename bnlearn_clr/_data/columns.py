@@ -94,8 +94,9 @@ class ColumnReader:
         column, set_aside = self.summary.column, self.declared.set_aside(name)
         if self.declared.has_states(name) or column.dtype == "category":
             return (), ()
+        cuts = self.declared.bins.get(name, ())
         if cells.has_number_type(column):
-            return special.codes_among(cells.as_numbers(column, name, set_aside)), ()
+            return special.codes_among(cells.as_numbers(column, name, set_aside), cuts), ()
         index, values = cells.distinct(column, name, set_aside)
         texts = [place for place, value in enumerate(values) if not numerals.is_amount(value)]
         numbers = cells.doubles(values)
@@ -115,7 +116,7 @@ class ColumnReader:
             if weights[t] >= pooling.FEWEST_ROWS or special.is_bound(values[t])
         }
         rare = tuple(values[t] for t in texts if cells.meaning(values[t]) not in kept)
-        return (*special.codes_among(numbers), *sorted(kept.values())), rare
+        return (*special.codes_among(numbers, cuts), *sorted(kept.values())), rare
 
     def _levels(self, name: str, column: pd.Series, set_aside: tuple[Any, ...]) -> Column:
         """The states inside the order. Blanks and the values that are `set_aside` get -1."""

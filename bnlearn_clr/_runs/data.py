@@ -23,7 +23,6 @@ from bnlearn_clr._io.tables.columns import GUESSED_DATES
 from bnlearn_clr._io.tables.options import ReadOptions
 from bnlearn_clr._io.tables.parts import read_parts
 from bnlearn_clr._io.tables.reading import read_whole
-from bnlearn_clr._io.tables.totals import is_total
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.reading import read_network
 from bnlearn_clr._runs.declared import holds_labels, is_declared
@@ -356,16 +355,6 @@ def _read_table(spec: DatasetSpec, path: Path, text: list[str], keeps_totals: bo
         if path.is_dir()
         else read_whole(path, ReadOptions(**options))
     )
-    y = frame.get(spec.target, pd.Series())
-    if (
-        len(y)
-        and not keeps_totals
-        and is_total(last := y.iloc[-1])
-        and y.eq(last).sum() == 1
-        and last not in (spec.class_order or ())
-    ):
-        warn(f"The last row has the class {last!r}, and was dropped.")
-        frame = frame.iloc[:-1]
     return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
 
 

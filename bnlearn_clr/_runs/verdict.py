@@ -271,11 +271,11 @@ def _usefulness(results: Results, model: str) -> Iterator[Finding]:
         text = f"At no threshold does acting on the model {model} beat flagging all rows or none."
         yield Finding("thresholds", "check", text)
         return
-    stretches = curve["threshold"][better].groupby((~better).cumsum()[better])
-    longest = stretches.get_group(stretches.size().idxmax())
+    stretches = (~better).cumsum()[better]
+    longest = curve["threshold"][better][stretches == stretches.mode().iloc[0]]
     ends = " to ".join(map(exact_percent, dict.fromkeys([longest.min(), longest.max()])))
     text = f"Acting on the model {model} beats flagging all rows or none at risk thresholds of "
-    others = ", and at some others" if stretches.ngroups > 1 else ""
+    others = ", and at some others" if stretches.nunique() > 1 else ""
     yield Finding("thresholds", "note", f"{text}{ends}{others}.")
 
 

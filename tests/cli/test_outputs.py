@@ -50,7 +50,7 @@ def test_data_with_predictions_added_is_data(command):
     command("predict", "m.bnc", "a.csv", "--out", "p.csv")
     said, rows = pd.read_csv("p.csv"), pd.read_csv("a.csv")
     notes = pd.DataFrame({"note": ["seen"] * 90})
-    for parts in ([rows, said], [said, rows], [said, notes]):
+    for parts in ([rows, said], [said, rows], [said, notes], [notes, said]):
         pd.concat(parts, axis=1).to_csv("p.csv", index=False)
         refused(command, "predict m.bnc a.csv --id key --out p.csv", "p.csv")
 
@@ -65,9 +65,10 @@ def test_an_edited_network_file_and_a_strangers_json_stay(command):
 
 def test_earlier_outputs_and_empty_files_are_replaced(command):
     Path("p.csv").touch()
-    for flags in ("--id key --interval --reasons", "", "--id age"):
+    for flags in ("", "--id age --interval --reasons", "--id age"):
         command("predict", "m.bnc", "a.csv", "--out", "p.csv", *flags.split())
     assert Path("p.csv").read_text().startswith("age,prediction")
+    refused(command, "predict m.bnc a.csv --out p.csv", "p.csv")  # the user may have added "age"
     for ending in ("sql", "html", "dot", "bif", "xmlbif", "net", "xdsl"):
         command("export", "m.bnc", f"m.{ending}", *["--keep", "key"] * (ending == "sql"))
         command("export", "m.bnc", f"m.{ending}")

@@ -17,9 +17,11 @@ COUNTERS = {
     "one twice": np.r_[0, :299],
     "with blanks": np.r_[np.nan, 1:300],
     "as text": np.arange(300).astype(str),
-    "client": np.arange(300) * 10,
-    "Loan No.": np.arange(300) * 7,
-    "patientID": np.arange(300) * 1000,
+    "by tens": np.arange(300) * 10,
+    "SK_ID_CURR": rng.integers(1, 1000, 300).cumsum(),
+    "patient_id": np.arange(300) // 3,
+    "Loan No.": rng.integers(1, 1000, 300).cumsum(),
+    "patientID": rng.integers(1, 1000, 300).cumsum(),
 }
 
 

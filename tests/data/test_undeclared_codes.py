@@ -57,6 +57,9 @@ def test_a_code_in_training_is_a_special_value(make, code):
         ([-9, -8, -7, *range(100)], (-9, -8, -7)),
         ([*range(-20, 40), -99.9], (-99.9,)),
         ([*range(200), 99999999], (99999999,)),
+        ([-888, -1, *range(44, 200), 777], (-888, -1, 777)),
+        ([-1, 1, 2], ()),
+        (range(-1, 40), ()),
         ([0, 1, 9], (9,)),
         ([0, 1, 2, 9], ()),
         ([19, 49, 99], ()),
@@ -68,6 +71,13 @@ def test_a_code_in_training_is_a_special_value(make, code):
 )
 def test_only_nines_that_lie_far_out_are_codes(values, codes):
     assert codes_among(np.array(values, float)) == codes
+
+
+def test_declared_cuts_that_reach_a_nine_make_it_a_true_value():
+    X, y = patients()
+    X.loc[:9, "glucose"] = 999
+    model = nb(bins={"glucose": [100, 500, 2000]}).fit(X, y)
+    assert model.discretize(X[:1])["glucose"].item() == model.network_.states("glucose")[2]
 
 
 def test_a_nine_that_new_rows_could_truly_reach_is_no_code():

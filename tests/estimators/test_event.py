@@ -139,6 +139,7 @@ def test_blanks_and_respellings_are_no_third_class(odd, meant, order):
 @pytest.mark.parametrize(
     "labels",
     [
+        ["APAC", "EU", "NA"],
         ["AS", "EU", "NA"],
         ["AA", "Aa", "aa"],
         ["mild", "none", "severe"],
@@ -148,6 +149,15 @@ def test_blanks_and_respellings_are_no_third_class(odd, meant, order):
 )
 def test_real_classes_that_look_odd_are_kept(labels):
     assert preset("nb").fit(X, np.resize(labels, 300)).classes_.tolist() == labels
+
+
+def test_one_row_of_totals_is_no_class_but_total_losses_are():
+    y = np.resize(["partial", "slight"], 300).astype(object)
+    y[-1] = "Total"
+    with pytest.warns(DataWarning, match="1 row.s. have no class"):
+        assert len(preset("nb").fit(X, y).classes_) == 2
+    y[0] = "Total"
+    assert len(preset("nb").fit(X, y).classes_) == 3
 
 
 def test_class_order_keeps_what_would_be_dropped():

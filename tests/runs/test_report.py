@@ -3,11 +3,13 @@
 import csv
 from html.parser import HTMLParser
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from bnlearn_clr._runs.verdict import verdict
+from bnlearn_clr._runs.verdict import _usefulness, verdict
 from tests.runs.support import patients, read, run_study, write_study
 
 
@@ -165,3 +167,14 @@ def test_three_classes_over_time_beside_a_model_without_effects():
     assert (
         results.tables["warnings"]["warning"].str.startswith("No effects were written").sum() == 1
     )
+
+
+@pytest.mark.parametrize(
+    ("gains", "text"),
+    [([0, 1, 0, 0], "of 20%."), ([1, 0, 1, 1], "30% to 40%, and at some others.")],
+)
+def test_the_verdict_names_the_longest_stretch_of_useful_thresholds(gains, text):
+    curve = pd.DataFrame({"threshold": [0.1, 0.2, 0.3, 0.4], "net_benefit": gains})
+    curve = curve.assign(event="yes", net_benefit_all=0)
+    (finding,) = _usefulness(SimpleNamespace(table=lambda *_, **__: curve), "m")
+    assert finding.text.endswith(text)

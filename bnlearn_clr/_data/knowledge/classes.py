@@ -1,5 +1,6 @@
 """What the labels of a class say for themselves: which are one class, and which is the event."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -17,6 +18,12 @@ _PAIRS = (
 _BLANKS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "?"})
 _BLANKS_BESIDE_A_PAIR = frozenset({"none", "missing", "-", "."})
 _FEWEST_IN_ALPHABET = 10
+
+TOTAL = re.compile(r"\s*((grand )?totals?|totale?|sum|summe|gesamt|totaal)[\s:]*", re.IGNORECASE)
+
+
+def is_total(cell: object) -> bool:
+    return isinstance(cell, str) and bool(TOTAL.fullmatch(cell))
 
 
 def natural_order(labels: Iterable[Any]) -> list[Any] | None:
@@ -56,7 +63,8 @@ def without_blanks(labels: Iterable[Any]) -> list[Any]:
     kept = [label for label in labels if cells.meaning(label) not in _BLANKS or label == "Na"]
     if len(labels) == 2 and "null" in cells.meanings(labels):
         return labels
-    if kept and all(isinstance(v, str) and len(v) == 2 and v.isupper() for v in kept):
+    are_codes = all(isinstance(v, str) and v.isupper() for v in kept) and not natural_order(kept)
+    if are_codes and any(len(label) == 2 for label in kept):
         return [label for label in labels if label in kept or label == "NA"]
     pair = [label for label in kept if cells.meaning(label) not in _BLANKS_BESIDE_A_PAIR]
     meanings = set(map(cells.meaning, pair))

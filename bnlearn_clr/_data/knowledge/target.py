@@ -54,6 +54,8 @@ def learn_target(
     weights = rows if weights is None else weights
     # Weights may be counts, or may make up for a class's rarity, so the rows have an equal say.
     shares = weights / (weights.sum() or 1) + rows / (rows.sum() or 1)
+    if y.dtype.kind == "O":
+        missing_values = (*missing_values, *_totals(y, rows, order or ()))
     ranks = sorted(y.unique().tolist()) if y.name is None and y.dtype.kind == "i" else []
     if not behind and order is None and len(ranks) > 2 and ranks == list(range(len(ranks))):
         _refuse_lost_blanks(name, ranks, missing_values)
@@ -105,6 +107,16 @@ def _learn(
     variable = Variable(name, tuple(states), ordered=ordered, labels=kept)
     by_label = dict(zip(shown, cells.positions(shown, states), strict=True))
     return Target(variable, _codes(index, values, by_label), by_label)
+
+
+def _totals(y: pd.Series, rows: np.ndarray, order: Sequence[Any]) -> list[str]:
+    """A label such as "Total" that one row shows beside two others marks a row of sums."""
+    index, values = cells.distinct(y, "y")
+    counts = np.bincount(index + 1, rows, len(values) + 1)[1:]
+    pairs = zip(values, counts, strict=True) if len(values) > 2 else ()
+    return [
+        label for label, n in pairs if n == 1 and classes.is_total(label) and label not in order
+    ]
 
 
 def _ranked(target: Target, behind: Sequence[Any], y: pd.Series) -> Target:

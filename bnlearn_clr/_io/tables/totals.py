@@ -9,16 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from bnlearn_clr._core.messages import warn
+from bnlearn_clr._data.knowledge.classes import TOTAL, is_total
 from bnlearn_clr._io.tables.header import Row
 from bnlearn_clr._io.tables.numerals import read_numeral
 
-_LABEL = re.compile(r"\s*((grand )?totals?|totale?|sum|summe|gesamt|totaal)[\s:]*", re.IGNORECASE)
 _FEWEST_ROWS = 3
 _TAIL_BYTES = 2**16
-
-
-def is_total(cell: object) -> bool:
-    return isinstance(cell, str) and bool(_LABEL.fullmatch(cell))
 
 
 def may_end_in_totals(path: Path) -> bool:
@@ -26,7 +22,7 @@ def may_end_in_totals(path: Path) -> bool:
     with path.open("rb") as file:
         file.seek(max(path.stat().st_size - _TAIL_BYTES, 0))
         tail = file.read().replace(b"\0", b"").rstrip(b' \t\r\n,;|"')
-    return bool(_LABEL.search(re.split(rb"[\r\n]", tail)[-1].decode("latin-1")))
+    return bool(TOTAL.search(re.split(rb"[\r\n]", tail)[-1].decode("latin-1")))
 
 
 def totals_row(rows: Callable[[], Iterable[Row]]) -> int | None:
