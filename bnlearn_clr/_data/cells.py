@@ -148,6 +148,11 @@ def distinct(
     return index, [value for value, kept in zip(values, keep, strict=True) if kept]
 
 
+def tally(index: np.ndarray, n_values: int, weights: np.ndarray | None = None) -> np.ndarray:
+    """The rows, or their weight, at each position of an `index`. Blanks are left out."""
+    return np.bincount(index + 1, weights, n_values + 1)[1:]
+
+
 def fingerprints(column: pd.Series) -> np.ndarray:
     """Doubles that are equal for equal cells, whatever type a partition gives the column."""
     if has_number_type(column):

@@ -17,7 +17,6 @@ from bnlearn_clr._data.spelling import by_numbers
 from bnlearn_clr._data.summary import ColumnSummary
 from bnlearn_clr._data.variable import UNKNOWN, Variable, unused_name
 
-_MOST_UNBINNED_VALUES = 5
 _MOST_TEXT_STATES = 20  # in a column of numbers
 _THINNED_CUTS = 100  # percentiles are fine enough, and tables of two such columns stay small
 
@@ -67,7 +66,7 @@ class ColumnReader:
         if not declared.has_states(name):
             column = times.parsed(column)
         duration = self.summary.duration or times.holds_durations(column)
-        found, rare = ((), ()) if duration else self.undeclared(name)
+        found, rare = ((), ()) if duration else self._undeclared(name)
         special_values = (*declared.special_values.get(name, ()), *found)
         variable, codes = self._levels(name, column, (*declared.set_aside(name), *found, *rare))
         if name in declared.signed and not variable.ordered and variable.size:
@@ -89,7 +88,7 @@ class ColumnReader:
             return with_blank_state(variable, codes)
         return variable, codes
 
-    def undeclared(self, name: str) -> tuple[tuple[Any, ...], tuple[str, ...]]:
+    def _undeclared(self, name: str) -> tuple[tuple[Any, ...], tuple[str, ...]]:
         """A column of numbers' other special values, and its texts that are too rare to be such."""
         column, set_aside = self.summary.column, self.declared.set_aside(name)
         if self.declared.has_states(name) or column.dtype == "category":
@@ -99,16 +98,15 @@ class ColumnReader:
             return special.codes_among(cells.as_numbers(column, name, set_aside), cuts), ()
         index, values = cells.distinct(column, name, set_aside)
         texts = [place for place, value in enumerate(values) if not numerals.is_amount(value)]
-        numbers = cells.doubles(values)
+        if texts and not numerals.are_strays(len(texts), len(values) - len(texts)):
+            return (), ()
         if not texts and not self._are_amounts(name, index, values, bool(set_aside)):
             return (), ()
-        if texts and not (
-            len(texts) <= special.MOST_TEXTS * len(values)
-            and _are_many(np.unique(numbers))
-            and all(isinstance(values[t], str) and np.isnan(numbers[t]) for t in texts)
-        ):
+        numbers = cells.doubles(values)
+        are_words = all(isinstance(values[t], str) and np.isnan(numbers[t]) for t in texts)
+        if texts and not (are_words and _are_many(np.unique(numbers))):
             return (), ()
-        weights = np.bincount(index + 1, self.summary.weights, len(values) + 1)[1:]
+        weights = cells.tally(index, len(values), self.summary.weights)
         texts.sort(key=lambda t: (-weights[t], values[t]))
         kept = {
             cells.meaning(values[t]): values[t]
@@ -171,7 +169,7 @@ class ColumnReader:
             return False
         if has_codes or name in self.declared.signed or any(map(cells.is_number, values)):
             return True
-        are_few = len(values) <= _MOST_UNBINNED_VALUES
+        are_few = len(values) <= numerals.MOST_UNBINNED_VALUES
         return not (are_few or numerals.are_labels(self.summary, index, values))
 
     def _common(self, variable: Variable, codes: np.ndarray) -> Column:
@@ -260,8 +258,11 @@ class ColumnReader:
 
 def _are_many(distinct: np.ndarray) -> bool:
     """Whether these rising numbers are too many to be states. Twins by rounding count once."""
-    lowest = distinct[: 100 * _MOST_UNBINNED_VALUES]
-    return len(np.unique(rounding.canonical(lowest[np.isfinite(lowest)]))) > _MOST_UNBINNED_VALUES
+    lowest = distinct[: 100 * numerals.MOST_UNBINNED_VALUES]
+    return (
+        len(np.unique(rounding.canonical(lowest[np.isfinite(lowest)])))
+        > numerals.MOST_UNBINNED_VALUES
+    )
 
 
 def _one_spelling(numbers: list) -> list:

@@ -11,6 +11,9 @@ from bnlearn_clr._data.identifiers import is_id
 from bnlearn_clr._data.pooling import MOST_UNPOOLED
 from bnlearn_clr._data.summary import ColumnSummary
 
+MOST_UNBINNED_VALUES = 5
+
+_MOST_STRAYS = 0.2  # of the distinct values in a column of numbers
 _PADDED = re.compile(r"\s*0\d")
 _DEVIATIONS = 4
 
@@ -18,6 +21,11 @@ _DEVIATIONS = 4
 def is_amount(value: Any) -> bool:
     """Whether a cell means a number. With a leading zero, as in "007", it is a label."""
     return cells.is_number(cells.meaning(value)) and not _PADDED.match(str(value))
+
+
+def are_strays(n_words: int, n_numbers: int) -> bool:
+    """Whether so many distinct words are special values among so many distinct numbers."""
+    return 0 < n_words <= _MOST_STRAYS * (n_words + n_numbers) and n_numbers > MOST_UNBINNED_VALUES
 
 
 def are_labels(summary: ColumnSummary, index: np.ndarray, numerals: Sequence[Any]) -> bool:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from bnlearn_clr._core.limits import MAX_STATES
 from bnlearn_clr._core.messages import warn
+from bnlearn_clr._data import cells
 from bnlearn_clr._data.summary import ColumnSummary
 from bnlearn_clr._data.variable import Variable, unused_name
 
@@ -26,7 +27,7 @@ def pooled(
     if is_declared and variable.size <= MAX_STATES:
         return variable, codes
     weights, rows = (
-        np.bincount(codes.astype(np.intp) + 1, each, variable.size + 1)[1:]
+        cells.tally(codes.astype(np.intp), variable.size, each)
         for each in (summary.weights, summary.rows)
     )
     kept = (

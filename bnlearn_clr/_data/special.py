@@ -7,8 +7,8 @@ import numpy as np
 
 from bnlearn_clr._data import cells
 
-MOST_TEXTS = 0.2
-"""Of the distinct values in a column of numbers."""
+FLAGS = ((0, 1), (1, 2))
+"""The usual ways to write no and yes as numbers."""
 
 _WHOLE = [10**digits - 1 for digits in range(2, 10)]
 _POSITIVE = [*_WHOLE, 99.9, 999.9, 9999.9, 99.99, 999.99, 9999.99]
@@ -17,14 +17,13 @@ _NINES = sorted([-9, *_POSITIVE, *(-code for code in _POSITIVE)])
 _OTHERS = [c for n in _WHOLE for c in (n - 1, n - 2, n - 3, n // 9 * 8, n // 9 * 7)]
 _NEAR_NINES = [*_NINES, 9, -8, -7, -1, *_OTHERS, *(-code for code in _OTHERS)]
 _FEWEST_BESIDE_MINUS_ONE = 20  # and all above zero, or else -1 is the end of a scale
-_FLAGS = ((0, 1), (1, 2))
 _GAP = 20  # times the mean gap between the other values; prices of 19, 49 and 99 have no code
 _BOUND = re.compile(r"[<>≤≥]=? ?-?[\d.,]+|[\d.,]+ ?\+")
 
 
 def nines_beyond(low: float, high: float) -> tuple[float, ...]:
     """The codes of nines that lie far outside this range. A single 9 does only beside a flag."""
-    return *(code for code in _NINES if _is_far(code, low, high)), *[9] * ((low, high) in _FLAGS)
+    return *(code for code in _NINES if _is_far(code, low, high)), *[9] * ((low, high) in FLAGS)
 
 
 def _is_far(code: float, low: float, high: float) -> bool:
@@ -46,7 +45,7 @@ def codes_among(numbers: np.ndarray, cuts: Sequence[float] = ()) -> tuple[float,
     gap = _GAP * (high - low) / (len(others) - 1)
     if low <= 0 or len(others) < _FEWEST_BESIDE_MINUS_ONE:
         is_suspect &= finite != -1
-    is_flag = tuple(others.tolist()) in _FLAGS
+    is_flag = tuple(others.tolist()) in FLAGS
     return tuple(
         cells.plain(code, "")
         for code in np.unique(finite[is_suspect]).tolist()

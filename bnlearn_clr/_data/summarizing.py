@@ -97,7 +97,7 @@ def _commonest(name: str, set_aside: tuple[Any, ...], *summaries: ColumnSummary)
     """
     summary = joined(*summaries).merged()
     index, values = cells.distinct(summary.column, name, set_aside)
-    weights = np.bincount(index + 1, summary.weights, len(values) + 1)[1:]
+    weights = cells.tally(index, len(values), summary.weights)
     text = next((place for place, value in enumerate(values) if not numerals.is_amount(value)), -1)
     listed = np.zeros(len(values) + 1, bool)
     listed[[*pooling.by_weight(values, weights)[-_MOST_LISTED:], text, -1]] = True

@@ -138,10 +138,13 @@ class Variable:
         return levels[:-1] / 2 + levels[1:] / 2
 
     def _nines(self) -> tuple[float, ...]:
+        """Those that are not already a missing or a special value."""
         if self.training_range is None or self.duration:
             return ()
         reached = *self.training_range, *(self.edges or ())
-        return special.nines_beyond(min(reached), max(reached))
+        declared = cells.meanings((*self.missing_values, *self.special_values))
+        far = special.nines_beyond(min(reached), max(reached))
+        return tuple(code for code in far if code not in declared)
 
     def _infinities(self) -> dict[float, int]:
         """Without cuts, the outer levels have to be named."""
@@ -174,8 +177,7 @@ class Variable:
         warn(DataWarning(message, topic=("unseen", self.name)))
 
     def _warn_of_far(self, numbers: np.ndarray, codes: np.ndarray) -> None:
-        declared = cells.meanings((*self.missing_values, *self.special_values))
-        if nines := [code for code in self.coding.nines_in(numbers) if code not in declared]:
+        if nines := self.coding.nines_in(numbers):
             message = (
                 f"Column {self.name!r} holds {listing(nines)}, far from its training values. Such "
                 "a code of nines is read as a blank."

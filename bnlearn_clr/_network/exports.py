@@ -10,7 +10,6 @@ import numpy as np
 
 from bnlearn_clr._core.limits import MAX_TABLE_CELLS, refuse_large_table
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
-from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._io.plain import PlainNode
 from bnlearn_clr._network.compact.adders import MAX_ERROR, added_up, are_parallel
 from bnlearn_clr._network.compact.mixture import as_mixture, is_small_mixture
@@ -44,16 +43,11 @@ def outline(nodes: Sequence[Node]) -> list[PlainNode]:
                 pool_state=variable.states[variable.n_levels] if variable.has_pool else None,
                 duration=variable.duration,
                 signs_on=node.signs_on,
-                nines=_nines(variable),
+                nines=() if variable.edges is None else variable.coding.nines,
                 aliases=variable.aliases,
             )
         )
     return records
-
-
-def _nines(variable: Variable) -> tuple[float, ...]:
-    nines = () if variable.edges is None else variable.coding.nines
-    return tuple(code for code in nines if variable.find([code]) == [variable.blank_code])
 
 
 def with_tables(nodes: Sequence[Node], *, compact: bool) -> tuple[list[PlainNode], Rewritten]:

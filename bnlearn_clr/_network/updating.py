@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bnlearn_clr._core.graph import Graph
@@ -173,7 +172,7 @@ def _new_states(variable: Variable, summary: ColumnSummary, is_signed: bool) -> 
     if variable.snaps and not is_signed and all(level == int(level) for level in levels):
         variable = replace(variable, snaps=False)
     index, values = cells.distinct(column, variable.name, variable.missing_values)
-    rows = np.bincount(index + 1, summary.weights, len(values) + 1)[1:]
+    rows = cells.tally(index, len(values), summary.weights)
     return [
         value
         for value, code, n_rows in zip(values, variable.find(values), rows, strict=True)

@@ -1,4 +1,4 @@
-"""What a config, or a file's own types, say about how to read a column."""
+"""Whether a config declares anything about a column, and whether its texts are labels."""
 
 import re
 from collections.abc import Mapping
@@ -6,8 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from bnlearn_clr._data.numerals import is_amount
-from bnlearn_clr._io.tables.numerals import are_strays
+from bnlearn_clr._data.numerals import are_strays, is_amount
 
 _KEYS = ("monotone", "interactions", "bins", "levels", "categorical")
 

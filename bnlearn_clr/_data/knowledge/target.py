@@ -112,7 +112,7 @@ def _learn(
 def _totals(y: pd.Series, rows: np.ndarray, order: Sequence[Any]) -> list[str]:
     """A label such as "Total" that one row shows beside two others marks a row of sums."""
     index, values = cells.distinct(y, "y")
-    counts = np.bincount(index + 1, rows, len(values) + 1)[1:]
+    counts = cells.tally(index, len(values), rows)
     pairs = zip(values, counts, strict=True) if len(values) > 2 else ()
     return [
         label for label, n in pairs if n == 1 and classes.is_total(label) and label not in order
@@ -139,8 +139,9 @@ def _counts(
     index: np.ndarray, values: list, shares: np.ndarray, declared: list
 ) -> dict[Any, float]:
     """The share of each class that some row shows. A declared class is never taken for a blank."""
-    totals = np.bincount(index + 1, shares)[1:].round(11)  # the order of a sum must not break a tie
-    counts = {values[i]: float(totals[i]) for i in np.flatnonzero(np.bincount(index + 1)[1:])}
+    # Rounded, since the order of a sum must not break a tie.
+    totals = cells.tally(index, len(values), shares).round(11)
+    counts = {values[i]: float(totals[i]) for i in np.flatnonzero(cells.tally(index, len(values)))}
     places = cells.positions(list(counts), declared)
     kept = {label for label, place in zip(counts, places, strict=True) if place >= 0}
     kept.update(classes.without_blanks(counts))

@@ -18,7 +18,7 @@ class NodeNames(Names):
     def of(cls, columns: Names, drawn: Collection[str], elicited: Collection[str]) -> "NodeNames":
         spellings = node_spellings(columns.columns, drawn, elicited) if columns.own_names else {}
         renamed = tuple(spellings.get(name, name) for name in columns.columns)
-        given = {part.name: getattr(columns, part.name) for part in fields(columns) if part.init}
+        given = {part.name: getattr(columns, part.name) for part in fields(columns)}
         return replace(cls(**given), columns=renamed, spellings=spellings)
 
     def spelled(self, key: Any) -> Any:

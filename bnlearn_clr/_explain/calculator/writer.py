@@ -11,6 +11,7 @@ import numpy as np
 from markupsafe import Markup
 
 from bnlearn_clr._core.version import __version__
+from bnlearn_clr._data.special import FLAGS
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._explain.calculator import packing
 from bnlearn_clr._explain.calculator.payload import LEVEL, Payload
@@ -38,7 +39,7 @@ class Field:
     def choices(self) -> list[str] | None:
         """The states to choose from, or None for a number that is typed."""
         variable = self.variable
-        is_flag = variable.snaps and variable.states[: variable.n_levels] in ((0, 1), (1, 2))
+        is_flag = variable.snaps and variable.states[: variable.n_levels] in FLAGS
         if variable.coding.cuts is not None and not is_flag:
             return None
         return [str(state) for state in variable.states[: variable.size - variable.has_blank]]

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from bnlearn_clr._core.messages import advice, listing, unknown
+from bnlearn_clr._data.knowledge.classes import is_total
 from bnlearn_clr._io.tables.columns import typed
 from bnlearn_clr._io.tables.header import HEAD_ROWS, Row, find_header
 from bnlearn_clr._io.tables.options import ReadOptions, import_extra, is_count
@@ -37,9 +38,10 @@ def read(path: Path, options: ReadOptions) -> pd.DataFrame:
     top = list(rows)[: (options.header_row or 0) + HEAD_ROWS]
     header = find_header([Row(k, [str(_raw(value)) for value in rows[k]]) for k in top], options)
     body = {number: values for number, values in rows.items() if number > header.end}
-    cases = {} if options.keeps_totals else body
-    if totals := totals_row(lambda: (Row(k, list(map(str, row))) for k, row in cases.items())):
-        del body[totals]
+    if not options.keeps_totals and any(map(is_total, next(reversed(body.values()), ()))):
+        texts = [Row(number, list(map(str, values))) for number, values in body.items()]
+        if totals := totals_row(lambda: texts):
+            del body[totals]
     _fill_merged(body, header.names, sheet.merged_cell_ranges or ())
     cells = pd.DataFrame(list(body.values()), columns=header.names, dtype=object)
     return typed(pd.DataFrame({name: _raw_column(cells[name]) for name in cells}), options)

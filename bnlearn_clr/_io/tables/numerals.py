@@ -4,8 +4,6 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from bnlearn_clr._data.special import MOST_TEXTS
-
 STATE_WORDS = frozenset(["na", "none", "null", "missing", "-", "--", ".", "\N{EN DASH}"])
 """Blanks among numbers that may well be states anywhere else. Lower case, like the next two."""
 
@@ -20,7 +18,6 @@ PLAIN = re.compile(
 INTEGER = re.compile(r"[-+]?[0-9]{1,20}")
 
 EXACT_IN_FLOAT = 2**53
-_MOST_LABELS = 5  # so few numerals beside a word are states
 _COMMA_DECIMAL = re.compile(r"-?[0-9]+,(?:[0-9]{1,2}|[0-9]{4,})")  # common, so it has a short cut
 _DECORATED = re.compile(
     r"(?P<open>\()?(?P<sign>[-+]?)(?P<before>[$€£¥₹]?) ?(?P<inner>-?)"
@@ -49,11 +46,6 @@ class Numeral(NamedTuple):
     readings: dict[str, str]
     unit: str = ""
     closing: str = ""
-
-
-def are_strays(n_words: int, n_numbers: int) -> bool:
-    """Whether a model takes so many distinct words for special values among these numbers."""
-    return 0 < n_words <= MOST_TEXTS * (n_words + n_numbers) and n_numbers > _MOST_LABELS
 
 
 def read_numeral(text: str) -> Numeral | None:

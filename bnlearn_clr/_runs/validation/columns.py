@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from bnlearn_clr._data import cells
+from bnlearn_clr._data.numerals import are_strays
 from bnlearn_clr._data.pooling import FEWEST_ROWS, MOST_UNPOOLED
-from bnlearn_clr._io.tables.numerals import are_strays
 
 BLANK, OTHER = "(blank)", "(a rare value)"
 _MOST_NAMED = 20
@@ -67,14 +67,11 @@ class DeclaredColumn:
         """What each row holds where `numbers` is NaN: a special value, a stray text or a blank."""
         values = self.values.where(pd.isna(self.numbers))
         index, distinct = cells.distinct(values, self.name, self.blanks)
-        specials, counts = (
-            [*map(str, self.specials)],
-            np.bincount(index + 1, None, len(distinct) + 1),
-        )
+        specials, counts = [*map(str, self.specials)], cells.tally(index, len(distinct))
         names = [
             specials[place] if place >= 0 else str(value) if count >= FEWEST_ROWS else OTHER
             for value, place, count in zip(
-                distinct, cells.positions(distinct, self.specials), counts[1:], strict=True
+                distinct, cells.positions(distinct, self.specials), counts, strict=True
             )
         ]
         labels = np.array([*names, BLANK], object)[index]
