@@ -2,6 +2,7 @@
 its posterior, and their logarithms add up to it."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,16 +61,17 @@ def link_of(network: BayesNet, target: int) -> Link:
 
 
 def family_terms(network: BayesNet, target: int, link: Link) -> list[Term]:
-    terms: list[Term] = []
-    for v in holders(network, target):
-        cpd, family = network.nodes[v].cpd, (*network.nodes[v].parents, v)
-        if v == target and isinstance(cpd, LogisticCPD) and (link.cumulative or not cpd.cumulative):
-            terms += _logistic_terms(cpd, family, link)
-        else:
-            nodes = tuple(sorted(set(family) - {target}))
-            axes = tuple(map(family.index, (*nodes, target)))
-            terms.append(FamilyTerm(nodes, network.names[v], cpd, axes, link))
-    return terms
+    nodes = holders(network, target)
+    return [term for v in nodes for term in holder_terms(network, v, target, link)]
+
+
+def holder_terms(network: BayesNet, v: int, target: int, link: Link) -> Sequence[Term]:
+    cpd, family = network.nodes[v].cpd, (*network.nodes[v].parents, v)
+    if v == target and isinstance(cpd, LogisticCPD) and (link.cumulative or not cpd.cumulative):
+        return _logistic_terms(cpd, family, link)
+    nodes = tuple(sorted(set(family) - {target}))
+    axes = tuple(map(family.index, (*nodes, target)))
+    return [FamilyTerm(nodes, network.names[v], cpd, axes, link)]
 
 
 def signed_columns(network: BayesNet, target: int) -> frozenset[int]:
