@@ -98,8 +98,11 @@ class CoefficientDraws:
     def _beliefs(self, network: BayesNet, target: int, codes: np.ndarray) -> dict[int, np.ndarray]:
         codes, beliefs = codes.copy(), {}
         codes[target] = -1
-        for node in {node for term in self.terms for node in term.nodes}:
+        nodes = sorted({node for term in self.terms for node in term.nodes})
+        partial = (codes[nodes] < 0).any(axis=0)
+        marginals = network.engine.marginals(codes[:, partial]) if partial.any() else None
+        for node in nodes:
             beliefs[node] = 1.0 * (codes[node, :, None] == np.arange(network.engine.sizes[node]))
-            if (blank := np.flatnonzero(codes[node] < 0)).size:
-                beliefs[node][blank] = network.posterior(codes.take(blank, axis=1), node)
+            if marginals:
+                beliefs[node][partial] = marginals[node]
         return beliefs

@@ -1,13 +1,18 @@
-"""Bucket elimination (Dechter 1999) on plain tables, one row at a time, in logarithms.
+"""Bucket elimination (Dechter 1999) on plain tables, one row at a time.
 
 With n nodes, factor f < n is a table, sliced at the row's known codes, and factor n + v is the
 message that eliminating v leaves. The state is kept in three arrays of records, since numba takes
 far longer to compile functions that pass many arrays.
+
+Buckets multiply probabilities. No factor is above 1, so underflow drops only terms below 1e-307,
+which cannot move a sum above `_LEAST_SUM`. A bucket with a smaller sum is redone in logarithms, and
+those that its message leads to, like the target's, work in logarithms from the start.
 """
 
 import math
 
 import numpy as np
+from numpy import uintp  # such an index cannot wrap around, so its loop can be vectorised
 
 from bnlearn_clr._core.kernels.compile import inlined, kernel
 
@@ -18,24 +23,26 @@ def _record(*fields: str) -> np.dtype:
 
 NODE = _record(
     "n_states",
-    "first",  # its parents and then itself are `members[first:last]`
+    "first",  # the axes of its table are `members[first:last]`
     "last",
-    "offset",  # of its table in `log_tables`, or -1 if it has none
+    "offset",  # of its table in `tables`, or -1 if it has none
     "rank",  # its place in the order of elimination
     "needed",  # whether its table bears on the row
     "head",  # the first factor in its bucket, or -1
-    "start",  # of its bucket's product in `work`
+    "column",  # of its first state in `marginals`
     "seen_by",  # the last bucket that made it an axis
     "stride",  # in the factor that is being located
 )
 FACTOR = _record(
     "next",  # in the same bucket, or -1
-    "start",  # in `log_tables` for a table, and in `work` for a message
+    "start",  # in `tables` for a table, and in `work` for a message
     "n_axes",
-    "n_cells",  # of a message
+    "n_cells",  # of a message; in `work` follow as many sums, and then its bucket's product
+    "in_logs",  # whether a message and its bucket are in logarithms
 )
 AXIS = _record("node", "stride")
 MOST_AXES = 32  # a factor over more hidden nodes than this would not fit in `work`
+_LEAST_SUM = 1e-200
 
 
 @inlined
@@ -81,7 +88,9 @@ def _shape_message(
 ) -> int:
     """Give a message the other nodes of its bucket. Return its cells, or more than `room`."""
     message, n_axes, n_cells, f = len(nodes) + v, 0, 1, nodes[v].head
+    factors[message].in_logs = 0
     while f >= 0:
+        factors[message].in_logs |= factors[f].in_logs
         for a in range(factors[f].n_axes):
             u = axes[f, a].node
             if u != v and nodes[u].seen_by != v and n_cells <= room:
@@ -91,6 +100,7 @@ def _shape_message(
                 n_axes += 1
                 n_cells *= nodes[u].n_states
         f = factors[f].next
+    axes[message, n_axes].node = v  # the product's last and slowest axis
     factors[message].n_axes = n_axes
     factors[message].n_cells = n_cells
     return n_cells
@@ -99,34 +109,48 @@ def _shape_message(
 @inlined
 def _locate(
     nodes: np.ndarray, factors: np.ndarray, axes: np.ndarray, v: int, f: int, places: np.ndarray
-) -> None:
-    """For each cell of a bucket's product, in which `v` varies fastest, the cell of a factor."""
+) -> tuple[int, int, int]:
+    """Cut a bucket's product into runs, whose cells lie in a factor at `places[run] + c * step`.
+
+    Returns the number of runs, their length and the step.
+    """
     message = len(nodes) + v
     for a in range(factors[f].n_axes):
         nodes[axes[f, a].node].stride = axes[f, a].stride
-    places[0], count = factors[f].start, 1
-    for a in range(-1, factors[message].n_axes):
-        u = v if a < 0 else axes[message, a].node
-        stride, end = nodes[u].stride, count * nodes[u].n_states
-        for c in range(count, end):
-            places[c] = places[c - count] + stride
-        nodes[u].stride, count = 0, end
+    places[0], n_runs, length, step = factors[f].start, 1, 1, nodes[axes[message, 0].node].stride
+    for a in range(factors[message].n_axes + 1):
+        u = axes[message, a].node
+        stride, nodes[u].stride = nodes[u].stride, 0
+        if n_runs == 1 and stride == step * length:
+            length *= nodes[u].n_states
+            continue
+        for run in range(n_runs, n_runs * nodes[u].n_states):
+            places[run] = places[run - n_runs] + stride
+        n_runs *= nodes[u].n_states
+    return n_runs, length, step
 
 
 @inlined
-def _sum_out(work: np.ndarray, start: int, end: int) -> float:
-    """Turn these logarithms into probabilities, and return the logarithm of their total."""
-    top, total = -1e300, 0.0
-    for c in range(start, end):
-        if work[c] > top:
-            top = work[c]
-    for c in range(start, end):
-        work[c] = math.exp(work[c] - top)
-        total += work[c]
-    scale = 1 / total if total > 0 else 0.0
-    for c in range(start, end):
-        work[c] *= scale
-    return top + math.log(total)
+def _sum_out(work: np.ndarray, message: int, n_cells: int, size: int, in_logs: int) -> bool:
+    """Fill a message and its sums, and leave the product out of logarithms. False on underflow."""
+    sums, product, safe = message + n_cells, message + 2 * n_cells, True
+    for c in range(n_cells if in_logs else 0):
+        top = -1e300
+        for k in range(size):
+            top = max(top, work[product + k * n_cells + c])
+        for k in range(size):
+            work[product + k * n_cells + c] = math.exp(work[product + k * n_cells + c] - top)
+        work[message + c] = top
+    for c in range(n_cells):
+        work[uintp(sums + c)] = 0.0
+    for k in range(size):
+        for c in range(n_cells):
+            work[uintp(sums + c)] += work[uintp(product + k * n_cells + c)]
+    for c in range(n_cells):
+        total, at = work[uintp(sums + c)], uintp(message + c)
+        work[at] = work[at] + math.log(total) if in_logs else total
+        safe &= total > _LEAST_SUM
+    return safe or in_logs > 0
 
 
 @kernel
@@ -135,7 +159,7 @@ def eliminate(
     factors: np.ndarray,
     axes: np.ndarray,
     members: np.ndarray,
-    log_tables: np.ndarray,
+    tables: np.ndarray,
     upward: np.ndarray,
     order: np.ndarray,
     places: np.ndarray,
@@ -146,21 +170,23 @@ def eliminate(
     scores: np.ndarray,
     rest: np.ndarray,
     counts: np.ndarray,
+    marginals: np.ndarray,
 ) -> int:
     """Sum out each row's unknown nodes in `order`, which ends on the `target`, if that is not -1.
 
-    `rows` is (rows, nodes), and `upward` lists children before parents. Afterwards, log P(row,
-    target = k) is `scores[row, k] + rest[row]`. If `counts` is not empty, a backward pass adds the
-    rows' expected counts to it, laid out like the tables; there is then no target.
+    `rows` is (rows, nodes), `tables` is (2, cells) with the logarithms second, and `upward` lists
+    children before parents. Afterwards, log P(row, target = k) is `scores[row, k] + rest[row]`.
+    With no target, a backward pass fills whichever is not empty: `counts`, laid out like the
+    tables, gains the expected counts, and `marginals` each row's weighted P(unknown node | row).
 
     Returns the first row that needs more room than `work` has, or -1.
     """
-    n, counting = len(nodes), len(counts) > 0
+    n, backward = len(nodes), len(counts) + marginals.shape[1] > 0
     for r in range(len(rows)):
         row, constant, used = rows[r], 0.0, 0
         for v in range(n):
             # A table with nothing known at or below it sums to 1.
-            nodes[v].needed = counting or v == target or row[v] >= 0
+            nodes[v].needed = backward or v == target or row[v] >= 0
             nodes[v].head = nodes[v].seen_by = -1
         for turn in range(n):
             f = upward[turn]
@@ -169,60 +195,75 @@ def eliminate(
                 if factors[f].n_axes:
                     _put_in_bucket(nodes, factors, axes, f)
                 elif nodes[f].offset >= 0:
-                    constant += log_tables[factors[f].start]
-                    if counting:
+                    constant += tables[1, factors[f].start]
+                    if len(counts):
                         counts[factors[f].start] += weights[r]
 
         for turn in range(n):
             v = order[turn]
-            size, f = nodes[v].n_states, nodes[v].head
-            if f < 0:
+            if nodes[v].head < 0:
                 continue
-            n_cells = _shape_message(nodes, factors, axes, v, len(work))
-            start = nodes[v].start = used
-            end = factors[n + v].start = start + size * n_cells
-            used = end + n_cells
-            if used > len(work):
+            size, n_cells = nodes[v].n_states, _shape_message(nodes, factors, axes, v, len(work))
+            message = factors[n + v].start = used
+            product, end = message + 2 * n_cells, message + (2 + size) * n_cells
+            if end > len(work):
                 return r
-            for c in range(start, end):
-                work[c] = 0.0
-            while f >= 0:
-                _locate(nodes, factors, axes, v, f, places)
-                for c in range(end - start):
-                    work[start + c] += log_tables[places[c]] if f < n else work[places[c]]
-                f = factors[f].next
+            used = end if backward else message + n_cells
+            for in_logs in range(factors[n + v].in_logs | (v == target), 2):
+                factors[n + v].in_logs, f = in_logs, nodes[v].head
+                for c in range(product, end):
+                    work[uintp(c)] = 1.0 - in_logs
+                while f >= 0:
+                    for c in range(factors[f].n_cells if in_logs > factors[f].in_logs else 0):
+                        work[factors[f].start + c] = math.log(work[factors[f].start + c])
+                    n_runs, length, step = _locate(nodes, factors, axes, v, f, places)
+                    for run in range(n_runs):
+                        first, place = product + run * length, places[run]
+                        for c in range(length):
+                            at, cell = uintp(first + c), uintp(place + c * step)
+                            value = tables[in_logs, cell] if f < n else work[cell]
+                            work[at] = work[at] + value if in_logs else work[at] * value
+                    f = factors[f].next
+                if v == target or _sum_out(work, message, n_cells, size, in_logs):
+                    break
             if v == target:
                 for k in range(size):
-                    scores[r, k] = work[start + k]
-                continue
-            for c in range(n_cells):
-                work[end + c] = _sum_out(work, start + c * size, start + (c + 1) * size)
-            if factors[n + v].n_axes:
+                    scores[r, k] = work[product + k]
+            elif factors[n + v].n_axes:
                 _put_in_bucket(nodes, factors, axes, n + v)
             else:
-                constant += work[end]
-                work[end] = weights[r]
+                constant += work[message] if factors[n + v].in_logs else math.log(work[message])
+                work[message] = weights[r]
         rest[r] = constant
 
-        # Each bucket now holds P(v | its other nodes). The bucket that took its message puts the
-        # counts of those nodes in the message's place.
-        for turn in range(n - 1 if counting else -1, -1, -1):
+        # A product over its sums is P(v | its bucket's other nodes). The bucket that took its
+        # message puts the counts of those nodes in the message's place.
+        for turn in range(n - 1 if backward else -1, -1, -1):
             v = order[turn]
-            size, f = nodes[v].n_states, nodes[v].head
+            f, message, n_cells = nodes[v].head, factors[n + v].start, factors[n + v].n_cells
             if f < 0:
                 continue
-            start, end = nodes[v].start, factors[n + v].start
-            for c in range(factors[n + v].n_cells):
-                for k in range(size):
-                    work[start + c * size + k] *= work[end + c]
+            product = message + 2 * n_cells
+            for c in range(message, message + n_cells):
+                work[c] /= max(work[c + n_cells], _LEAST_SUM)
+            for k in range(nodes[v].n_states):
+                total = 0.0
+                for c in range(n_cells):
+                    work[uintp(product + k * n_cells + c)] *= work[uintp(message + c)]
+                    total += work[uintp(product + k * n_cells + c)]
+                if marginals.shape[1]:
+                    marginals[r, nodes[v].column + k] = total
             while f >= 0:
-                _locate(nodes, factors, axes, v, f, places)
-                for c in range(factors[f].n_cells):
-                    work[factors[f].start + c] = 0.0
-                for c in range(end - start):
-                    if f < n:
-                        counts[places[c]] += work[start + c]
-                    else:
-                        work[places[c]] += work[start + c]
+                if f >= n or len(counts):
+                    for c in range(factors[f].n_cells):
+                        work[uintp(factors[f].start + c)] = 0.0
+                    n_runs, length, step = _locate(nodes, factors, axes, v, f, places)
+                    for run in range(n_runs):
+                        first, place = product + run * length, places[run]
+                        for c in range(length):
+                            if f < n:
+                                counts[uintp(place + c * step)] += work[uintp(first + c)]
+                            else:
+                                work[uintp(place + c * step)] += work[uintp(first + c)]
                 f = factors[f].next
     return -1

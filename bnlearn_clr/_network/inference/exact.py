@@ -1,4 +1,4 @@
-"""Exact posteriors and expected counts from a network's tables."""
+"""Exact posteriors, marginals and expected counts from a network's tables."""
 
 import math
 from collections.abc import Sequence
@@ -30,7 +30,11 @@ class _Blanket(NamedTuple):
 
 
 class PackedNetwork:
-    """A network's tables as one array of logarithms. A table of None contributes no factor."""
+    """A network's tables as one array, with their logarithms. A table of None is no factor.
+
+    The nodes that are in most families, such as a class, vary fastest in it and are eliminated
+    last, so that the kernel multiplies long runs of adjacent cells.
+    """
 
     def __init__(
         self, sizes: Sequence[int], parents: Sequence[Parents], tables: Sequence[np.ndarray | None]
@@ -38,9 +42,16 @@ class PackedNetwork:
         self.sizes, self.parents = list(sizes), parents
         self.families = [(*above, child) for child, above in enumerate(parents)]
         self._held = [node for node, table in enumerate(tables) if table is not None]
-        self._members = np.concatenate(self.families).astype(np.int64)
+        self._by_use = np.argsort(-np.bincount(np.concatenate(self.families)), kind="stable")
+        self._use_ranks = np.argsort(self._by_use).tolist()
+        self._axes = [sorted(f, key=lambda v: -self._use_ranks[v]) for f in self.families]
+        self._members = np.concatenate(self._axes).astype(np.int64)
         self._nodes = _node_records(self.sizes, self.families, tables)
-        self._log_tables = _flat_logs(tables)
+        self._tables = np.empty((2, sum(table.size for table in tables if table is not None)))
+        for node in self._held:
+            self._table_in(self._tables[0], node)[...] = tables[node]
+        with np.errstate(divide="ignore"):
+            np.log(self._tables[0], out=self._tables[1])
         self.order = topological_order(parents)
         self._upward = np.array(self.order[::-1], np.int64)
         self._orders: dict[int, np.ndarray] = {}
@@ -66,13 +77,21 @@ class PackedNetwork:
 
     def expected_counts(self, codes: np.ndarray, weights: np.ndarray) -> tuple[list, np.ndarray]:
         """Return each table's expected counts, and each row's log-probability."""
-        counts = np.zeros(len(self._log_tables))
+        counts = np.zeros(self._tables.shape[1])
         _, log_probabilities = self._eliminate(codes, NO_TARGET, weights, counts)
         tables: list[np.ndarray | None] = [None] * len(self.sizes)
         for node in self._held:
-            shape = [self.sizes[member] for member in self.families[node]]
-            tables[node] = counts[self._nodes["offset"][node] :][: math.prod(shape)].reshape(shape)
+            tables[node] = self._table_in(counts, node).copy()
         return tables, log_probabilities
+
+    def marginals(self, codes: np.ndarray) -> list[np.ndarray]:
+        """Each node's P(state | row) as (rows, states), or NaN where the row is impossible."""
+        found = np.zeros((codes.shape[1], sum(self.sizes)))
+        _, log_probabilities = self._eliminate(codes, NO_TARGET, marginals=found)
+        nodes, rows = np.nonzero((codes >= 0) | (self._nodes["n_states"] == 1)[:, None])
+        found[rows, self._nodes["column"][nodes] + codes[nodes, rows].clip(0)] = 1
+        found[np.isneginf(log_probabilities)] = np.nan
+        return np.split(found, self._nodes["column"][1:], axis=1)
 
     def ancestry(self, marked: np.ndarray) -> np.ndarray:
         """Extend a mask, whose first axis is the nodes, to all their ancestors."""
@@ -82,13 +101,19 @@ class PackedNetwork:
                 marked[list(self.parents[node])] |= marked[node]
         return marked
 
+    def _table_in(self, cells: np.ndarray, node: int) -> np.ndarray:
+        """A view of a node's packed cells, with the axes of its family."""
+        shape = [self.sizes[member] for member in self._axes[node]]
+        table = cells[self._nodes["offset"][node] :][: math.prod(shape)].reshape(shape)
+        return table.transpose([self._axes[node].index(v) for v in self.families[node]])
+
     def _blanket(self, target: int) -> _Blanket:
         holders = [node for node in self._held if target in self.families[node]]
         width = max((len(self.parents[node]) for node in holders), default=0)
         members, strides = np.zeros((2, width, len(holders)), np.intp)
         starts = np.empty((len(holders), self.sizes[target]), np.intp)
         for number, node in enumerate(holders):
-            family = self.families[node][::-1]
+            family = self._axes[node][::-1]
             steps = np.cumprod([1, *(self.sizes[member] for member in family[:-1])]).tolist()
             others = dict(zip(family, steps, strict=True))
             starts[number] = self._nodes["offset"][node] + others.pop(target) * np.arange(
@@ -105,7 +130,7 @@ class PackedNetwork:
         for first in range(0, len(scores), size):
             some = codes[:, first : first + size]
             cells = (some[blanket.members] * blanket.strides[..., None]).sum(axis=0)
-            logs = self._log_tables.take(cells[:, None] + blanket.starts[..., None])
+            logs = self._tables[1].take(cells[:, None] + blanket.starts[..., None])
             scores[first : first + size] = logs.sum(axis=0).T
         return scores
 
@@ -115,6 +140,7 @@ class PackedNetwork:
         target: int,
         weights: np.ndarray | None = None,
         counts: np.ndarray | None = None,
+        marginals: np.ndarray | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return log P(row, target = k) in two parts: by row and k, and by row alone."""
         rows, n_nodes = np.array(codes.T, np.int16, order="C"), len(self.sizes)
@@ -122,6 +148,7 @@ class PackedNetwork:
         rest = np.zeros(len(rows))
         weights = np.ones(len(rows)) if weights is None else np.array(weights, float)
         counts = np.zeros(0) if counts is None else counts
+        marginals = np.zeros((len(rows), 0)) if marginals is None else marginals
         factors, axes = np.zeros(2 * n_nodes, FACTOR), np.empty((2 * n_nodes, MOST_AXES), AXIS)
         # Pages that are never written take no memory.
         places, work = np.empty(MAX_INFERENCE_CELLS, np.uint32), np.empty(MAX_INFERENCE_CELLS)
@@ -130,8 +157,8 @@ class PackedNetwork:
         def run(at: slice, order: np.ndarray) -> int:
             nodes["rank"][order] = np.arange(n_nodes)
             return eliminate(
-                nodes, factors, axes, self._members, self._log_tables, self._upward, order,
-                places, work, rows[at], target, weights[at], scores[at], rest[at], counts,
+                nodes, factors, axes, self._members, self._tables, self._upward, order, places,
+                work, rows[at], target, weights[at], scores[at], rest[at], counts, marginals[at],
             )  # fmt: skip
 
         if target not in self._orders:
@@ -144,7 +171,8 @@ class PackedNetwork:
                 continue
             # The order that suits the whole graph may be poor for this row's blanks.
             first += stuck + 1
-            blank, asked = rows[first - 1] < 0, np.arange(n_nodes) == target
+            blank = rows[first - 1] < 0
+            asked = blank if marginals.size else np.arange(n_nodes) == target
             order = self._order(blank & self.ancestry(~blank | asked), target)
             if len(counts) or run(slice(first - 1, first), order) >= 0:
                 raise ValueError(
@@ -156,10 +184,12 @@ class PackedNetwork:
 
     def _order(self, hidden: np.ndarray, target: int) -> np.ndarray:
         """All the nodes, in an order that suits the `hidden` ones. The target is last."""
-        scopes = [[v for v in self.families[node] if hidden[v]] for node in self._held]
-        scopes += [[node] for node in range(len(self.sizes))]
-        order = [node for node, *_ in elimination_order(scopes, self.sizes, keep=target)]
-        return np.array(order if target == NO_TARGET else [*order, target], np.int64)
+        ranks = self._use_ranks  # as numbers, since ties go to the highest
+        scopes = [[ranks[v] for v in self.families[node] if hidden[v]] for node in self._held]
+        scopes += [[rank] for rank in ranks]
+        last = [] if target == NO_TARGET else [ranks[target]]
+        steps = elimination_order(scopes, [self.sizes[v] for v in self._by_use], *last)
+        return self._by_use[[rank for rank, *_ in steps] + last].astype(np.int64)
 
 
 def _node_records(
@@ -169,13 +199,8 @@ def _node_records(
     n_cells = [0 if table is None else table.size for table in tables]
     nodes = np.zeros(len(sizes), NODE)
     nodes["n_states"] = sizes
+    nodes["column"] = np.cumsum(sizes) - sizes
     nodes["last"] = np.cumsum(n_members)
     nodes["first"] = nodes["last"] - n_members
     nodes["offset"] = np.where(n_cells, np.cumsum(n_cells) - n_cells, -1)
     return nodes
-
-
-def _flat_logs(tables: Sequence[np.ndarray | None]) -> np.ndarray:
-    flat = [table.ravel() for table in tables if table is not None]
-    with np.errstate(divide="ignore"):
-        return np.log(np.concatenate([np.zeros(0), *flat]))

@@ -35,6 +35,9 @@ def test_posteriors_and_expected_counts_match_the_joint(seed):
     total = sum(weight * part / part.sum() for weight, part in zip(weights, parts, strict=True))
     for own, family in zip(counts, tables.families, strict=True):
         np.testing.assert_allclose(own, reference.marginal(total, family), atol=1e-12)
+    for node, found in enumerate(network._net.engine.marginals(codes)):
+        expected = [reference.marginal(part, [node]) / part.sum() for part in parts]
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-12)
 
 
 def assert_matches_pgmpy(model, rows):
