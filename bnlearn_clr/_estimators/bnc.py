@@ -41,7 +41,7 @@ class BNCClassifier(NetworkClassifier):
         name; columns of mere codes.
     missing : {"auto", "state", "marginalize"}
         Whether a blank in training is a state of its own, or is summed out. "auto" makes it a
-        state where it tells the class, or where most of the column is blank.
+        state where it is common enough to be learned, and tells the class.
     weighting : {"auto", "counts", "relative"}
         Whether a weight is that many rows, or only the ratios matter. "auto" is relative where the
         weights, or copies of rows, cannot be counts.

@@ -58,10 +58,52 @@ def test_a_blank_that_tells_the_class_keeps_its_own_risk(make):
     assert model.predict_proba(X[:100])[:, 1].mean() == pytest.approx(0.95, abs=0.07)
 
 
-def test_a_column_that_is_mostly_blank_keeps_its_state():
-    X, y = near_copies(200)
-    assert with_state(CLRClassifier().fit(without_a(X, range(90)), y)) == []
-    assert with_state(CLRClassifier().fit(without_a(X, range(110)), y)) == ["a"]
+def with_blanks_of_one_class(n_rows, n_blank):
+    X, y = near_copies(n_rows)
+    return without_a(X, y.index[y][:n_blank]), y
+
+
+@both
+def test_a_rare_blank_is_summed_out_however_well_it_tells_the_class(make):
+    X, y = with_blanks_of_one_class(3000, 29)
+    model = make().fit(X, y)
+    assert not with_state(model)
+    assert model.predict_proba(pd.DataFrame({"a": [np.nan], "b": [-1.5]}))[0, 1] < 0.35
+    assert with_state(make().fit(*with_blanks_of_one_class(3000, 30))) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("n_in_class", "n_blank", "is_state"), [(40, 10, True), (40, 9, False), (4, 4, False)]
+)
+def test_fewer_blanks_will_do_where_they_are_common_in_a_small_class(n_in_class, n_blank, is_state):
+    X, y = near_copies(500)
+    y = y.astype(int).mask(y.index < n_in_class, 2)
+    assert bool(with_state(BNCClassifier().fit(without_a(X, range(n_blank)), y))) == is_state
+
+
+@pytest.mark.parametrize("n_blank", [15, 30])
+@pytest.mark.filterwarnings("ignore:The weights")
+def test_blanks_are_counted_by_what_the_weights_are_worth(n_blank):
+    X, y = with_blanks_of_one_class(1000, n_blank)
+    for weighting, weight, worth in [("counts", 2, 2), ("relative", 2, 1), ("auto", 1e-3, 1)]:
+        model = BNCClassifier(weighting=weighting).fit(X, y, np.full(1000, weight))
+        assert bool(with_state(model)) == (n_blank * worth >= 30)
+
+
+@pytest.mark.parametrize("n_blank", [29, 30])
+def test_blanks_are_counted_over_all_the_partitions(n_blank, small_blocks):
+    dd = pytest.importorskip("dask.dataframe")
+    X, y = with_blanks_of_one_class(600, n_blank)
+    rows = dd.from_pandas(X.assign(y=y).sample(frac=1, random_state=0, ignore_index=True), 4)
+    assert bool(with_state(BNCClassifier().fit(rows[["a", "b"]], rows["y"]))) == (n_blank == 30)
+
+
+@pytest.mark.parametrize(("n_shown", "is_state"), [(20, True), (1600, False)])
+def test_a_mostly_blank_column_needs_rows_to_show_that_its_blank_tells_nothing(n_shown, is_state):
+    X, y = near_copies(4000)
+    shown = y.groupby(y).sample(frac=n_shown / 4000, random_state=0).index
+    model = BNCClassifier().fit(without_a(X, y.index.difference(shown)), y)
+    assert bool(with_state(model)) == is_state
 
 
 def test_the_bayes_factor_matches_scipy():
@@ -83,6 +125,13 @@ def test_a_logistic_node_sums_out_only_as_many_blanks_as_it_can_afford():
     assert len(kept) > 10
     assert "rare" not in kept
     assert set(with_state(CLRClassifier().fit(X.iloc[::-1, ::-1], y[::-1]))) == set(kept)
+
+
+def test_a_logistic_node_can_always_afford_rare_blanks():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(2, size=(300, 50))).add_prefix("c")
+    y = X["c0"].rename("y") + rng.logistic(size=300) > 0.5
+    assert not with_state(CLRClassifier().fit(X.mask(np.eye(300, 50, dtype=bool)), y))
 
 
 def test_presets_keep_every_blank_as_a_state():

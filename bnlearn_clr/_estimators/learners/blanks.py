@@ -7,20 +7,19 @@ from bnlearn_clr._core.limits import MAX_STATES
 from bnlearn_clr._core.shards import Shards
 from bnlearn_clr._data.columns import Column, with_blank_state
 from bnlearn_clr._data.data import Data, group_rows
+from bnlearn_clr._data.pooling import FEWEST_ROWS
 from bnlearn_clr._data.summary import ColumnSummary
 from bnlearn_clr._data.variable import UNKNOWN
 
+_COMMON_ROWS = 30  # the standard error of a probability is then under 0.1
+_COMMON_IN_CLASS = 0.25
 _STRONG_EVIDENCE = np.log(10)  # on Jeffreys's scale
 # In filled-in rows: what a round of EM does in about 0.1 s, and its cost for a pattern of blanks.
 _MOST_WORK, _PATTERN_WORK = 20_000, 500
 
 
 def with_telling_blanks(column: Column, summary: ColumnSummary) -> Column:
-    """Give a state to blanks whose rows have class probabilities of their own.
-
-    A column that is mostly blank gets one too: there a blank is the usual answer, and the values
-    that are shown are too few to stand for the others.
-    """
+    """Give a state to blanks that are common enough to be learned, and tell the class."""
     blank = column[1] < 0
     if not blank.any():
         return column
@@ -31,15 +30,15 @@ def with_telling_blanks(column: Column, summary: ColumnSummary) -> Column:
         ]
     )
     counts[1] += summary.rest.weights if summary.rest else 0
-    tells = counts[0].sum() > counts[1].sum() or _log_bayes_factor(counts) > _STRONG_EVIDENCE
-    return with_blank_state(*column) if tells else column
+    return with_blank_state(*column) if _is_common(*counts) and _tells(counts) else column
 
 
 def with_few_blanks(parts: Shards[Data]) -> Shards[Data]:
     """Give a state to the commonest blanks, until EM can afford to sum out the others.
 
     This suits independent parents of one node. There, a state that is learned from many rows has
-    about the column's mean effect, as summing out would.
+    about the column's mean effect, as summing out would. One from few rows has not, so those blanks
+    are summed out at any price.
     """
     n_blanks = parts.sum(lambda part: part.n_blanks)
     gappy = sorted(np.flatnonzero(n_blanks).tolist(), key=lambda v: n_blanks[v])
@@ -47,7 +46,9 @@ def with_few_blanks(parts: Shards[Data]) -> Shards[Data]:
     patterns = parts.reduce(lambda *both: Data.joined(*both).merged(), _patterns, rare)
     variables, maps, summed = list(patterns.variables), {}, list[int]()
     for v in gappy:
-        if v in rare and _work(patterns, [*summed, v]) <= _MOST_WORK:
+        if n_blanks[v] < _COMMON_ROWS or (
+            v in rare and _work(patterns, [*summed, v]) <= _MOST_WORK
+        ):
             summed.append(v)
         else:
             codes = np.append(np.arange(variables[v].size), UNKNOWN)
@@ -71,6 +72,22 @@ def _work(patterns: Data, nodes: list[int]) -> float:
     configurations = np.exp(np.log(patterns.sizes[nodes]) @ blank[:, gappy])
     n_patterns = len(group_rows(blank[:, gappy], [2] * len(nodes))[1])
     return round(configurations @ patterns.weights[gappy]) + _PATTERN_WORK * n_patterns
+
+
+def _is_common(blank: np.ndarray, shown: np.ndarray) -> bool:
+    """From the rows in each class. A small class has few, so there a large part of them will do."""
+    enough = np.maximum(_COMMON_IN_CLASS * (blank + shown), FEWEST_ROWS)
+    return bool(blank.sum() >= _COMMON_ROWS or (blank >= enough).any())
+
+
+def _tells(counts: np.ndarray) -> bool:
+    """Whether the blank rows have class probabilities of their own.
+
+    Where most rows are blank, the burden of proof turns round: summing out would lay the chance
+    traits of the few rows that show a value on all the others.
+    """
+    n_blank, n_shown = counts.sum(axis=1)
+    return _log_bayes_factor(counts) > (-1 if n_blank > n_shown else 1) * _STRONG_EVIDENCE
 
 
 def _log_bayes_factor(counts: np.ndarray) -> float:
