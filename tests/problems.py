@@ -59,6 +59,28 @@ def worst_fall(model, X, monotone):
     )
 
 
+def worst_fall_under_blanks(model, X, monotone, seed=0, n_rows=100, shown=()):
+    """The most by which any P(class > j) moves against a sign, with other cells blank at random.
+
+    Each cell is drawn from its column, so rows that never occur are tried too, and each row has its
+    own chance of a blank outside the columns `shown`. A signed column runs through up to 40 values.
+    """
+    rng = np.random.default_rng(seed)
+    rows = pd.DataFrame({name: X[name].array[rng.integers(len(X), size=n_rows)] for name in X})
+    rows = rows.mask((rng.random(rows.shape) < rng.random((n_rows, 1))) & ~X.columns.isin(shown))
+    order = [list(model.classes_).index(label) for label in model.class_order_]
+    worst = 0.0
+    for name, sign in monotone.items():
+        values = X[name].dropna().drop_duplicates().sort_values().array
+        places = np.linspace(0, len(values) - 1, min(len(values), 40)).astype(int)
+        swept = rows.loc[rows.index.repeat(len(places))].reset_index(drop=True)
+        swept[name] = values[np.tile(places, n_rows)]
+        above = 1 - np.cumsum(model.predict_proba(swept)[:, order], axis=1)
+        steps = np.diff(above.reshape(n_rows, len(places), -1), axis=1)
+        worst = max(worst, (steps * (-1 if sign == "+" else 1)).max(initial=0))
+    return worst
+
+
 def pgmpy_posteriors(model, X):
     inference, name = VariableElimination(model.to_pgmpy()), model.class_name_
     answers = []
