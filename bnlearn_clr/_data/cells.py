@@ -14,7 +14,7 @@ import pandas as pd
 from bnlearn_clr._core.messages import InputTypeError
 from bnlearn_clr._data import rounding, times
 
-_INTERVAL = re.compile(r"[(\[]-?[\d.inf]+, -?[\d.inf]+[)\]]")
+INTERVAL = re.compile(r"[(\[]-?[\d.inf]+, -?[\d.inf]+[)\]]")
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 
@@ -71,7 +71,7 @@ def _text_meaning(value: str) -> Any:
     try:
         number = float(text)
     except ValueError:
-        if _INTERVAL.fullmatch(text):  # pandas gives (0, 5] the ends 0.0 and 5.0 beside a blank
+        if INTERVAL.fullmatch(text):  # pandas gives (0, 5] the ends 0.0 and 5.0 beside a blank
             return re.sub(r"\.0(?!\d)", "", text)
         return _TRUTH[text] if text in _TRUTH else times.time_meaning(text)
     if number != number or "_" in text:

@@ -39,8 +39,9 @@ class ExportMixin:
     ) -> str:
         """Return one `SELECT` over raw values: the `keep` columns, then `P(label)` for `classes_`.
 
-        `table` is a name, or `(schema, name)`. `dialect` is "sqlite", "duckdb" or "postgres". A row
-        that needs summing out gets NULL.
+        `table` is a name, or `(schema, name)`. `dialect` is "sqlite", "duckdb" or "postgres".
+        Blanks and unseen values are summed out. If a wide logistic node may leave such a row NULL,
+        a `FitWarning` says so.
         """
         check_is_fitted(self)
         with blaming("dialect"):
@@ -48,7 +49,7 @@ class ExportMixin:
         if not (parts := _names(table, "table")):
             raise InputError("table must name a table.", "table")
         order, kept = np.argsort(self._order()).tolist(), _names(keep, "keep")
-        return write_query(self._effects, order, parts, DIALECTS[dialect], kept)
+        return write_query(self._effects, self.network_._net, order, parts, DIALECTS[dialect], kept)
 
     def export(
         self,

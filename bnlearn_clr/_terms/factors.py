@@ -34,3 +34,12 @@ def wide_families(model: TermModel, network: BayesNet) -> dict[int, Nodes]:
     """Each logistic node that is too wide to write out, with its parents and itself."""
     wide = network.engine.wide if model.from_tables else []
     return {v: (*network.nodes[v].parents, v) for v in wide}
+
+
+def has_independent_parents(model: TermModel, network: BayesNet) -> bool:
+    """Whether the class is a logistic node, and no other arc touches it or its parents."""
+    node = network.nodes[model.target]
+    if not model.from_tables or node.cpd.is_tabular:
+        return False
+    others = [(*own.parents, v) for v, own in enumerate(network.nodes) if own is not node]
+    return {*node.parents, model.target}.isdisjoint(u for f in others if len(f) > 1 for u in f)

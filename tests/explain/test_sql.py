@@ -12,43 +12,48 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bnlearn_clr import BNCClassifier, CLRClassifier, Network, load
+from bnlearn_clr._core.messages import with_warnings
 from bnlearn_clr._explain.sql.dialects import DIALECTS
 from tests.explain import cases
 from tests.explain.cases import DEBT, DOSE, FLAG, GRADE, TOWN
-from tests.explain.database import TABLE
+from tests.explain.database import TABLE, quoted
 from tests.network.inference.reference import logistic_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-
-
-def expected_scores(model, rows):
-    """NULL exactly where a column that has an effect is summed out, and otherwise the posterior."""
-    used = {variable.name for term in model._terms().active for variable in term.variables}
-    needs_summing = model.discretize(rows)[list(used)].isna().any(axis=1).to_numpy()
-    return np.where(needs_summing[:, None], np.nan, model.predict_proba(rows))
+MOST_WAYS = 512
 
 
 @cache
 def hard_rows(name):
+    """The rows of a wide node that have too many ways to be filled in are to get NULL."""
     model, X = cases.fitted(name)
     parts = [X[:60], cases.at_edges(model, X), cases.with_blanks(X, 30)]
     rows = pd.concat(parts, ignore_index=True)
-    return model, rows, expected_scores(model, rows)
+    expected = model.predict_proba(rows)
+    if name.startswith("wide"):
+        ways = np.where(model.discretize(rows).isna(), X.nunique(), 1).prod(axis=1)
+        expected[ways > MOST_WAYS] = np.nan
+    return model, rows, expected
 
 
 def assert_scores(database, model, rows, expected=None, **options):
-    """Return which rows need summing out."""
-    expected = expected_scores(model, rows) if expected is None else expected
+    expected = model.predict_proba(rows) if expected is None else expected
     found = database.probabilities(model, rows, **options)
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-9)
-    return np.isnan(expected[:, 0])
 
 
 @pytest.mark.parametrize("name", cases.MODELS)
-def test_it_gives_predict_proba_at_edges_and_with_blanks(database, name):
-    needs_summing = assert_scores(database, *hard_rows(name))
-    assert not needs_summing[:60].any()
-    assert needs_summing.any() or name == "tan, vote"  # there every blank is a state
+def test_it_gives_predict_proba_at_edges_and_with_blanks(database, name, monkeypatch):
+    if name.startswith("wide"):
+        monkeypatch.setattr("bnlearn_clr._explain.sql.blanks.MAX_EXACT_CONFIGURATIONS", MOST_WAYS)
+    assert_scores(database, *hard_rows(name))
+
+
+@pytest.mark.parametrize("name", cases.MODELS)
+def test_only_a_wide_node_draws_the_warning_and_the_comment(name):
+    query, said = with_warnings(cases.fitted(name)[0].to_sql, TABLE)
+    assert len(said) == query.startswith("SELECT /* A row gets NULL") == name.startswith("wide")
+    assert all("65,536 configurations" in str(one) and "node 'y'" in str(one) for one in said)
 
 
 def test_the_cases_hold_what_their_names_say():
@@ -67,15 +72,19 @@ def test_columns_of_text_are_read_as_python_reads_them(database):
         FLAG: ["True", "FALSE", "1", "0.0", "t"],
         GRADE: ["2", "2.0", "2.5", "7", "inf"],
     }
+    bins = model.network_.states(DOSE)[:-1]
+    spellings[DOSE] += ["\t5\n", "\xa05.5", "—", *bins, *(b.replace(",", ".0,") for b in bins)]
+    spellings[DEBT] += ["\t", "MİSSİNG", "Mißing"]
+    spellings[TOWN] += ["ÅRE", "åre\r\n", "X');  DROP\u2003TABLE \t t; --", "A RE"]
     base = X.dropna()[:1].astype(str)
     rows = [base.assign(**{name: own}) for name, values in spellings.items() for own in values]
-    assert 5 < assert_scores(database, model, pd.concat(rows)).sum() < 15
+    assert_scores(database, model, pd.concat(rows))
 
 
 @pytest.mark.parametrize("kind", [float, str])
 def test_undeclared_codes_are_read_as_python_reads_them(database, kind):
     model, rows = cases.with_undeclared_codes()
-    assert not assert_scores(database, model, rows.astype(kind)).any()
+    assert_scores(database, model, rows.astype(kind))
 
 
 def test_nan_is_a_blank_and_narrow_types_keep_their_decimals(database):
@@ -101,11 +110,22 @@ def test_a_new_value_joins_the_pool_only_if_python_would_agree(database):
     common = ["New York", "Zürich", "Straße"]
     X = pd.DataFrame({"x": common * 40 + [f"rare {i}" for i in range(1_000)]})
     model = BNCClassifier.from_preset("nb").fit(X, [0, 1, 1] * 40 + [0, 0, 0, 1] * 250)
-    sure, unsure = [*common, "NEW YORK", "rare 3", "Malmö", "Тверь"], ["New  York", "new\tyork"]
-    rows = pd.DataFrame({"x": [*sure, "ZÜRICH", *unsure]})
-    found, expected = database.probabilities(model, rows), model.predict_proba(rows)
-    assert not np.isnan(found[: len(sure)]).any() and len(np.unique(expected, axis=0)) >= 3
-    np.testing.assert_allclose(np.where(np.isnan(found), expected, found), expected, atol=1e-9)
+    new = ["NEW YORK", "rare 3", "Malmö", "Тверь", "New  York", "new\tyork", "ZÜRICH", "STRASSE"]
+    rows = pd.DataFrame({"x": [*common, *new, "2020-01-01T10:00"]})
+    assert len(np.unique(model.predict_proba(rows), axis=0)) >= 3
+    assert_scores(database, model, rows)
+
+
+def test_a_spelling_that_only_python_can_read_gets_null_and_is_not_summed_out(database):
+    days = pd.to_datetime(["2020-01-01 00:00", "2020-01-02 10:30"] * 20)
+    X = pd.DataFrame({"day": days.astype(str), "n": [1, 2, 3, 3] * 10})
+    model = BNCClassifier.from_preset("nb", categorical=["day"]).fit(X, [0, 1, 1, 1] * 10)
+    read = ["2020-01-01", "2020-01-01 00:00:00", "2020-01-02 10:30:00", "2021-01-01", "soon"]
+    rows = [(day, "1") for day in read] + [("2020-01-02T10:30", "1"), ("2020-01-02 10:30", "1")]
+    rows = pd.DataFrame([*rows, ("soon", "٣"), ("soon", "3 days 00:00:00")], columns=X.columns)
+    expected = model.predict_proba(rows)
+    expected[len(read) :] = np.nan
+    assert_scores(database, model, rows, expected)
 
 
 def test_durations_are_days_or_intervals(database):
@@ -120,8 +140,7 @@ def test_durations_are_days_or_intervals(database):
 def test_long_integers_stay_apart(database):
     X = pd.DataFrame({"x": [2**60, 2**60 + 1] * 10})
     model = BNCClassifier.from_preset("nb", categorical=["x"]).fit(X, [0, 1] * 10)
-    needs_summing = assert_scores(database, model, pd.DataFrame({"x": 2**60 + np.arange(3)}))
-    assert needs_summing.tolist() == [False, False, True]
+    assert_scores(database, model, pd.DataFrame({"x": 2**60 + np.arange(3)}))
 
 
 @pytest.mark.parametrize("name", ["wide softmax", "wide ordinal, interaction"])
@@ -136,15 +155,18 @@ def test_huge_logits_neither_overflow_nor_underflow(database, name, tmp_path):
     sharp.save(tmp_path / "sharp.bnc")
     sharp = load(tmp_path / "sharp.bnc")
     assert sharp.predict_proba(X[:50]).min() < 1e-290
-    assert_scores(database, sharp, X[:50])
+    assert_scores(database, sharp, X[:50].mask(np.eye(50, X.shape[1], dtype=bool)))
 
 
 def test_hundreds_of_columns_and_classes_stay_within_the_engines_limits(database):
     X, y = logistic_rows(40, 130)
-    assert_scores(database, BNCClassifier.from_preset("nb").fit(X, y), X[:5])
-    database.connection.execute('DROP TABLE "new ""rows"".v2"')
+    for model in (BNCClassifier.from_preset("nb"), CLRClassifier()):
+        rows = X[:5].mask(np.eye(5, 130, 1, dtype=bool))
+        assert_scores(database, model.fit(X, y), rows)
+        database.connection.execute(f"DROP TABLE {quoted(TABLE)}")
     X = pd.DataFrame({"x": np.arange(302) % 3})
-    assert_scores(database, BNCClassifier.from_preset("nb").fit(X, np.arange(302) // 2), X[:5])
+    model = BNCClassifier.from_preset("nb").fit(X, np.arange(302) // 2)
+    assert_scores(database, model, X[:5] + 1.0)
 
 
 @pytest.mark.parametrize("y", [[0, 1, 1, 1], [7, 7, 7, 7]])

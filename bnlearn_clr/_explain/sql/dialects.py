@@ -2,21 +2,35 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from string import ascii_lowercase, ascii_uppercase
 from typing import ClassVar
 
 import numpy as np
 
+from bnlearn_clr._explain.sql.steps import chained
+
+Ranges = Sequence[tuple[int, int]]
+"""Of code points, with both ends included."""
+
 _NUMERAL = "^[-+]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?|inf|infinity)$"
 _LARGEST_POWER = 62  # of two, that an integer literal holds
+_LONGEST_CASE = 64
+_WIDTH = 24  # characters of a double with all its digits
 
 
 class Dialect(ABC):
     name: ClassVar[str]
     most_columns: ClassVar[float]
+    array: ClassVar[str]
+    escape: ClassVar[str]
     greatest: ClassVar[str] = "GREATEST"
     fence: ClassVar[str] = ""
     """Ends a subquery, so that the planner does not paste its expressions into each use of them."""
+    row_by_row: ClassVar[bool] = True
+    """Whether a subquery can sum out each row's blanks. If not, all rows go through at once."""
+    nests_windows: ClassVar[bool] = True
+    """Whether a window function may stand under hundreds of subqueries."""
 
     def identifier(self, name: str) -> str:
         return '"' + _writable(name).replace('"', '""') + '"'
@@ -37,10 +51,6 @@ class Dialect(ABC):
         """Exactly this double, which may be infinite."""
         return self.number(value) if math.isfinite(value) else f"CAST('{value}' AS FLOAT8)"
 
-    def word(self, cell: str) -> str:
-        """A cell of any type as trimmed text in lower case. NULL and NaN give empty text."""
-        return f"COALESCE(LOWER(TRIM({self.text(cell)})), '')"
-
     @abstractmethod
     def text(self, cell: str) -> str:
         """A cell of any type as text that compares byte by byte. NaN gives NULL."""
@@ -49,13 +59,34 @@ class Dialect(ABC):
     def numeral(self, cell: str, word: str, is_duration: bool) -> str:
         """The WHEN clauses that read a cell of any type as a double. A duration is its days."""
 
-    def holds_any(self, word: str, characters: str) -> str:
-        return f"TRANSLATE({word}, {self.string(characters)}, '') <> {word}"
+    def holds_any(self, text: str, ranges: Ranges) -> str:
+        return f"{text} ~ {self.string(self._class(ranges))}"
+
+    def folded(self, text: str, folds: Mapping[str, str]) -> str:
+        """Replace these characters, put ASCII in lower case, and leave one space between words."""
+        for new in sorted({*folds.values()}, reverse=True):
+            ranges = [(ord(old), ord(old)) for old in folds if folds[old] == new]
+            pattern = self.string(self._class(ranges))
+            text = f"REGEXP_REPLACE({text}, {pattern}, {self.string(new)}, 'g')"
+        lowered = f"TRANSLATE({text}, '{ascii_uppercase}', '{ascii_lowercase}')"
+        return f"TRIM(REGEXP_REPLACE({lowered}, ' +', ' ', 'g'))"
 
     def look_up(self, codes: Sequence[str], values: np.ndarray) -> str:
         """The entry of `values`, which has an axis for each of `codes`."""
-        entries = ", ".join(map(self.number, values.ravel()))
-        return f"(CAST(ARRAY[{entries}] AS FLOAT8[]))[1 + {_place(codes, values.shape)}]"
+        entries = self.array.format(", ".join(map(repr, values.ravel().tolist())))
+        return f"(CAST('{entries}' AS FLOAT8[]))[1 + {_place(codes, values.shape)}]"
+
+    def packed(self, values: Sequence[str]) -> str:
+        """Several doubles as one value, which is all that a subquery can give."""
+        return f"ARRAY[{', '.join(values)}]"
+
+    def unpacked(self, packed: str, place: int) -> str:
+        return f"{packed}[{place + 1}]"
+
+    def _class(self, ranges: Ranges) -> str:
+        """In ASCII, so that the query suits a database in any encoding."""
+        ends = (dict.fromkeys(map(self.escape.format, own)) for own in ranges)
+        return f"[{''.join(map('-'.join, ends))}]"
 
 
 class SQLite(Dialect):
@@ -63,6 +94,7 @@ class SQLite(Dialect):
     most_columns = 2_000
     greatest = "MAX"
     fence = "LIMIT -1 OFFSET 0"
+    nests_windows = False
 
     def threshold(self, value: float) -> str:
         """SQLite may misread a decimal's last bit, so give an integer and powers of two."""
@@ -83,26 +115,51 @@ class SQLite(Dialect):
         # The comparison converts text only if all of it is a number, whereas CAST reads "?" as 0.
         return (
             f"WHEN CAST({cell} AS NUMERIC) = {cell} THEN CAST({cell} AS REAL) "
+            f"WHEN CAST({word} AS NUMERIC) = {word} THEN CAST({word} AS REAL) "
             f"WHEN LTRIM({word}, '+') IN ('inf', 'infinity') THEN 9e999 "
             f"WHEN {word} IN ('-inf', '-infinity') THEN -9e999"
         )
 
-    def holds_any(self, word: str, characters: str) -> str:
-        return f"{word} GLOB {self.string(f'*[{characters}]*')}"
+    def holds_any(self, text: str, ranges: Ranges) -> str:
+        ends = " || ".join(f"CHAR({low}, 45, {high})" for low, high in ranges)
+        return f"{text} GLOB '*[' || {ends} || ']*'"
+
+    def folded(self, text: str, folds: Mapping[str, str]) -> str:
+        """A loop, because the parser's stack is too short to nest so many calls."""
+        pairs = enumerate(folds.items())
+        rows = ", ".join(f"({i}, {ord(old)}, {self.string(new)})" for i, (old, new) in pairs)
+        # No tab is left, so one can mark each space, and show which spaces follow another.
+        marked = "REPLACE(w, ' ', CHAR(32, 9))"
+        return (
+            f"(WITH RECURSIVE folds(i, a, b) AS (VALUES {rows}), words(i, w) AS (SELECT 0, "
+            f"LOWER({text}) UNION ALL SELECT i + 1, REPLACE(w, CHAR(a), b) FROM words JOIN folds "
+            f"USING (i)) SELECT TRIM(REPLACE(REPLACE({marked}, CHAR(9, 32), ''), CHAR(9), '')) "
+            f"FROM words WHERE i = {len(folds)})"
+        )
 
     def look_up(self, codes: Sequence[str], values: np.ndarray) -> str:
-        """There are no arrays, and the parser's stack is short: so at most two CASEs are nested."""
-        half = (len(codes) + 1) // 2
-        rows = values.reshape(-1, *values.shape[half:])
-        entries = (self.look_up([_place(codes[half:], row.shape)], row.ravel()) if row.ndim
-                   else repr(float(row)) for row in rows)  # fmt: skip
-        cases = " ".join(f"WHEN {place} THEN {entry}" for place, entry in enumerate(entries))
-        return f"CASE {_place(codes[:half], values.shape[:half])} {cases} END"
+        """There are no arrays, and a CASE tries each entry in turn. A blob can be cut anywhere."""
+        place, entries = _place(codes, values.shape), values.ravel().tolist()
+        if len(entries) <= _LONGEST_CASE:
+            cases = " ".join(f"WHEN {i} THEN {entry!r}" for i, entry in enumerate(entries))
+            return f"CASE {place} {cases} END"
+        text = "".join(f"{entry:+.16e}".ljust(_WIDTH, ",") for entry in entries)
+        width = f"({_WIDTH} * LENGTH(CAST(',' AS BLOB)))"  # the database may be in UTF-16
+        return f"CAST(SUBSTR(CAST('{text}' AS BLOB), 1 + {width} * ({place}), {width}) AS REAL)"
+
+    def packed(self, values: Sequence[str]) -> str:
+        return chained([f"PRINTF('%{_WIDTH}.16e', {value})" for value in values], " || ")
+
+    def unpacked(self, packed: str, place: int) -> str:
+        return f"CAST(SUBSTR({packed}, {1 + _WIDTH * place}, {_WIDTH}) AS REAL)"
 
 
 class DuckDB(Dialect):
     name = "duckdb"
     most_columns = math.inf
+    array = "[{}]"
+    escape = r"\x{{{:x}}}"
+    row_by_row = False
 
     def text(self, cell: str) -> str:
         text = f"CAST({cell} AS TEXT)"
@@ -116,10 +173,15 @@ class DuckDB(Dialect):
             f"WHEN REGEXP_MATCHES({word}, '{_NUMERAL}') THEN TRY_CAST({word} AS DOUBLE){interval}"
         )
 
+    def holds_any(self, text: str, ranges: Ranges) -> str:
+        return f"REGEXP_MATCHES({text}, '{self._class(ranges)}')"
+
 
 class Postgres(Dialect):
     name = "postgres"
     most_columns = 1_664
+    array = "{{{}}}"
+    escape = r"\x{:x}"
     fence = "OFFSET 0"
 
     def identity(self, name: str) -> bytes:

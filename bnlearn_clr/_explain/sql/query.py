@@ -1,63 +1,125 @@
-"""Nested subqueries that go from cells to codes, to logits, to probabilities.
+"""A chain of subqueries that goes from cells to codes, to logits, to probabilities.
 
-A cell that would be summed out has the code NULL, which every later step passes on.
+A cell that is to be summed out has the code NULL, so its row gets no logits. Only such rows enter
+the steps that sum out, which give their probabilities as the column `summed`.
 """
 
-import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 
-from bnlearn_clr._core.messages import InputError, listing
-from bnlearn_clr._explain.effects import Effect, Effects
-from bnlearn_clr._explain.sql.codes import ColumnSQL
+from bnlearn_clr._core.messages import FitWarning, InputError, listing, warn
+from bnlearn_clr._explain.effects import Effects
+from bnlearn_clr._explain.sql.blanks import OverCompletions, OverFactors, Summing, blank_columns
+from bnlearn_clr._explain.sql.codes import DOUBTFUL, ColumnSQL
 from bnlearn_clr._explain.sql.dialects import Dialect
-from bnlearn_clr._terms.model import InfiniteLogOdds, Link, NoTerms
+from bnlearn_clr._explain.sql.elimination import Elimination
+from bnlearn_clr._explain.sql.logits import weighing
+from bnlearn_clr._explain.sql.steps import Step, With, chained, clause, passed, select
+from bnlearn_clr._network.bayes_net import BayesNet
+from bnlearn_clr._terms.factors import LogFactor, has_independent_parents
+from bnlearn_clr._terms.model import InfiniteLogOdds, NoTerms
 
-Step = dict[str, str]
-"""The columns of one subquery: by name, an expression in those of the step before."""
-
-MAX_NUMBERS = 2**20
-_MOST_OPERANDS = 50  # engines limit an expression's depth to 1,000, and SQLite a call to 127
-_FARTHEST = 300  # PostgreSQL raises an error where EXP, or a product, overflows or underflows
+MAX_NUMBERS = 2**22
 _SMALLER = "Refit with a smaller max_parents or fewer states, or score with `bnlearn-clr predict`."
 
 
 def write_query(
     effects: Effects,
+    network: BayesNet,
     order: Sequence[int],
     table: Sequence[str],
     dialect: Dialect,
     keep: Sequence[str],
 ) -> str:
     """`order` lists the class's states as the result should. `table` is a name's parts."""
-    model, terms = effects.model, _active(effects)
-    _refuse_too_many_numbers(terms)
-    columns = {
-        node: ColumnSQL(variable, node, dialect)
-        for term in terms
-        for node, variable in zip(term.nodes, term.variables, strict=True)
-    }
-    _refuse_alike([column.variable.name for column in columns.values()], dialect)
-    logits = _logits(effects, columns, dialect)
-    steps = [*_reading(list(columns.values()), dialect), logits, *_weights(model.link, dialect)]
+    model, used = effects.model, _used(effects)
+    summing: Summing = (
+        OverCompletions(effects, network, used)
+        if has_independent_parents(model, network)
+        else OverFactors(model, network)
+    )
+    blank = used & blank_columns(model)
+    is_summed = bool(blank & summing.unknown)
+    read = used | summing.columns if is_summed else used
+    columns = [ColumnSQL(model.variables[v], v, dialect) for v in sorted(read)]
+    codes = {column.node: column.name for column in columns}
+    _refuse_alike([column.variable.name for column in columns], dialect)
+    terms = [(term.nodes, term.table) for term in effects.active]
+    _refuse_too_many_numbers(terms + summing.factors * is_summed, network.names)
+
+    query = _Query(table, keep, dialect)
+    for parts in zip(*(column.steps() for column in columns), strict=True):
+        query.add({name: value for part in parts for name, value in part.items()})
+    if is_summed:
+        tests = [f"{chained([codes[v] for v in sorted(blank)])} IS NULL"]
+        tests += [summing.limit(codes)] if summing.wide else []
+        query.sum_out(summing, [variable.size for variable in network.variables], codes, tests)
+    query.carried["doubtful"] = f"{DOUBTFUL} IN ({', '.join(codes.values()) or 0})"
+    for step in weighing(effects, codes, dialect):
+        query.add(step)
+
+    answers = [f"weight{k} / total" for k in order]
+    if is_summed:
+        summed = (dialect.unpacked("summed", k) for k in order)
+        answers = [f"COALESCE({a}, {b})" for a, b in zip(answers, summed, strict=True)]
+    answers = [f"CASE WHEN doubtful THEN NULL ELSE {answer} END" for answer in answers]
     states = model.variables[model.target].states
-    weights = [f"weight{k}" for k in range(len(states))]
-    steps.append({**_passed(weights), "total": _sum(weights)})
-    _refuse_too_many_columns(len(keep) + max(map(len, steps)), dialect)
-
-    # Qualified, because SQLite takes a quoted name that no column has for a string.
-    kept = {f"keep{i}": f"source.{dialect.identifier(name)}" for i, name in enumerate(keep)}
-    source = ".".join(map(dialect.identifier, table)) + " AS source"
-    for number, step in enumerate(filter(None, steps), 1):
-        select = _select(kept | step, source)
-        source, kept = f"(\n{select}\n{dialect.fence}) AS step{number}", _passed(list(kept))
-    names = _distinct([*keep, *(f"P({states[k]})" for k in order)], dialect)
-    results = [*kept, *(f"weight{k} / total" for k in order)]
-    return _select(dict(zip(map(dialect.identifier, names), results, strict=True)), source)
+    text = query.result([*keep, *(f"P({states[k]})" for k in order)], answers)
+    if not (blank and summing.wide):
+        return text
+    caveat = "A row gets NULL if {}, because SQL cannot write out the wide logistic node {}."
+    names = listing(model.variables[v].name for v in summing.wide)
+    warn(caveat.format(summing.left_out, names) + " Score such rows in Python.", FitWarning)
+    safe_names = ", ".join(ColumnSQL(model.variables[v], v, dialect).name for v in summing.wide)
+    return text.replace("SELECT", f"SELECT /* {caveat.format(summing.left_out, safe_names)} */", 1)
 
 
-def _active(effects: Effects) -> list[Effect]:
+class _Query:
+    """Each step reads the one before. The `carried` columns go through all the later ones."""
+
+    def __init__(self, table: Sequence[str], keep: Sequence[str], dialect: Dialect) -> None:
+        # A step must not hide the table.
+        self.tables = With("part" if table[-1].lower().startswith("step") else "step")
+        self.source, self.dialect = ".".join(map(dialect.identifier, table)), dialect
+        self.carried = {f"keep{i}": f"source.{dialect.identifier(c)}" for i, c in enumerate(keep)}
+        self.kept, self.alias = list(self.carried), "source"
+
+    def add(self, step: Step, materialized: bool = False) -> None:
+        _refuse_too_many_columns(len(self.carried) + len(step), self.dialect)
+        body = select(self.carried | step, f"{self.source} AS {self.alias}", self.dialect.fence)
+        self.source = self.tables.add(body, materialized=materialized)
+        self.carried, self.alias = passed(self.carried), "r"
+
+    def sum_out(
+        self, summing: Summing, sizes: Sequence[int], codes: Mapping[int, str], tests: Sequence[str]
+    ) -> None:
+        """Carry `summed`, which is NULL in the rows that fail a test."""
+        dialect, step = self.dialect, passed(codes.values())
+        if dialect.row_by_row:
+            inner = With("sum")
+            last = summing.write(Elimination(sizes, codes, summing.unknown, dialect, inner))
+            test = " AND ".join(tests)
+            self.carried["summed"] = f"CASE WHEN {test} THEN (\n{inner.before(last)}\n) END"
+            return
+        self.carried["id"] = "ROW_NUMBER() OVER ()"
+        self.add(step, materialized=True)
+        body = select(passed(["id"]) | step, self.source, clause("WHERE", tests, " AND "))
+        rows = self.tables.add(body, materialized=True)
+        last = summing.write(Elimination(sizes, codes, summing.unknown, dialect, self.tables, rows))
+        self.source = f"(SELECT * FROM {self.source} LEFT JOIN {self.tables.add(last)} USING (id))"
+        self.carried["summed"] = "summed"
+
+    def result(self, names: Sequence[str], answers: Sequence[str]) -> str:
+        """The kept columns, and then the answers."""
+        names = [*map(self.dialect.identifier, _distinct(names, self.dialect))]
+        step = dict(zip(names, [*self.kept, *answers], strict=True))
+        steps = self.tables.before(f"SELECT * FROM {self.source}")
+        return select(step, f"(\n{steps}\n) AS scores", "ORDER BY id" * ("id" in self.carried))
+
+
+def _used(effects: Effects) -> set[int]:
+    """The columns that the terms read."""
     try:
-        return effects.active
+        return {v for term in effects.active for v in term.nodes}
     except InfiniteLogOdds:
         raise ValueError(
             "A table of this model holds zeros, so its log-odds cannot be a sum in SQL. Fit with a "
@@ -65,81 +127,6 @@ def _active(effects: Effects) -> list[Effect]:
         ) from None
     except NoTerms:
         raise ValueError(f"A family of the class is too large for SQL. {_SMALLER}") from None
-
-
-def _reading(columns: Sequence[ColumnSQL], dialect: Dialect) -> list[Step]:
-    steps: list[Step] = [{}, {}, {}]
-    for column in columns:
-        steps[0] |= column.texts(f"source.{dialect.identifier(column.variable.name)}")
-        steps[1] |= column.numbers()
-        steps[2] |= column.code()
-    return steps
-
-
-def _logits(effects: Effects, columns: dict[int, ColumnSQL], dialect: Dialect) -> Step:
-    def entry(term: Effect, j: int) -> str:
-        codes = [columns[node].name for node in term.nodes]
-        text = f"/* {' and '.join(codes)} */ {dialect.look_up(codes, term.table[..., j])}"
-        return textwrap.fill(text, 94, subsequent_indent="    ", break_long_words=False)
-
-    starts = [f"CAST({dialect.number(logit)} AS FLOAT8)" for logit in effects.intercept.table]
-    return {
-        f"logit{j}": _sum([start, *(entry(term, j) for term in effects.active)], "\n  + ")
-        for j, start in enumerate(starts)
-    }
-
-
-def _weights(link: Link, dialect: Dialect) -> list[Step]:
-    """From the logits to a weight for each class, in proportion to its probability."""
-    logits = [f"logit{j}" for j in range(link.n_logits)]
-    if not link.cumulative:
-        top = _reduced(logits, lambda some: f"{dialect.greatest}({', '.join(some)})")
-        weights = (f"EXP({_clipped(f'{logit} - top')})" for logit in logits)
-        return [{**_passed(logits), "top": top}, _numbered(list(weights))]
-    # P(class = k) = expit(below) expit(-above) (1 - exp(above - below)), as in `between_curves`.
-    factors: list[list[str]] = [[] for _ in range(len(logits) + 1)]
-    for j, logit in enumerate(logits):
-        factors[j].append(f"(1 / (1 + EXP({logit})))")
-        factors[j + 1].append(f"(1 / (1 + EXP(-{logit})))")
-        if j:
-            gap = f"{logit} - {logits[j - 1]}"
-            factors[j].append(f"CASE WHEN {gap} > 0 THEN 0 ELSE 1 - EXP({gap}) END")
-    if link.tilt is not None:
-        for product, tilt in zip(factors, link.tilt, strict=True):
-            product.append(dialect.number(tilt))
-    return [{name: _clipped(name) for name in logits}, _numbered([*map(" * ".join, factors)])]
-
-
-def _numbered(weights: Sequence[str]) -> Step:
-    return {f"weight{k}": weight for k, weight in enumerate(weights)}
-
-
-def _clipped(value: str) -> str:
-    """GREATEST and LEAST would turn a NULL into the bound."""
-    return (
-        f"CASE WHEN {value} < -{_FARTHEST} THEN -{_FARTHEST} "
-        f"WHEN {value} > {_FARTHEST} THEN {_FARTHEST} ELSE {value} END"
-    )
-
-
-def _sum(parts: Sequence[str], plus: str = " + ") -> str:
-    return _reduced(parts, lambda some: f"({plus.join(some)})")
-
-
-def _reduced(parts: Sequence[str], combine: Callable[[Sequence[str]], str]) -> str:
-    while len(parts) > 1:
-        chunks = [parts[i : i + _MOST_OPERANDS] for i in range(0, len(parts), _MOST_OPERANDS)]
-        parts = [combine(chunk) if len(chunk) > 1 else chunk[0] for chunk in chunks]
-    return parts[0]
-
-
-def _passed(names: Sequence[str]) -> Step:
-    return {name: name for name in names}
-
-
-def _select(step: Step, source: str) -> str:
-    items = (name if value == name else f"{value} AS {name}" for name, value in step.items())
-    return "SELECT\n  " + ",\n  ".join(items) + f"\nFROM {source}"
 
 
 def _distinct(names: Sequence[str], dialect: Dialect) -> list[str]:
@@ -165,12 +152,12 @@ def _refuse_alike(names: Sequence[str], dialect: Dialect) -> None:
         )
 
 
-def _refuse_too_many_numbers(terms: Sequence[Effect]) -> None:
-    if (count := sum(term.table.size for term in terms)) > MAX_NUMBERS:
-        largest = max(terms, key=lambda term: term.table.size)
+def _refuse_too_many_numbers(tables: Sequence[LogFactor], names: Sequence[str]) -> None:
+    if (count := sum(table.size for _, table in tables)) > MAX_NUMBERS:
+        largest, _ = max(tables, key=lambda pair: pair[1].size)
         raise ValueError(
             f"The query would hold {count:,} numbers, and the limit is {MAX_NUMBERS:,}. The "
-            f"largest table is {largest.name!r}. {_SMALLER}"
+            f"largest table is that of {listing(names[v] for v in largest)}. {_SMALLER}"
         )
 
 
