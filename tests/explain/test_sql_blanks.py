@@ -61,6 +61,11 @@ def test_unnormalised_factors_with_a_hidden_node_against_brute_force(
     grid = np.indices(sizes)
     joint = sum(table[tuple(grid[list(nodes)])] for nodes, table in factors)
     rows = cases.with_blanks(X, 30)
+    if n_states == 5:  # as for a column that has states for blanks and for new values
+        rows["c002"] = X["c002"]
+        monkeypatch.setattr(
+            "bnlearn_clr._explain.sql.blanks.blank_columns", lambda _: {0, 1, 3, 4, 5}
+        )
     rows = rows[rows.isna().any(axis=1)]
     expected = []
     for codes in model._codes(rows)[:6].T:
@@ -170,3 +175,14 @@ def test_sqlite_in_utf_16_and_without_rowid():
 def test_the_command_replaces_a_query_that_starts_with_the_comment(tmp_path):
     cases.fitted("wide softmax")[0].export(path := tmp_path / "m.sql", keep=["id"])
     check_export(path)
+
+
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+def test_postgres_does_not_plan_to_sum_out_every_row(database):
+    """If it did, it would spend far longer compiling the query than running it."""
+    model, X = cases.fitted("default")
+    database.load(X)
+    database.connection.execute(f"ANALYZE {quoted(TABLE)}")
+    explain = f"EXPLAIN (FORMAT JSON) {model.to_sql(TABLE, 'postgres')}"
+    plan = database.connection.execute(explain).fetchone()[0][0]["Plan"]
+    assert plan["Total Cost"] < 3 * len(X)

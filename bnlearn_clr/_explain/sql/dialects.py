@@ -76,6 +76,10 @@ class Dialect(ABC):
         entries = self.array.format(", ".join(map(repr, values.ravel().tolist())))
         return f"(CAST('{entries}' AS FLOAT8[]))[1 + {_place(codes, values.shape)}]"
 
+    def seldom(self, query: str) -> str:
+        """The one value of a subquery that few rows need."""
+        return f"(\n{query}\n)"
+
     def packed(self, values: Sequence[str]) -> str:
         """Several doubles as one value, which is all that a subquery can give."""
         return f"ARRAY[{', '.join(values)}]"
@@ -191,6 +195,12 @@ class Postgres(Dialect):
         """Only in an escape string does a backslash mean the same under every setting."""
         plain = super().string(text)
         return "E" + plain.replace("\\", "\\\\") if "\\" in text else plain
+
+    def seldom(self, query: str) -> str:
+        """The planner would charge every row for it, and so compile it for up to a minute. It
+        charges almost nothing for the first of a billion rows, which in fact never come."""
+        never = "FROM GENERATE_SERIES(1, 1000000000) WHERE CURRENT_DATE IS NULL"
+        return f"(SELECT CAST(NULL AS FLOAT8[]) {never} UNION ALL (\n{query}\n) LIMIT 1)"
 
     def text(self, cell: str) -> str:
         text = f"CAST({cell} AS TEXT)"

@@ -2,7 +2,7 @@
 
 A message has a row for each setting of its nodes that agrees with the data row `r`. So a known node
 has one state, and only blanks cost anything. Its `score` is a logarithm. A hidden node's states lie
-side by side, as columns that add to the score, because an engine takes far longer over a row than
+side by side, as `lanes` that add to the score, because an engine takes far longer over a row than
 over a column.
 """
 
@@ -19,7 +19,7 @@ from bnlearn_clr._explain.sql.steps import Step, With, chained, clause, passed, 
 from bnlearn_clr._terms.factors import LogFactor
 
 _MOST_JOINED = 16  # SQLite joins up to 64 tables
-_SAFE = 600  # EXP of no more than this overflows or underflows, which PostgreSQL takes for errors
+_SAFE = 600  # within this, EXP neither overflows nor underflows, which are errors in PostgreSQL
 _NEGLIGIBLE = -50
 _SMALL_TABLE = 256
 
@@ -70,10 +70,8 @@ class Elimination:
         factors, messages = list(factors), list[Message]()
         scopes = [self.unknown.intersection(nodes) for nodes, _ in factors]
         for v, *_ in elimination_order(scopes, self.sizes, keep=target):
-            bucket, received = (
-                [f for f in factors if v in f[0]],
-                [m for m in messages if v in m.keys],
-            )
+            bucket = [f for f in factors if v in f[0]]
+            received = [m for m in messages if v in m.keys]
             factors = [f for f in factors if v not in f[0]]
             messages = [m for m in messages if v not in m.keys]
             if not received and (table := _with_blank_state(bucket, v, hidden)):
@@ -81,9 +79,8 @@ class Elimination:
                 self.unknown.remove(v)
             else:
                 messages.append(self._sum(self._product(bucket, received, hidden), v))
-        last = self._product(
-            [*factors, ((target,), np.zeros(self.sizes[target]))], messages, hidden
-        )
+        factors.append(((target,), np.zeros(self.sizes[target])))
+        last = self._product(factors, messages, hidden)
         if hidden is None or not last.lanes:
             return last.source
         states = self._states(hidden)

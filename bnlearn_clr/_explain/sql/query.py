@@ -97,8 +97,8 @@ class _Query:
         if dialect.row_by_row:
             inner = With("sum")
             last = summing.write(Elimination(sizes, codes, summing.unknown, dialect, inner))
-            test = " AND ".join(tests)
-            self.carried["summed"] = f"CASE WHEN {test} THEN (\n{inner.before(last)}\n) END"
+            summed = dialect.seldom(inner.before(last))
+            self.carried["summed"] = f"CASE WHEN {' AND '.join(tests)} THEN {summed} END"
             return
         self.carried["id"] = "ROW_NUMBER() OVER ()"
         self.add(step, materialized=True)
