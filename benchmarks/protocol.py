@@ -5,6 +5,7 @@ A data folder holds CSV files whose class is the column `class`.
 
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -92,3 +93,12 @@ def generated(n_rows: int, n_columns: int) -> tuple[pd.DataFrame, pd.Series]:
     states = ["a", "b", "c", "d"]
     frame = {f"x{i}": pd.Categorical.from_codes(codes, states) for i, codes in enumerate(columns)}
     return pd.DataFrame(frame), pd.Series(y, name="class")
+
+
+def known_signs(path: Path, y: pd.Series) -> dict[str, Any]:
+    """A set's `monotone` and `class_order`, if `../datasets.json` gives it an order."""
+    catalogue = json.loads((path.parent.parent / "datasets.json").read_text())
+    entry, labels = catalogue[f"{path.parent.name}/{path.name}"], {str(c): c for c in y.tolist()}
+    if "class_order" not in entry:
+        return {}
+    return {"monotone": entry["signs"], "class_order": [labels[c] for c in entry["class_order"]]}

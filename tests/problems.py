@@ -88,3 +88,11 @@ def pgmpy_posteriors(model, X):
         factor = inference.query([name], row.dropna().to_dict(), show_progress=False)
         answers.append([factor.values[factor.state_names[name].index(k)] for k in model.classes_])
     return np.array(answers)
+
+
+def cancelling(n_rows, seed=0):
+    """The class follows the small difference of two numbers that are nearly the same."""
+    rng = np.random.default_rng(seed)
+    size, gap, other, noise = rng.normal(size=(4, n_rows))
+    X = pd.DataFrame({"a": size + 0.3 * gap, "b": size - 0.3 * gap, "c": other, "d": noise})
+    return X, pd.Series(rng.logistic(size=n_rows) < 3 * gap + other, name="class").astype(int)

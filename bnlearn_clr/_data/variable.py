@@ -33,6 +33,8 @@ class Variable:
 
     A class has `labels` if the user's own cannot be states, as the intervals of `pd.cut` cannot.
     Where an export renamed the states, the `aliases` are what the data call them.
+
+    A `hidden` node is the default classifier's own. It is no column, and no row shows it.
     """
 
     name: str
@@ -50,6 +52,7 @@ class Variable:
     duration: bool = False
     labels: tuple[Any, ...] | None = None
     aliases: tuple[Any, ...] = ()
+    hidden: bool = False
 
     @property
     def size(self) -> int:

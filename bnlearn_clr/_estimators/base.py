@@ -215,7 +215,7 @@ class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, B
         self.__dict__.pop("_wrappers", None)
         self._hold(Network(network), replace(names, wrappers=UNWRAPPED))
         self._effects = Effects(model, names.columns)
-        self.dag_: nx.DiGraph = self.network_.to_networkx()
+        self.dag_: nx.DiGraph = self.network_._visible_graph()
         self.bin_edges_ = self.network_.bin_edges
         self.n_features_in_ = len(names.columns)
         if names.own_names:

@@ -70,7 +70,7 @@ def _names(record: Mapping[str, Any], network: BayesNet) -> Names:
     columns, labels = tuple(record["columns"]), record["column_labels"]
     are_whole = labels is None or list(map(type, labels)) == [int] * len(columns)
     require(are_whole, "the labels of its columns")
-    if tuple(sorted((*columns, record["class_name"]))) != network.names:
+    if tuple(sorted((*columns, record["class_name"]))) != network.names[: network.hidden]:
         raise ValueError("its columns are not its nodes")
     target = network.node(record["class_name"]).variable
     are_alike = len({isinstance(state, str) for state in target.states}) == 1

@@ -25,10 +25,10 @@ class Predictor:
     def _codes(self, frame: pd.DataFrame) -> np.ndarray:
         """Map a frame that has the model's columns, in their order, to codes (nodes, rows)."""
         network = self.network_
-        codes = np.zeros((len(network._net.nodes), len(frame)), np.int16)
+        codes = np.zeros((len(network._net.visible), len(frame)), np.int16)
         for name, (_, column) in zip(self._columns, frame.items(), strict=True):
             codes[network._net.numbers[name]] = network._net.node(name).variable.encode(column)
-        return codes
+        return network._net.with_hidden(codes)
 
     def _probabilities(self, codes: np.ndarray) -> np.ndarray:
         """The posterior, with a column for each of `classes_`."""

@@ -31,7 +31,7 @@ def bootstrap_arcs(
         with warnings.catch_warnings():
             for category in (DataWarning, FitWarning):
                 warnings.simplefilter("ignore", category)
-            found.update(clone(model).fit(X, y, weights).network_.arcs)
+            found.update(sorted(clone(model).fit(X, y, weights).dag_.edges))
     records = [
         (parent, child, count / n_resamples, (count + found[child, parent]) / n_resamples)
         for (parent, child), count in sorted(found.items(), key=lambda item: (-item[1], item[0]))

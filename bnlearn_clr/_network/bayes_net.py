@@ -8,6 +8,7 @@ import numpy as np
 from bnlearn_clr._core.messages import advice, unknown
 from bnlearn_clr._cpd_factory.family import Family, NodeSpec
 from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._network.factors import Factors
 from bnlearn_clr._network.inference.engine import Engine
 from bnlearn_clr._network.node import Node
 from bnlearn_clr._network.provenance import Provenance
@@ -15,14 +16,18 @@ from bnlearn_clr._network.provenance import Provenance
 
 @dataclass(frozen=True, eq=False)
 class BayesNet:
-    """The `nodes` are sorted by name. There is a `provenance` if each table was fitted to its own
-    family's counts, and not read from a file or derived from terms."""
+    """The `nodes` are sorted by name, but that a `hidden` one is last.
+
+    There is a `provenance` if each table was fitted to its own family's counts. There are `factors`
+    if the tables were derived from them, which take far less room.
+    """
 
     nodes: tuple[Node, ...]
     provenance: Provenance | None = None
+    factors: Factors | None = None
 
     def __reduce__(self) -> tuple:
-        return BayesNet, (self.nodes, self.provenance)
+        return BayesNet, (self.nodes, self.provenance, self.factors)
 
     @cached_property
     def variables(self) -> tuple[Variable, ...]:
@@ -35,6 +40,14 @@ class BayesNet:
     @cached_property
     def numbers(self) -> dict[str, int]:
         return {name: number for number, name in enumerate(self.names)}
+
+    @property
+    def hidden(self) -> int | None:
+        return len(self.nodes) - 1 if self.variables[-1].hidden else None
+
+    @property
+    def visible(self) -> tuple[Variable, ...]:
+        return self.variables[: self.hidden]
 
     @cached_property
     def engine(self) -> Engine:
@@ -52,6 +65,15 @@ class BayesNet:
 
     def family(self, node: Node, spec: NodeSpec) -> Family:
         return Family(node.variable, tuple(self.parents(node)), spec)
+
+    def with_hidden(self, codes: np.ndarray) -> np.ndarray:
+        """Add any hidden node's codes to the others', for a question about the class.
+
+        A complete row has the same posterior in each of its states, so it need not be summed out.
+        """
+        if self.hidden is None:
+            return codes
+        return np.vstack([codes, np.minimum(codes.min(axis=0), 0)])
 
     def posterior(self, codes: np.ndarray, target: int) -> np.ndarray:
         """Map codes (nodes, rows) to probabilities (rows, states)."""

@@ -50,6 +50,13 @@ def outline(nodes: Sequence[Node]) -> list[PlainNode]:
     return records
 
 
+def visible_outline(nodes: Sequence[Node]) -> list[PlainNode]:
+    """For a picture, which does not show a classifier's hidden node."""
+    shown = {node.variable.name for node in nodes if not node.variable.hidden}
+    records = (record for record in outline(nodes) if record.name in shown)
+    return [replace(r, parents=tuple(p for p in r.parents if p in shown)) for r in records]
+
+
 def with_tables(nodes: Sequence[Node], *, compact: bool) -> tuple[list[PlainNode], Rewritten]:
     """Write out every table; with `compact`, rewrite the wide logistic nodes instead."""
     wide: dict[str, LogisticCPD] = {}

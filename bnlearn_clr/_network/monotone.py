@@ -149,8 +149,8 @@ class _Check:
         members = sorted(self.network.numbers[name] for name in names)
         if set(members) >= set(self._blanket()):
             return self.in_posterior()
-        nodes, rising = self.network.nodes, self.rising[:: self.sign]
-        if holds_under_blanks(nodes, self.parent, self.child, rising, self.levels):
+        rising = self.rising[:: self.sign]
+        if holds_under_blanks(self.network, self.parent, self.child, rising, self.levels):
             return []
         most = _MOST_COMPLETIONS // self.network.engine.n_completions(members, self.child)
         posterior = partial(self._posterior, members, UNKNOWN)
@@ -163,10 +163,10 @@ class _Check:
             return softmax(self.network.engine.log_scores(codes, self.child), axis=1)
 
     def _blanket(self) -> list[int]:
-        """The other members of the families that hold the child."""
+        """The other members of the families that hold the child, but for a hidden node."""
         families = [(*node.parents, v) for v, node in enumerate(self.network.nodes)]
         members = {u for family in families if self.child in family for u in family}
-        return sorted(members - {self.child})
+        return sorted(members - {self.child, self.network.hidden})
 
     def _visit(
         self,

@@ -57,8 +57,8 @@ class Network:
 
     @property
     def nodes(self) -> tuple[str, ...]:
-        """The names of the nodes, sorted."""
-        return self._net.names
+        """The names of the nodes, sorted. The default classifier's hidden node is among them."""
+        return tuple(sorted(self._net.names))
 
     @property
     def arcs(self) -> tuple[tuple[str, str], ...]:
@@ -146,7 +146,7 @@ class Network:
     def fit_report(self) -> pd.DataFrame:
         """Each node's model, the solver's status, residual and iterations, and its constraints."""
         reports = [asdict(node.cpd.report) for node in self._net.nodes]
-        return pd.DataFrame(reports, pd.Index(self.nodes, name="node"))
+        return pd.DataFrame(reports, pd.Index(self._net.names, name="node")).loc[list(self.nodes)]
 
     def query(
         self,
@@ -197,15 +197,14 @@ class Network:
         return Question(self._net, name, evidence, likelihoods, do).mutual_information()
 
     def sample(self, n: int, *, random_state: Any = None) -> pd.DataFrame:
-        """Draw `n` rows of states from the joint distribution."""
+        """Draw `n` rows of states from the joint distribution, less a classifier's hidden node."""
         if isinstance(n, bool) or not isinstance(n, Integral) or n < 0:
             raise ValueError(f"n must be a whole number of rows, not {n!r}.")
         codes = self._net.engine.sample(int(n), np.random.default_rng(random_state))
-        variables = [node.variable for node in self._net.nodes]
         return pd.DataFrame(
             {
                 v.name: pd.Categorical.from_codes(column, v.states, v.ordered and not v.n_outside)
-                for v, column in zip(variables, codes, strict=True)
+                for v, column in zip(self._net.visible, codes, strict=False)
             }
         )
 
@@ -214,11 +213,14 @@ class Network:
 
         A signed arc also has `sign_on`. It is "table" if the sign holds in the child's table, and
         "prediction" if the arc joins the class to a column in which its posterior is monotone.
+        The default classifier's hidden node is marked `hidden`.
         """
         import networkx as nx
 
         graph = nx.DiGraph()
         graph.add_nodes_from(self.nodes)
+        for name in self._net.names[len(self._net.visible) :]:
+            graph.nodes[name]["hidden"] = True
         for node in self._net.nodes:
             for parent, sign in zip(self._net.parents(node), node.signs, strict=True):
                 meaning = {"sign_on": node.signs_on} if sign else {}
@@ -249,11 +251,17 @@ class Network:
             records, rewritten = exports.with_tables(self._net.nodes, compact=compact)
             export_network(records, path, strict_names=strict_names, rewritten=rewritten)
         else:
-            export_network(exports.outline(self._net.nodes), path)
+            export_network(exports.visible_outline(self._net.nodes), path)
 
     def save(self, path: FilePath) -> None:
         """Write a file that `bnlearn_clr.load` reads."""
         write_archive(path, {"kind": "Network", **network_record(without_rows(self._net))})
+
+    def _visible_graph(self) -> "nx.DiGraph":
+        """The graph of the columns, which is what pictures show."""
+        graph = self.to_networkx()
+        graph.remove_nodes_from(self._net.names[len(self._net.visible) :])
+        return graph
 
     def _logistic(self, name: str) -> LogisticCPD:
         cpd = self._net.node(name).cpd

@@ -10,6 +10,8 @@ import numpy as np
 from bnlearn_clr._core.elimination_order import elimination_order
 from bnlearn_clr._core.limits import MAX_INFERENCE_CELLS
 from bnlearn_clr._cpd_factory.cpd import ROUNDING, steps
+from bnlearn_clr._network.bayes_net import BayesNet
+from bnlearn_clr._network.factors import rises, slack
 from bnlearn_clr._network.node import Node
 
 Factor = tuple[list[int], np.ndarray]
@@ -30,7 +32,7 @@ def column_holds(
     holders = {v: node for v, node in enumerate(nodes) if child in (v, *node.parents)}
     if list(holders) == [child]:
         return arc_holds(nodes, parent, child, rising, levels)
-    rises: list[Factor] = []
+    gains: list[Factor] = []
     for v, node in holders.items():
         family = [*node.parents, v]
         if parent not in family:
@@ -43,14 +45,20 @@ def column_holds(
         else:
             odds = steps(np.log(node.cpd.table()), family.index(child), levels)
             rise = steps(odds, family.index(parent), rising)
-            rises.append((sorted(family), rise.transpose(np.argsort(family))))
-    return _least_sum(rises) >= -ROUNDING
+            gains.append((sorted(family), rise.transpose(np.argsort(family))))
+    return _least_sum(gains) >= -ROUNDING
 
 
 def holds_under_blanks(
-    nodes: Sequence[Node], parent: int, child: int, rising: list[int], levels: list[int]
+    network: BayesNet, parent: int, child: int, rising: list[int], levels: list[int]
 ) -> bool:
-    """If no other node has parents, blanks mix the child's table by weights that never change."""
+    """If no other node has parents, blanks mix the child's table by weights that never change.
+
+    A default classifier's factors may instead leave every step some slack.
+    """
+    nodes, factors = network.nodes, network.factors
+    if factors and (parent, child) in factors and (child,) in factors and levels == sorted(levels):
+        return slack(rises(factors, child, parent, rising)).min(initial=0) >= -ROUNDING
     if any(node.parents for v, node in enumerate(nodes) if v != child):
         return False
     return parent not in nodes[child].parents or arc_holds(nodes, parent, child, rising, levels)

@@ -42,13 +42,19 @@ def network_record(network: BayesNet) -> dict[str, Any]:
             ],
             "hidden": sorted(provenance.hidden),
         }
-    return {"nodes": to_records(network.nodes), "provenance": record}
+    factors = [
+        {"nodes": list(nodes), "logs": logs} for nodes, logs in (network.factors or {}).items()
+    ]
+    nodes = to_records(network.nodes, with_tables=not factors)
+    return {"nodes": nodes, "provenance": record} | ({"factors": factors} if factors else {})
 
 
 def network_from_record(record: Mapping[str, Any]) -> BayesNet:
-    network, what = BayesNet(tuple(from_records(record["nodes"]))), "its provenance"
+    factors = {tuple(own["nodes"]): own["logs"] for own in record.get("factors", ())} or None
+    network = BayesNet(tuple(from_records(record["nodes"], factors)), factors=factors)
     if (saved := record["provenance"]) is None:
         return network
+    what = "its provenance"
     specs, observed = [], []
     for spec, seen, node in zip(saved["specs"], saved["observed"], network.nodes, strict=True):
         specs.append(None if spec is None else _spec(spec, node, network))

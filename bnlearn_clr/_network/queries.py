@@ -53,7 +53,7 @@ class Question:
         """Of the one node asked about with each unobserved other, largest first."""
         (target,), found = self.asked, {}
         self._posterior(self.asked)  # impossible evidence is refused even if no node is left
-        for node, name in enumerate(self.network.names):
+        for node, name in enumerate(self.network.names[: self.network.hidden]):
             if node != target and self.findings.codes[node] < 0:
                 both = self._posterior([target, node])
                 apart = np.outer(both.sum(axis=1), both.sum(axis=0))
@@ -120,9 +120,9 @@ def log_likelihoods(network: BayesNet, frame: pd.DataFrame) -> np.ndarray:
     Blanks, unseen values and nodes that have no column are summed out.
     """
     codes = np.full((len(network.names), len(frame)), UNKNOWN, np.int16)
-    for number, node in enumerate(network.nodes):
-        if node.variable.name in frame:
-            codes[number] = node.variable.encode(frame[node.variable.name])
+    for number, variable in enumerate(network.visible):
+        if variable.name in frame:
+            codes[number] = variable.encode(frame[variable.name])
     logs, sampled = network.engine.log_joint(codes)
     warn_of_draws(sampled)
     return logs[:, 0]

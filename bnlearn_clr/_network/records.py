@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from bnlearn_clr._core.graph import topological_order
-from bnlearn_clr._core.limits import MAX_STATES
+from bnlearn_clr._core.graph import Graph, topological_order
+from bnlearn_clr._core.limits import MAX_STATES, MAX_TABLE_CELLS
 from bnlearn_clr._core.solvers.report import Report
 from bnlearn_clr._cpd_factory.cpd import CPD, TableCPD
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, LogitTerm
@@ -18,13 +18,14 @@ from bnlearn_clr._cpd_factory.withheld import Curvature, WithheldCounts
 from bnlearn_clr._data import cells, labels
 from bnlearn_clr._data.data import Counts
 from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._network.factors import Factors, tables_of
 from bnlearn_clr._network.node import Node
 
 _LARGEST = 1e100  # sums of such numbers stay finite
 _ROUNDING = 1e-6
 
 
-def to_records(nodes: Sequence[Node]) -> list[dict[str, Any]]:
+def to_records(nodes: Sequence[Node], with_tables: bool = True) -> list[dict[str, Any]]:
     return [
         {
             "name": node.variable.name,
@@ -42,37 +43,57 @@ def to_records(nodes: Sequence[Node]) -> list[dict[str, Any]]:
             "duration": node.variable.duration,
             "labels": [labels.label_record(label) for label in node.variable.labels or ()],
             **({"aliases": list(node.variable.aliases)} if node.variable.aliases else {}),
+            **({"hidden": True} if node.variable.hidden else {}),
             "parents": [nodes[parent].variable.name for parent in node.parents],
             "signs": list(node.signs),
             "counts": counts_record(node.counts),
             "fit": asdict(node.cpd.report),
-            **node.cpd.record(),
+            **(node.cpd.record() if with_tables else {}),
         }
         for node in nodes
     ]
 
 
-def from_records(records: Sequence[Mapping[str, Any]]) -> list[Node]:
+def from_records(
+    records: Sequence[Mapping[str, Any]], factors: Factors | None = None
+) -> list[Node]:
     """Rebuild the nodes. The kernels check no bounds, so every shape is checked here."""
     variables = [_variable(record) for record in records]
-    names = [variable.name for variable in variables]
-    require(bool(names) and names == sorted(set(names)), "the nodes' names")
-    numbers = {name: number for number, name in enumerate(names)}
+    numbers = {variable.name: number for number, variable in enumerate(variables)}
+    names = [variable.name for variable in variables if not variable.hidden]
+    require(names and names == sorted(names) and len(numbers) == len(records), "the nodes' names")
+    require(len(names) == len(records) - bool(factors and variables[-1].hidden), "its hidden node")
+    graph = Graph(tuple(tuple(numbers[name] for name in record["parents"]) for record in records))
+    for variable, parents in zip(variables, graph.parents, strict=True):
+        require(list(parents) == sorted(set(parents)), f"the parents of {variable.name!r}")
+    require(len(topological_order(graph.parents)) == len(records), "the arcs, which form a cycle")
+    if factors is not None:
+        tables = _tables(factors, graph, [variable.size for variable in variables])
+        records = [{**record, "table": t} for record, t in zip(records, tables, strict=True)]
     nodes = []
-    for variable, record in zip(variables, records, strict=True):
-        parents = tuple(numbers[name] for name in record["parents"])
+    for variable, parents, record in zip(variables, graph.parents, records, strict=True):
         shape = (*(variables[parent].size for parent in parents), variable.size)
         signs = tuple(record["signs"])
-        require(list(parents) == sorted(set(parents)), f"the parents of {variable.name!r}")
         require(len(signs) == len(parents) and set(signs) <= {-1, 0, 1}, "the signs")
         cpd, what = _cpd(record, shape), f"the counts of {variable.name!r}"
         counts = checked_counts(record["counts"], shape, what)
         if "remainder" in record:
             counts = _sampled(counts, record["remainder"], cpd, what)
         nodes.append(Node(variable, parents, signs, cpd, counts))
-    order = topological_order([node.parents for node in nodes])
-    require(len(order) == len(nodes), "the arcs, which form a cycle")
     return nodes
+
+
+def _tables(factors: Factors, graph: Graph, sizes: Sequence[int]) -> list[np.ndarray]:
+    """No fit gives tables much larger than its factors times its classes."""
+    what, families = "its factors", [{v, *parents} for v, parents in enumerate(graph.parents)]
+    for nodes, factor in factors.items():
+        require(all(type(v) is int and 0 <= v < len(sizes) for v in nodes), what)
+        require(len({*nodes}) == len(nodes) and any({*nodes} <= families[v] for v in nodes), what)
+        checked_logits(factor, [sizes[v] for v in nodes], what)
+    n_cells = sum(math.prod(sizes[v] for v in family) for family in families)
+    most = MAX_TABLE_CELLS + 2 * MAX_STATES * sum(factor.size for factor in factors.values())
+    require(n_cells <= most and graph.is_perfect(), what)
+    return tables_of(factors, graph.parents, sizes)
 
 
 def require(holds: Any, what: str) -> None:
@@ -98,6 +119,7 @@ def _variable(record: Mapping[str, Any]) -> Variable:
         duration=bool(record["duration"]),
         labels=tuple(map(labels.read_label, record["labels"])) or None,
         aliases=tuple(record.get("aliases", ())),
+        hidden=bool(record.get("hidden")),
     )
     states, levels = variable.states, variable.states[: variable.n_levels]
     values, special = (

@@ -17,16 +17,17 @@ def log_factors(model: TermModel, network: BayesNet) -> list[LogFactor]:
     The `wide_families` have no tables. They give only what they add to the classes' scores, which
     is enough in a row that shows all their columns.
     """
+    if network.factors:
+        return [*network.factors.items()]
     wide, factors = wide_families(model, network), []
     with np.errstate(divide="ignore"):
         for v, node in enumerate(network.nodes):
             if v not in wide:
                 factors.append(((*node.parents, v), np.log(node.cpd.table())))
-    to_scores = np.linalg.pinv(model.link.from_scores)
     for v in holders(network, model.target):
         if v in wide and not model.link.is_ordinal:
             for term in holder_terms(network, v, model.target, model.link):
-                factors.append(((*term.nodes, model.target), term.table() @ to_scores))
+                factors.append(((*term.nodes, model.target), term.table() @ model.link.to_scores))
     return factors
 
 

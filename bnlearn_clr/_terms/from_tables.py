@@ -16,7 +16,7 @@ def model_of_tables(network: BayesNet, target: int, data: Dataset | None = None)
     link = link_of(network, target)
     terms = family_terms(network, target, link)
     model = TermModel(
-        network.variables,
+        network.visible,
         target,
         link,
         tuple(terms),

@@ -14,6 +14,7 @@ import numpy as np
 from bnlearn_clr._core.graph import Nodes
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._network.bayes_net import BayesNet
+from bnlearn_clr._network.factors import Factors
 
 MAX_TERM_CELLS = 2**20
 """Cells of one interaction."""
@@ -63,6 +64,17 @@ class Link:
         """The matrix that takes a softmax's score for each class to the logits."""
         n = self.n_classes
         return np.array([[-1.0], [1.0]]) if n == 2 else np.eye(n) - 1 / n
+
+    @cached_property
+    def to_scores(self) -> np.ndarray:
+        """Its inverse. The score of the middle class is 0, or the mean of the middle two."""
+        return np.linalg.pinv(self.from_scores) @ about_middle(self.n_classes)
+
+
+def about_middle(n_classes: int) -> np.ndarray:
+    """The matrix that takes the middle of the classes' scores off each of them."""
+    middle = np.bincount([(n_classes - 1) // 2, n_classes // 2], minlength=n_classes) / 2
+    return np.eye(n_classes) - middle[:, None]
 
 
 class Term(Protocol):
@@ -157,6 +169,11 @@ class TermModel:
 
     def tables(self) -> TermTables:
         return summed(self.terms)
+
+    def factors(self) -> Factors:
+        """What each term adds to the score of each class. The link must be a softmax."""
+        tables = self.tables().items()
+        return {(*nodes, self.target): table @ self.link.to_scores for nodes, table in tables}
 
     def tilted(self, factors: np.ndarray) -> Self:
         """Multiply the odds of each class by its factor. The link must be a softmax."""

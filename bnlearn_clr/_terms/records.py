@@ -44,6 +44,7 @@ def from_record(record: Record, network: BayesNet, target: int) -> TermModel:
     if record["terms"] is not None:
         terms = tuple(_term(term, model) for term in record["terms"])
         model = replace(model, terms=terms, from_tables=False)
+    require(not (model.from_tables and network.factors), "its terms")
     if record["counts"] is not None:
         model = replace(model, counts=_counts(record["counts"], model))
     else:

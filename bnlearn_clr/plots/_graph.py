@@ -50,9 +50,9 @@ def picture_of(
     model: Any, target: str | None = None, all_arcs: bool = False, aspect: float = _PAGE_ASPECT
 ) -> Picture:
     network = getattr(model, "network_", model)
-    if not hasattr(network, "to_networkx"):
+    if not hasattr(network, "_visible_graph"):
         raise TypeError(f"model must be a fitted classifier or a Network, not {model!r}.")
-    graph, class_name = network.to_networkx(), getattr(model, "class_name_", None)
+    graph, class_name = network._visible_graph(), getattr(model, "class_name_", None)
     target = class_name if target is None else target
     if target is not None and target not in graph:
         raise unknown("node", target, graph)

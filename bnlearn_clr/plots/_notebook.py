@@ -12,7 +12,7 @@ def network_html(model: Any) -> str:
 
     A classifier's picture is of what drives its class.
     """
-    graph = getattr(model, "network_", model).to_networkx()
+    graph = getattr(model, "network_", model)._visible_graph()
     n_signed = sum(1 for *_, sign in graph.edges(data="sign") if sign)
     summary = f"A network of {counted(len(graph), 'node')} and {counted(len(graph.edges), 'arc')}"
     summary += f", {n_signed} of them signed." if n_signed else "."

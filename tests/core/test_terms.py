@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 from scipy.special import log_softmax, softmax
 
-from bnlearn_clr._core.graph import Graph
 from bnlearn_clr._core.solvers.lbfgs import two_loops
 from bnlearn_clr._cpd_factory.logistic_cpd import between_curves
 from bnlearn_clr._cpd_factory.losses import Multinomial, Ordinal
@@ -17,7 +16,6 @@ from bnlearn_clr._data.data import Data
 from bnlearn_clr._data.stacked import Stack
 from bnlearn_clr._terms.fitting.bases import Basis
 from bnlearn_clr._terms.fitting.expansion import Expansion
-from bnlearn_clr._terms.tables.junction_tree import JunctionTree
 
 SEEDS = st.integers(0, 2**32)
 TERMS = [term for order in range(5) for term in itertools.combinations(range(4), order)]
@@ -117,25 +115,3 @@ def test_two_loops_are_the_bfgs_updates_of_the_last_pairs(seed, n_pairs):
         inverse = turn @ inverse @ turn.T + np.outer(moved, moved) / (moved @ change)
     step = two_loops(gradient.copy(), [(*pair, np.dot(*pair)) for pair in pairs[-4:]], scaling)
     np.testing.assert_allclose(step, inverse @ gradient, atol=1e-9)
-
-
-@given(SEEDS)
-def test_sweeps_of_the_junction_tree_reach_what_dense_proportional_fitting_does(seed):
-    rng = np.random.default_rng(seed)
-    sizes, graph = rng.integers(2, 5, 5), Graph(((4,), (0, 4), (0, 1, 4), (1, 4), ()))
-    factors = {own: rng.normal(size=sizes[list(own)]) for own in [(0, 1, 2, 4), (1, 3, 4)]}
-    shares, scopes = rng.random(sizes) + 0.1, {2: [(0, 2), (1,)], 3: [(1, 3)]}
-
-    def marginal(joint, nodes):
-        return joint.sum(axis=tuple({*range(5)} - {*nodes}), keepdims=True) / joint.sum()
-
-    wanted = {nodes: marginal(shares, nodes) for own in scopes.values() for nodes in own}
-    dense = np.exp(factors[0, 1, 2, 4][:, :, :, None] + factors[1, 3, 4][:, None])
-    for nodes in [*wanted] * 100:
-        dense *= wanted[nodes] / marginal(dense, nodes)
-    tree = JunctionTree(sizes.tolist(), 4, graph, factors, wanted)
-    tree.fit(lambda v: scopes.get(v, []), sweeps=100)
-    tree.fit()
-    operands = [(tree.table(v), [*graph.parents[v], v]) for v in range(5)]
-    joint = np.einsum(*itertools.chain(*operands), range(5))
-    np.testing.assert_allclose(joint, dense / dense.sum(), atol=1e-9)

@@ -77,7 +77,7 @@ def people_found(arrays, model):
     Which columns a listing has is read from its margins, so no name in the file need be trusted.
     """
     network, rows, found = network_of(model), X.join(Y), set()
-    people = np.array([v.encode(rows[v.name], quietly=True) for v in network.variables]).T
+    people = np.array([v.encode(rows[v.name], quietly=True) for v in network.visible]).T
     margins = [np.bincount(column, minlength=40) for column in people.T]
     for lines, weights in listings(arrays):
         own = [np.bincount(abs(column), weights.sum(axis=1), 40)[:40] for column in lines.T[:50]]
@@ -92,13 +92,18 @@ def outcomes_fixed(arrays, model):
     """For how many people some table of counts has a cell, with their values, of one class only."""
     network, fixed = network_of(model), set()
     target, rows = network.numbers["ill"], X.join(Y)
-    people = np.array([v.encode(rows[v.name], quietly=True) for v in network.variables]).T
+    people = np.array([v.encode(rows[v.name], quietly=True) for v in network.visible]).T
     for lines, weights in listings(arrays):
         for v, node in enumerate(network.nodes):
             family = [*node.parents, v]
-            if target in family and (*lines.shape[1:], *weights.shape[1:]) == (
-                len(node.parents),
-                node.variable.size,
+            if (
+                target in family
+                and network.hidden not in family
+                and (*lines.shape[1:], *weights.shape[1:])
+                == (
+                    len(node.parents),
+                    node.variable.size,
+                )
             ):
                 seen = {(*lines[i], state) for i, state in np.argwhere(weights)}
                 other = np.where(np.arange(people.shape[1]) == target, 1 - people, people)

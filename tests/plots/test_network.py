@@ -15,6 +15,7 @@ from bnlearn_clr.plots._notebook import network_html
 from bnlearn_clr.plots._picture import _track
 from bnlearn_clr.plots._style import ROWS, percent_label
 from tests.plots.support import MINUS, patches, texts
+from tests.problems import cancelling
 
 
 def given(arcs, **options):
@@ -34,14 +35,13 @@ def test_the_class_is_joined_to_its_drivers_strongest_first(lender):
 
 
 def test_arcs_that_serve_only_the_joint_are_left_out_or_faded():
-    X, y = load_dataset("pima")
-    model = BNCClassifier().fit(X, y)
+    model = BNCClassifier().fit(*cancelling(600))
     terms = [{*columns} for columns in model.effects().attrs["columns"].values()]
     arcs = {*model.dag_.edges}
     idle = {arc for arc in arcs if not any({*arc} - {"class"} <= term for term in terms)}
     picture, whole = picture_of(model), picture_of(model, all_arcs=True)
     assert idle and {*picture.links} == arcs - idle
-    assert picture.notes[-1].startswith(f"Left out: {len(idle)} arcs")
+    assert picture.notes[-1].startswith(f"Left out: {len(idle)} arc")
     assert {*whole.links} == arcs
     assert {arc for arc, link in whole.links.items() if link.colour == ROWS} == idle
 

@@ -4,17 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import approx_fprime
-from scipy.special import softmax
 from sklearn.metrics import log_loss
 
 from bnlearn_clr import BNCClassifier, check_monotone
-from bnlearn_clr._core.graph import Graph
 from bnlearn_clr._cpd_factory.losses import Multinomial
 from bnlearn_clr._estimators.learners.bins import fine_bins
 from bnlearn_clr._estimators.training import read_training
 from bnlearn_clr._terms.fitting.regression import Regression
-from bnlearn_clr._terms.model import BasisTerm, Link, TermModel
-from bnlearn_clr._terms.tables.conversion import to_tables
 from bnlearn_clr.datasets import load_dataset
 from tests.hill_climber.reference import at_most, is_perfect
 from tests.problems import pgmpy_posteriors, random_problem
@@ -31,35 +27,14 @@ def test_gradients_match_finite_differences(n_classes):
     model = Regression.additive(encoded(n_classes), 4, Multinomial(4), range(4), {0: 1, 3: -1})
     model = model.with_terms([(0, 2), (0, 3), (0, 1, 2)], [1.0, 0.5, 0.2])
     point = np.random.default_rng(0).normal(0, 0.2, model.point.shape)
-    numeric = approx_fprime(
-        point.ravel(), lambda at: model.objective(at.reshape(point.shape))[0], 1e-7
+    numeric = np.mean(
+        [
+            approx_fprime(point.ravel(), lambda at: model.objective(at.reshape(point.shape))[0], h)
+            for h in (1e-7, -1e-7)
+        ],
+        axis=0,
     )
     np.testing.assert_allclose(model.objective(point)[1].ravel(), numeric, atol=1e-3)
-
-
-def model_of(data, factors):
-    """The terms that are these scores of the class, which is the last node."""
-    link = Link.softmax(data.sizes[-1])
-    terms = [BasisTerm(nodes[:-1], scores @ link.from_scores) for nodes, scores in factors.items()]
-    return TermModel(data.variables, len(data.sizes) - 1, link, terms, frozenset(), None, None)
-
-
-def test_conversion_keeps_any_posterior():
-    data, rng = encoded(3), np.random.default_rng(0)
-    graph = Graph(((4,), (0, 4), (0, 1, 4), (1, 4), ()))
-    scopes = [(4,), (0, 4), (0, 1, 2, 4), (1, 3, 4)]
-    factors = {nodes: rng.normal(0, 3, data.shape(nodes)) for nodes in scopes}
-    tables, _ = to_tables(data, model_of(data, factors), graph)
-    joint = np.einsum(
-        *itertools.chain(*((t, [*graph.parents[v], v]) for v, t in enumerate(tables))), range(5)
-    )
-    scores = sum(
-        factor.reshape([data.sizes[v] if v in nodes else 1 for v in range(5)])
-        for nodes, factor in factors.items()
-    )
-    np.testing.assert_allclose(
-        joint / joint.sum(axis=-1, keepdims=True), softmax(scores, -1), atol=1e-12
-    )
 
 
 @pytest.fixture(scope="module")
@@ -167,3 +142,14 @@ def test_oversampled_rows_are_not_learned_by_heart(model):
 def test_rows_that_repeat_by_nature_still_teach_an_interaction():
     X = pd.DataFrame(np.random.default_rng(0).integers(2, size=(300, 5)))
     assert BNCClassifier().fit(X, X[0] ^ X[3]).score(X, X[0] ^ X[3]) == 1
+
+
+def test_interactions_that_are_zero_force_no_more_slope_for_being_many():
+    additive = Regression.additive(encoded(4, n_columns=8), 8, Multinomial(8), range(8), {0: 1})
+    pairs = [(0, v) for v in range(1, 8)]
+    triples = [(0, *pair) for pair in itertools.combinations(range(1, 8), 2)]
+    few, many = (
+        np.abs(additive.with_terms(terms, [1.0] * len(terms)).tables[1:]).max()
+        for terms in (triples[:1], pairs + triples)
+    )
+    assert many < 1.2 * few

@@ -35,7 +35,8 @@ class Drawing:
             expert = arguments["expert"]
             expert = expert or {} if isinstance(expert, Mapping | None) else read_network(expert)
         states, variables = _states(given), _variables(given)
-        given = given.to_networkx() if isinstance(given, Network) else given
+        if isinstance(given, Network):  # only its own tables need a classifier's hidden node
+            given = given.to_networkx() if isinstance(expert, Network) else given._visible_graph()
         latents = frozenset(getattr(given, "latents", ()))
         drawn, told = (
             [name for name in names if isinstance(name, str) and name not in latents]
@@ -73,7 +74,7 @@ def _with(names: NodeNames, nodes: Sequence[Any]) -> NodeNames:
 
 def _variables(graph: Any) -> dict[str, Variable]:
     nodes = graph._net.nodes if isinstance(graph, Network) else ()
-    return {node.variable.name: node.variable for node in nodes}
+    return {node.variable.name: replace(node.variable, hidden=False) for node in nodes}
 
 
 def _states(graph: Any) -> dict[str, Sequence[Any]]:

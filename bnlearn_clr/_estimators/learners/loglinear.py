@@ -1,8 +1,9 @@
 """The default classifier: a log-linear posterior, and a network that holds it exactly."""
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import combinations
+from itertools import combinations, count
 
 import numpy as np
 
@@ -10,14 +11,15 @@ from bnlearn_clr._core.graph import ADD, Arc, Graph
 from bnlearn_clr._core.messages import listing
 from bnlearn_clr._core.running import Runner
 from bnlearn_clr._core.solvers.report import Solution
-from bnlearn_clr._cpd_factory.counting import count_families
 from bnlearn_clr._cpd_factory.cpd import TableCPD
 from bnlearn_clr._cpd_factory.family import Family, NodeSpec
 from bnlearn_clr._cpd_factory.losses import Multinomial
+from bnlearn_clr._cpd_factory.withheld import WithheldCounts
 from bnlearn_clr._data.binning import BinRule
 from bnlearn_clr._data.data import Counts, Data
 from bnlearn_clr._data.knowledge.knowledge import Knowledge
 from bnlearn_clr._data.sharded import in_blocks
+from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._estimators.learners.bins import fine_bins
 from bnlearn_clr._estimators.learners.graph_search import GraphSearch
 from bnlearn_clr._estimators.learners.learner import (
@@ -26,7 +28,6 @@ from bnlearn_clr._estimators.learners.learner import (
     class_prior_factors,
     only_for_local_tables,
     refuse,
-    tilted,
 )
 from bnlearn_clr._estimators.learners.rows import LabelledRows
 from bnlearn_clr._estimators.learners.within_bins import hidden_variances
@@ -34,14 +35,20 @@ from bnlearn_clr._hill_climber import dependence
 from bnlearn_clr._hill_climber.climb import Step
 from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.diagnostics import fair_sample, warn_of_contradictions, warn_of_statuses
+from bnlearn_clr._network.factors import Factors, tables_of
 from bnlearn_clr._network.node import Node
 from bnlearn_clr._terms.fitting.fit import TermFit, fit_terms
 from bnlearn_clr._terms.fitting.regression import Regression
-from bnlearn_clr._terms.fitting.triangulation import FixedTriangulation, GrowingTriangulation
-from bnlearn_clr._terms.tables.conversion import to_tables
-from bnlearn_clr._terms.tables.joint import fit_joint
+from bnlearn_clr._terms.fitting.triangulation import (
+    FixedTriangulation,
+    GrowingTriangulation,
+    Triangulation,
+)
+from bnlearn_clr._terms.joint.joint import JointFitter
+from bnlearn_clr._terms.joint.structure import room
 
-_MOST_PARENTS = 6
+_MOST_PARENTS = 6  # that interactions may bring
+_MOST_JOINED = 16  # columns in one family of the joint
 _MOST_CELLS = 2**17
 # A family's columns may have this many configurations, so that a model's size follows its rows.
 _CONFIGURATIONS_PER_ROW, _FEWEST_CONFIGURATIONS = 3, 2**12
@@ -85,23 +92,30 @@ class LogLinearLearner:
             signs,
             interactions=not knowledge.is_additive,
         )
+        tilt = class_prior_factors(problem, pseudo_count=1.0)
         if self.search is None:
-            found = fitted(self._limits(problem), runner)
-            arcs = _class_arcs(problem)
-            graph, tables = fit_joint(data, found.model, arcs, found.triangulation, runner)
+            arcs, limits = _class_arcs(problem), self._limits(problem)
+            whole = _joined_for_signs(problem, self._joint_limits(limits), arcs)
+            found = fitted(limits, runner, across=whole is None)
+            joint = JointFitter(data, found.model, signs, runner)
+            if whole is not None and joint.is_hemmed_in:
+                graph, factors = joint.whole(arcs, whole, tilt)
+            else:
+                graph, factors = joint.grown(arcs, self._joint_limits(found.triangulation))
             trace = _trace(found, graph)
         else:
             graph, trace = self.search.find(problem.on(data.with_blank_states()), runner)
             data.refuse_large_tables(enumerate(graph.parents))
             found = fitted(FixedTriangulation.of(graph, target), runner)
-            tables = to_tables(data, found.model, graph)[0]
-        model, network = found.model, _network(problem, graph, tables, found.regression.solution)
+            factors = JointFitter(data, found.model, signs, runner).on(graph)
+        model = found.model if tilt is None else found.model.tilted(tilt)
+        build = partial(_network, problem, graph, found.regression.solution)
+        network = build(factors | model.factors())
         warn_of_statuses(network)
         _warn_of_signs(problem, found.regression)
         if self.bins is not fine_bins:
-            model = replace(model, within_bins=hidden_variances(rows, problem, network))
-        if (factors := class_prior_factors(problem, pseudo_count=1.0)) is not None:
-            model, network = model.tilted(factors), tilted(network, target, factors)
+            as_trained = network if tilt is None else build(factors | found.model.factors())
+            model = replace(model, within_bins=hidden_variances(rows, problem, as_trained))
         return Fit(model, network, trace)
 
     def _limits(self, problem: Problem) -> GrowingTriangulation:
@@ -114,6 +128,22 @@ class LogLinearLearner:
             target=target,
             forbidden=frozenset(problem.numbered(problem.knowledge.forbidden_arcs)),
         )
+
+    def _joint_limits(self, terms: Triangulation) -> GrowingTriangulation:
+        """Arcs for the joint alone add no coefficients, so their families may be larger."""
+        assert isinstance(terms, GrowingTriangulation)
+        return replace(terms, most_cells=_MOST_CELLS, most_columns=self.max_parents or _MOST_JOINED)
+
+
+def _joined_for_signs(
+    problem: Problem, limits: GrowingTriangulation, class_arcs: set[Arc]
+) -> GrowingTriangulation | None:
+    """All the columns in one family, if some have signs, and if that fits."""
+    if not problem.knowledge.signs.columns:
+        return None
+    columns = tuple(sorted(child for _, child in class_arcs))
+    whole = limits.including(columns) if 1 < len(columns) <= _MOST_JOINED else None
+    return whole if whole is not None and room(whole) >= 1 else None
 
 
 def obstacles(knowledge: Knowledge, search: GraphSearch | None) -> list[str]:
@@ -143,19 +173,30 @@ def _class_arcs(problem: Problem) -> set[Arc]:
     return set(arcs) - set(problem.numbered(problem.knowledge.forbidden_arcs))
 
 
-def _network(
-    problem: Problem, graph: Graph, tables: list[np.ndarray], solution: Solution
-) -> BayesNet:
+def _network(problem: Problem, graph: Graph, solution: Solution, factors: Factors) -> BayesNet:
+    """A node keeps only the number of rows in each of its states."""
     data, signs, report, nodes = problem.data, column_signs(problem), solution.report("smooth"), []
-    counts = count_families(data, list(enumerate(graph.parents)))
+    variables, totals = [*data.variables], data.count_tables([*zip(range(len(data.sizes)))])
+    if (weights := factors.get((len(variables),))) is not None:
+        name = _hidden_name(data.numbers)
+        variables.append(Variable(name, tuple(range(len(weights))), hidden=True))
+        totals.append(np.zeros(len(weights)))
+    tables = tables_of(factors, graph.parents, [variable.size for variable in variables])
     for child, parents in enumerate(graph.parents):
         if child == problem.target:  # a search may have turned a signed column's arc round
             by_parent = tuple(signs.get(parent, 0) for parent in parents)
         else:
             by_parent = tuple(signs.get(child, 0) * (u == problem.target) for u in parents)
+        withheld = WithheldCounts.of(totals[child], len(parents))
+        counts = withheld if parents else Counts.from_table(totals[child])
         cpd = TableCPD(tables[child], report)
-        nodes.append(Node(data.variables[child], parents, by_parent, cpd, counts[child]))
-    return BayesNet(tuple(nodes))
+        nodes.append(Node(variables[child], parents, by_parent, cpd, counts))
+    return BayesNet(tuple(nodes), factors=factors)
+
+
+def _hidden_name(taken: Container[str]) -> str:
+    names = ("hidden" + "_" * n for n in count())
+    return next(name for name in names if name not in taken)
 
 
 def _trace(found: TermFit, graph: Graph) -> list[Step]:

@@ -51,14 +51,14 @@ def hidden_variances(
 
 def _sample(rows: LabelledRows, network: BayesNet, target: int) -> tuple[Part, np.ndarray]:
     """Raw rows, and their codes."""
-    columns = {v: variable for v, variable in enumerate(network.variables) if v != target}
+    columns = {v: variable for v, variable in enumerate(network.visible) if v != target}
     part = distinct_rows(rows.rows.table, [v.name for v in columns.values() if not v.ignored])
-    codes = np.zeros((len(network.nodes), len(part)), np.int16)
+    codes = np.zeros((len(network.visible), len(part)), np.int16)
     for v, variable in columns.items():
         if not variable.ignored:
             codes[v] = variable.encode(part.frame[variable.name], quietly=True)
     if not network.engine.wide:
-        return part, codes
+        return part, network.with_hidden(codes)
     whole = codes.min(axis=0) >= 0  # the others' blanks would have to be sampled
     return part.where(whole), codes.compress(whole, axis=1)
 

@@ -50,6 +50,8 @@ class Payload:
 
     @cached_property
     def n_cells(self) -> int:
+        if self.network.factors:
+            return sum(factor.size for factor in self.network.factors.values())
         written = [math.prod(cpd.shape) for cpd in self.fitted if cpd is not self.logistic]
         terms = self.logistic.terms if self.logistic else ()
         return sum(written) + sum(term.values.size for term in terms)
@@ -66,12 +68,15 @@ class Payload:
         sizes[_LOGIT] = len(self.logistic.intercept) if self.logistic else 1
         sizes[_DRAW] = doubt["count"] if doubt else 1
         families = [(*node.parents, v) for v, node in enumerate(self.network.nodes)]
-        network = self._tables(
-            draws.fit_as_draw(self.network, range(len(families))), packing.exactly, ()
-        )
+        if factors := self.network.factors:
+            network = {"tables": [_table(*pair) for pair in factors.items()], "logistic": None}
+        else:
+            fit = draws.fit_as_draw(self.network, range(len(families)))
+            network = self._tables(fit, packing.exactly, ())
+        graph = {"target": self.target, "families": families, "hidden": self.network.hidden}
         return {
             "sizes": sizes,
-            "network": network | {"target": self.target, "families": families},
+            "network": network | graph,
             **blank_parents_record(self.network, self.target),
             "level": LEVEL,
             "doubt": doubt and doubt | {"withinBins": self._within_bins()},

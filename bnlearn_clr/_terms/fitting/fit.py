@@ -52,6 +52,7 @@ def fit_terms(
     runner: Runner,
     *,
     interactions: bool = True,
+    across: bool = True,
 ) -> TermFit:
     """The rows must be distinct and sorted. A blank has a state in the fit, and then loses it."""
     whole, taken = data.with_blank_states(), dict[Nodes, Taken]()
@@ -61,7 +62,7 @@ def fit_terms(
     else:
         columns = dependence.features(whole, target)
         columns = [v for v in columns if triangulation.including((v,)) is not None]
-        additive = Regression.additive(whole, target, loss, columns, signs)
+        additive = Regression.additive(whole, target, loss, columns, signs, across)
         regression, _ = tuned(additive, _UPDATES[0], runner)
         if interactions:
             regression, triangulation = _with_interactions(regression, taken, triangulation, runner)

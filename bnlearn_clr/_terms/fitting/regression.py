@@ -32,6 +32,7 @@ class Regression:
     """A `sample` of the rows serves where an estimate will do.
 
     The coefficients are of contrasts between classes, and the loss takes logits against the first.
+    Signs hold `across` rows, or else only within each; see `monotone.py`.
     """
 
     data: Dataset
@@ -41,6 +42,7 @@ class Regression:
     prior: Prior
     solution: Solution
     correction: SignCorrection | None
+    across: bool
 
     @classmethod
     def additive(
@@ -50,6 +52,7 @@ class Regression:
         loss: SmoothLoss,
         columns: Sequence[int],
         signs: Mapping[int, int],
+        across: bool = True,
     ) -> "Regression":
         """An intercept and these columns' main effects, not yet fitted. No cell may be blank."""
         signs = {v: s for v, s in signs.items() if v in columns and data.variables[v].n_levels > 1}
@@ -62,14 +65,14 @@ class Regression:
         start = np.zeros(prior.mean.shape)
         start[0] = projection @ np.log(data.count_table([target]) + 0.5)
         sample = data.sample(_SAMPLE_ROWS, strata=target)
-        correction = _correction(data, target, prior)
-        return cls(data, sample, target, loss, prior, Solution(start, np.inf, 0), correction)
+        correction, unfitted = _correction(data, target, prior, across), Solution(start, np.inf, 0)
+        return cls(data, sample, target, loss, prior, unfitted, correction, across)
 
     def with_terms(self, terms: Sequence[Nodes], scales: Sequence[float]) -> "Regression":
         expansion = Expansion(self.expansion.bases, [*self.expansion.terms, *terms])
         start = np.pad(self.point, [(0, len(expansion.variances) - len(self.point)), (0, 0)])
         prior = self.prior.extended(expansion, scales)
-        correction = _correction(self.data, self.target, prior)
+        correction = _correction(self.data, self.target, prior, self.across)
         return replace(
             self, prior=prior, correction=correction, solution=Solution(start, np.inf, 0)
         )
@@ -170,6 +173,10 @@ def _curvatures(
     return stack.scatter(block, loss.hessian(block, stack.gather(block, tables)).along(contrasts))
 
 
-def _correction(data: Dataset, target: int, prior: Prior) -> SignCorrection | None:
+def _correction(data: Dataset, target: int, prior: Prior, across: bool) -> SignCorrection | None:
     levels = {v: np.arange(data.variables[v].n_levels)[::sign] for v, sign in prior.signs.items()}
-    return SignCorrection(prior.expansion, levels, data.variables[target].size) if levels else None
+    return (
+        SignCorrection(prior.expansion, levels, data.variables[target].size, across)
+        if levels
+        else None
+    )

@@ -1,5 +1,6 @@
 """Which interactions a graph can hold. A term needs its columns together in one family."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import combinations
@@ -26,7 +27,22 @@ class GrowingTriangulation:
             return None
         pairs = self.pairs.union(combinations(term, 2))
         wider = replace(self, pairs=pairs)
-        return wider if len(pairs) == len(self.pairs) or wider._closure is not None else None
+        return wider if len(pairs) == len(self.pairs) or wider.is_allowed else None
+
+    def joins(self, nodes: Iterable[int]) -> bool:
+        return self.pairs.issuperset(combinations(sorted(nodes), 2))
+
+    @property
+    def is_allowed(self) -> bool:
+        return self._closure is not None
+
+    @property
+    def n_cells(self) -> int:
+        """Of every node's family together, for one class."""
+        cells = self.sizes.copy()
+        for parent, child in self.arcs():
+            cells[child] *= self.sizes[parent]
+        return int(cells.sum())
 
     def arcs(self) -> list[Arc]:
         """Arcs among the columns that form a perfect graph."""

@@ -12,9 +12,13 @@ function read(field) {
   return { code: Number(input.selectedOptions[0].dataset.code ?? field.blank) };
 }
 
-/** Nodes without a field have one state. With `notYet`, no empty field counts as a blank state. */
+/**
+ * A node without a field has one state, or is hidden. With `notYet`, no empty field counts as a
+ * blank state.
+ */
 function evidenceOf(readings, notYet) {
-  const codes = Object.fromEntries(model.network.families.map((_, node) => [node, 0]));
+  const { families, hidden } = model.network;
+  const codes = Object.fromEntries(families.map((_, v) => [v, v === hidden ? UNKNOWN : 0]));
   for (const { field, code, empty } of readings)
     codes[field.node] = notYet && empty ? UNKNOWN : code;
   return new Evidence(model.sizes, codes);

@@ -1,0 +1,90 @@
+"""The steps from terms to a joint distribution."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from bnlearn_clr._core.graph import Arc, Graph
+from bnlearn_clr._core.running import Runner
+from bnlearn_clr._data.data import Dataset
+from bnlearn_clr._network.factors import Factors
+from bnlearn_clr._terms.fitting.triangulation import GrowingTriangulation
+from bnlearn_clr._terms.joint import structure
+from bnlearn_clr._terms.joint.fitting import ProportionalFit
+from bnlearn_clr._terms.joint.mixture import Mixture, Sample
+from bnlearn_clr._terms.joint.scores import Scores
+from bnlearn_clr._terms.joint.signs import SignGuard
+from bnlearn_clr._terms.joint.whole import whole_table
+from bnlearn_clr._terms.model import TermModel
+
+_SAMPLE_ROWS, _SORTED_ROWS = 2**12, 2**16
+_SHARP = 0.5
+
+
+class JointFitter:
+    def __init__(
+        self, data: Dataset, model: TermModel, signs: Mapping[int, int], runner: Runner
+    ) -> None:
+        self.data, self.model, self.signs, self.runner = data, model, signs, runner
+        target = model.target
+        self.sample = _sample(data, target)
+        self.scores = Scores(self.sample.data, target, model.factors())
+        levels = {v: [*range(data.variables[v].n_levels)][::sign] for v, sign in signs.items()}
+        self.guard = SignGuard(target, {v: codes for v, codes in levels.items() if codes[1:]})
+        self.teacher = self._mixture(structure.wanted_states(self.scores))
+
+    @property
+    def is_hemmed_in(self) -> bool:
+        """Whether signs leave factors so little freedom that a `whole` table does better."""
+        return self.model.link.n_classes > 2 or self.scores.sharpness > _SHARP
+
+    def on(self, graph: Graph) -> Factors:
+        """The factors of a graph that is given. It gets no hidden node."""
+        return self._factors(graph, self._mixture(1))
+
+    def whole(
+        self, class_arcs: Collection[Arc], columns: GrowingTriangulation, tilt: np.ndarray | None
+    ) -> tuple[Graph, Factors]:
+        """One table over `columns` that are all joined, with each class's odds times its `tilt`."""
+        graph = Graph.from_arcs(len(self.data.sizes), [*class_arcs, *columns.arcs()])
+        joined = tuple(sorted(child for _, child in class_arcs))
+        tilt = np.ones(self.model.link.n_classes) if tilt is None else tilt
+        terms = self.model.tilted(tilt).factors()
+        return graph, whole_table(self.data, joined, terms, self.signs, self.teacher, tilt)
+
+    def grown(
+        self, class_arcs: Collection[Arc], start: GrowingTriangulation
+    ) -> tuple[Graph, Factors]:
+        """Add arcs between columns, and a hidden parent of the class's children as a last node."""
+        hidden, target, mixture = len(self.data.sizes), self.scores.target, self.teacher
+        columns = structure.with_decisive_columns(start, self.scores)
+        children = [child for _, child in class_arcs]
+        most = 1 if columns.joins(children) else int(structure.room(columns))
+        if most < len(mixture.weights):
+            mixture = self._mixture(most)
+        columns = structure.with_related_columns(
+            columns, self.scores, mixture.memberships, self.signs
+        )
+        arcs = [*class_arcs, *columns.arcs()]
+        if has_hidden := len(mixture.weights) > 1:
+            arcs += [(target, hidden), *((hidden, child) for child in children)]
+        graph = Graph.from_arcs(hidden + has_hidden, arcs)
+        return graph, self._factors(graph, mixture)
+
+    def _mixture(self, n_components: int) -> Mixture:
+        n_components = 1 if self.runner.expired() else max(n_components, 1)
+        return Mixture.fit(self.sample, n_components, self.scores.order)
+
+    def _factors(self, graph: Graph, mixture: Mixture) -> Factors:
+        fit = ProportionalFit(self.data, graph, self.scores, self.guard, mixture, self.teacher)
+        return fit.run(self.runner)
+
+
+def _sample(data: Dataset, target: int) -> Sample:
+    """Sorted, so that the rows' order is no matter. A sampled row counts as about one."""
+    rows = data.sample(_SORTED_ROWS, strata=target).sorted()
+    if rows.n_rows > _SAMPLE_ROWS:
+        rows = rows.sample(_SAMPLE_ROWS)
+        rows = replace(rows, weights=rows.weights * np.minimum(_SAMPLE_ROWS / rows.total, 1))
+    return Sample(rows, target)

@@ -1,0 +1,59 @@
+"""The joint as one table, P(x) P(c | x), for a few columns with signs.
+
+Factors keep signs only by leaving the signed columns nearly independent given the class,
+which is overconfident where their effects are strong. Here they are instead independent of the
+other columns, and tied to one another only by couplings that follow their signs. That makes them
+totally positive (MTP2): a step up in one makes every blank one likelier to be high, so the mean of
+a risk that rises in them all rises too (Karlin and Rinott 1980).
+"""
+
+from collections.abc import Mapping
+from itertools import combinations
+
+import numpy as np
+from scipy.special import logsumexp, ndtri
+
+from bnlearn_clr._core.graph import Nodes
+from bnlearn_clr._data.data import Dataset
+from bnlearn_clr._network.factors import Factors, aligned, summed_to, without
+from bnlearn_clr._terms.joint.fitting import smoothed
+from bnlearn_clr._terms.joint.mixture import Mixture
+
+_SWEEPS = 10
+
+
+def whole_table(
+    data: Dataset,
+    columns: Nodes,
+    terms: Factors,
+    signs: Mapping[int, int],
+    teacher: Mixture,
+    class_weights: np.ndarray,
+) -> Factors:
+    """The `terms`, and the class-free factor of these `columns`, which are all that they have."""
+    target, unsigned = teacher.sample.target, without(columns, *signs)
+    # A blank or a special value is neither high nor low, so its column can have no coupling.
+    coupled = [v for v in columns if v in signs and not data.variables[v].n_outside]
+    scopes = [*zip(columns), *combinations(coupled, 2), *([unsigned] if unsigned[1:] else [])]
+    by_class = zip(scopes, data.count_tables([(*nodes, target) for nodes in scopes]), strict=True)
+    wanted = {nodes: smoothed(n @ class_weights, nodes, teacher) for nodes, n in by_class}
+    heights = {v: signs[v] * ndtri(wanted[v,].cumsum() - wanted[v,] / 2) for v in coupled}
+    joint, couplings = (
+        np.ones(data.shape(columns)),
+        dict[Nodes, float].fromkeys(combinations(coupled, 2), 0.0),
+    )
+    for _ in range(_SWEEPS):
+        for nodes in reversed(scopes):
+            found = summed_to(joint, columns, nodes)
+            ratios = wanted[nodes] / found
+            if nodes in couplings:  # a Newton step in a, for the factor exp(a z z') with a >= 0
+                product, found = np.outer(*(heights[v] for v in nodes)), found / found.sum()
+                variance = np.vdot(found, product**2) - np.vdot(found, product) ** 2
+                step = np.vdot(wanted[nodes] - found, product) / max(variance, 1.0)
+                couplings[nodes] += (step := max(step, -couplings[nodes]))
+                ratios = np.exp(step * product)
+            joint *= aligned(ratios, nodes, columns)
+    scope = (*columns, target)
+    scores = sum(aligned(factor, nodes, scope) for nodes, factor in terms.items())
+    apart = {(v,): np.log(teacher.marginal((v,))) for v in without(range(len(data.sizes)), *scope)}
+    return terms | apart | {columns: np.log(joint) - logsumexp(scores, axis=-1)}

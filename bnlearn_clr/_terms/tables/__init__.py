@@ -1,1 +1,0 @@
-"""From terms to the tables of a network that has exactly their posterior."""
