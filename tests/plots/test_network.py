@@ -35,7 +35,7 @@ def test_the_class_is_joined_to_its_drivers_strongest_first(lender):
 
 
 def test_arcs_that_serve_only_the_joint_are_left_out_or_faded():
-    model = BNCClassifier().fit(*cancelling(600))
+    model = BNCClassifier().fit(*cancelling(2000))
     terms = [{*columns} for columns in model.effects().attrs["columns"].values()]
     arcs = {*model.dag_.edges}
     idle = {arc for arc in arcs if not any({*arc} - {"class"} <= term for term in terms)}

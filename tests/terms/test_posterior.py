@@ -161,6 +161,11 @@ def test_intervals_cover_the_true_risks(truth, n_rows):
     assert 0.85 <= np.mean(found) <= 0.96
 
 
+def test_intervals_cover_the_risk_given_what_a_row_shows():
+    found = [coverage_and_width(BNCClassifier(), 500, "curved", s, True)[0] for s in range(6)]
+    assert 0.85 <= np.mean(found) <= 0.97
+
+
 def test_intervals_agree_with_mcmc_on_a_small_signed_model(monkeypatch):
     rng, fits, fit_terms = np.random.default_rng(0), [], loglinear.fit_terms
     monkeypatch.setattr(

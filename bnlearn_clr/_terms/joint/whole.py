@@ -4,7 +4,7 @@ Factors keep signs only by leaving the signed columns nearly independent given t
 which is overconfident where their effects are strong. Here they are instead independent of the
 other columns, and tied to one another only by couplings that follow their signs. That makes them
 totally positive (MTP2): a step up in one makes every blank one likelier to be high, so the mean of
-a risk that rises in them all rises too (Karlin and Rinott 1980).
+a risk that rises in them all rises too.
 """
 
 from collections.abc import Mapping
