@@ -21,6 +21,7 @@ def answers(model, rows):
     X = rows.drop(columns="y")
     return {
         "risks": model.predict_proba(X),
+        "blanks": model.predict_proba(X.mask(np.eye(*X.shape, dtype=bool))),
         "terms": model.explain(X, by="term").to_numpy(),
         "rows": model.effects()["rows"].to_numpy(),
         "interval": np.array(model.predict_interval(X)),
@@ -31,7 +32,7 @@ def answers(model, rows):
     ("version", "name"),
     [
         *((2, name) for name in ("signed-elr", "blanks", "network")),
-        *((3, name) for name in ("default", "blanks", "clr", "network")),
+        *((3, name) for name in ("default", "hidden", "blanks", "clr", "network")),
     ],
 )
 def test_a_saved_file_gives_its_recorded_answers_also_when_saved_again(version, name, tmp_path):
