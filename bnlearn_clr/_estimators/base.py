@@ -36,6 +36,7 @@ from bnlearn_clr._estimators.learners.rows import LabelledRows
 from bnlearn_clr._estimators.matching import matched_frame
 from bnlearn_clr._estimators.partitioned import by_partition
 from bnlearn_clr._estimators.predictor import Predictor
+from bnlearn_clr._estimators.revising import ReviseMixin
 from bnlearn_clr._estimators.training import read_training
 from bnlearn_clr._explain.effects import Effects
 from bnlearn_clr._io.archive import write_archive
@@ -46,7 +47,9 @@ from bnlearn_clr._terms.model import TermModel
 from bnlearn_clr._terms.records import to_record
 
 
-class NetworkClassifier(ExplainMixin, ExportMixin, Predictor, ClassifierMixin, BaseEstimator):
+class NetworkClassifier(
+    ExplainMixin, ExportMixin, ReviseMixin, Predictor, ClassifierMixin, BaseEstimator
+):
     _KIND: str
     _FITS_NO_ROWS = False
     class_prior: Any

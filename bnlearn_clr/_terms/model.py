@@ -149,6 +149,7 @@ class TermModel:
     The `signed` columns' effects are monotone. With no `uncertainty` there are no intervals. If
     the terms are `from_tables`, they are the logarithms of a network's, which can give them again.
     `within_bins` is, by node and state, the variance of the log-odds that a coarse bin hides.
+    `history` has the name and the detail of each revision since the fit.
     """
 
     variables: tuple[Variable, ...]
@@ -161,6 +162,7 @@ class TermModel:
     from_tables: bool = False
     centres: Mapping[Nodes, Centre] = field(default_factory=dict)
     within_bins: Mapping[int, np.ndarray] = field(default_factory=dict)
+    history: tuple[tuple[str, str], ...] = ()
 
     def hidden_variances(self, codes: np.ndarray) -> np.ndarray:
         """By row. A blank is in no bin."""

@@ -33,6 +33,7 @@ def to_record(model: TermModel) -> dict[str, Any]:
     record["within_bins"] = [
         {"nodes": [v], "variances": variances} for v, variances in model.within_bins.items()
     ]
+    record["history"] = [*map(list, model.history)]
     if isinstance(draws := model.uncertainty, CoefficientDraws):
         record["draws"] = {"contrasts": draws.contrasts, "terms": [*map(_fields, draws.terms)]}
     return record
@@ -53,7 +54,9 @@ def from_record(record: Record, network: BayesNet, target: int) -> TermModel:
     if record["draws"] is not None:
         model = replace(model, uncertainty=_draws(record["draws"], model))
     within_bins = dict(_bins(own, model) for own in record.get("within_bins", ()))
-    return replace(model, within_bins=within_bins)
+    history = tuple((revision, detail) for revision, detail in record.get("history", ()))
+    require(all(isinstance(text, str) for step in history for text in step), "its history")
+    return replace(model, within_bins=within_bins, history=history)
 
 
 def _bins(record: Record, model: TermModel) -> tuple[int, np.ndarray]:
