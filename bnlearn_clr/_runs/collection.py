@@ -22,10 +22,10 @@ from bnlearn_clr._runs.notes import collecting
 from bnlearn_clr._runs.results import Final, Results
 from bnlearn_clr._runs.schema import Config
 from bnlearn_clr._runs.splits import Split
-from bnlearn_clr._runs.validation.drift import Comparison, column_drift, flag_drift
-from bnlearn_clr._runs.validation.metrics import METRICS
-from bnlearn_clr._runs.validation.sampling import Estimate, Sampling, interval_columns
-from bnlearn_clr._runs.validation.tested import Tested
+from bnlearn_clr._validation.drift import Comparison, column_drift, flag_drift
+from bnlearn_clr._validation.metrics import METRICS
+from bnlearn_clr._validation.sampling import Estimate, Sampling, interval_columns
+from bnlearn_clr._validation.tested import Tested
 
 _OPTIONAL_TABLES = (
     *("differences", "discrimination", "roc", "calibration", "calibration-curve", "thresholds"),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import wilcoxon
 
-from bnlearn_clr._runs.validation.metrics import METRICS
+from bnlearn_clr._validation.metrics import METRICS
 
 _TIE_DECIMALS = 9
 

@@ -33,8 +33,8 @@ from bnlearn_clr._runs.rare_texts import rare_texts, without
 from bnlearn_clr._runs.respelling import column_spellings, respelled_spec
 from bnlearn_clr._runs.schema import DatasetSpec, KnowledgeKeys, ModelSpec, ReadingKeys
 from bnlearn_clr._runs.units import id_numbers, joined
-from bnlearn_clr._runs.validation.columns import DeclaredColumn
-from bnlearn_clr._runs.validation.leaks import lone_auc
+from bnlearn_clr._validation.columns import DeclaredColumn
+from bnlearn_clr._validation.leaks import lone_auc
 
 MOST_SUBGROUP_COLUMNS = 20
 

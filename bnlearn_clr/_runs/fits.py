@@ -19,7 +19,7 @@ from bnlearn_clr._runs.notes import collecting
 from bnlearn_clr._runs.schema import Evaluation
 from bnlearn_clr._runs.splits import Split, inner_splits
 from bnlearn_clr._runs.strict_yaml import as_key
-from bnlearn_clr._runs.validation.metrics import METRICS
+from bnlearn_clr._validation.metrics import METRICS
 
 # Warning filters and thread limits belong to the process, and a Dask worker may have many threads.
 _ONE_AT_A_TIME = threading.Lock()

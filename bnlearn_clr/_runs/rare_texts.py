@@ -9,7 +9,7 @@ from contextlib import suppress
 import pandas as pd
 
 from bnlearn_clr._data.pooling import FEWEST_ROWS, MOST_UNPOOLED
-from bnlearn_clr._runs.validation.columns import OTHER
+from bnlearn_clr._validation.columns import OTHER
 
 _QUOTED = re.compile(r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
 _BETWEEN_WORDS = re.compile(r"[\s!-@|]+")

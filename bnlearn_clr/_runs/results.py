@@ -11,8 +11,8 @@ from bnlearn_clr._runs.data import RunData
 from bnlearn_clr._runs.fits import Outcome
 from bnlearn_clr._runs.models.base import RunModel
 from bnlearn_clr._runs.schema import Config
-from bnlearn_clr._runs.validation.metrics import METRICS
-from bnlearn_clr._runs.validation.sampling import LUCK
+from bnlearn_clr._validation.metrics import METRICS
+from bnlearn_clr._validation.sampling import LUCK
 
 
 @dataclass(frozen=True)

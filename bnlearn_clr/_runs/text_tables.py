@@ -9,8 +9,8 @@ from bnlearn_clr._core.wording import decimal, percent, signed, with_interval
 from bnlearn_clr._runs.comparison import by_dataset
 from bnlearn_clr._runs.queries import in_words
 from bnlearn_clr._runs.results import Results
-from bnlearn_clr._runs.validation.metrics import METRICS
-from bnlearn_clr._runs.validation.sampling import LUCK
+from bnlearn_clr._validation.metrics import METRICS
+from bnlearn_clr._validation.sampling import LUCK
 
 _MOST_STATES, _MOST_INFORMATIVE = 400, 10
 

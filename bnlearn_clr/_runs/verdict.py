@@ -21,9 +21,9 @@ from bnlearn_clr._core.wording import (
 from bnlearn_clr._runs.consistency import EXPERT_ALONE, INDEPENDENT, ROWS_ALONE
 from bnlearn_clr._runs.identifiers import repeated_ids
 from bnlearn_clr._runs.results import Results
-from bnlearn_clr._runs.validation.leaks import NEARLY_PERFECT
-from bnlearn_clr._runs.validation.metrics import METRICS
-from bnlearn_clr._runs.validation.sampling import LUCK
+from bnlearn_clr._validation.leaks import NEARLY_PERFECT
+from bnlearn_clr._validation.metrics import METRICS
+from bnlearn_clr._validation.sampling import LUCK
 
 _ROOM = 0.1  # on many rows, a smaller fault is sure but does not matter
 _WIDEST_SLOPE = 1.0  # a wider interval could hide risks twice too extreme

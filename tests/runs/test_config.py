@@ -8,7 +8,7 @@ import pytest
 
 from bnlearn_clr._runs import schema, strict_yaml
 from bnlearn_clr._runs.config import load_config
-from bnlearn_clr._runs.validation.metrics import METRICS
+from bnlearn_clr._validation.metrics import METRICS
 from tests.runs.support import ROOT, check_study, patients, run_study, write_study
 
 CONFIG = """\

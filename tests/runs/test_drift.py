@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.stats import entropy, fisher_exact
 
-from bnlearn_clr._runs.validation.drift import Comparison, flag_drift
+from bnlearn_clr._validation.drift import Comparison, flag_drift
 from tests.runs.support import patients, read, run_study, write_study
 
 SHAPES = {

@@ -20,7 +20,7 @@ from sklearn.tree import DecisionTreeClassifier
 from bnlearn_clr import BNCClassifier
 from bnlearn_clr._runs.comparison import compare, summarize
 from bnlearn_clr._runs.splits import inner_splits
-from bnlearn_clr._runs.validation.metrics import METRICS, Answers
+from bnlearn_clr._validation.metrics import METRICS, Answers
 from tests.runs.support import check_study, patients, read, run_study, write_study
 
 pytestmark = pytest.mark.usefixtures("no_report")

@@ -12,12 +12,12 @@ from scipy.stats import ttest_rel
 from sklearn import metrics
 from statsmodels.stats.proportion import proportion_confint
 
-from bnlearn_clr._runs.validation.calibration import calibration
-from bnlearn_clr._runs.validation.columns import quantiles
-from bnlearn_clr._runs.validation.metrics import METRICS, Answers, area_under_roc, mean
-from bnlearn_clr._runs.validation.sampling import Sampling
-from bnlearn_clr._runs.validation.tested import Risks
-from bnlearn_clr._runs.validation.thresholds import decision_curve, roc, threshold_table
+from bnlearn_clr._validation.calibration import calibration
+from bnlearn_clr._validation.columns import quantiles
+from bnlearn_clr._validation.metrics import METRICS, Answers, area_under_roc, mean
+from bnlearn_clr._validation.sampling import Sampling
+from bnlearn_clr._validation.tested import Risks
+from bnlearn_clr._validation.thresholds import decision_curve, roc, threshold_table
 from tests.runs.support import patients, read, run_study, without_report, write_study
 
 MODELS = {"tree": {"type": "decision-tree", "max_depth": 1}, "lr": {"type": "logistic-regression"}}

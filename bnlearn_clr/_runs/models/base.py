@@ -15,9 +15,9 @@ from bnlearn_clr._runs.notes import collecting
 from bnlearn_clr._runs.problems import ConfigError, Place, at
 from bnlearn_clr._runs.schema import Config, Evaluation, KnowledgeKeys, ModelSpec
 from bnlearn_clr._runs.splits import Split
-from bnlearn_clr._runs.validation.metrics import Answers, Likelihoods
-from bnlearn_clr._runs.validation.tables import NamedTables
-from bnlearn_clr._runs.validation.tested import Tested
+from bnlearn_clr._validation.metrics import Answers, Likelihoods
+from bnlearn_clr._validation.tables import NamedTables
+from bnlearn_clr._validation.tested import Tested
 
 Choice = Mapping[str, Any]
 """A value for each key of a model's grid."""

@@ -18,10 +18,10 @@ from bnlearn_clr._runs.declared import is_declared
 from bnlearn_clr._runs.models.base import Choice, Folds, Predictions, RunModel
 from bnlearn_clr._runs.schema import Evaluation
 from bnlearn_clr._runs.splits import Split
-from bnlearn_clr._runs.validation.drift import Comparison, risk_drift
-from bnlearn_clr._runs.validation.metrics import Answers
-from bnlearn_clr._runs.validation.tables import NamedTables, validation_tables
-from bnlearn_clr._runs.validation.tested import Tested, events_of
+from bnlearn_clr._validation.drift import Comparison, risk_drift
+from bnlearn_clr._validation.metrics import Answers
+from bnlearn_clr._validation.tables import NamedTables, validation_tables
+from bnlearn_clr._validation.tested import Tested, events_of
 
 
 class ClassifierModel(RunModel):

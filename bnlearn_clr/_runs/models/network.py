@@ -25,9 +25,9 @@ from bnlearn_clr._runs.notes import collecting
 from bnlearn_clr._runs.queries import query_tables
 from bnlearn_clr._runs.schema import Config, Evaluation, KnowledgeKeys
 from bnlearn_clr._runs.splits import Split
-from bnlearn_clr._runs.validation.metrics import FLOOR, Likelihoods
-from bnlearn_clr._runs.validation.tables import NamedTables
-from bnlearn_clr._runs.validation.tested import Tested
+from bnlearn_clr._validation.metrics import FLOOR, Likelihoods
+from bnlearn_clr._validation.tables import NamedTables
+from bnlearn_clr._validation.tested import Tested
 
 _LEARNED = "learned"
 _TABLE_KEYS = tuple(CPDFactory().get_params())

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
-from bnlearn_clr._runs.validation.drift import NOTABLE_PSI
+from bnlearn_clr._validation.drift import NOTABLE_PSI
 from bnlearn_clr.plots._style import GREY, INK, RED, add_legend, chart, literal, series_style
 
 _IDEAL: dict[str, Any] = {"color": GREY, "linewidth": 1, "linestyle": "--"}

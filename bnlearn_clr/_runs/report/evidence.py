@@ -12,9 +12,9 @@ from bnlearn_clr._runs.report import charts
 from bnlearn_clr._runs.report.figures import SQUARE, Figure, figure
 from bnlearn_clr._runs.results import Results
 from bnlearn_clr._runs.text_tables import TextTable
-from bnlearn_clr._runs.validation.metrics import METRICS
-from bnlearn_clr._runs.validation.thresholds import cheapest_threshold
 from bnlearn_clr._runs.verdict import calibration_faults, drift_change, drift_subject, misjudged
+from bnlearn_clr._validation.metrics import METRICS
+from bnlearn_clr._validation.thresholds import cheapest_threshold
 
 _MOST_MODELS, _MOST_EVENTS = 5, 3
 _MOST_BARS = {"column": 12, "class": 1, "risk": 6}

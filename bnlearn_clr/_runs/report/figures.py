@@ -9,7 +9,7 @@ from markupsafe import Markup
 from bnlearn_clr import plots
 from bnlearn_clr._runs.comparison import by_dataset
 from bnlearn_clr._runs.results import Results
-from bnlearn_clr._runs.validation.metrics import METRICS
+from bnlearn_clr._validation.metrics import METRICS
 from bnlearn_clr.plots._svg import MOST_NODES, network_svg, to_svg
 
 SQUARE, WIDE = (3.3, 3.3), (4.4, 3.3)

@@ -18,8 +18,8 @@ from bnlearn_clr._runs.report.node_tables import node_tables
 from bnlearn_clr._runs.results import Results
 from bnlearn_clr._runs.splits import CURVE_TEST_ROWS, INNER_FOLDS
 from bnlearn_clr._runs.strict_yaml import inline
-from bnlearn_clr._runs.validation.metrics import FLOOR, METRICS
 from bnlearn_clr._runs.verdict import verdict
+from bnlearn_clr._validation.metrics import FLOOR, METRICS
 
 _MOST_FINALS = 8
 _MOST_CLASSES_NAMED = 6

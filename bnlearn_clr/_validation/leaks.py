@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._runs.validation.columns import DeclaredColumn, quantiles
-from bnlearn_clr._runs.validation.metrics import area_under_roc
+from bnlearn_clr._validation.columns import DeclaredColumn, quantiles
+from bnlearn_clr._validation.metrics import area_under_roc
 
 NEARLY_PERFECT = 0.98
 

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logit
 
-from bnlearn_clr._runs.validation.columns import quantiles
-from bnlearn_clr._runs.validation.metrics import FLOOR, Linear
-from bnlearn_clr._runs.validation.sampling import Interval, interval_columns
-from bnlearn_clr._runs.validation.tested import Risks
+from bnlearn_clr._validation.columns import quantiles
+from bnlearn_clr._validation.metrics import FLOOR, Linear
+from bnlearn_clr._validation.sampling import Interval, interval_columns
+from bnlearn_clr._validation.tested import Risks
 
 _MOST_BINS, _FEWEST_BINS, _ROWS_PER_BIN = 10, 3, 25
 _UNDEFINED = (np.nan, np.nan, np.nan)

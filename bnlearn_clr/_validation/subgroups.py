@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._runs.validation.metrics import METRICS, Answers, mean
-from bnlearn_clr._runs.validation.sampling import Sampling, interval_columns
-from bnlearn_clr._runs.validation.tested import Tested
+from bnlearn_clr._validation.metrics import METRICS, Answers, mean
+from bnlearn_clr._validation.sampling import Sampling, interval_columns
+from bnlearn_clr._validation.tested import Tested
 
 
 def subgroup_scores(

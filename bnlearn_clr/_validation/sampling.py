@@ -13,7 +13,7 @@ from scipy.special import stdtr, stdtrit
 from bnlearn_clr._core.messages import with_warnings
 from bnlearn_clr._core.wilson import Z, wilson_interval
 from bnlearn_clr._data.weighting import weigh
-from bnlearn_clr._runs.validation.metrics import Linear, Metric
+from bnlearn_clr._validation.metrics import Linear, Metric
 
 LUCK = 0.05
 """A p-value below this is beyond luck, and an interval misses with this chance."""

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from bnlearn_clr._runs.validation.metrics import Answers, Linear, mean
-from bnlearn_clr._runs.validation.sampling import Estimate, Sampling
+from bnlearn_clr._validation.metrics import Answers, Linear, mean
+from bnlearn_clr._validation.sampling import Estimate, Sampling
 
 
 @dataclass(frozen=True)

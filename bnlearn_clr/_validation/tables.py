@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._runs.validation.calibration import calibration, calibration_curve
-from bnlearn_clr._runs.validation.metrics import Answers, Linear, area_under_roc
-from bnlearn_clr._runs.validation.sampling import interval_columns
-from bnlearn_clr._runs.validation.subgroups import subgroup_scores
-from bnlearn_clr._runs.validation.tested import Event, Tested
-from bnlearn_clr._runs.validation.thresholds import decision_curve, roc, threshold_table
+from bnlearn_clr._validation.calibration import calibration, calibration_curve
+from bnlearn_clr._validation.metrics import Answers, Linear, area_under_roc
+from bnlearn_clr._validation.sampling import interval_columns
+from bnlearn_clr._validation.subgroups import subgroup_scores
+from bnlearn_clr._validation.tested import Event, Tested
+from bnlearn_clr._validation.thresholds import decision_curve, roc, threshold_table
 
 NamedTables = Iterator[tuple[str, pd.DataFrame]]
 """Parts of tables, each with the name of its file."""

@@ -9,16 +9,16 @@ import pandas as pd
 from scipy.stats import hypergeom
 
 from bnlearn_clr._core.wording import exact_percent
-from bnlearn_clr._runs.validation.columns import (
+from bnlearn_clr._validation.columns import (
     BLANK,
     OTHER,
     DeclaredColumn,
     number_text,
     quantiles,
 )
-from bnlearn_clr._runs.validation.metrics import Linear
-from bnlearn_clr._runs.validation.sampling import Sampling
-from bnlearn_clr._runs.validation.tested import Event
+from bnlearn_clr._validation.metrics import Linear
+from bnlearn_clr._validation.sampling import Sampling
+from bnlearn_clr._validation.tested import Event
 
 NOTABLE_PSI = 0.1
 """The usual line in credit scoring. A small sample passes it by luck, so a test must agree."""

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.special import logit
 from sklearn.metrics import roc_curve
 
-from bnlearn_clr._runs.validation.sampling import interval_columns
-from bnlearn_clr._runs.validation.tested import Risks
+from bnlearn_clr._validation.sampling import interval_columns
+from bnlearn_clr._validation.tested import Risks
 
 _USUAL = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, *(k / 10 for k in range(1, 10)), 0.95, 0.98, 0.99)
 _ODDS_RANGE = 20
