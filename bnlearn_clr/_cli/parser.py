@@ -148,7 +148,7 @@ def _predict(parser: ArgumentParser) -> None:
         nargs="?",
         const=4,
         metavar="N",
-        help="add the columns that push each row most towards a class, and how far (default: 4)",
+        help="add the columns and states that push each row most towards a class (default: 4)",
     )
     add("--towards", metavar="CLASS", help="the class of --reasons (default: the event)")
     add(

@@ -90,7 +90,8 @@ class ExplainMixin:
         """Return the `n` columns that push each row most towards `label`, by default the event.
 
         `reason_1` is a column's name, and `size_1` what it adds to the log-odds beyond an average
-        training row, with an equal share of its interactions. Both are NA once no column pushes.
+        training row, with an equal share of its interactions. After all those pairs, `state_1` is
+        the row's state in that column, as in `effects`. All three are NA once no column pushes.
         """
         (codes, index), code = self._encode(X), self._class_code(label)
         with blaming("n"):
@@ -98,12 +99,14 @@ class ExplainMixin:
                 raise ValueError(f"A row can have at most {most:,} reasons, not {n:,}.")
         towards = len(self.class_order_) - 1 if code is None else code
         pushes = rows.pushes(self._effects, self.network_._net, codes, towards)
-        names, sizes = rows.strongest(pushes, np.array(self._columns, object), n)
+        names, sizes, states = rows.strongest(self._effects, codes, pushes, n)
         table: dict[str, Any] = {}
         for rank in range(n):
             table[f"reason_{rank + 1}"] = names[:, rank]
             table[f"size_{rank + 1}"] = sizes[:, rank]
-        return self._titled(pd.DataFrame(table, index), "reasons for", towards)
+        for rank in range(n):  # as objects, or a state 3 would become 3.0 beside a blank
+            table[f"state_{rank + 1}"] = pd.Series(states[:, rank], dtype=object)
+        return self._titled(pd.DataFrame(table).set_axis(index), "reasons for", towards)
 
     def scorecard(
         self, points: float = 600, odds: float = 50, doubling: float = 20, *, label: Any = None

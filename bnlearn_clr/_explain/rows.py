@@ -46,14 +46,23 @@ def pushes(effects: Effects, network: BayesNet, codes: np.ndarray, label: int) -
     return by_node[[term.nodes[0] for term in effects.mains]].T
 
 
-def strongest(sizes: np.ndarray, names: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's `n` largest positive sizes and their names, as (rows, n). The rest are blank."""
+def strongest(
+    effects: Effects, codes: np.ndarray, sizes: np.ndarray, n: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The columns with each row's `n` largest positive sizes, those sizes, and the row's states.
+
+    Each is (rows, n), and blank where a row has fewer.
+    """
+    names = np.array(effects.columns, object)
     order = np.lexsort((np.broadcast_to(names.argsort().argsort(), sizes.shape), -sizes))[:, :n]
     spare = ((0, 0), (0, n - order.shape[1]))
     top, order = np.pad(np.take_along_axis(sizes, order, axis=1), spare), np.pad(order, spare)
-    found, weak = names[order], top <= NEGLIGIBLE
+    found, weak, states = names[order], top <= NEGLIGIBLE, np.full(order.shape, None)
+    for place in np.unique(order[~weak]):
+        main, cells = effects.mains[place], np.nonzero((order == place) & ~weak)
+        states[cells] = main.variables[0].decode(codes[main.nodes[0], cells[0]])
     found[weak], top[weak] = None, np.nan
-    return found, top
+    return found, top, states
 
 
 def _compared(link: Link, label: int | None, against: int | None) -> tuple[int, int]:

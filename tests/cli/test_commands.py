@@ -154,6 +154,7 @@ def test_predict_adds_reasons(command):
         expected = model.reasons(rows[COLUMNS], *arguments)
         assert list(found)[3:] == list(expected)
         assert found["reason_1"].fillna("").equals(expected["reason_1"].fillna(""))
+        assert found["state_1"].fillna("").tolist() == expected["state_1"].fillna("").tolist()
         np.testing.assert_allclose(found["size_2"], expected["size_2"])
     for flags, message in (
         ("--towards 1", "Add --reasons"),

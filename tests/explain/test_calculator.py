@@ -51,7 +51,7 @@ def test_it_draws_dependent_parents_of_the_class_as_the_library_does(calculator)
 
 
 def assert_reasons(answers, expected):
-    n_shown = 0
+    n_shown, expected = 0, expected.filter(regex="reason_|size_")
     for answer, (_, row) in zip(answers, expected.iterrows(), strict=True):
         raising = [(name, size) for name, size in answer["reasons"] if size > 0]
         assert [name for name, _ in raising] == list(row.iloc[::2][: len(raising)])

@@ -35,6 +35,7 @@ def by_column(model, entries):
 
 
 def assert_reasons(found, pushes):
+    found = found.filter(regex="reason_|size_")
     for (_, row), (_, own) in zip(found.iterrows(), pushes.iterrows(), strict=True):
         top = own[own > 1e-9].nlargest(len(row) // 2)
         assert row.iloc[: 2 * len(top) : 2].tolist() == top.index.tolist()
@@ -51,6 +52,20 @@ def test_reasons_rank_the_columns_that_push_towards_the_label(tan):
     assert found.index.equals(X.index) and not (found[1::2] == "b").any(axis=None)
     assert_reasons(found, pushes)
     assert_reasons(model.reasons(X, 2, label=0), -pushes)
+
+
+def test_reasons_tell_a_blank_from_a_low_value():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"income": rng.normal(size=600), "loans": rng.integers(0, 4, 600)})
+    X.loc[:99, "income"] = np.nan
+    y = X["loans"] - 2 * X["income"].fillna(-1.5) + rng.logistic(size=600) > 3
+    model = BNCClassifier(interactions={}).fit(X, y)
+    rows = pd.DataFrame({"income": [np.nan, -9, 2, 2], "loans": [0, 3, 3, 0]}, [7, 7, 5, 6])
+    found, lowest = model.reasons(rows, n=3), model.network_.states("income")[0]
+    assert list(found)[6:] == ["state_1", "state_2", "state_3"] and found.index.equals(rows.index)
+    assert found["reason_1"].tolist()[:3] == ["income", "income", "loans"]
+    assert found["state_1"].tolist() == ["missing", lowest, 3, None]
+    assert list(map(repr, found["state_2"])) == ["None", "3", "None", "None"]
 
 
 def test_with_three_classes_each_rival_counts_as_much_as_it_is_likely():
