@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from bnlearn_clr._terms.factors import log_factors
+from bnlearn_clr._terms.log_joint import log_factors
 from tests.explain import cases
 
 

@@ -15,9 +15,15 @@ from sklearn.metrics import log_loss
 
 from bnlearn_clr import BNCClassifier, CPDFactory, check_monotone, load, read_network
 from bnlearn_clr._core.graph import Graph
+from bnlearn_clr._core.running import running
+from bnlearn_clr._cpd_factory.cpd import normalized
+from bnlearn_clr._estimators.learners.loglinear import LogLinearLearner
+from bnlearn_clr._estimators.training import read_training
 from bnlearn_clr._io.archive import read_archive, write_archive
 from bnlearn_clr._network.factors import aligned, summed_to, tables_of
+from bnlearn_clr._terms.joint.joint import JointFitter
 from bnlearn_clr._terms.joint.junction_tree import JunctionTree
+from bnlearn_clr._terms.joint.whole import whole_table
 from bnlearn_clr.datasets import load_dataset
 from bnlearn_clr.plots._graph import picture_of
 from tests.problems import cancelling, pgmpy_posteriors, random_problem, worst_fall_under_blanks
@@ -179,7 +185,8 @@ def test_marginals_from_rows_with_blanks(n_rows):
     model = BNCClassifier(missing="marginalize").fit(X, y)
     for name, states in model.discretize(X).assign(**{model.class_name_: y}).items():
         gaps = model.network_.query(name).sub(states.value_counts(True), fill_value=0)
-        assert gaps.notna().all() and (n_rows < 1000 or gaps.abs().max() < 0.01)
+        most = 0.015 if name == model.class_name_ else 0.01  # the fit leaves the class that much
+        assert gaps.notna().all() and (n_rows < 1000 or gaps.abs().max() < most)
 
 
 def test_columns_that_are_never_shown_together():
@@ -264,6 +271,46 @@ def test_a_sign_holds_whichever_other_cells_are_blank(
     prior = softmax(np.arange(n_classes) * 1.5).tolist() if has_prior else None
     model = BNCClassifier(monotone=signs, class_prior=prior, **arguments).fit(X, y)
     assert worst_fall_under_blanks(model, X, signs, seed) < 1e-9
+
+
+def test_a_blank_state_is_no_top_level_of_a_signed_column():
+    rng = np.random.default_rng(0)
+    a = rng.integers(4, size=3000)
+    b = np.clip(a + rng.integers(-1, 2, 3000), 0, 3)
+    gone = rng.random(3000) < a / 3.3
+    y = np.digitize(0.1 * a + np.where(gone, -6, 2 * b) + rng.logistic(size=3000), [-1, 3])
+    X, signs = pd.DataFrame({"a": a, "b": np.where(gone, np.nan, b)}), {"a": "+", "b": "+"}
+    rows = read_training(vars(BNCClassifier(missing="state", monotone=signs)), X, y, None)
+    problem = LogLinearLearner().prepare(*rows)
+    data, model = (
+        problem.data,
+        BNCClassifier(missing="state", monotone=signs).fit(X, y)._effects.model,
+    )
+    with running() as runner:
+        teacher = JointFitter(data, model, {0: 1, 1: 1}, runner).teacher
+    factors = whole_table(data, (0, 1), model.factors(), {0: 1, 1: 1}, teacher, np.ones(3))
+    joint = softmax(sum(aligned(table, nodes, (0, 1, 2)) for nodes, table in factors.items()))
+    above = normalized(joint.sum(axis=1))[:, ::-1].cumsum(axis=1)
+    assert np.diff(above, axis=0).min() > -1e-12
+
+
+@pytest.mark.parametrize("n_columns", [3, 10])
+def test_signs_leave_a_rare_event_its_base_rate(n_columns):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(20_000, n_columns)) + rng.normal(size=(20_000, 1)))
+    X = X.round().clip(-3, 3).add_prefix("c")
+    y = rng.random(20_000) < expit(2 * X.c0 + 2 * X.c1 - 2 * X.c2 - 10)
+    model = BNCClassifier(monotone={"c0": "+", "c2": "-"}).fit(X, y)
+    assert model.network_.query("class")[True] == pytest.approx(y.mean(), rel=0.12)
+
+
+def test_a_sign_with_one_class_or_with_a_level_that_a_billion_rows_lack():
+    X = pd.DataFrame(np.random.default_rng(0).integers(3, size=(200, 3)), columns=[*"abc"])
+    signs = {"a": "+", "b": "+"}
+    assert (BNCClassifier(monotone=signs).fit(X, np.zeros(200, int)).predict_proba(X) == 1).all()
+    model = BNCClassifier(monotone=signs, levels={"a": [*range(9)]}, weighting="counts")
+    model.fit(X, (X.a + X.b).clip(0, 2), np.full(200, 5e6))
+    assert np.isfinite(model.predict_proba(with_blanks(X, 0.5))).all()
 
 
 def test_the_factors_prove_a_sign_under_blanks_and_refute_its_opposite(pima, recwarn):

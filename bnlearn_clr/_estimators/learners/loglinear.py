@@ -98,10 +98,7 @@ class LogLinearLearner:
             whole = _joined_for_signs(problem, self._joint_limits(limits), arcs)
             found = fitted(limits, runner, across=whole is None)
             joint = JointFitter(data, found.model, signs, runner)
-            if whole is not None and joint.is_hemmed_in:
-                graph, factors = joint.whole(arcs, whole, tilt)
-            else:
-                graph, factors = joint.grown(arcs, self._joint_limits(found.triangulation))
+            graph, factors = joint.best(arcs, self._joint_limits(found.triangulation), whole, tilt)
             trace = _trace(found, graph)
         else:
             graph, trace = self.search.find(problem.on(data.with_blank_states()), runner)

@@ -15,7 +15,7 @@ from bnlearn_clr._explain.sql.elimination import Elimination
 from bnlearn_clr._explain.sql.logits import weighing
 from bnlearn_clr._explain.sql.steps import chained, clause, passed, select
 from bnlearn_clr._network.bayes_net import BayesNet
-from bnlearn_clr._terms.factors import LogFactor, log_factors, wide_families
+from bnlearn_clr._terms.log_joint import LogFactor, log_factors, wide_families
 from bnlearn_clr._terms.model import TermModel
 
 _LOG_ZERO = -1e5

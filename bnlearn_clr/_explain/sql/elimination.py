@@ -16,7 +16,8 @@ import numpy as np
 from bnlearn_clr._core.elimination_order import elimination_order
 from bnlearn_clr._explain.sql.dialects import Dialect
 from bnlearn_clr._explain.sql.steps import Step, With, chained, clause, passed, reduced, select
-from bnlearn_clr._terms.factors import LogFactor
+from bnlearn_clr._network.factors import aligned
+from bnlearn_clr._terms.log_joint import LogFactor
 
 _MOST_JOINED = 16  # SQLite joins up to 64 tables
 _SAFE = 600  # within this, EXP neither overflows nor underflows, which are errors in PostgreSQL
@@ -238,12 +239,10 @@ def _with_blank_state(bucket: Sequence[LogFactor], v: int, hidden: int | None) -
     most = max(_SMALL_TABLE, *(table.size for _, table in bucket))
     if hidden in sizes or math.prod(sizes.values()) > most:
         return None
-    order, total = sorted(sizes), np.zeros(())
-    for nodes, table in bucket:
-        shape = [sizes[u] if u in nodes else 1 for u in order]
-        total = total + table.transpose(np.argsort(nodes)).reshape(shape)
+    order = tuple(sorted(sizes))
+    total = sum((aligned(table, nodes, order) for nodes, table in bucket), np.zeros(()))
     summed = np.logaddexp.reduce(total, order.index(v), keepdims=True)
-    return tuple(order), np.concatenate([total, summed], order.index(v))
+    return order, np.concatenate([total, summed], order.index(v))
 
 
 def _numbered(lanes: Sequence[str]) -> Step:

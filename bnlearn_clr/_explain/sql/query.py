@@ -15,7 +15,7 @@ from bnlearn_clr._explain.sql.elimination import Elimination
 from bnlearn_clr._explain.sql.logits import weighing
 from bnlearn_clr._explain.sql.steps import Step, With, chained, clause, passed, select
 from bnlearn_clr._network.bayes_net import BayesNet
-from bnlearn_clr._terms.factors import LogFactor, has_independent_parents
+from bnlearn_clr._terms.log_joint import LogFactor, has_independent_parents
 from bnlearn_clr._terms.model import InfiniteLogOdds, NoTerms
 
 MAX_NUMBERS = 2**22

@@ -18,12 +18,13 @@ from bnlearn_clr._data.data import Dataset
 from bnlearn_clr._data.pooling import FEWEST_ROWS
 from bnlearn_clr._hill_climber import dependence
 from bnlearn_clr._network.factors import Factors, aligned, summed_to, without
+from bnlearn_clr._terms.joint.base_rates import MOST_STEPS, class_steps
 from bnlearn_clr._terms.joint.junction_tree import SMALLEST, JunctionTree
 from bnlearn_clr._terms.joint.mixture import Mixture
 from bnlearn_clr._terms.joint.scores import Scores
 from bnlearn_clr._terms.joint.signs import SignGuard
 
-_LIKELIHOOD_SWEEPS, _CLASS_SWEEPS, _MOST_MARGINAL_SWEEPS = 6, 2, 12
+_LIKELIHOOD_SWEEPS, _CLASS_SWEEPS, _MOST_MARGINAL_SWEEPS = 6, 2, 8
 _MARGINAL_GAP = 0.01
 _LARGEST_STEP, _LARGEST_NUDGE = 15.0, 1.5  # of a factor, in logarithms
 _PAIR_SMOOTHING = 8  # a pair's bins are smoothed as a lone number's are on an eighth of the rows
@@ -32,7 +33,8 @@ _PAIR_SMOOTHING = 8  # a pair's bins are smoothed as a lone number's are on an e
 class ProportionalFit:
     """The hidden node, if the graph has one, starts as the `mixture`'s components.
 
-    The `teacher` fills in what the rows are too few to say of a family's columns.
+    The `teacher` fills in what the rows are too few to say of a family's columns. By node, `single`
+    has the scope of its g, and `shared` that of its family's ψ.
     """
 
     def __init__(
@@ -48,15 +50,16 @@ class ProportionalFit:
         self.target, self.hidden = target, hidden = scores.target, len(data.sizes)
         self.sizes = [*data.sizes.tolist(), len(mixture.weights)]
         columns = dependence.features(data, target)
-        self.own: dict[int, Nodes] = {
+        self.single: dict[int, Nodes] = {
             v: (v, hidden) if hidden in graph.parents[v] else (v,) for v in columns
         }
         self.shared = _largest_scopes(graph, target, hidden)
         scopes = [*zip(range(hidden)), *self.shared.values()]
         pairs = zip(scopes, data.count_tables(scopes), strict=True)
         self.wanted = {nodes: smoothed(counts, nodes, teacher) for nodes, counts in pairs}
+        self.class_counts = data.count_table([target])
         self.factors: Factors = dict(scores.factors)
-        for nodes in (*self.own.values(), *self.shared.values()):
+        for nodes in (*self.single.values(), *self.shared.values()):
             self.factors[nodes] = np.zeros([self.sizes[v] for v in nodes])
 
     def run(self, runner: Runner) -> Factors:
@@ -71,7 +74,12 @@ class ProportionalFit:
         for _ in range(_CLASS_SWEEPS):
             self._match_columns_with_class()
         for _ in range(_MOST_MARGINAL_SWEEPS):
-            if max(self._match_columns(), self._match_class()) < _MARGINAL_GAP:
+            moved = self._match_class(leeway=0.5)
+            if self._match_columns() < _MARGINAL_GAP and not moved:
+                break
+        # Where signs rule out matching them all, the class comes first.
+        for _ in range(MOST_STEPS):
+            if not self._match_class(leeway=1.0):
                 break
         return self.factors
 
@@ -84,7 +92,7 @@ class ProportionalFit:
         target, mixture = self.target, self.mixture
         classes = mixture.tables[mixture.sample.cells(target)]
         starts = {nodes: np.zeros(self.factors[nodes].shape) for nodes in self.shared.values()}
-        for v, nodes in self.own.items():
+        for v, nodes in self.single.items():
             if self.hidden in nodes:
                 main = self.factors.get((v, target), np.zeros(len(classes)))
                 starts[nodes] = np.log(mixture.tables[mixture.sample.cells(v)]) - main @ classes
@@ -93,7 +101,7 @@ class ProportionalFit:
                 starts[nodes] = np.log(self.wanted[nodes])
         for nodes, factor in self.scores.factors.items():
             columns = nodes[:-1]
-            if len(columns) > 1 or (columns and self.own.get(columns[0]) == columns):
+            if len(columns) > 1 or (columns and self.single.get(columns[0]) == columns):
                 home = columns if columns in starts else _holder(columns, starts)
                 starts[home] -= aligned(factor @ self.wanted[target,], columns, home)
         for nodes, start in starts.items():
@@ -104,7 +112,7 @@ class ProportionalFit:
     def _reassign(self) -> None:
         """An E step, by the joint's own P(h | x)."""
         logs, mixed = np.zeros(self.mixture.tables.shape), {}
-        for v, nodes in self.own.items():
+        for v, nodes in self.single.items():
             if self.hidden in nodes:
                 logs[self.mixture.sample.cells(v)], mixed[v] = self.factors[nodes], nodes
         self.mixture = self.mixture.reassigned(self.factors[self.hidden,], logs)
@@ -123,47 +131,39 @@ class ProportionalFit:
     def _match_columns_with_class(self) -> None:
         """Move each P(class, column) towards what the terms give on the training rows.
 
-        That fits the class given one column. A signed column has too little freedom to gain by it.
+        That fits the class given one column. Each cell is scaled by the mean, over its classes, of
+        the ratio that is wanted for each. A signed column has too little freedom to gain by it.
         """
         for v, nodes in self._beside_class():
-            columns = (u for u in nodes if u in self.own and u not in self.guard.rising)
-            self._nudge(v, nodes, {(self.target, u): self._with_class[u] for u in columns})
+            scope, total = (self.target, *nodes), np.zeros(self.factors[nodes].shape)
+            joint = self.tree.marginal(v, scope)
+            for u in (u for u in nodes if u in self.single and u not in self.guard.rising):
+                ratios = self._with_class[u] / summed_to(joint, scope, (self.target, u))
+                scaled = joint * aligned(ratios, (self.target, u), scope)
+                change = np.log(scaled.sum(axis=0) / joint.sum(axis=0))
+                change = np.clip(change, -_LARGEST_NUDGE, _LARGEST_NUDGE)
+                joint, total = joint * np.exp(change), total + change
+            self._change(v, nodes, total)
 
     def _match_columns(self) -> float:
         """Return the largest gap that a column's marginal was found to have."""
-        columns = (v for v in self.tree.tour() if v in self.own)
-        gaps = (self._match_one(v, self.own[v], v, self.wanted[v,]) for v in columns)
+        columns = (v for v in self.tree.tour() if v in self.single)
+        gaps = (self._match_one(v, self.single[v], v, self.wanted[v,]) for v in columns)
         return max(gaps, default=0)
 
-    def _match_class(self) -> float:
-        """Only a clear gap is mended, for that moves the columns' marginals."""
-        wanted, worst = self.wanted[self.target,], 0.0
-        for v, nodes in self._beside_class():
-            gap = np.abs(normalized(self.tree.marginal(v, (self.target,))) - wanted).max()
-            worst = max(worst, gap)
-            if gap > _MARGINAL_GAP:
-                self._nudge(v, nodes, {(self.target,): wanted})
-        return worst
+    def _match_class(self, leeway: float) -> bool:
+        """Return whether it needed a step."""
+        joints = [self.tree.marginal(v, (*nodes, self.target)) for v, nodes in self._beside_class()]
+        if steps := class_steps(joints, self.class_counts, self.class_counts.sum(), leeway):
+            for (v, nodes), step in zip(self._beside_class(), steps, strict=True):
+                self._change(v, nodes, step)
+        return bool(steps)
 
     def _beside_class(self) -> Iterator[tuple[int, Nodes]]:
         """A tour of the class-free factors whose cliques hold the class."""
         for v in self.tree.tour():
             if self.target in self.tree.families[v]:
                 yield from ((v, nodes) for nodes in self._scopes(v))
-
-    def _nudge(self, v: int, nodes: Nodes, wanted: Factors) -> None:
-        """Move towards marginals that hold the class, which a class-free factor cannot match.
-
-        Each cell is scaled by the mean, over its classes, of the ratio that is wanted for each.
-        """
-        scope, total = (self.target, *nodes), np.zeros(self.factors[nodes].shape)
-        joint = self.tree.marginal(v, scope)
-        for some, table in wanted.items():
-            ratios = aligned(table / summed_to(joint, scope, some), some, scope)
-            change = np.log((joint * ratios).sum(axis=0) / joint.sum(axis=0))
-            change = np.clip(change, -_LARGEST_NUDGE, _LARGEST_NUDGE)
-            joint, total = joint * np.exp(change), total + change
-        self._change(v, nodes, total)
 
     def _match_one(self, v: int, nodes: Nodes, u: int, wanted: np.ndarray) -> float:
         """Through the factor of these `nodes`. A change by one node alone breaks no sign."""
@@ -179,7 +179,7 @@ class ProportionalFit:
         self.tree.scale(v, nodes, np.exp(change))
 
     def _scopes(self, v: int) -> list[Nodes]:
-        return [scopes[v] for scopes in (self.shared, self.own) if v in scopes]
+        return [scopes[v] for scopes in (self.shared, self.single) if v in scopes]
 
     @cached_property
     def _with_class(self) -> Mapping[int, np.ndarray]:
@@ -188,7 +188,7 @@ class ProportionalFit:
         rows = self.scores.posteriors * sample.data.weights[:, None]
         counts = self.mixture.smoothed(sample.indicators.T @ rows)
         counts = sample.normalized(counts + np.outer(sample.marginals, classes)) * classes
-        return {v: counts[sample.cells(v)].T for v in self.own}
+        return {v: counts[sample.cells(v)].T for v in self.single}
 
 
 def _largest_scopes(graph: Graph, target: int, hidden: int) -> dict[int, Nodes]:

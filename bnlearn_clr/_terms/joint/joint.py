@@ -4,11 +4,14 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import log_softmax
 
 from bnlearn_clr._core.graph import Arc, Graph
 from bnlearn_clr._core.running import Runner
 from bnlearn_clr._data.data import Dataset
-from bnlearn_clr._network.factors import Factors
+from bnlearn_clr._data.variable import UNKNOWN
+from bnlearn_clr._network.factors import Factors, tables_of
+from bnlearn_clr._network.inference.exact import PackedNetwork
 from bnlearn_clr._terms.fitting.triangulation import GrowingTriangulation
 from bnlearn_clr._terms.joint import structure
 from bnlearn_clr._terms.joint.fitting import ProportionalFit
@@ -19,7 +22,8 @@ from bnlearn_clr._terms.joint.whole import whole_table
 from bnlearn_clr._terms.model import TermModel
 
 _SAMPLE_ROWS, _SORTED_ROWS = 2**12, 2**16
-_SHARP = 0.5
+_JUDGED_ROWS = 1_000
+_CLEAR_GAIN = 0.02  # for which one table is worth its size
 
 
 class JointFitter:
@@ -31,17 +35,36 @@ class JointFitter:
         self.sample = _sample(data, target)
         self.scores = Scores(self.sample.data, target, model.factors())
         levels = {v: [*range(data.variables[v].n_levels)][::sign] for v, sign in signs.items()}
-        self.guard = SignGuard(target, {v: codes for v, codes in levels.items() if codes[1:]})
+        self.guard = SignGuard(
+            target,
+            {v: codes for v, codes in levels.items() if codes[1:] and data.sizes[target] > 1},
+        )
         self.teacher = self._mixture(structure.wanted_states(self.scores))
-
-    @property
-    def is_hemmed_in(self) -> bool:
-        """Whether signs leave factors so little freedom that a `whole` table does better."""
-        return self.model.link.n_classes > 2 or self.scores.sharpness > _SHARP
 
     def on(self, graph: Graph) -> Factors:
         """The factors of a graph that is given. It gets no hidden node."""
         return self._factors(graph, self._mixture(1))
+
+    def best(
+        self,
+        class_arcs: Collection[Arc],
+        start: GrowingTriangulation,
+        joined: GrowingTriangulation | None,
+        tilt: np.ndarray | None,
+    ) -> tuple[Graph, Factors]:
+        """The `grown` joint, or the `whole` one on columns that can all be `joined`.
+
+        The second is taken if it does clearly better under blanks, or if only it keeps the signs.
+        """
+        grown = self.grown(class_arcs, start)
+        if joined is None:
+            return grown
+        whole = self.whole(class_arcs, joined, None)
+        if self.guard.holds(grown[1]) and (1 - _CLEAR_GAIN) * self._loss(*grown) <= self._loss(
+            *whole
+        ):
+            return grown
+        return whole if tilt is None else self.whole(class_arcs, joined, tilt)
 
     def whole(
         self, class_arcs: Collection[Arc], columns: GrowingTriangulation, tilt: np.ndarray | None
@@ -72,6 +95,20 @@ class JointFitter:
         graph = Graph.from_arcs(hidden + has_hidden, arcs)
         return graph, self._factors(graph, mixture)
 
+    def _loss(self, graph: Graph, factors: Factors) -> float:
+        """The expected log loss on training rows, with 10 to 70% of their cells made blank."""
+        data, target, rng = self.sample.data, self.scores.target, np.random.default_rng(0)
+        rows = data.weights.cumsum().searchsorted(
+            (np.arange(_JUDGED_ROWS) + 0.5) / _JUDGED_ROWS * data.total
+        )
+        codes = np.full((len(graph.parents), _JUDGED_ROWS), UNKNOWN, np.int16)
+        shown = rng.random((len(data.codes), _JUDGED_ROWS)) > rng.uniform(0.1, 0.7, _JUDGED_ROWS)
+        codes[: len(data.codes)] = np.where(shown, data.codes[:, rows], UNKNOWN)
+        sizes = [*data.sizes.tolist(), len(factors.get((len(data.codes),), ()))][: len(codes)]
+        network = PackedNetwork(sizes, graph.parents, tables_of(factors, graph.parents, sizes))
+        logs = log_softmax(network.log_scores(codes, target), axis=1)
+        return float(-np.vdot(self.scores.posteriors[rows], logs) / _JUDGED_ROWS)
+
     def _mixture(self, n_components: int) -> Mixture:
         n_components = 1 if self.runner.expired() else max(n_components, 1)
         return Mixture.fit(self.sample, n_components, self.scores.order)
@@ -85,6 +122,6 @@ def _sample(data: Dataset, target: int) -> Sample:
     """Sorted, so that the rows' order is no matter. A sampled row counts as about one."""
     rows = data.sample(_SORTED_ROWS, strata=target).sorted()
     if rows.n_rows > _SAMPLE_ROWS:
-        rows = rows.sample(_SAMPLE_ROWS)
+        rows = rows.sample(_SAMPLE_ROWS, strata=target)
         rows = replace(rows, weights=rows.weights * np.minimum(_SAMPLE_ROWS / rows.total, 1))
     return Sample(rows, target)

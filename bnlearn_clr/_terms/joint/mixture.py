@@ -120,8 +120,6 @@ class Mixture:
 def _kernel(variable: Variable, marginal: np.ndarray, n_rows: float) -> np.ndarray:
     """A random walk over a number's bins that keeps this marginal. With more rows it is shorter."""
     step = np.eye(variable.size)
-    if variable.edges is None:
-        return step
     low = np.arange(variable.n_levels - 1)
     flow = np.minimum(marginal[low], marginal[low + 1]) / 4
     step[low, low + 1], step[low + 1, low] = flow / marginal[low], flow / marginal[low + 1]

@@ -4,7 +4,7 @@ The terms alone leave each step of a signed column some `slack`. A class-free fa
 that step depends on other nodes uses it up. So each change to one is cut down until it fits.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,10 +33,14 @@ class SignGuard:
         # Clipping along one column may undo the work along an earlier one.
         for _ in range(_HALVINGS):
             changed = factors | {nodes: factors[nodes] + change} if signed[1:] else factors
-            if all(slack(self._rises(changed, v)).min() > -_ROUNDING for v in signed[:-1]):
+            if self.holds(changed, signed[:-1]):
                 return change
             change = change / 2
         return np.zeros(change.shape)
+
+    def holds(self, factors: Factors, columns: Iterable[int] | None = None) -> bool:
+        columns = self.rising if columns is None else columns
+        return all(slack(self._rises(factors, v)).min() > -_ROUNDING for v in columns)
 
     def _rises(self, factors: Factors, column: int) -> Factors:
         return rises(factors, self.target, column, self.rising[column])

@@ -1,22 +1,24 @@
 """The joint as one table, P(x) P(c | x), for a few columns with signs.
 
-Factors keep signs only by leaving the signed columns nearly independent given the class,
-which is overconfident where their effects are strong. Here they are instead independent of the
-other columns, and tied to one another only by couplings that follow their signs. That makes them
-totally positive (MTP2): a step up in one makes every blank one likelier to be high, so the mean of
-a risk that rises in them all rises too.
+Factors keep signs only by leaving the signed columns nearly independent given the class, which is
+overconfident where their effects are strong. Here they are instead independent of the other
+columns, and tied to one another only by couplings that follow their signs. That makes them totally
+positive (MTP2): a step up in one makes every blank one likelier to be high, so the mean of a risk
+that rises in them all rises too.
 """
 
 from collections.abc import Mapping
 from itertools import combinations
 
 import numpy as np
-from scipy.special import logsumexp, ndtri
+from scipy.special import logsumexp, ndtri, softmax
 
 from bnlearn_clr._core.graph import Nodes
 from bnlearn_clr._data.data import Dataset
 from bnlearn_clr._network.factors import Factors, aligned, summed_to, without
+from bnlearn_clr._terms.joint.base_rates import MOST_STEPS, class_steps
 from bnlearn_clr._terms.joint.fitting import smoothed
+from bnlearn_clr._terms.joint.junction_tree import SMALLEST
 from bnlearn_clr._terms.joint.mixture import Mixture
 
 _SWEEPS = 10
@@ -37,11 +39,10 @@ def whole_table(
     scopes = [*zip(columns), *combinations(coupled, 2), *([unsigned] if unsigned[1:] else [])]
     by_class = zip(scopes, data.count_tables([(*nodes, target) for nodes in scopes]), strict=True)
     wanted = {nodes: smoothed(n @ class_weights, nodes, teacher) for nodes, n in by_class}
-    heights = {v: signs[v] * ndtri(wanted[v,].cumsum() - wanted[v,] / 2) for v in coupled}
-    joint, couplings = (
-        np.ones(data.shape(columns)),
-        dict[Nodes, float].fromkeys(combinations(coupled, 2), 0.0),
-    )
+    ranks = {v: np.clip(wanted[v,].cumsum() - wanted[v,] / 2, 1e-4, 1 - 1e-4) for v in coupled}
+    heights = {v: signs[v] * ndtri(ranks[v]) for v in coupled}
+    joint = np.ones(data.shape(columns))
+    couplings: dict[Nodes, float] = dict.fromkeys(combinations(coupled, 2), 0.0)
     for _ in range(_SWEEPS):
         for nodes in reversed(scopes):
             found = summed_to(joint, columns, nodes)
@@ -55,5 +56,14 @@ def whole_table(
             joint *= aligned(ratios, nodes, columns)
     scope = (*columns, target)
     scores = sum(aligned(factor, nodes, scope) for nodes, factor in terms.items())
+    posterior, counts = softmax(scores, axis=-1), data.count_table([target])
+    free = [nodes for nodes in scopes if nodes not in couplings]
+    for _ in range(MOST_STEPS):
+        with_class = np.maximum(joint[..., None] * posterior, SMALLEST)
+        parts = [summed_to(with_class, scope, (*nodes, target)) for nodes in free]
+        if not (steps := class_steps(parts, counts * class_weights, counts.sum())):
+            break
+        for nodes, step in zip(free, steps, strict=True):
+            joint *= aligned(np.exp(step), nodes, columns)
     apart = {(v,): np.log(teacher.marginal((v,))) for v in without(range(len(data.sizes)), *scope)}
     return terms | apart | {columns: np.log(joint) - logsumexp(scores, axis=-1)}
