@@ -9,6 +9,7 @@ _HEAD_BYTES = 2**20
 _MODEL = rb"PK\x03\x04.{26}model\.json"
 _QUERY = rb'SELECT( /\* A row [^\n]*)?\n  (.*,\n  )?[^\n]*weight\d+ / total[^\n]* AS "P\('
 _PAGE = rb'<!DOCTYPE html>.{,2000}<meta http-equiv="Content-Security-Policy"[^>]*script-src .sha256'
+_VALIDATION = rb'<!DOCTYPE html>.*?<body class="validation">'
 _GRAPH = rb"digraph network \{\n  node \[shape=box, style=rounded\];"
 _SIDECAR = rb'\{\s*"format": "bnlearn-clr-export"'
 _EXPORTS = {".sql": _QUERY, ".html": _PAGE, ".htm": _PAGE, ".dot": _GRAPH, ".gv": _GRAPH}
@@ -28,6 +29,14 @@ def check_export(out: Path) -> None:
     _check(sidecar, _SIDECAR, "part of an earlier export")
     if _head(out) and hashlib.sha256(out.read_bytes()).hexdigest().encode() not in _head(sidecar):
         raise _refusal(out, f"an unedited export with its {sidecar.name}")
+
+
+def check_validation(page: Path, tables: list[Path]) -> None:
+    """The page vouches for the tables beside it. A run's report does not."""
+    _check(page, _VALIDATION, "the report of an earlier validate")
+    for table in tables:
+        if _head(table) and not _head(page):
+            raise _refusal(table, "a table of an earlier validate")
 
 
 def check_predictions(out: Path, id_column: str | None) -> None:

@@ -1,10 +1,17 @@
 """What several commands do with their arguments."""
 
+from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from bnlearn_clr._cli.parser import reading_options
+from bnlearn_clr._core.messages import unknown, with_warnings
+from bnlearn_clr._data.spelling import respellings
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._estimators.loading import load
+from bnlearn_clr._io.tables import read_chunks
 
 _NETWORK_FILES = (".bif", ".xmlbif", ".bifxml", ".xml", ".net", ".xdsl")
 
@@ -18,6 +25,31 @@ def open_model(path: Path) -> Any:
     return (
         read_network(path) if path.suffix.lower() in _NETWORK_FILES and not is_saved else load(path)
     )
+
+
+def read_new_rows(model: Any, options: Namespace) -> tuple[pd.DataFrame, Any, Any]:
+    """A file's rows for a fitted classifier, and any columns that --target and --weight name."""
+    reading = reading_options(options)
+    header = read_chunks(options.data, rows=1, needed=frozenset(), **reading)
+    columns = with_warnings(next, header)[0].columns  # the whole file gives them again
+    roles = options.target, options.weight
+    for name in roles:
+        if name is not None and name not in columns:
+            raise unknown("column", name, columns, str(options.data))
+    nodes = {name: name for name in columns if name in model._columns}
+    nodes |= respellings(model._columns, columns)
+    if options.target in nodes:
+        raise ValueError(f"The model predicts from {options.target!r}, so that is not its outcome.")
+    nodes |= {options.target: model.class_name_} if options.target else {}
+    # Read afresh, a column of states such as "1", "2" and "NA" could pass for numbers and blanks.
+    text = [
+        name for name, node in nodes.items() if holds_text(model.network_._net.node(node).variable)
+    ]
+    reading["text_columns"] = [*text, *options.text_columns]
+    needed = frozenset(filter(None, (*nodes, *roles)))
+    frame = pd.concat(read_chunks(options.data, needed=needed, **reading))
+    y, weights = (None if name is None else frame[name] for name in roles)
+    return frame, y, weights
 
 
 def check_confidence(network: Any, path: Path, data: Any = "DATA", out: Any = "MODEL") -> None:

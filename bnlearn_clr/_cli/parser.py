@@ -14,6 +14,7 @@ To go from a table to a report:
 To fit one model and use it:
   bnlearn-clr fit data.csv --target outcome --out model.bnc
   bnlearn-clr predict model.bnc new.csv > predictions.csv
+  bnlearn-clr validate model.bnc later.csv --target outcome --out checked
   bnlearn-clr export model.bnc model.bif
 
 To start from an expert's network, with no class:
@@ -43,6 +44,7 @@ def make_parser() -> ArgumentParser:
         ("run", _run, "evaluate the models of a config, and write a report"),
         ("fit", _fit, "fit one model to a data file or folder, and save it"),
         ("predict", _predict, "print a saved model's predictions as CSV"),
+        ("validate", _validate, "judge a saved model on new rows, with or without outcomes"),
         ("query", _query, "print the probabilities of any nodes, given findings, as CSV"),
         ("update", _update, "let a saved network learn from more rows"),
         ("export", _export, "write a saved model as SQL, an HTML calculator or a network file"),
@@ -158,6 +160,25 @@ def _predict(parser: ArgumentParser) -> None:
         help="write here in place of standard output; for a folder of parts, a new folder",
     )
     _cluster(parser)
+    _reading(parser)
+
+
+def _validate(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL", help=_MODEL)
+    add("data", type=Path, metavar="DATA", help=f"{_DATA}; columns are matched by name")
+    add("--target", metavar="COLUMN", help="the outcomes; without it, only risks and drift")
+    add("--out", type=Path, required=True, metavar="DIR", help="the folder for report and tables")
+    add("--weight", metavar="COLUMN", help="how many rows each row stands for")
+    _repeated(parser, "--subgroups", "COLUMN", "a column by which to break the figures down")
+    add(
+        "--thresholds",
+        type=float,
+        action="extend",
+        nargs="+",
+        metavar="RISK",
+        help="the risks from which to flag a row, as in 0.1 0.3",
+    )
     _reading(parser)
 
 

@@ -15,6 +15,9 @@ _OTHER_DATA = (
 )
 _PACKED = (".bnc", ".pkl", ".zip", ".gz", ".bz2", ".xz", ".zst")
 
+VALIDATION_PAGE = "report.html"
+VALIDATION_TABLES = ("scores", "calibration", "thresholds", "subgroups", "drift")
+
 
 def check_paths(options: Namespace) -> None:
     given = {key: path for key, path in vars(options).items() if isinstance(path, Path)}
@@ -22,6 +25,8 @@ def check_paths(options: Namespace) -> None:
     if options.command == "run":
         if not options.check:
             _check_folder(out or Path("runs"))
+    elif options.command == "validate":
+        _check_validation(options.out, *given.values())
     elif options.command == "predict" and options.data.is_dir():
         _check_new_folder(out, options.data)
     elif out is not None:
@@ -38,6 +43,16 @@ def _check_destination(out: Path, *inputs: Path) -> None:
     check_writable(out)
     if out.exists() and any(path.exists() and _is_part_of(out, path) for path in inputs):
         raise ValueError(f"Writing {out} would destroy an input. Choose another file.")
+
+
+def _check_validation(folder: Path, *inputs: Path) -> None:
+    _check_folder(folder)
+    if folder.is_dir():
+        page = folder / VALIDATION_PAGE
+        tables = [folder / f"{name}.csv" for name in VALIDATION_TABLES]
+        for file in (page, *tables):
+            _check_destination(file, *inputs)
+        earlier.check_validation(page, tables)
 
 
 def _check_kind(command: str, out: Path, id_column: str | None) -> None:

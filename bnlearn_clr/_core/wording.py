@@ -35,7 +35,10 @@ def with_interval(row: Mapping[str, Any], name: str, form: Callable[[float], str
     In a table of one figure, the ends are simply `lower` and `upper`.
     """
     prefix = "" if "lower" in row else f"{name}_"
-    value, lower, upper = row[name], row[f"{prefix}lower"], row[f"{prefix}upper"]
+    value, lower, upper = (
+        row[name],
+        *(row.get(prefix + end, math.nan) for end in ("lower", "upper")),
+    )
     return form(value) if math.isnan(lower) else f"{form(value)} ({form(lower)} to {form(upper)})"
 
 

@@ -38,6 +38,7 @@ from bnlearn_clr._estimators.partitioned import by_partition
 from bnlearn_clr._estimators.predictor import Predictor
 from bnlearn_clr._estimators.revising import ReviseMixin
 from bnlearn_clr._estimators.training import read_training
+from bnlearn_clr._estimators.validating import ValidateMixin
 from bnlearn_clr._explain.effects import Effects
 from bnlearn_clr._io.archive import write_archive
 from bnlearn_clr._network.bayes_net import BayesNet
@@ -48,7 +49,7 @@ from bnlearn_clr._terms.records import to_record
 
 
 class NetworkClassifier(
-    ExplainMixin, ExportMixin, ReviseMixin, Predictor, ClassifierMixin, BaseEstimator
+    ExplainMixin, ExportMixin, ReviseMixin, ValidateMixin, Predictor, ClassifierMixin, BaseEstimator
 ):
     _KIND: str
     _FITS_NO_ROWS = False

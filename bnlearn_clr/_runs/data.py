@@ -35,8 +35,7 @@ from bnlearn_clr._runs.schema import DatasetSpec, KnowledgeKeys, ModelSpec, Read
 from bnlearn_clr._runs.units import id_numbers, joined
 from bnlearn_clr._validation.columns import DeclaredColumn
 from bnlearn_clr._validation.leaks import lone_auc
-
-MOST_SUBGROUP_COLUMNS = 20
+from bnlearn_clr._validation.subgroups import MOST_SUBGROUP_COLUMNS
 
 _MOST_NUMBERED_CLASSES = 100
 _SUFFIXES = (".csv", ".tsv", ".arff", ".parquet", ".pq", ".xlsx", ".xlsm")

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bnlearn_clr._runs.data import RunData
 from bnlearn_clr._runs.fits import Outcome
 from bnlearn_clr._runs.models.base import RunModel
 from bnlearn_clr._runs.schema import Config
+from bnlearn_clr._validation.evidence import Evidence, rows_of
 from bnlearn_clr._validation.metrics import METRICS
 from bnlearn_clr._validation.sampling import LUCK
 
@@ -55,11 +55,20 @@ class Results:
 
     def table(self, name: str, **keys: Any) -> pd.DataFrame:
         """The rows that have these values. A table that does not apply to the run has none."""
-        table = self.tables.get(name, pd.DataFrame(columns=[*keys]))
-        matches = np.ones(len(table), bool)
-        for key, value in keys.items():
-            matches &= table[key].to_numpy() == value
-        return table[matches]
+        return rows_of(self.tables, name, **keys)
+
+    def evidence(self, dataset: RunData) -> Evidence:
+        names = (name for name, table in self.tables.items() if "dataset" in table)
+        return Evidence(
+            str(dataset.spec.target),
+            dataset.classes,
+            dataset.ordered,
+            dataset.costs,
+            self.metrics,
+            self.ranked(dataset.name),
+            {name: self.table(name, dataset=dataset.name) for name in names},
+            has_chosen_subgroups=dataset.spec.subgroups is not None,
+        )
 
     def ranked(self, dataset: str) -> list[str]:
         """The models that have scores on a data set: the saved ones first, and then the best.

@@ -1,6 +1,6 @@
 """The tables that the terminal and the report both show."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -11,31 +11,9 @@ from bnlearn_clr._runs.queries import in_words
 from bnlearn_clr._runs.results import Results
 from bnlearn_clr._validation.metrics import METRICS
 from bnlearn_clr._validation.sampling import LUCK
+from bnlearn_clr._validation.text_table import TextTable
 
 _MOST_STATES, _MOST_INFORMATIVE = 400, 10
-
-
-@dataclass(frozen=True)
-class TextTable:
-    """Cells as text. The first column names the rows.
-
-    `best` has (row, column) positions, and `flagged` the rows that need a look.
-    """
-
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-    best: set[tuple[int, int]] = field(default_factory=set)
-    flagged: set[int] = field(default_factory=set)
-
-    def __str__(self) -> str:
-        lines = [self.header, *self.rows]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        padded = (
-            "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip()
-            for name, *cells in lines
-        )
-        return "\n".join([self.title, *padded])
 
 
 def score_tables(results: Results) -> list[TextTable]:

@@ -14,7 +14,7 @@ from bnlearn_clr._data.numerals import are_strays
 from bnlearn_clr._data.pooling import FEWEST_ROWS, MOST_UNPOOLED
 
 BLANK, OTHER = "(blank)", "(a rare value)"
-_MOST_NAMED = 20
+MOST_NAMED = 20
 _N_SUBGROUPS, _MOST_UNCUT_VALUES = 4, 6
 
 
@@ -89,7 +89,7 @@ class DeclaredColumn:
         counts = pd.Series(texts[index >= 0]).value_counts()
         if len(counts) > MOST_UNPOOLED and not self.levels:  # a rarer one may name a person
             fewest_rows = max(fewest_rows, FEWEST_ROWS)
-        common = {*counts[counts >= fewest_rows].index[:_MOST_NAMED]}
+        common = {*counts[counts >= fewest_rows].index[:MOST_NAMED]}
         ordered = map(str, [*self.levels, *sorted(distinct, key=_numbers_first)])
         names = [name for name in ordered if name in common]
         texts[(index >= 0) & ~pd.Series(texts).isin(names).to_numpy()] = OTHER

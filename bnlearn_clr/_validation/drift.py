@@ -26,10 +26,12 @@ NOTABLE_PSI = 0.1
 FALSE_ALARMS = 0.01
 """The most chance that a data set with no drift has any flag."""
 
+N_BINS = 10
+MOST_ROWS = 1e6  # the exact test slows beyond this, and has long since found what matters
+UNSEEN = "(an unseen value)"
+
 _NOTABLE_OUTSIDE = 0.01
-_N_BINS = 10
 _FEWEST_NAMED_ROWS = 5
-_MOST_ROWS = 1e6  # the exact test slows beyond this, and has long since found what matters
 
 
 @dataclass(frozen=True)
@@ -47,19 +49,13 @@ class Comparison:
     def of(
         cls, train: np.ndarray, test: np.ndarray, weights: np.ndarray, sampling: Sampling
     ) -> "Comparison":
-        def effective(rows: np.ndarray) -> np.ndarray:
-            mass = weights[rows] / weights[rows].sum()
-            size = sampling.estimate(rows, Linear(0.0, mass, mass)).effective_size
-            return mass * min(size, _MOST_ROWS)
-
         rows = np.r_[train, test]
         is_test = np.arange(len(rows)) >= len(train)
-        return cls(rows, is_test, np.r_[effective(train), effective(test)])
+        sides = [effective_weights(side, weights, sampling) for side in (train, test)]
+        return cls(rows, is_test, np.concatenate(sides))
 
     def of_states(self, values: pd.Categorical) -> dict[str, Any]:
-        counts = self._counts(values.codes, len(values.categories))
-        names = [_are(name) for name in values.categories]
-        return {"psi": _stability_index(counts), **_sharpest_change(counts, counts, names)}
+        return state_drift(self._counts(values.codes, len(values.categories)), values.categories)
 
     def of_numbers(
         self,
@@ -67,34 +63,57 @@ class Comparison:
         form: Callable[[float], str],
         others: pd.Categorical | None = None,
     ) -> dict[str, Any]:
-        """The bins are: below the training range, its deciles, above it, and then the `others`,
-        which say what the rows without a number hold."""
+        """The `others` say what the rows without a number hold."""
         known = ~np.isnan(numbers) & ~self.is_test
         seen = numbers[known] if known.any() else np.zeros(1)
-        deciles = quantiles(numbers[known], self.weights[known], _N_BINS)
+        deciles = quantiles(numbers[known], self.weights[known], N_BINS)
         cuts = np.r_[np.nextafter(seen.min(), -np.inf), deciles, seen.max()]
         bins, top = cuts.searchsorted(numbers), len(cuts)
-        names = [f"are below {form(seen.min())}", *(f"are above {form(cut)}" for cut in cuts[1:])]
+        states = []
         if others is not None:
             bins = np.where(np.isnan(numbers), top + 1 + others.codes.astype(int), bins)
-            names += [_are(name) for name in others.categories]
-        counts = self._counts(bins, len(names) + 1)
-        # A shift piles up in the counts beyond a cut, where no single bin might show it.
-        above = counts[:, top:1:-1].cumsum(axis=1)[:, ::-1]
-        sets = np.c_[counts[:, 0], above, counts[:, top + 1 :]]
-        return {
-            "psi": _stability_index(counts),
-            **_sharpest_change(counts, sets, names),
-            "outside": counts[1, [0, top]].sum() / counts[1].sum(),
-        }
+            states = [*others.categories]
+        ends = [*map(form, (seen.min(), *cuts[1:]))]
+        return number_drift(self._counts(bins, top + 1 + len(states)), ends, states)
 
     def _counts(self, bins: np.ndarray, n_bins: int) -> np.ndarray:
         return np.bincount(bins + n_bins * self.is_test, self.weights, 2 * n_bins).reshape(2, -1)
 
 
+def effective_weights(rows: np.ndarray, weights: np.ndarray, sampling: Sampling) -> np.ndarray:
+    """These rows' weights, scaled to sum to their effective number."""
+    mass = weights[rows] / weights[rows].sum()
+    return mass * min(sampling.estimate(rows, Linear(0.0, mass, mass)).effective_size, MOST_ROWS)
+
+
+def state_drift(counts: np.ndarray, states: Sequence[str]) -> dict[str, Any]:
+    """`counts` is (training and test, states)."""
+    return {
+        "psi": _stability_index(counts),
+        **_sharpest_change(counts, counts, [*map(_are, states)]),
+    }
+
+
+def number_drift(counts: np.ndarray, ends: Sequence[str], states: Sequence[str]) -> dict[str, Any]:
+    """The `ends` are the lowest training value, the cuts and the highest.
+
+    `counts` is (training and test, bins): below, between and above the ends, and then the `states`.
+    """
+    top = len(ends)
+    names = [f"are below {ends[0]}", *(f"are above {end}" for end in ends[1:]), *map(_are, states)]
+    # A shift piles up in the counts beyond a cut, where no single bin might show it.
+    above = counts[:, top:1:-1].cumsum(axis=1)[:, ::-1]
+    sets = np.c_[counts[:, 0], above, counts[:, top + 1 :]]
+    return {
+        "psi": _stability_index(counts),
+        **_sharpest_change(counts, sets, names),
+        "outside": counts[1, [0, top]].sum() / counts[1].sum(),
+    }
+
+
 def _are(state: str) -> str:
     """In quotes, a state such as "none" is not read as part of the sentence."""
-    return f"are {state}" if state in (BLANK, OTHER) else f"are '{state}'"
+    return f"are {state}" if state in (BLANK, OTHER, UNSEEN) else f"are '{state}'"
 
 
 def _stability_index(counts: np.ndarray) -> float:
@@ -147,7 +166,8 @@ def flag_drift(table: pd.DataFrame) -> pd.DataFrame:
     """Mark the changes that are both large and beyond luck, given how many were looked at."""
     outside = table.get("outside", 0.0)
     large = (table["psi"] >= NOTABLE_PSI) | (outside >= _NOTABLE_OUTSIDE)
-    n_tests = table.groupby("dataset")["p_value"].transform("size")
+    large |= table.get("unseen", 0.0) >= _NOTABLE_OUTSIDE
+    n_tests = table.groupby("dataset")["p_value"].transform("count")
     return table.assign(
         outside=outside, drifted=large & (table["p_value"] * n_tests < FALSE_ALARMS)
     )

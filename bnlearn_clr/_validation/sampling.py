@@ -138,7 +138,7 @@ class Sampling:
 
     def count(self, rows: np.ndarray) -> float:
         """How many rows these stand for, each counted once."""
-        return float(self.counts[np.unique(rows)].sum())
+        return float(self.counts[pd.unique(rows)].sum())
 
 
 def _are_counts(X: pd.DataFrame, classes: np.ndarray, weights: np.ndarray, weighting: str) -> bool:

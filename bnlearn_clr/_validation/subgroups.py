@@ -6,30 +6,81 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnlearn_clr._core.wilson import wilson_interval
 from bnlearn_clr._validation.metrics import METRICS, Answers, mean
 from bnlearn_clr._validation.sampling import Sampling, interval_columns
-from bnlearn_clr._validation.tested import Tested
+from bnlearn_clr._validation.tested import Forecast, Risks, Tested
+from bnlearn_clr._validation.thresholds import share_flagged
+
+MOST_SUBGROUP_COLUMNS = 20
+"""Of the columns that give subgroups when none are named."""
+
+ERROR_RATES = ("false_positive_rate", "false_negative_rate")
+
+Subgroups = Mapping[str, pd.Categorical]
+"""By column, the subgroup of each row of the data set."""
+
+
+def members(subgroups: Subgroups, rows: np.ndarray) -> Iterator[tuple[dict[str, str], np.ndarray]]:
+    """Each subgroup's `column` and `subgroup`, and its places among these rows."""
+    for name, groups in subgroups.items():
+        codes = groups.codes[rows]
+        for code in np.flatnonzero(np.bincount(codes)):
+            yield (
+                {"column": name, "subgroup": groups.categories[code]},
+                np.flatnonzero(codes == code),
+            )
 
 
 def subgroup_scores(
-    tested: Tested, subgroups: Mapping[str, pd.Categorical], metrics: Sequence[str]
+    tested: Tested, subgroups: Subgroups, metrics: Sequence[str]
 ) -> Iterator[dict[str, Any]]:
     """The folds are pooled, since a small subgroup may have a row or two in each."""
     sampling = tested.sampling
-    for name, groups in subgroups.items():
-        codes = groups.codes[tested.rows]
-        for code in np.unique(codes):
-            places = np.flatnonzero(codes == code)
-            rows, given = tested.rows[places], tested.pooled.take(places)
-            row = {
-                "column": name,
-                "subgroup": groups.categories[code],
-                "rows": sampling.count(rows),
-            }
-            for key in metrics:
-                estimate = sampling.estimate(rows, METRICS[key].linearize(given))
-                row |= interval_columns(key, estimate.score_interval(METRICS[key]))
-            yield row | (_gap(sampling, rows, given) if given.proba.shape[1] == 2 else {})
+    for labels, places in members(subgroups, tested.rows):
+        rows, given = tested.rows[places], tested.pooled.take(places)
+        row = {**labels, "rows": sampling.count(rows)}
+        for key in metrics:
+            estimate = sampling.estimate(rows, METRICS[key].linearize(given))
+            row |= interval_columns(key, estimate.score_interval(METRICS[key]))
+        yield row | (_gap(sampling, rows, given) if given.proba.shape[1] == 2 else {})
+
+
+def subgroup_risks(forecast: Forecast, subgroups: Subgroups) -> Iterator[dict[str, Any]]:
+    for labels, places in members(subgroups, forecast.rows):
+        risk = mean(forecast.risk[places], forecast.weights[places]).value
+        yield {**labels, "rows": forecast.sampling.count(forecast.rows[places]), "predicted": risk}
+
+
+def subgroup_thresholds(
+    forecast: Forecast, subgroups: Subgroups, thresholds: Sequence[float]
+) -> Iterator[dict[str, Any]]:
+    """The share flagged, and both error rates if the outcomes are known."""
+    for labels, places in members(subgroups, forecast.rows):
+        flagged = share_flagged(forecast.risk[places], forecast.weights[places], thresholds)
+        columns = {"threshold": thresholds, "flagged": flagged}
+        if isinstance(forecast, Risks):
+            columns |= _error_rates(forecast, places, thresholds)
+        for values in zip(*columns.values(), strict=True):
+            yield labels | dict(zip(columns, values, strict=True))
+
+
+def _error_rates(risks: Risks, places: np.ndarray, thresholds: Sequence[float]) -> dict[str, Any]:
+    """Wilson's intervals, on the effective number of rows without the event, and with it."""
+    columns: dict[str, Any] = {}
+    for name, occurred in zip(ERROR_RATES, (False, True), strict=True):
+        side = places[risks.occurred[places] == occurred]
+        risk, weights = risks.risk[side], risks.weights[side]
+        flagged = share_flagged(risk, weights, thresholds)
+        rate = 1 - flagged if occurred else flagged
+        n = risks.sampling.estimate(risks.rows[side], mean(risk, weights)).effective_size
+        lower, upper = wilson_interval(rate, n or np.nan)
+        columns |= {
+            name: rate,
+            f"{name}_lower": lower.clip(0, rate),
+            f"{name}_upper": upper.clip(rate, 1),
+        }
+    return columns
 
 
 def _gap(sampling: Sampling, rows: np.ndarray, given: Answers) -> dict[str, float]:

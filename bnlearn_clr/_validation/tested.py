@@ -35,17 +35,23 @@ def events_of(classes: Sequence[Any], ordered: bool) -> list[Event]:
 
 
 @dataclass(frozen=True)
-class Risks:
+class Forecast:
     """The predicted risks of one event, pooled over the folds and repeats."""
 
     rows: np.ndarray
-    occurred: np.ndarray
     risk: np.ndarray
     weights: np.ndarray
     sampling: Sampling
 
     def mean(self, values: np.ndarray, among: np.ndarray | bool = True) -> Estimate:
         return self.sampling.estimate(self.rows, mean(values, self.weights * among))
+
+
+@dataclass(frozen=True)
+class Risks(Forecast):
+    """A forecast, and what came of it."""
+
+    occurred: np.ndarray
 
     @cached_property
     def prevalence(self) -> float:
@@ -85,4 +91,4 @@ class Tested:
 
     def risks(self, event: Event) -> Risks:
         occurred, risk = event.occurred(self.pooled.actual), event.risk(self.pooled.proba)
-        return Risks(self.rows, occurred, risk, self.pooled.weights, self.sampling)
+        return Risks(self.rows, risk, self.pooled.weights, self.sampling, occurred)

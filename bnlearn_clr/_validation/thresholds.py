@@ -25,23 +25,31 @@ def cheapest_threshold(costs: np.ndarray | None) -> float | None:
     return float(false_alarm / (false_alarm + miss)) if min(false_alarm, miss) > 0 else None
 
 
-def usual_thresholds(prevalence: float) -> list[float]:
-    """One half, and round numbers whose odds are within a factor of 20 of the event's."""
-    return [
+def tabulated(given: Sequence[float], prevalence: float, costs: np.ndarray | None) -> list[float]:
+    """Those given, or else one half and round numbers whose odds are within a factor of 20 of the
+    event's. The one at which the costs balance joins them."""
+    usual = (
         threshold
         for threshold in _USUAL
         if threshold == 0.5 or abs(logit(threshold) - logit(prevalence)) <= np.log(_ODDS_RANGE)
-    ]
+    )
+    return sorted({*(given or usual), *filter(None, [cheapest_threshold(costs)])})
+
+
+def share_flagged(risk: np.ndarray, weights: np.ndarray, thresholds: Sequence[float]) -> np.ndarray:
+    """At each of some rising thresholds. With no rows it is NaN."""
+    passed = np.searchsorted(thresholds, risk, side="right")
+    above = np.bincount(passed, weights, len(thresholds) + 1)[::-1].cumsum()[::-1]
+    return above[1:] / (above[0] or np.nan)
 
 
 def threshold_table(
     risks: Risks, thresholds: Sequence[float], costs: np.ndarray | None
 ) -> Iterator[dict[str, Any]]:
     """Without costs for two classes, each mistake costs 1."""
-    occurred, cheapest = risks.occurred, cheapest_threshold(costs)
+    occurred = risks.occurred
     costs = costs if costs is not None and costs.shape == (2, 2) else _EQUAL_COSTS
-    chosen = {*(thresholds or usual_thresholds(risks.prevalence)), *filter(None, [cheapest])}
-    for threshold in sorted(chosen):
+    for threshold in thresholds:
         flagged = risks.risk >= threshold
         right, paid = flagged == occurred, costs[occurred.astype(int), flagged.astype(int)]
         row = {"threshold": threshold, "flagged": risks.mean(flagged).value}

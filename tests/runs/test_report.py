@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bnlearn_clr._runs.verdict import _usefulness, verdict
+from bnlearn_clr._runs.verdict import verdict
+from bnlearn_clr._validation.findings import _usefulness
 from tests.runs.support import patients, read, run_study, write_study
 
 

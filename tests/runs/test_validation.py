@@ -56,7 +56,7 @@ def wilson(right):
 
 def risks_of(occurred, risk):
     rows, ones = np.arange(len(risk)), np.ones(len(risk))
-    return Risks(rows, np.array(occurred, bool), np.array(risk), ones, Sampling(rows, ones))
+    return Risks(rows, np.array(risk), ones, Sampling(rows, ones), np.array(occurred, bool))
 
 
 def hold_out(train, test, **dataset):

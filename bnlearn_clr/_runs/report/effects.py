@@ -8,8 +8,8 @@ import pandas as pd
 from markupsafe import Markup
 
 from bnlearn_clr._core.wording import decimal, signed, with_interval
-from bnlearn_clr._runs.report.figures import Figure
-from bnlearn_clr._runs.text_tables import TextTable
+from bnlearn_clr._validation.report.figures import Figure
+from bnlearn_clr._validation.text_table import TextTable
 from bnlearn_clr.plots._svg import effect_svgs, importances_svg
 from bnlearn_clr.plots._terms import ranked_terms
 

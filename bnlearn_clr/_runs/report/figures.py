@@ -1,6 +1,5 @@
-"""Plots as inline SVG, and those that compare the models' scores."""
+"""Plots of the saved models, and those that compare the models' scores."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -10,19 +9,8 @@ from bnlearn_clr import plots
 from bnlearn_clr._runs.comparison import by_dataset
 from bnlearn_clr._runs.results import Results
 from bnlearn_clr._validation.metrics import METRICS
-from bnlearn_clr.plots._svg import MOST_NODES, network_svg, to_svg
-
-SQUARE, WIDE = (3.3, 3.3), (4.4, 3.3)
-
-
-@dataclass(frozen=True)
-class Figure:
-    caption: str
-    svg: Markup
-
-
-def figure(caption: str, draw: partial, inches: tuple[float, float]) -> Figure:
-    return Figure(caption, Markup(to_svg(draw, inches, caption)))
+from bnlearn_clr._validation.report.figures import SQUARE, WIDE, Figure, figure
+from bnlearn_clr.plots._svg import MOST_NODES, network_svg
 
 
 def graph_svg(fitted: Any) -> Markup | None:

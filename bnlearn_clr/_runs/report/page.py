@@ -2,24 +2,25 @@
 
 from typing import Any
 
-import jinja2
 import numpy as np
 import pandas as pd
 
 from bnlearn_clr._core.files import write_text
-from bnlearn_clr._core.wording import counted, exact_percent, percent, with_interval
+from bnlearn_clr._core.wording import counted, percent, with_interval
 from bnlearn_clr._runs import text_tables
-from bnlearn_clr._runs.data import MOST_SUBGROUP_COLUMNS, RunData
+from bnlearn_clr._runs.data import RunData
 from bnlearn_clr._runs.notes import collecting
 from bnlearn_clr._runs.report import figures
 from bnlearn_clr._runs.report.effects import ShownEffects
-from bnlearn_clr._runs.report.evidence import ShownDrift, ShownValidation
 from bnlearn_clr._runs.report.node_tables import node_tables
 from bnlearn_clr._runs.results import Results
 from bnlearn_clr._runs.splits import CURVE_TEST_ROWS, INNER_FOLDS
 from bnlearn_clr._runs.strict_yaml import inline
 from bnlearn_clr._runs.verdict import verdict
-from bnlearn_clr._validation.metrics import FLOOR, METRICS
+from bnlearn_clr._validation.metrics import METRICS
+from bnlearn_clr._validation.report.page import templates
+from bnlearn_clr._validation.report.sections import ShownDrift, ShownValidation
+from bnlearn_clr._validation.text_table import TextTable
 
 _MOST_FINALS = 8
 _MOST_CLASSES_NAMED = 6
@@ -39,14 +40,8 @@ _METHODS = {
 }
 
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_TEMPLATES.filters |= {"inline": inline, "exact_percent": exact_percent}
+_TEMPLATES = templates(__package__)
+_TEMPLATES.filters["inline"] = inline
 _TEMPLATES.globals |= {
     "graph_svg": figures.graph_svg,
     "trace_svg": figures.trace_svg,
@@ -68,7 +63,6 @@ def write_report(results: Results, title: str, record: dict[str, Any]) -> None:
             findings=verdict(results),
             method=_METHODS[config.evaluation.method].format(folds=config.evaluation.folds),
             metrics=[METRICS[name] for name in results.metrics],
-            floor=np.format_float_positional(FLOOR),
             inner_folds=INNER_FOLDS if any(spec.grid for spec in config.models.values()) else 0,
             scores=text_tables.score_tables(results),
             intervals=[] if is_single else text_tables.interval_tables(results),
@@ -76,11 +70,17 @@ def write_report(results: Results, title: str, record: dict[str, Any]) -> None:
             replies=text_tables.replies(results),
             curves=figures.learning_curves(results),
             scatters=figures.scatter_plots(results),
-            evidence=[ShownValidation.of(results, dataset) for dataset in _in_detail(results)],
-            drifts=[ShownDrift.of(results, d.name) for d in results.datasets if config.can_drift],
-            most_subgroups=MOST_SUBGROUP_COLUMNS,
+            evidence=[
+                ShownValidation.of(results.evidence(d), d.name * (len(results.datasets) > 1))
+                for d in _in_detail(results)
+            ],
+            drifts=[
+                ShownDrift.of(results.table("drift", dataset=d.name), d.name)
+                for d in results.datasets
+                if config.can_drift
+            ],
             shown_finals=results.finals[:_MOST_FINALS],
-            data=text_tables.TextTable("", _DATA_HEADER, list(map(_data_row, results.datasets))),
+            data=TextTable("", _DATA_HEADER, list(map(_data_row, results.datasets))),
             warnings=_grouped(results.tables["warnings"], "warning"),
             failures=_grouped(results.failures, "error"),
             config=(results.folder / "config.yaml").read_text("utf-8"),

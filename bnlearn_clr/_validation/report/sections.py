@@ -7,13 +7,18 @@ from functools import partial
 import pandas as pd
 
 from bnlearn_clr._core.wording import decimal, exact_percent, percent, signed, with_interval
-from bnlearn_clr._runs.data import RunData
-from bnlearn_clr._runs.report import charts
-from bnlearn_clr._runs.report.figures import SQUARE, Figure, figure
-from bnlearn_clr._runs.results import Results
-from bnlearn_clr._runs.text_tables import TextTable
-from bnlearn_clr._runs.verdict import calibration_faults, drift_change, drift_subject, misjudged
+from bnlearn_clr._validation.evidence import Evidence
+from bnlearn_clr._validation.findings import (
+    calibration_faults,
+    drift_change,
+    drift_subject,
+    misjudged,
+)
 from bnlearn_clr._validation.metrics import METRICS
+from bnlearn_clr._validation.report import charts
+from bnlearn_clr._validation.report.figures import SQUARE, Figure, figure
+from bnlearn_clr._validation.subgroups import ERROR_RATES
+from bnlearn_clr._validation.text_table import TextTable
 from bnlearn_clr._validation.thresholds import cheapest_threshold
 
 _MOST_MODELS, _MOST_EVENTS = 5, 3
@@ -30,10 +35,13 @@ class ShownValidation:
     """One data set's figures, for the models that matter most and the commonest events.
 
     `thresholds` has each model's table for each event; `subgroups`, its table for each column.
+    `flags` has the first model's table for each column, at each threshold of the commonest event.
+    `dataset` is named only if there are others.
     """
 
-    dataset: RunData
-    models: list[str]
+    dataset: str
+    evidence: Evidence
+    models: Sequence[str]
     n_events: int
     cheapest: float | None
     ranking: TextTable
@@ -41,14 +49,14 @@ class ShownValidation:
     charts: dict[str, list[Figure]]
     thresholds: dict[str, list[TextTable]]
     subgroups: dict[str, list[TextTable]]
+    flags: dict[str, TextTable]
 
     @classmethod
-    def of(cls, results: Results, dataset: RunData) -> "ShownValidation":
-        models = results.ranked(dataset.name)[:_MOST_MODELS]
-        table = partial(results.table, dataset=dataset.name)
+    def of(cls, evidence: Evidence, dataset: str = "") -> "ShownValidation":
+        models, table = evidence.models[:_MOST_MODELS], evidence.table
         counts = table("discrimination", model=models[0])
         shown = counts.nlargest(_MOST_EVENTS, "events").sort_index()["event"]
-        events = {f"{dataset.spec.target} = {event}": event for event in shown}
+        events = {f"{evidence.target} = {event}": event for event in shown}
 
         def by_event(name: str) -> pd.DataFrame:
             rows = pd.concat(table(name, model=model) for model in models)
@@ -62,11 +70,11 @@ class ShownValidation:
             ]
             for name, (title, draw) in _CHARTS.items()
         }
-        cheapest = cheapest_threshold(dataset.costs)
+        cheapest = cheapest_threshold(evidence.costs)
         thresholds = {
             model: [
                 _thresholds(
-                    f"{model}, flagging {label}",
+                    f"{model}, " * bool(model) + f"flagging {label}",
                     table("thresholds", model=model, event=event),
                     cheapest,
                 )
@@ -75,17 +83,66 @@ class ShownValidation:
             for model in models
         }
         subgroups = {
-            model: _subgroups(table("subgroups", model=model), results.metrics) for model in models
+            model: _subgroups(table("subgroups", model=model), evidence.metrics) for model in models
         }
         ranking, fit = _ranking(by_event("discrimination")), _calibration(by_event("calibration"))
+        flags = _flags(evidence, counts.set_index("event")["events"].idxmax())
         return cls(
-            dataset, models, len(counts), cheapest, ranking, fit, drawn, thresholds, subgroups
+            dataset,
+            evidence,
+            models,
+            len(counts),
+            cheapest,
+            ranking,
+            fit,
+            drawn,
+            thresholds,
+            subgroups,
+            flags,
         )
 
 
+@dataclass(frozen=True)
+class ShownForecast:
+    """What one model would flag among rows with no outcome: by event, and then by subgroup."""
+
+    thresholds: list[TextTable]
+    flags: dict[str, TextTable]
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> "ShownForecast":
+        risks, tables = evidence.table("risks").set_index("event")["predicted"], []
+        for event, risk in risks.items():
+            rows = [
+                [exact_percent(row.threshold), percent(row.flagged)]
+                for row in evidence.table("thresholds", event=event).itertuples()
+            ]
+            title = f"{evidence.target} = {event}: the mean risk is {percent(risk)}"
+            tables.append(TextTable(title, ["risk from", "flagged"], rows))
+        return cls(tables, _flags(evidence, risks.idxmax()))
+
+
+def _flags(evidence: Evidence, event: str) -> dict[str, TextTable]:
+    """For each column, its subgroups side by side at each threshold."""
+    table = evidence.table("subgroup-thresholds", model=evidence.models[0], event=event)
+    rates, tables = [name for name in ERROR_RATES if name in table], {}
+    for column, of_column in table.groupby("column", sort=False) if len(table) else ():
+        rows = [
+            [
+                *(exact_percent(row["threshold"]), row["subgroup"], percent(row["flagged"])),
+                *(with_interval(row, name, percent) for name in rates),
+            ]
+            for row in of_column.sort_values("threshold", kind="stable").to_dict("records")
+        ]
+        header = ["risk from", str(column), "flagged", *(name.replace("_", " ") for name in rates)]
+        tables[str(column)] = TextTable(f"Flagging {evidence.target} = {event}", header, rows)
+    return tables
+
+
 def _labelled(table: pd.DataFrame, header: list[str], rows: list[list[str]]) -> TextTable:
-    """Put each row's model before it, and its event if there are several."""
+    """Put each row's model before it if that has a name, and its event if that says more."""
     keys = ["event", "model"] if table["event"].nunique() > 1 else ["model"]
+    keys = keys if table["model"].any() else ["event"]
     labels = table[keys].to_numpy().tolist()
     return TextTable("", [*keys, *header], [a + b for a, b in zip(labels, rows, strict=True)])
 
@@ -163,8 +220,7 @@ class ShownDrift:
     table: TextTable
 
     @classmethod
-    def of(cls, results: Results, dataset: str) -> "ShownDrift":
-        table = results.table("drift", dataset=dataset)
+    def of(cls, table: pd.DataFrame, dataset: str) -> "ShownDrift":
         table = table.sort_values(["drifted", "psi"], ascending=False, kind="stable")
         worst = table.drop_duplicates(["model", "kind", "name"])
         has_spans = table["fold"].nunique() > 1

@@ -26,7 +26,7 @@ def _lines(ax: Axes, table: pd.DataFrame, models: Sequence[str], x: str, y: str)
 
 
 def _names(models: Sequence[str]) -> list[str]:
-    return [literal(name, 18) for name in models]
+    return [literal(name or "the model", 18) for name in models]
 
 
 def _square(ax: Axes, top: float, xlabel: str, ylabel: str) -> None:

@@ -1,0 +1,37 @@
+"""What one data set says of some models, as the findings and the page read it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`tables` are named as a run's files, and have the column `model`.
+
+    The `models` come best first. A lone model may be named "". `classes` are in their order.
+    """
+
+    target: str
+    classes: Sequence[Any]
+    ordered: bool
+    costs: np.ndarray | None
+    metrics: Sequence[str]
+    models: Sequence[str]
+    tables: Mapping[str, pd.DataFrame]
+    has_chosen_subgroups: bool
+
+    def table(self, name: str, **keys: Any) -> pd.DataFrame:
+        return rows_of(self.tables, name, **keys)
+
+
+def rows_of(tables: Mapping[str, pd.DataFrame], name: str, **keys: Any) -> pd.DataFrame:
+    """The rows that have these values. A table that does not apply has none."""
+    table = tables.get(name, pd.DataFrame(columns=[*keys]))
+    matches = np.ones(len(table), bool)
+    for key, value in keys.items():
+        matches &= table[key].to_numpy() == value
+    return table[matches]
