@@ -23,7 +23,8 @@ from bnlearn_clr._io.archive import read_archive, write_archive
 from bnlearn_clr._network.factors import aligned, summed_to, tables_of
 from bnlearn_clr._terms.joint.joint import JointFitter
 from bnlearn_clr._terms.joint.junction_tree import JunctionTree
-from bnlearn_clr._terms.joint.whole import whole_table
+from bnlearn_clr._terms.joint.signs import SignGuard
+from bnlearn_clr._terms.joint.whole import keeps_odds, whole_table
 from bnlearn_clr.datasets import load_dataset
 from bnlearn_clr.plots._graph import picture_of
 from tests.problems import cancelling, pgmpy_posteriors, random_problem, worst_fall_under_blanks
@@ -229,6 +230,23 @@ def test_an_exact_rule_is_not_overconfident_on_part_of_its_columns(cuts, signed)
     assert over_a_refit(X, y, ["x0", "x1", "x2", "x9"], monotone=monotone) < 1.05
     shares = BNCClassifier(monotone=monotone).fit(X, y).network_.query("class")
     np.testing.assert_allclose(shares, np.bincount(y) / len(y), atol=0.02)
+
+
+@pytest.mark.parametrize("cuts", [[4.5], [3.5, 5.5]])
+def test_a_signed_rule_among_too_many_columns_for_one_table(cuts):
+    X = pd.DataFrame(np.random.default_rng(0).integers(2, size=(1500, 20))).add_prefix("x")
+    y = pd.Series(np.digitize(X.iloc[:, :9].sum(axis=1), cuts))
+    signs = dict.fromkeys(X.columns[:10], "+")
+    assert over_a_refit(X, y, ["x0", "x1", "x2", "x15"], monotone=signs) < 1.05
+    model = BNCClassifier(monotone=signs, class_prior=normalized(np.arange(len(cuts) + 1) + 1.0))
+    assert worst_fall_under_blanks(model.fit(X, y), X, signs) < 1e-9
+
+
+def test_a_table_whose_odds_can_fall_under_blanks_is_found_out():
+    guard, rank = SignGuard(2, {0: [0, 1]}), np.arange(3.0)
+    terms = {(0, 2): np.outer([0, 1], rank), (1, 2): np.outer([-5, 5], rank - 1)}
+    assert keeps_odds(terms, (0, 1), guard)
+    assert not keeps_odds(terms | {(0, 1): np.array([[0.0, 3], [0, -3]])}, (0, 1), guard)
 
 
 def test_a_wide_family_does_not_list_the_combinations_that_one_row_showed():

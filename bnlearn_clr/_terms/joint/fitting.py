@@ -8,6 +8,7 @@ The f are the terms, h is the hidden node, and each s is the columns of a family
 import math
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -34,7 +35,7 @@ class ProportionalFit:
     """The hidden node, if the graph has one, starts as the `mixture`'s components.
 
     The `teacher` fills in what the rows are too few to say of a family's columns. By node, `single`
-    has the scope of its g, and `shared` that of its family's ψ.
+    has the scope of its g, and `shared` that of its family's ψ. A `fixed` factor stands for both.
     """
 
     def __init__(
@@ -45,20 +46,22 @@ class ProportionalFit:
         guard: SignGuard,
         mixture: Mixture,
         teacher: Mixture,
+        fixed: Factors,
     ) -> None:
         self.graph, self.scores, self.guard, self.mixture = graph, scores, guard, mixture
         self.target, self.hidden = target, hidden = scores.target, len(data.sizes)
         self.sizes = [*data.sizes.tolist(), len(mixture.weights)]
-        columns = dependence.features(data, target)
+        columns = without(dependence.features(data, target), *chain(*fixed))
         self.single: dict[int, Nodes] = {
             v: (v, hidden) if hidden in graph.parents[v] else (v,) for v in columns
         }
-        self.shared = _largest_scopes(graph, target, hidden)
+        largest = _largest_scopes(graph, target, hidden)
+        self.shared = {v: nodes for v, nodes in largest.items() if nodes not in fixed}
         scopes = [*zip(range(hidden)), *self.shared.values()]
         pairs = zip(scopes, data.count_tables(scopes), strict=True)
         self.wanted = {nodes: smoothed(counts, nodes, teacher) for nodes, counts in pairs}
         self.class_counts = data.count_table([target])
-        self.factors: Factors = dict(scores.factors)
+        self.factors = scores.factors | fixed
         for nodes in (*self.single.values(), *self.shared.values()):
             self.factors[nodes] = np.zeros([self.sizes[v] for v in nodes])
 
@@ -101,8 +104,9 @@ class ProportionalFit:
                 starts[nodes] = np.log(self.wanted[nodes])
         for nodes, factor in self.scores.factors.items():
             columns = nodes[:-1]
-            if len(columns) > 1 or (columns and self.single.get(columns[0]) == columns):
-                home = columns if columns in starts else _holder(columns, starts)
+            homes = starts if len(columns) > 1 else starts.keys() & {columns}
+            home = next((scope for scope in homes if {*columns} <= {*scope}), None)
+            if home:
                 starts[home] -= aligned(factor @ self.wanted[target,], columns, home)
         for nodes, start in starts.items():
             self.factors[nodes] = self.guard.allowed(self.factors, nodes, start, self.wanted[nodes])
@@ -201,10 +205,6 @@ def _largest_scopes(graph: Graph, target: int, hidden: int) -> dict[int, Nodes]:
         if len(nodes) > 1 and not any({*nodes} <= {*other} for other in kept.values()):
             kept[v] = nodes
     return kept
-
-
-def _holder(columns: Nodes, scopes: Factors) -> Nodes:
-    return next(scope for scope in scopes if {*columns} <= {*scope})
 
 
 def smoothed(counts: np.ndarray, nodes: Nodes, teacher: Mixture) -> np.ndarray:

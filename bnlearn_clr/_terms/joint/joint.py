@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 from scipy.special import log_softmax
@@ -18,7 +19,7 @@ from bnlearn_clr._terms.joint.fitting import ProportionalFit
 from bnlearn_clr._terms.joint.mixture import Mixture, Sample
 from bnlearn_clr._terms.joint.scores import Scores
 from bnlearn_clr._terms.joint.signs import SignGuard
-from bnlearn_clr._terms.joint.whole import whole_table
+from bnlearn_clr._terms.joint.whole import keeps_odds, whole_table
 from bnlearn_clr._terms.model import TermModel
 
 _SAMPLE_ROWS, _SORTED_ROWS = 2**12, 2**16
@@ -52,17 +53,16 @@ class JointFitter:
         joined: GrowingTriangulation | None,
         tilt: np.ndarray | None,
     ) -> tuple[Graph, Factors]:
-        """The `grown` joint, or the `whole` one on columns that can all be `joined`.
+        """The `grown` joint, unless one table over some columns does clearly better under blanks.
 
-        The second is taken if it does clearly better under blanks, or if only it keeps the signs.
+        That is all of them if they can be `joined`, and else those with the strongest signs.
         """
         grown = self.grown(class_arcs, start)
         if joined is None:
-            return grown
+            other = self._partly_whole(class_arcs, start)
+            return other if other and self._is_better(other, grown) else grown
         whole = self.whole(class_arcs, joined, None)
-        if self.guard.holds(grown[1]) and (1 - _CLEAR_GAIN) * self._loss(*grown) <= self._loss(
-            *whole
-        ):
+        if self.guard.holds(grown[1]) and not self._is_better(whole, grown):
             return grown
         return whole if tilt is None else self.whole(class_arcs, joined, tilt)
 
@@ -77,23 +77,48 @@ class JointFitter:
         return graph, whole_table(self.data, joined, terms, self.signs, self.teacher, tilt)
 
     def grown(
-        self, class_arcs: Collection[Arc], start: GrowingTriangulation
+        self,
+        class_arcs: Collection[Arc],
+        start: GrowingTriangulation,
+        fixed: Factors | None = None,
     ) -> tuple[Graph, Factors]:
-        """Add arcs between columns, and a hidden parent of the class's children as a last node."""
+        """Add arcs between columns, and a hidden parent of the class's children as a last node.
+
+        The columns of a `fixed` class-free factor are joined to one another, and to no more.
+        """
+        apart = next(iter(fixed or {}), ())
         hidden, target, mixture = len(self.data.sizes), self.scores.target, self.teacher
-        columns = structure.with_decisive_columns(start, self.scores)
-        children = [child for _, child in class_arcs]
-        most = 1 if columns.joins(children) else int(structure.room(columns))
+        start = replace(start, pairs=frozenset(p for p in start.pairs if p[0] not in apart))
+        columns = structure.with_decisive_columns(start, self.scores, apart)
+        children = [child for _, child in class_arcs if child not in apart]
+        most = 1 if columns.joins(children) else structure.most_states(columns, self.scores)
         if most < len(mixture.weights):
             mixture = self._mixture(most)
-        columns = structure.with_related_columns(
-            columns, self.scores, mixture.memberships, self.signs
-        )
-        arcs = [*class_arcs, *columns.arcs()]
+        alone = [*self.signs, *apart]
+        columns = structure.with_related_columns(columns, self.scores, mixture.memberships, alone)
+        joined = replace(start, pairs=frozenset(combinations(apart, 2)))
+        arcs = [*class_arcs, *columns.arcs(), *joined.arcs()]
         if has_hidden := len(mixture.weights) > 1:
             arcs += [(target, hidden), *((hidden, child) for child in children)]
         graph = Graph.from_arcs(hidden + has_hidden, arcs)
-        return graph, self._factors(graph, mixture)
+        return graph, self._factors(graph, mixture, fixed)
+
+    def _partly_whole(
+        self, class_arcs: Collection[Arc], start: GrowingTriangulation
+    ) -> tuple[Graph, Factors] | None:
+        """One table over some columns. Given the class, the others are independent of them."""
+        apart = structure.strongly_signed(start, self.scores, self.guard.rising)
+        if len(apart) < 2 or self.runner.expired():
+            return None
+        terms = self.scores.of(apart).factors
+        even = np.ones(self.model.link.n_classes)
+        table = whole_table(self.data, apart, terms, self.signs, self.teacher, even)[apart]
+        if not keeps_odds(terms | {apart: table}, apart, self.guard):
+            return None
+        return self.grown(class_arcs, start, {apart: table})
+
+    def _is_better(self, joint: tuple[Graph, Factors], other: tuple[Graph, Factors]) -> bool:
+        return self._loss(*joint) < (1 - _CLEAR_GAIN) * self._loss(*other)
 
     def _loss(self, graph: Graph, factors: Factors) -> float:
         """The expected log loss on training rows, with 10 to 70% of their cells made blank."""
@@ -113,8 +138,10 @@ class JointFitter:
         n_components = 1 if self.runner.expired() else max(n_components, 1)
         return Mixture.fit(self.sample, n_components, self.scores.order)
 
-    def _factors(self, graph: Graph, mixture: Mixture) -> Factors:
-        fit = ProportionalFit(self.data, graph, self.scores, self.guard, mixture, self.teacher)
+    def _factors(self, graph: Graph, mixture: Mixture, fixed: Factors | None = None) -> Factors:
+        fit = ProportionalFit(
+            self.data, graph, self.scores, self.guard, mixture, self.teacher, fixed or {}
+        )
         return fit.run(self.runner)
 
 

@@ -1,14 +1,17 @@
 """What the terms say of a sample of the training rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.special import entr, softmax
 
+from bnlearn_clr._core.graph import Nodes
 from bnlearn_clr._cpd_factory.cpd import normalized
 from bnlearn_clr._data.data import Data
 from bnlearn_clr._network.factors import Factors
+
+_SHIFTS, _TINY = 20, 1e-9
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,21 @@ class Scores:
     data: Data
     target: int
     factors: Factors
+
+    def of(self, columns: Nodes) -> "Scores":
+        """Only the terms within these columns, with an intercept that keeps the classes' shares."""
+        kept = {nodes: f for nodes, f in self.factors.items() if {*nodes[:-1]} <= {*columns}}
+        totals, weights = replace(self, factors=kept).totals, self.data.weights
+        shift = np.zeros(totals.shape[1])
+        for _ in range(_SHIFTS):
+            found = weights @ softmax(totals + shift, axis=1)
+            shift += np.log((weights @ self.posteriors + _TINY) / (found + _TINY))
+        return replace(self, factors=kept | {(self.target,): kept[self.target,] + shift})
+
+    @cached_property
+    def variances(self) -> np.ndarray:
+        """Of each node's `effects`."""
+        return np.average(self.effects**2, axis=0, weights=self.data.weights)
 
     @cached_property
     def totals(self) -> np.ndarray:
@@ -65,7 +83,7 @@ class Scores:
         confusion = self._classes.T @ (rivals * self.data.weights[:, None])
         return self._classes - normalized(self._classes @ confusion)
 
-    def _of_term(self, nodes: tuple[int, ...]) -> np.ndarray:
+    def _of_term(self, nodes: Nodes) -> np.ndarray:
         codes = self.data.codes[list(nodes[:-1])]
         return self.factors[nodes][tuple(codes)] * np.all(codes >= 0, axis=0, keepdims=True).T
 
@@ -73,4 +91,4 @@ class Scores:
 def residuals(values: np.ndarray, memberships: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Each row's values, less the means of the groups that it belongs to."""
     rows = memberships.T * weights
-    return values - memberships @ (rows @ values / (rows.sum(axis=1, keepdims=True) + 1e-9))
+    return values - memberships @ (rows @ values / (rows.sum(axis=1, keepdims=True) + _TINY))

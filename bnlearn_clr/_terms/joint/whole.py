@@ -7,6 +7,7 @@ positive (MTP2): a step up in one makes every blank one likelier to be high, so 
 that rises in them all rises too.
 """
 
+import math
 from collections.abc import Mapping
 from itertools import combinations
 
@@ -20,8 +21,10 @@ from bnlearn_clr._terms.joint.base_rates import MOST_STEPS, class_steps
 from bnlearn_clr._terms.joint.fitting import smoothed
 from bnlearn_clr._terms.joint.junction_tree import SMALLEST
 from bnlearn_clr._terms.joint.mixture import Mixture
+from bnlearn_clr._terms.joint.signs import SignGuard
 
 _SWEEPS = 10
+_MOST_CHECKED = 2**22
 
 
 def whole_table(
@@ -32,7 +35,7 @@ def whole_table(
     teacher: Mixture,
     class_weights: np.ndarray,
 ) -> Factors:
-    """The `terms`, and the class-free factor of these `columns`, which are all that they have."""
+    """The `terms`, and the class-free factor of these `columns`, within which they lie."""
     target, unsigned = teacher.sample.target, without(columns, *signs)
     # A blank or a special value is neither high nor low, so its column can have no coupling.
     coupled = [v for v in columns if v in signs and not data.variables[v].n_outside]
@@ -67,3 +70,21 @@ def whole_table(
             joint *= aligned(np.exp(step), nodes, columns)
     apart = {(v,): np.log(teacher.marginal((v,))) for v in without(range(len(data.sizes)), *scope)}
     return terms | apart | {columns: np.log(joint) - logsumexp(scores, axis=-1)}
+
+
+def keeps_odds(factors: Factors, columns: Nodes, guard: SignGuard) -> bool:
+    """Whether each sign raises every class's odds on the one below, under all blanks among these.
+
+    Then it also holds beside other columns, which only weigh the classes. Two classes always pass.
+    """
+    scope = (*columns, guard.target)
+    logs = sum((aligned(factor, nodes, scope) for nodes, factor in factors.items()), np.zeros(()))
+    if logs.shape[-1] == 2:
+        return True
+    if math.prod(size + 1 for size in logs.shape) > _MOST_CHECKED:
+        return False
+    for axis in range(len(columns)):  # a further state is a blank
+        logs = np.concatenate([logs, logsumexp(logs, axis, keepdims=True)], axis)
+    odds = np.diff(logs)
+    signed = ((axis, guard.rising[v]) for axis, v in enumerate(columns) if v in guard.rising)
+    return all(np.diff(odds.take(codes, axis), axis=axis).min() > -1e-10 for axis, codes in signed)
