@@ -20,6 +20,9 @@ MAX_INFERENCE_CELLS = 2**24
 MAX_QUERY_CELLS = 2**20
 """Cells of a joint distribution that is queried."""
 
+MAX_SENSITIVITY_CELLS = 2**22
+"""Cells of all the tables that `sensitivity` lists."""
+
 MAX_EXACT_CONFIGURATIONS = 2**16
 """Configurations of a logistic node's blank parents that are summed exactly; more are sampled."""
 

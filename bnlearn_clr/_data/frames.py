@@ -1,6 +1,7 @@
 """Whatever table the user has, as a pandas frame whose column names are strings."""
 
 import math
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
@@ -31,6 +32,12 @@ def as_frame(table: Any) -> tuple[pd.DataFrame, bool]:
         twice = table.columns[table.columns.duplicated()].unique()
         raise ValueError(f"More than one column is named {listing(twice)}. Rename or drop one.")
     return table, True
+
+
+def as_rows(table: Any) -> Any:
+    """A Series, or a mapping of single values, is one row."""
+    is_row = isinstance(table, Mapping) and all(map(pd.api.types.is_scalar, table.values()))
+    return [dict(table)] if (is_row and table) or isinstance(table, pd.Series) else table
 
 
 def integer_labels(table: Any) -> tuple[int, ...] | None:

@@ -46,6 +46,7 @@ class SavedClassifier(Predictor):
     """A classifier's network and columns. That is enough to predict, and far quicker to come by."""
 
     def __init__(self, path: FilePath, record: Mapping[str, Any], network: BayesNet) -> None:
+        require(network.hidden is None or network.factors, "its hidden node")
         self._hold(Network(network), _names(record, network))
         self._path, self._record = path, record
         self.costs = record["arguments"].get("costs")

@@ -142,6 +142,8 @@ class _Check:
     def in_posterior(self) -> list[tuple]:
         if self.parent not in (blanket := self._blanket()):
             return []
+        if self._needs_hidden:
+            return self._summed_out(blanket)
         # Nothing else bears on the child, so any state will do for the other nodes.
         return self._visit(blanket, partial(self._posterior, blanket, 0), column_holds)
 
@@ -149,6 +151,14 @@ class _Check:
         members = sorted(self.network.numbers[name] for name in names)
         if set(members) >= set(self._blanket()):
             return self.in_posterior()
+        return self._summed_out(members)
+
+    @property
+    def _needs_hidden(self) -> bool:
+        """Once a table is replaced, a hidden node may bear on the class of a complete row."""
+        return self.network.hidden is not None and not self.network.factors
+
+    def _summed_out(self, members: list[int]) -> list[tuple]:
         rising = self.rising[:: self.sign]
         if holds_under_blanks(self.network, self.parent, self.child, rising, self.levels):
             return []
@@ -166,6 +176,8 @@ class _Check:
         """The other members of the families that hold the child, but for a hidden node."""
         families = [(*node.parents, v) for v, node in enumerate(self.network.nodes)]
         members = {u for family in families if self.child in family for u in family}
+        if self._needs_hidden:
+            members = {*range(len(families))}
         return sorted(members - {self.child, self.network.hidden})
 
     def _visit(

@@ -110,6 +110,15 @@ class Network:
 
         return Network(update(self._net, data, sample_weight))
 
+    def with_table(self, node: str, table: Any) -> "Network":
+        """Return a network in which `node` has this table, laid out like `table(node)`.
+
+        No rows are behind the new table, and it keeps only the signs that it obeys.
+        """
+        from bnlearn_clr._network.editing import with_table
+
+        return Network(with_table(self._net, node, table))
+
     def row_counts(self, node: str) -> pd.DataFrame:
         """The training rows behind a table, laid out like `table`, if the node keeps its counts.
 
@@ -166,6 +175,49 @@ class Network:
 
         is_plain = isinstance(variable, str) and likelihoods is None and do is None
         return Question(self._net, variable, evidence, likelihoods, do).answer(lenient=is_plain)
+
+    def marginals(
+        self,
+        evidence: Mapping[str, Any] | None = None,
+        likelihoods: Mapping[str, Mapping[Any, float]] | None = None,
+        do: Mapping[str, Any] | None = None,
+    ) -> dict[str, pd.Series]:
+        """What `query` would give for each node but a classifier's hidden one, from one pass.
+
+        A node that is seen or set has probability 1 in its state.
+        """
+        from bnlearn_clr._network.queries import EACH, Question
+
+        return Question(self._net, EACH, evidence, likelihoods, do).marginals()
+
+    def log_likelihood(self, data: Any) -> np.ndarray:
+        """Each row's log-probability, in nats; -inf if it is impossible.
+
+        Blanks, unseen values and nodes that have no column are summed out. Other columns are
+        ignored.
+        """
+        from bnlearn_clr._network.likelihood import log_likelihood
+
+        return log_likelihood(self._net, data)
+
+    def sensitivity(
+        self,
+        variable: str | Sequence[str],
+        state: Any,
+        evidence: Mapping[str, Any] | None = None,
+        *,
+        likelihoods: Mapping[str, Mapping[Any, float]] | None = None,
+        do: Mapping[str, Any] | None = None,
+    ) -> pd.DataFrame:
+        """How `query(variable, ...)[state]` moves with each table cell, largest first in size.
+
+        A cell has its `node`, `given`, `state` and `probability`. In its `derivative`, the rest of
+        its row moves in proportion, or beside a cell of 1, in equal parts.
+        """
+        from bnlearn_clr._network.queries import Question
+        from bnlearn_clr._network.sensitivity import sensitivity
+
+        return sensitivity(Question(self._net, variable, evidence, likelihoods, do), state)
 
     def query_interval(
         self,
@@ -268,8 +320,3 @@ class Network:
         if not isinstance(cpd, LogisticCPD):
             raise ValueError(f"{name!r} has no coefficients: its model is {cpd.report.model!r}.")
         return cpd
-
-    def _log_likelihoods(self, frame: pd.DataFrame) -> np.ndarray:
-        from bnlearn_clr._network.queries import log_likelihoods
-
-        return log_likelihoods(self._net, frame)

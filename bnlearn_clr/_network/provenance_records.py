@@ -68,7 +68,9 @@ def network_from_record(record: Mapping[str, Any]) -> BayesNet:
     }
     provenance, numbers = Provenance(**saved | parts), {*range(len(specs))}
     require(provenance.hidden <= numbers and provenance.weighting in WEIGHTINGS, what)
-    require(provenance.target is None or (type(provenance.target) is int and all(specs)), what)
+    pairs = zip(specs, network.nodes, strict=True)
+    are_known = all(spec or node.cpd.report.model == "given" for spec, node in pairs)
+    require(provenance.target is None or (type(provenance.target) is int and are_known), what)
     require(provenance.target in (None, *numbers) and _is_amount(provenance.smoothing), what)
     require(isinstance(provenance.has_class_prior, bool), what)
     return BayesNet(network.nodes, provenance)

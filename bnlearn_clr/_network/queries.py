@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -17,19 +18,21 @@ from bnlearn_clr._data.variable import UNKNOWN, Variable
 from bnlearn_clr._network import views
 from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.inference.completions import FULL_BUDGET
-from bnlearn_clr._network.inference.engine import Engine, warn_of_draws
+from bnlearn_clr._network.inference.engine import Engine
+from bnlearn_clr._network.inference.exact import TooManyCells
 from bnlearn_clr._network.inference.findings import Findings
 
 _ROUNDING = 1e-14  # nats; independent nodes then tie at 0, and are listed by name
+EACH = object()
 
 
 class Question:
-    """The nodes that are `asked` about, and the `findings` on the others."""
+    """The nodes that are `asked` about, and the `findings`. `EACH` asks about no node jointly."""
 
     def __init__(
         self, network: BayesNet, variable: Any, evidence: Any, likelihoods: Any, do: Any
     ) -> None:
-        self.network, self.asked = network, _asked(network, variable)
+        self.network, self.asked = network, [] if variable is EACH else _asked(network, variable)
         self.findings = _findings(network, self.asked, evidence, likelihoods, do)
         engine, self._row = network.engine, self.findings.codes
         if not self.findings.are_plain:
@@ -41,18 +44,35 @@ class Question:
         """If `lenient`, a clash is let pass where it has no bearing on the one node asked about."""
         probabilities = self._posterior(self.asked, lenient=lenient)
         self._warn_if_sampled()
-        variables = [self.network.nodes[node].variable for node in self.asked]
-        levels = [views.states_index(variable) for variable in variables]
-        names = [variable.name for variable in variables]
-        joint = pd.MultiIndex(levels, configurations_of(probabilities.shape), names=names)
-        return pd.Series(
-            probabilities.ravel(), joint if levels[1:] else levels[0], name="probability"
-        )
+        return self._labelled(probabilities, self.asked)
+
+    def marginals(self) -> dict[str, pd.Series]:
+        """A node that is seen or set is certain of its state."""
+        found = self._from_one_pass() or self._one_by_one()
+        self._warn_if_sampled()
+        names = self.network.names[: self.network.hidden]
+        return {name: self._labelled(found[v], [v]) for v, name in enumerate(names)}
+
+    def codes_of(self, state: Any) -> list[int]:
+        """Read an entry of the answer's index."""
+        variables = [self.network.variables[node] for node in self.asked]
+        states = list(state) if isinstance(state, list | tuple) else [state]
+        if len(states) != len(variables):
+            names = listing(variable.name for variable in variables)
+            raise ValueError(f"Give one state for each of {names}, not {state!r}.")
+        pairs = zip(variables, states, strict=True)
+        return [_code(v, value, f"the question about {v.name!r}") for v, value in pairs]
+
+    def refuse_impossible(self) -> None:
+        logs, sampled = self._engine.log_joint(self._row[:, None])
+        self._sampled |= bool(sampled[0])
+        if logs[0, 0] == -np.inf:
+            raise self._refusal()
 
     def mutual_information(self) -> pd.Series:
         """Of the one node asked about with each unobserved other, largest first."""
         (target,), found = self.asked, {}
-        self._posterior(self.asked)  # impossible evidence is refused even if no node is left
+        self.refuse_impossible()  # even if no node is left
         for node, name in enumerate(self.network.names[: self.network.hidden]):
             if node != target and self.findings.codes[node] < 0:
                 both = self._posterior([target, node])
@@ -62,6 +82,29 @@ class Question:
         values = pd.Series(found, dtype=float, name="mutual information").rename_axis("node")
         return values.mask(values < _ROUNDING, 0.0).sort_values(ascending=False, kind="stable")
 
+    def _from_one_pass(self) -> list[np.ndarray]:
+        """Nothing if the network does not allow it, or the findings are impossible."""
+        if not self._engine.wide:
+            with suppress(TooManyCells):
+                found = [own[0] for own in self._engine.marginals(self._row[:, None])]
+                return [] if np.isnan(found[0]).any() else found
+        return []
+
+    def _one_by_one(self) -> list[np.ndarray]:
+        """Each needs only its ancestors and those of the findings, which may be far fewer."""
+        self.refuse_impossible()
+        return [
+            self._posterior([v]) if code < 0 else 1.0 * (np.arange(variable.size) == code)
+            for v, (variable, code) in enumerate(zip(self.network.visible, self._row, strict=False))
+        ]
+
+    def _labelled(self, probabilities: np.ndarray, nodes: list[int]) -> pd.Series:
+        index, *others = levels = [views.states_index(self.network.variables[v]) for v in nodes]
+        if others:
+            names = [level.name for level in levels]
+            index = pd.MultiIndex(levels, configurations_of(probabilities.shape), names=names)
+        return pd.Series(probabilities.ravel(), index, name="probability")
+
     def _posterior(self, nodes: list[int], *, lenient: bool = False) -> np.ndarray:
         logs, sampled = self._engine.log_table(self._row, nodes)
         self._sampled |= sampled
@@ -69,10 +112,7 @@ class Question:
             if lenient:  # these scores leave out each factor that is the same for every state
                 logs = self._engine.log_scores(self._row[:, None], nodes[0])[0]
             if not np.isfinite(logs.max()):
-                raise ValueError(
-                    f"{self._clash()} Drop a finding, "
-                    + advice("or if the zeros come from {prior}, fit with a prior.", prior=None)
-                )
+                raise self._refusal()
             name = self.network.names[nodes[0]]
             warn(f"{self._clash()} That has no bearing on {name!r}, and is left out.")
         return softmax(logs)
@@ -84,6 +124,12 @@ class Question:
                 f"is approximate: a mean of {FULL_BUDGET.n_draws:,} seeded draws.",
                 FitWarning,
             )
+
+    def _refusal(self) -> ValueError:
+        return ValueError(
+            f"{self._clash()} Drop a finding, "
+            + advice("or if the zeros come from {prior}, fit with a prior.", prior=None)
+        )
 
     def _clash(self) -> str:
         """Name a few findings that cannot hold together, by dropping each that is not needed."""
@@ -112,20 +158,6 @@ class Question:
         variable, likelihood = self.network.variables[node], self.findings.likelihoods[node]
         possible = [variable.states[code] for code in np.flatnonzero(likelihood)]
         return f"{variable.name} = one of {listing(possible)}"
-
-
-def log_likelihoods(network: BayesNet, frame: pd.DataFrame) -> np.ndarray:
-    """Each row's log-probability; -inf if it is impossible. Other columns are ignored.
-
-    Blanks, unseen values and nodes that have no column are summed out.
-    """
-    codes = np.full((len(network.names), len(frame)), UNKNOWN, np.int16)
-    for number, variable in enumerate(network.visible):
-        if variable.name in frame:
-            codes[number] = variable.encode(frame[variable.name])
-    logs, sampled = network.engine.log_joint(codes)
-    warn_of_draws(sampled)
-    return logs[:, 0]
 
 
 def _asked(network: BayesNet, variable: Any) -> list[int]:

@@ -62,7 +62,7 @@ def from_records(
     numbers = {variable.name: number for number, variable in enumerate(variables)}
     names = [variable.name for variable in variables if not variable.hidden]
     require(names and names == sorted(names) and len(numbers) == len(records), "the nodes' names")
-    require(len(names) == len(records) - bool(factors and variables[-1].hidden), "its hidden node")
+    require(len(names) == len(records) - variables[-1].hidden, "its hidden node")
     graph = Graph(tuple(tuple(numbers[name] for name in record["parents"]) for record in records))
     for variable, parents in zip(variables, graph.parents, strict=True):
         require(list(parents) == sorted(set(parents)), f"the parents of {variable.name!r}")

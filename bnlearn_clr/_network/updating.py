@@ -1,10 +1,8 @@
 """Fitting the tables of a graph, so that the network can go on learning from more rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
-
-import pandas as pd
 
 from bnlearn_clr._core.graph import Graph
 from bnlearn_clr._core.messages import InputError, listing
@@ -17,13 +15,14 @@ from bnlearn_clr._cpd_factory.specs import spec_for_rows
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.columns import Declarations
 from bnlearn_clr._data.data import Counts, Dataset
+from bnlearn_clr._data.frames import as_rows
 from bnlearn_clr._data.pooling import FEWEST_ROWS
 from bnlearn_clr._data.rows import Rows
 from bnlearn_clr._data.spelling import near_names
 from bnlearn_clr._data.summary import ColumnSummary
 from bnlearn_clr._data.table import Table, as_table
 from bnlearn_clr._data.variable import Variable
-from bnlearn_clr._network.absent import report_absent
+from bnlearn_clr._network.absent import refuse_no_nodes, report_absent
 from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.diagnostics import warn_of_local_fits
 from bnlearn_clr._network.draws import no_provenance
@@ -84,19 +83,13 @@ def fit_tables(
     return BayesNet(nodes_of(factory, graph, cpds, counts), provenance)
 
 
-def _as_rows(table: Any) -> Any:
-    """A Series, or a mapping of single values, is one row."""
-    is_row = isinstance(table, Mapping) and all(map(pd.api.types.is_scalar, table.values()))
-    return [dict(table)] if (is_row and table) or isinstance(table, pd.Series) else table
-
-
 def update(network: BayesNet, given: Any, sample_weight: Any) -> BayesNet:
     network = without_rows(network)  # an old file may hold a sample, to which no row can be added
     provenance = network.provenance or _as_expert(network)
     specs = [_spec(network, provenance, v) for v in range(len(network.nodes))]
     graph = Graph(tuple(node.parents for node in network.nodes))
     with running(progress=True) as runner:
-        table = as_table(_as_rows(given), sample_weight)[0]
+        table = as_table(as_rows(given), sample_weight)[0]
         table = table.renamed(near_names(network.names, table.columns))
         _check_columns(network, provenance, table.columns)
         data = _encoded(table, network, provenance.weighting)
@@ -128,8 +121,7 @@ def _spec(network: BayesNet, provenance: Provenance, v: int) -> NodeSpec:
 
 def _check_columns(network: BayesNet, provenance: Provenance, columns: Sequence[str]) -> None:
     absent = [name for name in network.names if name not in columns]
-    if len(absent) == len(network.names):
-        raise ValueError(f"The rows have none of the nodes, which are {listing(network.names)}.")
+    refuse_no_nodes(network.names, columns)
     if needed := [name for name in absent if network.numbers[name] not in provenance.hidden]:
         raise InputError(
             f"The rows have no column for {listing(needed)}. If it was not recorded, add it as a "

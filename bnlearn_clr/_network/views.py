@@ -37,6 +37,27 @@ def table(network: BayesNet, name: str) -> pd.DataFrame:
     return by_configuration(values, configurations, network.parents(node), node.variable)
 
 
+def cell_labels(network: BayesNet, nodes: Sequence[int]) -> pd.DataFrame:
+    """The `node`, `given` and `state` of each cell of these tables, in the order of `table`."""
+    names, given, states = [], [], []
+    for node in (network.nodes[v] for v in nodes):
+        rows = given_labels(network.parents(node), configurations_of(node.cpd.shape[:-1]))
+        names.append(np.array([node.variable.name], object).repeat(len(rows) * node.variable.size))
+        given.append(rows.repeat(node.variable.size))
+        states.append(np.tile(np.array(node.variable.states, object), len(rows)))
+    columns = {"node": names, "given": given, "state": states}
+    return pd.DataFrame({key: np.concatenate(parts) for key, parts in columns.items()})
+
+
+def given_labels(parents: Sequence[Variable], configurations: np.ndarray) -> np.ndarray:
+    """Such as "dam = open, rain = wet", for each configuration (parents, rows)."""
+    labels, comma = np.full(configurations.shape[1], "", object), ""
+    for parent, codes in zip(parents, configurations, strict=True):
+        labels += np.array([f"{comma}{parent.name} = {s}" for s in parent.states], object)[codes]
+        comma = ", "
+    return labels
+
+
 def logit_names(cpd: LogisticCPD, child: Variable) -> pd.Index:
     levels = child.states[: len(cpd.intercept)]
     return pd.Index(

@@ -30,7 +30,7 @@ from bnlearn_clr._validation.tested import Tested
 _OPTIONAL_TABLES = (
     *("differences", "discrimination", "roc", "calibration", "calibration-curve", "thresholds"),
     *("decision-curve", "subgroups", "subgroup-thresholds", "drift"),
-    *("expert", "queries", "value-of-information", "impossible-rows"),
+    *("expert", "queries", "value-of-information", "sensitivity", "impossible-rows"),
 )
 _LOST = "Its file was removed or damaged during the run."
 

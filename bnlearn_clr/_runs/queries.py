@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bnlearn_clr._core.messages import message_of, warn
@@ -12,6 +13,8 @@ from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.queries import Question
 from bnlearn_clr._runs.problems import ConfigError
 from bnlearn_clr._runs.schema import Query
+
+_MOST_STATES, _MOST_CELLS = 8, 10
 
 
 def check_query(network: Network, query: Query) -> None:
@@ -58,11 +61,40 @@ def query_tables(
         try:
             table = _beside_expert(name, query, network, expert)
             yield "queries", table.assign(query=name)[["query", *table]]
+            table = _weightiest_cells(name, query, network)
+            yield "sensitivity", table.assign(query=name)[["query", *table]]
             if query.value_of_information:
                 table = information(network, query).reset_index()
                 yield "value-of-information", table.assign(query=name)[["query", *table]]
         except (ValueError, TypeError) as error:
             warn(f"The query {name!r} has no answer from this model. " + message_of(error))
+
+
+def _weightiest_cells(name: str, query: Query, network: Network) -> pd.DataFrame:
+    """The cells that move the chance of an `answer` most, with one at most from a table's row.
+
+    Of two answers the second speaks for both, and of many only the likeliest are tried.
+    """
+    chances = network.query(query.variable, query.evidence, **_findings(query))
+    tried = chances.iloc[1:] if len(chances) == 2 else chances.nlargest(_MOST_STATES)
+    found = []
+    for state, label in zip(tried.index, _labelled(tried.to_frame()).index, strict=True):
+        try:
+            cells = network.sensitivity(query.variable, state, query.evidence, **_findings(query))
+        except ValueError as error:
+            warn(f"The query {name!r} has no sensitivity. " + message_of(error))
+            return pd.DataFrame()
+        found.append(_leading(cells).assign(answer=label)[["answer", *cells]])
+    return _leading(pd.concat(found, ignore_index=True)).astype({"state": str})
+
+
+def _leading(cells: pd.DataFrame) -> pd.DataFrame:
+    """Of two cells that mirror each other, the one that raises the chance is kept."""
+    size = cells["derivative"].abs() * np.where(cells["derivative"] > 0, 1 + 1e-9, 1)
+    ranked = cells.assign(size=size)[size > 1e-12].sort_values(
+        "size", ascending=False, kind="stable"
+    )
+    return ranked.drop_duplicates(["node", "given"]).head(_MOST_CELLS).drop(columns="size")
 
 
 def _beside_expert(

@@ -104,7 +104,8 @@ def _best(scores: pd.Series, metric: str) -> list[int]:
 
 @dataclass(frozen=True)
 class Reply:
-    """One query on one data set: the models' answers, and what each would find out next."""
+    """One query on one data set: the models' answers, what each would find out next, and the
+    table cells on which each rests."""
 
     title: str
     asked: str
@@ -112,6 +113,7 @@ class Reply:
     level: float
     answers: TextTable
     information: TextTable | None
+    sensitivities: list[TextTable]
 
 
 def replies(results: Results) -> list[Reply]:
@@ -123,8 +125,9 @@ def replies(results: Results) -> list[Reply]:
                 title = name if len(results.datasets) == 1 else f"{name} on {dataset.name}"
                 answers = _answers(table, asked := ", ".join(query.variable))
                 information = _information(results.table("value-of-information", **keys))
+                cells = _sensitivities(results.table("sensitivity", **keys))
                 found.append(
-                    Reply(title, asked, in_words(query), query.level, answers, information)
+                    Reply(title, asked, in_words(query), query.level, answers, information, cells)
                 )
     return found
 
@@ -152,6 +155,22 @@ def _information(table: pd.DataFrame) -> TextTable | None:
     }
     whole = _side_by_side("node", columns)
     return TextTable("", whole.header, whole.rows[:_MOST_INFORMATIVE])
+
+
+def _sensitivities(table: pd.DataFrame) -> list[TextTable]:
+    if table.empty:
+        return []
+    header = ["table cell", "its value", "moves the chance of", "by"]
+    return [
+        TextTable(str(model), header, list(map(_cell_row, cells.to_dict("records"))))
+        for model, cells in table.groupby("model", sort=False)
+    ]
+
+
+def _cell_row(cell: dict) -> list[str]:
+    given = f" | {cell['given']}" if cell["given"] else ""
+    name = f"P({cell['node']} = {cell['state']}{given})"
+    return [name, percent(cell["probability"]), cell["answer"], signed(cell["derivative"])]
 
 
 def _side_by_side(corner: str, columns: dict[str, dict[str, str]]) -> TextTable:

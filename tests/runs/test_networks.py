@@ -117,7 +117,7 @@ def test_every_fold_of_every_model_is_a_distribution_over_the_same_cells(has_exp
         levels = [rain, ["low", "high", "over"], ["no", "yes"]]
         cells = pd.MultiIndex.from_product(levels, names=dataset.columns).to_frame(index=False)
         network = job.model.fit(seen, job.split.train, {}, 0)
-        assert np.exp(network._log_likelihoods(cells)).sum() == pytest.approx(1), job.key
+        assert np.exp(network.log_likelihood(cells)).sum() == pytest.approx(1), job.key
         assert not run_job(job, dataset).warnings
 
 
@@ -157,7 +157,7 @@ def test_a_fold_scores_as_a_network_fitted_to_its_training_rows_alone(no_report,
     )
     for train, test in KFold(2, shuffle=True, random_state=0).split(rows):
         network = factory.fit_network(["rain -> river"], rows.iloc[train])
-        np.testing.assert_allclose(scores_of("m")[test], network._log_likelihoods(rows.iloc[test]))
+        np.testing.assert_allclose(scores_of("m")[test], network.log_likelihood(rows.iloc[test]))
 
 
 def test_the_points_of_a_learning_curve_share_the_bins_of_its_smallest_sample():
@@ -194,6 +194,10 @@ def test_saved_networks_tables_and_answers_equal_pythons():
     np.testing.assert_allclose(asked.loc["r", "lower"], lower)
     values = read("value-of-information").query("model == 'm'")["mutual_information"]
     np.testing.assert_allclose(values, network.value_of_information("flood", {"rain": 45}))
+    leading = read("sensitivity").query("model == 'm' and query == 'q'").iloc[0]
+    cells = network.sensitivity("flood", leading["answer"], {"rain": 45})
+    assert leading["derivative"] == pytest.approx(cells["derivative"].abs().max())
+    assert {*read("sensitivity")["query"]} == {"q", "r"}
     learned = learn_network(storms(), criterion="bdeu", factory=CPDFactory(bins={"rain": [29.5]}))
     free = load("out/models/d/free.bnc")
     assert free.arcs == learned.arcs and free.states("rain") == ("light", "heavy")
@@ -202,6 +206,7 @@ def test_saved_networks_tables_and_answers_equal_pythons():
     assert "disagree with the expert on flood" in checks[0] and "sign in flood" in checks[1]
     page = Page()
     assert "m beats expert-alone by between" in page.first_screen
+    assert f"P({leading['node']} = {leading['state']} | {leading['given']})" in page.texts
     assert {link[1:] for link in page.links if link[0] == "#"} <= {*page.ids}
     for text in ("The rows disagree with the expert.", "The expert's numbers break a sign."):
         assert page.texts.count(text) == 1

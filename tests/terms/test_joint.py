@@ -254,7 +254,7 @@ def test_a_wide_family_does_not_list_the_combinations_that_one_row_showed():
     seen = np.random.default_rng(0).random(len(X)) < 0.5
     model = BNCClassifier().fit(X[seen], X[seen].sum(axis=1) > 4)
     assert max(degree for _, degree in model.dag_.in_degree) > 6
-    logs = model.network_._log_likelihoods(X)
+    logs = model.network_.log_likelihood(X)
     assert (logs[seen, None] > logs[~seen]).mean() < 0.8  # counts would give 1, and chance 0.5
 
 

@@ -24,23 +24,28 @@ class ElicitedTable:
 
     node: str
     frame: pd.DataFrame
+    whose: str
 
     @classmethod
-    def read(cls, node: str, given: Any, parents: Collection[str]) -> "ElicitedTable":
-        """`parents` are the graph's. An only parent need not be named."""
+    def read(
+        cls, node: str, given: Any, parents: Collection[str], whose: str = "The expert's"
+    ) -> "ElicitedTable":
+        """`parents` are the graph's. An only parent need not be named. Errors say `whose` it is."""
         if isinstance(given, Mapping | pd.Series) and not parents:
             given = pd.DataFrame([dict(given)])
         if not isinstance(given, pd.DataFrame):
             raise TypeError(
-                f"The expert's table of {node!r} must be a data frame laid out like Network.table, "
+                f"{whose} table of {node!r} must be a data frame laid out like Network.table, "
                 f"or for a root a dict by state, not {type(given).__name__}."
             )
         if list(given.index.names) == [None] and len(parents) == 1:
             given = given.rename_axis(index=list(parents))
         names = list(given.index.names)
         if (None in names and (len(names) > 1 or len(given) > 1)) or len(set(names)) < len(names):
-            raise ValueError(f"The index of the expert's table of {node!r} must name its parents.")
-        return cls(node, given)
+            raise ValueError(
+                f"The index of {whose.lower()} table of {node!r} must name its parents."
+            )
+        return cls(node, given, whose)
 
     @property
     def parents(self) -> tuple[str, ...]:
@@ -61,9 +66,9 @@ class ElicitedTable:
 
     def encode(self, child: Variable, parents: list[Variable]) -> Counts:
         """The elicited rows, with no column for last states that lie outside the order unnamed."""
-        if self.parents != tuple(parent.name for parent in parents):
+        if self.parents != tuple(sorted(parent.name for parent in parents)):
             raise ValueError(
-                f"The expert's table of {self.node!r} is given [{listing(self.parents)}], but its "
+                f"{self.whose} table of {self.node!r} is given [{listing(self.parents)}], but its "
                 f"parents in the graph are [{listing(parent.name for parent in parents)}]."
             )
         states, index = self._codes(child, self.frame.columns), self.frame.index
@@ -71,7 +76,7 @@ class ElicitedTable:
         configurations = np.array(columns, np.int16).reshape(len(parents), len(index)).T
         given, kept = self._probabilities()
         if len(set(states)) < len(states) or len({*map(tuple, configurations[kept])}) < kept.sum():
-            raise ValueError(f"The expert's table of {self.node!r} has a state or a row twice.")
+            raise ValueError(f"{self.whose} table of {self.node!r} has a state or a row twice.")
         probabilities = np.zeros((kept.sum(), max(child.n_levels, states.max(initial=0) + 1)))
         probabilities[:, states] = given[kept]
         return Counts(configurations[kept], probabilities)
@@ -85,7 +90,7 @@ class ElicitedTable:
             if variable.edges is not None:
                 remedy = "Give the table these names, declare other bins, or cut the column first."
             raise ValueError(
-                f"The expert's table of {self.node!r} names {listing(labels[codes < 0].unique())} "
+                f"{self.whose} table of {self.node!r} names {listing(labels[codes < 0].unique())} "
                 f"of {variable.name!r}, whose states are {listing(variable.states)}. {remedy}"
             )
         return codes
@@ -95,13 +100,13 @@ class ElicitedTable:
         try:
             values = self.frame.astype("Float64").to_numpy(float, na_value=np.nan)
         except (TypeError, ValueError):
-            raise ValueError(f"The expert's table of {self.node!r} must hold numbers.") from None
+            raise ValueError(f"{self.whose} table of {self.node!r} must hold numbers.") from None
         kept, totals = ~np.isnan(values).all(axis=1), values.sum(axis=1)
         sound = (values >= 0).all(axis=1) & (np.abs(totals - 1) <= _ROUNDED + 1e-9)
         for row in np.flatnonzero(kept & ~sound):
             given = f" for {self.frame.index[row : row + 1].tolist()[0]!r}" * bool(self.parents)
             raise ValueError(
-                f"The expert's row of {self.node!r}{given} is {listing(values[row].tolist())}. "
+                f"{self.whose} row of {self.node!r}{given} is {listing(values[row].tolist())}. "
                 "It must be probabilities that sum to 1, or wholly blank."
             )
         return values / np.where(np.abs(totals - 1) < 1e-12, 1, totals)[:, None], kept

@@ -16,6 +16,10 @@ _CACHED_CELLS = 2**16
 _KERNEL_ROWS = 4096  # Ctrl-C waits for a running kernel
 
 
+class TooManyCells(ValueError):
+    """Summing out a row's blanks would pass `MAX_INFERENCE_CELLS`."""
+
+
 class _Blanket(NamedTuple):
     """Where the families that hold a target keep their cells.
 
@@ -161,11 +165,15 @@ class PackedNetwork:
                 work, rows[at], target, weights[at], scores[at], rest[at], counts, marginals[at],
             )  # fmt: skip
 
-        if target not in self._orders:
-            self._orders[target] = self._order(np.ones(n_nodes, bool), target)
+        if len(rows) == 1 and len(counts):  # what it has counted would bar a second try
+            usual = self._order(rows[0] < 0, target)
+        elif target in self._orders:
+            usual = self._orders[target]
+        else:
+            usual = self._orders[target] = self._order(np.ones(n_nodes, bool), target)
         first = 0
         while first < len(rows):
-            stuck = run(slice(first, first + _KERNEL_ROWS), self._orders[target])
+            stuck = run(slice(first, first + _KERNEL_ROWS), usual)
             if stuck < 0:
                 first += _KERNEL_ROWS
                 continue
@@ -175,7 +183,7 @@ class PackedNetwork:
             asked = blank if marginals.size else np.arange(n_nodes) == target
             order = self._order(blank & self.ancestry(~blank | asked), target)
             if len(counts) or run(slice(first - 1, first), order) >= 0:
-                raise ValueError(
+                raise TooManyCells(
                     f"Summing out the {np.count_nonzero(blank)} unknown values of one row needs "
                     f"more than the limit of {MAX_INFERENCE_CELLS:,} cells. Give more of its "
                     "values, or fit with a smaller max_parents."

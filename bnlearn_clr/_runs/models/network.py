@@ -17,6 +17,7 @@ from bnlearn_clr._data.knowledge.names import as_mapping
 from bnlearn_clr._estimators.factory import CPDFactory
 from bnlearn_clr._estimators.learn_network import learn_network
 from bnlearn_clr._network.network import Network
+from bnlearn_clr._network.views import cell_labels
 from bnlearn_clr._runs import shared_states
 from bnlearn_clr._runs.consistency import SAME_STATES
 from bnlearn_clr._runs.data import RunData
@@ -75,7 +76,7 @@ class NetworkModel(RunModel):
         self, dataset: RunData, split: Split, choice: Choice, evaluation: Evaluation
     ) -> Predictions:
         network = self.fit(dataset, split.train, choice, evaluation.seed)
-        return Predictions(log_likelihoods=network._log_likelihoods(dataset.features(split.test)))
+        return Predictions(log_likelihoods=network.log_likelihood(dataset.features(split.test)))
 
     def answers(self, dataset: RunData, split: Split, predictions: Predictions) -> Likelihoods:
         """No row counts as less likely than `FLOOR` times its probability under a uniform guess.
@@ -114,17 +115,12 @@ class NetworkModel(RunModel):
                 warn(f"The table of {node!r} has over {_MOST_CELLS:,} cells, so it is not listed.")
                 continue
             table = fitted.table(node)
-            parents = table.index.to_frame().to_dict("records") if any(table.index.names) else [{}]
-            given = [
-                ", ".join(f"{name} = {state}" for name, state in row.items()) for row in parents
-            ]
-            labels = pd.MultiIndex.from_product([[node], given, list(map(str, table.columns))])
+            labels = cell_labels(fitted._net, [fitted._net.numbers[node]]).astype(str)
             has_counts = is_whole(fitted._net.node(node).counts)
             rows = fitted.row_counts(node) if has_counts else table * np.nan
             parts = [fitted.expert_table(node), rows, table]
             values = [part.to_numpy().ravel() for part in (*parts, *fitted.table_interval(node))]
-            cells = pd.DataFrame(dict(zip(columns[3:], values, strict=True)), labels)
-            tables.append(cells.reset_index(names=columns[:3]))
+            tables.append(labels.assign(**dict(zip(columns[3:], values, strict=True))))
         return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=columns)
 
     def readings(self, fitted: Network, dataset: RunData, config: Config) -> NamedTables:

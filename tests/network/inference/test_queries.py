@@ -107,8 +107,14 @@ def assert_right_answers(network, rng):
     if not table.any():
         with pytest.raises(ValueError, match="evidence is impossible"):
             network.query([names[v] for v in asked], **findings)
+        with pytest.raises(ValueError, match="evidence is impossible"):
+            network.marginals(**findings)
         return
     table /= table.sum()
+    marginals = network.marginals(**findings)
+    assert tuple(marginals) == names
+    for v, name in enumerate(names):
+        np.testing.assert_allclose(marginals[name], reference.marginal(table, [v]), atol=1e-12)
     answer = network.query([names[v] for v in asked], **findings)
     np.testing.assert_allclose(answer, reference.marginal(table, asked).ravel(), atol=1e-12)
 
@@ -136,11 +142,11 @@ def test_answers_are_the_same_where_logistic_nodes_are_wide(seed, monkeypatch):
     factory = CPDFactory(model=dict.fromkeys(rng.choice(truth.nodes, 4).tolist(), "m2"))
     written = factory.fit_network(truth.to_networkx(), truth.sample(200, random_state=0))
     rows = reference.blanked(truth.sample(20, random_state=1), 0.4)
-    expected = written._log_likelihoods(rows)
+    expected = written.log_likelihood(rows)
     monkeypatch.setattr("bnlearn_clr._network.inference.engine._WIDEST_TABLE", 0)
     wide = Network(BayesNet(tuple(written._net.nodes)))
     assert wide._net.engine.wide
-    np.testing.assert_allclose(wide._log_likelihoods(rows), expected, atol=1e-12)
+    np.testing.assert_allclose(wide.log_likelihood(rows), expected, atol=1e-12)
     for _ in range(4):
         assert_right_answers(wide, rng)
 
@@ -152,7 +158,7 @@ def test_a_row_s_likelihood_sums_its_blanks_out(seed):
     network, codes = with_zeros(full, rng), reference.random_codes(rng, full, 30, 0.6)
     codes[-1] = -1
     rows = pd.DataFrame(codes.T, columns=network.nodes).replace(-1, np.nan)
-    found = network._log_likelihoods(rows.iloc[:, :-1].assign(other=1))
+    found = network.log_likelihood(rows.iloc[:, :-1].assign(other=1))
     expected = [reference.restricted(reference.joint(network), row).sum() for row in codes.T]
     np.testing.assert_allclose(np.exp(found), expected, rtol=1e-12)
 
