@@ -133,7 +133,8 @@ class _Rows:
         if old := [name for name, column in self.trained.items() if column.lacks_range]:
             text = (
                 f"The model holds no training range for {some(old)}, so numbers beyond it are not "
-                "counted. Its file is of an early format; refit to get the ranges."
+                "counted, nor any training blanks that it summed out. Its file is of an early "
+                "format; refit to get them."
             )
             warn(text)
             yield Finding("data", "note", text)

@@ -74,10 +74,8 @@ class DeclaredColumn:
                 distinct, cells.positions(distinct, self.specials), counts, strict=True
             )
         ]
-        labels = np.array([*names, BLANK], object)[index]
-        return pd.Categorical(
-            labels, [*dict.fromkeys([*specials, *sorted({*labels} - {BLANK}), BLANK])]
-        )
+        shown = {names[k] for k in np.flatnonzero(counts)} - {BLANK}
+        return _categorical(index, [*names, BLANK], [*specials, *sorted(shown), BLANK])
 
     def states(self, fewest_rows: int) -> pd.Categorical:
         """Its commonest values in their order, then the others as one, then the blanks."""
@@ -85,16 +83,17 @@ class DeclaredColumn:
         if self.levels:
             places = zip(distinct, cells.positions(distinct, self.levels), strict=True)
             distinct = [value if k < 0 else self.levels[k] for value, k in places]
-        texts = np.array([*map(str, distinct), BLANK], object)[index]
-        counts = pd.Series(texts[index >= 0]).value_counts()
+        texts = [*map(str, distinct)]
+        met = pd.Series(index[index >= 0]).value_counts(sort=False)
+        counts = met.groupby(np.array(texts, object)[met.index], sort=False).sum()
+        counts = counts.sort_values(ascending=False, kind="stable")
         if len(counts) > MOST_UNPOOLED and not self.levels:  # a rarer one may name a person
             fewest_rows = max(fewest_rows, FEWEST_ROWS)
         common = {*counts[counts >= fewest_rows].index[:MOST_NAMED]}
         ordered = map(str, [*self.levels, *sorted(distinct, key=_numbers_first)])
         names = [name for name in ordered if name in common]
-        texts[(index >= 0) & ~pd.Series(texts).isin(names).to_numpy()] = OTHER
-        categories = [*dict.fromkeys([*names, OTHER, BLANK])]
-        return pd.Categorical(texts, categories).remove_unused_categories()
+        labels = [*(text if text in common else OTHER for text in texts), BLANK]
+        return _categorical(index, labels, [*names, OTHER, BLANK]).remove_unused_categories()
 
     def subgroups(self, weights: np.ndarray) -> pd.Categorical:
         """Each row's state, or its bin between the declared cuts or else the quartiles."""
@@ -108,13 +107,20 @@ class DeclaredColumn:
         ends, others = [number_text(cut) for cut in cuts], self.unmeasured()
         between = (f"over {low}, up to {high}" for low, high in pairwise(ends))
         names = [f"up to {ends[0]}", *between, f"over {ends[-1]}"]
-        labels = np.where(known, np.array(names, object)[cuts.searchsorted(numbers)], others)
-        return pd.Categorical(labels, [*dict.fromkeys([*names, *others.categories])])
+        index = np.where(known, cuts.searchsorted(numbers), len(names) + others.codes.astype(int))
+        return _categorical(index, labels := [*names, *others.categories], labels)
 
     def proportion_blank(self) -> float:
         if cells.has_number_type(self.values):
             return float(np.isnan(cells.as_numbers(self.values, self.name, self.blanks)).mean())
         return float(np.mean(cells.distinct(self.values, self.name, self.blanks)[0] < 0))
+
+
+def _categorical(index: np.ndarray, labels: list[str], order: list[str]) -> pd.Categorical:
+    """Row k has `labels[index[k]]`. Either list may repeat a label."""
+    return pd.Categorical.from_codes(
+        (named := pd.Index(order).unique()).get_indexer(labels)[index], named
+    )
 
 
 def _numbers_first(value: Any) -> tuple[int, Any]:

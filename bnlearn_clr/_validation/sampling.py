@@ -111,6 +111,12 @@ class Sampling:
             return cls(np.arange(len(X)), counts)
         return cls(pd.factorize(groups)[0], counts, grouped=True)
 
+    def among(self, rows: np.ndarray) -> tuple["Sampling", np.ndarray]:
+        """That of these rows alone, and their places in it. Its estimates cost that much less."""
+        places, kept = pd.factorize(rows)
+        units = pd.factorize(self.units[kept])[0] if self.grouped else np.arange(len(kept))
+        return Sampling(units, self.counts[kept], self.grouped), places
+
     def estimate(self, rows: np.ndarray, linear: Linear) -> Estimate:
         """`rows` are the places in the data set of the statistic's rows, and may repeat."""
         n_all = self.units.max() + 1

@@ -36,9 +36,9 @@ def subgroup_scores(
     tested: Tested, subgroups: Subgroups, metrics: Sequence[str]
 ) -> Iterator[dict[str, Any]]:
     """The folds are pooled, since a small subgroup may have a row or two in each."""
-    sampling = tested.sampling
     for labels, places in members(subgroups, tested.rows):
-        rows, given = tested.rows[places], tested.pooled.take(places)
+        sampling, rows = tested.sampling.among(tested.rows[places])
+        given = tested.pooled.take(places)
         row = {**labels, "rows": sampling.count(rows)}
         for key in metrics:
             estimate = sampling.estimate(rows, METRICS[key].linearize(given))
@@ -68,12 +68,13 @@ def subgroup_thresholds(
 def _error_rates(risks: Risks, places: np.ndarray, thresholds: Sequence[float]) -> dict[str, Any]:
     """Wilson's intervals, on the effective number of rows without the event, and with it."""
     columns: dict[str, Any] = {}
+    sampling, rows = risks.sampling.among(risks.rows[places])
     for name, occurred in zip(ERROR_RATES, (False, True), strict=True):
-        side = places[risks.occurred[places] == occurred]
-        risk, weights = risks.risk[side], risks.weights[side]
+        side = risks.occurred[places] == occurred
+        risk, weights = risks.risk[places[side]], risks.weights[places[side]]
         flagged = share_flagged(risk, weights, thresholds)
         rate = 1 - flagged if occurred else flagged
-        n = risks.sampling.estimate(risks.rows[side], mean(risk, weights)).effective_size
+        n = sampling.estimate(rows[side], mean(risk, weights)).effective_size
         lower, upper = wilson_interval(rate, n or np.nan)
         columns |= {
             name: rate,

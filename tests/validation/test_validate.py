@@ -221,6 +221,13 @@ def test_a_blank_outcome_counts_only_for_drift(model):
         assert "auc" not in model.validate(X, [None] * len(X)).scores
 
 
+def test_the_page_lists_the_revisions(model, tmp_path, monkeypatch):
+    assert "Revisions" not in page(model.validate(site()[0]), tmp_path)
+    history = pd.DataFrame({"revision": ["recalibrate"], "detail": ["On 400 rows."]})
+    monkeypatch.setattr(BNCClassifier, "history_", history)
+    assert "On 400 rows." in page(model.validate(site()[0]), tmp_path)
+
+
 def test_arrays_go_by_position():
     X, y = site()
     X, y = X[["age", "creatinine"]].to_numpy(), (y == "yes").to_numpy()
