@@ -11,6 +11,30 @@ from sklearn.preprocessing import OneHotEncoder
 from bnlearn_clr import BNCClassifier
 
 
+class WeightsOfEvidence:
+    """optbinning's scorecard: six bins, the eight columns of most information value, and logistic
+    regression on their weights of evidence."""
+
+    def fit(self, X: pd.DataFrame, y: pd.Series) -> Self:
+        from optbinning import BinningProcess
+
+        labels, self.classes_ = pd.factorize(y, sort=True)
+        self.binning_ = BinningProcess(
+            list(X),
+            categorical_variables=list(X.select_dtypes(exclude="number")),
+            max_n_bins=6,
+            selection_criteria={"iv": {"strategy": "highest", "top": min(8, X.shape[1])}},
+        ).fit(X, labels)
+        self.model_ = LogisticRegression(max_iter=1000).fit(self._evidence(X), labels)
+        return self
+
+    def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
+        return self.model_.predict_proba(self._evidence(X))
+
+    def _evidence(self, X: pd.DataFrame) -> pd.DataFrame:
+        return self.binning_.transform(X, metric_missing="empirical")
+
+
 class Boosting:
     """LightGBM on one core. Inner folds choose 4 or 31 leaves, and the number of rounds."""
 

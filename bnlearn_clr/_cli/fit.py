@@ -16,7 +16,8 @@ from bnlearn_clr._runs.schema import DatasetSpec, ModelSpec
 from bnlearn_clr._runs.settling import with_codes
 from bnlearn_clr._runs.strict_yaml import plain_value
 
-_ONLY_CLASSIFIERS = ("preset", "clr", "class_order", "jobs", "dask")
+_SIZES = ("max_columns", "max_bins")
+_ONLY_CLASSIFIERS = ("preset", "clr", "class_order", "jobs", "dask", *_SIZES)
 _ONLY_NETWORKS = ("arcs", "expert", "confidence", "fixed")
 
 
@@ -59,7 +60,8 @@ def _model(options: Namespace) -> ModelSpec:
             raise ValueError(f"--{key.replace('_', '-')} goes with {needed}.")
     if options.clr and options.preset is not None:
         raise ValueError("Give either --preset or --clr, not both.")
-    arguments = dict(map(read_change, options.set))
+    sizes = {key: value for key in _SIZES if (value := getattr(options, key)) is not None}
+    arguments = sizes | dict(map(read_change, options.set))
     for key in arguments.keys() & ModelSpec.model_fields:
         raise ValueError(f"--set takes the estimator's arguments, and {key!r} is not one.")
     if options.network:

@@ -91,8 +91,10 @@ def _fit(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="MODEL", help="the file to save")
     model = parser.add_argument_group("the model")
     model.add_argument(
-        "--preset", metavar="NAME", help=f"a published method in place of our default: {_PRESETS}"
+        "--preset", metavar="NAME", help=f"scorecard, or a published method: {_PRESETS}"
     )
+    for flag, what in (("columns", "columns"), ("bins", "groups of each column's values")):
+        model.add_argument(f"--max-{flag}", type=int, metavar="N", help=f"use at most N {what}")
     model.add_argument("--clr", action="store_true", help="fit one constrained logistic node")
     _repeated(model, "--set", "KEY=VALUE", "any argument of the estimator, as in --set cpd=m3")
     network = parser.add_argument_group(

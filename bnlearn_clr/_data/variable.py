@@ -15,6 +15,9 @@ from bnlearn_clr._data.coding import Coding, spots
 UNKNOWN = -1
 """The code of a cell that is summed out."""
 
+NOT_CHOSEN = "not chosen"
+"""The one state of a column that `max_columns` left out."""
+
 
 @dataclass(frozen=True)
 class Variable:
@@ -32,7 +35,8 @@ class Variable:
     were read from a network file has only the second.
 
     A class has `labels` if the user's own cannot be states, as the intervals of `pd.cut` cannot.
-    Where an export renamed the states, the `aliases` are what the data call them.
+    Where an export renamed the states, the `aliases` are what the data call them. Where values
+    share a state, `members` pairs each of them with its code.
 
     A `hidden` node is the default classifier's own. It is no column, and no row shows it.
     """
@@ -53,6 +57,7 @@ class Variable:
     labels: tuple[Any, ...] | None = None
     aliases: tuple[Any, ...] = ()
     hidden: bool = False
+    members: tuple[tuple[Any, int], ...] = ()
 
     @property
     def size(self) -> int:
@@ -73,6 +78,16 @@ class Variable:
         return self.labels or self.states
 
     @property
+    def is_recoded(self) -> bool:
+        """Whether it takes more than a list of the states to read its cells."""
+        has_others = self.n_outside or self.aliases or self.members or self.is_left_out
+        return self.edges is not None or bool(has_others)
+
+    @property
+    def is_left_out(self) -> bool:
+        return self.ignored and self.states == (NOT_CHOSEN,)
+
+    @property
     def blank_code(self) -> int:
         return self.size - 1 if self.has_blank else UNKNOWN
 
@@ -82,14 +97,17 @@ class Variable:
         if self.ignored:
             return Coding(0, {}, {}, (), (), None, 0)
         blanks = dict.fromkeys(cells.meanings(self.missing_values), self.blank_code)
-        named = cells.by_meaning(self.aliases) | cells.by_meaning(self.states)
+        members, codes = [value for value, _ in self.members], [code for _, code in self.members]
+        named = {key: codes[place] for key, place in cells.by_meaning(members).items()}
+        named |= cells.by_meaning(self.aliases) | cells.by_meaning(self.states)
         keys = self._infinities() | named | blanks
-        pairs = enumerate(zip(self.states, cells.meanings(self.states), strict=True))
-        cuts = self._cuts()
+        values, codes = [*members, *self.states], [*codes, *range(self.size)]
+        triples = zip(values, cells.meanings(values), codes, strict=True)
+        cuts = self.cuts
         return Coding(
             blank=self.blank_code,
             exact={alias: code for code, alias in enumerate(self.aliases)}
-            | {state: blanks.get(key, code) for code, (state, key) in pairs},
+            | {value: blanks.get(key, code) for value, key, code in triples},
             folded={key: code for key, code in keys.items() if isinstance(key, str)},
             spots=spots(keys),
             nines=self._nines(),
@@ -122,6 +140,10 @@ class Variable:
         """Return the code of each value, which may also be a state's own name."""
         return [self.coding.of_value(value) for value in values]
 
+    def values_of(self, code: int) -> list[Any]:
+        """The members of a group, or else the state itself."""
+        return [value for value, own in self.members if own == code] or [self.states[code]]
+
     def decode(self, codes: np.ndarray) -> np.ndarray:
         """Return the states as objects, which keeps their types; `UNKNOWN` gives NA."""
         return np.array([*self.states, pd.NA], object)[codes]
@@ -134,7 +156,9 @@ class Variable:
             return self.edges is not None
         return all(map(cells.is_number, levels)) and list(levels) == sorted(levels)
 
-    def _cuts(self) -> np.ndarray | None:
+    @property
+    def cuts(self) -> np.ndarray | None:
+        """Where a number passes from one level to the next."""
         if not self.snaps:
             return None if self.edges is None else np.array(self.edges)
         levels = np.array(self.states[: self.n_levels], float)
@@ -151,7 +175,7 @@ class Variable:
 
     def _infinities(self) -> dict[float, int]:
         """Without cuts, the outer levels have to be named."""
-        needed = self.is_number and self._cuts() is None
+        needed = self.is_number and self.cuts is None
         return {-np.inf: 0, np.inf: self.n_levels - 1} if needed else {}
 
     def _look_up(self, column: pd.Series, quietly: bool) -> tuple[np.ndarray | None, np.ndarray]:

@@ -26,7 +26,7 @@ _TRACE_COLUMNS = ["move", "parent", "child", "gain", "score"]
 class BNCClassifier(NetworkClassifier):
     """A Bayesian network classifier. With no arguments it is the most accurate one we have.
 
-    `from_preset` gives the published methods.
+    `from_preset` gives the published methods, and a small "scorecard".
 
     Parameters
     ----------
@@ -45,6 +45,9 @@ class BNCClassifier(NetworkClassifier):
     weighting : {"auto", "counts", "relative"}
         Whether a weight is that many rows, or only the ratios matter. "auto" is relative where the
         weights, or copies of rows, cannot be counts.
+    max_columns, max_bins : int, optional
+        For a small model: the most columns, which are chosen together for CLL; the most groups of
+        each one's values, beside blanks and special values.
     structure : "search", "nb", "tan" or arcs
     start : "auto", "empty", "nb", "tan" or arcs
         The graph from which a search begins.
@@ -83,6 +86,8 @@ class BNCClassifier(NetworkClassifier):
     missing_values: Mapping[Any, Any] | None = None
     special_values: Mapping[Any, Any] | None = None
     weighting: str = "auto"
+    max_columns: int | None = None
+    max_bins: int | None = None
     structure: Any = "search"
     start: Any = "auto"
     criterion: str = "auto"
@@ -112,7 +117,7 @@ class BNCClassifier(NetworkClassifier):
 
     @classmethod
     def from_preset(cls, name: str, **overrides: Any) -> Self:
-        """Return a published method, such as "bnc-2p" or "tan", with any arguments overridden."""
+        """Return a published method such as "tan", or "scorecard", with any arguments changed."""
         for key in overrides:
             if key not in cls._get_param_names():
                 raise unknown("argument", key, cls._get_param_names())

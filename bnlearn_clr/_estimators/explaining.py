@@ -114,7 +114,8 @@ class ExplainMixin:
         """Return the `points` and training `rows` of each `term` and `state`, for two classes.
 
         A row scores `points` at these `odds` on `label`, and `doubling` more at twice the odds.
-        By default `label` is not the event, so that more points mean less risk.
+        By default `label` is not the event, so that more points mean less risk. The columns that
+        `max_columns` left out have no rows.
         """
         terms, scale = self._terms(), {"points": points, "odds": odds, "doubling": doubling}
         for name, value in scale.items():

@@ -9,7 +9,7 @@ from bnlearn_clr._core.messages import blaming
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.knowledge.knowledge import Knowledge
 from bnlearn_clr._estimators.learners import loglinear
-from bnlearn_clr._estimators.learners.bins import fine_bins, mdl_bins
+from bnlearn_clr._estimators.learners.bins import fine_bins, mdl_bins, round_bins
 from bnlearn_clr._estimators.learners.graph_search import GraphSearch
 from bnlearn_clr._estimators.learners.learner import Learner, Method, refuse
 from bnlearn_clr._estimators.learners.local import LocalLearner
@@ -58,16 +58,20 @@ def _tuned(options: Options, knowledge: Knowledge, search: GraphSearch) -> Learn
 
 def _smooth(options: Options, knowledge: Knowledge, search: GraphSearch) -> Learner:
     refuse(_obstacles_to_smooth(options, knowledge, search), options["tables"])
-    # Tuned tables that hold signs keep the bins of the method that was asked for.
-    bins = mdl_bins if options["tables"] == "tuned" else fine_bins
+    if options["tables"] == "tuned":  # they hold signs, and keep the bins of their method
+        learner = loglinear.LogLinearLearner(bins=mdl_bins)
+    else:
+        size = {name: options[name] for name in ("max_columns", "max_bins")}
+        bins = round_bins if size["max_bins"] else fine_bins
+        learner = loglinear.LogLinearLearner(bins=bins, **size)
     if search.criterion is not None:
         steered = options["start"] != "auto" or options["criterion"] != "auto"
         limited = options["screening"] or options["shortlist"] or options["max_parents"] == 0
         if not (steered or limited) and loglinear.can_grow_graph(knowledge):
-            return loglinear.LogLinearLearner(max_parents=options["max_parents"], bins=bins)
+            return replace(learner, max_parents=options["max_parents"])
         if options["start"] == "auto":
             search = replace(search, start="nb")
-    learner = loglinear.LogLinearLearner(replace(search, perfect=True, coarse=True), bins=bins)
+    learner = replace(learner, search=replace(search, perfect=True, coarse=True))
     if search.criterion is not None and search.criterion.conditional:
         smoothing = _smoothing(options, knowledge, search)
         return replace(learner, prior=options["prior"], smoothing=smoothing)

@@ -16,6 +16,7 @@ _SERVES = {
         ("tuning_rows", "tuning_iterations", "tuning_candidates"), "criterion='tuned-cll'"
     ),
     "max_parents": "a graph that is not given in full",
+    **dict.fromkeys(("max_columns", "max_bins"), "the default classifier's smooth tables"),
     "equivalent_sample_size": "criterion='bdeu'",
     "prior": "tables='local' or 'tuned'; the default classifier sets its own prior from the rows",
     "smoothing": "local or tuned frequency tables that have a parent besides the class",
@@ -57,6 +58,8 @@ def _checks(names: Names) -> dict[str, Callable[[Any, str], Any]]:
         "start": partial(graph, ("auto", "empty", "nb", "tan")),
         "criterion": partial(checks.choice, options=("auto", *CRITERIA)),
         "max_parents": partial(checks.whole_or_none, least=0),
+        "max_columns": partial(checks.whole_or_none, least=1),
+        "max_bins": partial(checks.whole_or_none, least=2),
         "perfect": checks.flag,
         "cpd": lambda value, where: read_models(value, names, where),
         "prior": lambda value, _: checks.strength(value),

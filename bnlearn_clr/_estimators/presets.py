@@ -1,4 +1,4 @@
-"""The published methods, as constructor arguments."""
+"""The published methods and the small scorecard, as constructor arguments."""
 
 import re
 from typing import Any
@@ -31,6 +31,8 @@ def preset_arguments(name: str) -> dict[str, Any]:
     key = name.casefold() if isinstance(name, str) else ""
     if found := re.fullmatch(r"bnc-([1-9][0-9]{0,5})p", key):
         return {**PRESETS["bnc-2p"], **_BLANKS, "max_parents": int(found[1])}
+    if key == "scorecard":
+        return {"interactions": {}, "max_bins": 6, "max_columns": 8}
     if key not in PRESETS:
-        raise unknown("preset", name, PRESETS)
+        raise unknown("preset", name, [*PRESETS, "scorecard"])
     return PRESETS[key] | _BLANKS

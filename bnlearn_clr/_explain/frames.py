@@ -36,7 +36,10 @@ def scorecard_frame(
     worth[0] += points - doubling * math.log2(odds)
     frame = _cells(effects)
     frame.insert(2, "points", worth + 0.0)
-    return frame
+    left_out = [term.name for term in effects.mains if term.variables[0].is_left_out]
+    for name in left_out:
+        del frame.attrs["columns"][name]
+    return frame[~frame["term"].isin(left_out)]  # its index still lines up with the effects
 
 
 def _cells(effects: Effects) -> pd.DataFrame:

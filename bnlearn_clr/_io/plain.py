@@ -18,7 +18,8 @@ class PlainNode:
     `duration`, the numbers are days. `signs_on` is "table" if the signs hold in this node's table,
     and "prediction" if in the class's posterior. `bounds` are the outer ends of the intervals that
     a file declared. `nines` are the undeclared codes that mean a blank. `aliases` are the states as
-    the data have them, where a file has renamed them.
+    the data have them, where a file has renamed them. `members` pairs the values that share a state
+    with that state's position.
     """
 
     name: str
@@ -36,3 +37,4 @@ class PlainNode:
     bounds: tuple[float, float] | None = None
     nines: tuple[float, ...] = ()
     aliases: tuple[Any, ...] = ()
+    members: tuple[tuple[Any, int], ...] = ()

@@ -45,6 +45,7 @@ def outline(nodes: Sequence[Node]) -> list[PlainNode]:
                 signs_on=node.signs_on,
                 nines=() if variable.edges is None else variable.coding.nines,
                 aliases=variable.aliases,
+                members=variable.members,
             )
         )
     return records

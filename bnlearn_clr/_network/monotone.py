@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -93,13 +94,18 @@ class _Orders:
     def codes(self, variable: Variable) -> list[int]:
         """The codes of the states that lie in the order, from lowest to highest."""
         name, states = variable.name, variable.states
+        if variable.is_left_out:
+            return [0]
         special = cells.positions(self.special_values.get(name, []), states)
         if -1 in special:
             raise ValueError(f"The special values of {name!r} must be among {listing(states)}.")
         inside = [code for code in range(variable.n_levels) if code not in special]
         levels = [states[code] for code in inside]
         if name in self.levels:
-            codes = cells.positions(self.levels[name], states)
+            groups = {value: states[code] for value, code in variable.members}
+            runs = groupby(groups.get(level, level) for level in self.levels[name])
+            given = [state for state, _ in runs] if groups else self.levels[name]
+            codes = cells.positions(given, states)
             if -1 in codes or len(set(codes)) < len(codes) or not set(inside) <= set(codes):
                 raise ValueError(
                     f"The levels of {name!r} must list its states {listing(levels)} once each."

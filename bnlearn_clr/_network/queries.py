@@ -225,7 +225,8 @@ def _code(variable: Variable, value: Any, where: str, *, may_be_blank: bool = Fa
     shown = cells.distinct(cell, variable.name, variable.missing_values)[1]
     shown = list(map(times.whole_days, shown)) if variable.duration else shown
     is_binned = variable.edges is not None and not np.isnan(cells.doubles(shown)[0])
-    is_state = any(-1 not in cells.positions(shown, s) for s in (variable.states, variable.aliases))
+    names = variable.states, variable.aliases, [value for value, _ in variable.members]
+    is_state = any(-1 not in cells.positions(shown, known) for known in names)
     is_known = variable.ignored or is_binned or is_state
     if is_known and ((code := int(variable.encode(cell)[0])) != UNKNOWN or may_be_blank):
         return code

@@ -94,6 +94,7 @@ def _variable(record: PlainNode) -> Variable:
         has_pool=record.pool_state is not None,
         duration=record.duration,
         aliases=record.aliases,
+        members=record.members,
     )
 
 

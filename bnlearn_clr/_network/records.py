@@ -43,6 +43,7 @@ def to_records(nodes: Sequence[Node], with_tables: bool = True) -> list[dict[str
             "duration": node.variable.duration,
             "labels": [labels.label_record(label) for label in node.variable.labels or ()],
             **({"aliases": list(node.variable.aliases)} if node.variable.aliases else {}),
+            **({"members": [*map(list, node.variable.members)]} if node.variable.members else {}),
             **({"hidden": True} if node.variable.hidden else {}),
             "parents": [nodes[parent].variable.name for parent in node.parents],
             "signs": list(node.signs),
@@ -120,10 +121,11 @@ def _variable(record: Mapping[str, Any]) -> Variable:
         labels=tuple(map(labels.read_label, record["labels"])) or None,
         aliases=tuple(record.get("aliases", ())),
         hidden=bool(record.get("hidden")),
+        members=tuple((value, code) for value, code in record.get("members", ())),
     )
     states, levels = variable.states, variable.states[: variable.n_levels]
     values, special = (
-        (*states, *variable.aliases, *variable.missing_values),
+        (*states, *variable.aliases, *variable.missing_values, *dict(variable.members)),
         variable.special_values,
     )
     sound = (
@@ -132,6 +134,7 @@ def _variable(record: Mapping[str, Any]) -> Variable:
         and not {math.inf, -math.inf} & set(states)
         and 0 < len(set(states)) == variable.size <= MAX_STATES + 1
         and variable.n_levels >= 0
+        and all(type(code) is int and 0 <= code < variable.size for _, code in variable.members)
         and len(variable.aliases) in (0, variable.size)
         and states[variable.n_levels + variable.has_pool :][: len(special)] == special
         and (variable.plausible_range is None or variable.training_range or edges is not None)

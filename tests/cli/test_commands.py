@@ -144,6 +144,23 @@ def test_predict_adds_intervals(command):
     assert command("predict", "tan.bnc", "new.csv", "--interval").out.count("\n") == 1
 
 
+def test_a_small_model_needs_only_its_own_columns(command):
+    rows = patients(300)
+    rows.to_csv("data.csv", index=False)
+    command(*FIT, "--preset", "scorecard", "--max-columns", "2", "--max-bins", "2")
+    model = load("m.bnc")
+    assert model.scorecard()["term"].tolist() == ["intercept", "age", "age", "dose", "dose"]
+    rows.drop(columns="smoker").to_csv("new.csv", index=False)
+    found = table(command("predict", "m.bnc", "new.csv").out)
+    np.testing.assert_allclose(found["P(yes)"], model.predict_proba(rows[COLUMNS])[:, 1])
+    assert "max_bins" in command(*FIT, "--clr", "--max-bins", "2", status=1).err
+    models = {"card": {"preset": "scorecard", "max_columns": 1, "max_bins": 2}}
+    write_study(rows, {"monotone": {"age": "+"}}, models=models, exports={"models": ["card"]})
+    command("run", "study.yaml")
+    listed = pd.read_csv("runs/study/effects/d/card.csv")[1:]
+    assert np.sign(listed["points"]).tolist() == [1, -1, 0, 0]
+
+
 def test_predict_adds_reasons(command):
     rows = patients(60)
     model = BNCClassifier.from_preset("tan").fit(rows[COLUMNS], (rows["ill"] == "yes").astype(int))

@@ -96,6 +96,7 @@ def network(frame):
 
 FITS = {
     "default": classifier(BNCClassifier),
+    "small": classifier(BNCClassifier, max_columns=3, max_bins=2),
     "clr": classifier(CLRClassifier),
     "factory": network,
     "nb": classifier(partial(BNCClassifier.from_preset, "nb")),

@@ -48,6 +48,10 @@ MODELS = {
     "default": lambda: (BNCClassifier(**DECLARED), awkward_rows(2)),
     "default, three classes": lambda: (BNCClassifier(**ORDERED), awkward_rows(3)),
     "default, pima": lambda: (BNCClassifier(), load_dataset("pima")),
+    "default, small": lambda: (
+        BNCClassifier(max_columns=4, max_bins=2, monotone=SIGNS, **ORDERED),
+        awkward_rows(3),
+    ),
     "tan, vote": lambda: (BNCClassifier.from_preset("tan"), load_dataset("vote")),
     "bnc-2p": lambda: (BNCClassifier.from_preset("bnc-2p", **DECLARED), awkward_rows(3)),
     "bnc-2p, signs": lambda: (

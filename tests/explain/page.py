@@ -30,8 +30,12 @@ class Calculator:
 
     def answers(self, rows):
         """Put each row in the fields, and read what the page then shows."""
+        rows = rows.loc[:, [state != ("not chosen",) for state in self._states()]]
         cells = rows.astype(object).where(rows.notna(), "").to_numpy().tolist()
         return self.page.evaluate(_ANSWER, [list(map(str, row)) for row in cells])
+
+    def _states(self):
+        return [tuple(self.model.network_.states(name)) for name in self.model._columns]
 
     def figures(self, answers):
         """The probabilities, lower ends and upper ends, each laid out like `predict_proba`."""

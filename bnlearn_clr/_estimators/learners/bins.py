@@ -5,6 +5,7 @@ the column is signed. It returns the edges between bins.
 """
 
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from bnlearn_clr._data.rows import Rows
 from bnlearn_clr._data.table import Part
 
 _TAIL_CUTS, _TAIL_RATIO = 6, 1.7
+_SLACK = 0.012  # of the rows, which is under half a bin
 
 _Numbers = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -72,6 +74,30 @@ def fine_bins(values: np.ndarray, counts: np.ndarray, signed: bool) -> Edges:
         weights = np.minimum(weights, weights.sum() / n_bins)
     even = edges_at(values, quantile_cuts(weights, n_bins))
     return tuple(sorted({*even, *_tail_edges(values, even), *edges_at(values, mdl_cuts(counts))}))
+
+
+def round_bins(values: np.ndarray, counts: np.ndarray, signed: bool) -> Edges:
+    """`fine_bins` with edges of few digits, for a table that people read.
+
+    An edge may pass a few rows on its way to a round number, unless the risk jumps there.
+    """
+    below, jumps = np.cumsum(counts.sum(axis=1)) / counts.sum(), mdl_cuts(counts)
+    edges = set[float]()
+    for edge in fine_bins(values, counts, signed):
+        if values[0] <= edge < values[-1]:
+            cut = int(values.searchsorted(edge, "right")) - 1
+            slack = 0 if cut in jumps else min(_SLACK, min(below[cut], 1 - below[cut]) / 8)
+            near = np.flatnonzero(np.abs(below[:-1] - below[cut]) <= slack)
+            edges.add(_roundest(edge, values[near[0]], values[near[-1] + 1]))
+    return tuple(sorted(edges))
+
+
+def _roundest(near: float, low: float, high: float) -> float:
+    """The number of fewest digits from `low` up to but not including `high`."""
+    shortened = (float(f"{near:.{digits}e}") for digits in range(16))
+    lowest = (float(f"{low:.{digits}e}") for digits in range(16))
+    options = chain([0.0], *zip(shortened, lowest, strict=True))
+    return next((option for option in options if low <= option < high), near)
 
 
 def _tail_edges(values: np.ndarray, edges: Edges) -> list[float]:

@@ -90,7 +90,7 @@ def expert_states(
         if variable is None:
             continue
         has_order = variable.ordered or all(map(cells.is_number, variable.states))
-        if has_order and variable.edges is None and not (variable.n_outside or variable.aliases):
+        if has_order and not variable.is_recoded:
             levels[name] = _numbers_sorted(variable.states)
         else:
             known[name] = variable

@@ -47,7 +47,7 @@ class Drawing:
         coded = {
             columns.spelled(name): replace(variable, name=columns.spelled(name))
             for name, variable in variables.items()
-            if variable.edges is not None or variable.n_outside or variable.aliases
+            if variable.is_recoded
         }
         with blaming("levels"):
             described = [*latents, *states, *as_mapping(arguments["levels"], "levels")]

@@ -8,15 +8,17 @@ from itertools import combinations, count
 import numpy as np
 
 from bnlearn_clr._core.graph import ADD, Arc, Graph
-from bnlearn_clr._core.messages import listing
+from bnlearn_clr._core.messages import InputError, advice, listing
 from bnlearn_clr._core.running import Runner
 from bnlearn_clr._core.solvers.report import Solution
 from bnlearn_clr._cpd_factory.cpd import TableCPD
 from bnlearn_clr._cpd_factory.family import Family, NodeSpec
 from bnlearn_clr._cpd_factory.losses import Multinomial
 from bnlearn_clr._cpd_factory.withheld import WithheldCounts
+from bnlearn_clr._data import merging
 from bnlearn_clr._data.binning import BinRule
-from bnlearn_clr._data.data import Counts, Data
+from bnlearn_clr._data.columns import Column
+from bnlearn_clr._data.data import Counts, Data, Dataset
 from bnlearn_clr._data.knowledge.knowledge import Knowledge
 from bnlearn_clr._data.sharded import in_blocks
 from bnlearn_clr._data.variable import Variable
@@ -30,6 +32,7 @@ from bnlearn_clr._estimators.learners.learner import (
     refuse,
 )
 from bnlearn_clr._estimators.learners.rows import LabelledRows
+from bnlearn_clr._estimators.learners.shrinking import Shrinker
 from bnlearn_clr._estimators.learners.within_bins import hidden_variances
 from bnlearn_clr._hill_climber import dependence
 from bnlearn_clr._hill_climber.climb import Step
@@ -60,6 +63,7 @@ class LogLinearLearner:
 
     With a `search`, the terms must fit in the graph that it finds, on frequency tables with this
     `prior` and `smoothing`. With none, the graph grows with the terms, up to `max_parents`.
+    `max_columns` and `max_bins` shrink the variables first, and the rest is as without them.
     """
 
     search: GraphSearch | None = None
@@ -67,22 +71,33 @@ class LogLinearLearner:
     bins: BinRule = fine_bins
     prior: float | None = 1.0
     smoothing: float = 0.0
+    max_columns: int | None = None
+    max_bins: int | None = None
 
     def describe(self) -> str:
         graph = self.search.describe() if self.search else "The interactions decide the graph"
         bins = "fine" if self.bins is fine_bins else "MDL"
-        return f"{graph}, and its tables come from one log-linear model, on {bins} bins."
+        bins = f"at most {self.max_bins}" if self.max_bins else bins
+        text = f"{graph}, and its tables come from one log-linear model, on {bins} bins."
+        chosen = f" The hill climber chooses at most {self.max_columns} column(s) for CLL."
+        return text + chosen * bool(self.max_columns)
 
     def prepare(self, rows: LabelledRows, knowledge: Knowledge) -> Problem:
         refuse(obstacles(knowledge, self.search), "smooth")
-        data = in_blocks(rows.encode(knowledge, self.bins))
-        data = data.sorted() if isinstance(data, Data) else data
-        problem = Problem.of_frequencies(data, knowledge, self.prior, self.smoothing)
+        if self.max_columns and len(named := self._named_in_arcs(knowledge)) > self.max_columns:
+            raise InputError(
+                f"The given arcs name {len(named)} columns, {listing(named)}, but the model may "
+                f"use only {self.max_columns}. " + advice("Raise {max_columns}, or give fewer."),
+                "max_columns",
+            )
+        problem = self._pose(in_blocks(rows.encode(knowledge, self.bins)), knowledge)
         (self.search or GraphSearch("nb")).check(problem)
         return problem
 
     def fit(self, rows: LabelledRows, knowledge: Knowledge, runner: Runner) -> Fit:
         problem = self.prepare(rows, knowledge)
+        if self.max_columns or self.max_bins:
+            problem = self._shrunk(problem, runner)
         data, target, signs = problem.data, problem.target, column_signs(problem)
         fitted = partial(
             fit_terms,
@@ -114,6 +129,33 @@ class LogLinearLearner:
             as_trained = network if tilt is None else build(factors | found.model.factors())
             model = replace(model, within_bins=hidden_variances(rows, problem, as_trained))
         return Fit(model, network, trace)
+
+    def _pose(self, data: Dataset, knowledge: Knowledge) -> Problem:
+        data = data.sorted() if isinstance(data, Data) else data
+        return Problem.of_frequencies(data, knowledge, self.prior, self.smoothing)
+
+    def _named_in_arcs(self, knowledge: Knowledge) -> list[str]:
+        arcs = (self.search or GraphSearch("nb")).given_arcs(knowledge)
+        return sorted({end for arc in arcs for end in arc if end != knowledge.names.target})
+
+    def _shrunk(self, problem: Problem, runner: Runner) -> Problem:
+        """The columns that are not chosen are ignored from here on, and so are their signs."""
+        data, knowledge, target = problem.data, problem.knowledge, problem.target
+        shrinker = Shrinker.of(data, target, column_signs(problem), runner)
+        chosen, new = shrinker.columns, dict[int, Column]()
+        if self.max_columns:
+            required = [data.numbers[name] for name in self._named_in_arcs(knowledge)]
+            interactions = self.search is None and not knowledge.is_additive
+            limits = self._limits(problem)
+            chosen = shrinker.choose(self.max_columns, required, limits, interactions=interactions)
+            others = sorted(set(range(len(data.sizes))) - {target, *chosen})
+            new = {v: merging.left_out(data.variables[v]) for v in others}
+        signs = {n: s for n, s in knowledge.signs.columns.items() if data.numbers[n] not in new}
+        if self.max_bins:
+            new |= shrinker.group(data, chosen, self.max_bins)
+        variables = [new[v][0] if v in new else old for v, old in enumerate(data.variables)]
+        data = data.recoded(variables, {v: codes for v, (_, codes) in new.items()})
+        return self._pose(data, replace(knowledge, signs=replace(knowledge.signs, columns=signs)))
 
     def _limits(self, problem: Problem) -> GrowingTriangulation:
         data, target = problem.data, problem.target

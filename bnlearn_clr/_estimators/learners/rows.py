@@ -18,7 +18,7 @@ from bnlearn_clr._data.summary import ColumnSummary
 from bnlearn_clr._data.table import Part, Table
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._data.weighting import find_copies
-from bnlearn_clr._estimators.learners.bins import exact_mdl_edges, mdl_bins
+from bnlearn_clr._estimators.learners.bins import exact_mdl_edges, mdl_bins, round_bins
 from bnlearn_clr._estimators.learners.blanks import with_few_blanks, with_telling_blanks
 
 
@@ -86,6 +86,8 @@ class LabelledRows:
 
 
 def _edges(rule: BinRule, known: Edges | None, numbers: Histogram, signed: bool) -> Edges:
+    if rule is round_bins:  # a round edge stays where it is, even within a cell
+        return rule(numbers.values, numbers.counts, signed)
     return numbers.cut(rule, signed) if known is None else known
 
 

@@ -36,13 +36,14 @@ class Field:
         return self.variable.name
 
     @property
-    def choices(self) -> list[str] | None:
-        """The states to choose from, or None for a number that is typed."""
+    def choices(self) -> list[tuple[str, int]] | None:
+        """The values to choose from, with their codes, or None for a number that is typed."""
         variable = self.variable
         is_flag = variable.snaps and variable.states[: variable.n_levels] in FLAGS
         if variable.coding.cuts is not None and not is_flag:
             return None
-        return [str(state) for state in variable.states[: variable.size - variable.has_blank]]
+        codes = range(variable.size - variable.has_blank)
+        return [(str(value), code) for code in codes for value in variable.values_of(code)]
 
     @property
     def keypad(self) -> str:

@@ -41,6 +41,7 @@ def sidecar_text(
 def _entry(node: PlainNode, exported: PlainNode) -> dict[str, Any]:
     count = len(node.states)
     original = dict(zip(node.states, node.aliases or node.states, strict=True))
+    members = [[_json_value(value), place] for value, place in node.members]
     return {
         "name": node.name,
         "exported_name": exported.name,
@@ -52,6 +53,7 @@ def _entry(node: PlainNode, exported: PlainNode) -> dict[str, Any]:
         "missing_values": [_json_value(value) for value in node.missing_values],
         "special_values": [_json_value(original[value]) for value in node.special_values],
         **({"nines": node.nines} if node.nines else {}),
+        **({"members": members} if members else {}),
         "pool_state": original.get(node.pool_state),
         "duration": node.duration,
         "signs": {parent: int(sign) for parent, sign in node.signs.items()},
@@ -93,10 +95,12 @@ def _with(node: PlainNode, entry: Mapping[str, Any]) -> PlainNode:
     has_pool, has_blank = entry["pool_state"] is not None, entry["blank_state"] is not None
     n_levels = len(originals) - has_pool - len(entry["special_values"]) - has_blank
     blanks = (*entry["missing_values"], *entry.get("nines", ()))
+    members = tuple((value, place) for value, place in entry.get("members", ()))
     if not (
         len(set(originals)) == len(entry["exported_states"])
         and n_levels >= 0
-        and all(value == _json_value(value) for value in (*originals, *blanks))
+        and all(value == _json_value(value) for value in (*originals, *blanks, *dict(members)))
+        and all(type(place) is int and 0 <= place < len(originals) for _, place in members)
         and (edges is None or len(edges) == n_levels - 1)
         and all(low < high for low, high in pairwise([-math.inf, *(edges or ()), math.inf]))
     ):
@@ -111,6 +115,7 @@ def _with(node: PlainNode, entry: Mapping[str, Any]) -> PlainNode:
         special_values=states[n_levels + has_pool : len(states) - has_blank],
         blank_state=states[-1] if has_blank else None,
         missing_values=blanks,
+        members=members,
         duration=bool(entry["duration"]),
         aliases=() if tuple(map(str, aliases)) == states else aliases,
     )

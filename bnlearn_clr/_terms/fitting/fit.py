@@ -65,7 +65,7 @@ def fit_terms(
         additive = Regression.additive(whole, target, loss, columns, signs, across)
         regression, _ = tuned(additive, _UPDATES[0], runner)
         if interactions:
-            regression, triangulation = _with_interactions(regression, taken, triangulation, runner)
+            regression, triangulation = with_interactions(regression, taken, triangulation, runner)
         average = averaged(*tuned(regression, _UPDATES[2], runner), runner)
     gains = {term: found.gain for term, found in taken.items()}
     return TermFit(_term_model(average, data, signs), average, triangulation, gains)
@@ -84,7 +84,7 @@ def tuned(model: Regression, n_updates: int, runner: Runner) -> tuple[Regression
     return model, max(effective_df.sum(), 0)
 
 
-def _with_interactions(
+def with_interactions(
     model: Regression, taken: dict[Nodes, Taken], triangulation: Triangulation, runner: Runner
 ) -> tuple[Regression, Triangulation]:
     """Climb and refit in turn. The interactions go into `taken`."""

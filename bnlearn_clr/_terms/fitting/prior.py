@@ -5,7 +5,7 @@ for its kind (lines, curves, ...), and the relevance of that part of that column
 has the scale with which the search took it, times its relevance.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -28,6 +28,11 @@ _SPARSE_WEIGHT = 0.1  # the same in `concentrated`
 _MEAN, _STRETCH_SD = 1.25, 0.55
 
 
+def column_scale(n_columns: int) -> float:
+    """Each of many columns is expected to matter less."""
+    return (10 / max(n_columns, 1)) ** 0.8
+
+
 @dataclass(frozen=True)
 class Prior:
     """`trend` is each class's rank, as contrasts. `relevance` is (terms, parts)."""
@@ -42,8 +47,7 @@ class Prior:
 
     @classmethod
     def additive(cls, expansion: Expansion, signs: Mapping[int, int], trend: np.ndarray) -> "Prior":
-        """Each of many columns is expected to matter less."""
-        by_term = np.full(len(expansion.terms), (10 / max(len(expansion.terms) - 1, 1)) ** 0.8)
+        by_term = np.full(len(expansion.terms), column_scale(len(expansion.terms) - 1))
         by_term[0] = _INTERCEPT_VARIANCE
         return cls(expansion, signs, trend, by_term, np.ones((len(by_term), 3)))
 
@@ -51,6 +55,14 @@ class Prior:
         relevance = np.vstack([self.relevance, np.ones((len(scales), 3))])
         by_term = np.append(self.by_term, scales)
         return replace(self, expansion=expansion, by_term=by_term, relevance=relevance)
+
+    def within(self, columns: Set[int]) -> "Prior":
+        """For the terms of these columns. Signs would shift it, and favour some sets of columns."""
+        terms = self.expansion.terms
+        kept = [place for place, term in enumerate(terms) if columns >= set(term)]
+        expansion = Expansion(self.expansion.bases, [terms[place] for place in kept])
+        by_term, relevance = self.by_term[kept], self.relevance[kept]
+        return replace(self, expansion=expansion, signs={}, by_term=by_term, relevance=relevance)
 
     def widened(self, plain: float, curves: float, interactions: float) -> "Prior":
         """Multiply the variances of lines and states, and of curves, and of interactions."""

@@ -1,6 +1,6 @@
 """A regression on terms: some rows, a loss, a Gaussian prior, and the mode found so far."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -73,6 +73,18 @@ class Regression:
         start = np.pad(self.point, [(0, len(expansion.variances) - len(self.point)), (0, 0)])
         prior = self.prior.extended(expansion, scales)
         correction = _correction(self.data, self.target, prior, self.across)
+        return replace(
+            self, prior=prior, correction=correction, solution=Solution(start, np.inf, 0)
+        )
+
+    def within(self, columns: Set[int], near: "Regression") -> "Regression":
+        """Only the terms of these columns, not yet fitted. They start as they are in `near`."""
+        prior = self.prior.within(columns)
+        start = np.zeros(prior.mean.shape)
+        for term in set(near.expansion.terms).intersection(prior.expansion.terms):
+            start[prior.expansion.span(term)] = near.point[near.expansion.span(term)]
+        signs = {v: sign for v, sign in self.prior.signs.items() if v in columns}
+        correction = _correction(self.data, self.target, replace(prior, signs=signs), self.across)
         return replace(
             self, prior=prior, correction=correction, solution=Solution(start, np.inf, 0)
         )

@@ -1,0 +1,69 @@
+"""Fewer columns and fewer groups of values, for a model that fits on a page."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from bnlearn_clr._core.graph import Nodes
+from bnlearn_clr._core.running import Runner
+from bnlearn_clr._cpd_factory.losses import Multinomial
+from bnlearn_clr._data import merging
+from bnlearn_clr._data.columns import Column
+from bnlearn_clr._data.data import Data, Dataset
+from bnlearn_clr._hill_climber import dependence
+from bnlearn_clr._terms.fitting.fit import tuned, with_interactions
+from bnlearn_clr._terms.fitting.grouping import group_levels, n_groupable
+from bnlearn_clr._terms.fitting.prior import column_scale
+from bnlearn_clr._terms.fitting.regression import Regression
+from bnlearn_clr._terms.fitting.selection import ColumnSearch
+from bnlearn_clr._terms.fitting.term_search import Taken
+from bnlearn_clr._terms.fitting.triangulation import Triangulation
+
+_SAMPLE_ROWS = 2**16
+_UPDATES = 4  # of the prior's scales
+
+
+@dataclass(frozen=True)
+class Shrinker:
+    """It reads a `sample` of the rows, on fine bins, in which a blank has a state."""
+
+    sample: Data
+    target: int
+    signs: Mapping[int, int]
+    runner: Runner
+
+    @classmethod
+    def of(cls, data: Dataset, target: int, signs: Mapping[int, int], runner: Runner) -> "Shrinker":
+        sample = data.sample(_SAMPLE_ROWS, strata=target).with_blank_states()
+        return cls(sample, target, signs, runner)
+
+    @property
+    def columns(self) -> list[int]:
+        """Those that can tell anything."""
+        has_classes = self.sample.sizes[self.target] > 1
+        return dependence.features(self.sample, self.target) if has_classes else []
+
+    def choose(
+        self, room: int, required: Collection[int], limits: Triangulation, *, interactions: bool
+    ) -> list[int]:
+        if len(self.columns) <= room:
+            return sorted({*self.columns, *required})
+        columns = [v for v in self.columns if limits.including((v,)) is not None]
+        whole, taken = self._additive(columns), dict[Nodes, Taken]()
+        if interactions:
+            with_interactions(tuned(whole, _UPDATES, self.runner)[0], taken, limits, self.runner)
+            whole = whole.with_terms([*taken], [term.scale for term in taken.values()])
+        wider = column_scale(room) / column_scale(len(columns))
+        whole = replace(whole, prior=whole.prior.widened(wider, wider, 1))
+        return sorted(ColumnSearch(whole, room, required).run(self.runner))
+
+    def group(self, data: Dataset, columns: Sequence[int], most: int) -> dict[int, Column]:
+        """Cuts that follow a smooth effect, given the other columns, follow less of the noise."""
+        columns = sorted(set(columns).intersection(self.columns))
+        if not (large := [v for v in columns if n_groupable(data.variables[v]) > most]):
+            return {}
+        model, _ = tuned(self._additive(columns), _UPDATES, self.runner)
+        return {v: merging.merged(data.variables[v], group_levels(model, v, most)) for v in large}
+
+    def _additive(self, columns: Sequence[int]) -> Regression:
+        loss = Multinomial(self.target)
+        return Regression.additive(self.sample, self.target, loss, columns, self.signs)

@@ -1,0 +1,60 @@
+"""The few groups of a column's levels that keep most of its fitted effect."""
+
+import numpy as np
+
+from bnlearn_clr._data.binning import TIE
+from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._terms.fitting.regression import Regression
+
+
+def n_groupable(variable: Variable) -> int:
+    """The levels, and after them any pool of rare texts. Among numbers, that is a special value."""
+    return variable.n_levels + (variable.has_pool and not variable.ordered)
+
+
+def group_levels(model: Regression, node: int, n_groups: int) -> np.ndarray:
+    """Number the group of each state that can have one.
+
+    Giving a level its group's mean effect loses half the squared change times its curvature. An
+    ordered column's groups are runs, so they can keep its sign. Other levels are first sorted by
+    their effects.
+    """
+    variable, stack = model.data.variables[node], model.expansion.stack
+    cells = stack.cells(model.expansion.terms.index((node,)))[: n_groupable(variable)]
+    curvatures = stack.scatter(model.sample, model.hessian.along(model.contrasts))[cells] + 1e-9
+    effects = model.tables[cells] @ np.linalg.inv(model.to_logits)
+    order = np.arange(len(cells)) if variable.ordered else _by_effect(effects, curvatures)
+    groups = np.empty(len(cells), int)
+    groups[order] = best_runs(effects[order], curvatures[order], n_groups)
+    return groups
+
+
+def best_runs(values: np.ndarray, weights: np.ndarray, n_runs: int) -> np.ndarray:
+    """Number the runs with the least weighted sum of squares, by Fisher's dynamic programme.
+
+    Both arrays are (levels, contrasts).
+    """
+    n = len(values)
+    explained = np.zeros((n + 1, n + 1))  # by a run's start and stop
+    for value, weight in zip(values.T, weights.T, strict=True):
+        sums, totals = (np.append(0, np.cumsum(x)) for x in (weight * value, weight))
+        explained += (sums - sums[:, None]) ** 2 / np.maximum(totals - totals[:, None], 1e-9)
+    explained[np.tril_indices(n + 1)] = -np.inf
+    best, starts = explained[0], []
+    for _ in range(n_runs - 1):
+        options = best[:, None] + explained
+        best = options.max(axis=0)
+        starts.append((options >= best - TIE * best[-1]).argmax(axis=0))
+    runs, stop = np.zeros(n, int), n
+    for start in reversed(starts):
+        stop = start[stop]
+        runs[stop:] += 1
+    return runs
+
+
+def _by_effect(effects: np.ndarray, curvatures: np.ndarray) -> np.ndarray:
+    """With three or more classes, along the direction in which the levels differ most."""
+    centred = effects - np.average(effects, axis=0, weights=curvatures)
+    direction = np.linalg.svd(centred * np.sqrt(curvatures), full_matrices=False)[2][0]
+    direction *= np.sign(direction[np.abs(direction).argmax()]) * np.sqrt(curvatures.mean(axis=0))
+    return np.argsort((centred @ direction).round(9), kind="stable")
