@@ -45,6 +45,7 @@ def make_parser() -> ArgumentParser:
         ("fit", _fit, "fit one model to a data file or folder, and save it"),
         ("predict", _predict, "print a saved model's predictions as CSV"),
         ("validate", _validate, "judge a saved model on new rows, with or without outcomes"),
+        ("recalibrate", _recalibrate, "fit a saved model's intercept and slope to new rows"),
         ("query", _query, "print the probabilities of any nodes, given findings, as CSV"),
         ("update", _update, "let a saved network learn from more rows"),
         ("export", _export, "write a saved model as SQL, an HTML calculator or a network file"),
@@ -181,6 +182,18 @@ def _validate(parser: ArgumentParser) -> None:
         metavar="RISK",
         help="the risks from which to flag a row, as in 0.1 0.3",
     )
+    _reading(parser)
+
+
+def _recalibrate(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL", help=_MODEL)
+    add("data", type=Path, metavar="DATA", help=f"{_DATA}; columns are matched by name")
+    add("--target", required=True, metavar="COLUMN", help="the outcomes")
+    add("--out", type=Path, required=True, metavar="NEW", help="the file to save")
+    add("--intercept-only", action="store_true", help="hold the slope at 1")
+    add("--weight", metavar="COLUMN", help="how many rows each row stands for")
+    add("--weighting", choices=["auto", "counts", "relative"], help="(default: as in the fit)")
     _reading(parser)
 
 

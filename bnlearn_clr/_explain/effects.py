@@ -46,8 +46,10 @@ class Effects:
         """The intercept, the main effects, and the interactions, strongest first."""
         model, purifier, taken = self.model, Purifier(self.model), set(self.columns)
         pure, names = purifier(model.tables()), [variable.name for variable in model.variables]
-        for nodes in sorted(model.centres.keys() & pure.keys()):
-            add(pure, nodes, -model.centres[nodes].mean)
+        for nodes in sorted(model.centres):
+            add(
+                pure, nodes, np.zeros((*purifier.count(nodes).shape, 1)) - model.centres[nodes].mean
+            )
             add(pure, (), model.centres[nodes].mean)
 
         def effect(name: str, nodes: Nodes) -> Effect:

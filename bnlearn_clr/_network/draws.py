@@ -7,6 +7,7 @@ each node that was drawn. So ordinary inference puts a question to all the draws
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.inference.engine import wide_nodes
 from bnlearn_clr._network.node import Node
+from bnlearn_clr._network.revision import revised_draws
 
 N_DRAWS = 1_000  # each end of a 90% interval is then good to about 2% of its width
 _WIDEST_TABLE = 2**11  # a logistic node of this many cells is cheap to write out for each draw
@@ -44,14 +46,18 @@ def table_draws(
     no_rows = Data.without_rows(network.variables)
     factory = Factory(no_rows, specs, provenance.smoothing, provenance.target)
 
-    def batches(v: int, node: Node) -> Iterator[CPD]:
+    def batches(v: int, cpd: CPD) -> Iterator[CPD]:
+        node = network.nodes[v]
         if provenance.has_class_prior and v == provenance.target and not node.parents:
-            return (repeated(node.cpd, size) for size in sizes)  # it is the class prior itself
+            return (repeated(cpd, size) for size in sizes)  # it is the class prior itself
         seen, total = provenance.observed[v].totals.sum(), node.counts.totals.sum()
         rng, observed = np.random.default_rng(v), seen / total if total > seen else 1.0
-        return factory.draws(v, node.parents, node.counts, node.cpd, sizes, rng, observed)
+        return factory.draws(v, node.parents, node.counts, cpd, sizes, rng, observed)
 
-    streams = {v: batches(v, network.nodes[v]) for v in nodes}
+    revisions = {provenance.target: provenance.revisions}
+    streams = {
+        v: revised_draws(revisions.get(v, ()), network.nodes[v], partial(batches, v)) for v in nodes
+    }
     for size in sizes:
         yield _with_draws(network, {v: next(stream) for v, stream in streams.items()}, size)
 

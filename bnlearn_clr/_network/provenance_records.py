@@ -27,6 +27,7 @@ from bnlearn_clr._network.records import (
     require,
     to_records,
 )
+from bnlearn_clr._network.revision import Revision
 
 BUILT_IN_LOGISTIC = ("auto", "m1", "m1-ordered", "m2", "m2a", "m2b", "m3")
 
@@ -41,6 +42,7 @@ def network_record(network: BayesNet) -> dict[str, Any]:
                 None if seen is node.counts else counts_record(seen) for seen, node in pairs
             ],
             "hidden": sorted(provenance.hidden),
+            "revisions": [*map(vars, provenance.revisions)],
         }
     factors = [
         {"nodes": list(nodes), "logs": logs} for nodes, logs in (network.factors or {}).items()
@@ -65,6 +67,9 @@ def network_from_record(record: Mapping[str, Any]) -> BayesNet:
         "specs": tuple(specs),
         "observed": tuple(observed),
         "hidden": frozenset(saved["hidden"]),
+        "revisions": tuple(
+            _revision(own, network, saved["target"]) for own in saved.get("revisions", ())
+        ),
     }
     provenance, numbers = Provenance(**saved | parts), {*range(len(specs))}
     require(provenance.hidden <= numbers and provenance.weighting in WEIGHTINGS, what)
@@ -74,6 +79,19 @@ def network_from_record(record: Mapping[str, Any]) -> BayesNet:
     require(provenance.target in (None, *numbers) and _is_amount(provenance.smoothing), what)
     require(isinstance(provenance.has_class_prior, bool), what)
     return BayesNet(network.nodes, provenance)
+
+
+def _revision(record: Mapping[str, Any], network: BayesNet, target: int) -> Revision:
+    what, revision, node = "its revisions", Revision(**record), network.nodes[target]
+    is_cumulative = isinstance(node.cpd, LogisticCPD) and node.cpd.cumulative
+    n_logits = node.variable.size - (is_cumulative or node.variable.size == 2)
+    require(_is_amount(revision.slope) and 1e-100 < revision.slope < 1e100, what)
+    checked_logits(revision.intercept, [n_logits], what)
+    checked_logits(revision.doubt, [len(revision.doubt), 1 + n_logits], what)
+    if (column := revision.column) is not None:
+        require(type(column) is int and column in node.parents, what)
+        checked_logits(revision.effects, [network.variables[column].size, n_logits], what)
+    return revision
 
 
 def _spec_record(spec: NodeSpec) -> dict[str, Any]:

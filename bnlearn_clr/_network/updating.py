@@ -113,6 +113,11 @@ def _as_expert(network: BayesNet) -> Provenance:
 def _spec(network: BayesNet, provenance: Provenance, v: int) -> NodeSpec:
     """A new fit would undo whatever was done to a table after it was fitted to its counts."""
     spec, node = provenance.specs[v], network.nodes[v]
+    if provenance.revisions:
+        raise ValueError(
+            "This network is of a revised classifier, and an update would undo the revision. "
+            "Update the original, or call the classifier's recalibrate on the new rows."
+        )
     has_class_prior = provenance.has_class_prior and v == provenance.target
     if spec is None or has_class_prior or node.cpd.report.model in ("tuned", "smooth"):
         raise no_provenance(node)

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
 
 from bnlearn_clr._core.graph import Nodes
 from bnlearn_clr._network.bayes_net import BayesNet
-from bnlearn_clr._terms.model import TermModel, TermTables, expanded
+from bnlearn_clr._network.revision import Revision
+from bnlearn_clr._terms.model import Link, TermModel, TermTables, add, expanded
 
 _BLOCK_NUMBERS = 2**22
 
@@ -58,11 +59,33 @@ class TermDraws:
 class CoefficientDraws:
     """Each class's log-odds against the rest is taken as normal, with the spread of the draws.
 
-    A blank column's functions are replaced by their means given the rest of the row.
+    A blank column's functions are replaced by their means given the rest of the row. After a
+    recalibration, each draw also adds its entry in `slopes` times the fitted logits.
     """
 
     contrasts: np.ndarray
     terms: tuple[TermDraws, ...]
+    slopes: np.ndarray | None = None
+
+    def revised(self, revision: Revision, link: Link, seed: int) -> "CoefficientDraws":
+        """The revision's errors are drawn with exactly their covariance, where there is room."""
+        if not len(revision.doubt):
+            return self
+        n_draws = self.terms[0].draws.shape[1]
+        noise = np.random.default_rng([seed, 0, 1]).standard_normal((n_draws, len(revision.doubt)))
+        left, _, right = np.linalg.svd(noise, full_matrices=False)
+        errors = np.sqrt(max(noise.shape)) * left @ right @ revision.doubt
+        slopes = np.zeros(n_draws) if self.slopes is None else self.slopes
+        # The earlier slopes multiplied the logits without the new intercept.
+        shifts = errors[:, 1:] - np.outer(slopes, revision.intercept)
+        shifts = shifts @ np.linalg.pinv(self.contrasts.T @ link.from_scores)
+        terms = (
+            replace(term, unit=revision.slope * term.unit)
+            if term.nodes
+            else TermDraws.of((), (), revision.slope * term.unit * term.draws + shifts)
+            for term in self.terms
+        )
+        return CoefficientDraws(self.contrasts, tuple(terms), slopes + errors[:, 0])
 
     def bounds(
         self,
@@ -81,6 +104,8 @@ class CoefficientDraws:
             at = slice(first, first + step)
             beliefs, fitted = self._beliefs(network, target, codes[:, at]), probabilities[at, None]
             scores = sum(term.at(beliefs, len(fitted)) for term in self.terms) @ self.contrasts.T
+            if self.slopes is not None:
+                scores += self.slopes[:, None] * np.log(np.maximum(fitted, 1e-300))
             for k in range(probabilities.shape[1]):
                 rest = np.maximum(fitted, 1e-300) * (np.arange(probabilities.shape[1]) != k)
                 rivals = (scores * rest).sum(axis=2) / np.maximum(rest.sum(axis=2), 1e-300)
@@ -92,8 +117,14 @@ class CoefficientDraws:
         to_logits = self.contrasts.T @ model.link.from_scores
         n_cells = sum(math.prod(model.variables[v].size for v in t.nodes) for t in self.terms)
         step = 1 + _BLOCK_NUMBERS // (n_cells * len(self.contrasts))
+        fitted = {} if self.slopes is None else model.tables()
         for first in range(0, self.terms[0].draws.shape[1], step):
-            yield {t.nodes: t.table(slice(first, first + step)) @ to_logits for t in self.terms}
+            chosen = slice(first, first + step)
+            batch = {t.nodes: t.table(chosen) @ to_logits for t in self.terms}
+            if self.slopes is not None:
+                for nodes, table in fitted.items():
+                    add(batch, nodes, table[..., None, :] * self.slopes[chosen, None])
+            yield batch
 
     def _beliefs(self, network: BayesNet, target: int, codes: np.ndarray) -> dict[int, np.ndarray]:
         codes, beliefs = codes.copy(), {}

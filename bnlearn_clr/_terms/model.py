@@ -111,7 +111,8 @@ class TrainingCounts(Protocol):
 class Centre:
     """What the training rows said of an effect whose counts are now only estimated.
 
-    `mean` was still to be taken off it, and `total_size` is the sum of its sizes after that.
+    `mean` was still to be taken off it, and `total_size` is the sum of its sizes after that. An
+    effect that was given by hand has one too, whose `mean` undoes its centring.
     """
 
     mean: np.ndarray

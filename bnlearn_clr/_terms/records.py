@@ -35,7 +35,7 @@ def to_record(model: TermModel) -> dict[str, Any]:
     ]
     record["history"] = [*map(list, model.history)]
     if isinstance(draws := model.uncertainty, CoefficientDraws):
-        record["draws"] = {"contrasts": draws.contrasts, "terms": [*map(_fields, draws.terms)]}
+        record["draws"] = vars(draws) | {"terms": [*map(_fields, draws.terms)]}
     return record
 
 
@@ -111,7 +111,9 @@ def _draws(record: Record, model: TermModel) -> CoefficientDraws:
         shape = math.prod(ranks), n_draws, n_classes - 1
         draws = checked_array(term["draws"], shape, what, np.int16)
         terms.append(TermDraws(nodes, bases, draws, unit))
-    return CoefficientDraws(contrasts, tuple(terms))
+    if (slopes := record.get("slopes")) is not None:
+        checked_logits(slopes, (n_draws,), what)
+    return CoefficientDraws(contrasts, tuple(terms), slopes)
 
 
 def _functions(

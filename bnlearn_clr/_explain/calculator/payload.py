@@ -155,6 +155,7 @@ def _term_draws(uncertainty: CoefficientDraws) -> Record:
         "kind": "terms",
         "count": uncertainty.terms[0].draws.shape[1],
         "contrasts": uncertainty.contrasts.tolist(),
+        "slopes": [] if uncertainty.slopes is None else uncertainty.slopes.tolist(),
         "deviations": float(ndtri((1 + LEVEL) / 2)),
         "terms": terms,
     }

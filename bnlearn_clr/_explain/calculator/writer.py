@@ -105,6 +105,7 @@ def write_calculator(effects: Effects, network: BayesNet) -> str:
         fields=shown,
         ignored=[field.name for field in fields if field.variable.ignored],
         lacks_ranges=any(f.variable.edges and not f.variable.training_range for f in shown),
+        history=effects.model.history,
         level=f"{LEVEL:.0%}",
         model=model | {"classes": classes, "fields": [field.record() for field in shown]},
         style=Markup(_source("calculator.css")),

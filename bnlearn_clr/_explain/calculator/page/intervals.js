@@ -17,7 +17,7 @@ function intervals(model, evidence, answer) {
 
 /** Each class's log-odds against the rest is normal, with the spread of the terms' draws. */
 function fromTermDraws({ doubt }, evidence, { probabilities, joints }, hidden) {
-  const { contrasts, terms, count } = doubt;
+  const { contrasts, terms, slopes, count } = doubt;
   const belief = (node) =>
     joints.get(node)?.map(sum) ??
     range(evidence.sizes[node]).map((state) => Number(state === evidence.codes[node]));
@@ -33,8 +33,9 @@ function fromTermDraws({ doubt }, evidence, { probabilities, joints }, hidden) {
       }
     });
   }
-  const scores = rows(departures, contrasts[0].length).map((departure) =>
-    contrasts.map((contrast) => dot(contrast, departure)),
+  const logs = probabilities.map((p) => Math.log(Math.max(p, 1e-300)));
+  const scores = rows(departures, contrasts[0].length).map((departure, d) =>
+    contrasts.map((contrast, k) => dot(contrast, departure) + (slopes[d] ?? 0) * logs[k]),
   );
   return probabilities.map((p, k) => {
     const rest = probabilities.map((other, j) => (j === k ? 0 : Math.max(other, 1e-300)));

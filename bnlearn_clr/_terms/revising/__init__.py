@@ -1,0 +1,1 @@
+"""Changing the terms of a fitted classifier, and its network with them."""
