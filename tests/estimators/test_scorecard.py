@@ -223,3 +223,6 @@ def test_edges_are_round_except_where_the_risk_jumps(scale):
     (jump,) = (edge for edge in edges if edge != float(f"{edge:.2e}"))
     assert sum(edge == float(f"{edge:.1e}") for edge in edges) > 25
     assert ((values > jump) == is_high).all()
+    is_high = np.random.default_rng(1).logistic(size=4000) < values / scale - 5
+    edges = round_bins(values, np.column_stack([~is_high, is_high]).astype(float), False)
+    assert all(edge == float(f"{edge:.2e}") for edge in edges)

@@ -8,6 +8,7 @@ from functools import partial
 from itertools import chain
 
 import numpy as np
+from scipy.special import entr
 
 from bnlearn_clr._core.running import current_runner
 from bnlearn_clr._core.shards import Shards, n_workers
@@ -20,6 +21,7 @@ from bnlearn_clr._data.table import Part
 
 _TAIL_CUTS, _TAIL_RATIO = 6, 1.7
 _SLACK = 0.012  # of the rows, which is under half a bin
+_MOST_LOSS = 4.0  # nats; chance alone makes the best cut about that much better than its neighbours
 
 _Numbers = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -86,10 +88,22 @@ def round_bins(values: np.ndarray, counts: np.ndarray, signed: bool) -> Edges:
     for edge in fine_bins(values, counts, signed):
         if values[0] <= edge < values[-1]:
             cut = int(values.searchsorted(edge, "right")) - 1
-            slack = 0 if cut in jumps else min(_SLACK, min(below[cut], 1 - below[cut]) / 8)
+            slack = min(_SLACK, min(below[cut], 1 - below[cut]) / 8)
             near = np.flatnonzero(np.abs(below[:-1] - below[cut]) <= slack)
+            if cut in jumps:
+                near = near[_losses(counts, jumps, cut, near) <= _MOST_LOSS]
             edges.add(_roundest(edge, values[near[0]], values[near[-1] + 1]))
     return tuple(sorted(edges))
+
+
+def _losses(counts: np.ndarray, cuts: list[int], cut: int, places: np.ndarray) -> np.ndarray:
+    """The log-likelihood that is lost if one of the `cuts` moves to each of these places."""
+    ends, k = [-1, *sorted(cuts), len(counts) - 1], sorted(cuts).index(cut)
+    sums = np.cumsum(counts[ends[k] + 1 : ends[k + 2] + 1], axis=0)
+    left = sums[np.clip(np.append(cut, places) - ends[k] - 1, 0, len(sums) - 1)]
+    sides = np.array([left, np.maximum(sums[-1] - left, 0)])
+    entropies = entr(sides).sum(axis=(0, 2)) - entr(sides.sum(axis=2)).sum(axis=0)
+    return entropies[1:] - entropies[0]
 
 
 def _roundest(near: float, low: float, high: float) -> float:
