@@ -1,13 +1,18 @@
 """A variable with fewer states: its levels in groups, or none at all."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from bnlearn_clr._data.binning import with_edges
 from bnlearn_clr._data.columns import Column
+from bnlearn_clr._data.data import Dataset
 from bnlearn_clr._data.variable import NOT_CHOSEN, UNKNOWN, Variable, unused_name
+
+AnyData = TypeVar("AnyData", bound=Dataset)
 
 
 def left_out(variable: Variable) -> Column:
@@ -31,3 +36,9 @@ def merged(variable: Variable, groups: np.ndarray) -> Column:
         members += [(value, group) for value in own if own[1:]]
         taken.add(states[-1])
     return replace(variable, states=(*states, *outside), members=tuple(members)), codes
+
+
+def applied(data: AnyData, new: Mapping[int, Column]) -> AnyData:
+    """The rows, with these nodes' variables replaced."""
+    variables = [new[v][0] if v in new else old for v, old in enumerate(data.variables)]
+    return data.recoded(variables, {v: codes for v, (_, codes) in new.items()})

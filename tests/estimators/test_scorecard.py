@@ -136,6 +136,15 @@ def test_columns_that_tell_only_together_are_chosen_together():
     assert used(BNCClassifier(max_columns=2).fit(rows, labels)) == ["b", "e"]
 
 
+def test_groups_of_texts_that_tell_nothing_do_not_seem_to():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"a": rng.normal(size=1500), "b": rng.choice(TOWNS, 1500)})
+    labels = rows["a"].to_numpy() + rng.logistic(size=1500) > 0
+    fits = (BNCClassifier(max_bins=most, interactions={}).fit(rows, labels) for most in (None, 6))
+    apart, grouped = (fit.explain(rows, by="term")["b"].std() for fit in fits)
+    assert grouped < 1.2 * apart
+
+
 def test_given_arcs_keep_their_columns():
     model = card(max_columns=2, required_arcs=["bad -> noise"]).fit(X, y)
     assert used(model) == ["income", "noise"]

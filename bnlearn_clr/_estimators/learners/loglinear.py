@@ -95,9 +95,9 @@ class LogLinearLearner:
         return problem
 
     def fit(self, rows: LabelledRows, knowledge: Knowledge, runner: Runner) -> Fit:
-        problem = self.prepare(rows, knowledge)
+        problem, tempering = self.prepare(rows, knowledge), dict[int, float]()
         if self.max_columns or self.max_bins:
-            problem = self._shrunk(problem, runner)
+            problem, tempering = self._shrunk(problem, runner)
         data, target, signs = problem.data, problem.target, column_signs(problem)
         fitted = partial(
             fit_terms,
@@ -106,6 +106,7 @@ class LogLinearLearner:
             Multinomial(target),
             signs,
             interactions=not knowledge.is_additive,
+            tempering=tempering,
         )
         tilt = class_prior_factors(problem, pseudo_count=1.0)
         if self.search is None:
@@ -138,11 +139,11 @@ class LogLinearLearner:
         arcs = (self.search or GraphSearch("nb")).given_arcs(knowledge)
         return sorted({end for arc in arcs for end in arc if end != knowledge.names.target})
 
-    def _shrunk(self, problem: Problem, runner: Runner) -> Problem:
+    def _shrunk(self, problem: Problem, runner: Runner) -> tuple[Problem, dict[int, float]]:
         """The columns that are not chosen are ignored from here on, and so are their signs."""
         data, knowledge, target = problem.data, problem.knowledge, problem.target
         shrinker = Shrinker.of(data, target, column_signs(problem), runner)
-        chosen, new = shrinker.columns, dict[int, Column]()
+        chosen, new, most = shrinker.columns, dict[int, Column](), self.max_bins
         if self.max_columns:
             required = [data.numbers[name] for name in self._named_in_arcs(knowledge)]
             interactions = self.search is None and not knowledge.is_additive
@@ -151,11 +152,9 @@ class LogLinearLearner:
             others = sorted(set(range(len(data.sizes))) - {target, *chosen})
             new = {v: merging.left_out(data.variables[v]) for v in others}
         signs = {n: s for n, s in knowledge.signs.columns.items() if data.numbers[n] not in new}
-        if self.max_bins:
-            new |= shrinker.group(data, chosen, self.max_bins)
-        variables = [new[v][0] if v in new else old for v, old in enumerate(data.variables)]
-        data = data.recoded(variables, {v: codes for v, (_, codes) in new.items()})
-        return self._pose(data, replace(knowledge, signs=replace(knowledge.signs, columns=signs)))
+        knowledge = replace(knowledge, signs=replace(knowledge.signs, columns=signs))
+        groups, tempering = shrinker.group(data, chosen, most) if most else ({}, {})
+        return self._pose(merging.applied(data, new | groups), knowledge), tempering
 
     def _limits(self, problem: Problem) -> GrowingTriangulation:
         data, target = problem.data, problem.target

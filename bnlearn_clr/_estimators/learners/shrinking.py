@@ -3,6 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from bnlearn_clr._core.graph import Nodes
 from bnlearn_clr._core.running import Runner
 from bnlearn_clr._cpd_factory.losses import Multinomial
@@ -11,7 +13,7 @@ from bnlearn_clr._data.columns import Column
 from bnlearn_clr._data.data import Data, Dataset
 from bnlearn_clr._hill_climber import dependence
 from bnlearn_clr._terms.fitting.fit import tuned, with_interactions
-from bnlearn_clr._terms.fitting.grouping import group_levels, n_groupable
+from bnlearn_clr._terms.fitting.grouping import group_levels, n_groupable, spread
 from bnlearn_clr._terms.fitting.prior import column_scale
 from bnlearn_clr._terms.fitting.regression import Regression
 from bnlearn_clr._terms.fitting.selection import ColumnSearch
@@ -50,19 +52,35 @@ class Shrinker:
         columns = [v for v in self.columns if limits.including((v,)) is not None]
         whole, taken = self._additive(columns), dict[Nodes, Taken]()
         if interactions:
-            with_interactions(tuned(whole, _UPDATES, self.runner)[0], taken, limits, self.runner)
+            with_interactions(self._tuned(columns), taken, limits, self.runner)
             whole = whole.with_terms([*taken], [term.scale for term in taken.values()])
         wider = column_scale(room) / column_scale(len(columns))
         whole = replace(whole, prior=whole.prior.widened(wider, wider, 1))
         return sorted(ColumnSearch(whole, room, required).run(self.runner))
 
-    def group(self, data: Dataset, columns: Sequence[int], most: int) -> dict[int, Column]:
-        """Cuts that follow a smooth effect, given the other columns, follow less of the noise."""
+    def group(
+        self, data: Dataset, columns: Sequence[int], most: int
+    ) -> tuple[dict[int, Column], dict[int, float]]:
+        """Cuts that follow a smooth effect, given the other columns, follow less of the noise.
+
+        Texts may join any group, so a fit to their groups takes chance for an effect. The factor
+        that undoes this, by column, is returned too.
+        """
         columns = sorted(set(columns).intersection(self.columns))
         if not (large := [v for v in columns if n_groupable(data.variables[v]) > most]):
-            return {}
-        model, _ = tuned(self._additive(columns), _UPDATES, self.runner)
-        return {v: merging.merged(data.variables[v], group_levels(model, v, most)) for v in large}
+            return {}, {}
+        smooth = self._tuned(columns)
+        groups = {v: group_levels(smooth, v, most) for v in large}
+        new = {v: merging.merged(data.variables[v], groups[v]) for v in large}
+        if not (texts := [v for v in large if not data.variables[v].ordered]):
+            return new, {}
+        in_sample = {v: merging.merged(self.sample.variables[v], groups[v]) for v in large}
+        coarse = replace(self, sample=merging.applied(self.sample, in_sample))._tuned(columns)
+        ratios = (spread(smooth, v, groups[v]) / spread(coarse, v, np.arange(most)) for v in texts)
+        return new, {v: min(ratio, 1.0) for v, ratio in zip(texts, ratios, strict=True)}
+
+    def _tuned(self, columns: Sequence[int]) -> Regression:
+        return tuned(self._additive(columns), _UPDATES, self.runner)[0]
 
     def _additive(self, columns: Sequence[int]) -> Regression:
         loss = Multinomial(self.target)

@@ -14,6 +14,7 @@ from bnlearn_clr._terms.coefficient_draws import CoefficientDraws, TermDraws
 from bnlearn_clr._terms.counts import ScopeCounts
 from bnlearn_clr._terms.fitting.averaging import FEWEST_TO_SELECT, Average, averaged
 from bnlearn_clr._terms.fitting.evidence import axes_cache
+from bnlearn_clr._terms.fitting.grouping import tempered
 from bnlearn_clr._terms.fitting.laplace import Laplace
 from bnlearn_clr._terms.fitting.regression import ROUGH, Regression
 from bnlearn_clr._terms.fitting.term_search import Taken, TermSearch
@@ -53,8 +54,12 @@ def fit_terms(
     *,
     interactions: bool = True,
     across: bool = True,
+    tempering: Mapping[int, float] | None = None,
 ) -> TermFit:
-    """The rows must be distinct and sorted. A blank has a state in the fit, and then loses it."""
+    """The rows must be distinct and sorted. A blank has a state in the fit, and then loses it.
+
+    `tempering` scales the main effects of columns whose groups were chosen on these rows.
+    """
     whole, taken = data.with_blank_states(), dict[Nodes, Taken]()
     if data.sizes[target] == 1:
         only = Regression.additive(whole, target, loss, [], {}).fitted(ROUGH)
@@ -68,7 +73,8 @@ def fit_terms(
             regression, triangulation = with_interactions(regression, taken, triangulation, runner)
         average = averaged(*tuned(regression, _UPDATES[2], runner), runner)
     gains = {term: found.gain for term, found in taken.items()}
-    return TermFit(_term_model(average, data, signs), average, triangulation, gains)
+    model = tempered(_term_model(average, data, signs), tempering or {})
+    return TermFit(model, average, triangulation, gains)
 
 
 def tuned(model: Regression, n_updates: int, runner: Runner) -> tuple[Regression, float]:

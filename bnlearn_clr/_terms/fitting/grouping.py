@@ -1,10 +1,14 @@
 """The few groups of a column's levels that keep most of its fitted effect."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 import numpy as np
 
 from bnlearn_clr._data.binning import TIE
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._terms.fitting.regression import Regression
+from bnlearn_clr._terms.model import BasisTerm, TermModel
 
 
 def n_groupable(variable: Variable) -> int:
@@ -50,6 +54,28 @@ def best_runs(values: np.ndarray, weights: np.ndarray, n_runs: int) -> np.ndarra
         stop = start[stop]
         runs[stop:] += 1
     return runs
+
+
+def spread(model: Regression, node: int, groups: np.ndarray) -> float:
+    """The standard deviation, over the rows, of the mean effects of these groups of its states."""
+    cells = model.expansion.stack.cells(model.expansion.terms.index((node,)))[: len(groups)]
+    rows = model.sample.count_table([node])[: len(groups)] + 1e-9
+    effects = model.tables[cells] @ np.linalg.inv(model.to_logits)
+    effects -= np.average(effects, axis=0, weights=rows)
+    sums = np.array([np.bincount(groups, rows * contrast) for contrast in effects.T])
+    return float(np.sqrt((sums**2 / np.bincount(groups, rows)).sum() / rows.sum())) + 1e-9
+
+
+def tempered(model: TermModel, factors: Mapping[int, float]) -> TermModel:
+    """Draw the effects of these unsigned columns' groups towards their mean, each by its factor."""
+    terms = list(model.terms)
+    for place, term in enumerate(terms):
+        if len(term.nodes) == 1 and (node := term.nodes[0]) in factors:
+            table, n = term.table().copy(), n_groupable(model.variables[node])
+            mean = np.average(table[:n], axis=0, weights=model.counts.count((node,))[:n] + 1e-9)
+            table[:n] = mean + factors[node] * (table[:n] - mean)
+            terms[place] = BasisTerm((node,), table)
+    return replace(model, terms=tuple(terms))
 
 
 def _by_effect(effects: np.ndarray, curvatures: np.ndarray) -> np.ndarray:
