@@ -261,4 +261,4 @@ def test_the_manual_has_every_option_and_its_examples_parse():
             assert f"`{flag}" in page
     lines = re.findall(r"(?m)^bnlearn-clr (.*?)(?: > .*)?$", page.replace("\\\n", ""))
     shown = {parser.parse_args(shlex.split(line)).command for line in lines}
-    assert shown == {"init", "run", "fit", "query", "update", "predict", "export"}
+    assert shown == {*parser._subparsers._group_actions[0].choices}
