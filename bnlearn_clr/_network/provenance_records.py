@@ -88,6 +88,7 @@ def _revision(record: Mapping[str, Any], network: BayesNet, target: int) -> Revi
     require(_is_amount(revision.slope) and 1e-100 < revision.slope < 1e100, what)
     checked_logits(revision.intercept, [n_logits], what)
     checked_logits(revision.doubt, [len(revision.doubt), 1 + n_logits], what)
+    require((revision.column is None) == (revision.effects is None), what)
     if (column := revision.column) is not None:
         require(type(column) is int and column in node.parents, what)
         checked_logits(revision.effects, [network.variables[column].size, n_logits], what)

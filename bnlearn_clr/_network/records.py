@@ -135,6 +135,7 @@ def _variable(record: Mapping[str, Any]) -> Variable:
         and 0 < len(set(states)) == variable.size <= MAX_STATES + 1
         and variable.n_levels >= 0
         and all(type(code) is int and 0 <= code < variable.size for _, code in variable.members)
+        and len(dict(variable.members)) == len(variable.members) * (edges is None)
         and len(variable.aliases) in (0, variable.size)
         and states[variable.n_levels + variable.has_pool :][: len(special)] == special
         and (variable.plausible_range is None or variable.training_range or edges is not None)

@@ -54,8 +54,12 @@ def from_record(record: Record, network: BayesNet, target: int) -> TermModel:
     if record["draws"] is not None:
         model = replace(model, uncertainty=_draws(record["draws"], model))
     within_bins = dict(_bins(own, model) for own in record.get("within_bins", ()))
-    history = tuple((revision, detail) for revision, detail in record.get("history", ()))
-    require(all(isinstance(text, str) for step in history for text in step), "its history")
+    steps = record.get("history", [])
+    require(
+        all(type(step) is list and [*map(type, step)] == [str, str] for step in steps),
+        "its history",
+    )
+    history = tuple(map(tuple, steps))
     return replace(model, within_bins=within_bins, history=history)
 
 

@@ -188,3 +188,21 @@ def test_a_seeded_fuzz_gives_clear_errors_or_working_models(
         else:
             assert_works(model, tmp_path)
     assert n_files / 3 < n_refused < n_files
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda record: record.update(history=["ab"]),
+        lambda record: record["nodes"][0].update(members=[[0.5, 0]]),
+        lambda record: record["nodes"][2]["members"].append(record["nodes"][2]["members"][0]),
+    ],
+)
+def test_a_damaged_history_or_group_is_refused(damage, tmp_path):
+    record, arrays = parts_of("revised", 3)
+    write(tmp_path / "model", record, arrays)
+    assert len(load(tmp_path / "model").history_) == 2
+    damage(record)
+    write(tmp_path / "model", record, arrays)
+    with pytest.raises(ValueError, match=DAMAGED):
+        load(tmp_path / "model")

@@ -32,7 +32,7 @@ def answers(model, rows):
     ("version", "name"),
     [
         *((2, name) for name in ("signed-elr", "blanks", "network")),
-        *((3, name) for name in ("default", "hidden", "blanks", "clr", "network")),
+        *((3, name) for name in ("default", "hidden", "revised", "blanks", "clr", "network")),
     ],
 )
 def test_a_saved_file_gives_its_recorded_answers_also_when_saved_again(version, name, tmp_path):

@@ -24,7 +24,7 @@ from bnlearn_clr._network.factors import aligned, summed_to, tables_of
 from bnlearn_clr._terms.joint.joint import JointFitter
 from bnlearn_clr._terms.joint.junction_tree import JunctionTree
 from bnlearn_clr._terms.joint.signs import SignGuard
-from bnlearn_clr._terms.joint.whole import keeps_odds, whole_table
+from bnlearn_clr._terms.joint.whole import keeps_odds
 from bnlearn_clr.datasets import load_dataset
 from bnlearn_clr.plots._graph import picture_of
 from tests.problems import cancelling, pgmpy_posteriors, random_problem, worst_fall_under_blanks
@@ -305,8 +305,8 @@ def test_a_blank_state_is_no_top_level_of_a_signed_column():
         BNCClassifier(missing="state", monotone=signs).fit(X, y)._effects.model,
     )
     with running() as runner:
-        teacher = JointFitter(data, model, {0: 1, 1: 1}, runner).teacher
-    factors = whole_table(data, (0, 1), model.factors(), {0: 1, 1: 1}, teacher, np.ones(3))
+        fitter = JointFitter(data, model, {0: 1, 1: 1}, runner)
+    factors = model.factors() | {(0, 1): fitter._table((0, 1), model.factors(), np.ones(3))}
     joint = softmax(sum(aligned(table, nodes, (0, 1, 2)) for nodes, table in factors.items()))
     above = normalized(joint.sum(axis=1))[:, ::-1].cumsum(axis=1)
     assert np.diff(above, axis=0).min() > -1e-12

@@ -12,7 +12,7 @@ _LARGEST_STEP = 1.5
 
 
 def class_steps(
-    joints: Sequence[np.ndarray], counts: np.ndarray, n_rows: float, leeway: float = 1.0
+    joints: Sequence[np.ndarray], counts: np.ndarray, leeway: float = 1.0
 ) -> list[np.ndarray]:
     """For each factor's P(cell, class), a Newton step in its logarithms; none if there is no need.
 
@@ -23,6 +23,7 @@ def class_steps(
         return []
     flat = [joint.reshape(-1, len(counts)) / joint.sum() for joint in joints]
     found, wanted = flat[-1].sum(axis=0), (counts + 0.5 / len(counts)) / (counts.sum() + 0.5)
+    n_rows = counts.sum()
     chance = np.sqrt(wanted * (1 - wanted) / (n_rows + 1)) + 1 / (n_rows + 1)
     allowed = leeway * np.maximum(np.minimum(_GAP, _RELATIVE_GAP * wanted), chance)
     if (worst := np.max(np.abs(wanted - found) / allowed)) < 1:

@@ -7,19 +7,17 @@ import numpy as np
 from scipy.special import softmax
 
 from bnlearn_clr._core.graph import Graph, Nodes
-from bnlearn_clr._cpd_factory.cpd import configurations_of, normalized
-from bnlearn_clr._data.data import Data
+from bnlearn_clr._cpd_factory.cpd import normalized
 from bnlearn_clr._data.variable import Variable
-from bnlearn_clr._network.factors import Factors, aligned, rises, slack
+from bnlearn_clr._network.factors import Factors, aligned, rises, slack, summed_to
 from bnlearn_clr._terms.joint.junction_tree import SMALLEST
-from bnlearn_clr._terms.joint.mixture import Mixture, Sample
 from bnlearn_clr._terms.joint.refitting import JointRefit
 from bnlearn_clr._terms.joint.signs import SignGuard
 from bnlearn_clr._terms.joint.whole import keeps_odds, whole_table
 
 _ROUNDING = 1e-9
 _SHIFTS = 100
-_ROWS = 1e9  # so many that no smoothing touches them
+_ROWS = 1e9  # so many that no gap in the class's marginal is put down to chance
 
 
 @dataclass(frozen=True)
@@ -64,7 +62,7 @@ class OldJoint:
     def _table(
         self, columns: Nodes, marginal: np.ndarray, terms: Factors, expected: np.ndarray
     ) -> np.ndarray:
-        """Fit it again, to its old `marginal`. Its nodes are numbered among themselves for that."""
+        """Fit it again, to its old `marginal`."""
         scope, shares = (*columns, self.target), normalized(expected) + SMALLEST
         scores = sum(aligned(factor, nodes, scope) for nodes, factor in terms.items())
         scores = np.broadcast_to(scores, (*marginal.shape, len(shares))).copy()
@@ -73,17 +71,14 @@ class OldJoint:
             scores += np.log(shares / found)
             if np.allclose(found, shares, rtol=1e-3):
                 break
-        weights = _ROWS * np.multiply.outer(marginal, shares).ravel()
-        variables, places = tuple(self.variables[v] for v in scope), tuple(range(len(scope)))
-        data = Data(variables, configurations_of(scores.shape), weights)
-        teacher = Mixture(Sample(data, places[-1]), {}, np.ones((data.n_rows, 1)))
-        signs = {
-            scope.index(v): 1 if codes[0] == 0 else -1
-            for v, codes in self.rising.items()
-            if v in columns
-        }
-        even = np.ones(len(shares))
-        return whole_table(data, places[:-1], {places: scores}, signs, teacher, even)[places[:-1]]
+        return whole_table(
+            self.variables,
+            scope,
+            {scope: scores},
+            SignGuard(self.target, self.rising),
+            lambda scopes: (summed_to(marginal, columns, nodes) for nodes in scopes),
+            _ROWS * shares,
+        )
 
 
 def _within(terms: Factors, columns: Nodes) -> Factors:

@@ -1,21 +1,21 @@
 """The steps from terms to a joint distribution."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 from scipy.special import log_softmax
 
-from bnlearn_clr._core.graph import Arc, Graph
+from bnlearn_clr._core.graph import Arc, Graph, Nodes
 from bnlearn_clr._core.running import Runner
 from bnlearn_clr._data.data import Dataset
 from bnlearn_clr._data.variable import UNKNOWN
-from bnlearn_clr._network.factors import Factors, tables_of
+from bnlearn_clr._network.factors import Factors, tables_of, without
 from bnlearn_clr._network.inference.exact import PackedNetwork
 from bnlearn_clr._terms.fitting.triangulation import GrowingTriangulation
 from bnlearn_clr._terms.joint import structure
-from bnlearn_clr._terms.joint.fitting import ProportionalFit
+from bnlearn_clr._terms.joint.fitting import ProportionalFit, smoothed
 from bnlearn_clr._terms.joint.mixture import Mixture, Sample
 from bnlearn_clr._terms.joint.scores import Scores
 from bnlearn_clr._terms.joint.signs import SignGuard
@@ -74,7 +74,9 @@ class JointFitter:
         joined = tuple(sorted(child for _, child in class_arcs))
         tilt = np.ones(self.model.link.n_classes) if tilt is None else tilt
         terms = self.model.tilted(tilt).factors()
-        return graph, whole_table(self.data, joined, terms, self.signs, self.teacher, tilt)
+        others = without(range(len(self.data.sizes)), *joined, self.model.target)
+        alone = {(v,): np.log(self.teacher.marginal((v,))) for v in others}
+        return graph, terms | alone | {joined: self._table(joined, terms, tilt)}
 
     def grown(
         self,
@@ -112,10 +114,22 @@ class JointFitter:
             return None
         terms = self.scores.of(apart).factors
         even = np.ones(self.model.link.n_classes)
-        table = whole_table(self.data, apart, terms, self.signs, self.teacher, even)[apart]
+        table = self._table(apart, terms, even)
         if not keeps_odds(terms | {apart: table}, apart, self.guard):
             return None
         return self.grown(class_arcs, start, {apart: table})
+
+    def _table(self, columns: Nodes, terms: Factors, tilt: np.ndarray) -> np.ndarray:
+        """Each row counts by its class's `tilt`."""
+        data, target = self.data, self.model.target
+
+        def marginals(scopes: list[Nodes]) -> Iterator[np.ndarray]:
+            tables = data.count_tables([(*nodes, target) for nodes in scopes])
+            for nodes, counts in zip(scopes, tables, strict=True):
+                yield smoothed(counts @ tilt, nodes, self.teacher)
+
+        scope, counts = (*columns, target), data.count_table([target]) * tilt
+        return whole_table(data.variables, scope, terms, self.guard, marginals, counts)
 
     def _is_better(self, joint: tuple[Graph, Factors], other: tuple[Graph, Factors]) -> bool:
         return self._loss(*joint) < (1 - _CLEAR_GAIN) * self._loss(*other)

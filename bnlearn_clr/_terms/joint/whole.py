@@ -8,19 +8,17 @@ that rises in them all rises too.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
 
 import numpy as np
 from scipy.special import logsumexp, ndtri, softmax
 
 from bnlearn_clr._core.graph import Nodes
-from bnlearn_clr._data.data import Dataset
+from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._network.factors import Factors, aligned, summed_to, without
 from bnlearn_clr._terms.joint.base_rates import MOST_STEPS, class_steps
-from bnlearn_clr._terms.joint.fitting import smoothed
 from bnlearn_clr._terms.joint.junction_tree import SMALLEST
-from bnlearn_clr._terms.joint.mixture import Mixture
 from bnlearn_clr._terms.joint.signs import SignGuard
 
 _SWEEPS = 10
@@ -28,23 +26,26 @@ _MOST_CHECKED = 2**22
 
 
 def whole_table(
-    data: Dataset,
-    columns: Nodes,
+    variables: Sequence[Variable],
+    scope: Nodes,
     terms: Factors,
-    signs: Mapping[int, int],
-    teacher: Mixture,
-    class_weights: np.ndarray,
-) -> Factors:
-    """The `terms`, and the class-free factor of these `columns`, within which they lie."""
-    target, unsigned = teacher.sample.target, without(columns, *signs)
+    guard: SignGuard,
+    marginals: Callable[[list[Nodes]], Iterable[np.ndarray]],
+    class_counts: np.ndarray,
+) -> np.ndarray:
+    """The class-free factor beside these `terms`. Their `scope` is some columns, then the class.
+
+    `marginals` gives the probabilities that are wanted of some sets of those columns.
+    """
+    columns, target, rising = scope[:-1], scope[-1], guard.rising
     # A blank or a special value is neither high nor low, so its column can have no coupling.
-    coupled = [v for v in columns if v in signs and not data.variables[v].n_outside]
+    coupled = [v for v in columns if v in rising and not variables[v].n_outside]
+    unsigned = without(columns, *rising)
     scopes = [*zip(columns), *combinations(coupled, 2), *([unsigned] if unsigned[1:] else [])]
-    by_class = zip(scopes, data.count_tables([(*nodes, target) for nodes in scopes]), strict=True)
-    wanted = {nodes: smoothed(n @ class_weights, nodes, teacher) for nodes, n in by_class}
+    wanted = dict(zip(scopes, marginals(scopes), strict=True))
     ranks = {v: np.clip(wanted[v,].cumsum() - wanted[v,] / 2, 1e-4, 1 - 1e-4) for v in coupled}
-    heights = {v: signs[v] * ndtri(ranks[v]) for v in coupled}
-    joint = np.ones(data.shape(columns))
+    heights = {v: (-1 if rising[v][0] else 1) * ndtri(ranks[v]) for v in coupled}
+    joint = np.ones([variables[v].size for v in columns])
     couplings: dict[Nodes, float] = dict.fromkeys(combinations(coupled, 2), 0.0)
     for _ in range(_SWEEPS):
         for nodes in reversed(scopes):
@@ -57,19 +58,17 @@ def whole_table(
                 couplings[nodes] += (step := max(step, -couplings[nodes]))
                 ratios = np.exp(step * product)
             joint *= aligned(ratios, nodes, columns)
-    scope = (*columns, target)
     scores = sum(aligned(factor, nodes, scope) for nodes, factor in terms.items())
-    posterior, counts = softmax(scores, axis=-1), data.count_table([target])
+    posterior = softmax(scores, axis=-1)
     free = [nodes for nodes in scopes if nodes not in couplings]
     for _ in range(MOST_STEPS):
         with_class = np.maximum(joint[..., None] * posterior, SMALLEST)
         parts = [summed_to(with_class, scope, (*nodes, target)) for nodes in free]
-        if not (steps := class_steps(parts, counts * class_weights, counts.sum())):
+        if not (steps := class_steps(parts, class_counts)):
             break
         for nodes, step in zip(free, steps, strict=True):
             joint *= aligned(np.exp(step), nodes, columns)
-    apart = {(v,): np.log(teacher.marginal((v,))) for v in without(range(len(data.sizes)), *scope)}
-    return terms | apart | {columns: np.log(joint) - logsumexp(scores, axis=-1)}
+    return np.log(joint) - logsumexp(scores, axis=-1)
 
 
 def keeps_odds(factors: Factors, columns: Nodes, guard: SignGuard) -> bool:
