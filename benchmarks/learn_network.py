@@ -9,9 +9,8 @@ timed alone, with the rows loaded. pgmpy's graphs change with PYTHONHASHSEED.
 """
 
 import argparse
-import time
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
@@ -20,15 +19,10 @@ from pgmpy.causal_discovery import HillClimbSearch
 from pgmpy.structure_score import BIC, BDeu
 from pgmpy.utils import get_example_model
 
+from benchmarks.timing import cpu_seconds
 from bnlearn_clr import learn_network, read_network
 
 ORACLES = {"mdl": BIC, "bdeu": BDeu}
-
-
-def cpu_seconds(function: Callable[[], object]) -> float:
-    started = time.process_time()
-    function()
-    return time.process_time() - started
 
 
 def pyagrum_learner(rows: pd.DataFrame, criterion: str) -> Any:

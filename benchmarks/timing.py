@@ -11,6 +11,12 @@ def timed(function: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
+def cpu_seconds(function: Callable[[], object]) -> float:
+    started = time.process_time()
+    function()
+    return time.process_time() - started
+
+
 def best_of(function: Callable[[], object], most_runs: int = 5) -> float:
     """The shortest of several runs; no run starts after five seconds."""
     times: list[float] = []

@@ -48,12 +48,16 @@ class Coding:
         key = cells.meaning(value)
         if not cells.is_number(key):
             return self.blank if key == "" else self.folded.get(key, self.other)
-        place = bisect_right(self.spots, key, key=itemgetter(0))
-        if place and key <= self.spots[place - 1][1]:
+        return self.of_number(key)
+
+    def of_number(self, number: float) -> int:
+        """Steps 4 to 7."""
+        place = bisect_right(self.spots, number, key=itemgetter(0))
+        if place and number <= self.spots[place - 1][1]:
             return self.spots[place - 1][2]
-        if key in self.nines:
+        if number in self.nines:
             return self.blank
-        return self.other if self.cuts is None else bisect_left(self.cuts, key)
+        return self.other if self.cuts is None else bisect_left(self.cuts, number)
 
     def of_numbers(self, numbers: np.ndarray) -> np.ndarray:
         """The same for many doubles at once, where there are `cuts`."""

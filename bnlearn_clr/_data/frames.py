@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import issparse
 
 from bnlearn_clr._core.limits import MAX_WEIGHT
 from bnlearn_clr._core.messages import listing, warn
@@ -20,7 +19,7 @@ def as_frame(table: Any) -> tuple[pd.DataFrame, bool]:
     """Return the table, and whether the names are its own rather than `x0`, `x1`, ..."""
     table = _in_pandas(computed(table))
     _refuse_empty(table.shape)
-    table, labels = _with_categoricals(table), list(table.columns)
+    table, labels = with_categoricals(table), table.columns.tolist()
     if all(isinstance(label, Integral) for label in labels):
         return table.set_axis([f"x{i}" for i in range(len(labels))], axis=1), False
     if odd := [label for label in labels if not isinstance(label, str)]:
@@ -104,7 +103,7 @@ def computed(table: Any) -> Any:
 def _in_pandas(table: Any) -> pd.DataFrame:
     if isinstance(table, pd.DataFrame):
         return table
-    if issparse(table):
+    if hasattr(table, "tocsr"):  # importing SciPy to ask would slow the command `predict`
         return pd.DataFrame(_dense(table))
     if _is_from(table, "polars") and hasattr(table, "get_columns"):
         return pd.DataFrame({column.name: as_series(column) for column in table.get_columns()})
@@ -126,9 +125,9 @@ def _is_dictionary(dtype: Any) -> bool:
     return hasattr(getattr(dtype, "pyarrow_dtype", None), "index_type")
 
 
-def _with_categoricals(frame: pd.DataFrame) -> pd.DataFrame:
+def with_categoricals(frame: pd.DataFrame) -> pd.DataFrame:
     """An Arrow dictionary declares states, and perhaps their order, as a categorical does."""
-    for place, dtype in enumerate(frame.dtypes):
+    for place, dtype in enumerate(frame.dtypes.tolist()):
         if _is_dictionary(dtype):
             frame = frame.copy(deep=False)
             frame.isetitem(place, as_series(frame.iloc[:, place]))

@@ -18,6 +18,9 @@ UNKNOWN = -1
 NOT_CHOSEN = "not chosen"
 """The one state of a column that `max_columns` left out."""
 
+_FULL_PRECISION = (np.dtype(float), np.dtype(object))
+_EXACT_INTEGERS = (-(2.0**53), 2.0**53)
+
 
 @dataclass(frozen=True)
 class Variable:
@@ -136,6 +139,19 @@ class Variable:
             self._warn_of_far(numbers, codes)
         return codes
 
+    def familiar_code(self, cell: Any, dtype: Any) -> int | None:
+        """A cell's code, or None unless `encode` would neither clean it nor warn of it.
+
+        That leaves a state as the model spells it, and a number within the training range.
+        """
+        kind = type(cell)
+        if kind not in (str, int, bool) and not (kind is float and dtype in _FULL_PRECISION):
+            return None
+        if kind is str or self.edges is None:
+            return 0 if self.ignored else self.coding.exact.get(cell)
+        low, high = self._familiar_range
+        return self.coding.of_number(cell) if low <= cell <= high else None
+
     def find(self, values: list[Any]) -> list[int]:
         """Return the code of each value, which may also be a state's own name."""
         return [self.coding.of_value(value) for value in values]
@@ -155,6 +171,13 @@ class Variable:
         if self.edges is not None or not (self.ordered and levels):
             return self.edges is not None
         return all(map(cells.is_number, levels)) and list(levels) == sorted(levels)
+
+    @cached_property
+    def _familiar_range(self) -> tuple[float, float]:
+        if not (self.training_range and self.plausible_range):
+            return np.inf, -np.inf
+        lows, highs = zip(self.training_range, self.plausible_range, _EXACT_INTEGERS, strict=True)
+        return max(lows), min(highs)
 
     @property
     def cuts(self) -> np.ndarray | None:

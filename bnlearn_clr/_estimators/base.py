@@ -33,7 +33,7 @@ from bnlearn_clr._estimators.exporting import ExportMixin
 from bnlearn_clr._estimators.forgetting import forgetting_rows
 from bnlearn_clr._estimators.learners.learner import Fit, Method
 from bnlearn_clr._estimators.learners.rows import LabelledRows
-from bnlearn_clr._estimators.matching import matched_frame
+from bnlearn_clr._estimators.matching import is_matched, matched_frame
 from bnlearn_clr._estimators.partitioned import by_partition
 from bnlearn_clr._estimators.predictor import Predictor
 from bnlearn_clr._estimators.revising import ReviseMixin
@@ -231,7 +231,7 @@ class NetworkClassifier(
 
     def _encode(self, X: Any) -> tuple[np.ndarray, pd.Index]:
         check_is_fitted(self)
-        frame = matched_frame(self, self._names, X)
+        frame = X if is_matched(self._names, X) else matched_frame(self, self._names, X)
         return self._codes(frame), frame.index
 
 

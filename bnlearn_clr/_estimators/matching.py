@@ -13,6 +13,12 @@ from bnlearn_clr._data.knowledge.names import Names
 from bnlearn_clr._data.spelling import near_names
 
 
+def is_matched(names: Names, X: Any) -> bool:
+    """Whether this is a frame with just the columns of the fit, which needs no other check."""
+    is_named = type(X) is pd.DataFrame and names.own_names
+    return is_named and tuple(X.columns.tolist()) == names.columns
+
+
 def matched_frame(classifier: Any, names: Names, X: Any) -> pd.DataFrame:
     """Return `X` with its columns in the order of `names`, or refuse it as scikit-learn would."""
     frame, own_names = as_frame(X)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnlearn_clr._data.encoding import encoded_columns
 from bnlearn_clr._data.knowledge.names import Names
 from bnlearn_clr._estimators import decisions
 from bnlearn_clr._network.network import Network
@@ -24,11 +25,11 @@ class Predictor:
 
     def _codes(self, frame: pd.DataFrame) -> np.ndarray:
         """Map a frame that has the model's columns, in their order, to codes (nodes, rows)."""
-        network = self.network_
-        codes = np.zeros((len(network._net.visible), len(frame)), np.int16)
-        for name, (_, column) in zip(self._columns, frame.items(), strict=True):
-            codes[network._net.numbers[name]] = network._net.node(name).variable.encode(column)
-        return network._net.with_hidden(codes)
+        network = self.network_._net
+        nodes = [network.numbers[name] for name in self._columns]
+        codes = np.zeros((len(network.visible), len(frame)), np.int16)
+        codes[nodes] = encoded_columns(frame, [network.variables[v] for v in nodes])
+        return network.with_hidden(codes)
 
     def _probabilities(self, codes: np.ndarray) -> np.ndarray:
         """The posterior, with a column for each of `classes_`."""
