@@ -113,7 +113,7 @@ class Reply:
     level: float
     answers: TextTable
     information: TextTable | None
-    sensitivities: list[TextTable]
+    sensitivities: dict[str, TextTable]
 
 
 def replies(results: Results) -> list[Reply]:
@@ -157,14 +157,14 @@ def _information(table: pd.DataFrame) -> TextTable | None:
     return TextTable("", whole.header, whole.rows[:_MOST_INFORMATIVE])
 
 
-def _sensitivities(table: pd.DataFrame) -> list[TextTable]:
+def _sensitivities(table: pd.DataFrame) -> dict[str, TextTable]:
     if table.empty:
-        return []
+        return {}
     header = ["table cell", "its value", "moves the chance of", "by"]
-    return [
-        TextTable(str(model), header, list(map(_cell_row, cells.to_dict("records"))))
+    return {
+        str(model): TextTable("", header, list(map(_cell_row, cells.to_dict("records"))))
         for model, cells in table.groupby("model", sort=False)
-    ]
+    }
 
 
 def _cell_row(cell: dict) -> list[str]:
