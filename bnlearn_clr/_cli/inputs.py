@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from bnlearn_clr._cli.parser import reading_options
-from bnlearn_clr._core.messages import unknown, with_warnings
+from bnlearn_clr._core.messages import listing, unknown, with_warnings
 from bnlearn_clr._data.spelling import respellings
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._estimators.loading import load
@@ -38,6 +38,10 @@ def read_new_rows(model: Any, options: Namespace) -> tuple[pd.DataFrame, Any, An
             raise unknown("column", name, columns, str(options.data))
     nodes = {name: name for name in columns if name in model._columns}
     nodes |= respellings(model._columns, columns)
+    if not nodes:  # a model fitted on an array would take the columns, outcome and all, by position
+        raise ValueError(
+            f"{options.data} has none of the model's columns, {listing(model._columns)}."
+        )
     if options.target in nodes:
         raise ValueError(f"The model predicts from {options.target!r}, so that is not its outcome.")
     nodes |= {options.target: model.class_name_} if options.target else {}

@@ -173,6 +173,7 @@ def _validate(parser: ArgumentParser) -> None:
     add("--target", metavar="COLUMN", help="the outcomes; without it, only risks and drift")
     add("--out", type=Path, required=True, metavar="DIR", help="the folder for report and tables")
     add("--weight", metavar="COLUMN", help="how many rows each row stands for")
+    add("--weighting", choices=["auto", "counts", "relative"], help="(default: as in the fit)")
     _repeated(parser, "--subgroups", "COLUMN", "a column by which to break the figures down")
     add(
         "--thresholds",

@@ -19,6 +19,7 @@ def main(options: Namespace) -> None:
     frame, y, weights = read_new_rows(model, options)
     if y is None and model.class_name_ in frame:
         print(f"To use the outcomes, add --target {model.class_name_!r}.", file=sys.stderr)
+    model.set_params(weighting=options.weighting or model.weighting)
     found = model.validate(frame, y, weights, options.subgroups or None, options.thresholds)
     options.out.mkdir(parents=True, exist_ok=True)
     found.export(options.out / VALIDATION_PAGE)  # first, since it marks the tables as ours

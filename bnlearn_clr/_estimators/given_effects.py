@@ -25,11 +25,10 @@ _ROUNDING = 1e-6
 
 @dataclass(frozen=True)
 class GivenEffects:
-    """The `table` that is to replace that of the `old` effect. Its `states` were given."""
+    """The `table` that is to replace that of the `old` effect."""
 
     old: Effect
     table: np.ndarray
-    states: list[int]
 
     @classmethod
     def read(cls, effects: Effects, values: Any) -> Self:
@@ -49,7 +48,7 @@ class GivenEffects:
                     f"{old.variables[0].states[state]!r} would add up to {table[state].sum():.3g}. "
                     f"Give a dict by class, for {listing(classes)}."
                 )
-        return cls(old, table, sorted(given))
+        return cls(old, table)
 
     def revision(self, old: Revisable) -> Revision:
         """A logistic node's reference level stays at 0, so its change goes to the intercept."""
@@ -74,14 +73,18 @@ class GivenEffects:
 
         states, before = self.old.variables[0].states, self.old.table
         changes = (
-            f"{states[s]} from {worded(before[s])} to {worded(self.table[s])}" for s in self.states
+            f"{state} from {worded(old)} to {worded(new)}"
+            for state, old, new in zip(states, before, self.table, strict=True)
+            if np.abs(new - old).max() > _ROUNDING
         )
-        return f"{self.old.name}: {'; '.join(changes)}."
+        return f"{self.old.name}: {'; '.join(changes) or 'no change'}."
 
 
 def _by_code(values: Any, states: tuple, what: str) -> dict[int, Any]:
     if not isinstance(values, Mapping | pd.Series):
         raise TypeError(f"values must be a dict by state, as in effects(), not {values!r}.")
+    if isinstance(values, pd.Series) and values.index.nlevels == 2:  # by state and class
+        values = {state: values.xs(state) for state in values.index.unique(0)}
     pairs = [*values.items()]
     codes = cells.positions([key for key, _ in pairs], states)
     if not codes or -1 in codes:

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._core.messages import InputError, listing, warn
+from bnlearn_clr._core.messages import InputError, blaming, listing, warn
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.frames import as_frame, as_labels, refuse_other_length
+from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.knowledge.classes import without_blanks
 from bnlearn_clr._data.knowledge.knowledge import read_missing_values
 from bnlearn_clr._data.knowledge.names import Names
 from bnlearn_clr._data.spelling import near_names
 from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._data.weighting import WEIGHTINGS
 from bnlearn_clr._estimators.matching import matched_frame
 
 
@@ -36,6 +38,12 @@ def warn_of_absent(absent: list[str], spare: list[str]) -> None:
     close = get_close_matches(absent[0], spare, n=1)
     hint = f" Is {close[0]!r} meant as {absent[0]!r}?" if close else ""
     warn(f"The rows lack the model's column(s) {listing(absent)}, which count as blank.{hint}")
+
+
+def weighting_of(classifier: Any) -> str:
+    """As it is set now, since new rows may have another kind of weight than the training rows."""
+    with blaming("weighting"):
+        return checks.choice(classifier.weighting, "weighting", WEIGHTINGS)
 
 
 def class_codes(

@@ -13,10 +13,10 @@ from bnlearn_clr._core.wording import counted, signed
 from bnlearn_clr._data.frames import as_weights
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.knowledge.names import Names
-from bnlearn_clr._data.weighting import WEIGHTINGS, weigh
+from bnlearn_clr._data.weighting import weigh
 from bnlearn_clr._estimators.forgetting import forgetting_rows
 from bnlearn_clr._estimators.given_effects import GivenEffects
-from bnlearn_clr._estimators.new_rows import class_codes, named_frame
+from bnlearn_clr._estimators.new_rows import class_codes, named_frame, weighting_of
 from bnlearn_clr._explain.effects import Effects
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._terms.model import BasisTerm
@@ -32,7 +32,6 @@ class ReviseMixin:
     method_: str
     class_name_: str
     missing_values: Any
-    weighting: str
     _names: Names
     _results: Mapping[str, Any]
     _arguments: Any
@@ -55,7 +54,9 @@ class ReviseMixin:
         with blaming("slope"):
             slope = checks.flag(slope, "slope")
         frame, classes, weights = self._outcomes(X, y, sample_weight)
-        revision, new = recalibrated(old, self._codes(frame), classes, weights, slope)
+        kept = weights > 0  # a row's copies gave it their weight
+        codes = self._codes(frame[kept])
+        revision, new = recalibrated(old, codes, classes[kept], weights[kept], slope)
         if revision.slope < _FLAT_SLOPE:
             warn(
                 f"The slope is {revision.slope:.2g}, so the model is far too sure of these rows, "
@@ -63,8 +64,9 @@ class ReviseMixin:
                 FitWarning,
             )
         intercepts = ", ".join(map(signed, revision.intercept))
+        worth = max(round(weights.sum()), 1)
         detail = (
-            f"On {counted(max(round(weights.sum()), 1), 'row')}: "
+            f"On {counted(len(frame), 'row')}{f', counted as {worth:,}' * (worth != len(frame))}: "
             f"intercept{'s' * (len(revision.intercept) > 1)} {intercepts}, "
             f"slope {f'{revision.slope:.3f}' if slope else 'held at 1'}."
         )
@@ -93,9 +95,9 @@ class ReviseMixin:
         old = Revisable(*forgetting_rows(effects.model, self.network_._net, self.method_))
         if not (old.is_smooth or old.is_one_node):
             raise ValueError(
-                f"A model with {self.method_} tables cannot be revised, because its log-odds and "
-                "intervals follow from each table's own counts. Fit it again on the new rows, or "
-                "fit the default BNCClassifier or a CLRClassifier, which can be."
+                "This model cannot be revised, because it is a set of tables, as a preset is, and "
+                "not one sum of effects. Fit it again on the new rows, or fit the default "
+                "BNCClassifier, the preset 'scorecard' or a CLRClassifier, which can be."
             )
         if old.model.link.n_classes < 2:
             raise ValueError("The model knows only one class, so it has no log-odds to revise.")
@@ -130,10 +132,11 @@ class ReviseMixin:
         if len(shown := np.unique(classes)) < 2:
             found = f"only {target.states[shown[0]]!r}" if len(shown) else "none"
             raise InputError(f"Recalibration needs rows of two classes or more, and has {found}.")
-        with blaming("weighting"):
-            weighting = checks.choice(self.weighting, "weighting", WEIGHTINGS)
-        weights = weigh(frame, classes, weights[kept], weighting)
-        return frame[weights > 0], classes[weights > 0], weights[weights > 0]
+        if unseen := [label for k, label in enumerate(target.states) if k not in shown]:
+            warn(
+                f"No row is of the class(es) {listing(unseen)}, so the new model takes it as rare."
+            )
+        return frame, classes, weigh(frame, classes, weights[kept], weighting_of(self))
 
     def _becoming(self, old: Revisable, new: Revisable, revision: str, detail: str) -> Self:
         refuse_broken_signs(old, new)

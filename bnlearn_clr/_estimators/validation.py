@@ -13,7 +13,7 @@ from bnlearn_clr._data.frames import as_frame, as_series, checked_weights, refus
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.knowledge.names import Names
 from bnlearn_clr._estimators.decisions import cost_matrix
-from bnlearn_clr._estimators.new_rows import class_codes, named_frame, warn_of_absent
+from bnlearn_clr._estimators.new_rows import class_codes, named_frame, warn_of_absent, weighting_of
 from bnlearn_clr._terms.model import TermModel
 from bnlearn_clr._validation.columns import DeclaredColumn
 from bnlearn_clr._validation.drift import effective_weights, flag_drift
@@ -46,7 +46,7 @@ def validate(
         tables={name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()},
         has_chosen_subgroups=subgroups is not None,
     )
-    return Validation(evidence, [*rows.notes()], classifier.history_)
+    return Validation(evidence, [*rows.notes(evidence.table("drift"))], classifier.history_)
 
 
 class _Rows:
@@ -60,6 +60,7 @@ class _Rows:
         self.names: Names = classifier._names
         self.target = model.variables[model.target]
         self.trained = _trained_columns(model, self.names.columns)
+        self.learned_blanks = [own.name for own in model.variables if own.has_blank]
         self.bins = self.names.mapping(classifier._arguments["bins"], "bins", lambda _, cuts: cuts)
 
         given = named_frame(classifier, self.names, X)
@@ -88,7 +89,7 @@ class _Rows:
         if classifier.costs is not None:
             costs = cost_matrix(classifier.costs, classifier.classes_.tolist())
             self.costs = costs[np.ix_(order, order)]
-        weighting = classifier._arguments.get("weighting", "auto")
+        weighting = weighting_of(classifier)
         self.sampling = Sampling.of(self.frame, self.actual + 1, self.weights, weighting, None)
         self.events = events_of(self.target.classes, self.target.ordered)
 
@@ -125,9 +126,10 @@ class _Rows:
         ]
         return flag_drift(pd.DataFrame(rows).assign(dataset="", kind="column", fold=1))
 
-    def notes(self) -> Iterator[Finding]:
+    def notes(self, drift: pd.DataFrame) -> Iterator[Finding]:
         if self.absent:
             yield Finding("data", "check", f"The rows lack {some(self.absent)}, taken as blank.")
+        yield from _unmeasured(drift, self.absent, self.learned_blanks)
         if self.n_blank:
             yield Finding("data", "check", self._blank_outcomes())
         if old := [name for name, column in self.trained.items() if column.lacks_range]:
@@ -172,6 +174,20 @@ class _Rows:
         return f"The outcome is blank in {counted(self.n_blank, 'row')}, which only drift counts."
 
 
+def _unmeasured(drift: pd.DataFrame, absent: list[str], learned: list[str]) -> Iterator[Finding]:
+    """Columns that have turned blank. Other drift may be larger, and must not hide them."""
+    names = [*drift["name"][drift["drifted"] & (drift["blank"] - drift["train_blank"] > 0.5)]]
+    if present := [name for name in names if name not in absent]:
+        text = f"Most or all rows are blank in {some(present)}, unlike the training rows."
+        yield Finding("drift", "check", text)
+    if telling := [name for name in names if name in learned]:
+        text = (
+            f"A blank in {some(telling)} moves the risk as it did in the training rows. That "
+            "misleads if these rows are blank only because it is not measured here."
+        )
+        yield Finding("drift", "check", text)
+
+
 def _trained_columns(model: TermModel, names: Sequence[str]) -> dict[str, TrainedColumn]:
     numbers = {variable.name: v for v, variable in enumerate(model.variables)}
     n_rows = float(model.counts.count(()))
@@ -183,11 +199,14 @@ def _trained_columns(model: TermModel, names: Sequence[str]) -> dict[str, Traine
 
 def _grouping_columns(asked: Any, given: pd.DataFrame, names: Names) -> dict[str, pd.Series]:
     """From columns' names, or from each row's group: as one column, a dict or a frame of them."""
+    keys = checks.several(asked)
     if isinstance(asked, Mapping):
         columns = dict(asked)
     elif hasattr(asked, "columns"):
         columns = dict(as_frame(asked)[0].items())
-    elif len(keys := checks.several(asked)) == len(given) > len({*keys} & {*given.columns}):
+    elif any(isinstance(key, pd.Series | np.ndarray | list) for key in keys):
+        raise TypeError("subgroups takes several columns as their names, or as a dict or a frame.")
+    elif len(keys) > given.shape[1] or len(keys) == len(given) > len({*keys} & {*given.columns}):
         columns = {getattr(asked, "name", None) or "subgroup": asked}
     else:
         if not names.own_names:

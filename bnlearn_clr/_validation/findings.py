@@ -40,8 +40,12 @@ class Finding:
 
 def judged(evidence: Evidence) -> Iterator[Finding]:
     """What the outcomes say of the first model."""
-    for judge in (_ranking, _calibration, _usefulness, _subgroups):
-        yield from judge(evidence, evidence.models[0])
+    model = evidence.models[0]
+    yield from _ranking(evidence, model)
+    yield from _calibration(evidence, model)
+    if evidence.table("discrimination", model=model)["auc"].notna().any():  # more than one class
+        yield from _usefulness(evidence, model)
+    yield from _subgroups(evidence, model)
 
 
 def urgent_first(findings: Iterable[Finding]) -> list[Finding]:
@@ -101,7 +105,10 @@ def _ranking(evidence: Evidence, model: str) -> Iterator[Finding]:
     text = f"The {_named(model)} has an AUC of {with_interval(worst, 'auc')}"
     if len(table) > 1:
         text += f" for {_risk_of(evidence, worst['event'])}, the event that it ranks worst"
-    if guessing := not worst["auc_lower"] > 0.5:
+    guessing = not worst["auc_lower"] > 0.5
+    if worst["auc_upper"] < 0.5:
+        text += ", which is worse than guessing. The classes may be coded the wrong way round"
+    elif guessing:
         text += ", which may be no better than guessing"
     rarer = np.minimum(known["events"], known["rows"] - known["events"]).min()
     if few := rarer < _FEWEST_EVENTS:

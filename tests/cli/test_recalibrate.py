@@ -25,7 +25,7 @@ def test_it_saves_what_python_gives(command, rows, name):
     assert "On 300 rows" in command("recalibrate", "old.bnc", *common, "new.bnc").out
     options = "--intercept-only", "--weight", "n", "--weighting", "counts"
     printed = command("recalibrate", "new.bnc", *common, "newer.bnc", *options)
-    assert printed.out.count("recalibrate:") == 2 and "450 rows" in printed.out
+    assert printed.out.count("recalibrate:") == 2 and "300 rows, counted as 450" in printed.out
     expected = model.recalibrate(X, y).set_params(weighting="counts")
     expected = expected.recalibrate(X, y, slope=False, sample_weight=weights)
     found = load("newer.bnc").predict_proba(X)

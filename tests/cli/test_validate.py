@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from bnlearn_clr import load
+from bnlearn_clr import BNCClassifier, load
 from tests.runs.support import patients, write_study
 
 VALIDATE = ("validate", "m.bnc", "new.csv", "--out", "out")
@@ -31,6 +31,21 @@ def test_the_files_are_pythons_tables(command, new):
     command(*VALIDATE)
     assert [*pd.read_csv("out/scores.csv")] == ["rows", "mean_risk"]
     assert pd.read_csv("out/calibration.csv").empty
+
+
+def test_the_weighting_can_be_chosen(command, new):
+    new.assign(w=50).to_csv("new.csv", index=False)
+    weighted = (*VALIDATE, "--target", "ill", "--weight", "w", "--weighting")
+    assert "on 6,000 rows" in command(*weighted, "counts").out
+    assert "on 120 rows" in command(*weighted, "relative").out
+
+
+def test_a_files_columns_never_go_by_position(command, new):
+    BNCClassifier.from_preset("nb").fit(new[["age", "w"]].to_numpy(), new["ill"]).save("m.bnc")
+    new[["age", "ill"]].to_csv("new.csv", index=False)
+    assert "columns, 'x0', 'x1'" in command(*VALIDATE, "--target", "ill", status=1).err
+    new.rename(columns={"age": "x0", "w": "x1"}).to_csv("new.csv", index=False)
+    assert "on 120 rows" in command(*VALIDATE, "--target", "ill").out
 
 
 def test_an_absent_column_is_reported(command, new):

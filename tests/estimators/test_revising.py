@@ -211,7 +211,8 @@ def test_weights_count_as_rows(name):
 @pytest.mark.parametrize("absent", [0, 1, 2])
 def test_a_class_that_no_row_shows_stays_possible(name, absent):
     X, y = site(name, 300)
-    model = fitted(name).recalibrate(X[y != absent], y[y != absent])
+    with pytest.warns(DataWarning, match=rf"No row is of the class\(es\) {absent}"):
+        model = fitted(name).recalibrate(X[y != absent], y[y != absent])
     assert 1e-4 < model.predict_proba(X)[:, absent].mean() < 0.3
     assert np.isfinite(model.predict_interval(X[:5])).all()
 
@@ -428,3 +429,27 @@ def test_unsound_rows_are_refused_and_spare_ones_dropped():
         new = model.recalibrate(X.assign(id=X.index).iloc[:, ::-1], y.mask(y.index < 10))
     expected = model.recalibrate(X[10:], y[10:])
     np.testing.assert_allclose(new.predict_proba(X), expected.predict_proba(X))
+
+
+@pytest.mark.parametrize("name", ["default", "default, three classes", "clr, ordinal"])
+def test_an_edited_series_of_effects_is_listed_by_what_changed(name):
+    model = fitted(name)
+    values = effect(model, "ward").copy()
+    assert model.with_effect("ward", values).history_["detail"][0] == "ward: no change."
+    values["south"] = np.asarray(values["east"])
+    new = model.with_effect("ward", values)
+    np.testing.assert_allclose(effect(new, "ward"), values, atol=1e-9)
+    assert new.history_["detail"][0].startswith("ward: south from")
+    assert ";" not in new.history_["detail"][0]
+
+
+def test_the_history_tells_rows_from_their_worth():
+    X, y = site("clr", 200)
+    model = clone(fitted("clr")).set_params(weighting="relative").fit(X, y)
+    detail = model.recalibrate(X, y, sample_weight=[1, 3] * 100).history_["detail"][0]
+    assert detail.startswith("On 200 rows, counted as 160:")
+
+
+def test_a_broken_falling_sign_is_told_from_the_lower_state():
+    with pytest.raises(ValueError, match="from 1 to 2, the log-odds would rise"):
+        fitted("clr").with_effect("dose", {2: 3.0})

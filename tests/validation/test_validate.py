@@ -221,11 +221,49 @@ def test_a_blank_outcome_counts_only_for_drift(model):
         assert "auc" not in model.validate(X, [None] * len(X)).scores
 
 
-def test_the_page_lists_the_revisions(model, tmp_path, monkeypatch):
-    assert "Revisions" not in page(model.validate(site()[0]), tmp_path)
-    history = pd.DataFrame({"revision": ["recalibrate"], "detail": ["On 400 rows."]})
-    monkeypatch.setattr(BNCClassifier, "history_", history)
-    assert "On 400 rows." in page(model.validate(site()[0]), tmp_path)
+@pytest.mark.parametrize("kind", ["default", "clr"])
+def test_the_page_lists_the_revisions(tmp_path, kind):
+    model, (X, y) = MODELS[kind]().fit(*site(300, 0)), site()
+    assert "Revisions" not in page(model.validate(X), tmp_path)
+    model.recalibrate(X, y).with_effect("smoker", {"yes": 0.25}).save(tmp_path / "revised.bnc")
+    revised = load(tmp_path / "revised.bnc")
+    first, second = revised.history_["detail"]
+    assert first.startswith("On 400 rows: intercept") and second.endswith("to +0.250.")
+    for outcomes in (y, None):
+        text = page(revised.validate(X, outcomes), tmp_path)
+        assert text.index("Revisions") < text.index(first) < text.index(second)
+
+
+def test_other_drift_does_not_hide_a_column_that_is_never_measured():
+    X, y = site(1000, 0)
+    X["creatinine"] = X["creatinine"].mask((y == "yes") & (X.index % 2 == 0))
+    model, new = BNCClassifier().fit(X, y), site()[0].assign(age=200.0)
+    said = [repr(model.validate(new.assign(**{c: np.nan}))) for c in ("dose", "creatinine")]
+    assert "are blank in dose" in said[0] and "moves the risk" not in said[0]
+    assert "are blank in creatinine" in said[1] and "A blank in creatinine moves" in said[1]
+    assert "blank in" not in repr(model.validate(X))
+
+
+def test_the_verdict_tells_swapped_classes_and_judges_no_thresholds_on_one_class(model):
+    X, y = site()
+    assert "wrong way round" in repr(model.validate(X, y.map({"no": "yes", "yes": "no"})))
+    assert "wrong way round" not in repr(model.validate(X, y))
+    assert "threshold" not in repr(model.validate(X[y == "no"], y[y == "no"]))
+
+
+def test_new_rows_may_have_another_weighting():
+    model, (X, y) = MODELS["nb"](weighting="counts").fit(*site(300, 0)), site()
+    assert model.validate(X, y, np.full(400, 50)).scores["rows"] == 20_000
+    scores = model.set_params(weighting="relative").validate(X, y, np.full(400, 50)).scores
+    pd.testing.assert_series_equal(scores, model.validate(X, y).scores)
+
+
+def test_misshapen_subgroups_are_explained(model):
+    X, y = site()
+    with pytest.raises(ValueError, match="300 rows of 'smoker', and X 400"):
+        model.validate(X, y, subgroups=X["smoker"][:300])
+    with pytest.raises(TypeError, match="a dict or a frame"):
+        model.validate(X, y, subgroups=[X["smoker"], X["dose"]])
 
 
 def test_arrays_go_by_position():

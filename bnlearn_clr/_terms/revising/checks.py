@@ -31,11 +31,12 @@ def refuse_unsound_effect(old: Revisable, revision: Revision) -> None:
     short = np.minimum(_least_rises(old.model, v, rising), 0) - _least_rises(new, v, rising)
     if (worst := short.max(axis=1)).max() > ROUNDING / 2:
         step = int(worst.argmax())
-        low, high = (variable.states[code] for code in rising[step : step + 2])
+        codes = rising[step : step + 2]
+        low, high = (variable.states[code] for code in sorted(codes))
         interacts = any(v in term.nodes and term.nodes[1:] for term in new.terms)
         raise SignError(
             f"These effects break the sign of {variable.name!r}: from {low!r} to {high!r}, the "
-            f"log-odds would fall by {worst[step]:.3g}"
+            f"log-odds would {'fall' if codes[0] < codes[1] else 'rise'} by {worst[step]:.3g}"
             + " in some rows, counting its interactions" * interacts
             + ".",
             "values",
