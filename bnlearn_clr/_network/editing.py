@@ -32,6 +32,8 @@ def with_table(network: BayesNet, name: str, given: Any) -> BayesNet:
         specs, observed = list(provenance.specs), list(provenance.observed)
         specs[v], observed[v] = None, no_rows
         provenance = replace(provenance, specs=tuple(specs), observed=tuple(observed))
+        if v == provenance.target:  # the revisions were of its old table
+            provenance = replace(provenance, revisions=())
     return BayesNet(tuple(nodes), provenance)
 
 

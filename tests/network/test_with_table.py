@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bnlearn_clr import (
+from bnlearn_clr import CLRClassifier, (
     BNCClassifier,
     CLRClassifier,
     CPDFactory,
@@ -110,3 +110,11 @@ def test_a_bad_table_is_refused(spoil, message):
     network = example("asia")[1]
     with pytest.raises((ValueError, TypeError), match=message):
         network.with_table("dysp", spoil(network.table("dysp")))
+
+
+def test_a_revised_class_s_new_table_can_be_saved(tmp_path):
+    X = pd.DataFrame({"a": [0, 1, 2] * 20})
+    y = pd.Series(np.random.default_rng(0).integers(3, size=60), name="y")
+    network = CLRClassifier(model="m2").fit(X, y).recalibrate(X, y).network_
+    network.with_table("y", network.table("y")).save(tmp_path / "model")
+    np.testing.assert_allclose(load(tmp_path / "model").table("y"), network.table("y"))
