@@ -30,8 +30,8 @@ class Variable:
     new values; the `special_values`; and with `has_blank`, one for a blank.
 
     `edges` are the cuts of a binned number, closed on the right. With `snaps`, a number that is not
-    a state goes to the nearest one. An `ignored` column has one state, whatever its cells hold. The
-    numbers of a `duration` are days.
+    a state goes to the nearest one. An `ignored` column has one state, whatever its cells hold; an
+    export pads it with a second, and then it has `aliases`. The numbers of a `duration` are days.
 
     A number's `training_range` is its lowest and highest finite value, and one beyond its
     `plausible_range` draws a warning. A file of format 1 has neither, and a node whose intervals

@@ -115,7 +115,7 @@ class ExplainMixin:
 
         A row scores `points` at these `odds` on `label`, and `doubling` more at twice the odds.
         By default `label` is not the event, so that more points mean less risk. The columns that
-        `max_columns` left out have no rows.
+        `max_columns` left out have no rows. Nor has a blank that is summed out: count about 0.
         """
         terms, scale = self._terms(), {"points": points, "odds": odds, "doubling": doubling}
         for name, value in scale.items():

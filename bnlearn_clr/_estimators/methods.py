@@ -41,7 +41,7 @@ def choose_method(options: Options, knowledge: Knowledge) -> Method:
         if perfect and not isinstance(search.criterion, TunedCLL):
             name, reason = "smooth", "Tuned tables hold signs only in their log-linear form."
     learner = LEARNERS[name](options, knowledge, search)
-    options.warn_of_unused()
+    options.warn_of_unused(reason)
     return Method(name, f"{reason} {learner.describe()}", learner)
 
 

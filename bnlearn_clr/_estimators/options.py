@@ -10,13 +10,14 @@ from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.knowledge.names import NamedArc, Names
 from bnlearn_clr._hill_climber.scores import CRITERIA
 
+_LIMITS = ("max_columns", "max_bins")
 _SERVES = {
     **dict.fromkeys(("start", "criterion", "screening", "shortlist"), "structure='search'"),
     **dict.fromkeys(
         ("tuning_rows", "tuning_iterations", "tuning_candidates"), "criterion='tuned-cll'"
     ),
     "max_parents": "a graph that is not given in full",
-    **dict.fromkeys(("max_columns", "max_bins"), "the default classifier's smooth tables"),
+    **dict.fromkeys(_LIMITS, "the default classifier's smooth tables"),
     "equivalent_sample_size": "criterion='bdeu'",
     "prior": "tables='local' or 'tuned'; the default classifier sets its own prior from the rows",
     "smoothing": "local or tuned frequency tables that have a parent besides the class",
@@ -41,9 +42,10 @@ class Options:
     def peek(self, name: str) -> Any:
         return self._values[name]
 
-    def warn_of_unused(self) -> None:
+    def warn_of_unused(self, why_these_tables: str) -> None:
         for name in sorted(self._unused):
             serves = f" It serves only {_SERVES[name]}." if name in _SERVES else ""
+            serves += f" {why_these_tables}" if name in _LIMITS else ""
             warn(f"The argument {name!r} has no effect on this fit.{serves}", FitWarning)
 
 

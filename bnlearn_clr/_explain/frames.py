@@ -39,7 +39,7 @@ def scorecard_frame(
     left_out = [term.name for term in effects.mains if term.variables[0].is_left_out]
     for name in left_out:
         del frame.attrs["columns"][name]
-    return frame[~frame["term"].isin(left_out)]  # its index still lines up with the effects
+    return frame[~frame["term"].isin(left_out)].reset_index(drop=True)
 
 
 def _cells(effects: Effects) -> pd.DataFrame:

@@ -19,7 +19,7 @@ class PlainNode:
     and "prediction" if in the class's posterior. `bounds` are the outer ends of the intervals that
     a file declared. `nines` are the undeclared codes that mean a blank. `aliases` are the states as
     the data have them, where a file has renamed them. `members` pairs the values that share a state
-    with that state's position.
+    with that state's position. An `ignored` node reads every value as its first state.
     """
 
     name: str
@@ -32,6 +32,7 @@ class PlainNode:
     missing_values: tuple[Any, ...] = ()
     special_values: tuple[Any, ...] = ()
     pool_state: str | None = None
+    ignored: bool = False
     duration: bool = False
     signs_on: str = "table"
     bounds: tuple[float, float] | None = None

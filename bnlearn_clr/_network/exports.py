@@ -46,6 +46,7 @@ def outline(nodes: Sequence[Node]) -> list[PlainNode]:
                 nines=() if variable.edges is None else variable.coding.nines,
                 aliases=variable.aliases,
                 members=variable.members,
+                ignored=variable.ignored,
             )
         )
     return records

@@ -95,6 +95,7 @@ def _variable(record: PlainNode) -> Variable:
         duration=record.duration,
         aliases=record.aliases,
         members=record.members,
+        ignored=record.ignored,
     )
 
 

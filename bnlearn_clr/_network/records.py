@@ -143,7 +143,7 @@ def _variable(record: Mapping[str, Any]) -> Variable:
         and cells.positions(variable.classes, states) == list(range(variable.size))
         and (edges is None or (len(edges) + 1 == variable.n_levels and _rise(variable.edges)))
         and (not variable.snaps or (levels and _rise(levels)))
-        and (not variable.ignored or variable.size == 1)
+        and (not variable.ignored or variable.size == 1 + bool(variable.aliases))
     )
     require(sound, f"the states of {variable.name!r}")
     return variable

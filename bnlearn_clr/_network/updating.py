@@ -163,7 +163,7 @@ def _new_states(variable: Variable, summary: ColumnSummary, is_signed: bool) -> 
     A pool takes only what is rare.
     """
     column = summary.column
-    if variable.edges is not None and cells.has_number_type(column):
+    if variable.ignored or (variable.edges is not None and cells.has_number_type(column)):
         return []
     levels = variable.states[: variable.n_levels]
     if variable.snaps and not is_signed and all(level == int(level) for level in levels):

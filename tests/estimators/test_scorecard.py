@@ -10,6 +10,7 @@ from scipy.special import logit
 
 from bnlearn_clr import BNCClassifier, CPDFactory, FitWarning, check_monotone, load, read_network
 from bnlearn_clr._estimators.learners.bins import round_bins
+from bnlearn_clr._runs.models.classifier import ClassifierModel
 from bnlearn_clr._terms.fitting.grouping import best_runs
 from tests.problems import pgmpy_posteriors, worst_fall_under_blanks
 
@@ -70,11 +71,25 @@ def test_the_table_is_short_and_adds_up_to_the_score(model):
     sizes = {"intercept": 1, "income": 4, "debt": 4, "town": 3, "grade": 3, "late": 3}
     assert table["term"].value_counts().to_dict() == sizes
     assert set(table.attrs["columns"]) == set(sizes) and used(model) == TELLING
-    assert model.effects().loc[table.index, "state"].equals(table["state"])
+    effects = model.effects().query("state != 'not chosen'").reset_index(drop=True)
+    assert effects[["term", "state"]].equals(table[["term", "state"]])
     points, states = table.set_index(["term", "state"])["points"], model.discretize(X)
     total = points["intercept", ""] + sum(states[name].map(dict(points[name])) for name in TELLING)
     odds = logit(model.predict_proba(X)[:, 0])
     np.testing.assert_allclose(total, 600 + 20 * (odds - np.log(50)) / np.log(2))
+
+
+def test_a_blank_with_no_row_counts_about_0_and_blank_states_make_the_page_exact():
+    rows = X.assign(late=X["late"].mask(X.index % 150 == 0))
+    errors = {}
+    for missing in ("auto", "state"):
+        model = card(missing=missing).fit(rows, y)
+        points, states = model.scorecard().set_index(["term", "state"]), model.discretize(rows)
+        parts = (states[n].astype(object).map(dict(points["points"][n])) for n in TELLING)
+        total = points["points"].iloc[0] + sum(part.fillna(0) for part in parts)
+        odds = logit(model.predict_proba(rows)[:, 0])
+        errors[missing] = np.abs(total - 600 - 20 * (odds - np.log(50)) / np.log(2)).max()
+    assert errors["state"] < 1e-9 < errors["auto"] < 10
 
 
 def test_a_group_names_its_texts_and_an_order_makes_runs(model):
@@ -188,6 +203,29 @@ def test_groups_survive_saving_and_export(model, tmp_path):
     assert refitted.states("town") == model.network_.states("town")
 
 
+@pytest.mark.parametrize("ending", ["bif", "xmlbif", "net", "xdsl"])
+@pytest.mark.filterwarnings("ignore:.*(key|hidden)")
+def test_an_export_takes_whole_rows_with_the_columns_that_do_nothing(ending, tmp_path):
+    rows = X.assign(key=[f"loan {k}" for k in X.index])[10:]
+    model = card(max_columns=2).fit(rows, y[10:])
+    model.export(first := tmp_path / f"first.{ending}")
+    read_network(first).export(second := tmp_path / f"second.{ending}")
+    read_network(first).save(tmp_path / "saved")
+    expected = model.network_.log_likelihood(rows[:5])
+    for network in (read_network(first), read_network(second), load(tmp_path / "saved")):
+        found = network.query("bad", rows.iloc[0].to_dict())
+        np.testing.assert_allclose(found, model.predict_proba(rows[:1])[0])
+        np.testing.assert_allclose(network.log_likelihood(rows[:5]), expected)
+    assert read_network(first).update(rows.join(y)).query("twin").iloc[0] > 0.99
+
+
+def test_a_run_lists_each_state_with_its_own_points(model):
+    listing = ClassifierModel.listing(None, model).set_index(["term", "state"])["points"]
+    table = model.scorecard().astype({"state": str}).set_index(["term", "state"])["points"]
+    assert listing[table.index].equals(table)
+    assert listing.drop(table.index).tolist() == [0, 0]
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("labels", [y[:1], y[:8], y[:40] & False, np.arange(300) % 2])
 def test_rows_that_tell_nothing_still_give_a_model(labels):
@@ -206,6 +244,9 @@ def test_other_methods_and_bad_values_are_told(name):
     for preset in ("nb", "nb-elr"):
         with pytest.warns(FitWarning, match=f"'{name}' has no effect.*default classifier"):
             BNCClassifier.from_preset(preset, **{name: 2}, **DECLARED).fit(X[:100], y[:100])
+    named = BNCClassifier(interactions={"late * grade": 0}, **{name: 2})
+    with pytest.warns(FitWarning, match=f"'{name}' has no effect.*cannot honour.*interactions"):
+        named.fit(X[["late", "grade"]][:100], y[:100])
     for value in (0, 2.5, "3", True):
         with pytest.raises((ValueError, TypeError), match=name):
             BNCClassifier(**{name: value}).fit(X[:100], y[:100])

@@ -54,6 +54,7 @@ def _entry(node: PlainNode, exported: PlainNode) -> dict[str, Any]:
         "special_values": [_json_value(original[value]) for value in node.special_values],
         **({"nines": node.nines} if node.nines else {}),
         **({"members": members} if members else {}),
+        **({"ignored": True} if node.ignored else {}),
         "pool_state": original.get(node.pool_state),
         "duration": node.duration,
         "signs": {parent: int(sign) for parent, sign in node.signs.items()},
@@ -105,6 +106,7 @@ def _with(node: PlainNode, entry: Mapping[str, Any]) -> PlainNode:
         and all(low < high for low, high in pairwise([-math.inf, *(edges or ()), math.inf]))
     ):
         raise ValueError(f"something is wrong with {node.name!r}")
+    node = replace(node, ignored=bool(entry.get("ignored")))
     if entry["padding_state"] and edges is None:  # beside one bin, it passes for a special value
         return replace(node, aliases=(*originals, states[-1]))
     aliases = (*originals, *states[len(originals) :])

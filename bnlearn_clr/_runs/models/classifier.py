@@ -108,7 +108,8 @@ class ClassifierModel(RunModel):
             warn("No effects were written. " + message_of(error))
             return None
         if len(fitted.classes_) == 2:
-            effects["points"] = fitted.scorecard()["points"].reindex(effects.index, fill_value=0.0)
+            card, effects["points"] = fitted.scorecard(), 0.0
+            effects.loc[effects["term"].isin(card["term"]), "points"] = card["points"].to_numpy()
         effects["state"] = [
             " * ".join(map(str, state)) if isinstance(state, tuple) else str(state)
             for state in effects["state"]
