@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bnlearn_clr import CLRClassifier, (
+from bnlearn_clr import (
     BNCClassifier,
     CLRClassifier,
     CPDFactory,
