@@ -3,7 +3,8 @@
     python -m benchmarks.one_row FILE [FILE ...]
 
 Ours is a frame with the file's own texts and numbers, and LightGBM's an array of doubles. Times are
-CPU microseconds on one thread: the mean over 200 different rows, and the best of 15 turns each.
+CPU microseconds on one thread: the mean over 200 different rows, and the median of 40 turns each.
+The best turn would favour the shorter call, which more often falls in a quiet moment.
 """
 
 import argparse
@@ -31,8 +32,8 @@ def microseconds(path: Path) -> pd.Series:
         "ours": lambda: list(map(ours.predict_proba, frames)),
         "LightGBM": lambda: list(map(theirs.predict, arrays)),
     }
-    turns = [{tool: cpu_seconds(call) for tool, call in calls.items()} for _ in range(15)]
-    return pd.DataFrame(turns).min() * 1e6 / len(places)
+    turns = [{tool: cpu_seconds(call) for tool, call in calls.items()} for _ in range(40)]
+    return pd.DataFrame(turns).median() * 1e6 / len(places)
 
 
 def main() -> None:
