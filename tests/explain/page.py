@@ -30,12 +30,11 @@ class Calculator:
 
     def answers(self, rows):
         """Put each row in the fields, and read what the page then shows."""
-        rows = rows.loc[:, [state != ("not chosen",) for state in self._states()]]
+        network = self.model.network_
+        left_out = [name for name in network.nodes if network.states(name) == ("not chosen",)]
+        rows = rows.drop(columns=left_out, errors="ignore")
         cells = rows.astype(object).where(rows.notna(), "").to_numpy().tolist()
         return self.page.evaluate(_ANSWER, [list(map(str, row)) for row in cells])
-
-    def _states(self):
-        return [tuple(self.model.network_.states(name)) for name in self.model._columns]
 
     def figures(self, answers):
         """The probabilities, lower ends and upper ends, each laid out like `predict_proba`."""
