@@ -156,6 +156,10 @@ class Variable:
         """Return the code of each value, which may also be a state's own name."""
         return [self.coding.of_value(value) for value in values]
 
+    def rising(self, sign: int) -> list[int]:
+        """The codes of its levels, in the order in which this sign makes its child rise."""
+        return [*range(self.n_levels)][::sign]
+
     def values_of(self, code: int) -> list[Any]:
         """The members of a group, or else the state itself."""
         return [value for value, own in self.members if own == code] or [self.states[code]]

@@ -58,7 +58,7 @@ def _signs_obeyed(network: BayesNet, node: Node) -> tuple[int, ...]:
     for position, parent in enumerate(network.parents(node)):
         if sign := signs[position]:
             ordered = TableCPD(normalized(node.cpd.table()[..., :n_levels]))
-            rising = [*range(parent.n_levels)][::sign]
+            rising = parent.rising(sign)
             if not ordered.proves_rise(position, rising, [*range(n_levels)], mlr=False):
                 signs[position] = 0
                 broken.append(parent.name)

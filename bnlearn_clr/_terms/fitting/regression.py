@@ -186,7 +186,7 @@ def _curvatures(
 
 
 def _correction(data: Dataset, target: int, prior: Prior, across: bool) -> SignCorrection | None:
-    levels = {v: np.arange(data.variables[v].n_levels)[::sign] for v, sign in prior.signs.items()}
+    levels = {v: np.array(data.variables[v].rising(sign)) for v, sign in prior.signs.items()}
     return (
         SignCorrection(prior.expansion, levels, data.variables[target].size, across)
         if levels

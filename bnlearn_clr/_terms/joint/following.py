@@ -12,6 +12,7 @@ from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._network.factors import Factors, aligned, rises, slack, summed_to
 from bnlearn_clr._terms.joint.junction_tree import SMALLEST
 from bnlearn_clr._terms.joint.refitting import JointRefit
+from bnlearn_clr._terms.joint.scores import within
 from bnlearn_clr._terms.joint.signs import SignGuard
 from bnlearn_clr._terms.joint.whole import keeps_odds, whole_table
 
@@ -33,13 +34,14 @@ class OldJoint:
     def around(self, terms: Factors, expected: np.ndarray, class_counts: np.ndarray) -> Factors:
         """The new `terms` give the `expected` classes on the old joint's rows."""
         columns = self._table_columns()
-        if columns and all({*nodes[:-1]} <= {*columns} for nodes in terms):
+        inside = within(terms, columns)
+        if columns and len(inside) == len(terms):
             return self._refit(terms, {}).run(class_counts)  # P(columns) stays, and so do the signs
         if columns:
             rest = self._refit(terms, {v: c for v, c in self.rising.items() if v not in columns})
-            table = self._table(columns, rest.wanted[columns], _within(terms, columns), expected)
+            table = self._table(columns, rest.wanted[columns], inside, expected)
             factors = rest.run(class_counts, {columns: table})
-            own = _within(terms, columns) | {columns: factors[columns]}
+            own = inside | {columns: factors[columns]}
             if keeps_odds(own, columns, SignGuard(self.target, self.rising)):
                 return factors
         return self._refit(terms, self.rising).run(class_counts)
@@ -79,7 +81,3 @@ class OldJoint:
             lambda scopes: (summed_to(marginal, columns, nodes) for nodes in scopes),
             _ROWS * shares,
         )
-
-
-def _within(terms: Factors, columns: Nodes) -> Factors:
-    return {nodes: factor for nodes, factor in terms.items() if {*nodes[:-1]} <= {*columns}}

@@ -35,7 +35,7 @@ class JointFitter:
         target = model.target
         self.sample = _sample(data, target)
         self.scores = Scores(self.sample.data, target, model.factors())
-        levels = {v: [*range(data.variables[v].n_levels)][::sign] for v, sign in signs.items()}
+        levels = {v: data.variables[v].rising(sign) for v, sign in signs.items()}
         self.guard = SignGuard(
             target,
             {v: codes for v, codes in levels.items() if codes[1:] and data.sizes[target] > 1},

@@ -24,7 +24,7 @@ class Scores:
 
     def of(self, columns: Nodes) -> "Scores":
         """Only the terms within these columns, with an intercept that keeps the classes' shares."""
-        kept = {nodes: f for nodes, f in self.factors.items() if {*nodes[:-1]} <= {*columns}}
+        kept = within(self.factors, columns)
         totals, weights = replace(self, factors=kept).totals, self.data.weights
         shift = np.zeros(totals.shape[1])
         for _ in range(_SHIFTS):
@@ -86,6 +86,11 @@ class Scores:
     def _of_term(self, nodes: Nodes) -> np.ndarray:
         codes = self.data.codes[list(nodes[:-1])]
         return self.factors[nodes][tuple(codes)] * np.all(codes >= 0, axis=0, keepdims=True).T
+
+
+def within(terms: Factors, columns: Nodes) -> Factors:
+    """The terms that have no other column than these."""
+    return {nodes: factor for nodes, factor in terms.items() if {*nodes[:-1]} <= {*columns}}
 
 
 def residuals(values: np.ndarray, memberships: np.ndarray, weights: np.ndarray) -> np.ndarray:

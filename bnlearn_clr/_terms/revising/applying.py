@@ -48,7 +48,7 @@ class Revisable:
             for parent, sign in zip(node.parents, node.signs, strict=True):
                 if sign and target in (parent, v):
                     signs[parent if v == target else v] = sign
-        levels = {v: [*range(self.model.variables[v].n_levels)][::s] for v, s in signs.items()}
+        levels = {v: self.model.variables[v].rising(s) for v, s in signs.items()}
         return {v: codes for v, codes in levels.items() if codes[1:]}
 
     def uses(self, column: int) -> bool:
