@@ -35,6 +35,12 @@ def whole_days(value: Any) -> Any:
     return int(found[1]) if found else value
 
 
+def is_duration_text(value: Any) -> bool:
+    """As pandas writes one."""
+    text = value.strip() if isinstance(value, str) else ""
+    return bool(_DURATION_TEXT.fullmatch(text)) or whole_days(text) != text
+
+
 def holds_durations(column: pd.Series) -> bool:
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.dtype.categories

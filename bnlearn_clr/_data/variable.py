@@ -11,6 +11,7 @@ import pandas as pd
 from bnlearn_clr._core.messages import DataWarning, InputError, listing, warn
 from bnlearn_clr._data import cells, ranges, rounding, special, times
 from bnlearn_clr._data.coding import Coding, spots
+from bnlearn_clr._data.horizon import Horizon
 
 UNKNOWN = -1
 """The code of a cell that is summed out."""
@@ -41,7 +42,8 @@ class Variable:
     Where an export renamed the states, the `aliases` are what the data call them. Where values
     share a state, `members` pairs each of them with its code.
 
-    A `hidden` node is the default classifier's own. It is no column, and no row shows it.
+    A `hidden` node is the default classifier's own. It is no column, and no row shows it. A class
+    with a `horizon` says whether the event, its last state, has come by then.
     """
 
     name: str
@@ -61,6 +63,7 @@ class Variable:
     aliases: tuple[Any, ...] = ()
     hidden: bool = False
     members: tuple[tuple[Any, int], ...] = ()
+    horizon: Horizon | None = None
 
     @property
     def size(self) -> int:

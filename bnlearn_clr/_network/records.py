@@ -17,6 +17,7 @@ from bnlearn_clr._cpd_factory.sampled import SampledCounts, Tangent
 from bnlearn_clr._cpd_factory.withheld import Curvature, WithheldCounts
 from bnlearn_clr._data import cells, labels
 from bnlearn_clr._data.data import Counts
+from bnlearn_clr._data.horizon import Horizon
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._network.factors import Factors, tables_of
 from bnlearn_clr._network.node import Node
@@ -45,6 +46,7 @@ def to_records(nodes: Sequence[Node], with_tables: bool = True) -> list[dict[str
             **({"aliases": list(node.variable.aliases)} if node.variable.aliases else {}),
             **({"members": [*map(list, node.variable.members)]} if node.variable.members else {}),
             **({"hidden": True} if node.variable.hidden else {}),
+            **({"horizon": asdict(node.variable.horizon)} if node.variable.horizon else {}),
             "parents": [nodes[parent].variable.name for parent in node.parents],
             "signs": list(node.signs),
             "counts": counts_record(node.counts),
@@ -122,6 +124,7 @@ def _variable(record: Mapping[str, Any]) -> Variable:
         aliases=tuple(record.get("aliases", ())),
         hidden=bool(record.get("hidden")),
         members=tuple((value, code) for value, code in record.get("members", ())),
+        horizon=_horizon(record),
     )
     states, levels = variable.states, variable.states[: variable.n_levels]
     values, special = (
@@ -147,6 +150,15 @@ def _variable(record: Mapping[str, Any]) -> Variable:
     )
     require(sound, f"the states of {variable.name!r}")
     return variable
+
+
+def _horizon(record: Mapping[str, Any]) -> Horizon | None:
+    if "horizon" not in record:
+        return None
+    horizon = Horizon(**record["horizon"])
+    are_typed = type(horizon.duration) is bool and isinstance(horizon.column, str | None)
+    require(are_typed and _rise([0, horizon.time]) and len(record["states"]) == 2, "its horizon")
+    return horizon
 
 
 def _range(record: Mapping[str, Any], key: str) -> tuple[float, float] | None:

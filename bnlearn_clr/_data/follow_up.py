@@ -1,0 +1,74 @@
+"""How long each row was followed, until its event or its last contact."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from bnlearn_clr._core.messages import InputError, advice, listing
+from bnlearn_clr._data import cells, times
+from bnlearn_clr._data.frames import as_labels
+from bnlearn_clr._data.horizon import Horizon
+
+
+def read_follow_up(given: Any, horizon: Horizon) -> np.ndarray:
+    """Each row's time in the horizon's unit, or NaN. See `refuse_unsound_times`."""
+    if np.ndim(given) == 0 or np.shape(given)[1:] not in ((), (1,)):
+        raise InputError("follow_up takes one time for each row.", "follow_up")
+    column, duration = as_labels(given), False
+    if cells.has_number_type(column):
+        found, duration = cells.unpacked(column), column.dtype.kind == "m"
+    else:
+        index, values = cells.distinct(column, "follow_up")
+        duration = times.holds_durations(column) or any(map(times.is_duration_text, values))
+        numbers = cells.doubles([*map(times.whole_days, values)])
+        if others := [v for v, n in zip(values, numbers, strict=False) if np.isnan(n)]:
+            raise InputError(
+                f"The follow-up holds {listing(map(str, others), 3)}, but must be a number or "
+                "a duration. From dates, subtract each row's first day.",
+                "follow_up",
+            )
+        found = numbers[index]
+    if duration != horizon.duration and not np.isnan(found).all():
+        raise _unlike(horizon)
+    return found
+
+
+def _unlike(horizon: Horizon) -> InputError:
+    if horizon.duration:
+        text = "The horizon is a duration, but the follow-up holds plain numbers."
+        return InputError(f"{text} Give both in the same way.", "follow_up", "horizon")
+    text = f"The follow-up holds durations, so a horizon of {horizon.time:g} has no unit. "
+    way = advice("Give one, as in {horizon}, or give numbers for both.", horizon="365 days")
+    return InputError(text + way, "horizon", "follow_up")
+
+
+def refuse_unsound_times(follow_up: np.ndarray) -> None:
+    """Of the rows that have an outcome and a weight."""
+    if n_blank := np.isnan(follow_up).sum():
+        raise InputError(
+            f"The follow-up is blank in {n_blank:,} row(s). Give the time of the event, or of the "
+            "last contact without it, or drop those rows.",
+            "follow_up",
+        )
+    for what, wrong in (("negative", follow_up < 0), ("infinite", np.isinf(follow_up))):
+        if wrong.any():
+            raise InputError(
+                f"The follow-up is {what} in {wrong.sum():,} row(s), such as "
+                f"{follow_up[wrong][0]:g}. It is the time from a row's start to its event or its "
+                "last contact.",
+                "follow_up",
+            )
+
+
+def refuse_unreached(horizon: Horizon, first_event: float, last: float) -> None:
+    """`last` is the longest follow-up. With no event at all, the first is at infinity."""
+    if horizon.time > last:
+        raise InputError(
+            f"The horizon, {horizon.spelled(horizon.time)}, lies past the longest follow-up, "
+            f"{horizon.spelled(last)}. Choose an earlier one, and check the units.",
+            "horizon",
+        )
+    if horizon.time < first_event:
+        first = f" The first is at {horizon.spelled(first_event)}." * (first_event < math.inf)
+        raise InputError(f"No row has the event {horizon}, so nothing shows its risk.{first}")
