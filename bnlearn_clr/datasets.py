@@ -1,4 +1,4 @@
-"""Small public data sets that come with the package. `data/README.md` gives their credits."""
+"""Small data sets that come with the package. `data/README.md` says where each is from."""
 
 from pathlib import Path
 
@@ -15,12 +15,16 @@ _FOLDER = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[1] / "data
 
 def list_datasets() -> list[str]:
     """Return the names that `load_dataset` takes."""
-    return sorted(path.stem for path in _FOLDER.glob("*.csv"))
+    return sorted(_files())
 
 
 def load_dataset(name: str) -> tuple[pd.DataFrame, pd.Series]:
     """Return the columns and the class of a data set, as its file has them."""
     if name not in list_datasets():
         raise unknown("data set", name, list_datasets())
-    frame = pd.read_csv(_FOLDER / f"{name}.csv", keep_default_na=False, na_values=[""])
+    frame = pd.read_csv(_files()[name], keep_default_na=False, na_values=[""])
     return frame.drop(columns="class"), frame["class"]
+
+
+def _files() -> dict[str, Path]:
+    return {path.stem: path for path in _FOLDER.rglob("*.csv")}

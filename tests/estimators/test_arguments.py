@@ -148,7 +148,7 @@ def test_arc_stability_tells_signal_from_noise():
 
 
 def test_every_bundled_set_loads():
-    assert len(list_datasets()) == 6
+    assert len(list_datasets()) == 7
     for name in list_datasets():
         X, y = load_dataset(name)
         assert preset("tan").fit(X, y).score(X, y) > 0.7
