@@ -55,7 +55,7 @@ def _refuse_network_keys(config: Config) -> None:
 
 def _refuse_class_keys(config: Config) -> None:
     for name, dataset in config.datasets.items():
-        for key in ("target", "class_order", "costs", "subgroups"):
+        for key in ("target", "follow_up", "horizon", "class_order", "costs", "subgroups"):
             if getattr(dataset, key) is not None:
                 raise ConfigError(("datasets", name, key), f"{_NO_CLASS} Remove it.")
     evaluation = config.evaluation

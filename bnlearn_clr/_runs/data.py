@@ -12,7 +12,9 @@ import pandas as pd
 
 from bnlearn_clr._core.messages import advice, listing, message_of, unknown, warn, with_warnings
 from bnlearn_clr._data import cells
+from bnlearn_clr._data.follow_up import read_follow_up, refuse_unsound_times
 from bnlearn_clr._data.frames import as_weights
+from bnlearn_clr._data.horizon import Horizon
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.knowledge.names import Names
 from bnlearn_clr._data.knowledge.signs import read_signs
@@ -39,7 +41,7 @@ from bnlearn_clr._validation.subgroups import MOST_SUBGROUP_COLUMNS
 
 _MOST_NUMBERED_CLASSES = 100
 _SUFFIXES = (".csv", ".tsv", ".arff", ".parquet", ".pq", ".xlsx", ".xlsm")
-_ROLES = ("target", "id", "weight", "group", "time")
+_ROLES = ("target", "follow_up", "id", "weight", "group", "time")
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,8 @@ class RunData:
     With no class, there are no `classes` and every code is 0. The models then share the columns'
     `variables` and the way with `missing` cells, and `experts` has each file that they name.
 
-    `ids` numbers each row's id, if any id has several rows.
+    `ids` numbers each row's id, if any id has several rows. With a `horizon`, `follow_up` has each
+    row's time in its unit, and `codes` say whether the event ended that time.
     """
 
     name: str
@@ -71,6 +74,8 @@ class RunData:
     missing: str = "marginalize"
     experts: Mapping[str, Network] = field(default_factory=dict)
     ids: np.ndarray | None = None
+    horizon: Horizon | None = None
+    follow_up: np.ndarray | None = None
 
     @property
     def knowledge(self) -> dict[str, Any]:
@@ -180,7 +185,7 @@ def read_dataset(
     *,
     is_earlier: bool = False,
 ) -> RunData:
-    files = {"path": path}
+    files, horizon = {"path": path}, read_horizon(entry, spec)
     frame = _read(entry, spec, path, is_earlier)
     columns, n_train = feature_names(spec, frame.columns, path), len(frame)
     if spec.test is not None:
@@ -194,10 +199,16 @@ def read_dataset(
     if n_blank := np.count_nonzero(codes < 0):
         warn(f"{n_blank:,} row(s) have no class, and were dropped.")
     kept = (codes >= 0) & (weights > 0)
-    for file, of_file in zip(files.values(), np.split(kept, [n_train]), strict=False):
-        if not of_file.any():
+    times = []
+    of_files = (slice(n_train), slice(n_train, None))
+    for (key, file), rows in zip(files.items(), of_files, strict=False):
+        if not kept[rows].any():
             needed = "a weight above 0" if spec.target is None else "a class"
             raise ValueError(f"{file} has no row with {needed}.")
+        if horizon is not None:
+            with at("datasets", entry, "follow_up" if key == "path" else key):
+                times.append(read_follow_up(frame[spec.follow_up].iloc[rows][kept[rows]], horizon))
+                refuse_unsound_times(times[-1])
     ids = None if spec.id is None else id_numbers(frame[spec.id][kept])
     dataset = RunData(
         *(name, entry, spec, frame[kept], columns),
@@ -205,9 +216,30 @@ def read_dataset(
         *(weights[kept], int(kept[:n_train].sum())),
         {key: _sha256(file) for key, file in files.items() if file.is_file()},
         ids=ids if ids is not None and ids.max() + 1 < len(ids) else None,
+        horizon=horizon,
+        follow_up=np.concatenate(times) if times else None,
     )
     check_knowledge(dataset)
     return dataset
+
+
+def read_horizon(entry: str, spec: DatasetSpec) -> Horizon | None:
+    """It needs a follow-up, in a column that has no other role."""
+    with at("datasets", entry, "horizon"):
+        if spec.horizon is None and spec.follow_up is not None:
+            way = advice("Give the time by which to predict the event, as in {horizon}.", horizon=5)
+            raise ValueError("A follow-up needs a horizon. " + way)
+        if spec.horizon is None:
+            return None
+        horizon = Horizon.read(spec.horizon, spec.follow_up)
+    with at("datasets", entry, "follow_up"):
+        if spec.follow_up is None:
+            way = advice("Name the column of those times with {follow_up}.")
+            raise ValueError("A horizon needs to know how long each row was followed. " + way)
+        for role in _ROLES:
+            if role != "follow_up" and getattr(spec, role) == spec.follow_up:
+                raise ValueError(f"Column {spec.follow_up!r} cannot also be the {role}.")
+    return horizon
 
 
 def check_knowledge(dataset: RunData) -> None:
@@ -282,7 +314,7 @@ def text_columns(spec: DatasetSpec) -> dict[str, str]:
     """
     given = {role: [getattr(spec, role)] for role in ("group", "id") if getattr(spec, role)}
     given |= {"ignore": spec.ignore, "text_columns": spec.text_columns}
-    roles = [getattr(spec, role) for role in ("target", "weight", "time")]
+    roles = [getattr(spec, role) for role in ("target", "follow_up", "weight", "time")]
     text = {name: key for key, names in given.items() for name in names if name not in roles}
     if spec.target is not None and spec.target in spec.text_columns:
         text[spec.target] = "text_columns"
@@ -316,6 +348,8 @@ def _read(entry: str, spec: DatasetSpec, path: Path, keeps_totals: bool) -> pd.D
                 raise unknown("column", column, frame.columns, str(path))
             if column == spec.target:
                 raise ValueError("The class cannot mark subgroups: each would hold one class.")
+            if column == spec.follow_up:
+                raise ValueError("The follow-up cannot mark subgroups: it is part of the outcome.")
     if frame.empty:
         raise ValueError(f"{path} has no rows.")
     return frame
@@ -332,7 +366,7 @@ def _refuse_guessed_order(dates: pd.Series) -> None:
 def _read_test(
     spec: DatasetSpec, path: Path, train: pd.DataFrame, columns: list[str], keeps_totals: bool
 ) -> pd.DataFrame:
-    roles = filter(None, (spec.target, spec.id, spec.weight))
+    roles = filter(None, (spec.target, spec.follow_up, spec.id, spec.weight))
     needed = list(dict.fromkeys([*columns, *roles, *(spec.subgroups or ())]))
     text = [name for name in needed if holds_labels(train[name]) or name in text_columns(spec)]
     frame = _read_table(spec, path, text, keeps_totals)

@@ -15,6 +15,7 @@ from bnlearn_clr._runs.config import Source
 from bnlearn_clr._runs.data import RunData, find_datasets, read_dataset, with_experts
 from bnlearn_clr._runs.fits import Job, Outcome
 from bnlearn_clr._runs.folder import RunFolder, describe_run
+from bnlearn_clr._runs.horizons import with_shared_horizon
 from bnlearn_clr._runs.models import RunModel, checked_model
 from bnlearn_clr._runs.notes import collecting
 from bnlearn_clr._runs.problems import ConfigError, at
@@ -55,9 +56,8 @@ def plan_run(
     for name, (entry, path) in find_datasets(config.datasets, base).items():
         with collecting() as notes:
             with at("datasets", entry, "path"):
-                dataset = read_dataset(
-                    config.datasets[entry], path, name, entry, base, is_earlier=is_earlier
-                )
+                spec = with_shared_horizon(config.datasets[entry], entry, config.models)
+                dataset = read_dataset(spec, path, name, entry, base, is_earlier=is_earlier)
             if is_earlier and dataset.ids is not None:
                 dataset = replace(dataset, ids=None)
                 warn(earlier.IDS_APART)

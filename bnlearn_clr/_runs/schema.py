@@ -68,11 +68,13 @@ class KnowledgeKeys(Section):
     special_values: ByName[Any] = {}
     weighting: Literal["auto", "counts", "relative"] = "auto"
     costs: dict[str, Any] | None = None
+    horizon: Any = None
 
 
 class FileKeys(Section):
     path: Name
     target: Name | None = None
+    follow_up: Name | None = None
     test: Name | None = None
     ignore: Several[Name] = []
     id: Name | None = None
