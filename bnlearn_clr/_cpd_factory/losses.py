@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 from scipy.special import expit
 
 from bnlearn_clr._core.kernels import softmax as kernels
-from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.data import Data, Dataset
 from bnlearn_clr._data.stacked import Stack
 
 
@@ -45,6 +45,9 @@ class SmoothLoss(Loss, Protocol):
 
     def hessian(self, block: Data, logits: np.ndarray) -> Hessian: ...
 
+    def refitted(self, data: Dataset, stack: Stack, tables: np.ndarray) -> Self:
+        """With the best values of any parameters of its own. It is itself if it has them."""
+
 
 @dataclass(frozen=True)
 class Multinomial:
@@ -61,6 +64,9 @@ class Multinomial:
         kernels.log_loss(others, np.zeros(len(logits), np.int16), np.ones(len(logits)))
         first = np.maximum(1 - others @ np.ones(others.shape[1]), 0)
         return Hessian(np.column_stack([first, others]), block.weights)
+
+    def refitted(self, data: Dataset, stack: Stack, tables: np.ndarray) -> Self:
+        return self
 
 
 @dataclass(frozen=True)

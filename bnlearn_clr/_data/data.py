@@ -77,6 +77,11 @@ class Dataset(ABC):
         return not self.n_blanks.any()
 
     @property
+    def visible(self) -> Self:
+        """Without any follow-up, which is a last, hidden node. The rows may then repeat."""
+        return self.recoded(self.variables[:-1], {}) if self.variables[-1].hidden else self
+
+    @property
     @abstractmethod
     def blocks(self) -> "Shards[Data]": ...
 
@@ -98,7 +103,10 @@ class Dataset(ABC):
 
     @abstractmethod
     def recoded(self, variables: Sequence[Variable], maps: Mapping[int, np.ndarray]) -> Self:
-        """Give these nodes the codes `maps[node][code]`. The last entry is for unknown cells."""
+        """Give these nodes the codes `maps[node][code]`. The last entry is for unknown cells.
+
+        Any nodes beyond the `variables` are dropped.
+        """
 
     @abstractmethod
     def mapped(self, function: "Callable[..., Data]", *arguments: Any) -> Self:
@@ -177,7 +185,7 @@ class Data(Dataset):
         return len(self.weights)
 
     def mapped(self, function: "Callable[..., Data]", *arguments: Any) -> "Data":
-        return function(self, *arguments)
+        return self.blocks.gather(function, *arguments)[0]
 
     def gathered(self) -> "Data":
         return self
@@ -199,7 +207,7 @@ class Data(Dataset):
         return merged.take(np.lexsort(merged.codes))
 
     def recoded(self, variables: Sequence[Variable], maps: Mapping[int, np.ndarray]) -> "Data":
-        codes = self.codes.copy()
+        codes = self.codes[: len(variables)].copy()
         for node, new_codes in maps.items():
             codes[node] = new_codes[codes[node]]
         return Data(tuple(variables), codes, self.weights)

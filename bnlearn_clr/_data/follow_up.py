@@ -11,10 +11,18 @@ from bnlearn_clr._data.frames import as_labels
 from bnlearn_clr._data.horizon import Horizon
 
 
+def refuse_no_follow_up(given: Any) -> None:
+    if given is None:
+        way = advice("Give each row's time to its event or its last contact as {follow_up}.")
+        raise InputError("A horizon needs a follow-up. " + way, "follow_up")
+    shape = given.shape if hasattr(given, "shape") else np.shape(given)
+    if not shape or shape[1:] not in ((), (1,)):
+        raise InputError("follow_up takes one time for each row.", "follow_up")
+
+
 def read_follow_up(given: Any, horizon: Horizon) -> np.ndarray:
     """Each row's time in the horizon's unit, or NaN. See `refuse_unsound_times`."""
-    if np.ndim(given) == 0 or np.shape(given)[1:] not in ((), (1,)):
-        raise InputError("follow_up takes one time for each row.", "follow_up")
+    refuse_no_follow_up(given)
     column, duration = as_labels(given), False
     if cells.has_number_type(column):
         found, duration = cells.unpacked(column), column.dtype.kind == "m"

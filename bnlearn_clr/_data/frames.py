@@ -82,10 +82,10 @@ def as_labels(y: Any) -> pd.Series:
     return pd.Series(y).infer_objects()
 
 
-def refuse_other_length(n_rows: int, *lengths: int, where: str = "X") -> None:
+def refuse_other_length(n_rows: int, *lengths: int, where: str = "X", name: str = "y") -> None:
     for length in set(lengths) - {n_rows}:
         raise ValueError(
-            f"Found inconsistent numbers of samples: {where} has {n_rows} rows, y {length}."
+            f"Found inconsistent numbers of samples: {where} has {n_rows} rows, {name} {length}."
         )
 
 

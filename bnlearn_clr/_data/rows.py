@@ -17,7 +17,7 @@ from bnlearn_clr._data.columns import Column, ColumnReader, Declarations
 from bnlearn_clr._data.data import Data, Dataset
 from bnlearn_clr._data.summarizing import summarize_columns
 from bnlearn_clr._data.summary import ColumnSummary
-from bnlearn_clr._data.table import Part, Table
+from bnlearn_clr._data.table import FOLLOW_UP, Part, Table
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._data.weighting import weigh
 from bnlearn_clr._data.weighting_sample import weight_factor
@@ -76,7 +76,7 @@ class Rows:
         aside = (*variable.missing_values, *variable.special_values)
         return cells.as_numbers(self.summaries[variable.name].column, variable.name, aside)
 
-    def encoded(self, columns: Sequence[Column], *target: Variable) -> Shards[Data]:
+    def encoded(self, columns: Sequence[Column], *outcome: Variable) -> Shards[Data]:
         """Where a summary has an entry for every row, its codes are the rows' own."""
         known = {
             variable.name: codes
@@ -84,7 +84,7 @@ class Rows:
             if self.table.in_memory and len(codes) == self.n_rows
         }
         variables = sorted(
-            [*(variable for variable, _ in columns), *target], key=lambda variable: variable.name
+            [*(variable for variable, _ in columns), *outcome], key=lambda variable: variable.name
         )
         return self.table.parts.map(_data, variables, known)
 
@@ -108,7 +108,7 @@ def _scaled(part: Part, factor: float) -> Part:
 def _data(
     part: Part, variables: Sequence[Variable], known: Mapping[str, np.ndarray] | None = None
 ) -> Data:
-    """The variable that has no column is the class."""
+    """The variable that has no column is the class. A follow-up is in codes already."""
     codes, known = np.empty((len(variables), len(part)), np.int16), known or {}
     columns = {name: part.frame[name] for name in part.frame if name not in known}
 
@@ -116,6 +116,8 @@ def _data(
         name = variables[node].name
         if name in known:
             codes[node] = known[name]
+        elif name == FOLLOW_UP:
+            codes[node] = columns[name]
         elif name in columns:
             codes[node] = variables[node].encode(columns[name], quietly=True)
         else:

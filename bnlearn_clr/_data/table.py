@@ -33,6 +33,9 @@ from bnlearn_clr._data.summary import ColumnSummary, concatenated, few_labels, j
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+FOLLOW_UP = "\U0010ffff follow-up"
+"""The name under which a follow-up travels as a column. It comes after any other."""
+
 _FEWEST_SHARED_ROWS = 20_000  # below it, reading a column is mostly Python, which threads queue for
 
 
@@ -146,13 +149,12 @@ class Table:
 def as_table(X: Any, sample_weight: Any, *y: Any) -> tuple[Table, bool]:
     """Return the rows, with a class if `y` is given, and whether the columns' names are their own.
 
-    A Dask table of few rows is fetched.
+    A follow-up after `y` becomes a last column. A Dask table of few rows is fetched.
     """
     if not partitioned(X):
         frame, own_names = as_frame(X)
-        labels = [as_labels(column) for column in y]
-        refuse_other_length(len(frame), *map(len, labels))
-        return Table.of(frame, as_weights(sample_weight, len(frame)), *labels), own_names
+        frame, labels = _with_outcome(frame, y, "X")
+        return Table.of(frame, as_weights(sample_weight, len(frame)), labels), own_names
     frame, own_names = as_frame(head_of(X))
     names = tuple(frame.columns)
 
@@ -169,7 +171,7 @@ def as_table(X: Any, sample_weight: Any, *y: Any) -> tuple[Table, bool]:
             return table.parts
         return lazily(pair(one_column(X, names.index(name))), _part, [name])
 
-    table = Table(lazily(pair(X), _part, names), names, 0, None, source)
+    table = Table(lazily(pair(X), _part, names), names + (FOLLOW_UP,) * len(y[1:]), 0, None, source)
     n_rows, summary, has_weight = census
     refuse_zero_weights(n_rows, has_weight)
     if n_rows > sharded.BLOCK_ROWS:
@@ -180,9 +182,19 @@ def as_table(X: Any, sample_weight: Any, *y: Any) -> tuple[Table, bool]:
 
 def _part(given: tuple[Any, ...], names: Sequence[str]) -> Part:
     frame = as_frame(given[0])[0].set_axis(list(names), axis=1)
-    labels = [as_labels(column) for column in given[2:]]
-    refuse_other_length(len(frame), *map(len, labels), where="a partition of X")
-    return Part.of(frame, labels[0] if labels else None, checked_weights(given[1], len(frame)))
+    frame, labels = _with_outcome(frame, given[2:], "a partition of X")
+    return Part.of(frame, labels, checked_weights(given[1], len(frame)))
+
+
+def _with_outcome(
+    frame: pd.DataFrame, given: Sequence[Any], where: str
+) -> tuple[pd.DataFrame, pd.Series | None]:
+    columns = [as_labels(column) for column in given]
+    for name, column in zip(("y", "follow_up"), columns, strict=False):
+        refuse_other_length(len(frame), len(column), where=where, name=name)
+    if columns[1:]:
+        frame = frame.assign(**{FOLLOW_UP: columns[1].array})
+    return frame, columns[0] if columns else None
 
 
 def _selected(part: Part, names: list[str]) -> Part:

@@ -42,8 +42,8 @@ class Variable:
     Where an export renamed the states, the `aliases` are what the data call them. Where values
     share a state, `members` pairs each of them with its code.
 
-    A `hidden` node is the default classifier's own. It is no column, and no row shows it. A class
-    with a `horizon` says whether the event, its last state, has come by then.
+    A `hidden` node is the default classifier's own. It is no column, and no new row shows it. A
+    class with a `horizon` says whether the event, its last state, has come by then.
     """
 
     name: str

@@ -56,10 +56,13 @@ class NetworkClassifier(
     class_prior: Any
     missing_values: Any
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn the network. `weighting` says what a weight means."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, follow_up: Any = None) -> Self:
+        """Learn the network. `weighting` says what a weight means.
+
+        With a `horizon`, `y` says whether the event ended each row's `follow_up`.
+        """
         with self._running(X) as runner:
-            rows, knowledge = self._read(X, y, sample_weight)
+            rows, knowledge = self._read(X, y, sample_weight, follow_up)
             method = self._choose_method(knowledge)
             fit = method.learner.fit(rows, knowledge, runner)
             model, network = forgetting_rows(fit.model, fit.network, method.name)
@@ -187,12 +190,15 @@ class NetworkClassifier(
         """What a saved file keeps of the fit, beyond the network and the method."""
         raise NotImplementedError
 
-    def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[LabelledRows, Knowledge]:
+    def _read(
+        self, X: Any, y: Any, sample_weight: Any, follow_up: Any
+    ) -> tuple[LabelledRows, Knowledge]:
         rows, knowledge = read_training(
             vars(self),
             X,
             y,
             sample_weight,
+            follow_up,
             may_be_empty=self._FITS_NO_ROWS,
             wrappers=Wrappers.around(self),
         )
@@ -206,10 +212,10 @@ class NetworkClassifier(
                 read_class_prior(self.class_prior, rows.target.classes)
         return rows, knowledge
 
-    def _check(self, X: Any, y: Any, sample_weight: Any) -> Knowledge:
+    def _check(self, X: Any, y: Any, sample_weight: Any, follow_up: Any = None) -> Knowledge:
         """Refuse what `fit` would, without learning anything."""
         self._running(X)
-        rows, knowledge = self._read(X, y, sample_weight)
+        rows, knowledge = self._read(X, y, sample_weight, follow_up)
         self._choose_method(knowledge).learner.prepare(rows, knowledge)
         return knowledge
 
@@ -227,6 +233,8 @@ class NetworkClassifier(
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
         self._results, self._arguments = results, _plain(self.get_params(deep=False))
+        if horizon := model.variables[model.target].horizon:
+            self._arguments["horizon"] = horizon.argument
         self.method_, self.method_reason_ = str(results["method"]), str(results["method_reason"])
 
     def _encode(self, X: Any) -> tuple[np.ndarray, pd.Index]:

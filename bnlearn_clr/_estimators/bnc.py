@@ -48,6 +48,8 @@ class BNCClassifier(NetworkClassifier):
     max_columns, max_bins : int, optional
         For a small model: the most columns, which are chosen together for CLL; the most groups of
         each one's values, beside blanks and special values.
+    horizon : number or duration, optional
+        Predict the event by this time, from `fit(X, event, follow_up=times)`. Rows may be censored.
     structure : "search", "nb", "tan" or arcs
     start : "auto", "empty", "nb", "tan" or arcs
         The graph from which a search begins.
@@ -75,6 +77,7 @@ class BNCClassifier(NetworkClassifier):
     """
 
     _KIND = "BNCClassifier"
+    __metadata_request__fit = {"follow_up": True}  # noqa: RUF012
 
     monotone: Mapping[Any, Any] | None = None
     levels: Mapping[Any, Any] | None = None
@@ -88,6 +91,7 @@ class BNCClassifier(NetworkClassifier):
     weighting: str = "auto"
     max_columns: int | None = None
     max_bins: int | None = None
+    horizon: Any = None
     structure: Any = "search"
     start: Any = "auto"
     criterion: str = "auto"
@@ -130,14 +134,20 @@ class BNCClassifier(NetworkClassifier):
         return trace.astype({"gain": float, "score": float})
 
     def arc_stability(
-        self, X: Any, y: Any, sample_weight: Any = None, *, n_resamples: int = 50
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        follow_up: Any = None,
+        *,
+        n_resamples: int = 50,
     ) -> pd.DataFrame:
         """Refit on bootstrap samples, and tell how often each arc appears.
 
         `frequency` is the proportion of fits with the arc, and `either_way` that with the arc or
         its reverse. The classifier itself is left as it is.
         """
-        return bootstrap_arcs(self, X, y, sample_weight, n_resamples)
+        return bootstrap_arcs(self, X, y, sample_weight, follow_up, n_resamples)
 
     def _choose_method(self, knowledge: Knowledge) -> Method:
         options = Options(vars(self), vars(BNCClassifier()), knowledge.names)

@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 
 import networkx as nx
 
-from bnlearn_clr._core.messages import blaming
+from bnlearn_clr._core.messages import InputError, blaming
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.knowledge.knowledge import Knowledge
 from bnlearn_clr._estimators.learners import loglinear
@@ -40,6 +40,13 @@ def choose_method(options: Options, knowledge: Knowledge) -> Method:
     elif name == "tuned" and knowledge.signs.columns:  # noqa: SIM102
         if perfect and not isinstance(search.criterion, TunedCLL):
             name, reason = "smooth", "Tuned tables hold signs only in their log-linear form."
+    if options["horizon"] and (name != "smooth" or options["tables"] == "tuned"):
+        why = reason if options["tables"] == "auto" else f"These are {options['tables']} tables."
+        raise InputError(
+            "This method cannot take censored follow-up. Only the default classifier and the "
+            f"preset 'scorecard' can have a horizon. {why}",
+            "horizon",
+        )
     learner = LEARNERS[name](options, knowledge, search)
     options.warn_of_unused(reason)
     return Method(name, f"{reason} {learner.describe()}", learner)

@@ -56,6 +56,7 @@ def _checks(names: Names) -> dict[str, Callable[[Any, str], Any]]:
 
     return {
         "tables": lambda value, _: value,  # checked where the learners are listed
+        "horizon": lambda value, _: value is not None,  # read with the rows
         "structure": partial(graph, ("search", "nb", "tan")),
         "start": partial(graph, ("auto", "empty", "nb", "tan")),
         "criterion": partial(checks.choice, options=("auto", *CRITERIA)),

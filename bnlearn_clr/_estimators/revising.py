@@ -8,15 +8,18 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._core.messages import FitWarning, InputError, blaming, listing, warn
+from bnlearn_clr._core.messages import FitWarning, InputError, advice, blaming, listing, warn
 from bnlearn_clr._core.wording import counted, signed
 from bnlearn_clr._data.frames import as_weights
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.knowledge.names import Names
 from bnlearn_clr._data.weighting import weigh
+from bnlearn_clr._data.horizon import Horizon
+from bnlearn_clr._data.table import FOLLOW_UP
+from bnlearn_clr._terms.revising.horizons import moved, recalibrated_on_follow_up
 from bnlearn_clr._estimators.forgetting import forgetting_rows
 from bnlearn_clr._estimators.given_effects import GivenEffects
-from bnlearn_clr._estimators.new_rows import class_codes, named_frame, weighting_of
+from bnlearn_clr._estimators.new_rows import class_codes, follow_up_of, named_frame, weighting_of
 from bnlearn_clr._explain.effects import Effects
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._terms.model import BasisTerm
@@ -32,6 +35,7 @@ class ReviseMixin:
     method_: str
     class_name_: str
     missing_values: Any
+    horizon: Any
     _names: Names
     _results: Mapping[str, Any]
     _arguments: Any
@@ -45,18 +49,23 @@ class ReviseMixin:
         history = [*self._terms().model.history]
         return pd.DataFrame(history, columns=["revision", "detail"], dtype=object)
 
-    def recalibrate(self, X: Any, y: Any, slope: bool = True, sample_weight: Any = None) -> Self:
+    def recalibrate(self, X: Any, y: Any, slope: bool = True, sample_weight: Any = None, follow_up: Any = None) -> Self:
         """Return a model whose log-odds are an intercept plus a slope times this one's.
 
-        Both are fitted to these rows, with the slope shrunk towards 1, or held there.
+        Both are fitted to these rows, with the slope shrunk towards 1, or held there. A model with
+        a horizon needs their `follow_up`, and takes its other horizons from them too.
         """
         old = self._revisable()
         with blaming("slope"):
             slope = checks.flag(slope, "slope")
-        frame, classes, weights = self._outcomes(X, y, sample_weight)
+        frame, classes, weights, times = self._outcomes(X, y, sample_weight, follow_up)
         kept = weights > 0  # a row's copies gave it their weight
-        codes = self._codes(frame[kept])
-        revision, new = recalibrated(old, codes, classes[kept], weights[kept], slope)
+        codes, classes = self._codes(frame[kept]), classes[kept]
+        if times is None:
+            revision, new = recalibrated(old, codes, classes, weights[kept], slope)
+        else:
+            given = classes == 1, weights[kept], slope, times[kept]
+            revision, new = recalibrated_on_follow_up(old, codes, *given)
         if revision.slope < _FLAT_SLOPE:
             warn(
                 f"The slope is {revision.slope:.2g}, so the model is far too sure of these rows, "
@@ -90,6 +99,25 @@ class ReviseMixin:
         new = replace(new, model=replace(new.model, centres={**new.model.centres, **given.centres}))
         return self._becoming(old, new, "with_effect", given.detail)
 
+    def with_horizon(self, horizon: Any) -> Self:
+        """Return the model of the event by another time, within the follow-up that this one saw."""
+        model = self._terms().model
+        if (before := model.variables[model.target].horizon) is None:
+            way = advice("Fit one with a {horizon} and a {follow_up}.")
+            raise InputError("This model has no horizon to move. " + way)
+        after = Horizon.read(horizon, before.column)
+        if after.duration != before.duration:
+            kind = f"a duration, such as '{before.time:g} days'" if before.duration else "a number"
+            raise InputError(f"Like the model's own, the horizon must be {kind}.", "horizon")
+        revision, new = moved(old := self._revisable(), after)
+        detail = (
+            f"From {before.spelled(before.time)} to {after.spelled(after.time)}: "
+            f"intercept {signed(revision.intercept[0])}."
+        )
+        twin = self._becoming(old, new, "with_horizon", detail)
+        twin.horizon, twin._arguments = horizon, self._arguments | {"horizon": after.argument}
+        return twin
+
     def _revisable(self) -> Revisable:
         effects = self._terms()
         old = Revisable(*forgetting_rows(effects.model, self.network_._net, self.method_))
@@ -111,9 +139,9 @@ class ReviseMixin:
         return replace(old, model=replace(old.model, terms=kept, from_tables=False))
 
     def _outcomes(
-        self, X: Any, y: Any, weights: Any
-    ) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
-        """The rows that have a class and a weight, with those. Weights count as in `fit`."""
+        self, X: Any, y: Any, weights: Any, follow_up: Any
+    ) -> tuple[pd.DataFrame, np.ndarray, np.ndarray, np.ndarray | None]:
+        """The rows that have a class and a weight, with those and any times. Weights are as in `fit`."""
         frame, network = named_frame(self, self._names, X), self.network_._net
         used = (name for name in self._names.columns if not network.node(name).variable.ignored)
         if absent := [name for name in used if name not in frame]:
@@ -129,6 +157,9 @@ class ReviseMixin:
             warn(f"{n_unknown:,} row(s) have no class, and were dropped.")
         kept = (classes >= 0) & (weights > 0)
         frame, classes = frame.reindex(columns=self._names.columns)[kept], classes[kept]
+        if (times := follow_up_of(follow_up, target.horizon, kept)) is not None:
+            timed, weighting = frame.assign(**{FOLLOW_UP: times}), weighting_of(self)
+            return frame, classes, weigh(timed, classes, weights[kept], weighting), times
         if len(shown := np.unique(classes)) < 2:
             found = f"only {target.states[shown[0]]!r}" if len(shown) else "none"
             raise InputError(f"Recalibration needs rows of two classes or more, and has {found}.")
@@ -136,7 +167,7 @@ class ReviseMixin:
             warn(
                 f"No row is of the class(es) {listing(unseen)}, so the new model takes it as rare."
             )
-        return frame, classes, weigh(frame, classes, weights[kept], weighting_of(self))
+        return frame, classes, weigh(frame, classes, weights[kept], weighting_of(self)), None
 
     def _becoming(self, old: Revisable, new: Revisable, revision: str, detail: str) -> Self:
         refuse_broken_signs(old, new)

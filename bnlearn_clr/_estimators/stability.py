@@ -15,12 +15,12 @@ from bnlearn_clr._estimators.training import read_training
 
 
 def bootstrap_arcs(
-    model: Any, X: Any, y: Any, sample_weight: Any, n_resamples: int
+    model: Any, X: Any, y: Any, sample_weight: Any, follow_up: Any, n_resamples: int
 ) -> pd.DataFrame:
     n_resamples = checks.whole(n_resamples, "n_resamples", 1)
     rng, X = checks.generator(model.random_state), computed(X)
-    y, sample_weight = computed(y), computed(sample_weight)
-    table = read_training(vars(model), X, y, sample_weight)[0].rows.table
+    y, sample_weight, follow_up = map(computed, (y, sample_weight, follow_up))
+    table = read_training(vars(model), X, y, sample_weight, follow_up)[0].rows.table
     rows, n_rows = table.gathered(), table.n_rows
     # The weights are judged once: judged again, each sample would pass for oversampled rows.
     model = clone(model).set_params(weighting="counts")
@@ -31,7 +31,7 @@ def bootstrap_arcs(
         with warnings.catch_warnings():
             for category in (DataWarning, FitWarning):
                 warnings.simplefilter("ignore", category)
-            found.update(sorted(clone(model).fit(X, y, weights).dag_.edges))
+            found.update(sorted(clone(model).fit(X, y, weights, follow_up).dag_.edges))
     records = [
         (parent, child, count / n_resamples, (count + found[child, parent]) / n_resamples)
         for (parent, child), count in sorted(found.items(), key=lambda item: (-item[1], item[0]))

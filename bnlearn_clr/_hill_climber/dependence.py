@@ -62,7 +62,8 @@ def all_pairs(nodes: Sequence[int]) -> np.ndarray:
 
 def features(data: Dataset, target: int | None) -> list[int]:
     """The columns that can tell anything."""
-    return [v for v in np.flatnonzero(data.sizes > 1).tolist() if v != target]
+    varied = np.flatnonzero(data.sizes > 1).tolist()
+    return [v for v in varied if v != target and not data.variables[v].hidden]
 
 
 def naive_arcs(data: Dataset, target: int) -> list[Arc]:

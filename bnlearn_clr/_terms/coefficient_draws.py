@@ -67,25 +67,31 @@ class CoefficientDraws:
     terms: tuple[TermDraws, ...]
     slopes: np.ndarray | None = None
 
+    @property
+    def n_draws(self) -> int:
+        return self.terms[0].draws.shape[1]
+
+    def shifted(self, departures: np.ndarray, link: Link) -> "CoefficientDraws":
+        """Add these (draws, logits) to the intercept's."""
+        shifts = departures @ np.linalg.pinv(self.contrasts.T @ link.from_scores)
+        terms = (
+            t if t.nodes else TermDraws.of((), (), t.unit * t.draws + shifts) for t in self.terms
+        )
+        return replace(self, terms=tuple(terms))
+
     def revised(self, revision: Revision, link: Link, seed: int) -> "CoefficientDraws":
         """The revision's errors are drawn with exactly their covariance, where there is room."""
         if not len(revision.doubt):
             return self
-        n_draws = self.terms[0].draws.shape[1]
+        n_draws = self.n_draws
         noise = np.random.default_rng([seed, 0, 1]).standard_normal((n_draws, len(revision.doubt)))
         left, _, right = np.linalg.svd(noise, full_matrices=False)
         errors = np.sqrt(max(noise.shape)) * left @ right @ revision.doubt
         slopes = np.zeros(n_draws) if self.slopes is None else self.slopes
         # The earlier slopes multiplied the logits without the new intercept.
         shifts = errors[:, 1:] - np.outer(slopes, revision.intercept)
-        shifts = shifts @ np.linalg.pinv(self.contrasts.T @ link.from_scores)
-        terms = (
-            replace(term, unit=revision.slope * term.unit)
-            if term.nodes
-            else TermDraws.of((), (), revision.slope * term.unit * term.draws + shifts)
-            for term in self.terms
-        )
-        return CoefficientDraws(self.contrasts, tuple(terms), slopes + errors[:, 0])
+        terms = tuple(replace(term, unit=revision.slope * term.unit) for term in self.terms)
+        return CoefficientDraws(self.contrasts, terms, slopes + errors[:, 0]).shifted(shifts, link)
 
     def bounds(
         self,
@@ -98,7 +104,7 @@ class CoefficientDraws:
     ) -> tuple[np.ndarray, np.ndarray]:
         from scipy.special import expit, logit, ndtri  # loading a model needs no scipy
 
-        spread, n_draws = np.zeros(probabilities.shape), self.terms[0].draws.shape[1]
+        spread, n_draws = np.zeros(probabilities.shape), self.n_draws
         width = max(n_draws * probabilities.shape[1], sum(network.engine.sizes))
         for first in range(0, len(probabilities), step := 1 + _BLOCK_NUMBERS // width):
             at = slice(first, first + step)
@@ -118,7 +124,7 @@ class CoefficientDraws:
         n_cells = sum(math.prod(model.variables[v].size for v in t.nodes) for t in self.terms)
         step = 1 + _BLOCK_NUMBERS // (n_cells * len(self.contrasts))
         fitted = {} if self.slopes is None else model.tables()
-        for first in range(0, self.terms[0].draws.shape[1], step):
+        for first in range(0, self.n_draws, step):
             chosen = slice(first, first + step)
             batch = {t.nodes: t.table(chosen) @ to_logits for t in self.terms}
             if self.slopes is not None:

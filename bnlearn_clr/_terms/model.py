@@ -15,6 +15,7 @@ from bnlearn_clr._core.graph import Nodes
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.factors import Factors
+from bnlearn_clr._terms.baseline import Baseline
 
 MAX_TERM_CELLS = 2**20
 """Cells of one interaction."""
@@ -150,7 +151,8 @@ class TermModel:
     The `signed` columns' effects are monotone. With no `uncertainty` there are no intervals. If
     the terms are `from_tables`, they are the logarithms of a network's, which can give them again.
     `within_bins` is, by node and state, the variance of the log-odds that a coarse bin hides.
-    `history` has the name and the detail of each revision since the fit.
+    `history` has the name and the detail of each revision since the fit. A model of the event by
+    a horizon has a `baseline`.
     """
 
     variables: tuple[Variable, ...]
@@ -164,6 +166,7 @@ class TermModel:
     centres: Mapping[Nodes, Centre] = field(default_factory=dict)
     within_bins: Mapping[int, np.ndarray] = field(default_factory=dict)
     history: tuple[tuple[str, str], ...] = ()
+    baseline: Baseline | None = None
 
     def hidden_variances(self, codes: np.ndarray) -> np.ndarray:
         """By row. A blank is in no bin."""

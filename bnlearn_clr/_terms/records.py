@@ -10,8 +10,10 @@ import numpy as np
 from bnlearn_clr._core.graph import Nodes
 from bnlearn_clr._cpd_factory.withheld import WithheldCounts
 from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.intervals import Intervals
 from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.records import checked_array, checked_logits, require
+from bnlearn_clr._terms.baseline import Baseline
 from bnlearn_clr._terms.coefficient_draws import CoefficientDraws, TermDraws
 from bnlearn_clr._terms.counts import ScopeCounts
 from bnlearn_clr._terms.from_tables import model_of_tables
@@ -36,6 +38,8 @@ def to_record(model: TermModel) -> dict[str, Any]:
     record["history"] = [*map(list, model.history)]
     if isinstance(draws := model.uncertainty, CoefficientDraws):
         record["draws"] = vars(draws) | {"terms": [*map(_fields, draws.terms)]}
+    if baseline := model.baseline:
+        record["baseline"] = vars(baseline) | {"intervals": vars(baseline.intervals)}
     return record
 
 
@@ -60,7 +64,20 @@ def from_record(record: Record, network: BayesNet, target: int) -> TermModel:
         "its history",
     )
     history = tuple(map(tuple, steps))
-    return replace(model, within_bins=within_bins, history=history)
+    baseline = _baseline(record["baseline"], model) if model.variables[target].horizon else None
+    return replace(model, within_bins=within_bins, history=history, baseline=baseline)
+
+
+def _baseline(record: Record, model: TermModel) -> Baseline:
+    what, intervals, draws = "its baseline", Intervals(**record["intervals"]), model.uncertainty
+    n, n_draws = len(intervals.ends), draws.n_draws if isinstance(draws, CoefficientDraws) else -1
+    by_interval = intervals.starts, intervals.middles, intervals.ends
+    times = np.column_stack([checked_logits(own, (n,), what) for own in by_interval])
+    require(times[0, 0] <= intervals.first <= times[0, 2] and times.max() <= intervals.last, what)
+    require((np.diff(times.ravel()) >= 0).all(), what)
+    shifts = checked_array(record["shifts"], (n,), what)
+    require((np.diff(shifts) >= 0).all() and np.abs(shifts).max() < 500, what)
+    return Baseline(intervals, shifts, checked_logits(record["departures"], (n, n_draws), what))
 
 
 def _bins(record: Record, model: TermModel) -> tuple[int, np.ndarray]:

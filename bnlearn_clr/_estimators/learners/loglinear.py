@@ -13,7 +13,8 @@ from bnlearn_clr._core.running import Runner
 from bnlearn_clr._core.solvers.report import Solution
 from bnlearn_clr._cpd_factory.cpd import TableCPD
 from bnlearn_clr._cpd_factory.family import Family, NodeSpec
-from bnlearn_clr._cpd_factory.losses import Multinomial
+from bnlearn_clr._cpd_factory.losses import Multinomial, SmoothLoss
+from bnlearn_clr._cpd_factory.proportional_odds import ProportionalOdds
 from bnlearn_clr._cpd_factory.withheld import WithheldCounts
 from bnlearn_clr._data import merging
 from bnlearn_clr._data.binning import BinRule
@@ -40,6 +41,7 @@ from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.diagnostics import fair_sample, warn_of_contradictions, warn_of_statuses
 from bnlearn_clr._network.factors import Factors, tables_of
 from bnlearn_clr._network.node import Node
+from bnlearn_clr._terms.fitting.censored import at_horizon
 from bnlearn_clr._terms.fitting.fit import TermFit, fit_terms
 from bnlearn_clr._terms.fitting.regression import Regression
 from bnlearn_clr._terms.fitting.triangulation import (
@@ -83,44 +85,40 @@ class LogLinearLearner:
         return text + chosen * bool(self.max_columns)
 
     def prepare(self, rows: LabelledRows, knowledge: Knowledge) -> Problem:
-        refuse(obstacles(knowledge, self.search), "smooth")
-        if self.max_columns and len(named := self._named_in_arcs(knowledge)) > self.max_columns:
-            raise InputError(
-                f"The given arcs name {len(named)} columns, {listing(named)}, but the model may "
-                f"use only {self.max_columns}. " + advice("Raise {max_columns}, or give fewer."),
-                "max_columns",
-            )
-        problem = self._pose(in_blocks(rows.encode(knowledge, self.bins)), knowledge)
-        (self.search or GraphSearch("nb")).check(problem)
-        return problem
+        return self._pose(self._encode(rows, knowledge), knowledge)
 
     def fit(self, rows: LabelledRows, knowledge: Knowledge, runner: Runner) -> Fit:
-        problem, tempering = self.prepare(rows, knowledge), dict[int, float]()
+        data, tempering = self._encode(rows, knowledge), dict[int, float]()
+        problem = self._pose(data, knowledge)
+        target = problem.target
+        loss = _proportional_odds(data, target) if rows.intervals else Multinomial(target)
         if self.max_columns or self.max_bins:
-            problem, tempering = self._shrunk(problem, runner)
-        data, target, signs = problem.data, problem.target, column_signs(problem)
-        fitted = partial(
-            fit_terms,
-            data,
-            target,
-            Multinomial(target),
-            signs,
+            data, knowledge, tempering = self._shrunk(problem, data, loss, runner)
+            problem = self._pose(data, knowledge)
+        signs, arcs, whole = column_signs(problem), _class_arcs(problem), None
+        if self.search is None:
+            limits: Triangulation = self._limits(problem)
+            whole = _joined_for_signs(problem, self._joint_limits(limits), arcs)
+        else:
+            graph, trace = self.search.find(problem.on(problem.data.with_blank_states()), runner)
+            data.refuse_large_tables(enumerate(graph.parents))
+            limits = FixedTriangulation.of(graph, target)
+        found = fit_terms(
+            *(data, target, loss, signs, limits, runner),
             interactions=not knowledge.is_additive,
+            across=whole is None,
             tempering=tempering,
         )
+        if rows.intervals and rows.target.horizon:
+            found, data = at_horizon(found, data, rows.intervals, rows.target.horizon.time)
+            problem = problem.on(data)
+        joint = JointFitter(data, found.model, signs, runner)
         tilt = class_prior_factors(problem, pseudo_count=1.0)
         if self.search is None:
-            arcs, limits = _class_arcs(problem), self._limits(problem)
-            whole = _joined_for_signs(problem, self._joint_limits(limits), arcs)
-            found = fitted(limits, runner, across=whole is None)
-            joint = JointFitter(data, found.model, signs, runner)
             graph, factors = joint.best(arcs, self._joint_limits(found.triangulation), whole, tilt)
             trace = _trace(found, graph)
         else:
-            graph, trace = self.search.find(problem.on(data.with_blank_states()), runner)
-            data.refuse_large_tables(enumerate(graph.parents))
-            found = fitted(FixedTriangulation.of(graph, target), runner)
-            factors = JointFitter(data, found.model, signs, runner).on(graph)
+            factors = joint.on(graph)
         model = found.model if tilt is None else found.model.tilted(tilt)
         build = partial(_network, problem, graph, found.regression.solution)
         network = build(factors | model.factors())
@@ -131,30 +129,43 @@ class LogLinearLearner:
             model = replace(model, within_bins=hidden_variances(rows, problem, as_trained))
         return Fit(model, network, trace)
 
+    def _encode(self, rows: LabelledRows, knowledge: Knowledge) -> Dataset:
+        refuse(obstacles(knowledge, self.search), "smooth")
+        if self.max_columns and len(named := self._named_in_arcs(knowledge)) > self.max_columns:
+            raise InputError(
+                f"The given arcs name {len(named)} columns, {listing(named)}, but the model may "
+                f"use only {self.max_columns}. " + advice("Raise {max_columns}, or give fewer."),
+                "max_columns",
+            )
+        return _sorted(in_blocks(rows.encode(knowledge, self.bins)))
+
     def _pose(self, data: Dataset, knowledge: Knowledge) -> Problem:
-        data = data.sorted() if isinstance(data, Data) else data
-        return Problem.of_frequencies(data, knowledge, self.prior, self.smoothing)
+        problem = Problem.of_frequencies(data.visible, knowledge, self.prior, self.smoothing)
+        (self.search or GraphSearch("nb")).check(problem)
+        return problem
 
     def _named_in_arcs(self, knowledge: Knowledge) -> list[str]:
         arcs = (self.search or GraphSearch("nb")).given_arcs(knowledge)
         return sorted({end for arc in arcs for end in arc if end != knowledge.names.target})
 
-    def _shrunk(self, problem: Problem, runner: Runner) -> tuple[Problem, dict[int, float]]:
+    def _shrunk(
+        self, problem: Problem, data: Dataset, loss: SmoothLoss, runner: Runner
+    ) -> tuple[Dataset, Knowledge, dict[int, float]]:
         """The columns that are not chosen are ignored from here on, and so are their signs."""
-        data, knowledge, target = problem.data, problem.knowledge, problem.target
-        shrinker = Shrinker.of(data, target, column_signs(problem), runner)
+        knowledge, target = problem.knowledge, problem.target
+        shrinker = Shrinker.of(data, target, loss, column_signs(problem), runner)
         chosen, new, most = shrinker.columns, dict[int, Column](), self.max_bins
         if self.max_columns:
             required = [data.numbers[name] for name in self._named_in_arcs(knowledge)]
             interactions = self.search is None and not knowledge.is_additive
             limits = self._limits(problem)
             chosen = shrinker.choose(self.max_columns, required, limits, interactions=interactions)
-            others = sorted(set(range(len(data.sizes))) - {target, *chosen})
+            others = sorted(set(range(len(problem.data.sizes))) - {target, *chosen})
             new = {v: merging.left_out(data.variables[v]) for v in others}
         signs = {n: s for n, s in knowledge.signs.columns.items() if data.numbers[n] not in new}
         knowledge = replace(knowledge, signs=replace(knowledge.signs, columns=signs))
         groups, tempering = shrinker.group(data, chosen, most) if most else ({}, {})
-        return self._pose(merging.applied(data, new | groups), knowledge), tempering
+        return _sorted(merging.applied(data, new | groups)), knowledge, tempering
 
     def _limits(self, problem: Problem) -> GrowingTriangulation:
         data, target = problem.data, problem.target
@@ -171,6 +182,15 @@ class LogLinearLearner:
         """Arcs for the joint alone add no coefficients, so their families may be larger."""
         assert isinstance(terms, GrowingTriangulation)
         return replace(terms, most_cells=_MOST_CELLS, most_columns=self.max_parents or _MOST_JOINED)
+
+
+def _sorted(data: Dataset) -> Dataset:
+    return data.sorted() if isinstance(data, Data) else data
+
+
+def _proportional_odds(data: Dataset, target: int) -> SmoothLoss:
+    """A regression starts from the log-odds of the classes."""
+    return ProportionalOdds.of(data, np.diff(np.log(data.count_table([target]) + 0.5))[0])
 
 
 def _joined_for_signs(

@@ -10,6 +10,8 @@ from bnlearn_clr._core.shards import LocalShards
 from bnlearn_clr._data.binning import BinRule, Edges, Histogram
 from bnlearn_clr._data.columns import ColumnReader
 from bnlearn_clr._data.data import Data, Dataset
+from bnlearn_clr._data.horizon import Horizon
+from bnlearn_clr._data.intervals import Intervals
 from bnlearn_clr._data.knowledge.knowledge import Knowledge
 from bnlearn_clr._data.knowledge.target import Target, learn_target
 from bnlearn_clr._data.rows import Rows
@@ -18,25 +20,29 @@ from bnlearn_clr._data.summary import ColumnSummary
 from bnlearn_clr._data.table import Part, Table
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._data.weighting import find_copies
+from bnlearn_clr._estimators.learners import follow_up
 from bnlearn_clr._estimators.learners.bins import exact_mdl_edges, mdl_bins, round_bins
 from bnlearn_clr._estimators.learners.blanks import with_few_blanks, with_telling_blanks
 
 
 @dataclass(frozen=True)
 class LabelledRows:
-    """Only the rows that have a weight and a class."""
+    """Only the rows that have a weight and a class. Any follow-up is cut into `intervals`."""
 
     rows: Rows
     target: Variable
+    intervals: Intervals | None = None
 
     @classmethod
-    def of(cls, table: Table, labels: ColumnSummary, knowledge: Knowledge) -> "LabelledRows":
-        name, signs = str(knowledge.names.target), knowledge.signs
+    def of(
+        cls, table: Table, labels: ColumnSummary, knowledge: Knowledge, horizon: Horizon | None
+    ) -> "LabelledRows":
+        name, signs, order = str(knowledge.names.target), knowledge.signs, knowledge.class_order
         with blaming("class_order"):
             target = learn_target(
                 labels.column,
                 name,
-                knowledge.class_order,
+                order or follow_up.event_order(labels.column) if horizon else order,
                 knowledge.declared.missing_values.get(name, ()),
                 signed=bool(signs.columns) or name in signs.nodes,
                 weights=labels.weights,
@@ -49,7 +55,13 @@ class LabelledRows:
             table = table.then(_classified, replace(target, codes=target.codes[:0]))
         else:
             table = table.then(_with_classes, target.codes)
-        return cls(Rows.of(table, knowledge.declared), target.variable)
+        if horizon is None:
+            return cls(Rows.of(table, knowledge.declared), target.variable)
+        follow_up.refuse_unclear_event(target.variable)
+        follow_up.refuse_follow_up_as_column(table, horizon)
+        rows = Rows.of(table.then(follow_up.signed_follow_up, horizon), knowledge.declared)
+        rows, intervals = follow_up.in_intervals(rows, horizon)
+        return cls(rows, replace(target.variable, horizon=horizon), intervals)
 
     def encode(self, knowledge: Knowledge, rule: BinRule, *, one_family: bool = False) -> Dataset:
         """`one_family` says that every column will be a parent of the class."""
@@ -61,7 +73,8 @@ class LabelledRows:
             column = ColumnReader(declared, binning, summary).learn(name)
             auto = declared.missing == "auto"
             columns.append(with_telling_blanks(column, summary) if auto else column)
-        parts = rows.encoded(columns, self.target)
+        times = [self.intervals.variable] if self.intervals else []
+        parts = rows.encoded(columns, self.target, *times)
         has_blanks = any(codes.min(initial=0) < 0 for _, codes in columns)
         if declared.missing == "auto" and one_family and has_blanks:
             parts = with_few_blanks(parts)

@@ -7,7 +7,7 @@ import numpy as np
 
 from bnlearn_clr._core.graph import Nodes
 from bnlearn_clr._core.running import Runner
-from bnlearn_clr._cpd_factory.losses import Multinomial
+from bnlearn_clr._cpd_factory.losses import SmoothLoss
 from bnlearn_clr._data import merging
 from bnlearn_clr._data.columns import Column
 from bnlearn_clr._data.data import Data, Dataset
@@ -30,13 +30,16 @@ class Shrinker:
 
     sample: Data
     target: int
+    loss: SmoothLoss
     signs: Mapping[int, int]
     runner: Runner
 
     @classmethod
-    def of(cls, data: Dataset, target: int, signs: Mapping[int, int], runner: Runner) -> "Shrinker":
+    def of(
+        cls, data: Dataset, target: int, loss: SmoothLoss, signs: Mapping[int, int], runner: Runner
+    ) -> "Shrinker":
         sample = data.sample(_SAMPLE_ROWS, strata=target).with_blank_states()
-        return cls(sample, target, signs, runner)
+        return cls(sample, target, loss, signs, runner)
 
     @property
     def columns(self) -> list[int]:
@@ -83,5 +86,4 @@ class Shrinker:
         return tuned(self._additive(columns), _UPDATES, self.runner)[0]
 
     def _additive(self, columns: Sequence[int]) -> Regression:
-        loss = Multinomial(self.target)
-        return Regression.additive(self.sample, self.target, loss, columns, self.signs)
+        return Regression.additive(self.sample, self.target, self.loss, columns, self.signs)

@@ -8,6 +8,7 @@ matters. No prior is picked: an average of logits is still a sum of terms, and k
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import softmax
@@ -85,6 +86,7 @@ class Average:
     def point(self) -> np.ndarray:
         return np.tensordot(self.weights, self.points, 1)
 
+    @cached_property
     def draws(self) -> np.ndarray:
         """Departures of the coefficients: Laplace's, plus those of the fits from their mean."""
         within, between = draws(self.model, self.effective_df), self.points - self.point

@@ -73,7 +73,7 @@ def fit_terms(
             regression, triangulation = with_interactions(regression, taken, triangulation, runner)
         average = averaged(*tuned(regression, _UPDATES[2], runner), runner)
     gains = {term: found.gain for term, found in taken.items()}
-    model = tempered(_term_model(average, data, signs), tempering or {})
+    model = tempered(_term_model(average, data.visible, signs), tempering or {})
     return TermFit(model, average, triangulation, gains)
 
 
@@ -86,7 +86,7 @@ def tuned(model: Regression, n_updates: int, runner: Runner) -> tuple[Regression
             break
         runner.tick("Weighing the evidence")
         effective_df = Laplace(model).effective_df() if update else effective_df
-        model = model.fitted(ROUGH, model.prior.updated(model.point, effective_df))
+        model = model.fitted(ROUGH, model.prior.updated(model.point, effective_df)).with_best_loss()
     return model, max(effective_df.sum(), 0)
 
 
@@ -111,24 +111,21 @@ def with_interactions(
 
 def _term_model(average: Average, data: Dataset, signs: Mapping[int, int]) -> TermModel:
     """Only the states of `data` are kept. A main effect is its table, as signs correct it."""
-    regression, terms, term_draws = average.model, [], []
+    regression, terms = average.model, []
     expansion, link = regression.expansion, Link.softmax(len(regression.contrasts))
     coefficients = average.point @ regression.contrasts.T @ link.from_scores
     tables = average.tables @ link.from_scores[1:]
-    draws = average.draws() if link.n_classes > 1 else np.zeros((1, 1, 0))
     for place, nodes in enumerate(expansion.terms):
-        states = [slice(size) for size in data.shape(nodes)]
-        bases = [
-            basis[kept] for basis, kept in zip(expansion.functions(nodes), states, strict=True)
-        ]
         if len(nodes) > 1:
+            bases = _bases(regression, data, nodes)
             shape = *(basis.shape[1] for basis in bases), -1
             terms.append(
-                BasisTerm(nodes, coefficients[expansion.span(nodes)].reshape(shape), tuple(bases))
+                BasisTerm(nodes, coefficients[expansion.span(nodes)].reshape(shape), bases)
             )
         else:
-            terms.append(BasisTerm(nodes, tables[expansion.stack.cells(place)[tuple(states)]]))
-        term_draws.append(TermDraws.of(nodes, bases, draws[expansion.span(nodes)]))
+            states = tuple(map(slice, data.shape(nodes)))
+            terms.append(BasisTerm(nodes, tables[expansion.stack.cells(place)[states]]))
+    draws = average.draws if link.n_classes > 1 else np.zeros((1, 1, 0))
     return TermModel(
         data.variables,
         regression.target,
@@ -136,5 +133,19 @@ def _term_model(average: Average, data: Dataset, signs: Mapping[int, int]) -> Te
         tuple(terms),
         frozenset(signs),
         ScopeCounts.of(data, regression.target, expansion.terms),
-        CoefficientDraws(regression.contrasts, tuple(term_draws)),
+        coefficient_draws(regression, data, draws),
     )
+
+
+def coefficient_draws(model: Regression, data: Dataset, draws: np.ndarray) -> CoefficientDraws:
+    """From (functions, draws, contrasts), for the states of `data`."""
+    terms = (
+        TermDraws.of(nodes, _bases(model, data, nodes), draws[model.expansion.span(nodes)])
+        for nodes in model.expansion.terms
+    )
+    return CoefficientDraws(model.contrasts, tuple(terms))
+
+
+def _bases(model: Regression, data: Dataset, nodes: Nodes) -> tuple[np.ndarray, ...]:
+    pairs = zip(model.expansion.functions(nodes), data.shape(nodes), strict=True)
+    return tuple(functions[:size] for functions, size in pairs)

@@ -66,7 +66,7 @@ class Laplace:
         ranks = np.argsort(np.argsort(-self.diagonal.ravel().round(6), kind="stable"))
         probes = _probes(n_probes, 1 << len(ranks).bit_length())[ranks]
         probes = probes.reshape(len(self.diagonal), -1, n_probes).transpose(0, 2, 1).copy()
-        return (1 - probes * self._solve(probes)).sum(axis=(1, 2)) / n_probes
+        return (1 - probes * self.solve(probes)).sum(axis=(1, 2)) / n_probes
 
     def _times(self, vectors: np.ndarray) -> np.ndarray:
         """(I + A) times the vectors."""
@@ -81,7 +81,9 @@ class Laplace:
         )
         return vectors + self.deviations * (back @ to_logits.T).reshape(vectors.shape)
 
-    def _solve(self, right: np.ndarray) -> np.ndarray:
+    def solve(self, right: np.ndarray) -> np.ndarray:
+        """(I + A)^-1 times these vectors."""
+
         def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
             return np.einsum("fsc,fsc->s", a, b)[:, None] + 1e-300
 

@@ -22,6 +22,7 @@ ROUGH = 1e-3
 """The relative tolerance of a fit that only serves the next step."""
 
 _SAMPLE_ROWS = 2**16
+_MOST_TURNS = 4
 # The second differences of the class scores at the average row: their expected size, and the
 # precisions with which they have that size and equal one another.
 _PEAK, _PEAK_PRECISION, _EVEN_PRECISION = 2.2, 0.2, 1.6
@@ -160,6 +161,16 @@ class Regression:
         scaling = 1 / (self.information + 1 / start.prior.variances)
         solution = lbfgs.minimize(start.objective, self.point, scaling, tolerance)
         return replace(start, solution=solution)
+
+    def with_best_loss(self) -> "Regression":
+        """Fit the loss's own parameters and the coefficients in turn."""
+        model = self
+        for _ in range(_MOST_TURNS):
+            loss = model.loss.refitted(model.data, model.expansion.stack, model.tables)
+            if loss is model.loss:
+                break
+            model = replace(model, loss=loss).fitted(ROUGH)
+        return model
 
     def _intercept_penalty(self, intercept: np.ndarray) -> tuple[float, np.ndarray]:
         """Pseudo-rows of every class, at the average row, keep the intercept finite.

@@ -12,8 +12,8 @@ from bnlearn_clr._network.revision import Revision
 from bnlearn_clr._terms.model import Link
 from bnlearn_clr._terms.revising.applying import Revisable
 
-_SLOPE_SCALE = 0.5  # the prior's standard deviation of the slope's logarithm
-_LOG_SLOPES = (-12.0, 5.0)
+SLOPE_SCALE = 0.5  # the prior's standard deviation of the slope's logarithm
+LOG_SLOPES = (-12.0, 5.0)
 _LEAST_GAP = 1e-6  # between two ordinal curves
 _ABSENT_ROWS = 0.5
 _MOST_ROUNDS, _SETTLED = 6, 2e-3
@@ -28,7 +28,7 @@ def recalibrated(
     model, counts = old.model, np.bincount(classes, weights, old.model.link.n_classes)
     fitted = old.network.posterior(codes, model.target)
     rows, classes, weights = _with_every_class(fitted, classes, weights, counts)
-    codes, logits = codes[:, rows], _logits(model.link, fitted[rows])
+    codes, logits = codes[:, rows], logits_from(model.link, fitted[rows])
     line = Line(model.link, logits, classes, weights, least_gaps(old), slope, np.zeros(()))
     blank = (codes[: len(model.variables)] < 0).any(axis=0)
     for _ in range(_MOST_ROUNDS):
@@ -73,7 +73,7 @@ class Line:
     @cached_property
     def optimum(self) -> np.ndarray:
         start = np.append(np.zeros(self.link.n_classes - len(self.gaps)), self._gaps + _LEAST_GAP)
-        bounds: list[tuple] = [_LOG_SLOPES if self.has_slope else (0, 0)]
+        bounds: list[tuple] = [LOG_SLOPES if self.has_slope else (0, 0)]
         bounds += [(None, None)] * (len(start) - 1 - len(self.gaps))
         bounds += [(_LEAST_GAP, None)] * len(self.gaps)
         options = {"ftol": 1e-15, "gtol": 1e-9}
@@ -107,8 +107,8 @@ class Line:
         by_score[own] -= 1
         by_logit = self.weights[:, None] * self._backward(point, by_score)
         by_slope = slope * np.vdot(by_logit, self.logits + self._anchor)
-        gradient = np.append(by_slope + point[0] / _SLOPE_SCALE**2, self._basis @ by_logit.sum(0))
-        loss = (point[0] / _SLOPE_SCALE) ** 2 / 2 - self.weights @ logs[own]
+        gradient = np.append(by_slope + point[0] / SLOPE_SCALE**2, self._basis @ by_logit.sum(0))
+        loss = (point[0] / SLOPE_SCALE) ** 2 / 2 - self.weights @ logs[own]
         return loss / self.weights.sum(), gradient / self.weights.sum()
 
     def _backward(self, point: np.ndarray, by_score: np.ndarray) -> np.ndarray:
@@ -145,7 +145,7 @@ class Line:
         return basis
 
 
-def _logits(link: Link, probabilities: np.ndarray) -> np.ndarray:
+def logits_from(link: Link, probabilities: np.ndarray) -> np.ndarray:
     logs = np.log(np.maximum(probabilities, _SMALLEST))
     if not link.is_ordinal:
         return logs @ link.from_scores

@@ -1,0 +1,95 @@
+"""Revising a model of the event by a horizon: another horizon, or another cohort's follow-up."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import expit
+
+from bnlearn_clr._cpd_factory.proportional_odds import ProportionalOdds
+from bnlearn_clr._data.data import Data
+from bnlearn_clr._data.follow_up import refuse_unreached
+from bnlearn_clr._data.horizon import Horizon
+from bnlearn_clr._data.intervals import Intervals
+from bnlearn_clr._network.bayes_net import BayesNet
+from bnlearn_clr._network.revision import Revision
+from bnlearn_clr._terms.baseline import Baseline
+from bnlearn_clr._terms.coefficient_draws import CoefficientDraws
+from bnlearn_clr._terms.revising.applying import Revisable
+from bnlearn_clr._terms.revising.recalibration import (
+    LOG_SLOPES,
+    SLOPE_SCALE,
+    logits_from,
+    recalibrated,
+)
+
+
+def moved(old: Revisable, horizon: Horizon) -> tuple[Revision, Revisable]:
+    """Of the terms, only the intercept changes."""
+    baseline, target = old.model.baseline, old.model.target
+    assert baseline is not None
+    refuse_unreached(horizon, baseline.intervals.first, baseline.intervals.last)
+    shift, departures = baseline.at(horizon.time)
+    new = old.revised(revision := Revision(1.0, np.array([shift]), np.zeros((0, 2))))
+    draws, nodes, variables = new.model.uncertainty, [*new.network.nodes], [*new.model.variables]
+    assert isinstance(draws, CoefficientDraws)
+    variables[target] = replace(variables[target], horizon=horizon)
+    nodes[target] = replace(nodes[target], variable=variables[target])
+    model = replace(
+        new.model,
+        variables=tuple(variables),
+        uncertainty=draws.shifted(departures[:, None], new.model.link),
+        baseline=baseline.from_time(horizon.time),
+    )
+    return revision, Revisable(model, BayesNet(tuple(nodes), factors=new.network.factors))
+
+
+def recalibrated_on_follow_up(
+    old: Revisable,
+    codes: np.ndarray,
+    event: np.ndarray,
+    weights: np.ndarray,
+    slope: bool,
+    follow_up: np.ndarray,
+) -> tuple[Revision, Revisable]:
+    """Proportional odds in the old logit gives the new baseline, and completes the censored rows.
+
+    The usual recalibration follows, at the horizon itself. Completed rows would overstate what is
+    known, so their weights shrink until the intercept is as uncertain as it is in the first step.
+    """
+    model, draws = old.model, old.model.uncertainty
+    horizon, last = model.variables[model.target].horizon, float(follow_up.max())
+    assert horizon and isinstance(draws, CoefficientDraws)
+    refuse_unreached(horizon, follow_up[event].min(initial=np.inf), last)
+    intervals = Intervals.of(follow_up[event], weights[event], horizon.time, last)
+    outcomes, held = intervals.codes(follow_up, event), intervals.n_until(horizon.time) - 1
+    rows = Data((intervals.variable,), outcomes[None].astype(np.int16), weights)
+    logits = logits_from(model.link, old.network.posterior(codes, model.target))
+    logits, loss, precision = _fitted(rows, logits - np.average(logits, 0, weights), slope)
+
+    risks, covariance = loss.known_risks(rows, logits, held + 1), np.linalg.inv(precision)
+    expected = expit(logits[:, 0] + loss.offsets[held])
+    worth = min(1 / (weights @ (expected * (1 - expected))) / covariance[held, held], 1.0)
+    split = worth * weights * np.array([1 - risks, risks])
+    classes, places = np.nonzero(split)
+    revision, new = recalibrated(old, codes[:, places], classes, split[classes, places], slope)
+
+    noise = np.random.default_rng(len(model.history)).standard_normal((len(precision), draws.n_draws))
+    baseline = Baseline(intervals, loss.offsets, np.linalg.cholesky(covariance) @ noise)
+    return revision, replace(new, model=replace(new.model, baseline=baseline.from_time(horizon.time)))
+
+
+def _fitted(
+    rows: Data, logits: np.ndarray, slope: bool
+) -> tuple[np.ndarray, ProportionalOdds, np.ndarray]:
+    """The logits times their best slope, the loss with its best offsets, and their precision."""
+    start = ProportionalOdds.of(rows)
+
+    def profile(log_slope: float) -> tuple[float, ProportionalOdds, np.ndarray]:
+        scaled = rows.blocks.map(lambda _: np.exp(log_slope) * logits)
+        loss = start.given(rows.blocks, scaled, 0.0)
+        value, _, precision = loss.in_offsets(rows.blocks, scaled)
+        return value + (log_slope / SLOPE_SCALE) ** 2 / 2, loss, precision
+
+    best = minimize_scalar(lambda x: profile(x)[0], bounds=LOG_SLOPES).x if slope else 0.0
+    return np.exp(best) * logits, *profile(best)[1:]
