@@ -7,7 +7,7 @@ import numpy as np
 
 from bnlearn_clr._core.messages import InputError, advice, listing
 from bnlearn_clr._data import cells, times
-from bnlearn_clr._data.frames import as_labels
+from bnlearn_clr._data.frames import as_labels, refuse_other_length
 from bnlearn_clr._data.horizon import Horizon
 
 
@@ -40,6 +40,18 @@ def read_follow_up(given: Any, horizon: Horizon) -> np.ndarray:
     if duration != horizon.duration and not np.isnan(found).all():
         raise _unlike(horizon)
     return found
+
+
+def follow_up_of(given: Any, horizon: Horizon | None, kept: np.ndarray) -> np.ndarray | None:
+    """For a fitted model, the sound times of the `kept` rows. One with no horizon takes none."""
+    if horizon is None:
+        if given is not None:
+            raise InputError("This model has no horizon, so it takes no follow-up.", "follow_up")
+        return None
+    follow_up = read_follow_up(given, horizon)
+    refuse_other_length(len(kept), len(follow_up), name="follow_up")
+    refuse_unsound_times(follow_up[kept])
+    return follow_up[kept]
 
 
 def _unlike(horizon: Horizon) -> InputError:

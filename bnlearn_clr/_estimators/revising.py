@@ -10,21 +10,22 @@ import pandas as pd
 
 from bnlearn_clr._core.messages import FitWarning, InputError, advice, blaming, listing, warn
 from bnlearn_clr._core.wording import counted, signed
+from bnlearn_clr._data.follow_up import follow_up_of
 from bnlearn_clr._data.frames import as_weights
+from bnlearn_clr._data.horizon import Horizon
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.knowledge.names import Names
-from bnlearn_clr._data.weighting import weigh
-from bnlearn_clr._data.horizon import Horizon
 from bnlearn_clr._data.table import FOLLOW_UP
-from bnlearn_clr._terms.revising.horizons import moved, recalibrated_on_follow_up
+from bnlearn_clr._data.weighting import weigh
 from bnlearn_clr._estimators.forgetting import forgetting_rows
 from bnlearn_clr._estimators.given_effects import GivenEffects
-from bnlearn_clr._estimators.new_rows import class_codes, follow_up_of, named_frame, weighting_of
+from bnlearn_clr._estimators.new_rows import class_codes, named_frame, weighting_of
 from bnlearn_clr._explain.effects import Effects
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._terms.model import BasisTerm
 from bnlearn_clr._terms.revising.applying import Revisable
 from bnlearn_clr._terms.revising.checks import refuse_broken_signs, refuse_unsound_effect
+from bnlearn_clr._terms.revising.horizons import moved, recalibrated_on_follow_up
 from bnlearn_clr._terms.revising.recalibration import recalibrated
 
 _FLAT_SLOPE = 0.2
@@ -49,7 +50,9 @@ class ReviseMixin:
         history = [*self._terms().model.history]
         return pd.DataFrame(history, columns=["revision", "detail"], dtype=object)
 
-    def recalibrate(self, X: Any, y: Any, slope: bool = True, sample_weight: Any = None, follow_up: Any = None) -> Self:
+    def recalibrate(
+        self, X: Any, y: Any, slope: bool = True, sample_weight: Any = None, follow_up: Any = None
+    ) -> Self:
         """Return a model whose log-odds are an intercept plus a slope times this one's.
 
         Both are fitted to these rows, with the slope shrunk towards 1, or held there. A model with
@@ -141,7 +144,7 @@ class ReviseMixin:
     def _outcomes(
         self, X: Any, y: Any, weights: Any, follow_up: Any
     ) -> tuple[pd.DataFrame, np.ndarray, np.ndarray, np.ndarray | None]:
-        """The rows that have a class and a weight, with those and any times. Weights are as in `fit`."""
+        """The rows with a class and a weight, those, and any times. Weights are as in `fit`."""
         frame, network = named_frame(self, self._names, X), self.network_._net
         used = (name for name in self._names.columns if not network.node(name).variable.ignored)
         if absent := [name for name in used if name not in frame]:

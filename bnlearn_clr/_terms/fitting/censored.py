@@ -48,7 +48,9 @@ def at_horizon(
     return replace(found, model=model, average=replace(average, tables=tables, model=plain)), rows
 
 
-def _completed(block: Data, loss: ProportionalOdds, logits: np.ndarray, target: int, n: int) -> Data:
+def _completed(
+    block: Data, loss: ProportionalOdds, logits: np.ndarray, target: int, n: int
+) -> Data:
     """A row that was censored too soon is split between the classes."""
     risks = loss.known_risks(block, logits, n)
     split = block.weights * np.array([1 - risks, risks])

@@ -74,9 +74,13 @@ def recalibrated_on_follow_up(
     classes, places = np.nonzero(split)
     revision, new = recalibrated(old, codes[:, places], classes, split[classes, places], slope)
 
-    noise = np.random.default_rng(len(model.history)).standard_normal((len(precision), draws.n_draws))
+    noise = np.random.default_rng(len(model.history)).standard_normal(
+        (len(precision), draws.n_draws)
+    )
     baseline = Baseline(intervals, loss.offsets, np.linalg.cholesky(covariance) @ noise)
-    return revision, replace(new, model=replace(new.model, baseline=baseline.from_time(horizon.time)))
+    return revision, replace(
+        new, model=replace(new.model, baseline=baseline.from_time(horizon.time))
+    )
 
 
 def _fitted(
