@@ -1,6 +1,7 @@
 """`bnlearn-clr init`"""
 
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -8,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from bnlearn_clr._cli.parser import reading_options
+from bnlearn_clr._core.messages import warn
 from bnlearn_clr._data.pooling import FEWEST_ROWS
 from bnlearn_clr._data.spelling import by_numbers, respellings
 from bnlearn_clr._network.reading import read_network
 from bnlearn_clr._runs.data import RunData, read_dataset
 from bnlearn_clr._runs.identifiers import is_ignored, repeated_ids
-from bnlearn_clr._runs.schema import DatasetSpec, ReadingKeys
-from bnlearn_clr._runs.strict_yaml import inline
+from bnlearn_clr._runs.schema import Config, DatasetSpec, ReadingKeys
+from bnlearn_clr._runs.strict_yaml import inline, parse_yaml, plain_value
 from bnlearn_clr._runs.units import id_numbers
 
 _FOLDS = 5
@@ -22,14 +24,23 @@ _REASONS = {"M": "dates", **dict.fromkeys("iuf", "it counts the rows")}
 _TEXT = "its texts hardly repeat"
 _MOST_HINTS = 8
 _MOST_LEVELS = 12
+_FEWEST_TIMES, _SAME_RANKS = 10, 0.999
 
 
 def main(options: Namespace) -> None:
+    if options.network and (options.follow_up or options.horizon):
+        raise ValueError("--follow-up and --horizon go with --target, and not --network.")
     if options.expert is not None and not options.network:
         raise ValueError("--expert goes with --network, and not --target.")
     # The config goes to standard output, so no path can be relative to where it will be saved.
     path = options.data.absolute()
-    spec = DatasetSpec(path=str(path), target=options.target, **reading_options(options))
+    spec = DatasetSpec(
+        path=str(path),
+        target=options.target,
+        follow_up=options.follow_up,
+        horizon=None if options.horizon is None else plain_value(options.horizon),
+        **reading_options(options),
+    )
     dataset = read_dataset(spec, options.data, path.stem)
     X = dataset.features()
     people = repeated_ids(X, dataset.codes)
@@ -38,6 +49,7 @@ def main(options: Namespace) -> None:
         for name in X
         if name in people[1:] or (name not in people and is_ignored(X[name]))
     }
+    ignored |= dict.fromkeys(_like_follow_up(dataset), "it is the follow-up again")
     # An id is copied to the predictions, and addresses must not be.
     role = "group" if people and X[people[0]].astype(str).str.contains("@").any() else "id"
     units = id_numbers(X[people[0]]) if people else np.arange(len(X))
@@ -68,7 +80,29 @@ def main(options: Namespace) -> None:
         # A guess at the order of an expert's nodes would overrule the expert.
         **_hints(X.drop(columns=[*nodes, *respellings(nodes, X.columns)], errors="ignore")),
     )
+    if dataset.horizon is not None:
+        _rehearse(config)
     print(config, end="")
+
+
+def _rehearse(config: str) -> None:
+    """Whether a horizon can be used depends on the events and the times in every fold."""
+    from bnlearn_clr._runs.run import plan_run
+
+    plan_run(Config.model_validate(parse_yaml(config)[0]), Path())
+
+
+def _like_follow_up(dataset: RunData) -> list[str]:
+    """The columns that rise with it exactly, as days do with years."""
+    if dataset.follow_up is None or len(np.unique(dataset.follow_up)) < _FEWEST_TIMES:
+        return []
+    ranks = pd.Series(dataset.follow_up, dataset.frame.index).rank()
+    return [
+        name
+        for name, column in dataset.features().items()
+        if column.dtype.kind in "iufm" and column.notna().all() and column.nunique() > 1
+        if column.rank().corr(ranks) > _SAME_RANKS
+    ]
 
 
 def _check_usable(dataset: RunData, X: pd.DataFrame) -> None:
@@ -93,9 +127,22 @@ def _hints(X: pd.DataFrame) -> dict[str, Any]:
     return {"numbers": numbers, "codes": codes, "levels": dict(levels[:_MOST_HINTS])}
 
 
+def _by_follow_up(dataset: RunData) -> list[Any]:
+    """The event need not be the rarer class, but it tends to cut the follow-up short."""
+    means = pd.Series(dataset.follow_up).groupby(dataset.codes).mean()
+    other, event = (dataset.classes[code] for code in means.sort_values(ascending=False).index)
+    warn(
+        f"{event!r} is taken for the event, since its rows have the shorter follow-up. If the "
+        f"event is {other!r}, reverse the config's class_order."
+    )
+    return [other, event]
+
+
 def _in_likely_order(dataset: RunData) -> list[Any]:
     """Bands such as 9+ and 10+ rise with their numbers, whichever is rarer."""
     classes = dataset.classes
+    if dataset.follow_up is not None and len(classes) == 2 and not dataset.ordered:
+        return _by_follow_up(dataset)
     are_bands = all(any(map(str.isdigit, str(label))) for label in classes)
     return (
         classes if dataset.ordered or (len(classes) == 2 and not are_bands) else by_numbers(classes)

@@ -1,5 +1,6 @@
 """What several commands do with their arguments."""
 
+import sys
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -27,12 +28,12 @@ def open_model(path: Path) -> Any:
     )
 
 
-def read_new_rows(model: Any, options: Namespace) -> tuple[pd.DataFrame, Any, Any]:
-    """A file's rows for a fitted classifier, and any columns that --target and --weight name."""
+def read_new_rows(model: Any, options: Namespace) -> tuple[pd.DataFrame, Any, Any, Any]:
+    """A file's rows for a fitted classifier, and any outcomes, weights and follow-up."""
     reading = reading_options(options)
     header = read_chunks(options.data, rows=1, needed=frozenset(), **reading)
     columns = with_warnings(next, header)[0].columns  # the whole file gives them again
-    roles = options.target, options.weight
+    roles = options.target, options.weight, _follow_up_column(model, columns, options)
     for name in roles:
         if name is not None and name not in columns:
             raise unknown("column", name, columns, str(options.data))
@@ -42,8 +43,9 @@ def read_new_rows(model: Any, options: Namespace) -> tuple[pd.DataFrame, Any, An
         raise ValueError(
             f"{options.data} has none of the model's columns, {listing(model._columns)}."
         )
-    if options.target in nodes:
-        raise ValueError(f"The model predicts from {options.target!r}, so that is not its outcome.")
+    for name, role in ((options.target, "outcome"), (options.follow_up, "follow-up")):
+        if name in nodes:
+            raise ValueError(f"The model predicts from {name!r}, so that is not its {role}.")
     nodes |= {options.target: model.class_name_} if options.target else {}
     # Read afresh, a column of states such as "1", "2" and "NA" could pass for numbers and blanks.
     text = [
@@ -52,8 +54,21 @@ def read_new_rows(model: Any, options: Namespace) -> tuple[pd.DataFrame, Any, An
     reading["text_columns"] = [*text, *options.text_columns]
     needed = frozenset(filter(None, (*nodes, *roles)))
     frame = pd.concat(read_chunks(options.data, needed=needed, **reading))
-    y, weights = (None if name is None else frame[name] for name in roles)
-    return frame, y, weights
+    y, weights, follow_up = (None if name is None else frame[name] for name in roles)
+    return frame, y, weights, follow_up
+
+
+def _follow_up_column(model: Any, columns: pd.Index, options: Namespace) -> str | None:
+    """By default the outcomes come with the column that the fit had, if the file has it too."""
+    if options.follow_up is not None and options.follow_up in (options.target, options.weight):
+        raise ValueError(f"Column {options.follow_up!r} has two roles. Check --follow-up.")
+    horizon = model.network_._net.node(model.class_name_).variable.horizon
+    if options.follow_up is not None or options.target is None or horizon is None:
+        return options.follow_up
+    if horizon.column not in columns or horizon.column == options.target:
+        return None
+    print(f"The follow-up is the column {horizon.column!r}, as in the fit.", file=sys.stderr)
+    return horizon.column
 
 
 def check_confidence(network: Any, path: Path, data: Any = "DATA", out: Any = "MODEL") -> None:

@@ -1,5 +1,6 @@
 """What several commands do with their results."""
 
+import sys
 from typing import Any
 
 
@@ -16,6 +17,20 @@ def expert_lines(network: Any) -> list[str]:
         if said["broken_signs"]:
             lines.append(f"    It breaks a sign: {said['broken_signs']}.")
     return ["The expert's tables", *lines] if lines else []
+
+
+def event_of(model: Any) -> str:
+    """A classifier's last class, as in "ill = yes", or "ill = yes within 90 days"."""
+    horizon = model.network_._net.node(model.class_name_).variable.horizon
+    return f"{model.class_name_} = {model.class_order_[-1]}" + (f" {horizon}" if horizon else "")
+
+
+def say_horizons(network: Any) -> None:
+    """The CSV's names leave the horizon out, so it goes to standard error."""
+    for variable in (node.variable for node in network._net.nodes):
+        if variable.horizon is not None:
+            event = f"{variable.name} = {variable.states[-1]}"
+            print(f"{event} means the event {variable.horizon}.", file=sys.stderr)
 
 
 def arc_lines(model: Any) -> list[str]:

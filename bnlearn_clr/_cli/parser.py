@@ -26,6 +26,8 @@ _DATA = "a CSV, TSV, ARFF, Parquet or Excel file"
 _PARTS = f"{_DATA}, or a folder of Parquet or CSV parts"
 _MODEL = "a file that fit or run saved"
 _ANY_MODEL = f"{_MODEL}, or a .bif, .xmlbif, .net or .xdsl file"
+_FOLLOW_UP = "each row's time until its event or its last contact"
+_NEW_FOLLOW_UP = f"for a model with a horizon, {_FOLLOW_UP} (default: as in the fit)"
 _PRESETS = "bnc-2p, bnc-mdl, bnc-full, nb, tan, hgc, ml-mdl, ml-2p, nb-elr or tan-elr"
 _READING = ("delimiter", "decimal", "encoding", "header_row", "sheet", "text_columns")
 
@@ -171,6 +173,7 @@ def _validate(parser: ArgumentParser) -> None:
     add("model", type=Path, metavar="MODEL", help=_MODEL)
     add("data", type=Path, metavar="DATA", help=f"{_DATA}; columns are matched by name")
     add("--target", metavar="COLUMN", help="the outcomes; without it, only risks and drift")
+    add("--follow-up", metavar="COLUMN", help=_NEW_FOLLOW_UP)
     add("--out", type=Path, required=True, metavar="DIR", help="the folder for report and tables")
     add("--weight", metavar="COLUMN", help="how many rows each row stands for")
     add("--weighting", choices=["auto", "counts", "relative"], help="(default: as in the fit)")
@@ -191,6 +194,7 @@ def _recalibrate(parser: ArgumentParser) -> None:
     add("model", type=Path, metavar="MODEL", help=_MODEL)
     add("data", type=Path, metavar="DATA", help=f"{_DATA}; columns are matched by name")
     add("--target", required=True, metavar="COLUMN", help="the outcomes")
+    add("--follow-up", metavar="COLUMN", help=_NEW_FOLLOW_UP)
     add("--out", type=Path, required=True, metavar="NEW", help="the file to save")
     add("--intercept-only", action="store_true", help="hold the slope at 1")
     add("--weight", metavar="COLUMN", help="how many rows each row stands for")
@@ -255,6 +259,13 @@ def _training_data(parser: ArgumentParser, summary: str) -> None:
     add = parser.add_mutually_exclusive_group(required=True).add_argument
     add("--target", metavar="COLUMN", help="the column to predict")
     add("--network", action="store_true", help="model all the columns, with no class")
+    add = parser.add_argument_group("where some rows were not followed to the end").add_argument
+    add("--follow-up", metavar="COLUMN", help=_FOLLOW_UP)
+    add(
+        "--horizon",
+        metavar="TIME",
+        help="predict the event by this time: a number, or a duration such as '365 days'",
+    )
 
 
 def _expert(parser: Any) -> None:

@@ -12,6 +12,7 @@ from typing import Any, TextIO
 import pandas as pd
 
 from bnlearn_clr._cli.inputs import holds_text
+from bnlearn_clr._cli.outputs import say_horizons
 from bnlearn_clr._cli.parser import reading_options
 from bnlearn_clr._core.files import new_folder, replacing
 from bnlearn_clr._core.messages import listing, message_of
@@ -39,6 +40,7 @@ def main(options: Namespace) -> None:
             "Ask it with bnlearn-clr query."
         )
     model = saved if options.interval is None and options.reasons is None else saved.estimator()
+    say_horizons(model.network_)
     if options.reasons is not None and options.towards is None:
         event = f"{model.class_name_} = {model.class_order_[-1]}"
         print(f"The reasons are towards {event}.", file=sys.stderr)

@@ -5,6 +5,7 @@ from argparse import Namespace
 from typing import Any
 
 from bnlearn_clr._cli.inputs import by_name, check_confidence, open_model
+from bnlearn_clr._cli.outputs import say_horizons
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._io.tables import write_csv
 from bnlearn_clr._runs import queries
@@ -33,6 +34,7 @@ def main(options: Namespace) -> None:
         table = queries.information(network, query).to_frame()
     else:
         table = queries.answer(network, query, options.interval)
+    say_horizons(network)
     write_csv(table.reset_index(allow_duplicates=True), sys.stdout)
 
 

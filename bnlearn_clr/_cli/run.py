@@ -72,7 +72,8 @@ def _print_results(results: "Results") -> None:
         for final in results.finals:
             _print_model(final)
     if len(results.datasets) == 1 and len((dataset := results.datasets[0]).classes) == 2:
-        print(f"The event is {dataset.spec.target} = {dataset.classes[-1]}.")
+        by = f" {dataset.horizon}" if dataset.horizon else ""
+        print(f"The event is {dataset.spec.target} = {dataset.classes[-1]}{by}.")
     for finding in verdict(results):
         if finding.status == "check":
             print(f"Check the {finding.topic}: {finding.text}")

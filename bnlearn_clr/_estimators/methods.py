@@ -45,7 +45,7 @@ def choose_method(options: Options, knowledge: Knowledge) -> Method:
         raise InputError(
             "This method cannot take censored follow-up. Only the default classifier and the "
             f"preset 'scorecard' can have a horizon. {why}",
-            "horizon",
+            "tables",
         )
     learner = LEARNERS[name](options, knowledge, search)
     options.warn_of_unused(reason)

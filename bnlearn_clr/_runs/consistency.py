@@ -58,6 +58,9 @@ def _refuse_class_keys(config: Config) -> None:
         for key in ("target", "follow_up", "horizon", "class_order", "costs", "subgroups"):
             if getattr(dataset, key) is not None:
                 raise ConfigError(("datasets", name, key), f"{_NO_CLASS} Remove it.")
+    for name, model in config.models.items():
+        for key in model.arguments.keys() & {"follow_up", "horizon"}:
+            raise ConfigError(("models", name, key), f"{_NO_CLASS} Remove it.")
     evaluation = config.evaluation
     for key, is_bad, remedy in (
         ("method", evaluation.method == "stratified", "Use kfold."),

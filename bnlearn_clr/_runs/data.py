@@ -149,6 +149,11 @@ class RunData:
         y = pd.Series(pd.Index(self.classes)[self.codes[rows]], X.index, name=self.spec.target)
         return X, y, self.given_weights(rows)
 
+    def followed(self, rows: Any) -> dict[str, pd.Series]:
+        """The argument `follow_up` of `fit`, if there is one."""
+        name = self.spec.follow_up
+        return {} if name is None else {"follow_up": self.frame[name].iloc[rows]}
+
     def given_weights(self, rows: Any) -> np.ndarray | None:
         return None if self.spec.weight is None else self.weights[rows]
 

@@ -1,11 +1,18 @@
-"""The one horizon of a data set, which a config may give to it or to its models."""
+"""With a follow-up, a data set's models share one horizon and event, which each fit must see."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
+from bnlearn_clr._core.messages import message_of
+from bnlearn_clr._data import cells
+from bnlearn_clr._data.follow_up import refuse_unreached
 from bnlearn_clr._data.horizon import Horizon
+from bnlearn_clr._runs.data import RunData
 from bnlearn_clr._runs.problems import ConfigError, Place, at, dotted
 from bnlearn_clr._runs.schema import DatasetSpec, ModelSpec
+from bnlearn_clr._runs.splits import Split
 
 
 def with_shared_horizon(
@@ -13,7 +20,8 @@ def with_shared_horizon(
 ) -> DatasetSpec:
     """Give the data set the horizon that it or any model names. All must name the same."""
     horizons: dict[Horizon, tuple[Place, Any]] = {}
-    for place, given in _named(spec, entry, models):
+    declared = [] if spec.horizon is None else [(("datasets", entry, "horizon"), spec.horizon)]
+    for place, given in (*declared, *_named("horizon", models)):
         with at(*place):
             horizon = Horizon.read(given)
         horizons.setdefault(horizon, (place, given))
@@ -30,13 +38,37 @@ def with_shared_horizon(
     return spec.model_copy(update={"horizon": given})
 
 
-def _named(
-    spec: DatasetSpec, entry: str, models: Mapping[str, ModelSpec]
-) -> Iterator[tuple[Place, Any]]:
-    if spec.horizon is not None:
-        yield ("datasets", entry, "horizon"), spec.horizon
+def check_event(dataset: RunData, models: Mapping[str, ModelSpec]) -> None:
+    """With a follow-up, the other class as the event is another outcome altogether."""
+    for place, order in _named("class_order", models) if dataset.horizon else ():
+        if cells.positions(order, dataset.classes) != [0, 1]:
+            message = (
+                f"The run's event is {dataset.classes[-1]!r}, so every model must list it last."
+            )
+            raise ConfigError(place, message)
+
+
+def check_reach(dataset: RunData, splits: Sequence[Split]) -> None:
+    """Each fit needs an event by the horizon, and a row that was followed that far.
+
+    On a learning curve a small sample may fail, since the other sizes still have scores.
+    """
+    if dataset.horizon is None or dataset.follow_up is None:
+        return
+    for split in (split for split in splits if not split.size):
+        times, events = dataset.follow_up[split.train], dataset.codes[split.train] == 1
+        first_event, last = float(times[events].min(initial=np.inf)), float(times.max())
+        try:
+            refuse_unreached(dataset.horizon, first_event, last)
+        except ValueError as error:
+            where = f"In the training rows of fold {split.fold} of {dataset.name!r}: "
+            place = ("datasets", dataset.entry, "horizon")
+            raise ConfigError(place, where + message_of(error)) from None
+
+
+def _named(key: str, models: Mapping[str, ModelSpec]) -> Iterator[tuple[Place, Any]]:
     for name, model in models.items():
-        if (given := model.arguments.get("horizon")) is not None:
-            yield ("models", name, "horizon"), given
-        for position, given in enumerate(model.grid.get("horizon", ())):
-            yield ("models", name, "grid", "horizon", position), given
+        if (given := model.arguments.get(key)) is not None:
+            yield ("models", name, key), given
+        for position, given in enumerate(model.grid.get(key, ())):
+            yield ("models", name, "grid", key, position), given

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -72,19 +72,29 @@ class PartedDataset:
 
     def training(self) -> tuple[Any, Any, Any]:
         """The arguments of `fit` as Dask collections, with the rows that `read_dataset` keeps."""
-        import dask
-        import dask.dataframe as dd
-
-        spec, head = self.outline.spec, self.outline.frame.iloc[:0]
-        rows = partial(_kept_rows, replace(self.outline, frame=head), self.labels, self.codes)
-        with dask.config.set({"dataframe.convert-string": False}):
-            reads = [partial(rows, piece) for piece in self.pieces]
-            frame = dd.from_map(_call, reads, columns=list(head), meta=head, enforce_metadata=False)
+        spec, frame = self.outline.spec, self._frame
         weights = None if spec.weight is None else frame[spec.weight]
         return frame[self.outline.columns], frame[spec.target], weights
 
+    def followed(self) -> dict[str, Any]:
+        """Its argument `follow_up`, if there is one."""
+        name = self.outline.spec.follow_up
+        return {} if name is None else {"follow_up": self._frame[name]}
+
+    @cached_property
+    def _frame(self) -> Any:
+        import dask
+        import dask.dataframe as dd
+
+        head = self.outline.frame.iloc[:0]
+        rows = partial(_kept_rows, replace(self.outline, frame=head), self.labels, self.codes)
+        with dask.config.set({"dataframe.convert-string": False}):
+            reads = [partial(rows, piece) for piece in self.pieces]
+            return dd.from_map(_call, reads, columns=list(head), meta=head, enforce_metadata=False)
+
 
 def load_parts(spec: DatasetSpec, folder: Path, each: Each) -> PartedDataset:
+    horizon = data.read_horizon("", spec)
     reading: dict[str, Any] = spec.part(ReadingKeys) | {"text_columns": data.text_columns(spec)}
     parts = read_parts(folder, each, **reading)
     data.require_roles("", spec, parts.columns, folder)
@@ -102,11 +112,13 @@ def load_parts(spec: DatasetSpec, folder: Path, each: Each) -> PartedDataset:
     frame[spec.target] = pd.Index(classes)[np.zeros(len(frame), int)]
     outline = data.RunData("", "", spec, frame, columns, classes, codes[:0], ordered, np.ones(0), 0)
     data.check_knowledge(outline)
-    return PartedDataset(outline, parts.pieces, tally.index, codes, n_train)
+    return PartedDataset(
+        replace(outline, horizon=horizon), parts.pieces, tally.index, codes, n_train
+    )
 
 
 def _roles(spec: DatasetSpec) -> list[str]:
-    return [name for name in (spec.target, spec.weight) if name is not None]
+    return [name for name in (spec.target, spec.follow_up, spec.weight) if name is not None]
 
 
 def _tally(spec: DatasetSpec, piece: Piece) -> pd.DataFrame:

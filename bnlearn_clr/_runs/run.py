@@ -15,7 +15,7 @@ from bnlearn_clr._runs.config import Source
 from bnlearn_clr._runs.data import RunData, find_datasets, read_dataset, with_experts
 from bnlearn_clr._runs.fits import Job, Outcome
 from bnlearn_clr._runs.folder import RunFolder, describe_run
-from bnlearn_clr._runs.horizons import with_shared_horizon
+from bnlearn_clr._runs.horizons import check_event, check_reach, with_shared_horizon
 from bnlearn_clr._runs.models import RunModel, checked_model
 from bnlearn_clr._runs.notes import collecting
 from bnlearn_clr._runs.problems import ConfigError, at
@@ -69,7 +69,9 @@ def plan_run(
             dataset = _prepared(dataset, models, config)
             if not is_earlier:  # only now, so that a sign with no declared event has been refused
                 dataset = with_event(dataset, config.models)
+            check_event(dataset, config.models)
             splits = binned_splits(outer_splits(dataset, config.evaluation), dataset)
+            check_reach(dataset, splits)
         datasets[name] = replace(dataset, warnings=notes)
         for model in models:
             fits = [*splits, None] if model.name in config.exported else [*splits]

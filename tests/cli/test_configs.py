@@ -21,7 +21,7 @@ def test_each_has_a_test():
     assert names <= globals().keys()
 
 
-@pytest.mark.parametrize("name", ["expert", "few-rows", "flood", "quickstart"])
+@pytest.mark.parametrize("name", ["expert", "few-rows", "flood", "follow-up", "quickstart"])
 def test_each_suits_its_data(command, name):
     assert "is valid" in command("run", CONFIGS / f"{name}.yaml", "--check").out
 
@@ -74,6 +74,13 @@ def test_expert(command):
     model = load("runs/expert/models/pima/expert.bnc")
     assert [f"{u} -> {v}" for u, v in model.network_.arcs] == model.structure
     assert len(model.monotone) == 9 and check_monotone(model, model.monotone).empty
+
+
+def test_follow_up(command):
+    out = command("run", CONFIGS / "follow-up.yaml", *TWO_FOLDS).out
+    assert "The event is class = yes by years = 5." in out
+    loss = pd.read_csv("runs/follow-up/summary.csv", index_col="model")["log_loss"]
+    assert max(loss["default"], loss["scorecard"]) < loss["kaplan-meier"] - 0.03
 
 
 def test_flood(command):

@@ -14,6 +14,7 @@ from bnlearn_clr import load
 from bnlearn_clr._runs import cluster, workers
 from bnlearn_clr._runs.parts import load_parts
 from bnlearn_clr._runs.schema import DatasetSpec
+from bnlearn_clr.datasets import load_dataset
 from tests.runs.support import forked_workers, patients
 
 HTTP = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
@@ -70,6 +71,19 @@ def test_parts_give_the_model_of_one_file(command, scheduler, request, kind, fla
     assert parts.out == one.out and "have no class" in parts.err
     assert parts.err.splitlines()[-1] == one.err.splitlines()[-1].replace("one", "parts")
     assert_same_models(rows[["age", "dose", "smoker"]])
+
+
+@pytest.mark.parametrize(("kind", "horizon"), [("csv", "5"), ("parquet", "5 days")])
+def test_parts_with_a_follow_up(command, scheduler, kind, horizon):
+    X, y = load_dataset("cohort")
+    rows = X[["age", "years"]].assign(ill=y.mask(y.index == 7)).head(200)
+    if kind == "parquet":
+        rows["years"] = pd.to_timedelta(rows["years"], "D")
+    line = ["--target", "ill", "--follow-up", "years", "--horizon", horizon]
+    one = command("fit", save(rows, kind), *line, "--out", "one.bnc")
+    parts = command("fit", "parts", *line, "--out", "parts.bnc", *scheduler)
+    assert parts.err.splitlines()[-1] == one.err.splitlines()[-1].replace("one", "parts")
+    assert_same_models(rows[["age"]])
 
 
 def test_a_pass_over_one_column_reads_no_other(command):

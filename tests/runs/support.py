@@ -12,6 +12,7 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from bnlearn_clr._runs import strict_yaml
 from bnlearn_clr._runs.config import load_config
 from bnlearn_clr._runs.run import plan_run, run
+from bnlearn_clr.datasets import load_dataset
 
 ROOT = Path(__file__).parents[2]
 _SLOW_TO_IMPORT = ["dask.dataframe", "distributed", "networkx", "numba", "sklearn.model_selection"]
@@ -38,6 +39,12 @@ def visits(n_patients=150, each=5, seed=0):
     frame = pd.DataFrame(numbers.round(3), columns=["a", "b", "c"])
     frame.insert(0, "patient", patient)
     return frame.assign(ill=rng.choice(["no", "yes"], n_patients)[patient])
+
+
+def followed(n_rows=240):
+    """`ill` says whether the event ended the follow-up, `years`."""
+    X, y = load_dataset("cohort")
+    return X[["age", "diabetes", "years"]].assign(ill=y).head(n_rows)
 
 
 def write_study(frame=None, dataset=(), **sections):

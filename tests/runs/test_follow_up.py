@@ -3,24 +3,22 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from lifelines import KaplanMeierFitter
 
+from bnlearn_clr import BNCClassifier, load
 from bnlearn_clr._data.horizon import Horizon
 from bnlearn_clr._runs.data import read_dataset
 from bnlearn_clr._runs.schema import DatasetSpec
-from bnlearn_clr.datasets import load_dataset
-from tests.runs.support import check_study, write_study
+from tests.runs.support import check_study, followed, read, run_study, write_study
 
 FOLLOWED = {"follow_up": "years", "horizon": 5}
-
-
-def cohort(n_rows=240):
-    X, y = load_dataset("cohort")
-    return X[["age", "diabetes", "years"]].assign(ill=y).head(n_rows)
+BASELINE = {"km": {"type": "class-shares"}}
 
 
 def test_the_follow_up_is_that_of_the_kept_rows_and_no_predictor():
-    frame = cohort().assign(w=1)
+    frame = followed().assign(w=1)
     frame.loc[0, ["ill", "years"]], frame.loc[1, ["w", "years"]] = np.nan, [0, -1]
     frame.to_csv("data.csv", index=False)
     spec = DatasetSpec(path="data.csv", target="ill", weight="w", **FOLLOWED)
@@ -39,12 +37,138 @@ def test_the_follow_up_is_that_of_the_kept_rows_and_no_predictor():
         (FOLLOWED | {"follow_up": "diabetes"}, r"d\.follow_up: The follow-up holds 'no'"),
         (FOLLOWED | {"horizon": "5 years"}, r"d\.horizon: .*no fixed length"),
         (FOLLOWED | {"horizon": "365 days"}, "holds plain numbers"),
+        (FOLLOWED | {"horizon": 50}, r"d\.horizon: .*past the longest follow-up"),
+        (
+            FOLLOWED | {"horizon": followed()["years"].max().item()},
+            r"d\.horizon: In the training rows of fold \d",
+        ),
         (FOLLOWED | {"weight": "years"}, "cannot also be the weight"),
         (FOLLOWED | {"subgroups": ["years"]}, "part of the outcome"),
         (FOLLOWED | {"missing_values": {"years": [999]}}, "has another role"),
     ],
 )
 def test_a_mistake_is_refused_at_its_key(keys, message):
-    write_study(cohort(), keys, models={"m": {}})
+    write_study(followed(), keys, models={"m": {}})
     with pytest.raises(ValueError, match=message):
         check_study()
+
+
+@pytest.mark.parametrize(
+    ("keys", "models"),
+    [
+        (FOLLOWED, {"b": {"horizon": 3}}),
+        ({"follow_up": "years"}, {"a": {"horizon": 5}, "b": {"horizon": 3}}),
+        ({"follow_up": "years"}, {"b": {"grid": {"horizon": [5, 3]}}}),
+    ],
+)
+def test_two_horizons_are_refused(keys, models):
+    write_study(followed(), keys, models=models)
+    with pytest.raises(ValueError, match=r"at models\.b\..*is 3, but .* is 5\. .*do not compare"):
+        check_study()
+
+
+def test_one_models_horizon_holds_for_all():
+    models = {"a": {}, "b": {"horizon": 5}, "c": {"grid": {"horizon": [5.0]}}}
+    models["km"] = {"type": "class-shares", "horizon": 5}
+    write_study(followed(), {"follow_up": "years"}, models=models)
+    datasets, jobs = check_study()
+    assert {job.model.estimator(datasets["d"], {}, 0).horizon for job in jobs[:9]} == {5}
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        {"preset": "nb"},
+        {"tables": "tuned"},
+        {"grid": {"tables": ["smooth", "local"]}},
+        {"type": "clr"},
+        {"type": "clr", "horizon": 5},
+        {"type": "logistic-regression"},
+    ],
+)
+def test_other_methods_say_so_before_any_fit(model):
+    write_study(followed(), FOLLOWED, models={"fine": {}, "other": model})
+    with pytest.raises(ValueError, match=r"at models\.other.*cannot take censored follow-up"):
+        check_study()
+
+
+def test_the_models_share_one_event():
+    models = {"a": {"class_order": ["no", "yes"]}, "b": {"class_order": ["yes", "no"]}}
+    write_study(followed(), FOLLOWED, models=models)
+    with pytest.raises(ValueError, match=r"models\.b\.class_order: .*event is 'yes'"):
+        check_study()
+
+
+def test_a_network_takes_no_follow_up():
+    write_study(followed(), FOLLOWED | {"target": None}, models={"m": {"type": "network"}})
+    with pytest.raises(ValueError, match=r"d\.follow_up: This needs a class"):
+        check_study()
+
+
+@pytest.mark.parametrize("event", ["yes", "no"])
+def test_the_baseline_is_kaplan_meier_on_the_training_rows(no_report, event):
+    frame = followed().assign(years=lambda own: own["years"].round(), w=np.arange(240) % 3 + 1)
+    order = sorted(["no", "yes"], key=lambda label: label == event)
+    write_study(frame, FOLLOWED | {"weight": "w", "class_order": order}, models=BASELINE)
+    run_study()
+    for _, fold in read("predictions/d/km").groupby("fold"):
+        train = frame.drop(fold["row"] - 1)
+        curve = KaplanMeierFitter().fit(train["years"], train["ill"] == event, weights=train["w"])
+        np.testing.assert_allclose(fold[f"P({event})"], 1 - curve.predict(5))
+        np.testing.assert_array_equal(fold["follow_up"], frame["years"][fold["row"] - 1])
+
+
+def test_a_hold_out_file_may_spell_its_durations_otherwise(no_report):
+    frame = followed(300)
+    days = (frame["years"] * 365).round().astype(int)
+    frame["years"] = pd.to_timedelta(days, "D")
+    frame[200:].to_csv("test.csv", index=False)
+    frame[:200].to_parquet("train.parquet")
+    keys = {"path": "train.parquet", "test": "test.csv", **FOLLOWED, "horizon": "1500 days"}
+    write_study(None, keys, models={"m": {}}, evaluation={"method": "holdout"}, exports={})
+    run_study()
+    X, train = frame[["age", "diabetes"]], frame[:200]
+    direct = BNCClassifier(horizon="1500 days", random_state=0)
+    direct.fit(X[:200], train["ill"], follow_up=train["years"])
+    found = read("predictions/d/m")
+    np.testing.assert_allclose(found["P(yes)"], direct.predict_proba(X[200:])[:, 1])
+    np.testing.assert_array_equal(found["follow_up"], days[200:])
+    assert load("out/models/d/m.bnc").network_._net.node("ill").variable.horizon.column == "years"
+    frame[200:].assign(years=days).to_csv("test.csv", index=False)
+    with pytest.raises(ValueError, match=r"d\.test: .*plain numbers"):
+        check_study()
+
+
+@pytest.mark.parametrize(
+    ("keys", "evaluation"),
+    [
+        ({}, {"method": "kfold", "folds": 2}),
+        ({"group": "k"}, {"method": "grouped", "folds": 2}),
+        ({"time": "k"}, {"method": "time", "folds": 2}),
+        ({"id": "k"}, {"method": "learning-curve", "sizes": [60]}),
+    ],
+)
+def test_every_kind_of_split(no_report, keys, evaluation):
+    frame = followed().assign(**{"k": np.arange(240) // 2} if keys else {})
+    models = {"m": {"grid": {"max_bins": [2, 3]}}} if "group" in keys else BASELINE
+    write_study(frame, FOLLOWED | keys, models=models, evaluation=evaluation)
+    results = run_study()
+    assert results.failures.empty and read("summary")["log_loss"].between(0.2, 0.8).all()
+
+
+def test_each_data_set_has_its_own_horizon(no_report):
+    plain = {"path": "data.csv", "target": "ill"}
+    datasets = {f"by{h}": plain | FOLLOWED | {"horizon": h} for h in (2, 6)} | {"plain": plain}
+    write_study(followed(), datasets=datasets, models=BASELINE)
+    run_study()
+    early, late, plain = (read(f"predictions/{name}/km") for name in datasets)
+    assert early["P(yes)"].max() < late["P(yes)"].min() and "follow_up" not in plain
+
+
+@pytest.mark.parametrize("change", ["horizon=4", "follow_up=age"])
+def test_no_fit_is_reused_for_another_outcome(no_report, change):
+    frame = followed().assign(age=lambda own: own["age"] / 10)
+    write_study(frame, FOLLOWED, models=BASELINE)
+    run_study()
+    with pytest.raises(ValueError, match="holds a run with another config"):
+        run_study(f"datasets.d.{change}")

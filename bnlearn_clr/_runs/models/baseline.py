@@ -13,6 +13,8 @@ from sklearn.preprocessing import StandardScaler
 
 from bnlearn_clr._core.messages import blaming
 from bnlearn_clr._data import cells
+from bnlearn_clr._data.follow_up import read_follow_up, refuse_unreached
+from bnlearn_clr._data.horizon import Horizon
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._estimators.training import read_training
 from bnlearn_clr._runs.data import RunData
@@ -37,12 +39,15 @@ class BaselineModel(ClassifierModel):
         return getattr(import_module(f"sklearn.{module}"), name)(**defaults)
 
     def _configured(self, estimator: Any, dataset: RunData, arguments: dict[str, Any]) -> Any:
-        return Baseline(estimator.set_params(**arguments), dataset.knowledge)
+        kind = Baseline if dataset.horizon is None else KaplanMeier
+        return kind(estimator.set_params(**arguments), dataset.knowledge)
 
     def _rehearse(self, dataset: RunData, choice: Choice) -> None:
-        baseline = self.estimator(dataset, choice, 0)
-        read_training(baseline.arguments, *dataset.training(slice(dataset.n_train)))
-        for key, value in {**self.spec.arguments, **choice}.items():  # to know which one is bad
+        baseline, rows = self.estimator(dataset, choice, 0), slice(dataset.n_train)
+        read_training(baseline.arguments, *dataset.training(rows), **dataset.followed(rows))
+        arguments = {**self.spec.arguments, **choice}
+        arguments.pop("horizon", None)
+        for key, value in arguments.items():  # to know which one is bad
             with blaming(key):
                 type(baseline.estimator)(**{key: value})._validate_params()
 
@@ -81,6 +86,31 @@ class Baseline:
 
     def _matrix(self, X: pd.DataFrame) -> np.ndarray:
         return np.column_stack([_features(v, X[v.name]) for v in self._variables])
+
+
+class KaplanMeier(Baseline):
+    """The class shares under censoring: every row gets the product-limit risk by the horizon."""
+
+    def __init__(self, estimator: Any, knowledge: Mapping[str, Any]) -> None:
+        super().__init__(estimator, knowledge)
+        self.arguments["horizon"] = knowledge["horizon"]
+
+    def fit(
+        self, X: pd.DataFrame, y: pd.Series, sample_weight: Any = None, follow_up: Any = None
+    ) -> Self:
+        horizon = Horizon.read(self.arguments["horizon"])
+        self.classes_ = self.class_order_ = np.array(self.arguments["class_order"])
+        times, index = np.unique(read_follow_up(follow_up, horizon), return_inverse=True)
+        refuse_unreached(horizon, 0, float(times[-1]))
+        weights = np.ones(len(y)) if sample_weight is None else sample_weight
+        events = np.bincount(index, weights * (y.to_numpy() == self.classes_[-1]))
+        at_risk = np.bincount(index, weights)[::-1].cumsum()[::-1]
+        survival = np.prod(1 - (events / at_risk)[times <= horizon.time])
+        self.estimator.fit(np.zeros((2, 1)), [0, 1], sample_weight=[survival, 1 - survival])
+        return self
+
+    def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
+        return self.estimator.predict_proba(np.zeros((len(X), 1)))
 
 
 def _features(variable: Variable, column: pd.Series) -> np.ndarray:

@@ -23,6 +23,8 @@ from bnlearn_clr._validation.metrics import Answers
 from bnlearn_clr._validation.tables import NamedTables, validation_tables
 from bnlearn_clr._validation.tested import Tested, events_of
 
+_WITH_HORIZON = ("bnc", "class-shares")
+
 
 class ClassifierModel(RunModel):
     listing_name = "effects"
@@ -33,12 +35,21 @@ class ClassifierModel(RunModel):
         estimator = self._bare()
         common = {"random_state": seed, "progress": progress}
         given = {key: common[key] for key in common.keys() & estimator.get_params()}
-        return self._configured(estimator, dataset, {**given, **self.spec.arguments, **choice})
+        arguments = {**given, **self.spec.arguments, **choice}
+        arguments.pop("horizon", None)  # the data set has it
+        if dataset.horizon is not None and self.spec.type not in _WITH_HORIZON:
+            raise InputError(
+                f"A model of the type {self.spec.type!r} cannot take censored follow-up. Only the "
+                "default classifier, the preset 'scorecard' and the baseline 'class-shares' can "
+                "have a horizon."
+            )
+        return self._configured(estimator, dataset, arguments)
 
     def fit(
         self, dataset: RunData, rows: Any, choice: Choice, seed: int, *, progress: bool = False
     ) -> Any:
-        return self.estimator(dataset, choice, seed, progress).fit(*dataset.training(rows))
+        estimator = self.estimator(dataset, choice, seed, progress)
+        return estimator.fit(*dataset.training(rows), **dataset.followed(rows))
 
     def predict(
         self, dataset: RunData, split: Split, choice: Choice, evaluation: Evaluation
@@ -52,7 +63,7 @@ class ClassifierModel(RunModel):
             dataset = replace(dataset, frame=dataset.frame.assign(**blanked))
         # The training rows may lack a class that the costs name, so the decision is made here.
         costs, estimator.costs = estimator.costs, None
-        estimator.fit(*dataset.training(split.train))
+        estimator.fit(*dataset.training(split.train), **dataset.followed(split.train))
         with_training = evaluation.can_drift and self._has_risk_drift
         rows = np.r_[split.test, split.train] if with_training else split.test
         proba = np.zeros((len(rows), len(classes)))
@@ -71,6 +82,7 @@ class ClassifierModel(RunModel):
         classes = pd.Index(dataset.classes)
         return {
             "actual": classes[dataset.codes[split.test]],
+            **({} if dataset.follow_up is None else {"follow_up": dataset.follow_up[split.test]}),
             "prediction": classes[predictions.predicted],
             **{f"P({label})": predictions.proba[:, k] for k, label in enumerate(classes)},
         }
@@ -126,15 +138,17 @@ class ClassifierModel(RunModel):
         return estimator.set_params(**dataset.knowledge | arguments)
 
     def _keys(self) -> list[str]:
-        return list(self._bare().get_params())
+        return list({**self._bare().get_params(), "horizon": None})
 
     def _check_key(self, key: str) -> None:
         if key == "model" and self.spec.type == "bnc":
             raise ValueError("The type 'bnc' calls this cpd. For a CLRClassifier, add type: clr.")
+        if key == "follow_up":
+            raise ValueError("This names a column, so it goes in the data set, beside target.")
 
     def _rehearse(self, dataset: RunData, choice: Choice) -> None:
-        estimator = self.estimator(dataset, choice, 0)
-        order = estimator._check(*dataset.training(slice(dataset.n_train))).class_order
+        estimator, rows = self.estimator(dataset, choice, 0), slice(dataset.n_train)
+        order = estimator._check(*dataset.training(rows), **dataset.followed(rows)).class_order
         if -1 in cells.positions(order or (), dataset.classes):
             message = "This class_order adds a class. Give it to the data set instead."
             raise InputError(message, "class_order")
