@@ -33,10 +33,12 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --no-compile --editable '.[test,lint]'
 	touch $@ .venv/base
 
-# dcurves is the oracle of the decision curves. Its dependency lifelines would hold pandas below 3,
-# so both go in a folder that only the tests see. The import makes sure that no test skips it.
+# The oracles of decision curves and of censored outcomes. lifelines would hold pandas below 3, and
+# scikit-survival would pin scikit-learn, so they go in a folder that only the tests see. The import
+# makes sure that no test skips them.
 .venv/oracles/done: .venv/full
 	$(BIN)/pip install --quiet --upgrade --no-deps --ignore-requires-python --target $(@D) \
-		dcurves==1.1.7 lifelines==0.30.3 autograd==1.9.1 autograd-gamma==0.5.0
-	PYTHONPATH=$(@D) $(BIN)/python -c "import dcurves"
+		dcurves==1.1.7 lifelines==0.30.3 autograd==1.9.1 autograd-gamma==0.5.0 \
+		scikit-survival==0.28.0
+	PYTHONPATH=$(@D) $(BIN)/python -c "import dcurves, sksurv.metrics"
 	touch $@

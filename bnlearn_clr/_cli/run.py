@@ -59,7 +59,7 @@ def _print_problems(results: "Results") -> None:
 
 def _print_results(results: "Results") -> None:
     from bnlearn_clr._runs.text_tables import comparison_tables, replies, score_tables
-    from bnlearn_clr._runs.verdict import verdict
+    from bnlearn_clr._runs.verdict import censoring_notes, verdict
 
     for table in (*score_tables(results), *comparison_tables(results)):
         print(table, end="\n\n")
@@ -74,6 +74,9 @@ def _print_results(results: "Results") -> None:
     if len(results.datasets) == 1 and len((dataset := results.datasets[0]).classes) == 2:
         by = f" {dataset.horizon}" if dataset.horizon else ""
         print(f"The event is {dataset.spec.target} = {dataset.classes[-1]}{by}.")
+    for finding in censoring_notes(results):
+        if finding.status == "note":
+            print(finding.text)
     for finding in verdict(results):
         if finding.status == "check":
             print(f"Check the {finding.topic}: {finding.text}")

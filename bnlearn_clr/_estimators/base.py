@@ -53,6 +53,7 @@ class NetworkClassifier(
 ):
     _KIND: str
     _FITS_NO_ROWS = False
+    __metadata_request__score = {"follow_up": True}  # noqa: RUF012
     class_prior: Any
     missing_values: Any
 
@@ -106,8 +107,17 @@ class NetworkClassifier(
             return by_partition(self.predict, X)
         return self._decide(self.predict_proba(X))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy of `predict`. As in `fit`, a row without a class does not count."""
+    def score(self, X: Any, y: Any, sample_weight: Any = None, follow_up: Any = None) -> float:
+        """Return the accuracy of `predict`. As in `fit`, a row without a class does not count.
+
+        With a horizon it is that of the outcome by then, allowing for censoring as `validate` does.
+        """
+        check_is_fitted(self)
+        model = self._effects.model
+        if follow_up is not None or model.variables[model.target].horizon:
+            from bnlearn_clr._estimators.validation import accuracy_by_horizon  # slow to load
+
+            return accuracy_by_horizon(self, X, y, sample_weight, follow_up)
         predicted, labels = np.asarray(self.predict(X)), as_labels(y)
         check_consistent_length(predicted, labels)
         blanks = read_missing_values((self.missing_values or {}).get(self.class_name_), "y")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,21 @@ from bnlearn_clr._core.wording import counted
 from bnlearn_clr._data.frames import as_frame, as_series, checked_weights, refuse_no_rows
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.knowledge.names import Names
+from bnlearn_clr._data.merging import NOT_CHOSEN
 from bnlearn_clr._estimators.decisions import cost_matrix
-from bnlearn_clr._estimators.new_rows import class_codes, named_frame, warn_of_absent, weighting_of
+from bnlearn_clr._estimators.new_rows import (
+    class_codes,
+    judged_follow_up,
+    named_frame,
+    warn_of_absent,
+    weighting_of,
+)
 from bnlearn_clr._terms.model import TermModel
+from bnlearn_clr._validation.censoring import Censoring
 from bnlearn_clr._validation.columns import DeclaredColumn
 from bnlearn_clr._validation.drift import effective_weights, flag_drift
 from bnlearn_clr._validation.evidence import Evidence
-from bnlearn_clr._validation.findings import Finding, some
+from bnlearn_clr._validation.findings import Finding, censored, some
 from bnlearn_clr._validation.metrics import METRICS, Answers
 from bnlearn_clr._validation.result import Validation
 from bnlearn_clr._validation.sampling import Sampling, interval_columns
@@ -29,11 +38,17 @@ from bnlearn_clr._validation.trained_column import TrainedColumn
 
 
 def validate(
-    classifier: Any, X: Any, y: Any, sample_weight: Any, subgroups: Any, thresholds: Any
+    classifier: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    subgroups: Any,
+    thresholds: Any,
+    follow_up: Any,
 ) -> Validation:
     with blaming("thresholds"):
         thresholds = [checks.proportion(t, "A threshold") for t in checks.several(thresholds)]
-    rows = _Rows(classifier, X, y, sample_weight)
+    rows = _Rows(classifier, X, y, sample_weight, follow_up)
     with blaming("subgroups"):
         groups = rows.subgroups(subgroups)
     parts = defaultdict(list)
@@ -45,17 +60,26 @@ def validate(
         models=[""],
         tables={name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()},
         has_chosen_subgroups=subgroups is not None,
+        horizon=rows.target.horizon,
     )
     return Validation(evidence, [*rows.notes(evidence.table("drift"))], classifier.history_)
+
+
+def accuracy_by_horizon(
+    classifier: Any, X: Any, y: Any, sample_weight: Any, follow_up: Any
+) -> float:
+    rows = _Rows(classifier, X, y, sample_weight, follow_up)
+    return 1 - METRICS["error"].score(rows.answers)
 
 
 class _Rows:
     """The rows with a weight above 0, and what the model says of them.
 
-    `actual` is -1 where a row has no outcome. There are `metrics` if any row has one.
+    `actual` is -1 where a row has no outcome. There are `metrics` if any row has one. With a
+    horizon it is the outcome by then, and 0 in a censored row, whose outcome has no weight.
     """
 
-    def __init__(self, classifier: Any, X: Any, y: Any, sample_weight: Any) -> None:
+    def __init__(self, classifier: Any, X: Any, y: Any, sample_weight: Any, follow_up: Any) -> None:
         model: TermModel = classifier._effects.model
         self.names: Names = classifier._names
         self.target = model.variables[model.target]
@@ -71,6 +95,7 @@ class _Rows:
         if y is not None:
             actual = class_codes(y, self.target, classifier.missing_values, len(given))
         self.kept = weights > 0
+        time = judged_follow_up(follow_up, self.target, self.kept & (actual >= 0))
         self.given, self.weights, self.actual = given, weights[self.kept], actual[self.kept]
         self.n_blank = 0 if y is None else int((self.actual < 0).sum())
         if self.n_blank:
@@ -92,6 +117,17 @@ class _Rows:
         weighting = weighting_of(classifier)
         self.sampling = Sampling.of(self.frame, self.actual + 1, self.weights, weighting, None)
         self.events = events_of(self.target.classes, self.target.ordered)
+        if time is not None:
+            self._censor(time[self.kept])
+
+    @property
+    def answers(self) -> Answers:
+        """Those of the rows that have an outcome."""
+        rows = np.flatnonzero(self.actual >= 0)
+        weights = self.sampling.outcome_weights(rows, self.weights[rows])
+        return Answers(
+            self.actual[rows], self.predicted[rows], self.proba[rows], weights, self.costs
+        )
 
     @property
     def metrics(self) -> list[str]:
@@ -102,8 +138,7 @@ class _Rows:
 
     def outcome_tables(self, subgroups: Subgroups, thresholds: Sequence[float]) -> NamedTables:
         rows = np.flatnonzero(self.actual >= 0)
-        answers = Answers(self.actual, self.predicted, self.proba, self.weights, self.costs)
-        tested = Tested([rows], [answers.take(rows)], self.sampling)
+        tested = Tested([rows], [self.answers], self.sampling)
         scores = {"rows": self.sampling.count(rows)}
         for name in self.metrics:
             estimate = tested.over_folds(METRICS[name].linearize)
@@ -132,6 +167,8 @@ class _Rows:
         yield from _unmeasured(drift, self.absent, self.learned_blanks)
         if self.n_blank:
             yield Finding("data", "check", self._blank_outcomes())
+        if self.sampling.censoring and self.target.horizon:
+            yield from censored(self.sampling.censoring, self.target.horizon)
         if old := [name for name, column in self.trained.items() if column.lacks_range]:
             text = (
                 f"The model holds no training range for {some(old)}, so numbers beyond it are not "
@@ -151,6 +188,20 @@ class _Rows:
             name: self._declared(name, values[self.kept]).subgroups(self.weights)
             for name, values in _grouping_columns(asked, self.given, self.names).items()
         }
+
+    def _censor(self, time: np.ndarray) -> None:
+        assert self.target.horizon is not None
+        columns = [  # not an id or a counter, which in a sorted file would tell the time itself
+            self._declared(name, self.frame[name])
+            for name, own in self.trained.items()
+            if not own.variable.ignored or own.variable.states == (NOT_CHOSEN,)
+        ]
+        known, horizon = self.actual >= 0, self.target.horizon.time
+        censoring = Censoring.of(
+            time, self.actual == 1, horizon, self.weights * known, self.sampling.counts, columns
+        )
+        self.actual = np.where(known, censoring.occurred, -1)
+        self.sampling = replace(self.sampling, censoring=censoring)
 
     def _declared(self, name: str, values: pd.Series) -> DeclaredColumn:
         own = self.trained[name].variable if name in self.trained else None

@@ -24,7 +24,7 @@ from bnlearn_clr._runs.schema import Config
 from bnlearn_clr._runs.splits import Split
 from bnlearn_clr._validation.drift import Comparison, column_drift, flag_drift
 from bnlearn_clr._validation.metrics import METRICS
-from bnlearn_clr._validation.sampling import Estimate, Sampling, interval_columns
+from bnlearn_clr._validation.sampling import Estimate, interval_columns
 from bnlearn_clr._validation.tested import Tested
 
 _OPTIONAL_TABLES = (
@@ -79,13 +79,7 @@ class _Collector:
     ) -> None:
         self.config, self.folder, self.dataset, self.parts = config, folder, dataset, parts
         self.metrics = {name: METRICS[name] for name in config.evaluation.distinct_metrics}
-        self.sampling = Sampling.of(
-            dataset.features(),
-            dataset.codes,
-            dataset.weights,
-            dataset.spec.weighting,
-            dataset.units,
-        )
+        self.sampling = dataset.sampling
         self._means: dict[tuple[str, int, str], Estimate] = {}
         self._put_warnings("", "reading", dataset.warnings)
 
@@ -94,10 +88,12 @@ class _Collector:
         dataset = self.dataset
         sides = [Comparison.of(s.train, s.test, dataset.weights, self.sampling) for s in splits]
         columns = [("column", dataset.column(name)) for name in dataset.read_columns]
-        target = replace(dataset.column(str(dataset.spec.target)), is_categorical=True)
+        if dataset.censoring is None:  # or else the class would drift with the length of follow-up
+            target = replace(dataset.column(str(dataset.spec.target)), is_categorical=True)
+            columns.append(("class", target))
         rows = [
             {"kind": kind, "name": column.name, "fold": split.fold, **found}
-            for kind, column in (*columns, ("class", target))
+            for kind, column in columns
             for split, found in zip(splits, column_drift(column, sides), strict=True)
         ]
         self._put("drift", rows, model="")
@@ -160,8 +156,10 @@ class _Collector:
         self._put("differences", rows)
 
     def _scores(self, split: Split, answers: Any) -> dict[str, Any]:
-        row = {"repeat": split.repeat, "fold": split.fold, "size": split.size}
+        row: dict[str, Any] = {"repeat": split.repeat, "fold": split.fold, "size": split.size}
         row |= {"train_rows": len(split.train), "test_rows": len(split.test)}
+        if self.dataset.censoring is not None:
+            row["weight"] = self.sampling.gain(split.test)
         scores = {
             name: np.nan if answers is None else metric.score(answers)
             for name, metric in self.metrics.items()

@@ -16,10 +16,14 @@ def summarize(scores: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
 
     A model with a failed fit has no mean, because the rest may be the easier folds.
     """
-    groups = scores.groupby(["dataset", "model", "size"], sort=False)
+    keys = [scores[name] for name in ("dataset", "model", "size")]
+    groups = scores.groupby(keys, sort=False)
+    weights = scores.reindex(columns=["weight"])["weight"].fillna(1)  # only censoring gives any
     summary = groups["failed"].agg(fits="size", failed="sum")
     for metric in metrics:
-        summary[metric] = groups[metric].mean().where(summary["failed"] == 0)
+        parts = (scores[metric] * weights, scores[metric].notna() * weights)
+        total, weight = (part.groupby(keys, sort=False).sum() for part in parts)
+        summary[metric] = (total / weight).where(summary["failed"] == 0)
         summary[f"{metric}_sd"] = groups[metric].std().where(summary["failed"] == 0)
     return summary.reset_index()
 

@@ -35,8 +35,10 @@ from bnlearn_clr._runs.rare_texts import rare_texts, without
 from bnlearn_clr._runs.respelling import column_spellings, respelled_spec
 from bnlearn_clr._runs.schema import DatasetSpec, KnowledgeKeys, ModelSpec, ReadingKeys
 from bnlearn_clr._runs.units import id_numbers, joined
+from bnlearn_clr._validation.censoring import Censoring
 from bnlearn_clr._validation.columns import DeclaredColumn
 from bnlearn_clr._validation.leaks import lone_auc
+from bnlearn_clr._validation.sampling import Sampling
 from bnlearn_clr._validation.subgroups import MOST_SUBGROUP_COLUMNS
 
 _MOST_NUMBERED_CLASSES = 100
@@ -76,6 +78,7 @@ class RunData:
     ids: np.ndarray | None = None
     horizon: Horizon | None = None
     follow_up: np.ndarray | None = None
+    censoring: Censoring | None = None
 
     @property
     def knowledge(self) -> dict[str, Any]:
@@ -98,6 +101,20 @@ class RunData:
         return groups if self.ids is None else joined(groups, self.ids)
 
     @cached_property
+    def sampling(self) -> Sampling:
+        found = Sampling.of(
+            self.features(), self.codes, self.weights, self.spec.weighting, self.units
+        )
+        return replace(found, censoring=self.censoring)
+
+    @property
+    def outcomes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The codes and weights that predictions are judged by. A censored row has no weight."""
+        if self.censoring is None:
+            return self.codes, self.weights
+        return self.censoring.occurred.astype(int), self.censoring.weights
+
+    @cached_property
     def read_columns(self) -> list[str]:
         """Those that the models read, which leaves out undeclared dates, ids and counters."""
         declared = self.spec.part(KnowledgeKeys)
@@ -110,7 +127,9 @@ class RunData:
 
     @cached_property
     def lone_aucs(self) -> dict[str, float]:
-        return {name: lone_auc(self.column(name), self.codes) for name in self.read_columns}
+        codes, weights = self.outcomes
+        weights = weights / self.weights  # those of censoring alone
+        return {name: lone_auc(self.column(name), codes, weights) for name in self.read_columns}
 
     @cached_property
     def _rare_texts(self) -> set[str]:

@@ -68,6 +68,7 @@ class Results:
             self.ranked(dataset.name),
             {name: self.table(name, dataset=dataset.name) for name in names},
             has_chosen_subgroups=dataset.spec.subgroups is not None,
+            horizon=dataset.horizon,
         )
 
     def ranked(self, dataset: str) -> list[str]:

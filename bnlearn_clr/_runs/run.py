@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from bnlearn_clr._core.messages import warn
 from bnlearn_clr._runs import earlier
+from bnlearn_clr._runs.censoring import with_censoring
 from bnlearn_clr._runs.collection import collect
 from bnlearn_clr._runs.config import Source
 from bnlearn_clr._runs.data import RunData, find_datasets, read_dataset, with_experts
@@ -72,6 +73,7 @@ def plan_run(
             check_event(dataset, config.models)
             splits = binned_splits(outer_splits(dataset, config.evaluation), dataset)
             check_reach(dataset, splits)
+            dataset = with_censoring(dataset, splits, config.evaluation)
         datasets[name] = replace(dataset, warnings=notes)
         for model in models:
             fits = [*splits, None] if model.name in config.exported else [*splits]

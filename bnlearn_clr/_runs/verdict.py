@@ -13,7 +13,7 @@ from bnlearn_clr._core.wording import (
 from bnlearn_clr._runs.consistency import EXPERT_ALONE, INDEPENDENT, ROWS_ALONE
 from bnlearn_clr._runs.identifiers import repeated_ids
 from bnlearn_clr._runs.results import Results
-from bnlearn_clr._validation.findings import Finding, drifted, judged, some, urgent_first
+from bnlearn_clr._validation.findings import Finding, censored, drifted, judged, some, urgent_first
 from bnlearn_clr._validation.leaks import NEARLY_PERFECT
 from bnlearn_clr._validation.metrics import METRICS
 from bnlearn_clr._validation.sampling import LUCK
@@ -22,6 +22,7 @@ from bnlearn_clr._validation.sampling import LUCK
 def verdict(results: Results) -> list[Finding]:
     findings = [
         *_leaks(results),
+        *censoring_notes(results),
         *drifted(results.table("drift"), names_datasets=len(results.datasets) > 1),
         *_scores(results),
         *_baselines(results),
@@ -30,6 +31,15 @@ def verdict(results: Results) -> list[Finding]:
     if len(results.datasets) == 1 and "calibration" in results.tables:
         findings += judged(results.evidence(results.datasets[0]))
     return urgent_first([*findings, *_signs(results), _fits(results)])
+
+
+def censoring_notes(results: Results) -> Iterator[Finding]:
+    """Under `holdout` and `time`, they count the test rows alone."""
+    for dataset in results.datasets:
+        if (censoring := dataset.censoring) and dataset.horizon:
+            tested = censoring.among(censoring.blocks >= results.config.can_drift)
+            where = f" in {dataset.name}" * (len(results.datasets) > 1)
+            yield from censored(tested, dataset.horizon, where)
 
 
 def _margin(gap: pd.Series) -> str:

@@ -24,16 +24,17 @@ def calibration(risks: Risks) -> dict[str, float]:
     """
     z, occurred = logit(np.clip(risks.risk, FLOOR, 1 - FLOOR)), risks.occurred
     ones, intercept, slope = np.ones((len(z), 1)), _UNDEFINED, _UNDEFINED
-    if occurred.any() and not occurred.all():
+    events, others = (z[side & (risks.weights > 0)] for side in (occurred, ~occurred))
+    if len(events) and len(others):
         intercept = _last_coefficient(risks, ones, z)
         # If a cut separates the two sides, the likelihood rises for ever with the slope.
-        if z[occurred].min() < z[~occurred].max() and z[~occurred].min() < z[occurred].max():
+        if events.min() < others.max() and others.min() < events.max():
             design = np.c_[ones, (z - z.mean()) / z.std()]
             value, lower, upper = _last_coefficient(risks, design, np.zeros(len(z))) / z.std()
             slope = value, lower, upper
     return {
         **interval_columns("observed", risks.mean(occurred).proportion_interval()),
-        "predicted": risks.mean(risks.risk).value,
+        "predicted": risks.mean_risk,
         **interval_columns("intercept", intercept),
         **interval_columns("slope", slope),
     }
@@ -65,12 +66,10 @@ def _last_coefficient(risks: Risks, design: np.ndarray, offset: np.ndarray) -> I
 def calibration_curve(risks: Risks) -> Iterator[dict[str, Any]]:
     """The mean risk and the observed proportion in bins of about equal weight, lowest first."""
     n_bins = np.clip(risks.sampling.count(risks.rows) // _ROWS_PER_BIN, _FEWEST_BINS, _MOST_BINS)
-    bins = quantiles(risks.risk, risks.weights, int(n_bins)).searchsorted(risks.risk)
-    for inside in (bins == number for number in np.unique(bins)):
+    bins = quantiles(risks.risk, risks.row_weights, int(n_bins)).searchsorted(risks.risk)
+    for inside in (risks.among(bins == number) for number in np.unique(bins)):
         yield {
-            "rows": risks.sampling.count(risks.rows[inside]),
-            "predicted": risks.mean(risks.risk, inside).value,
-            **interval_columns(
-                "observed", risks.mean(risks.occurred, inside).proportion_interval()
-            ),
+            "rows": inside.sampling.count(inside.rows),
+            "predicted": inside.mean_risk,
+            **interval_columns("observed", inside.mean(inside.occurred).proportion_interval()),
         }

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnlearn_clr._data.horizon import Horizon
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -23,6 +25,12 @@ class Evidence:
     models: Sequence[str]
     tables: Mapping[str, pd.DataFrame]
     has_chosen_subgroups: bool
+    horizon: Horizon | None = None
+
+    @property
+    def by_horizon(self) -> str:
+        """Words to follow an event's name, if there is a horizon."""
+        return f" {self.horizon}" if self.horizon else ""
 
     def table(self, name: str, **keys: Any) -> pd.DataFrame:
         return rows_of(self.tables, name, **keys)

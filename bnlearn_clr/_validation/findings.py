@@ -18,6 +18,8 @@ from bnlearn_clr._core.wording import (
     signed,
     with_interval,
 )
+from bnlearn_clr._data.horizon import Horizon
+from bnlearn_clr._validation.censoring import Censoring
 from bnlearn_clr._validation.evidence import Evidence
 from bnlearn_clr._validation.sampling import LUCK
 
@@ -64,6 +66,32 @@ def _risk_of(evidence: Evidence, event: str) -> str:
 
 def _named(model: str) -> str:
     return f"model {model}" if model else "model"
+
+
+def censored(censoring: Censoring, horizon: Horizon, where: str = "") -> Iterator[Finding]:
+    """How many rows have no known outcome, and what was done about it."""
+    counts = censoring.counts * (censoring.given > 0)
+    n_lost, n_rows = counts @ censoring.lost, counts.sum()
+    text = f"The outcome{where} is the event {horizon}. "
+    if not n_lost:
+        yield Finding("data", "note", f"{text}No row was censored before then.")
+        return
+    text += (
+        f"Of {n_rows:,.0f} test rows, {n_lost:,.0f} ({percent(n_lost / n_rows)}) were censored "
+        "before then. They hand their weight to the rows that were followed for longer"
+    )
+    if censoring.columns:
+        text += f" and are alike in {some([*censoring.columns])}, on which censoring depends."
+    else:
+        text += ", as in Kaplan-Meier's estimate, since no column clearly foretells censoring."
+    yield Finding("data", "note", text)
+    if (share := censoring.share_unfollowed()) > _ROOM:
+        text = (
+            f"Going by {some([*censoring.columns])}, {percent(share)} of the rows{where} are of a "
+            "kind that is hardly ever followed to the horizon. Other rows stand in for them, which "
+            "misleads if their risks differ. An earlier horizon is safer."
+        )
+        yield Finding("data", "check", text)
 
 
 def drift_subject(row: Any) -> str:
@@ -180,7 +208,7 @@ def misjudged(subgroups: pd.DataFrame) -> pd.Series:
 def _subgroups(evidence: Evidence, model: str) -> Iterator[Finding]:
     if "p_value" not in (table := evidence.table("subgroups", model=model)):
         return
-    total = counted(len(table), "subgroup")
+    total = counted(table["observed"].count(), "subgroup")
     if not len(off := table[misjudged(table)]):
         yield Finding("subgroups", "ok", f"In none of {total} is the predicted risk clearly off.")
         return

@@ -33,7 +33,7 @@ def mean(values: np.ndarray, weights: np.ndarray) -> Linear:
 
 def area_under_roc(occurred: np.ndarray, risk: np.ndarray, weights: np.ndarray) -> Linear:
     """The influences are DeLong's placements: the proportion of the other side that a row beats."""
-    if occurred.all() or not occurred.any():
+    if not (weights[occurred].any() and weights[~occurred].any()):
         return _undefined(weights)
     ranks = np.unique(risk, return_inverse=True)[1]
     mass = weights / np.where(occurred, weights[occurred].sum(), weights[~occurred].sum())

@@ -99,7 +99,7 @@ class Validation:
         if not rows:
             risks = evidence.table("risks").itertuples()
             rows = [[f"Mean risk of {row.event}", percent(row.predicted)] for row in risks]
-        about = f" = {evidence.classes[1]}" if len(evidence.classes) == 2 else ""
+        about = f" = {evidence.classes[-1]}{evidence.by_horizon}" * (len(evidence.classes) == 2)
         title = f"Predicting {evidence.target}{about} on {scores['rows']:,.0f} rows"
         return TextTable(
             title, ["score", "value" + " (95% interval)" * bool(evidence.metrics)], rows

@@ -13,6 +13,7 @@ from scipy.special import stdtr, stdtrit
 from bnlearn_clr._core.messages import with_warnings
 from bnlearn_clr._core.wilson import Z, wilson_interval
 from bnlearn_clr._data.weighting import weigh
+from bnlearn_clr._validation.censoring import Censoring
 from bnlearn_clr._validation.metrics import Linear, Metric
 
 LUCK = 0.05
@@ -90,12 +91,14 @@ class Sampling:
     """How a data set's rows were drawn.
 
     `units` numbers each row's group, or else the row itself. `counts` says how many independent
-    rows each row stands for: its weight if the weights are counts, and otherwise 1.
+    rows each row stands for: its weight if the weights are counts, and otherwise 1. With
+    `censoring`, a statistic of the outcomes must use its weights.
     """
 
     units: np.ndarray
     counts: np.ndarray
     grouped: bool = False
+    censoring: Censoring | None = None
 
     @classmethod
     def of(
@@ -115,32 +118,51 @@ class Sampling:
         """That of these rows alone, and their places in it. Its estimates cost that much less."""
         places, kept = pd.factorize(rows)
         units = pd.factorize(self.units[kept])[0] if self.grouped else np.arange(len(kept))
-        return Sampling(units, self.counts[kept], self.grouped), places
+        censoring = self.censoring and self.censoring.among(kept)
+        return Sampling(units, self.counts[kept], self.grouped, censoring), places
+
+    def outcome_weights(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """What the outcomes of these rows weigh: their `weights`, unless there is censoring."""
+        return weights if self.censoring is None else self.censoring.weights[rows]
+
+    def row_weights(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The reverse: from the `weights` of their outcomes, those that the rows were given."""
+        return weights if self.censoring is None else self.censoring.given[rows]
 
     def estimate(self, rows: np.ndarray, linear: Linear) -> Estimate:
         """`rows` are the places in the data set of the statistic's rows, and may repeat."""
         n_all = self.units.max() + 1
         draws = np.ones(n_all) if self.grouped else self.counts
+        influence: np.ndarray = np.bincount(rows, linear.influence, len(self.units))
+        mass: np.ndarray = np.bincount(rows, linear.mass, len(self.units))
+        if self.censoring is not None:
+            influence = self.censoring.total_influence(influence)
         parts, mass = (
-            np.bincount(self.units[rows], by_row, n_all) / np.sqrt(draws)
-            for by_row in (linear.influence, linear.mass)
+            np.bincount(self.units, by_row, n_all) / np.sqrt(draws) for by_row in (influence, mass)
         )
         effective_size = 1 / float(mass @ mass) if mass.any() else 0.0
         return Estimate(linear.value, parts, draws[mass > 0].sum(), effective_size, self.grouped)
 
     def average(self, rows: Sequence[np.ndarray], folds: Sequence[Linear]) -> Estimate:
         """The mean of a statistic over those folds in which it is defined."""
-        n_defined = sum(not np.isnan(fold.value) for fold in folds)
-        if not n_defined:
+        values = np.array([fold.value for fold in folds])
+        if not (gains := np.array([*map(self.gain, rows)]) * ~np.isnan(values)).any():
             return self.estimate(rows[0], folds[0])
-        value = float(np.nanmean([fold.value for fold in folds]))
+        value = float(np.nansum(values * gains) / gains.sum())
+        shares = np.repeat(gains / gains.sum(), [*map(len, rows)])
         # Measured from its fold's mean, the one row of a tiny fold would show no spread.
         influence = [
             fold.influence + fold.mass * np.nan_to_num(fold.value - value) for fold in folds
         ]
-        mass = np.concatenate([fold.mass for fold in folds]) / n_defined
-        whole = Linear(value, np.concatenate(influence) / n_defined, mass)
+        mass = np.concatenate([fold.mass for fold in folds]) * shares
+        whole = Linear(value, np.concatenate(influence) * shares, mass)
         return self.estimate(np.concatenate(rows), whole)
+
+    def gain(self, rows: np.ndarray) -> float:
+        """By what factor censoring changes these rows' weight. A fold counts for that much."""
+        if self.censoring is None:
+            return 1.0
+        return float(self.censoring.weights[rows].sum() / self.censoring.given[rows].sum())
 
     def count(self, rows: np.ndarray) -> float:
         """How many rows these stand for, each counted once."""

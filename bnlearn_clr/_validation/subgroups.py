@@ -1,6 +1,7 @@
 """The scores within parts of the test rows."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,7 @@ def subgroup_scores(
     for labels, places in members(subgroups, tested.rows):
         sampling, rows = tested.sampling.among(tested.rows[places])
         given = tested.pooled.take(places)
+        given = replace(given, weights=sampling.outcome_weights(rows, given.weights))
         row = {**labels, "rows": sampling.count(rows)}
         for key in metrics:
             estimate = sampling.estimate(rows, METRICS[key].linearize(given))
@@ -57,24 +59,23 @@ def subgroup_thresholds(
 ) -> Iterator[dict[str, Any]]:
     """The share flagged, and both error rates if the outcomes are known."""
     for labels, places in members(subgroups, forecast.rows):
-        flagged = share_flagged(forecast.risk[places], forecast.weights[places], thresholds)
+        inside = forecast.among(places)
+        flagged = share_flagged(inside.risk, inside.row_weights, thresholds)
         columns = {"threshold": thresholds, "flagged": flagged}
-        if isinstance(forecast, Risks):
-            columns |= _error_rates(forecast, places, thresholds)
+        if isinstance(inside, Risks):
+            columns |= _error_rates(inside, thresholds)
         for values in zip(*columns.values(), strict=True):
             yield labels | dict(zip(columns, values, strict=True))
 
 
-def _error_rates(risks: Risks, places: np.ndarray, thresholds: Sequence[float]) -> dict[str, Any]:
+def _error_rates(risks: Risks, thresholds: Sequence[float]) -> dict[str, Any]:
     """Wilson's intervals, on the effective number of rows without the event, and with it."""
     columns: dict[str, Any] = {}
-    sampling, rows = risks.sampling.among(risks.rows[places])
     for name, occurred in zip(ERROR_RATES, (False, True), strict=True):
-        side = risks.occurred[places] == occurred
-        risk, weights = risks.risk[places[side]], risks.weights[places[side]]
-        flagged = share_flagged(risk, weights, thresholds)
+        side = risks.occurred == occurred
+        flagged = share_flagged(risks.risk, risks.weights * side, thresholds)
         rate = 1 - flagged if occurred else flagged
-        n = sampling.estimate(rows[side], mean(risk, weights)).effective_size
+        n = risks.mean(risks.risk, side).effective_size
         lower, upper = wilson_interval(rate, n or np.nan)
         columns |= {
             name: rate,
@@ -93,9 +94,9 @@ def _gap(sampling: Sampling, rows: np.ndarray, given: Answers) -> dict[str, floa
     # A few rows with no event have almost no spread, so the variance is at least the model's.
     independent = Sampling(np.arange(len(sampling.counts)), sampling.counts)
     n_rows = independent.estimate(rows, given.mean(occurred)).effective_size
-    least = np.sqrt(mean(risk * (1 - risk), given.weights).value / n_rows)
+    least = np.sqrt(mean(risk * (1 - risk), given.weights).value / (n_rows or np.nan))
     return {
         **interval_columns("observed", observed.proportion_interval()),
-        "predicted": given.mean(risk).value,
+        "predicted": mean(risk, sampling.row_weights(rows, given.weights)).value,
         "p_value": gap.p_value(least),
     }

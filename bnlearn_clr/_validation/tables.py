@@ -60,7 +60,7 @@ def forecast_tables(
     costs: np.ndarray | None,
 ) -> NamedTables:
     """What needs no outcome. The mean risk stands in for the event's prevalence."""
-    risk = forecast.mean(forecast.risk).value
+    risk = forecast.mean_risk
     chosen = tabulated(thresholds, risk, costs)
     flagged = share_flagged(forecast.risk, forecast.weights, chosen)
     tables = {

@@ -46,6 +46,20 @@ class Forecast:
     def mean(self, values: np.ndarray, among: np.ndarray | bool = True) -> Estimate:
         return self.sampling.estimate(self.rows, mean(values, self.weights * among))
 
+    @property
+    def row_weights(self) -> np.ndarray:
+        """For what needs no outcome, and so counts censored rows too."""
+        return self.sampling.row_weights(self.rows, self.weights)
+
+    @property
+    def mean_risk(self) -> float:
+        return mean(self.risk, self.row_weights).value
+
+    def among(self, places: np.ndarray) -> "Forecast":
+        sampling, rows = self.sampling.among(self.rows[places])
+        weights = sampling.outcome_weights(rows, self.weights[places])
+        return Forecast(rows, self.risk[places], weights, sampling)
+
 
 @dataclass(frozen=True)
 class Risks(Forecast):
@@ -56,6 +70,9 @@ class Risks(Forecast):
     @cached_property
     def prevalence(self) -> float:
         return float(np.average(self.occurred, weights=self.weights))
+
+    def among(self, places: np.ndarray) -> "Risks":
+        return Risks(**vars(super().among(places)), occurred=self.occurred[places])
 
 
 @dataclass(frozen=True)

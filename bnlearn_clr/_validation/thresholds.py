@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import logit
 from sklearn.metrics import roc_curve
 
+from bnlearn_clr._validation.metrics import mean
 from bnlearn_clr._validation.sampling import interval_columns
 from bnlearn_clr._validation.tested import Risks
 
@@ -52,7 +53,7 @@ def threshold_table(
     for threshold in thresholds:
         flagged = risks.risk >= threshold
         right, paid = flagged == occurred, costs[occurred.astype(int), flagged.astype(int)]
-        row = {"threshold": threshold, "flagged": risks.mean(flagged).value}
+        row = {"threshold": threshold, "flagged": mean(flagged, risks.row_weights).value}
         among = {"sensitivity": occurred, "specificity": ~occurred, "ppv": flagged, "npv": ~flagged}
         for name, rows in among.items():
             row |= interval_columns(name, risks.mean(right, rows).proportion_interval())

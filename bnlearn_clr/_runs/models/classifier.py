@@ -73,16 +73,19 @@ class ClassifierModel(RunModel):
         return Predictions(proba, _decided(estimator, proba, classes, costs), train_proba)
 
     def answers(self, dataset: RunData, split: Split, predictions: Predictions) -> Answers:
-        actual, weights = dataset.codes[split.test], dataset.weights[split.test]
+        actual, weights = (part[split.test] for part in dataset.outcomes)
         return Answers(actual, predictions.predicted, predictions.proba, weights, dataset.costs)
 
     def prediction_columns(
         self, dataset: RunData, split: Split, predictions: Predictions
     ) -> dict[str, Any]:
         classes = pd.Index(dataset.classes)
+        followed = {}
+        if own := dataset.censoring:
+            followed = {"follow_up": own.time[split.test], "weight": own.weights[split.test]}
         return {
             "actual": classes[dataset.codes[split.test]],
-            **({} if dataset.follow_up is None else {"follow_up": dataset.follow_up[split.test]}),
+            **followed,
             "prediction": classes[predictions.predicted],
             **{f"P({label})": predictions.proba[:, k] for k, label in enumerate(classes)},
         }

@@ -100,11 +100,12 @@ def _in_detail(results: Results) -> list[RunData]:
 
 
 def _classes(dataset: RunData) -> str:
-    totals = np.bincount(dataset.codes, dataset.weights, len(dataset.classes))
+    totals = np.bincount(*dataset.outcomes, len(dataset.classes))
     pairs = zip(dataset.classes, totals / totals.sum(), strict=True)
     named = [f"{label} ({percent(proportion)})" for label, proportion in pairs]
     classes = ", ".join(named) if len(named) <= _MOST_CLASSES_NAMED else f"{len(named)} classes"
-    return f"{dataset.spec.target}: {classes}"
+    by_horizon = f" {dataset.horizon}" if dataset.horizon else ""
+    return f"{dataset.spec.target}{by_horizon}: {classes}"
 
 
 def _data_row(dataset: RunData) -> list[str]:

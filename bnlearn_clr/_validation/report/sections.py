@@ -56,7 +56,7 @@ class ShownValidation:
         models, table = evidence.models[:_MOST_MODELS], evidence.table
         counts = table("discrimination", model=models[0])
         shown = counts.nlargest(_MOST_EVENTS, "events").sort_index()["event"]
-        events = {f"{evidence.target} = {event}": event for event in shown}
+        events = {f"{evidence.target} = {event}{evidence.by_horizon}": event for event in shown}
 
         def by_event(name: str) -> pd.DataFrame:
             rows = pd.concat(table(name, model=model) for model in models)
@@ -117,7 +117,8 @@ class ShownForecast:
                 [exact_percent(row.threshold), percent(row.flagged)]
                 for row in evidence.table("thresholds", event=event).itertuples()
             ]
-            title = f"{evidence.target} = {event}: the mean risk is {percent(risk)}"
+            what = f"{evidence.target} = {event}{evidence.by_horizon}"
+            title = f"{what}: the mean risk is {percent(risk)}"
             tables.append(TextTable(title, ["risk from", "flagged"], rows))
         return cls(tables, _flags(evidence, risks.idxmax()))
 
@@ -135,7 +136,8 @@ def _flags(evidence: Evidence, event: str) -> dict[str, TextTable]:
             for row in of_column.sort_values("threshold", kind="stable").to_dict("records")
         ]
         header = ["risk from", str(column), "flagged", *(name.replace("_", " ") for name in rates)]
-        tables[str(column)] = TextTable(f"Flagging {evidence.target} = {event}", header, rows)
+        title = f"Flagging {evidence.target} = {event}{evidence.by_horizon}"
+        tables[str(column)] = TextTable(title, header, rows)
     return tables
 
 
