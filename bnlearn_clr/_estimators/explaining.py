@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bnlearn_clr._core.messages import FitWarning, blaming, unknown, warn
 from bnlearn_clr._data import cells
+from bnlearn_clr._data.horizon import Horizon
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.knowledge.names import Names
 from bnlearn_clr._estimators.matching import matched_frame
@@ -56,9 +57,12 @@ class ExplainMixin:
         else:
             parts, first, second = split_by_family(network, effects.model.target, codes, *pair)
         levels = [index.to_flat_index(), self.class_order_[first], self.class_order_[second]]
-        return pd.DataFrame(
+        frame = pd.DataFrame(
             parts, pd.MultiIndex.from_arrays(levels, names=["row", "label", "against"])
         )
+        if horizon := self._class_horizon():  # not as a column, since the columns add up
+            frame.attrs["horizon"], frame.columns.name = str(horizon), f"log-odds {horizon}"
+        return frame
 
     def effects(self, level: float = 0.9) -> pd.DataFrame:
         """Return the tables behind `explain(by="term")`, with a credible interval for each cell.
@@ -132,10 +136,17 @@ class ExplainMixin:
         )
 
     def _titled(self, frame: pd.DataFrame, words: str, code: int) -> pd.DataFrame:
-        """Name the class that it speaks of, for a reader and for a program."""
+        """Name the class that it speaks of, and any horizon, for a reader and for a program."""
         frame.attrs["event"] = event = self.network_.states(self.class_name_)[code]
         frame.columns.name = f"{words} {event}"
+        if horizon := self._class_horizon():
+            frame.attrs["horizon"], frame.columns.name = str(horizon), f"{words} {event} {horizon}"
+            # A CSV file keeps only the columns. A wide one would crowd the others out of a print.
+            frame["horizon"] = horizon.spelled(horizon.time) if horizon.duration else horizon.time
         return frame
+
+    def _class_horizon(self) -> Horizon | None:
+        return self.network_._net.node(self.class_name_).variable.horizon
 
     def _terms(self) -> Effects:
         check_is_fitted(self)

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from bnlearn_clr._data.horizon import Horizon
+
 
 @dataclass(frozen=True)
 class PlainNode:
@@ -20,6 +22,7 @@ class PlainNode:
     a file declared. `nines` are the undeclared codes that mean a blank. `aliases` are the states as
     the data have them, where a file has renamed them. `members` pairs the values that share a state
     with that state's position. An `ignored` node reads every value as its first state.
+    With a `horizon`, the last state is an event that has come by then.
     """
 
     name: str
@@ -39,3 +42,15 @@ class PlainNode:
     nines: tuple[float, ...] = ()
     aliases: tuple[Any, ...] = ()
     members: tuple[tuple[Any, int], ...] = ()
+    horizon: Horizon | None = None
+
+    @property
+    def notes(self) -> list[str]:
+        """What a file says beside the node.
+
+        pgmpy allows a property one `=` and no comma, and takes `node` before a space as a keyword.
+        """
+        if not (horizon := self.horizon):
+            return []
+        unit = f" in {horizon.column}" if horizon.column and not horizon.duration else ""
+        return [f"horizon = {horizon.spelled(horizon.time).replace(',', '')}{unit}"]

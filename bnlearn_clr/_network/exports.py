@@ -47,6 +47,7 @@ def outline(nodes: Sequence[Node]) -> list[PlainNode]:
                 aliases=variable.aliases,
                 members=variable.members,
                 ignored=variable.ignored,
+                horizon=variable.horizon,
             )
         )
     return records

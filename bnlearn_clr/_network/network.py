@@ -48,7 +48,8 @@ class Network:
         return Network, (self._net,)
 
     def __repr__(self) -> str:
-        return f"<Network with {len(self._net.nodes)} nodes and {len(self.arcs)} arcs>"
+        events = "".join(f", for {event}" for event in self._events())
+        return f"<Network with {len(self._net.nodes)} nodes and {len(self.arcs)} arcs{events}>"
 
     def _repr_html_(self) -> str:
         from bnlearn_clr.plots._notebook import network_html
@@ -314,6 +315,10 @@ class Network:
         graph = self.to_networkx()
         graph.remove_nodes_from(self._net.names[len(self._net.visible) :])
         return graph
+
+    def _events(self) -> list[str]:
+        """Such as "died = yes within 90 days", for each node that has a horizon."""
+        return [f"{v.name} = {v.states[-1]} {v.horizon}" for v in self._net.variables if v.horizon]
 
     def _logistic(self, name: str) -> LogisticCPD:
         cpd = self._net.node(name).cpd

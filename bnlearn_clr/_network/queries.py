@@ -79,7 +79,8 @@ class Question:
                 apart = np.outer(both.sum(axis=1), both.sum(axis=0))
                 found[name] = rel_entr(both, apart)[apart > 0].sum()
         self._warn_if_sampled()
-        values = pd.Series(found, dtype=float, name="mutual information").rename_axis("node")
+        name = self._named("mutual information", self.asked)
+        values = pd.Series(found, dtype=float, name=name).rename_axis("node")
         return values.mask(values < _ROUNDING, 0.0).sort_values(ascending=False, kind="stable")
 
     def _from_one_pass(self) -> list[np.ndarray]:
@@ -103,7 +104,12 @@ class Question:
         if others:
             names = [level.name for level in levels]
             index = pd.MultiIndex(levels, configurations_of(probabilities.shape), names=names)
-        return pd.Series(probabilities.ravel(), index, name="probability")
+        return pd.Series(probabilities.ravel(), index, name=self._named("probability", nodes))
+
+    def _named(self, figure: str, nodes: list[int]) -> str:
+        """An answer about a node with a horizon names it."""
+        horizons = (self.network.variables[v].horizon for v in nodes)
+        return " ".join([figure, *(str(horizon) for horizon in horizons if horizon)])
 
     def _posterior(self, nodes: list[int], *, lenient: bool = False) -> np.ndarray:
         logs, sampled = self._engine.log_table(self._row, nodes)

@@ -96,6 +96,7 @@ def _variable(record: PlainNode) -> Variable:
         aliases=record.aliases,
         members=record.members,
         ignored=record.ignored,
+        horizon=record.horizon,
     )
 
 

@@ -40,7 +40,8 @@ def check_queries(queries: Mapping[str, Query], networks: Sequence[Network]) -> 
 def answer(network: Network, query: Query, level: float | None) -> pd.DataFrame:
     """By state: the `probability`, and with a level, its `lower` and `upper` ends."""
     check_query(network, query)
-    found = network.query(query.variable, query.evidence, **_findings(query)).to_frame()
+    chances = network.query(query.variable, query.evidence, **_findings(query))
+    found = chances.to_frame("probability")
     if level is not None:
         ends = network.query_interval(query.variable, query.evidence, level, **_findings(query))
         found["lower"], found["upper"] = ends

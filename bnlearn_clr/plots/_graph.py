@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from bnlearn_clr._core.messages import unknown
-from bnlearn_clr._core.wording import counted
+from bnlearn_clr._core.wording import counted, shortened
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.knowledge.signs import read_signs
 from bnlearn_clr.plots._layout import arrange, rank, shelve
@@ -52,6 +52,18 @@ def picture_of(
     network = getattr(model, "network_", model)
     if not hasattr(network, "_visible_graph"):
         raise TypeError(f"model must be a fitted classifier or a Network, not {model!r}.")
+    picture = _picture(model, network, target, all_arcs, aspect)
+    events = [
+        f"The event is {label(v.name)} = {label(v.states[-1])} {shortened(v.horizon)}."
+        for v in network._net.variables
+        if v.horizon
+    ]
+    return replace(picture, notes=[*events, *picture.notes])
+
+
+def _picture(
+    model: Any, network: Any, target: str | None, all_arcs: bool, aspect: float
+) -> Picture:
     graph, class_name = network._visible_graph(), getattr(model, "class_name_", None)
     target = class_name if target is None else target
     if target is not None and target not in graph:

@@ -9,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 from bnlearn_clr._core.wording import counted
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr.plots._style import BLUE, GREY, chart, literal, percent_label
-from bnlearn_clr.plots._terms import ranked_importances
+from bnlearn_clr.plots._terms import ranked_importances, when
 
 
 def plot_importances(model: Any, *, n: int = 20, ax: Axes | None = None) -> Axes:
@@ -22,7 +22,9 @@ def plot_importances(model: Any, *, n: int = 20, ax: Axes | None = None) -> Axes
     ax.bar_label(bars, [percent_label(size) for size in shown], padding=3, fontsize="small")
     ax.set_yticks(places, [literal(name, 28) for name in shown.index])
     ax.set(xlim=(0, 1.15 * shown.max() or 1), ylim=(len(shown) - 0.4, -0.6))
-    ax.set_xlabel(f"share of all the effects on {literal(model.class_name_, 20)}")
+    ax.set_xlabel(
+        f"share of all the effects on {literal(model.class_name_, 20)}" + when(model, "\n")
+    )
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.locator_params("x", nbins=5, steps=[1, 2, 5, 10])
     ax.yaxis.grid(False)

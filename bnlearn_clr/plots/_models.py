@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from bnlearn_clr._core.messages import unknown
 from bnlearn_clr.plots._ruler import Ruler
 from bnlearn_clr.plots._style import COLOURS, GREY, add_legend, chart, literal, series_style
+from bnlearn_clr.plots._terms import when
 
 _MOST_ROWS = 300
 _MOST_NAMED_MOVES = 12
@@ -54,7 +55,7 @@ def plot_risk(
         add_legend(ax, handles, [name for name, _ in curves])
     ax.xaxis.grid(False)
     ax.set_ylim(-0.02, 1.02)
-    ax.set_ylabel(f"chance of {curves[0][0]}" if len(curves) == 1 else "chance")
+    ax.set_ylabel(f"chance of {curves[0][0]}{when(model)}" if len(curves) == 1 else "chance")
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     return ax
 

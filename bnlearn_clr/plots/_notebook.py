@@ -12,7 +12,8 @@ def network_html(model: Any) -> str:
 
     A classifier's picture is of what drives its class.
     """
-    graph = getattr(model, "network_", model)._visible_graph()
+    network = getattr(model, "network_", model)
+    graph = network._visible_graph()
     n_signed = sum(1 for *_, sign in graph.edges(data="sign") if sign)
     summary = f"A network of {counted(len(graph), 'node')} and {counted(len(graph.edges), 'arc')}"
     summary += f", {n_signed} of them signed." if n_signed else "."
@@ -25,4 +26,5 @@ def network_html(model: Any) -> str:
         parents = counted(graph.in_degree[target], "parent")
         children = counted(graph.out_degree[target], "child", "children")
         summary += f" <b>{escape(target)}</b> has {parents} and {children}."
+    summary += "".join(f" The event is {escape(event)}." for event in network._events())
     return f"<div><p>{summary}</p>{picture}</div>"

@@ -118,7 +118,7 @@ def read_terms(model: Any, wanted: list[Any], label: Any = None) -> list[TermCur
 
 def _curves(model: Any, values: np.ndarray, label: Any) -> tuple[np.ndarray, tuple[str, ...], str]:
     states, code = model.network_.states(model.class_name_), model._class_code(label)
-    names = [class_is(model, state) for state in states]
+    names = [class_is(model, state) + when(model, "\n") for state in states]
     if len(states) > 2 and not is_ordinal(model):
         kept = slice(None) if code is None else slice(code, code + 1)
         return values[:, kept], tuple(names[kept]), "log-odds of {}\nagainst the average class"
@@ -137,3 +137,9 @@ def _curves(model: Any, values: np.ndarray, label: Any) -> tuple[np.ndarray, tup
 def class_is(model: Any, state: Any, relation: str = "=") -> str:
     """A bare label such as 2 or "yes" would not say what it is."""
     return f"{literal(model.class_name_, 14)} {relation} {literal(state, 20)}"
+
+
+def when(model: Any, gap: str = " ") -> str:
+    """What follows the event's name in a label: the model's horizon, if it has one."""
+    horizon = model._class_horizon()
+    return gap + literal(horizon) if horizon else ""

@@ -22,7 +22,7 @@ from bnlearn_clr.plots._style import (
     percent_label,
     signed_label,
 )
-from bnlearn_clr.plots._terms import class_is, columns_of, effects_of, is_ordinal
+from bnlearn_clr.plots._terms import class_is, columns_of, effects_of, is_ordinal, when
 
 
 def plot_waterfall(
@@ -91,7 +91,8 @@ def _compared(model: Any, label: Any, against: Any) -> tuple[str, str | None]:
         side = "≥" if place(label) > place(against) else "≤"
         is_inner = 0 < place(label) < len(model.classes_) - 1
         return class_is(model, label, side if is_inner else "="), None
-    return class_is(model, label), class_is(model, against) if len(model.classes_) > 2 else None
+    rival = class_is(model, against) if len(model.classes_) > 2 else None
+    return class_is(model, label) + when(model), rival
 
 
 def _steps(

@@ -94,7 +94,9 @@ def write_calculator(effects: Effects, network: BayesNet) -> str:
     fields = [Field(v, network.nodes[v].variable) for v in numbers]
     shown = [field for field in fields if not field.variable.ignored]
     classes = [str(state) for state in network.nodes[target].variable.states]
-    model = Payload(effects, network).record()
+    horizon = network.nodes[target].variable.horizon
+    when = f" {horizon}" if horizon else ""
+    model = Payload(effects, network).record() | {"classes": classes, "when": when}
     script = '"use strict";\n' + "\n".join(_source(f"{name}.js") for name in _SCRIPTS)
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -107,7 +109,7 @@ def write_calculator(effects: Effects, network: BayesNet) -> str:
         lacks_ranges=any(f.variable.edges and not f.variable.training_range for f in shown),
         history=effects.model.history,
         level=f"{LEVEL:.0%}",
-        model=model | {"classes": classes, "fields": [field.record() for field in shown]},
+        model=model | {"fields": [field.record() for field in shown]},
         style=Markup(_source("calculator.css")),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -4,9 +4,11 @@ A cell that is to be summed out has the code NULL, so its row gets no logits. On
 the steps that sum out, which give their probabilities as the column `summed`.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 
 from bnlearn_clr._core.messages import FitWarning, InputError, listing, warn
+from bnlearn_clr._core.wording import shortened
 from bnlearn_clr._explain.effects import Effects
 from bnlearn_clr._explain.sql.blanks import OverCompletions, OverFactors, Summing, blank_columns
 from bnlearn_clr._explain.sql.codes import DOUBTFUL, ColumnSQL
@@ -62,15 +64,24 @@ def write_query(
         summed = (dialect.unpacked("summed", k) for k in order)
         answers = [f"COALESCE({a}, {b})" for a, b in zip(answers, summed, strict=True)]
     answers = [f"CASE WHEN doubtful THEN NULL ELSE {answer} END" for answer in answers]
-    states = model.variables[model.target].states
-    text = query.result([*keep, *(f"P({states[k]})" for k in order)], answers)
+    target = model.variables[model.target]
+    names = [f"P({state})" for state in target.states]
+    text = query.result([*keep, *(names[k] for k in order)], answers)
+    if target.horizon:
+        text = _commented(text, f"{names[-1]} is the risk of the event {target.horizon}.")
     if not (blank and summing.wide):
         return text
     caveat = "A row gets NULL if {}, because SQL cannot write out the wide logistic node {}."
-    names = listing(model.variables[v].name for v in summing.wide)
-    warn(caveat.format(summing.left_out, names) + " Score such rows in Python.", FitWarning)
+    wide = listing(model.variables[v].name for v in summing.wide)
+    warn(caveat.format(summing.left_out, wide) + " Score such rows in Python.", FitWarning)
     safe_names = ", ".join(ColumnSQL(model.variables[v], v, dialect).name for v in summing.wide)
-    return text.replace("SELECT", f"SELECT /* {caveat.format(summing.left_out, safe_names)} */", 1)
+    return _commented(text, caveat.format(summing.left_out, safe_names))
+
+
+def _commented(query: str, note: str) -> str:
+    """The note can neither end its comment nor open another, which PostgreSQL would nest."""
+    line = re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)", " ", shortened(note, len(note)))
+    return query.replace("SELECT", f"SELECT /* {line} */", 1)
 
 
 class _Query:

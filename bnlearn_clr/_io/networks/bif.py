@@ -31,7 +31,8 @@ def write(nodes: Sequence[PlainNode]) -> str:
     parts = ["network bnlearn_clr {\n}\n"]
     for node in nodes:
         kind = f"type discrete [ {len(node.states)} ] {{ {', '.join(node.states)} }}"
-        parts.append(f"variable {node.name} {{\n  {kind};\n}}\n")
+        notes = "".join(f"  property {note};\n" for note in node.notes)
+        parts.append(f"variable {node.name} {{\n  {kind};\n{notes}}}\n")
     for node in nodes:
         given = f" | {', '.join(node.parents)}" if node.parents else ""
         parts.append(f"probability ( {node.name}{given} ) {{\n")

@@ -34,6 +34,7 @@ def write(nodes: Sequence[PlainNode]) -> str:
     for node in nodes:
         (x, y), states = spots[node.name], " ".join(f'"{state}"' for state in node.states)
         lines += [f"node {node.name}", "{", f"    states = ({states});"]
+        lines += [f'    HR_Desc = "{note}";' for note in node.notes]
         lines += [f"    position = ({x} {bottom - y});", "}"]
     for node in nodes:
         given = f" | {' '.join(node.parents)}" if node.parents else ""

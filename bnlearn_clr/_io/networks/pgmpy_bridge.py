@@ -41,6 +41,8 @@ def to_pgmpy(
     if rewritten:
         model.graph["compact"] = rewritten
         model.latents = {name for done in rewritten.values() for name in done["hidden"]}
+    if horizons := {node.name: str(node.horizon) for node in nodes if node.horizon}:
+        model.graph["horizon"] = horizons
     return model
 
 

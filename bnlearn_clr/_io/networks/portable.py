@@ -1,9 +1,11 @@
 """The network as a file can carry it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from bnlearn_clr._data.horizon import Horizon
 from bnlearn_clr._io.networks.checks import table_of
 from bnlearn_clr._io.networks.naming import Spelling
 from bnlearn_clr._io.plain import PlainNode
@@ -24,9 +26,16 @@ def make_portable(nodes: Sequence[PlainNode], spelling: Spelling) -> list[PlainN
             tuple(spelling.states([*node.states, *[_PADDING] * (len(node.states) == 1)])),
             tuple(renamed[parent] for parent in node.parents),
             _padded(table_of(node)),
+            horizon=_respelled(node.horizon, spelling),
         )
         for node in nodes
     ]
+
+
+def _respelled(horizon: Horizon | None, spelling: Spelling) -> Horizon | None:
+    if horizon and horizon.column:
+        return replace(horizon, column=spelling.nodes([horizon.column])[0])
+    return horizon
 
 
 def _padded(table: np.ndarray) -> np.ndarray:

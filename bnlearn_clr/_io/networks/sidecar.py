@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from bnlearn_clr._data.horizon import Horizon
 from bnlearn_clr._io.plain import PlainNode
 
 SIDECAR_FORMAT = "bnlearn-clr-export"
@@ -42,6 +43,7 @@ def _entry(node: PlainNode, exported: PlainNode) -> dict[str, Any]:
     count = len(node.states)
     original = dict(zip(node.states, node.aliases or node.states, strict=True))
     members = [[_json_value(value), place] for value, place in node.members]
+    horizon = node.horizon
     return {
         "name": node.name,
         "exported_name": exported.name,
@@ -55,6 +57,7 @@ def _entry(node: PlainNode, exported: PlainNode) -> dict[str, Any]:
         **({"nines": node.nines} if node.nines else {}),
         **({"members": members} if members else {}),
         **({"ignored": True} if node.ignored else {}),
+        **({"horizon": horizon.argument, "follow_up": horizon.column} if horizon else {}),
         "pool_state": original.get(node.pool_state),
         "duration": node.duration,
         "signs": {parent: int(sign) for parent, sign in node.signs.items()},
@@ -97,16 +100,18 @@ def _with(node: PlainNode, entry: Mapping[str, Any]) -> PlainNode:
     n_levels = len(originals) - has_pool - len(entry["special_values"]) - has_blank
     blanks = (*entry["missing_values"], *entry.get("nines", ()))
     members = tuple((value, place) for value, place in entry.get("members", ()))
+    horizon = Horizon.read(entry["horizon"], entry["follow_up"]) if "horizon" in entry else None
     if not (
         len(set(originals)) == len(entry["exported_states"])
         and n_levels >= 0
+        and (horizon is None or len(states) == 2)
         and all(value == _json_value(value) for value in (*originals, *blanks, *dict(members)))
         and all(type(place) is int and 0 <= place < len(originals) for _, place in members)
         and (edges is None or len(edges) == n_levels - 1)
         and all(low < high for low, high in pairwise([-math.inf, *(edges or ()), math.inf]))
     ):
         raise ValueError(f"something is wrong with {node.name!r}")
-    node = replace(node, ignored=bool(entry.get("ignored")))
+    node = replace(node, ignored=bool(entry.get("ignored")), horizon=horizon)
     if entry["padding_state"] and edges is None:  # beside one bin, it passes for a special value
         return replace(node, aliases=(*originals, states[-1]))
     aliases = (*originals, *states[len(originals) :])

@@ -46,6 +46,7 @@ def write(nodes: Sequence[PlainNode]) -> str:
             '        <outline color="000000" />',
             '        <font color="000000" name="Arial" size="8" />',
             f"        <position>{x} {y} {x + WIDTH} {y + HEIGHT}</position>",
+            *(f"        <comment>{note}</comment>" for note in by_name[name].notes),
             "      </node>",
         ]
     return "\n".join([*lines, "    </genie>", "  </extensions>", "</smile>", ""])

@@ -19,6 +19,7 @@ def write(nodes: Sequence[PlainNode]) -> str:
     for node in nodes:
         lines += ['  <VARIABLE TYPE="nature">', f"    <NAME>{node.name}</NAME>"]
         lines += [f"    <OUTCOME>{state}</OUTCOME>" for state in node.states]
+        lines += [f"    <PROPERTY>{note}</PROPERTY>" for note in node.notes]
         lines += ["  </VARIABLE>"]
     for node in nodes:
         lines += ["  <DEFINITION>", f"    <FOR>{node.name}</FOR>"]

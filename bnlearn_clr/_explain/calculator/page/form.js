@@ -74,7 +74,7 @@ function answer(readings, label, notYet) {
   const options = empty.map(({ field: { name, node, results, input } }) => {
     return { name, id: input.id, ...valueOfMeasuring(open.joints.get(node).slice(0, results)) };
   });
-  showSuggestions(options, model.classes, label);
+  showSuggestions(options, model, label);
   if (counted.length) byId("next-note").append(" Here all empty fields count as not known yet.");
 }
 
@@ -88,7 +88,7 @@ function explain(readings, evidence, probabilities, label) {
       size: sizes.get(field.node),
     }));
   const orHigher = model.effects.cumulative && label > 0 && label < probabilities.length - 1;
-  showReasons(reasons, `“${model.classes[label]}”${orHigher ? " or higher" : ""}`);
+  showReasons(reasons, `“${model.classes[label]}”${orHigher ? " or higher" : ""}${model.when}`);
 }
 
 byId("inputs").addEventListener("input", update);

@@ -78,7 +78,7 @@ function showReasons(reasons, outcome) {
 }
 
 /** `options` are {name, id, nats, ranges}. Of many classes, each shows the one that may move most. */
-function showSuggestions(options, classes, label) {
+function showSuggestions(options, { classes, when }, label) {
   const best = options.filter(({ nats }) => nats > LEAST_NATS).sort((a, b) => b.nats - a.nats);
   const items = best.slice(0, MOST_SUGGESTIONS).map(({ name, id, nats, ranges }) => {
     const widths = ranges.map(([low, high]) => high - low);
@@ -86,7 +86,7 @@ function showSuggestions(options, classes, label) {
     const [low, high] = ranges[k].map(percent);
     const link = make("a", { href: `#${id}` }, make("data", { value: nats }, name));
     const reach = low === high ? low : `${low}\u00a0to\u00a0${high}`;
-    return make("li", {}, link, ` would likely put “${classes[k]}” at ${reach}`);
+    return make("li", {}, link, ` would likely put “${classes[k]}”${when} at ${reach}`);
   });
   byId("next").replaceChildren(...items);
   byId("next-note").textContent = items.length
