@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from bnlearn_clr._core.shards import Shards
 from bnlearn_clr._cpd_factory.losses import Hessian
@@ -26,19 +26,22 @@ Derivatives = tuple[float, np.ndarray, np.ndarray]
 
 @dataclass(frozen=True)
 class ProportionalOdds:
-    """The rows' last node holds their `Intervals.codes`. The average row's logit is `centre`."""
+    """The rows' last node holds their `Intervals.codes`. The average row's logit is `centre`.
+
+    Follow-up past the interval of the last offset counts as censored there.
+    """
 
     offsets: np.ndarray
     centre: float = 0.0
 
     @classmethod
-    def of(cls, data: Dataset, centre: float = 0.0) -> Self:
+    def of(cls, data: Dataset, n_intervals: int, centre: float = 0.0) -> Self:
         """Kaplan and Meier's estimate, which is right while all rows have the same logit."""
-        counts = np.append(data.count_table([len(data.variables) - 1]), 0)
-        counts[[1, -2]] += _PSEUDO_ROWS
-        events, at_risk = counts[1:-2:2] + _LEAST_EVENTS, counts[::-1].cumsum()[::-1][1:-2:2]
-        risks = -np.expm1(np.log1p(-events / (at_risk + _LEAST_EVENTS)).cumsum())
-        return cls(logit(risks) - centre, centre)
+        counts = data.count_table([len(data.variables) - 1]) + _LEAST_EVENTS
+        counts[[1, -1]] += _PSEUDO_ROWS
+        hazards = counts[1::2] / counts[::-1].cumsum()[::-1][1::2]
+        logs = np.log1p(-hazards[:n_intervals]).cumsum()
+        return cls(np.log(-np.expm1(logs)) - logs - centre, centre)
 
     def __call__(self, block: Data, logits: np.ndarray) -> float:
         """It leaves out the term that is free of z."""
@@ -52,31 +55,44 @@ class ProportionalOdds:
 
     def refitted(self, data: Dataset, stack: Stack, tables: np.ndarray) -> Self:
         """The first cell of the tables is the intercept."""
-        return self.given(data.blocks, data.blocks.map(stack.gather, tables), tables[0, 0])
+        return self.given(data, data.blocks.map(stack.gather, tables), tables[0, 0])
 
-    def given(self, blocks: Shards[Data], logits: Shards[np.ndarray], centre: float) -> Self:
+    def extended(self, data: Dataset, logits: Shards[np.ndarray]) -> Self:
+        """With the best offsets for all the later intervals too. These ones stay."""
+        n, rough = len(self.offsets), self.of(data, data.sizes[-1] // 2).offsets
+        offsets = np.append(self.offsets, self.offsets[-1] + rough[n:] - rough[n - 1])
+        return replace(self, offsets=offsets).given(data, logits, self.centre, n_held=n)
+
+    def given(
+        self, data: Dataset, logits: Shards[np.ndarray], centre: float, n_held: int = 0
+    ) -> Self:
         """The best offsets for these logits, by Newton's method. It is itself if it has them."""
-        loss, found = self, replace(self, centre=centre).in_offsets(blocks, logits)
+        loss, free = self, slice(n_held, None)
+        found = replace(self, centre=centre).in_offsets(data, logits)
         for _ in range(_MOST_STEPS):
             value, gradient, hessian = found
-            step = -np.linalg.solve(hessian, gradient)
+            step = np.append(
+                np.zeros(n_held), -np.linalg.solve(hessian[free, free], gradient[free])
+            )
             if -gradient @ step / 2 < _SETTLED:
                 break
             for length in 0.5 ** np.arange(_MOST_STEPS):
                 trial = replace(self, offsets=loss.offsets + length * step, centre=centre)
                 is_rising = (np.diff(trial.offsets) > 0).all()
-                if is_rising and (found := trial.in_offsets(blocks, logits))[0] < value:
+                if is_rising and (found := trial.in_offsets(data, logits))[0] < value:
                     break
             else:
                 break
             loss = trial
         return loss
 
-    def in_offsets(self, blocks: Shards[Data], logits: Shards[np.ndarray]) -> Derivatives:
+    def in_offsets(self, data: Dataset, logits: Shards[np.ndarray]) -> Derivatives:
         """Minus the whole log-likelihood, with the pseudo-rows."""
         n = len(self.offsets)
         pseudo = Data((), np.array([[1, 2 * n]]), np.full(2, _PSEUDO_ROWS))
-        sums = blocks.sum(self._sums, logits) + self._sums(pseudo, np.full((2, 1), self.centre))
+        sums = data.blocks.sum(self._sums, logits) + self._sums(
+            pseudo, np.full((2, 1), self.centre)
+        )
         values, slopes, curvatures, events = sums
         events, gaps = events[1:] + _LEAST_EVENTS, np.diff(self.offsets)
         pulls, to_gaps = 1 / np.expm1(gaps), np.diff(np.eye(n), axis=0)
@@ -93,16 +109,15 @@ class ProportionalOdds:
             mixed[rows, places] = block.weights * _curvature(end)
         return mixed[:, 1:-1]
 
-    def known_risks(self, block: Data, logits: np.ndarray, n_intervals: int) -> np.ndarray:
-        """P(event within so many intervals | the follow-up): 0 or 1, unless it ended sooner."""
-        (through, ended), lower = np.divmod(block.codes[-1], 2), self._ends(block, logits)[0]
-        horizon = logits[:, 0] + self.offsets[n_intervals - 1]
-        later = -np.expm1(np.logaddexp(0, lower) - np.logaddexp(0, horizon))
-        return np.where(through < n_intervals, np.where(ended, 1, later), 0)
+    def known_risks(self, block: Data, logits: np.ndarray) -> np.ndarray:
+        """P(event by the last offset | the follow-up). It is 0 or 1, unless that ended sooner."""
+        lower, upper = self._ends(block, logits)
+        later = -np.expm1(np.logaddexp(0, lower) - np.logaddexp(0, logits[:, 0] + self.offsets[-1]))
+        return np.where(upper < np.inf, 1, later)
 
     def _places(self, block: Data) -> tuple[np.ndarray, np.ndarray]:
         """Of a row's two offsets, among the offsets with an infinity at each end."""
-        through, ended = np.divmod(block.codes[-1], 2)
+        through, ended = np.divmod(np.minimum(block.codes[-1], 2 * len(self.offsets)), 2)
         return through, np.where(ended, through + 1, len(self.offsets) + 1)
 
     def _ends(self, block: Data, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

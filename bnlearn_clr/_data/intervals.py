@@ -29,16 +29,11 @@ class Intervals:
     def of(
         cls, events: np.ndarray, weights: np.ndarray, horizon: float, last: float
     ) -> "Intervals":
-        """From the times of the `events`. No interval holds the horizon within it.
-
-        A time that many events share, such as a yearly visit, is an interval of its own.
-        """
+        """From the times of the `events`. Those until the horizon are cut apart from the rest."""
         times, index = np.unique(events, return_inverse=True)
         counts = np.bincount(index, weights)
-        n = int(np.clip(counts.sum() / _EVENTS_PER_INTERVAL, 1, _MOST_INTERVALS))
-        shared = np.flatnonzero(counts >= counts.sum() / n)
-        cuts = {*quantile_cuts(counts, n), *shared, *(shared - 1), len(times) - 1}
-        lasts = np.array(sorted((cuts | {times.searchsorted(horizon, "right") - 1}) - {-1}))
+        n = times.searchsorted(horizon, "right")
+        lasts = np.array([*_lasts(counts[:n]), *(n + last for last in _lasts(counts[n:]))])
         firsts, ends = np.append(0, lasts[:-1] + 1), times[lasts]
         spacings = (ends - times[firsts]) / np.maximum(lasts - firsts, 1)
         earliest = np.append(0, ends[:-1]).clip(np.where(ends > horizon, horizon, 0))
@@ -58,8 +53,16 @@ class Intervals:
         interval's events and drop its time at risk, and so raise every risk.
         """
         ended = 2 * self.ends.searchsorted(follow_up).clip(max=len(self.ends) - 1) + 1
-        return np.where(event, ended, 2 * self.middles.searchsorted(follow_up, "right"))
+        censored = 2 * self.middles.searchsorted(follow_up, "right")
+        return np.where(event, ended, censored).astype(np.int16)
 
     def n_until(self, time: float) -> int:
         """How many have ended by then."""
         return int(self.ends.searchsorted(time, "right"))
+
+
+def _lasts(counts: np.ndarray) -> list[int]:
+    """The place of each interval's last time. One that many events share stands alone."""
+    n = int(np.clip(counts.sum() / _EVENTS_PER_INTERVAL, 1, _MOST_INTERVALS))
+    shared = np.flatnonzero(counts >= counts.sum() / n)
+    return sorted({*quantile_cuts(counts, n), *shared, *(shared - 1), len(counts) - 1} - {-1})

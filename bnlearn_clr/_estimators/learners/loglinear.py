@@ -14,7 +14,6 @@ from bnlearn_clr._core.solvers.report import Solution
 from bnlearn_clr._cpd_factory.cpd import TableCPD
 from bnlearn_clr._cpd_factory.family import Family, NodeSpec
 from bnlearn_clr._cpd_factory.losses import Multinomial, SmoothLoss
-from bnlearn_clr._cpd_factory.proportional_odds import ProportionalOdds
 from bnlearn_clr._cpd_factory.withheld import WithheldCounts
 from bnlearn_clr._data import merging
 from bnlearn_clr._data.binning import BinRule
@@ -41,7 +40,7 @@ from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.diagnostics import fair_sample, warn_of_contradictions, warn_of_statuses
 from bnlearn_clr._network.factors import Factors, tables_of
 from bnlearn_clr._network.node import Node
-from bnlearn_clr._terms.fitting.censored import at_horizon
+from bnlearn_clr._terms.fitting.censored import at_horizon, proportional_odds
 from bnlearn_clr._terms.fitting.fit import TermFit, fit_terms
 from bnlearn_clr._terms.fitting.regression import Regression
 from bnlearn_clr._terms.fitting.triangulation import (
@@ -90,8 +89,7 @@ class LogLinearLearner:
     def fit(self, rows: LabelledRows, knowledge: Knowledge, runner: Runner) -> Fit:
         data, tempering = self._encode(rows, knowledge), dict[int, float]()
         problem = self._pose(data, knowledge)
-        target = problem.target
-        loss = _proportional_odds(data, target) if rows.intervals else Multinomial(target)
+        target, loss = problem.target, _loss(rows, data, problem.target)
         if self.max_columns or self.max_bins:
             data, knowledge, tempering = self._shrunk(problem, data, loss, runner)
             problem = self._pose(data, knowledge)
@@ -109,8 +107,8 @@ class LogLinearLearner:
             across=whole is None,
             tempering=tempering,
         )
-        if rows.intervals and rows.target.horizon:
-            found, data = at_horizon(found, data, rows.intervals, rows.target.horizon.time)
+        if rows.intervals:
+            found, data = at_horizon(found, data, rows.intervals)
             problem = problem.on(data)
         joint = JointFitter(data, found.model, signs, runner)
         tilt = class_prior_factors(problem, pseudo_count=1.0)
@@ -188,9 +186,10 @@ def _sorted(data: Dataset) -> Dataset:
     return data.sorted() if isinstance(data, Data) else data
 
 
-def _proportional_odds(data: Dataset, target: int) -> SmoothLoss:
-    """A regression starts from the log-odds of the classes."""
-    return ProportionalOdds.of(data, np.diff(np.log(data.count_table([target]) + 0.5))[0])
+def _loss(rows: LabelledRows, data: Dataset, target: int) -> SmoothLoss:
+    if rows.intervals and rows.target.horizon:
+        return proportional_odds(data, target, rows.intervals.n_until(rows.target.horizon.time))
+    return Multinomial(target)
 
 
 def _joined_for_signs(

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import eigh
 
 from bnlearn_clr._cpd_factory.losses import Multinomial
 from bnlearn_clr._cpd_factory.proportional_odds import ProportionalOdds
@@ -18,27 +17,35 @@ from bnlearn_clr._terms.model import BasisTerm
 _LEAST_LEFT = 0.02  # of the offsets' precision; the solver is too rough to tell less from none
 
 
-def at_horizon(
-    found: TermFit, data: Dataset, intervals: Intervals, horizon: float
-) -> tuple[TermFit, Dataset]:
+def proportional_odds(data: Dataset, target: int, n_intervals: int) -> ProportionalOdds:
+    """The loss of the follow-up until the horizon. Effects often wane, so later events mislead.
+
+    A regression starts from the log-odds of the classes.
+    """
+    centre = np.diff(np.log(data.count_table([target]) + 0.5))[0]
+    return ProportionalOdds.of(data, n_intervals, centre)
+
+
+def at_horizon(found: TermFit, data: Dataset, intervals: Intervals) -> tuple[TermFit, Dataset]:
     """Also return the rows, with the class that the model gives them and without their follow-up.
 
     Averaging has moved the logits, so the offsets are fitted once more.
     """
-    average, regression, n = found.average, found.regression, intervals.n_until(horizon)
+    average, regression, target = found.average, found.regression, found.regression.target
     assert isinstance(regression.loss, ProportionalOdds)
-    blocks, target = regression.data.blocks, regression.target
-    logits = blocks.map(regression.expansion.stack.gather, average.tables)
-    loss = regression.loss.given(blocks, logits, average.tables[0, 0])
-    rows = data.mapped(_completed, loss, logits, target, n).visible
+    logits = regression.data.blocks.map(regression.expansion.stack.gather, average.tables)
+    loss = regression.loss.given(regression.data, logits, average.tables[0, 0])
+    longer, shift = loss.extended(regression.data, logits), loss.offsets[-1]
+    rows = data.mapped(_completed, loss, logits, target).visible
 
-    shift = loss.offsets[n - 1]
-    departures, followers = _offset_draws(regression, n - 1, average.draws.shape[1])
+    draws, departures = _with_free_offsets(
+        regression, regression.loss, longer, average.draws[..., 0]
+    )
     model = replace(
         found.model,
         terms=(*found.model.terms, BasisTerm((), np.array([shift]))),
-        uncertainty=coefficient_draws(regression, rows, average.draws + followers),
-        baseline=Baseline(intervals, loss.offsets - shift, departures),
+        uncertainty=coefficient_draws(regression, rows, draws[..., None]),
+        baseline=Baseline(intervals, longer.offsets - shift, departures),
     )
     tables, point = average.tables.copy(), regression.point.copy()
     tables[0] += shift
@@ -48,11 +55,9 @@ def at_horizon(
     return replace(found, model=model, average=replace(average, tables=tables, model=plain)), rows
 
 
-def _completed(
-    block: Data, loss: ProportionalOdds, logits: np.ndarray, target: int, n: int
-) -> Data:
+def _completed(block: Data, loss: ProportionalOdds, logits: np.ndarray, target: int) -> Data:
     """A row that was censored too soon is split between the classes."""
-    risks = loss.known_risks(block, logits, n)
+    risks = loss.known_risks(block, logits)
     split = block.weights * np.array([1 - risks, risks])
     classes, places = np.nonzero(split)
     rows = replace(block.take(places), weights=split[classes, places])
@@ -60,28 +65,39 @@ def _completed(
     return rows
 
 
-def _offset_draws(model: Regression, held: int, n_draws: int) -> tuple[np.ndarray, np.ndarray]:
-    """Draws of the offsets, and how the coefficients follow them. Those were drawn with all fixed.
+def _with_free_offsets(
+    model: Regression, loss: ProportionalOdds, longer: ProportionalOdds, draws: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """From draws of the coefficients under fixed offsets, to joint draws of the two.
 
-    If the joint precision of coefficients and offsets is [[A, C], [C', D]], then the offsets alone
-    have D - C' A^-1 C, and move the coefficients by -A^-1 C. The intercept stands for the one that
-    is `held`.
+    If their joint precision is [[A, C], [C', D]], then the offsets alone have D - C' A^-1 C, and
+    move the coefficients by -A^-1 C. The intercept stands for the offset at the horizon. Later
+    offsets were fitted with all the rest held, so they follow it by -D^-1 C'.
     """
-    loss, sample, expansion = model.loss, model.sample, model.expansion
-    assert isinstance(loss, ProportionalOdds)
-    free, logits = np.arange(len(loss.offsets)) != held, model.logits(sample)
-    departures = np.zeros((len(free), n_draws))
-    if not free.any():
-        return departures, np.zeros(())
-    alone = loss.in_offsets(sample.blocks, sample.blocks.map(model.logits))[2][np.ix_(free, free)]
-    by_cell = expansion.stack.scatter(sample, loss.mixed_curvatures(sample, logits)[:, free])
-    mixed, laplace = expansion.by_function(by_cell) * model.to_logits, Laplace(model)
-    pulls = (laplace.deviations * laplace.solve(laplace.deviations * mixed[..., None]))[..., 0]
-    taken, axes = eigh((mixed.T @ pulls + pulls.T @ mixed) / 2, alone)
-    noise = np.random.default_rng(0).standard_normal((len(taken), n_draws))
-    departures[free] = (
-        (axes / np.sqrt(np.maximum(1 - taken, _LEAST_LEFT)))
-        @ axes.T
-        @ (np.linalg.cholesky(alone) @ noise)
+    n, laplace = len(loss.offsets), Laplace(model)
+    early, late = slice(n - 1), slice(n, None)
+    noise = np.random.default_rng(0).standard_normal((len(longer.offsets), draws.shape[1]))
+    offsets = np.zeros(noise.shape)
+    if n > 1:
+        mixed, alone = _precisions(model, loss)
+        mixed, root = mixed[:, early], np.linalg.cholesky(np.linalg.inv(alone[early, early]))
+        scaled = laplace.deviations * (mixed @ root)[..., None]
+        solved = laplace.solve(scaled)
+        taken, axes = np.linalg.eigh(scaled[..., 0].T @ solved[..., 0])
+        unit = (axes / np.sqrt(np.maximum(1 - taken, _LEAST_LEFT))) @ axes.T @ noise[early]
+        draws, offsets[early] = draws - (laplace.deviations * solved)[..., 0] @ unit, root @ unit
+    mixed, alone = _precisions(model, longer)
+    pulls = (
+        np.linalg.cholesky(alone[late, late]) @ noise[late]
+        - (mixed.T @ draws + alone @ offsets)[late]
     )
-    return departures, -(pulls @ departures[free])[..., None]
+    offsets[late] = np.linalg.solve(alone[late, late], pulls)
+    return draws, offsets
+
+
+def _precisions(model: Regression, loss: ProportionalOdds) -> tuple[np.ndarray, np.ndarray]:
+    """C as (functions, offsets), and D."""
+    sample, expansion = model.sample, model.expansion
+    by_cell = expansion.stack.scatter(sample, loss.mixed_curvatures(sample, model.logits(sample)))
+    alone = loss.in_offsets(sample, sample.blocks.map(model.logits))[2]
+    return expansion.by_function(by_cell) * model.to_logits, alone

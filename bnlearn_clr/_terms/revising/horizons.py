@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import expit
 
+from bnlearn_clr._core.shards import LocalShards
 from bnlearn_clr._cpd_factory.proportional_odds import ProportionalOdds
 from bnlearn_clr._data.data import Data
 from bnlearn_clr._data.follow_up import refuse_unreached
@@ -62,38 +63,31 @@ def recalibrated_on_follow_up(
     assert horizon and isinstance(draws, CoefficientDraws)
     refuse_unreached(horizon, follow_up[event].min(initial=np.inf), last)
     intervals = Intervals.of(follow_up[event], weights[event], horizon.time, last)
-    outcomes, held = intervals.codes(follow_up, event), intervals.n_until(horizon.time) - 1
-    rows = Data((intervals.variable,), outcomes[None].astype(np.int16), weights)
+    rows = Data((intervals.variable,), intervals.codes(follow_up, event)[None], weights)
     logits = logits_from(model.link, old.network.posterior(codes, model.target))
-    logits, loss, precision = _fitted(rows, logits - np.average(logits, 0, weights), slope)
+    logits -= np.average(logits, 0, weights)
+    start = ProportionalOdds.of(rows, intervals.n_until(horizon.time))
+    logits *= _best_slope(start, rows, logits) if slope else 1
+    loss = start.given(rows, by_block := LocalShards[np.ndarray]([logits]), 0.0)
 
-    risks, covariance = loss.known_risks(rows, logits, held + 1), np.linalg.inv(precision)
-    expected = expit(logits[:, 0] + loss.offsets[held])
-    worth = min(1 / (weights @ (expected * (1 - expected))) / covariance[held, held], 1.0)
+    risks, expected = loss.known_risks(rows, logits), expit(logits[:, 0] + loss.offsets[-1])
+    variance = np.linalg.inv(loss.in_offsets(rows, by_block)[2])[-1, -1]
+    worth = min(1 / (weights @ (expected * (1 - expected))) / variance, 1.0)
     split = worth * weights * np.array([1 - risks, risks])
     classes, places = np.nonzero(split)
     revision, new = recalibrated(old, codes[:, places], classes, split[classes, places], slope)
 
-    noise = np.random.default_rng(len(model.history)).standard_normal(
-        (len(precision), draws.n_draws)
-    )
-    baseline = Baseline(intervals, loss.offsets, np.linalg.cholesky(covariance) @ noise)
-    return revision, replace(
-        new, model=replace(new.model, baseline=baseline.from_time(horizon.time))
-    )
+    longer, rng = loss.extended(rows, by_block), np.random.default_rng(len(model.history))
+    root = np.linalg.cholesky(np.linalg.inv(longer.in_offsets(rows, by_block)[2]))
+    departures = root @ rng.standard_normal((len(root), draws.n_draws))
+    baseline = Baseline(intervals, longer.offsets, departures).from_time(horizon.time)
+    return revision, replace(new, model=replace(new.model, baseline=baseline))
 
 
-def _fitted(
-    rows: Data, logits: np.ndarray, slope: bool
-) -> tuple[np.ndarray, ProportionalOdds, np.ndarray]:
-    """The logits times their best slope, the loss with its best offsets, and their precision."""
-    start = ProportionalOdds.of(rows)
+def _best_slope(loss: ProportionalOdds, rows: Data, logits: np.ndarray) -> float:
+    def profile(log_slope: float) -> float:
+        scaled = LocalShards[np.ndarray]([np.exp(log_slope) * logits])
+        value = loss.given(rows, scaled, 0.0).in_offsets(rows, scaled)[0]
+        return value + (log_slope / SLOPE_SCALE) ** 2 / 2
 
-    def profile(log_slope: float) -> tuple[float, ProportionalOdds, np.ndarray]:
-        scaled = rows.blocks.map(lambda _: np.exp(log_slope) * logits)
-        loss = start.given(rows.blocks, scaled, 0.0)
-        value, _, precision = loss.in_offsets(rows.blocks, scaled)
-        return value + (log_slope / SLOPE_SCALE) ** 2 / 2, loss, precision
-
-    best = minimize_scalar(lambda x: profile(x)[0], bounds=LOG_SLOPES).x if slope else 0.0
-    return np.exp(best) * logits, *profile(best)[1:]
+    return float(np.exp(minimize_scalar(profile, bounds=LOG_SLOPES).x))
