@@ -102,9 +102,9 @@ class RunData:
 
     @cached_property
     def sampling(self) -> Sampling:
-        found = Sampling.of(
-            self.features(), self.codes, self.weights, self.spec.weighting, self.units
-        )
+        """As in a fit, the follow-up counts when rows are compared for copies."""
+        rows = self.frame[[*self.columns, *filter(None, [self.spec.follow_up])]]
+        found = Sampling.of(rows, self.codes, self.weights, self.spec.weighting, self.units)
         return replace(found, censoring=self.censoring)
 
     @property

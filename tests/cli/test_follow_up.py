@@ -98,3 +98,10 @@ def test_new_rows_default_to_the_follow_up_of_the_fit(command, rows):
         command("recalibrate", *line, "new.bnc")
         expected = model.recalibrate(X, **outcome).predict_proba(X)
         np.testing.assert_allclose(load("new.bnc").predict_proba(X), expected)
+        command("validate", *line, "checked")
+        loss = pd.read_csv("checked/scores.csv")["log_loss"][0]
+        assert loss == pytest.approx(model.validate(X, **outcome).scores["log_loss"])
+    for name in ("validate", "recalibrate"):
+        found = command(name, "model.bnc", "other.csv", "--target=ill", "--out=x", status=1)
+        assert "--follow-up" in found.err
+    command("validate", "model.bnc", "same.csv", "--out", "monitored")

@@ -172,3 +172,20 @@ def test_no_fit_is_reused_for_another_outcome(no_report, change):
     run_study()
     with pytest.raises(ValueError, match="holds a run with another config"):
         run_study(f"datasets.d.{change}")
+
+
+def test_the_follow_up_counts_when_rows_are_compared_for_copies():
+    """Without it, these rows could repeat by nature. With it, equal weights of 3 are no counts."""
+    frame = followed(600).assign(w=3)
+    for keys, n_rows in (({"ignore": "years"}, 1800), (FOLLOWED, 600)):
+        write_study(frame, {"weight": "w", **keys}, models=BASELINE)
+        assert check_study()[0]["d"].sampling.counts.sum() == n_rows
+
+
+def test_a_blank_code_of_the_columns_is_a_time_like_any_other(no_report):
+    frame = followed().assign(years=lambda own: (own["years"] * 365).round().astype(int))
+    frame.loc[::10, ["age", "years"]] = 999
+    keys = FOLLOWED | {"horizon": 1825, "missing_values": {"age": [999]}, "ignore": "years"}
+    write_study(frame, keys, models={"m": {}}, evaluation={"folds": 2})
+    assert "years" not in " ".join(run_study().tables["warnings"]["warning"])
+    assert read("predictions/d/m").sort_values("row")["follow_up"].tolist() == [*frame["years"]]
