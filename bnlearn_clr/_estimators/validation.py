@@ -13,7 +13,6 @@ from bnlearn_clr._core.wording import counted
 from bnlearn_clr._data.frames import as_frame, as_series, checked_weights, refuse_no_rows
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.knowledge.names import Names
-from bnlearn_clr._data.merging import NOT_CHOSEN
 from bnlearn_clr._estimators.decisions import cost_matrix
 from bnlearn_clr._estimators.new_rows import (
     class_codes,
@@ -85,6 +84,7 @@ class _Rows:
         self.target = model.variables[model.target]
         self.trained = _trained_columns(model, self.names.columns)
         self.learned_blanks = [own.name for own in model.variables if own.has_blank]
+        self.left_out = [own.name for own in model.variables if own.is_left_out]
         self.bins = self.names.mapping(classifier._arguments["bins"], "bins", lambda _, cuts: cuts)
 
         given = named_frame(classifier, self.names, X)
@@ -194,7 +194,7 @@ class _Rows:
         columns = [  # not an id or a counter, which in a sorted file would tell the time itself
             self._declared(name, self.frame[name])
             for name, own in self.trained.items()
-            if not own.variable.ignored or own.variable.states == (NOT_CHOSEN,)
+            if not own.variable.ignored or name in self.left_out
         ]
         known, horizon = self.actual >= 0, self.target.horizon.time
         censoring = Censoring.of(

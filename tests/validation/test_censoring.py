@@ -124,6 +124,13 @@ def test_dependent_censoring_gives_the_uncensored_figures(model):
     pd.testing.assert_frame_equal(found.drift, truth.drift)
 
 
+def test_the_weights_depend_on_a_column_that_the_model_did_not_choose():
+    rows = cohort(1_000)
+    small = BNCClassifier(horizon=5, max_columns=1).fit(rows.X, rows.event, follow_up=rows.years)
+    assert set(small.effects()["term"]) & set(rows.X) == {"age"}
+    assert "alike in smoker" in judge(small, rows)._notes[0].text
+
+
 def test_intervals_cover_where_two_numbers_move_both_censoring_and_risk():
     def drawn(n, seed):
         rng = np.random.default_rng(seed)
