@@ -127,7 +127,7 @@ def test_dependent_censoring_gives_the_uncensored_figures(model):
 def test_the_weights_depend_on_a_column_that_the_model_did_not_choose():
     rows = cohort(1_000)
     small = BNCClassifier(horizon=5, max_columns=1).fit(rows.X, rows.event, follow_up=rows.years)
-    assert set(small.effects()["term"]) & set(rows.X) == {"age"}
+    assert small.network_.states("smoker")[0] == "not chosen"
     assert "alike in smoker" in judge(small, rows)._notes[0].text
 
 
