@@ -90,5 +90,5 @@ def refuse_unreached(horizon: Horizon, first_event: float, last: float) -> None:
             "horizon",
         )
     if horizon.time < first_event:
-        first = f" The first is at {horizon.spelled(first_event)}." * (first_event < math.inf)
+        first = f" The first is at {horizon.spelled(first_event)}." * math.isfinite(first_event)
         raise InputError(f"No row has the event {horizon}, so nothing shows its risk.{first}")

@@ -50,4 +50,4 @@ class Horizon:
         return str(pd.Timedelta(days=self.time)) if self.duration else self.time
 
     def spelled(self, time: float) -> str:
-        return f"{time:,.7g}" + f" day{'s' * (time != 1)}" * self.duration
+        return f"{time:,.7g}" + f" day{'s' * bool(time != 1)}" * self.duration
