@@ -16,7 +16,7 @@ from bnlearn_clr._cpd_factory.losses import Hessian
 from bnlearn_clr._data.data import Data, Dataset
 from bnlearn_clr._data.stacked import Stack
 
-_PSEUDO_ROWS = 0.5  # of the average row: so many end in the first interval, and outlast the last
+_PSEUDO_ROWS = 0.5
 _LEAST_EVENTS = 1e-3  # in an interval, which keep its offset above the one before
 _SETTLED, _MOST_STEPS = 1e-3, 30  # nats
 
@@ -42,6 +42,11 @@ class ProportionalOdds:
         hazards = counts[1::2] / counts[::-1].cumsum()[::-1][1::2]
         logs = np.log1p(-hazards[:n_intervals]).cumsum()
         return cls(np.log(-np.expm1(logs)) - logs - centre, centre)
+
+    @property
+    def pseudo_rows(self) -> Data:
+        """At the `centre`, one ends in the first interval, and one outlasts the last."""
+        return Data((), np.array([[1, 2 * len(self.offsets)]]), np.full(2, _PSEUDO_ROWS))
 
     def __call__(self, block: Data, logits: np.ndarray) -> float:
         """It leaves out the term that is free of z."""
@@ -88,11 +93,8 @@ class ProportionalOdds:
 
     def in_offsets(self, data: Dataset, logits: Shards[np.ndarray]) -> Derivatives:
         """Minus the whole log-likelihood, with the pseudo-rows."""
-        n = len(self.offsets)
-        pseudo = Data((), np.array([[1, 2 * n]]), np.full(2, _PSEUDO_ROWS))
-        sums = data.blocks.sum(self._sums, logits) + self._sums(
-            pseudo, np.full((2, 1), self.centre)
-        )
+        n, pseudo = len(self.offsets), self._sums(self.pseudo_rows, np.full((2, 1), self.centre))
+        sums = data.blocks.sum(self._sums, logits) + pseudo
         values, slopes, curvatures, events = sums
         events, gaps = events[1:] + _LEAST_EVENTS, np.diff(self.offsets)
         pulls, to_gaps = 1 / np.expm1(gaps), np.diff(np.eye(n), axis=0)
@@ -105,7 +107,7 @@ class ProportionalOdds:
     def mixed_curvatures(self, block: Data, logits: np.ndarray) -> np.ndarray:
         """The second derivatives in a row's logit and an offset, as (rows, offsets)."""
         mixed, rows = np.zeros((block.n_rows, len(self.offsets) + 2)), np.arange(block.n_rows)
-        for places, end in zip(self._places(block), self._ends(block, logits), strict=True):
+        for places, end in zip(self.places(block), self._ends(block, logits), strict=True):
             mixed[rows, places] = block.weights * _curvature(end)
         return mixed[:, 1:-1]
 
@@ -115,18 +117,18 @@ class ProportionalOdds:
         later = -np.expm1(np.logaddexp(0, lower) - np.logaddexp(0, logits[:, 0] + self.offsets[-1]))
         return np.where(upper < np.inf, 1, later)
 
-    def _places(self, block: Data) -> tuple[np.ndarray, np.ndarray]:
+    def places(self, block: Data) -> tuple[np.ndarray, np.ndarray]:
         """Of a row's two offsets, among the offsets with an infinity at each end."""
         through, ended = np.divmod(np.minimum(block.codes[-1], 2 * len(self.offsets)), 2)
         return through, np.where(ended, through + 1, len(self.offsets) + 1)
 
     def _ends(self, block: Data, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        padded, (lower, upper) = np.r_[-np.inf, self.offsets, np.inf], self._places(block)
+        padded, (lower, upper) = np.r_[-np.inf, self.offsets, np.inf], self.places(block)
         return logits[:, 0] + padded[lower], logits[:, 0] + padded[upper]
 
     def _sums(self, block: Data, logits: np.ndarray) -> np.ndarray:
         """Rows for the loss, and by offset for its slope, its curvature and the events."""
-        (below, above), (lower, upper) = self._places(block), self._ends(block, logits)
+        (below, above), (lower, upper) = self.places(block), self._ends(block, logits)
 
         def total(places: np.ndarray, values: np.ndarray | float) -> np.ndarray:
             return np.bincount(places, block.weights * values, len(self.offsets) + 2)[1:-1]

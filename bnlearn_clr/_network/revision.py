@@ -11,6 +11,9 @@ from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, LogitTerm
 from bnlearn_clr._network.factors import aligned
 from bnlearn_clr._network.node import Node
 
+SLOPE_SCALE = 0.5
+"""The prior's standard deviation of the logarithm of a slope that is fitted to logits."""
+
 _LOGITS, _DRAWS = -1, -2  # these axes, among those of nodes
 
 

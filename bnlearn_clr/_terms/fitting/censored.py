@@ -8,11 +8,13 @@ from bnlearn_clr._cpd_factory.losses import Multinomial
 from bnlearn_clr._cpd_factory.proportional_odds import ProportionalOdds
 from bnlearn_clr._data.data import Data, Dataset
 from bnlearn_clr._data.intervals import Intervals
+from bnlearn_clr._network.revision import Revision
 from bnlearn_clr._terms.baseline import Baseline
 from bnlearn_clr._terms.fitting.fit import TermFit, coefficient_draws
 from bnlearn_clr._terms.fitting.laplace import Laplace
+from bnlearn_clr._terms.fitting.odds_rate import Lines
 from bnlearn_clr._terms.fitting.regression import Regression
-from bnlearn_clr._terms.model import BasisTerm
+from bnlearn_clr._terms.revising.applying import revised_terms
 
 _LEAST_LEFT = 0.02  # of the offsets' precision; the solver is too rough to tell less from none
 
@@ -32,27 +34,45 @@ def at_horizon(found: TermFit, data: Dataset, intervals: Intervals) -> tuple[Ter
     Averaging has moved the logits, so the offsets are fitted once more.
     """
     average, regression, target = found.average, found.regression, found.regression.target
+    whole, sample, gather = regression.data, regression.sample, regression.expansion.stack.gather
     assert isinstance(regression.loss, ProportionalOdds)
-    logits = regression.data.blocks.map(regression.expansion.stack.gather, average.tables)
-    loss = regression.loss.given(regression.data, logits, average.tables[0, 0])
-    longer, shift = loss.extended(regression.data, logits), loss.offsets[-1]
-    rows = data.mapped(_completed, loss, logits, target).visible
+    loss = regression.loss.refitted(whole, regression.expansion.stack, average.tables)
+    fair = replace(sample, weights=sample.weights * sample.n_rows / whole.n_rows)
+    revision = _revision(Lines.fit(loss, fair, gather(sample, average.tables)), loss.offsets[-1])
+    tables = revision.slope * average.tables
+    tables[0] += revision.intercept
 
+    logits = whole.blocks.map(gather, tables)
+    early = replace(loss, offsets=loss.offsets - loss.offsets[-1])
+    shifts = early.given(whole, logits, tables[0, 0]).extended(whole, logits).offsets
+    shifts = shifts - shifts[len(loss.offsets) - 1]
+    rows = data.mapped(_completed, early, logits, target).visible
+
+    longer = loss.extended(whole, whole.blocks.map(gather, average.tables))
     draws, departures = _with_free_offsets(
         regression, regression.loss, longer, average.draws[..., 0]
     )
+    uncertainty = coefficient_draws(regression, rows, draws[..., None])
     model = replace(
-        found.model,
-        terms=(*found.model.terms, BasisTerm((), np.array([shift]))),
-        uncertainty=coefficient_draws(regression, rows, draws[..., None]),
-        baseline=Baseline(intervals, longer.offsets - shift, departures),
+        revised_terms(found.model, revision),
+        uncertainty=uncertainty.revised(revision, found.model.link, seed=0),
+        baseline=Baseline(intervals, shifts, departures),
     )
-    tables, point = average.tables.copy(), regression.point.copy()
-    tables[0] += shift
-    point[0] += shift / regression.to_logits[0]
+    point = revision.slope * regression.point
+    point[0] += revision.intercept / regression.to_logits[0]
     solution, whole = replace(regression.solution, point=point), rows.with_blank_states()
     plain = replace(regression, data=whole, loss=Multinomial(target), solution=solution)
     return replace(found, model=model, average=replace(average, tables=tables, model=plain)), rows
+
+
+def _revision(lines: Lines, offset: float) -> Revision:
+    """The average of the lines. Each counts by how it differs from that of proportional odds, as
+    all overstate the slope on the rows of the fit. Their spread is the doubt."""
+    slopes = lines.slopes / lines.slopes[0]
+    intercepts = lines.intercepts + slopes * (offset - lines.intercepts[0])
+    slope, intercept = lines.probabilities @ slopes, lines.probabilities @ intercepts
+    errors = np.column_stack([slopes / slope - 1, intercepts - intercept * slopes / slope])
+    return Revision(slope, np.array([intercept]), np.sqrt(lines.probabilities)[:, None] * errors)
 
 
 def _completed(block: Data, loss: ProportionalOdds, logits: np.ndarray, target: int) -> Data:

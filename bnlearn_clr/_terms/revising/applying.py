@@ -75,7 +75,7 @@ class Revisable:
         model = revised_terms(model, revision)
         if isinstance(draws := model.uncertainty, CoefficientDraws):
             model = replace(
-                model, uncertainty=draws.revised(revision, model.link, len(model.history))
+                model, uncertainty=draws.revised(revision, model.link, 1 + len(model.history))
             )
         return Revisable(model, self._with_terms(model, class_counts))
 

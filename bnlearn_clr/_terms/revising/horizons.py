@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 from scipy.special import expit
 
 from bnlearn_clr._core.shards import LocalShards
@@ -16,10 +15,9 @@ from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.revision import Revision
 from bnlearn_clr._terms.baseline import Baseline
 from bnlearn_clr._terms.coefficient_draws import CoefficientDraws
+from bnlearn_clr._terms.fitting.odds_rate import Lines
 from bnlearn_clr._terms.revising.applying import Revisable
 from bnlearn_clr._terms.revising.recalibration import (
-    LOG_SLOPES,
-    SLOPE_SCALE,
     logits_from,
     recalibrated,
 )
@@ -67,7 +65,9 @@ def recalibrated_on_follow_up(
     logits = logits_from(model.link, old.network.posterior(codes, model.target))
     logits -= np.average(logits, 0, weights)
     start = ProportionalOdds.of(rows, intervals.n_until(horizon.time))
-    logits *= _best_slope(start, rows, logits) if slope else 1
+    if slope:
+        lines = Lines.fit(start, rows, logits)
+        logits *= lines.probabilities @ lines.slopes
     loss = start.given(rows, by_block := LocalShards[np.ndarray]([logits]), 0.0)
 
     risks, expected = loss.known_risks(rows, logits), expit(logits[:, 0] + loss.offsets[-1])
@@ -82,12 +82,3 @@ def recalibrated_on_follow_up(
     departures = root @ rng.standard_normal((len(root), draws.n_draws))
     baseline = Baseline(intervals, longer.offsets, departures).from_time(horizon.time)
     return revision, replace(new, model=replace(new.model, baseline=baseline))
-
-
-def _best_slope(loss: ProportionalOdds, rows: Data, logits: np.ndarray) -> float:
-    def profile(log_slope: float) -> float:
-        scaled = LocalShards[np.ndarray]([np.exp(log_slope) * logits])
-        value = loss.given(rows, scaled, 0.0).in_offsets(rows, scaled)[0]
-        return value + (log_slope / SLOPE_SCALE) ** 2 / 2
-
-    return float(np.exp(minimize_scalar(profile, bounds=LOG_SLOPES).x))

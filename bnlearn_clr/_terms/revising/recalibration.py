@@ -8,12 +8,11 @@ from scipy.optimize import approx_fprime, minimize
 from scipy.special import expit, log_softmax, softmax
 
 from bnlearn_clr._cpd_factory.logistic_cpd import between_curves
-from bnlearn_clr._network.revision import Revision
+from bnlearn_clr._network.revision import SLOPE_SCALE, Revision
 from bnlearn_clr._terms.model import Link
 from bnlearn_clr._terms.revising.applying import Revisable
 
-SLOPE_SCALE = 0.5  # the prior's standard deviation of the slope's logarithm
-LOG_SLOPES = (-12.0, 5.0)
+_LOG_SLOPES = (-12.0, 5.0)
 _LEAST_GAP = 1e-6  # between two ordinal curves
 _ABSENT_ROWS = 0.5
 _MOST_ROUNDS, _SETTLED = 6, 2e-3
@@ -73,7 +72,7 @@ class Line:
     @cached_property
     def optimum(self) -> np.ndarray:
         start = np.append(np.zeros(self.link.n_classes - len(self.gaps)), self._gaps + _LEAST_GAP)
-        bounds: list[tuple] = [LOG_SLOPES if self.has_slope else (0, 0)]
+        bounds: list[tuple] = [_LOG_SLOPES if self.has_slope else (0, 0)]
         bounds += [(None, None)] * (len(start) - 1 - len(self.gaps))
         bounds += [(_LEAST_GAP, None)] * len(self.gaps)
         options = {"ftol": 1e-15, "gtol": 1e-9}
