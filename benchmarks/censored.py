@@ -1,4 +1,4 @@
-"""The risk by a horizon, beside Cox's model. It needs lifelines.
+"""The risk by a horizon, beside Cox's model. It needs scikit-survival.
 
 python -m benchmarks.censored FOLDER   # sets with a column `time`, and horizons in ../datasets.json
 python -m benchmarks.censored          # generated rows, whose censoring depends on a column
@@ -31,28 +31,27 @@ def default(X: pd.DataFrame, event: pd.Series, times: pd.Series, horizon: float,
 
 def cox(X: pd.DataFrame, event: pd.Series, times: pd.Series, horizon: float, new: pd.DataFrame):
     """With splines of three knots, median imputation and a ridge."""
-    from lifelines import CoxPHFitter
+    from sksurv.linear_model import CoxPHSurvivalAnalysis
+    from sksurv.util import Surv
 
     numbers = [name for name in X.select_dtypes("number") if X[name].nunique() > 5]
     splines = SplineTransformer(n_knots=3, knots="quantile", include_bias=False)
     design = make_column_transformer(
         (make_pipeline(SimpleImputer(strategy="median"), splines), numbers),
         remainder=OneHotEncoder(drop="if_binary", handle_unknown="ignore", sparse_output=False),
-    ).set_output(transform="pandas")
-    rows = design.fit_transform(X).assign(time=times, event=event)
-    fitted = CoxPHFitter(penalizer=0.05).fit(rows, "time", "event")
-    return 1 - fitted.predict_survival_function(design.transform(new), [horizon]).iloc[0].to_numpy()
+    )
+    model = make_pipeline(design, CoxPHSurvivalAnalysis(alpha=1.0))
+    curves = model.fit(X, Surv.from_arrays(event, times))[-1].predict_survival_function
+    return np.array([1 - curve(horizon) for curve in curves(design.transform(new))])
 
 
 def censoring_weights(times: pd.Series, event: pd.Series, horizon: float) -> np.ndarray:
     """1 / Kaplan-Meier's chance of being followed so long, or 0 if the outcome is unknown."""
-    from lifelines import KaplanMeierFitter
+    from sksurv.nonparametric import kaplan_meier_estimator
 
-    # Of an event and a censoring at one time, the event comes first.
-    nudge = np.diff(np.unique([*times, horizon])).min() / 4
-    followed = KaplanMeierFitter().fit(times - nudge * event, 1 - event)
-    chances = followed.survival_function_at_times(np.minimum(times, horizon) - 2 * nudge)
-    return ((event == 1) | (times >= horizon)).to_numpy() / chances.to_numpy()
+    ends, followed = kaplan_meier_estimator(event == 1, times, reverse=True)
+    chances = np.append(1, followed)[ends.searchsorted(np.minimum(times, horizon))]
+    return ((event == 1) | (times >= horizon)).to_numpy() / chances
 
 
 def on_set(path: Path) -> Iterator[dict[str, object]]:

@@ -1,6 +1,7 @@
 """The time by which an event is predicted."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,11 +23,9 @@ class Horizon:
     @classmethod
     def read(cls, given: Any, column: Any = None) -> "Horizon":
         """From a number, a duration, or a duration as text, such as "90 days"."""
-        if isinstance(given, str) and any(map(str.isalpha, given)):
-            try:
-                given = pd.Timedelta(given)
-            except ValueError:
-                given = repr(given)
+        if isinstance(given, str):
+            with suppress(ValueError):
+                given = pd.Timedelta(given) if any(map(str.isalpha, given)) else float(given)
         duration = isinstance(given, times.DURATIONS)
         is_number = isinstance(given, int | float | np.integer | np.floating)
         time = times.in_days(given) if duration else float(given) if is_number else math.nan

@@ -59,8 +59,8 @@ class TermDraws:
 class CoefficientDraws:
     """Each class's log-odds against the rest is taken as normal, with the spread of the draws.
 
-    A blank column's functions are replaced by their means given the rest of the row. After a
-    recalibration, each draw also adds its entry in `slopes` times the fitted logits.
+    A blank column's functions are replaced by their means given the rest of the row. Where a
+    slope was fitted to the logits, each draw also adds its entry in `slopes` times them.
     """
 
     contrasts: np.ndarray

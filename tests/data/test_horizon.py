@@ -21,11 +21,11 @@ def test_a_duration_is_the_same_horizon_however_it_is_given(given):
 
 
 def test_a_number_is_told_in_the_unit_of_its_column():
-    assert str(Horizon.read(5, "years")) == "by years = 5"
+    assert str(Horizon.read("5", "years")) == "by years = 5"
     assert str(Horizon.read(np.int64(1825), 0)) == "by time 1,825"
 
 
-@pytest.mark.parametrize("given", [0, -1, True, np.nan, np.inf, "5 years", "5", "-3 days", [5]])
+@pytest.mark.parametrize("given", [0, -1, True, np.nan, np.inf, "5 years", "soon", "-3 days", [5]])
 def test_a_horizon_that_is_no_positive_time_is_refused(given):
     with pytest.raises(ValueError, match="positive number, or a duration"):
         Horizon.read(given)

@@ -268,3 +268,9 @@ def test_other_refusals_name_their_cause(model):
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+def test_under_proportional_hazards_the_risks_at_the_horizon_are_not_too_flat():
+    rows = cohort(30_000, odds=False)
+    errors = risks(fitted(5, *rows[:3], interactions={}), rows.X) - rows.risk(5)
+    assert pd.Series(errors).groupby(rows.X["smoker"]).mean().abs().max() < 0.01

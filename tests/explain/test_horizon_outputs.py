@@ -12,8 +12,8 @@ from matplotlib.text import Text
 from pgmpy.inference import VariableElimination
 from pgmpy.readwrite import NETReader, XDSLReader, XMLBIFReader
 
+from benchmarks.cohorts import cohort
 from bnlearn_clr import BNCClassifier, load, plots, read_network
-from tests.cohorts import cohort
 from tests.io.support import BIFReader
 
 X, EVENT, YEARS, _ = cohort(1500)

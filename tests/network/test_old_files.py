@@ -19,6 +19,8 @@ def answers(model, rows):
             "interval": np.array(model.table_interval("y")),
         }
     X = rows.drop(columns="y")
+    if getattr(model, "horizon", None):
+        model = model.with_horizon(2)
     return {
         "risks": model.predict_proba(X),
         "blanks": model.predict_proba(X.mask(np.eye(*X.shape, dtype=bool))),
@@ -32,7 +34,10 @@ def answers(model, rows):
     ("version", "name"),
     [
         *((2, name) for name in ("signed-elr", "blanks", "network")),
-        *((3, name) for name in ("default", "hidden", "revised", "blanks", "clr", "network")),
+        *(
+            (3, name)
+            for name in ("default", "hidden", "revised", "horizon", "blanks", "clr", "network")
+        ),
     ],
 )
 def test_a_saved_file_gives_its_recorded_answers_also_when_saved_again(version, name, tmp_path):

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.cohorts import cohort
 from bnlearn_clr import load
 from bnlearn_clr._cli import main
-from tests.cohorts import cohort
 from tests.runs.support import check_study, read, run_study, write_study
 
 PLAIN = {"interactions": {}}

@@ -11,12 +11,12 @@ from scipy.special import expit
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import GridSearchCV, KFold, cross_validate
 
+from benchmarks.cohorts import cohort
 from bnlearn_clr import BNCClassifier
 from bnlearn_clr._validation.censoring import Censoring
 from bnlearn_clr._validation.columns import DeclaredColumn
 from bnlearn_clr._validation.metrics import METRICS, Answers, mean
 from bnlearn_clr._validation.sampling import Sampling
-from tests.cohorts import cohort
 
 FIGURES = ["log_loss", "auc", "brier", "error", "observed"]
 FIGURES += ["calibration_intercept", "calibration_slope"]

@@ -1,1 +1,0 @@
-from benchmarks.cohorts import *  # noqa: F403
