@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import betainc
 
+from bnlearn_clr._core.wording import exact_percent
 from bnlearn_clr._cpd_factory.counts import at_configurations
 from bnlearn_clr._cpd_factory.cpd import normalized
 from bnlearn_clr._cpd_factory.family import Family
@@ -64,32 +65,45 @@ def _two_sided(hits: np.ndarray, trials: np.ndarray, chance: np.ndarray) -> np.n
 
 def broken_signs(family: Family, elicited: Counts) -> dict[str, str]:
     """By parent, describe the largest fall of the elicited probabilities along its sign."""
-    broken, levels = {}, family.child.states
-    for position, low, high, rises in _steps(family, elicited):
-        if rises.min(initial=0) < -_ROUNDING:
-            step, curve = np.unravel_index(rises.argmin(), rises.shape)
+    broken, child = {}, family.child
+    for position, low, high, before, after in _steps(family, elicited):
+        if (falls := before - after).max(initial=0) > _ROUNDING:
+            worst = step, curve = np.unravel_index(falls.argmax(), falls.shape)
+            more, less = exact_percent(before[worst]), exact_percent(after[worst])
+            if more == less:
+                more, less = f"{100 * before[worst]:.10g}%", f"{100 * after[worst]:.10g}%"
+            or_higher = " or higher" if curve + 2 < child.n_levels else ""
             broken[family.parents[position].name] = (
-                f"P({family.child.name} >= {levels[curve + 1]!r}) is {-rises[step, curve]:.3g} "
-                f"higher{_given(family, low[step])} than{_given(family, high[step])}"
+                f"the chance of {child.name}={child.states[curve + 1]!r}{or_higher} is "
+                f"{more}{_given(family, low[step])}, but only {less}{_given(family, high[step])}"
             )
     return broken
+
+
+def cells_against_signs(family: Family, elicited: Counts) -> Iterator[tuple[np.ndarray, slice]]:
+    """Both sides of every fall along a sign: a configuration, and the states that add up to it."""
+    for _, low, high, before, after in _steps(family, elicited):
+        for *sides, falls in zip(low, high, before - after, strict=True):
+            if falls.max(initial=0) > _ROUNDING:
+                states = slice(falls.argmax() + 1, family.child.n_levels)
+                yield from ((side, states) for side in sides)
 
 
 def short_of_margins(family: Family, elicited: Counts) -> list[str]:
     """The parents along which a whole table rises by less than their probability margins."""
     return [
         family.parents[position].name
-        for position, low, _, rises in _steps(family, elicited)
+        for position, low, _, before, after in _steps(family, elicited)
         if (margin := family.margin("probability", position)) is not None
-        and (rises < margin[family.ranks(position)[low[:, position]]] - _ROUNDING).any()
+        and (after - before < margin[family.ranks(position)[low[:, position]]] - _ROUNDING).any()
     ]
 
 
 def _steps(
     family: Family, elicited: Counts
-) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
+) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
     """For each signed parent: its position, the pairs of elicited configurations that are
-    neighbours along it, and the rise of each P(child > level) from the low one to the high one."""
+    neighbours along it, and each P(child > level) at the low one and at the high one."""
     probabilities = normalized(elicited.weights[:, : family.child.n_levels])
     above = 1 - probabilities.cumsum(axis=1)[:, :-1]
     for position in np.flatnonzero(family.signs).tolist():
@@ -103,7 +117,8 @@ def _steps(
             position,
             elicited.configurations[low],
             elicited.configurations[high],
-            above[high] - above[low],
+            above[low],
+            above[high],
         )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bnlearn_clr._core.messages import ExpertWarning, warn
-from bnlearn_clr._cpd_factory.disagreements import broken_signs, disagreement
+from bnlearn_clr._cpd_factory.disagreements import broken_signs, cells_against_signs, disagreement
 from bnlearn_clr._cpd_factory.family import Elicited, Family
 from bnlearn_clr._data.data import Counts, cell_index
 from bnlearn_clr._network import views
@@ -40,6 +40,16 @@ def expert_table(network: BayesNet, name: str) -> pd.DataFrame:
             elicited = expert.probabilities.weights
             values[cell_index(configurations.T, family.shape[:-1]), : elicited.shape[1]] = elicited
     return pd.DataFrame(values, fitted.index, fitted.columns)
+
+
+def against_signs(network: BayesNet, name: str) -> np.ndarray:
+    """Which of the expert's numbers break a sign, laid out like the node's table."""
+    found = np.zeros(network.node(name).cpd.shape, bool)
+    for family, expert, _ in _elicited(network):
+        if family.child.name == name:
+            for configuration, states in cells_against_signs(family, expert.probabilities):
+                found[*configuration, states] = True
+    return found.reshape(-1, found.shape[-1])
 
 
 def warn_of_expert(network: BayesNet) -> None:

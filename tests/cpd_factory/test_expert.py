@@ -15,6 +15,7 @@ from benchmarks.expert import Problem, measure
 from bnlearn_clr import CPDFactory, DataWarning, FitWarning, check_monotone, read_network
 from bnlearn_clr._cpd_factory.combining import combination
 from bnlearn_clr._data.data import Counts
+from bnlearn_clr._network.expert_report import against_signs
 from tests.cpd_factory.experts import (
     ARCS,
     FLOOD,
@@ -190,9 +191,11 @@ def test_a_broken_sign_is_found_across_rows_that_were_left_out():
     with pytest.warns(FitWarning, match="break a sign in 'flood'"):
         network = factory.fit_network(ARCS, rows(0))
     assert network.expert_report().broken_signs["flood"] == (
-        "P(flood >= 'some') is 0.05 higher given dam='shut', rain='dry' than given dam='shut', "
-        "rain='storm'"
+        "the chance of flood='some' or higher is 5% given dam='shut', rain='dry', but only 0% "
+        "given dam='shut', rain='storm'"
     )
+    marked = network.expert_table("flood").where(against_signs(network._net, "flood"))
+    assert marked.dropna(how="all").sum(axis=1).sort_values().tolist() == pytest.approx([0, 0.05])
     assert check_monotone(network, SIGNS).empty
 
 

@@ -13,6 +13,12 @@ from bnlearn_clr._runs.config import load_config
 from bnlearn_clr._runs.run import run
 from tests.runs.support import patients, result_files, run_study, write_study
 
+REWORDED = {
+    "P(flood >= 'yes') is 0.4 higher given river='low' than given river='high'": (
+        "the chance of flood='yes' is 90% given river='low', but only 50% given river='high'"
+    )
+}
+
 
 @pytest.fixture
 def fitted(monkeypatch):
@@ -142,7 +148,7 @@ def test_a_folder_of_an_earlier_release_opens_whole(fitted, name, sections):
         then, now = pd.read_csv(file), pd.read_csv("copy" / file.relative_to(saved))
         # Interval ends come from random draws, and drift is measured between the nearest deciles.
         columns = then.columns.difference(["lower", "upper", *_OF_DRIFT * (file.stem == "drift")])
-        pd.testing.assert_frame_equal(now[columns], then[columns])
+        pd.testing.assert_frame_equal(now[columns], then[columns].replace(REWORDED))
         assert now[then.columns].isna().equals(then.isna())
     page = Path("copy/run/report.html").read_text(encoding="utf-8")
     assert [section for section in sections if section not in page] == []

@@ -210,6 +210,7 @@ def test_saved_networks_tables_and_answers_equal_pythons():
     assert {link[1:] for link in page.links if link[0] == "#"} <= {*page.ids}
     for text in ("The rows disagree with the expert.", "The expert's numbers break a sign."):
         assert page.texts.count(text) == 1
+    assert page.tags.count("mark") == 3  # the two sides of the fall, and the key to them
     assert "fixed: the expert's table is kept" in page.texts and read("warnings").empty
 
 

@@ -18,12 +18,14 @@ _MOST_TERMS, _MOST_CELLS = 60, 250
 
 @dataclass(frozen=True)
 class ShownEffects:
-    """`terms` has the table and the span of each short term, of `n_terms` that do anything."""
+    """Of `n_terms` that do anything, `terms` has the table and the span of each short one, and
+    `unlisted` the name and the span of every other."""
 
     importances: Markup | None = None
     figures: list[Figure] = field(default_factory=list)
     terms: list[tuple[TextTable, str]] = field(default_factory=list)
     n_terms: int = 0
+    unlisted: list[tuple[str, str]] = field(default_factory=list)
 
     @classmethod
     def of(cls, classifier: Any, listing: pd.DataFrame | None) -> "ShownEffects":
@@ -31,13 +33,15 @@ class ShownEffects:
             return cls()
         terms = dict(iter(listing.groupby("term", sort=False)))
         intercept = next(iter(terms.values()))
-        used = [terms[term.name] for term in ranked_terms(classifier)]
-        short = [term for term in used if term["state"].nunique() <= _MOST_CELLS][:_MOST_TERMS]
-        tables = [(_term_table(term), _span(term)) for term in (intercept, *short)]
+        used = [term.name for term in ranked_terms(classifier)]
+        short = [name for name in used if terms[name]["state"].nunique() <= _MOST_CELLS]
+        short = short[:_MOST_TERMS]
+        tables = [(_term_table(term), _span(term)) for term in (intercept, *map(terms.get, short))]
+        unlisted = [(name, _span(terms[name])) for name in used if name not in short]
         if not used:
             return cls(terms=tables)
         figures = [Figure(name, Markup(svg)) for name, svg in effect_svgs(classifier).items()]
-        return cls(Markup(importances_svg(classifier)), figures, tables, len(used))
+        return cls(Markup(importances_svg(classifier)), figures, tables, len(used), unlisted)
 
 
 def _span(term: pd.DataFrame) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnlearn_clr._network.expert_report import against_signs
 from bnlearn_clr._network.network import Network
 
 _MOST_TABLES, _MOST_CELLS = 60, 400
@@ -30,7 +31,9 @@ class NodeTable:
     def of(cls, network: Network, name: str, cells: pd.DataFrame, elicited: Any) -> "NodeTable":
         index, n_states = network.table(name).index, len(network.states(name))
         parents = [str(parent) for parent in index.names if parent is not None]
-        records = cells.to_dict("records")
+        records = cells.assign(breaks_sign=against_signs(network._net, name).ravel()).to_dict(
+            "records"
+        )
         lines = [
             (labels if parents else (), records[k * n_states : (k + 1) * n_states])
             for k, labels in enumerate(index)

@@ -21,7 +21,7 @@ from bnlearn_clr._validation.subgroups import ERROR_RATES
 from bnlearn_clr._validation.text_table import TextTable
 from bnlearn_clr._validation.thresholds import cheapest_threshold
 
-_MOST_MODELS, _MOST_EVENTS = 5, 3
+_MOST_MODELS, _MOST_EVENTS = 5, 10
 _MOST_BARS = {"column": 12, "class": 1, "risk": 6}
 _CHARTS = {
     "roc": ("ROC curve", charts.draw_roc),
@@ -32,11 +32,11 @@ _CHARTS = {
 
 @dataclass(frozen=True)
 class ShownValidation:
-    """One data set's figures, for the models that matter most and the commonest events.
+    """One data set's figures, for the models and the events that matter most.
 
     `thresholds` has each model's table for each event; `subgroups`, its table for each column.
     `flags` has the first model's table for each column, at each threshold of the commonest event.
-    `dataset` is named only if there are others.
+    `dataset` is named only if there are others. `undrawn` events have no curves or thresholds.
     """
 
     dataset: str
@@ -50,12 +50,13 @@ class ShownValidation:
     thresholds: dict[str, list[TextTable]]
     subgroups: dict[str, list[TextTable]]
     flags: dict[str, TextTable]
+    undrawn: list[str]
 
     @classmethod
     def of(cls, evidence: Evidence, dataset: str = "") -> "ShownValidation":
         models, table = evidence.models[:_MOST_MODELS], evidence.table
         counts = table("discrimination", model=models[0])
-        shown = counts.nlargest(_MOST_EVENTS, "events").sort_index()["event"]
+        shown = _events_to_draw(counts, table("calibration", model=models[0]))
         events = {f"{evidence.target} = {event}{evidence.by_horizon}": event for event in shown}
 
         def by_event(name: str) -> pd.DataFrame:
@@ -99,7 +100,21 @@ class ShownValidation:
             thresholds,
             subgroups,
             flags,
+            [event for event in counts["event"] if event not in shown],
         )
+
+
+def _events_to_draw(ranking: pd.DataFrame, calibration: pd.DataFrame) -> list[str]:
+    """All, in their order. Of too many: the rarest, the commonest, the one ranked worst, those
+    whose risks are off, and then the next rarest. So each that the verdict names is drawn."""
+    ranking = ranking.set_index("event")
+    rising = ranking["events"].sort_values(kind="stable").index
+    worst = ranking["auc"].dropna().nsmallest(1).index
+    faulty = [
+        row["event"] for _, row in calibration.iterrows() if calibration_faults(row, len(ranking))
+    ]
+    kept = [*dict.fromkeys([rising[0], rising[-1], *worst, *faulty, *rising])][:_MOST_EVENTS]
+    return [event for event in ranking.index if event in kept]
 
 
 @dataclass(frozen=True)
