@@ -18,6 +18,7 @@ from bnlearn_clr._data.stacked import Stack
 
 _PSEUDO_ROWS = 0.5
 _LEAST_EVENTS = 1e-3  # in an interval, which keep its offset above the one before
+_LEAST_CURVATURE = 1e-6  # of an offset; it has none if the logits separate the intervals
 _SETTLED, _MOST_STEPS = 1e-3, 30  # nats
 
 Derivatives = tuple[float, np.ndarray, np.ndarray]
@@ -97,7 +98,8 @@ class ProportionalOdds:
         sums = data.blocks.sum(self._sums, logits) + pseudo
         values, slopes, curvatures, events = sums
         events, gaps = events[1:] + _LEAST_EVENTS, np.diff(self.offsets)
-        pulls, to_gaps = 1 / np.expm1(gaps), np.diff(np.eye(n), axis=0)
+        pulls, to_gaps = np.exp(-gaps) / -np.expm1(-gaps), np.diff(np.eye(n), axis=0)
+        curvatures = curvatures + _LEAST_CURVATURE
         return (
             values[0] - events @ np.log(-np.expm1(-gaps)),
             slopes - (events * pulls) @ to_gaps,
@@ -111,11 +113,17 @@ class ProportionalOdds:
             mixed[rows, places] = block.weights * _curvature(end)
         return mixed[:, 1:-1]
 
-    def known_risks(self, block: Data, logits: np.ndarray) -> np.ndarray:
-        """P(event by the last offset | the follow-up). It is 0 or 1, unless that ended sooner."""
+    def completed(self, block: Data, logits: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The places, classes and weights of rows whose class is the event by the last offset.
+
+        One that was censored sooner is split between the classes, by the risk that remained.
+        """
         lower, upper = self._ends(block, logits)
         later = -np.expm1(np.logaddexp(0, lower) - np.logaddexp(0, logits[:, 0] + self.offsets[-1]))
-        return np.where(upper < np.inf, 1, later)
+        risks = np.where(upper < np.inf, 1, later)
+        split = block.weights * np.array([1 - risks, risks])
+        classes, places = np.nonzero(split)
+        return places, classes, split[classes, places]
 
     def places(self, block: Data) -> tuple[np.ndarray, np.ndarray]:
         """Of a row's two offsets, among the offsets with an infinity at each end."""

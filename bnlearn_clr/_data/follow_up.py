@@ -11,18 +11,19 @@ from bnlearn_clr._data.frames import as_labels, refuse_other_length
 from bnlearn_clr._data.horizon import Horizon
 
 
-def refuse_no_follow_up(given: Any) -> None:
+def refuse_no_follow_up(given: Any, horizon: Horizon) -> None:
     if given is None:
         way = advice("Give each row's time to its event or its last contact as {follow_up}.")
-        raise InputError("A horizon needs a follow-up. " + way, "follow_up")
+        text = f"A horizon needs a follow-up, to tell the event {horizon}. "
+        raise InputError(text + way, "follow_up")
     shape = given.shape if hasattr(given, "shape") else np.shape(given)
     if not shape or shape[1:] not in ((), (1,)):
         raise InputError("follow_up takes one time for each row.", "follow_up")
 
 
-def read_follow_up(given: Any, horizon: Horizon) -> np.ndarray:
-    """Each row's time in the horizon's unit, or NaN. See `refuse_unsound_times`."""
-    refuse_no_follow_up(given)
+def read_follow_up(given: Any, horizon: Horizon, needed: np.ndarray | None = None) -> np.ndarray:
+    """Each row's time in the horizon's unit. Those `needed`, or else all, must be sound."""
+    refuse_no_follow_up(given, horizon)
     column, duration = as_labels(given), False
     if cells.has_number_type(column):
         found, duration = cells.unpacked(column), column.dtype.kind == "m"
@@ -39,19 +40,21 @@ def read_follow_up(given: Any, horizon: Horizon) -> np.ndarray:
         found = numbers[index]
     if duration != horizon.duration and not np.isnan(found).all():
         raise _unlike(horizon)
+    if needed is not None:
+        refuse_other_length(len(needed), len(found), name="follow_up")
+    _refuse_unsound_times(found if needed is None else found[needed])
     return found
 
 
-def follow_up_of(given: Any, horizon: Horizon | None, kept: np.ndarray) -> np.ndarray | None:
-    """For a fitted model, the sound times of the `kept` rows. One with no horizon takes none."""
-    if horizon is None:
-        if given is not None:
-            raise InputError("This model has no horizon, so it takes no follow-up.", "follow_up")
+def follow_up_of(given: Any, horizon: Horizon | None, needed: np.ndarray) -> np.ndarray | None:
+    """That of new rows, if a fitted model has a horizon and any row's is `needed`."""
+    if horizon is None and given is not None:
+        raise InputError("This model has no horizon, so it takes no follow-up.", "follow_up")
+    if horizon is None or not needed.any():
         return None
-    follow_up = read_follow_up(given, horizon)
-    refuse_other_length(len(kept), len(follow_up), name="follow_up")
-    refuse_unsound_times(follow_up[kept])
-    return follow_up[kept]
+    follow_up = read_follow_up(given, horizon, needed)
+    refuse_unreached(horizon, follow_up[needed].max())
+    return follow_up
 
 
 def _unlike(horizon: Horizon) -> InputError:
@@ -63,8 +66,7 @@ def _unlike(horizon: Horizon) -> InputError:
     return InputError(text + way, "horizon", "follow_up")
 
 
-def refuse_unsound_times(follow_up: np.ndarray) -> None:
-    """Of the rows that have an outcome and a weight."""
+def _refuse_unsound_times(follow_up: np.ndarray) -> None:
     if n_blank := np.isnan(follow_up).sum():
         raise InputError(
             f"The follow-up is blank in {n_blank:,} row(s). Give the time of the event, or of the "
@@ -81,14 +83,14 @@ def refuse_unsound_times(follow_up: np.ndarray) -> None:
             )
 
 
-def refuse_unreached(horizon: Horizon, first_event: float, last: float) -> None:
-    """`last` is the longest follow-up. With no event at all, the first is at infinity."""
+def refuse_unreached(horizon: Horizon, last: float, events: np.ndarray | None = None) -> None:
+    """`last` is the longest follow-up. For a fit, one of the `events` must come by the horizon."""
     if horizon.time > last:
         raise InputError(
             f"The horizon, {horizon.spelled(horizon.time)}, lies past the longest follow-up, "
             f"{horizon.spelled(last)}. Choose an earlier one, and check the units.",
             "horizon",
         )
-    if horizon.time < first_event:
+    if events is not None and horizon.time < (first_event := events.min(initial=math.inf)):
         first = f" The first is at {horizon.spelled(first_event)}." * math.isfinite(first_event)
         raise InputError(f"No row has the event {horizon}, so nothing shows its risk.{first}")

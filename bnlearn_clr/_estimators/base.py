@@ -113,8 +113,7 @@ class NetworkClassifier(
         With a horizon it is that of the outcome by then, allowing for censoring as `validate` does.
         """
         check_is_fitted(self)
-        model = self._effects.model
-        if follow_up is not None or model.variables[model.target].horizon:
+        if follow_up is not None or self._class_horizon():
             from bnlearn_clr._estimators.validation import accuracy_by_horizon  # slow to load
 
             return accuracy_by_horizon(self, X, y, sample_weight, follow_up)

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._core.messages import InputError, advice, blaming, listing, warn
+from bnlearn_clr._core.messages import InputError, blaming, listing, warn
 from bnlearn_clr._data import cells
-from bnlearn_clr._data.follow_up import read_follow_up, refuse_unreached, refuse_unsound_times
 from bnlearn_clr._data.frames import as_frame, as_labels, refuse_other_length
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.knowledge.classes import without_blanks
@@ -45,28 +44,6 @@ def weighting_of(classifier: Any) -> str:
     """As it is set now, since new rows may have another kind of weight than the training rows."""
     with blaming("weighting"):
         return checks.choice(classifier.weighting, "weighting", WEIGHTINGS)
-
-
-def judged_follow_up(given: Any, target: Variable, judged: np.ndarray) -> np.ndarray | None:
-    """Each row's time, if the model has a horizon and any row is to be `judged`."""
-    if (horizon := target.horizon) is None:
-        if given is not None:
-            raise InputError("This model has no horizon, so it takes no follow-up.", "follow_up")
-        return None
-    if not judged.any():
-        return None
-    if given is None:
-        raise InputError(
-            f"This model predicts the event {horizon}, so judging it needs each row's time of the "
-            "event, or of the last contact without it. " + advice("Give {follow_up}."),
-            "follow_up",
-        )
-    time = read_follow_up(given, horizon)
-    if len(time) != len(judged):
-        raise InputError(f"follow_up has {len(time):,} rows, and X {len(judged):,}.", "follow_up")
-    refuse_unsound_times(time[judged])
-    refuse_unreached(horizon, 0, float(time[judged].max()))  # no event is no fault here
-    return time
 
 
 def class_codes(

@@ -161,8 +161,8 @@ class ReviseMixin:
         kept = (classes >= 0) & (weights > 0)
         frame, classes = frame.reindex(columns=self._names.columns)[kept], classes[kept]
         if (times := follow_up_of(follow_up, target.horizon, kept)) is not None:
-            timed, weighting = frame.assign(**{FOLLOW_UP: times}), weighting_of(self)
-            return frame, classes, weigh(timed, classes, weights[kept], weighting), times
+            timed, weighting = frame.assign(**{FOLLOW_UP: times[kept]}), weighting_of(self)
+            return frame, classes, weigh(timed, classes, weights[kept], weighting), times[kept]
         if len(shown := np.unique(classes)) < 2:
             found = f"only {target.states[shown[0]]!r}" if len(shown) else "none"
             raise InputError(f"Recalibration needs rows of two classes or more, and has {found}.")

@@ -49,5 +49,5 @@ def _horizon(arguments: Mapping[str, Any], follow_up: Any) -> Horizon | None:
         way = advice("Give the time by which the risk is wanted as {horizon}.")
         raise InputError("A follow-up needs a horizon. " + way, "horizon", "follow_up")
     horizon = Horizon.read(arguments["horizon"], getattr(follow_up, "name", None))
-    refuse_no_follow_up(follow_up)
+    refuse_no_follow_up(follow_up, horizon)
     return horizon

@@ -10,17 +10,12 @@ import pandas as pd
 
 from bnlearn_clr._core.messages import InputError, blaming, warn
 from bnlearn_clr._core.wording import counted
+from bnlearn_clr._data.follow_up import follow_up_of
 from bnlearn_clr._data.frames import as_frame, as_series, checked_weights, refuse_no_rows
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.knowledge.names import Names
 from bnlearn_clr._estimators.decisions import cost_matrix
-from bnlearn_clr._estimators.new_rows import (
-    class_codes,
-    judged_follow_up,
-    named_frame,
-    warn_of_absent,
-    weighting_of,
-)
+from bnlearn_clr._estimators.new_rows import class_codes, named_frame, warn_of_absent, weighting_of
 from bnlearn_clr._terms.model import TermModel
 from bnlearn_clr._validation.censoring import Censoring
 from bnlearn_clr._validation.columns import DeclaredColumn
@@ -95,7 +90,7 @@ class _Rows:
         if y is not None:
             actual = class_codes(y, self.target, classifier.missing_values, len(given))
         self.kept = weights > 0
-        time = judged_follow_up(follow_up, self.target, self.kept & (actual >= 0))
+        time = follow_up_of(follow_up, self.target.horizon, self.kept & (actual >= 0))
         self.given, self.weights, self.actual = given, weights[self.kept], actual[self.kept]
         self.n_blank = 0 if y is None else int((self.actual < 0).sum())
         if self.n_blank:

@@ -23,7 +23,7 @@ def with_censoring(dataset: RunData, splits: Sequence[Split], evaluation: Evalua
     for split in splits:
         tested[split.test], blocks[split.test] = True, split.fold * evaluation.can_drift
     with at("datasets", dataset.entry, "horizon" if dataset.spec.test is None else "test"):
-        refuse_unreached(horizon, 0, float(time[tested].max()))
+        refuse_unreached(horizon, time[tested].max())
     columns = [dataset.column(name) for name in dataset.read_columns]
     event, counts = dataset.codes == 1, dataset.sampling.counts
     censoring = Censoring.of(time, event, horizon.time, dataset.weights, counts, columns, blocks)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from bnlearn_clr._core.messages import advice, listing, message_of, unknown, warn, with_warnings
 from bnlearn_clr._data import cells
-from bnlearn_clr._data.follow_up import read_follow_up, refuse_unsound_times
+from bnlearn_clr._data.follow_up import read_follow_up
 from bnlearn_clr._data.frames import as_weights
 from bnlearn_clr._data.horizon import Horizon
 from bnlearn_clr._data.knowledge import checks
@@ -232,7 +232,6 @@ def read_dataset(
         if horizon is not None:
             with at("datasets", entry, "follow_up" if key == "path" else key):
                 times.append(read_follow_up(frame[spec.follow_up].iloc[rows][kept[rows]], horizon))
-                refuse_unsound_times(times[-1])
     ids = None if spec.id is None else id_numbers(frame[spec.id][kept])
     dataset = RunData(
         *(name, entry, spec, frame[kept], columns),

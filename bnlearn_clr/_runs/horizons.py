@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from bnlearn_clr._core.messages import message_of
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.follow_up import refuse_unreached
@@ -57,9 +55,8 @@ def check_reach(dataset: RunData, splits: Sequence[Split]) -> None:
         return
     for split in (split for split in splits if not split.size):
         times, events = dataset.follow_up[split.train], dataset.codes[split.train] == 1
-        first_event, last = float(times[events].min(initial=np.inf)), float(times.max())
         try:
-            refuse_unreached(dataset.horizon, first_event, last)
+            refuse_unreached(dataset.horizon, times.max(), times[events])
         except ValueError as error:
             where = f"In the training rows of fold {split.fold} of {dataset.name!r}: "
             place = ("datasets", dataset.entry, "horizon")

@@ -87,7 +87,9 @@ def test_a_censored_row_keeps_the_risk_that_remains():
     data = Data((), np.array([[0, 1, 2, 5, 6, 7]], np.int16), np.ones(6))
     first, _, last = expit(LOSS.offsets)
     expected = [last, 1, (last - first) / (1 - first), 1, 0, 0]
-    np.testing.assert_allclose(LOSS.known_risks(data, np.zeros((6, 1))), expected)
+    places, classes, weights = LOSS.completed(data, np.zeros((6, 1)))
+    np.testing.assert_allclose(np.bincount(places, classes * weights), expected)
+    np.testing.assert_allclose(np.bincount(places, weights), 1)
 
 
 @given(st.lists(st.integers(0, 40), min_size=1, max_size=200), st.integers(0, 45))

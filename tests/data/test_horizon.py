@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bnlearn_clr._data.follow_up import read_follow_up, refuse_unsound_times
+from bnlearn_clr._data.follow_up import read_follow_up
 from bnlearn_clr._data.horizon import Horizon
 
+NEEDED = np.array([True, True, False])
 DAYS = pd.to_timedelta([1.5, 90, None], unit="D")
 
 
@@ -42,14 +43,15 @@ def test_a_horizon_that_is_no_positive_time_is_refused(given):
     ],
 )
 def test_durations_are_read_as_days(given):
-    np.testing.assert_array_equal(read_follow_up(given, Horizon.read("9 days")), [1.5, 90, np.nan])
+    found = read_follow_up(given, Horizon.read("9 days"), NEEDED)
+    np.testing.assert_array_equal(found, [1.5, 90, np.nan])
     with pytest.raises(ValueError, match="a horizon of 9 has no unit"):
         read_follow_up(given, Horizon.read(9))
 
 
 @pytest.mark.parametrize("given", [[2, 999, None], ["2", "999", ""], pd.array([2, 999, None])])
 def test_numbers_are_read_as_they_stand(given):
-    np.testing.assert_array_equal(read_follow_up(given, Horizon.read(9)), [2, 999, np.nan])
+    np.testing.assert_array_equal(read_follow_up(given, Horizon.read(9), NEEDED), [2, 999, np.nan])
     with pytest.raises(ValueError, match="holds plain numbers"):
         read_follow_up(given, Horizon.read("9 days"))
 
@@ -68,4 +70,4 @@ def test_numbers_are_read_as_they_stand(given):
 )
 def test_a_follow_up_that_is_no_time_is_refused(given, message):
     with pytest.raises(ValueError, match=message):
-        refuse_unsound_times(read_follow_up(given, Horizon.read(1)))
+        read_follow_up(given, Horizon.read(1))

@@ -200,11 +200,11 @@ def test_the_page_names_the_horizon_and_the_censoring(model, tmp_path):
 def test_bad_follow_up_is_refused(model, method):
     X, event, years, _ = cohort(100)
     for given, message in (
-        (None, "by years = 5, so judging it needs"),
+        (None, "needs a follow-up, to tell the event by years = 5"),
         (years.mask(X.index == 3), "blank in 1 row"),
         (years - 1, "negative"),
         (years / 3, "past the longest follow-up"),
-        (years[:50], "has 50 rows, and X 100"),
+        (years[:50], "X has 100 rows, follow_up 50"),
         (pd.to_timedelta(years, "D"), "holds durations"),
     ):
         with pytest.raises(ValueError, match=message):

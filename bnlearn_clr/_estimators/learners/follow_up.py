@@ -12,7 +12,7 @@ import pandas as pd
 
 from bnlearn_clr._core.messages import FitWarning, InputError, advice, listing, warn
 from bnlearn_clr._data import cells
-from bnlearn_clr._data.follow_up import read_follow_up, refuse_unreached, refuse_unsound_times
+from bnlearn_clr._data.follow_up import read_follow_up, refuse_unreached
 from bnlearn_clr._data.horizon import Horizon
 from bnlearn_clr._data.intervals import Intervals
 from bnlearn_clr._data.rows import Rows
@@ -53,8 +53,9 @@ def refuse_unclear_event(target: Variable) -> None:
 def refuse_follow_up_as_column(table: Table, horizon: Horizon) -> None:
     """It would give the outcome away, and a new row has none."""
     leaks = [name for name in table.columns if name == horizon.column]
-    if table.in_memory and (frame := table.gathered().frame)[FOLLOW_UP].nunique() >= _FEWEST_TIMES:
-        times = read_follow_up(frame[FOLLOW_UP], horizon)
+    if table.in_memory and (part := table.gathered()).frame[FOLLOW_UP].nunique() >= _FEWEST_TIMES:
+        frame = part.frame
+        times = read_follow_up(frame[FOLLOW_UP], horizon, part.weights > 0)
         numbers = (name for name in table.columns[:-1] if cells.has_number_type(frame[name]))
         leaks += [n for n in numbers if np.array_equal(cells.unpacked(frame[n]), times, True)]
     if leaks:
@@ -67,8 +68,8 @@ def refuse_follow_up_as_column(table: Table, horizon: Horizon) -> None:
 
 
 def signed_follow_up(part: Part, horizon: Horizon) -> Part:
-    times, event = read_follow_up(part.frame[FOLLOW_UP], horizon), part.classes == 1
-    refuse_unsound_times(times[part.weights > 0])
+    times = read_follow_up(part.frame[FOLLOW_UP], horizon, part.weights > 0)
+    event = part.classes == 1
     frame = part.frame.assign(**{FOLLOW_UP: np.where(event, times, -times)})
     return replace(part, frame=frame, classes=(event & (times <= horizon.time)).astype(np.int16))
 
@@ -82,7 +83,7 @@ def in_intervals(rows: Rows, horizon: Horizon) -> tuple[Rows, Intervals]:
     times = np.maximum(np.abs(lows), np.abs(highs))
     last, event = float(times.max()), by_horizon | (lows > 0)
     times = np.where(by_horizon, np.minimum(times, horizon.time), times)
-    refuse_unreached(horizon, times[event].min(initial=np.inf), last)
+    refuse_unreached(horizon, last, times[event])
     if (n_followed := summary.rows[times >= horizon.time].sum()) < _FEWEST_FOLLOWED:
         warn(
             f"Only {n_followed:.0f} row(s) were followed as far as the horizon, so the risk "

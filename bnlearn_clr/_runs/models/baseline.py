@@ -21,6 +21,7 @@ from bnlearn_clr._runs.data import RunData
 from bnlearn_clr._runs.models.base import Choice
 from bnlearn_clr._runs.models.classifier import ClassifierModel
 from bnlearn_clr._runs.notes import collecting
+from bnlearn_clr._validation.censoring import Censoring
 
 ESTIMATORS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "class-shares": ("dummy", "DummyClassifier", {}),
@@ -100,13 +101,12 @@ class KaplanMeier(Baseline):
     ) -> Self:
         horizon = Horizon.read(self.arguments["horizon"])
         self.classes_ = self.class_order_ = np.array(self.arguments["class_order"])
-        times, index = np.unique(read_follow_up(follow_up, horizon), return_inverse=True)
-        refuse_unreached(horizon, 0, float(times[-1]))
-        weights = np.ones(len(y)) if sample_weight is None else sample_weight
-        events = np.bincount(index, weights * (y.to_numpy() == self.classes_[-1]))
-        at_risk = np.bincount(index, weights)[::-1].cumsum()[::-1]
-        survival = np.prod(1 - (events / at_risk)[times <= horizon.time])
-        self.estimator.fit(np.zeros((2, 1)), [0, 1], sample_weight=[survival, 1 - survival])
+        time, event = read_follow_up(follow_up, horizon), y.to_numpy() == self.classes_[-1]
+        refuse_unreached(horizon, time.max())
+        ones = np.ones(len(y))
+        weights = ones if sample_weight is None else sample_weight
+        found = Censoring.of(time, event, horizon.time, weights, ones, columns=[])
+        self.estimator.fit(np.zeros((2, 1)), [0, 1], np.bincount(found.occurred, found.weights, 2))
         return self
 
     def predict_proba(self, X: pd.DataFrame) -> np.ndarray:

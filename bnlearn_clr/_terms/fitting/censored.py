@@ -76,11 +76,8 @@ def _revision(lines: Lines, offset: float) -> Revision:
 
 
 def _completed(block: Data, loss: ProportionalOdds, logits: np.ndarray, target: int) -> Data:
-    """A row that was censored too soon is split between the classes."""
-    risks = loss.known_risks(block, logits)
-    split = block.weights * np.array([1 - risks, risks])
-    classes, places = np.nonzero(split)
-    rows = replace(block.take(places), weights=split[classes, places])
+    places, classes, weights = loss.completed(block, logits)
+    rows = replace(block.take(places), weights=weights)
     rows.codes[target] = classes
     return rows
 

@@ -17,17 +17,14 @@ from bnlearn_clr._terms.baseline import Baseline
 from bnlearn_clr._terms.coefficient_draws import CoefficientDraws
 from bnlearn_clr._terms.fitting.odds_rate import Lines
 from bnlearn_clr._terms.revising.applying import Revisable
-from bnlearn_clr._terms.revising.recalibration import (
-    logits_from,
-    recalibrated,
-)
+from bnlearn_clr._terms.revising.recalibration import logits_from, recalibrated
 
 
 def moved(old: Revisable, horizon: Horizon) -> tuple[Revision, Revisable]:
     """Of the terms, only the intercept changes."""
     baseline, target = old.model.baseline, old.model.target
     assert baseline is not None
-    refuse_unreached(horizon, baseline.intervals.first, baseline.intervals.last)
+    refuse_unreached(horizon, baseline.intervals.last, np.array([baseline.intervals.first]))
     shift, departures = baseline.at(horizon.time)
     new = old.revised(revision := Revision(1.0, np.array([shift]), np.zeros((0, 2))))
     draws, nodes, variables = new.model.uncertainty, [*new.network.nodes], [*new.model.variables]
@@ -59,7 +56,7 @@ def recalibrated_on_follow_up(
     model, draws = old.model, old.model.uncertainty
     horizon, last = model.variables[model.target].horizon, float(follow_up.max())
     assert horizon and isinstance(draws, CoefficientDraws)
-    refuse_unreached(horizon, follow_up[event].min(initial=np.inf), last)
+    refuse_unreached(horizon, last, follow_up[event])
     intervals = Intervals.of(follow_up[event], weights[event], horizon.time, last)
     rows = Data((intervals.variable,), intervals.codes(follow_up, event)[None], weights)
     logits = logits_from(model.link, old.network.posterior(codes, model.target))
@@ -70,15 +67,14 @@ def recalibrated_on_follow_up(
         logits *= lines.probabilities @ lines.slopes
     loss = start.given(rows, by_block := LocalShards[np.ndarray]([logits]), 0.0)
 
-    risks, expected = loss.known_risks(rows, logits), expit(logits[:, 0] + loss.offsets[-1])
+    expected = expit(logits[:, 0] + loss.offsets[-1])
     variance = np.linalg.inv(loss.in_offsets(rows, by_block)[2])[-1, -1]
     worth = min(1 / (weights @ (expected * (1 - expected))) / variance, 1.0)
-    split = worth * weights * np.array([1 - risks, risks])
-    classes, places = np.nonzero(split)
-    revision, new = recalibrated(old, codes[:, places], classes, split[classes, places], slope)
+    places, classes, shares = loss.completed(rows, logits)
+    revision, new = recalibrated(old, codes[:, places], classes, worth * shares, slope)
 
     longer, rng = loss.extended(rows, by_block), np.random.default_rng(len(model.history))
-    root = np.linalg.cholesky(np.linalg.inv(longer.in_offsets(rows, by_block)[2]))
+    root = np.linalg.inv(np.linalg.cholesky(longer.in_offsets(rows, by_block)[2])).T
     departures = root @ rng.standard_normal((len(root), draws.n_draws))
     baseline = Baseline(intervals, longer.offsets, departures).from_time(horizon.time)
     return revision, replace(new, model=replace(new.model, baseline=baseline))
