@@ -10,6 +10,7 @@ import pandas as pd
 
 from bnlearn_clr._cli.parser import reading_options
 from bnlearn_clr._core.messages import warn
+from bnlearn_clr._data.follow_up_slips import like_follow_up
 from bnlearn_clr._data.pooling import FEWEST_ROWS
 from bnlearn_clr._data.spelling import by_numbers, respellings
 from bnlearn_clr._network.reading import read_network
@@ -24,7 +25,6 @@ _REASONS = {"M": "dates", **dict.fromkeys("iuf", "it counts the rows")}
 _TEXT = "its texts hardly repeat"
 _MOST_HINTS = 8
 _MOST_LEVELS = 12
-_FEWEST_TIMES, _SAME_RANKS = 10, 0.999
 
 
 def main(options: Namespace) -> None:
@@ -49,7 +49,11 @@ def main(options: Namespace) -> None:
         for name in X
         if name in people[1:] or (name not in people and is_ignored(X[name]))
     }
-    ignored |= dict.fromkeys(_like_follow_up(dataset), "it is the follow-up again")
+    order = _in_likely_order(dataset)
+    if dataset.follow_up is not None:
+        event = dataset.codes == dataset.classes.index(order[-1])
+        alike = like_follow_up(X, dataset.follow_up, event)
+        ignored |= dict.fromkeys(alike, "it is the follow-up again")
     # An id is copied to the predictions, and addresses must not be.
     role = "group" if people and X[people[0]].astype(str).str.contains("@").any() else "id"
     units = id_numbers(X[people[0]]) if people else np.arange(len(X))
@@ -69,7 +73,7 @@ def main(options: Namespace) -> None:
         dataset=dataset,
         reading=spec.part(ReadingKeys),
         ignored=ignored,
-        classes=_in_likely_order(dataset),
+        classes=order,
         person=people and (role, people[0]),
         method="grouped" if role == "group" else method,
         folds=min(_FOLDS, len(classes)),
@@ -90,19 +94,6 @@ def _rehearse(config: str) -> None:
     from bnlearn_clr._runs.run import plan_run
 
     plan_run(Config.model_validate(parse_yaml(config)[0]), Path())
-
-
-def _like_follow_up(dataset: RunData) -> list[str]:
-    """The columns that rise with it exactly, as days do with years."""
-    if dataset.follow_up is None or len(np.unique(dataset.follow_up)) < _FEWEST_TIMES:
-        return []
-    ranks = pd.Series(dataset.follow_up, dataset.frame.index).rank()
-    return [
-        name
-        for name, column in dataset.features().items()
-        if column.dtype.kind in "iufm" and column.notna().all() and column.nunique() > 1
-        if column.rank().corr(ranks) > _SAME_RANKS
-    ]
 
 
 def _check_usable(dataset: RunData, X: pd.DataFrame) -> None:

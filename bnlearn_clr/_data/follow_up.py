@@ -7,6 +7,7 @@ import numpy as np
 
 from bnlearn_clr._core.messages import InputError, advice, listing
 from bnlearn_clr._data import cells, times
+from bnlearn_clr._data.follow_up_slips import warn_of_units
 from bnlearn_clr._data.frames import as_labels, refuse_other_length
 from bnlearn_clr._data.horizon import Horizon
 
@@ -18,7 +19,9 @@ def refuse_no_follow_up(given: Any, horizon: Horizon) -> None:
         raise InputError(text + way, "follow_up")
     shape = given.shape if hasattr(given, "shape") else np.shape(given)
     if not shape or shape[1:] not in ((), (1,)):
-        raise InputError("follow_up takes one time for each row.", "follow_up")
+        raise InputError(
+            "follow_up takes one time for each row, such as a column's values.", "follow_up"
+        )
 
 
 def read_follow_up(given: Any, horizon: Horizon, needed: np.ndarray | None = None) -> np.ndarray:
@@ -54,6 +57,7 @@ def follow_up_of(given: Any, horizon: Horizon | None, needed: np.ndarray) -> np.
         return None
     follow_up = read_follow_up(given, horizon, needed)
     refuse_unreached(horizon, follow_up[needed].max())
+    warn_of_units(horizon, follow_up[needed])
     return follow_up
 
 
@@ -92,5 +96,6 @@ def refuse_unreached(horizon: Horizon, last: float, events: np.ndarray | None = 
             "horizon",
         )
     if events is not None and horizon.time < (first_event := events.min(initial=math.inf)):
-        first = f" The first is at {horizon.spelled(first_event)}." * math.isfinite(first_event)
+        first = f" The first is at {horizon.spelled(first_event)}, so check the units."
+        first *= math.isfinite(first_event)
         raise InputError(f"No row has the event {horizon}, so nothing shows its risk.{first}")

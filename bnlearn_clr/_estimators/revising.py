@@ -11,6 +11,7 @@ import pandas as pd
 from bnlearn_clr._core.messages import FitWarning, InputError, advice, blaming, listing, warn
 from bnlearn_clr._core.wording import counted, signed
 from bnlearn_clr._data.follow_up import follow_up_of
+from bnlearn_clr._data.follow_up_slips import warn_of_no_class, warn_of_other_order
 from bnlearn_clr._data.frames import as_weights
 from bnlearn_clr._data.horizon import Horizon
 from bnlearn_clr._data.knowledge import checks
@@ -157,10 +158,11 @@ class ReviseMixin:
         classes = class_codes(y, target, self.missing_values, len(frame))
         weights = as_weights(weights, len(frame))
         if n_unknown := np.count_nonzero(classes < 0):
-            warn(f"{n_unknown:,} row(s) have no class, and were dropped.")
+            warn_of_no_class(int(n_unknown), target.horizon)
         kept = (classes >= 0) & (weights > 0)
         frame, classes = frame.reindex(columns=self._names.columns)[kept], classes[kept]
         if (times := follow_up_of(follow_up, target.horizon, kept)) is not None:
+            warn_of_other_order(follow_up, y)
             timed, weighting = frame.assign(**{FOLLOW_UP: times[kept]}), weighting_of(self)
             return frame, classes, weigh(timed, classes, weights[kept], weighting), times[kept]
         if len(shown := np.unique(classes)) < 2:

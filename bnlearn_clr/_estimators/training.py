@@ -6,6 +6,7 @@ from typing import Any
 
 from bnlearn_clr._core.messages import InputError, advice, blaming
 from bnlearn_clr._data.follow_up import refuse_no_follow_up
+from bnlearn_clr._data.follow_up_slips import warn_of_other_order
 from bnlearn_clr._data.frames import integer_labels, refuse_no_rows
 from bnlearn_clr._data.horizon import Horizon
 from bnlearn_clr._data.knowledge.knowledge import Knowledge
@@ -28,6 +29,7 @@ def read_training(
 ) -> tuple[LabelledRows, Knowledge]:
     horizon = _horizon(arguments, follow_up)
     table, own_names = as_table(X, sample_weight, y, *[follow_up] * bool(horizon))
+    warn_of_other_order(follow_up, y)
     labels = table.labels
     assert labels is not None
     columns = tuple(name for name in table.columns if name != FOLLOW_UP)

@@ -11,6 +11,7 @@ import pandas as pd
 from bnlearn_clr._core.messages import InputError, blaming, warn
 from bnlearn_clr._core.wording import counted
 from bnlearn_clr._data.follow_up import follow_up_of
+from bnlearn_clr._data.follow_up_slips import warn_of_other_order
 from bnlearn_clr._data.frames import as_frame, as_series, checked_weights, refuse_no_rows
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.knowledge.names import Names
@@ -62,6 +63,15 @@ def validate(
 def accuracy_by_horizon(
     classifier: Any, X: Any, y: Any, sample_weight: Any, follow_up: Any
 ) -> float:
+    if follow_up is None:
+        model = classifier._effects.model
+        horizon = model.variables[model.target].horizon
+        raise InputError(
+            f"A horizon needs a follow-up, to tell the event {horizon}. "
+            "Give follow_up. A search or a cross-validation passes it to score only after "
+            "sklearn.set_config(enable_metadata_routing=True).",
+            "follow_up",
+        )
     rows = _Rows(classifier, X, y, sample_weight, follow_up)
     return 1 - METRICS["error"].score(rows.answers)
 
@@ -113,6 +123,7 @@ class _Rows:
         self.sampling = Sampling.of(self.frame, self.actual + 1, self.weights, weighting, None)
         self.events = events_of(self.target.classes, self.target.ordered)
         if time is not None:
+            warn_of_other_order(follow_up, y)
             self._censor(time[self.kept])
 
     @property

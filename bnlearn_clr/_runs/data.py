@@ -13,6 +13,7 @@ import pandas as pd
 from bnlearn_clr._core.messages import advice, listing, message_of, unknown, warn, with_warnings
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.follow_up import read_follow_up
+from bnlearn_clr._data.follow_up_slips import warn_of_no_class
 from bnlearn_clr._data.frames import as_weights
 from bnlearn_clr._data.horizon import Horizon
 from bnlearn_clr._data.knowledge import checks
@@ -221,7 +222,7 @@ def read_dataset(
     with at("datasets", entry, "target" if spec.class_order is None else "class_order"):
         classes, codes, ordered = read_classes(spec, frame, weights, is_earlier=is_earlier)
     if n_blank := np.count_nonzero(codes < 0):
-        warn(f"{n_blank:,} row(s) have no class, and were dropped.")
+        warn_of_no_class(int(n_blank), horizon)
     kept = (codes >= 0) & (weights > 0)
     times = []
     of_files = (slice(n_train), slice(n_train, None))

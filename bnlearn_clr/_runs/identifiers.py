@@ -10,6 +10,7 @@ from bnlearn_clr._data.columns import ColumnReader, Declarations
 from bnlearn_clr._data.identifiers import FEWEST_IDS, ID_NAME, PERSON_NAME, is_counter
 from bnlearn_clr._data.pooling import MOST_UNPOOLED
 from bnlearn_clr._data.summary import ColumnSummary
+from bnlearn_clr._io.tables.dates import read_date
 from bnlearn_clr._runs.declared import holds_labels
 from bnlearn_clr._runs.units import id_numbers
 
@@ -51,6 +52,9 @@ def _is_repeated_id(name: str, frame: pd.DataFrame, classes: np.ndarray) -> bool
     if column.dtype.kind in "bmM" or (column.dtype.kind == "f" and (column % 1).any()):
         return False
     if column.nunique() < _FEWEST_PEOPLE:
+        return False
+    texts = column.dropna().astype(str).head(_FEWEST_PEOPLE)  # an ignored column is read as text
+    if all(read_date(text, True) or read_date(text, False) for text in texts):
         return False
     sizes = np.bincount(ids := id_numbers(column))
     if sizes.max() == 1 or PERSON_NAME.fullmatch(name):

@@ -8,26 +8,37 @@ unseen, arguments that do not fit the table are refused like any others.
 import inspect
 from collections.abc import Iterator
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 from weakref import WeakKeyDictionary
 
 _ENSEMBLES = ("VotingClassifier", "StackingClassifier", "BaggingClassifier")
+_LEARNERS = (
+    "AdaBoostClassifier",
+    "CalibratedClassifierCV",
+    "StackingClassifier",
+    "TunedThresholdClassifierCV",
+)
 _CALLERS = WeakKeyDictionary[Any, list[Any]]()
 
 
 @dataclass(frozen=True)
 class Wrappers:
-    """`labels` are those that were replaced by 0, 1, 2, ... A `selector` chose the columns."""
+    """`labels` are those that were replaced by 0, 1, 2, ... A `selector` chose the columns.
+
+    A `blind` one learns from the labels or scores by them, and knows nothing of any follow-up.
+    """
 
     labels: tuple[Any, ...] = ()
     selector: str | None = None
+    blind: str | None = None
 
     @classmethod
     def around(cls, estimator: Any) -> "Wrappers":
         """Those that are running now, and those that were when the estimator was cloned."""
         found, inner = cls(), {id(estimator)}
         for wrapper in _running():
-            found = found._inside(cls(_labels(wrapper), _selector(wrapper, inner)))
+            found = found._inside(cls(_labels(wrapper), _selector(wrapper, inner), _blind(wrapper)))
             inner.add(id(wrapper))
         return found._inside(getattr(estimator, "_wrappers", cls()))
 
@@ -35,7 +46,7 @@ class Wrappers:
         labels = self.labels or outer.labels
         if self.labels and all(type(v) is int and 0 <= v < len(outer.labels) for v in labels):
             labels = tuple(outer.labels[rank] for rank in labels)
-        return Wrappers(labels, self.selector or outer.selector)
+        return Wrappers(labels, self.selector or outer.selector, self.blind or outer.blind)
 
 
 UNWRAPPED = Wrappers()
@@ -64,6 +75,8 @@ def _on_stack() -> Iterator[Any]:
             for name, value in list(frame.f_locals.items()):
                 if name in ("self", "ensemble") or (encodes and _is(value, "LabelEncoder")):
                     yield value
+                elif name == "scoring":
+                    yield SimpleNamespace(scoring=value)
 
 
 def _labels(wrapper: Any) -> tuple[Any, ...]:
@@ -81,6 +94,13 @@ def _selector(wrapper: Any, inner: set[int]) -> str | None:
         takes_all = most == (1 if isinstance(most, float) else wrapper.n_features_in_)
         return None if takes_all and not wrapper.bootstrap_features else type(wrapper).__name__
     return type(wrapper).__name__ if _is(wrapper, "RFE", "SequentialFeatureSelector") else None
+
+
+def _blind(wrapper: Any) -> str | None:
+    if _is(wrapper, *_LEARNERS):
+        return type(wrapper).__name__
+    scoring = getattr(wrapper, "scoring", None)
+    return f"scoring={scoring!r}" if isinstance(scoring, str | list | tuple) else None
 
 
 def _steps(named: list[tuple[str, Any]]) -> Iterator[Any]:

@@ -6,6 +6,7 @@ into bins, and to tell which blanks matter.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,12 @@ import pandas as pd
 from bnlearn_clr._core.messages import FitWarning, InputError, advice, listing, warn
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.follow_up import read_follow_up, refuse_unreached
+from bnlearn_clr._data.follow_up_slips import (
+    FEWEST_TIMES,
+    like_follow_up,
+    warn_of_leaks,
+    warn_of_units,
+)
 from bnlearn_clr._data.horizon import Horizon
 from bnlearn_clr._data.intervals import Intervals
 from bnlearn_clr._data.rows import Rows
@@ -20,7 +27,6 @@ from bnlearn_clr._data.table import FOLLOW_UP, Part, Table
 from bnlearn_clr._data.variable import Variable
 
 _FEWEST_FOLLOWED = 5
-_FEWEST_TIMES = 10  # with fewer distinct ones, a column may equal the follow-up by chance
 
 
 def event_order(labels: pd.Series) -> tuple[int, int] | None:
@@ -31,9 +37,10 @@ def event_order(labels: pd.Series) -> tuple[int, int] | None:
     return (False, True) if labels.dtype.kind == "b" else (0, 1)
 
 
-def refuse_unclear_event(target: Variable) -> None:
-    """A guess could turn every risk round."""
-    shown = f"{target.name!r} holds {listing(target.states)}"
+def refuse_unclear_event(target: Variable, labels: tuple[Any, ...]) -> None:
+    """A guess could turn every risk round. A wrapper may have numbered the user's `labels`."""
+    states = list(labels or target.states)
+    shown = f"{target.name!r} holds {listing(states)}"
     if target.size > 2:
         raise InputError(
             f"With a horizon, y says whether the event ended the follow-up, but {shown}. Choose "
@@ -43,21 +50,29 @@ def refuse_unclear_event(target: Variable) -> None:
         way = advice("If every row had it, name both classes in {class_order}, the event last.")
         raise InputError(f"There seem to be no events: {shown} alone. " + way, "class_order")
     if not target.ordered:
-        way = advice(
-            "pass {class_order}, and otherwise the reverse.", class_order=list(target.states)
-        )
-        text = f"Which of {listing(target.states)} is the event? If it is {target.states[1]!r}, "
+        way = advice("pass {class_order}, and otherwise the reverse.", class_order=states)
+        text = f"Which of {listing(states)} is the event? If it is {states[1]!r}, "
         raise InputError(text + way, "class_order")
+
+
+def warn_of_blind_wrapper(name: str | None) -> None:
+    if name:
+        warn(
+            f"{name} reads y without the follow-up, so it takes a censored row for one without "
+            "the event, and a late event for one in time. Judge and adjust a model with a horizon "
+            "by its own score, validate and recalibrate."
+        )
 
 
 def refuse_follow_up_as_column(table: Table, horizon: Horizon) -> None:
     """It would give the outcome away, and a new row has none."""
     leaks = [name for name in table.columns if name == horizon.column]
-    if table.in_memory and (part := table.gathered()).frame[FOLLOW_UP].nunique() >= _FEWEST_TIMES:
-        frame = part.frame
-        times = read_follow_up(frame[FOLLOW_UP], horizon, part.weights > 0)
-        numbers = (name for name in table.columns[:-1] if cells.has_number_type(frame[name]))
-        leaks += [n for n in numbers if np.array_equal(cells.unpacked(frame[n]), times, True)]
+    alike = []
+    if table.in_memory and (part := table.gathered()).frame[FOLLOW_UP].nunique() >= FEWEST_TIMES:
+        frame = part.frame.iloc[:, :-1]
+        times = read_follow_up(part.frame[FOLLOW_UP], horizon, part.weights > 0)
+        alike = like_follow_up(frame, times, part.classes == 1)
+        leaks += [n for n in alike if np.array_equal(cells.unpacked(frame[n]), times, True)]
     if leaks:
         raise InputError(
             f"X holds the follow-up, as its column {leaks[0]!r}. Drop it: it gives the outcome "
@@ -65,6 +80,7 @@ def refuse_follow_up_as_column(table: Table, horizon: Horizon) -> None:
             "follow_up",
             column=leaks[0],
         )
+    warn_of_leaks(alike)
 
 
 def signed_follow_up(part: Part, horizon: Horizon) -> Part:
@@ -84,6 +100,7 @@ def in_intervals(rows: Rows, horizon: Horizon) -> tuple[Rows, Intervals]:
     last, event = float(times.max()), by_horizon | (lows > 0)
     times = np.where(by_horizon, np.minimum(times, horizon.time), times)
     refuse_unreached(horizon, last, times[event])
+    warn_of_units(horizon, times, summary.rows)
     if (n_followed := summary.rows[times >= horizon.time].sum()) < _FEWEST_FOLLOWED:
         warn(
             f"Only {n_followed:.0f} row(s) were followed as far as the horizon, so the risk "

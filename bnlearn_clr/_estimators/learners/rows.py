@@ -5,11 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from bnlearn_clr._core.messages import blaming, warn
+from bnlearn_clr._core.messages import blaming
 from bnlearn_clr._core.shards import LocalShards
 from bnlearn_clr._data.binning import BinRule, Edges, Histogram
 from bnlearn_clr._data.columns import ColumnReader
 from bnlearn_clr._data.data import Data, Dataset
+from bnlearn_clr._data.follow_up_slips import warn_of_no_class
 from bnlearn_clr._data.horizon import Horizon
 from bnlearn_clr._data.intervals import Intervals
 from bnlearn_clr._data.knowledge.knowledge import Knowledge
@@ -50,14 +51,15 @@ class LabelledRows:
                 behind=knowledge.names.wrappers.labels,
             )
         if n_unknown := int(labels.rows[target.codes < 0].sum()):
-            warn(f"{n_unknown:,} row(s) have no class, and were dropped.")
+            warn_of_no_class(n_unknown, horizon)
         if not (table.in_memory and len(labels) == table.n_rows):
             table = table.then(_classified, replace(target, codes=target.codes[:0]))
         else:
             table = table.then(_with_classes, target.codes)
         if horizon is None:
             return cls(Rows.of(table, knowledge.declared), target.variable)
-        follow_up.refuse_unclear_event(target.variable)
+        follow_up.refuse_unclear_event(target.variable, knowledge.names.wrappers.labels)
+        follow_up.warn_of_blind_wrapper(knowledge.names.wrappers.blind)
         follow_up.refuse_follow_up_as_column(table, horizon)
         rows = Rows.of(table.then(follow_up.signed_follow_up, horizon), knowledge.declared)
         rows, intervals = follow_up.in_intervals(rows, horizon)
