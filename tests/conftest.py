@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 
 # Tests run in several processes at once, and each has small matrices.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -12,6 +13,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 gc.set_threshold(50_000)
 
+_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
 
 def pytest_collection_finish():
     """The imported libraries hold very many objects, which each full collection would visit."""
@@ -22,6 +25,14 @@ def pytest_collection_finish():
 def small_blocks(monkeypatch):
     """A few hundred rows then take the path of millions."""
     monkeypatch.setattr("bnlearn_clr._data.sharded.BLOCK_ROWS", 100)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := shutil.which("chromium")):
+        pytest.skip("chromium is not on the PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=_QUIET)
 
 
 @pytest.hookimpl(wrapper=True)

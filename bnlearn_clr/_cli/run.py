@@ -58,6 +58,7 @@ def _print_problems(results: "Results") -> None:
 
 
 def _print_results(results: "Results") -> None:
+    from bnlearn_clr._runs.advice import advice
     from bnlearn_clr._runs.text_tables import comparison_tables, replies, score_tables
     from bnlearn_clr._runs.verdict import censoring_notes, verdict
 
@@ -77,7 +78,9 @@ def _print_results(results: "Results") -> None:
     for finding in censoring_notes(results):
         if finding.status == "note":
             print(finding.text)
-    for finding in verdict(results):
+    advised = advice(results, findings := verdict(results))
+    print(advised.choice, advised.reason)
+    for finding in findings:
         if finding.status == "check":
             print(f"Check the {finding.topic}: {finding.text}")
     print(f"Report: {results.folder / 'report.html'}")
@@ -85,7 +88,7 @@ def _print_results(results: "Results") -> None:
 
 def _print_model(final: "Final") -> None:
     model = final.outcome.fitted
-    print(f"The model {final.model.name} on {final.dataset.name}")
+    print(final.title)
     if final.model.listing_name == "effects" and final.listing is not None:
         ranked = sorted(zip(-model.feature_importances_, final.dataset.columns, strict=True))
         named = [f"{name} {-size:.0%}" for size, name in ranked[:_MOST_COLUMNS] if size < -1e-9]

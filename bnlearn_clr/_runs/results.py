@@ -6,11 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from bnlearn_clr._core.wording import counted
 from bnlearn_clr._runs.data import RunData
 from bnlearn_clr._runs.fits import Outcome
 from bnlearn_clr._runs.models.base import RunModel
 from bnlearn_clr._runs.schema import Config
 from bnlearn_clr._validation.evidence import Evidence, rows_of
+from bnlearn_clr._validation.findings import named
 from bnlearn_clr._validation.metrics import METRICS
 from bnlearn_clr._validation.sampling import LUCK
 
@@ -25,6 +27,10 @@ class Final:
     files: list[Path]
     listing: pd.DataFrame | None
     listing_file: Path
+
+    @property
+    def title(self) -> str:
+        return f"The {named(self.model.name)}, on {self.dataset.name}"
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,17 @@ class Results:
             has_chosen_subgroups=dataset.spec.subgroups is not None,
             horizon=dataset.horizon,
         )
+
+    def leaders(self, size: int) -> pd.DataFrame:
+        """The rows of `comparison` that have a mean of the first metric, best first."""
+        means = self.table("comparison", metric=self.metrics[0], size=size).dropna(subset="mean")
+        ascending = not METRICS[self.metrics[0]].higher_is_better
+        return means.sort_values("mean", ascending=ascending, kind="stable")
+
+    def scored_on(self, size: int) -> str:
+        """Words to follow the name of a metric in `leaders`."""
+        where = f"from {counted(size, 'training row')}" if size else "on rows not seen in fitting"
+        return where + f", averaged over {len(self.datasets)} data sets" * (len(self.datasets) > 1)
 
     def ranked(self, dataset: str) -> list[str]:
         """The models that have scores on a data set: the saved ones first, and then the best.

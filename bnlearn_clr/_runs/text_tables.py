@@ -25,7 +25,7 @@ def score_tables(results: Results) -> list[TextTable]:
             for metric in metrics
         ]
     if len(results.datasets) == 1:
-        return interval_tables(results)
+        return _interval_tables(results)
     tables = []
     for metric in metrics:
         table = by_dataset(summary, metric)
@@ -41,7 +41,7 @@ def comparison_tables(results: Results) -> list[TextTable]:
     size = results.tables["comparison"]["size"].min()
     tables = []
     for metric, means in results.table("comparison", size=size).groupby("metric", sort=False):
-        title = f"{METRICS[str(metric)].title} against {results.config.reference}"
+        title = f"{METRICS[str(metric)].title} against the model named {results.config.reference!r}"
         rows = [
             [row.model, decimal(row.mean), *_record(row.wins, row.ties, row.losses, row.p_value)]
             for row in means.itertuples()
@@ -62,26 +62,23 @@ def _p_value(value: float) -> str:
     return "<0.001" if value < 0.001 else decimal(value)
 
 
-def interval_tables(results: Results) -> list[TextTable]:
-    """For each data set and size, the scores and then their differences from the reference."""
-    tables, metrics = [], results.metrics
+def _interval_tables(results: Results) -> list[TextTable]:
+    """One data set's scores, and then their differences from the reference."""
+    means, metrics, name = results.tables["summary"], results.metrics, results.datasets[0].name
     header = ["model", *(METRICS[metric].title for metric in metrics)]
-    for (name, size), means in results.tables["summary"].groupby(["dataset", "size"], sort=False):
+    rows = [
+        [row["model"], *(with_interval(row, metric) for metric in metrics)]
+        for _, row in means.iterrows()
+    ]
+    best = {(k, j) for j, metric in enumerate(metrics, 1) for k in _best(means[metric], metric)}
+    tables = [TextTable(f"Scores on {name}, with 95% intervals", header, rows, best)]
+    if len(gaps := results.table("differences")):
         rows = [
-            [row["model"], *(with_interval(row, metric) for metric in metrics)]
-            for _, row in means.iterrows()
+            [str(model), *(_difference(row) for _, row in of_model.iterrows())]
+            for model, of_model in gaps.groupby("model", sort=False)
         ]
-        best = {(k, j) for j, metric in enumerate(metrics, 1) for k in _best(means[metric], metric)}
-        where = f"on {name}" + (f" from {size:,} rows" if size else "")
-        tables.append(TextTable(f"Scores {where}, with 95% intervals", header, rows, best))
-        if len(gaps := results.table("differences", dataset=name, size=size)):
-            rows = [
-                [model, *(_difference(row) for _, row in of_model.iterrows())]
-                for model, of_model in gaps.groupby("model", sort=False)
-            ]
-            tables.append(
-                TextTable(f"Each model minus {results.config.reference}, {where}", header, rows)
-            )
+        title = f"Each model minus the one named {results.config.reference!r}, on {name}"
+        tables.append(TextTable(title, header, rows))
     return tables
 
 

@@ -13,7 +13,15 @@ from bnlearn_clr._core.wording import (
 from bnlearn_clr._runs.consistency import EXPERT_ALONE, INDEPENDENT, ROWS_ALONE
 from bnlearn_clr._runs.identifiers import repeated_ids
 from bnlearn_clr._runs.results import Results
-from bnlearn_clr._validation.findings import Finding, censored, drifted, judged, some, urgent_first
+from bnlearn_clr._validation.findings import (
+    Finding,
+    censored,
+    drifted,
+    judged,
+    named,
+    some,
+    urgent_first,
+)
 from bnlearn_clr._validation.leaks import NEARLY_PERFECT
 from bnlearn_clr._validation.metrics import METRICS
 from bnlearn_clr._validation.sampling import LUCK
@@ -78,27 +86,22 @@ def _leaks(results: Results) -> Iterator[Finding]:
 
 
 def _scores(results: Results) -> Iterator[Finding]:
-    name, comparison = results.metrics[0], results.tables["comparison"]
-    size, metric = comparison["size"].min(), METRICS[name]
-    means = results.table("comparison", metric=name, size=size)
-    ranked = means.dropna(subset="mean").sort_values("mean", ascending=not metric.higher_is_better)
+    name, size = results.metrics[0], results.tables["comparison"]["size"].min()
+    ranked, where = results.leaders(size), results.scored_on(size)
     if ranked.empty:
         return
-    where = f"from {counted(size, 'training row')}" if size else "on rows not seen in fitting"
     leader, score = ranked["model"].iloc[0], decimal(ranked["mean"].iloc[0])
-    if len(results.datasets) > 1:
-        where += f", averaged over {len(results.datasets)} data sets"
-    else:
+    if len(results.datasets) == 1:
         score = with_interval(
             results.tables["summary"].set_index(["model", "size"]).loc[leader, size], name
         )
-    text = f"{metric.title} {where}: {leader} has {score}"
+    text = f"{METRICS[name].title} {where}: the {named(leader)} has {score}"
     if len(ranked) > 1:
         # Only differences from the reference are known, so a leader is set against that.
         known = results.config.reference in ranked["model"].iloc[1:].tolist()
         rival = results.config.reference if known else ranked["model"].iloc[1]
         theirs = ranked.set_index("model")["mean"][rival]
-        text += f", the best of {len(ranked)} models. {rival} has {decimal(theirs)}"
+        text += f", the best of {len(ranked)} models. The one named {rival!r} has {decimal(theirs)}"
         text += _gap(results, [leader, rival], size)
     yield Finding("scores", "note", f"{text}.")
 
@@ -158,7 +161,7 @@ def _signs(results: Results) -> Iterator[Finding]:
     for name in dict.fromkeys(final.model.name for final, _ in signs):
         verdicts = [sign["verdict"] for final, sign in signs if final.model.name == name]
         n_held, n_broken = verdicts.count("holds"), verdicts.count("broken")
-        text = f"{name} is proved to obey {n_held} of {counted(len(verdicts), 'sign')}"
+        text = f"The {named(name)} is proved to obey {n_held} of {counted(len(verdicts), 'sign')}"
         sentences.append(f"{text}, and breaks {n_broken}." if n_broken else f"{text}.")
     if signs:
         all_hold = all(sign["verdict"] == "holds" for _, sign in signs)

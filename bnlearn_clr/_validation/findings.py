@@ -22,6 +22,7 @@ from bnlearn_clr._data.horizon import Horizon
 from bnlearn_clr._validation.censoring import Censoring
 from bnlearn_clr._validation.evidence import Evidence
 from bnlearn_clr._validation.sampling import LUCK
+from bnlearn_clr._validation.thresholds import cheapest_threshold
 
 _ROOM = 0.1  # on many rows, a smaller fault is sure but does not matter
 _WIDEST_SLOPE = 1.0  # a wider interval could hide risks twice too extreme
@@ -47,6 +48,7 @@ def judged(evidence: Evidence) -> Iterator[Finding]:
     yield from _calibration(evidence, model)
     if evidence.table("discrimination", model=model)["auc"].notna().any():  # more than one class
         yield from _usefulness(evidence, model)
+        yield from _savings(evidence, model)
     yield from _subgroups(evidence, model)
 
 
@@ -64,8 +66,9 @@ def _risk_of(evidence: Evidence, event: str) -> str:
     return f"{shortened(evidence.target)} = {shortened(event)}"
 
 
-def _named(model: str) -> str:
-    return f"model {model}" if model else "model"
+def named(model: str) -> str:
+    """In words that nobody takes for a loan's default, whatever the model is called."""
+    return f"model named {model!r}" if model else "model"
 
 
 def censored(censoring: Censoring, horizon: Horizon, where: str = "") -> Iterator[Finding]:
@@ -130,7 +133,7 @@ def _ranking(evidence: Evidence, model: str) -> Iterator[Finding]:
         yield Finding("ranking", "check", "The test rows are all of one class, so there is no AUC.")
         return
     worst = known.loc[known["auc"].idxmin()]
-    text = f"The {_named(model)} has an AUC of {with_interval(worst, 'auc')}"
+    text = f"The {named(model)} has an AUC of {with_interval(worst, 'auc')}"
     if len(table) > 1:
         text += f" for {_risk_of(evidence, worst['event'])}, the event that it ranks worst"
     guessing = not worst["auc_lower"] > 0.5
@@ -162,7 +165,7 @@ def _calibration(evidence: Evidence, model: str) -> Iterator[Finding]:
     if not (rows := [row for _, row in table.dropna(subset="intercept_lower").iterrows()]):
         return
     faulty = [row for row in rows if calibration_faults(row, len(table))]
-    row, text = (faulty or rows)[0], f"The risks from the {_named(model)}"
+    row, text = (faulty or rows)[0], f"The risks from the {named(model)}"
     status: Status = "check" if faulty else "ok"
     if faulty:
         text += f" are {' and '.join(calibration_faults(row, len(table)))}"
@@ -186,15 +189,31 @@ def _usefulness(evidence: Evidence, model: str) -> Iterator[Finding]:
         return
     better = curve["net_benefit"] > curve["net_benefit_all"].clip(lower=0) + 1e-9
     if not better.any():
-        text = f"At no threshold does acting on the {_named(model)} beat flagging all rows or none."
+        text = f"At no threshold does acting on the {named(model)} beat flagging all rows or none."
         yield Finding("thresholds", "check", text)
         return
     stretches = (~better).cumsum()[better]
     longest = curve["threshold"][better][stretches == stretches.mode().iloc[0]]
     ends = " to ".join(map(exact_percent, dict.fromkeys([longest.min(), longest.max()])))
-    text = f"Acting on the {_named(model)} beats flagging all rows or none at risk thresholds of "
+    text = f"Acting on the {named(model)} beats flagging all rows or none at risk thresholds of "
     others = ", and at some others" if stretches.nunique() > 1 else ""
     yield Finding("thresholds", "note", f"{text}{ends}{others}.")
+
+
+def _savings(evidence: Evidence, model: str) -> Iterator[Finding]:
+    """Declared costs single out one threshold, at which a model may be of no use."""
+    threshold = cheapest_threshold(evidence.costs)
+    table = evidence.table("thresholds", model=model, threshold=threshold)
+    if evidence.costs is None or table.empty:
+        return
+    row, risk = table.iloc[0], evidence.table("calibration", model=model)["observed"].iloc[0]
+    blind = np.array([1 - risk, risk]) @ evidence.costs
+    text = (
+        f"Under the declared costs, flag from a risk of {exact_percent(row['threshold'])}. "
+        f"That costs {with_interval(row, 'cost')} per row, against {decimal(blind.min())} for "
+        f"flagging {('none', 'all')[blind.argmin()]} with no model."
+    )
+    yield Finding("thresholds", "note" if row["cost"] < blind.min() - 1e-9 else "check", text)
 
 
 def misjudged(subgroups: pd.DataFrame) -> pd.Series:
@@ -215,7 +234,7 @@ def _subgroups(evidence: Evidence, model: str) -> Iterator[Finding]:
     worst = off.loc[off["p_value"].idxmin()]
     where = " is ".join(map(shortened, worst[["column", "subgroup"]]))
     text = (
-        f"The {_named(model)} misjudges the risk in {len(off):,} of {total}. "
+        f"The {named(model)} misjudges the risk in {len(off):,} of {total}. "
         f"Where {where}, it predicts {percent(worst['predicted'])}, and "
         f"{percent(worst['observed'])} was observed."
     )

@@ -31,7 +31,7 @@ def test_quickstart(command):
     assert "Log loss" in out and "  glucose -> class  (+)" in out
     scores = pd.read_csv("runs/quickstart/summary.csv", index_col="model")["log_loss"]
     assert scores["bnc-2p"] < min(0.52, scores["naive-bayes"])
-    assert scores["default"] < 0.5 and "Each model minus default" in out
+    assert scores["default"] < 0.5 and "minus the one named 'default'" in out
     calculator = Path("runs/quickstart/models/pima/default.html")
     assert f"Calculator: {calculator}" in out and "glucose" in calculator.read_text("utf-8")
     exported = BIFReader("runs/quickstart/models/pima/bnc-2p.bif").get_model()
@@ -48,7 +48,7 @@ def test_paper(command):
     Path("small/README.md").write_text("not data")
     fewer = (*TWO_FOLDS, "--set", "datasets.all.subgroups=[]", "--set", "evaluation.thresholds=0.5")
     out = command("run", CONFIGS / "paper.yaml", "--data", "small", *fewer).out
-    assert "Error against bnc-2p" in out and "CLL by data set" in out
+    assert "Error against the model named 'bnc-2p'" in out and "CLL by data set" in out
     table = pd.read_csv("runs/paper/comparison.csv").query("model != 'bnc-2p'")
     assert len(table) == 2 * 12 and table.notna().all(axis=None)
     assert (table["wins"] + table["ties"] + table["losses"] == 2).all()

@@ -1,7 +1,6 @@
-"""Real databases and a real browser. `.ci/run` provides those that pip cannot."""
+"""Real databases, and pages in a real browser. `.ci/run` provides those that pip cannot."""
 
 import os
-import shutil
 import sqlite3
 from contextlib import ExitStack, closing
 from functools import cache
@@ -10,8 +9,6 @@ import pytest
 
 from tests.explain.database import Database
 from tests.explain.page import Calculator
-
-_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
 @pytest.fixture(params=["sqlite", "duckdb", "postgres"])
@@ -26,14 +23,6 @@ def database(request):
         pytest.skip("BNLEARN_CLR_TEST_POSTGRES names no server")
     with closing(connection):
         yield Database(request.param, connection)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium")):
-        pytest.skip("chromium is not on the PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=_QUIET)
 
 
 @pytest.fixture(scope="module")

@@ -289,7 +289,8 @@ def test_a_learning_curve_on_a_folder_keeps_users_text_as_text():
     )
     assert run_study().failures.empty
     page = Page()
-    assert not {"script", "img"} & {*page.tags} and {"<script>", "<img> on 1"} <= {*page.texts}
+    assert not {"script", "img"} & {*page.tags} and "<img> on 1" in page.texts
+    assert "<script>" in " ".join(page.texts)
 
 
 @pytest.mark.parametrize(

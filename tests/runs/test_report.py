@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bnlearn_clr._runs.advice import advice
 from bnlearn_clr._runs.verdict import verdict
 from bnlearn_clr._validation.findings import _usefulness
 from tests.runs.support import patients, read, run_study, write_study
@@ -30,7 +31,9 @@ class Page(HTMLParser):
 
     @property
     def first_screen(self):
-        return " ".join(self.texts[self.texts.index("study") : self.texts.index("Record")])
+        return " ".join(
+            self.texts[self.texts.index("study") : self.texts.index("Record of the run")]
+        )
 
 
 def hold_out(test, train=None, dataset=(), **sections):
@@ -77,8 +80,8 @@ def test_a_model_without_the_signs_is_checked_against_them():
     assert (signed["verdict"], signed["enforced"]) == ("holds", True)
     assert (free["verdict"], free["enforced"]) == ("broken", False)
     text = " ".join(Page().texts)
-    assert "signed is proved to obey 1 of 1 sign." in text
-    assert "free is proved to obey 0 of 1 sign, and breaks 1." in text
+    assert "'signed' is proved to obey 1 of 1 sign." in text
+    assert "'free' is proved to obey 0 of 1 sign, and breaks 1." in text
     assert "At worst, as age goes from" in text and "contradict" in text
 
 
@@ -104,7 +107,7 @@ def test_the_verdict_names_what_is_wrong_and_only_that():
     train, test = patients(8000), patients(6000, seed=1)
     sound = findings(hold_out(test, train, models=models))
     assert "check" not in [status for status, _ in sound.values()]
-    assert "lr has" in sound["scores"][1] and "worse by between" in sound["scores"][1]
+    assert "'lr' has" in sound["scores"][1] and "worse by between" in sound["scores"][1]
     Path("out").rename("sound")
     test.loc[(test["smoker"] == "yes") & (test.index % 4 > 0), "ill"] = "yes"
     faulty = findings(hold_out(test, train, models=models))
@@ -119,7 +122,22 @@ def test_the_verdict_leaves_the_reference_only_for_a_clearly_better_model(prior,
     models = {"first": {"preset": "nb", "prior": prior}, "second": {"preset": "nb"}}
     results = hold_out(patients(100, seed=1), models=models, exports={"formats": []})
     assert read("summary").set_index("model")["log_loss"].idxmin() == "second"
-    assert f"The model {subject} has an AUC" in findings(results)["ranking"][1]
+    assert f"The model named '{subject}' has an AUC" in findings(results)["ranking"][1]
+    assert advice(results, []).choice == f"Use this model: the one named '{subject}'."
+
+
+@pytest.mark.usefixtures("no_report")
+def test_the_advice_names_a_clearly_better_model_that_was_not_saved():
+    models = {"flat": {"preset": "nb", "prior": 1000}, "lr": {"type": "logistic-regression"}}
+    advised = advice(hold_out(patients(200, seed=1), models=models, exports={"formats": []}), [])
+    assert advised.choice == "Use this model: the one named 'lr'."
+    assert "not saved, and the checks are of the one named 'flat'" in advised.reason
+
+
+@pytest.mark.usefixtures("no_report")
+def test_no_model_is_advised_that_may_be_guessing():
+    write_study(patients()[["smoker", "ill"]])
+    assert advice(run_study(), []).choice == "Use none of these models yet."
 
 
 @pytest.mark.usefixtures("no_rendering")
@@ -164,7 +182,7 @@ def test_three_classes_over_time_beside_a_model_without_effects():
         exports={"formats": []},
     )
     results = run_study()
-    assert {"ROC curve: dose = low", "effect on mid", "P(high) by nb"} <= {*Page().texts}
+    assert {"ROC curve: dose = low", "effects/d/nb.csv", "P(high) by nb"} <= {*Page().texts}
     assert (
         results.tables["warnings"]["warning"].str.startswith("No effects were written").sum() == 1
     )

@@ -18,7 +18,7 @@ def test_the_tables_shown_and_those_named_add_up_to_the_score(monkeypatch):
     write_study(models={"m": {"preset": "tan"}}, exports={"formats": []})
     model, X = run_study().finals[0].outcome.fitted, patients().drop(columns="ill")
     page = Path("out/report.html").read_text("utf-8")
-    shown = re.findall(r"<summary>([^<]*) <small>[^<]* points</small>", page)
+    shown = re.findall(r"<h4>([^<]*) <small>[^<]* points</small>", page)
     named = re.findall(r"<span>([^<]*)</span> \([^<]* points\)", page)
     assert any(" * " in name for name in named) and not {*shown} & {*named}
     points, states = read("effects/d/m").set_index(["term", "state"])["points"], model.discretize(X)
@@ -40,6 +40,6 @@ def test_the_rarest_class_is_drawn_and_those_that_are_not_are_named(n_classes):
     page = Path("page.html").read_text("utf-8")
     drawn = re.findall(r"<figcaption>Calibration: y = (kind-.)", page)
     assert len(drawn) == min(n_classes, 10) and {names[0], names[-1]} <= {*drawn}
-    assert all(f"flagging y = {name}" in page for name in drawn)
+    assert all(f"Flagging y = {name}" in page for name in drawn)
     rest = ", ".join(name for name in names if name not in drawn)
     assert (f"Those of {rest} are in" in page) == bool(rest)

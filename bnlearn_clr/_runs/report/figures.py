@@ -18,10 +18,6 @@ def graph_svg(fitted: Any) -> Markup | None:
     return Markup(network_svg(fitted)) if is_small else None
 
 
-def trace_svg(classifier: Any) -> Markup:
-    return figure("The search", partial(plots.plot_trace, classifier), WIDE).svg
-
-
 def learning_curves(results: Results) -> list[Figure]:
     if not results.is_curve:
         return []

@@ -1,4 +1,4 @@
-"""A saved network's tables as the report shows them."""
+"""The tables that an expert gave a saved network, as the report shows them."""
 
 import math
 from dataclasses import dataclass
@@ -10,14 +10,14 @@ import pandas as pd
 from bnlearn_clr._network.expert_report import against_signs
 from bnlearn_clr._network.network import Network
 
-_MOST_TABLES, _MOST_CELLS = 60, 400
+_MOST_TABLES, _MOST_CELLS = 12, 400
 
 
 @dataclass(frozen=True)
 class NodeTable:
     """`lines` has each parent configuration, with its cells of the network's listing.
 
-    `elicited` is the node's entry in the expert's report, and is empty if it has none.
+    `elicited` is the node's entry in the expert's report.
     `is_completed` where EM shared out rows that do not show the whole family.
     """
 
@@ -44,19 +44,20 @@ class NodeTable:
 
     @property
     def has_fault(self) -> bool:
-        return bool(self.elicited.get("disagreement") or self.elicited.get("broken_signs"))
+        return bool(self.elicited["disagreement"] or self.elicited["broken_signs"])
 
     @property
     def is_fixed(self) -> bool:
-        return self.elicited.get("confidence") == math.inf
+        return self.elicited["confidence"] == math.inf
 
 
 def node_tables(network: Network, listing: pd.DataFrame) -> list[NodeTable]:
-    """The short tables. Those with a fault come first."""
+    """The short ones of the expert's tables. Those with a fault come first, and are all kept."""
     report = network.expert_report().to_dict("index")
     tables = [
-        NodeTable.of(network, str(name), cells, report.get(name, {}))
+        NodeTable.of(network, str(name), cells, report[name])
         for name, cells in listing.groupby("node")
-        if len(cells) <= _MOST_CELLS
+        if name in report and len(cells) <= _MOST_CELLS
     ]
-    return sorted(tables, key=lambda table: not table.has_fault)[:_MOST_TABLES]
+    n_kept = max(_MOST_TABLES, sum(table.has_fault for table in tables))
+    return sorted(tables, key=lambda table: not table.has_fault)[:n_kept]

@@ -8,6 +8,7 @@ import pandas as pd
 from bnlearn_clr._core.files import write_text
 from bnlearn_clr._core.wording import counted, percent, with_interval
 from bnlearn_clr._runs import text_tables
+from bnlearn_clr._runs.advice import advice
 from bnlearn_clr._runs.data import RunData
 from bnlearn_clr._runs.notes import collecting
 from bnlearn_clr._runs.report import figures
@@ -44,7 +45,6 @@ _TEMPLATES = templates(__package__)
 _TEMPLATES.filters["inline"] = inline
 _TEMPLATES.globals |= {
     "graph_svg": figures.graph_svg,
-    "trace_svg": figures.trace_svg,
     "shown_effects": ShownEffects.of,
     "node_tables": node_tables,
     "percent": percent,
@@ -53,19 +53,19 @@ _TEMPLATES.globals |= {
 
 
 def write_report(results: Results, title: str, record: dict[str, Any]) -> None:
-    config, is_single = results.config, len(results.datasets) == 1 and not results.is_curve
+    config, findings = results.config, verdict(results)
     with collecting():  # drawing repeats warnings that the fits gave
         page = _TEMPLATES.get_template("page.html").render(
             title=title,
             results=results,
             record=record,
             in_folder=lambda file: file.relative_to(results.folder).as_posix(),
-            findings=verdict(results),
+            advice=advice(results, findings),
+            findings=findings,
             method=_METHODS[config.evaluation.method].format(folds=config.evaluation.folds),
             metrics=[METRICS[name] for name in results.metrics],
             inner_folds=INNER_FOLDS if any(spec.grid for spec in config.models.values()) else 0,
             scores=text_tables.score_tables(results),
-            intervals=[] if is_single else text_tables.interval_tables(results),
             comparisons=text_tables.comparison_tables(results),
             replies=text_tables.replies(results),
             curves=figures.learning_curves(results),

@@ -1,8 +1,11 @@
 """The templates, and the page about one fitted model."""
 
+import re
+
 import jinja2
 import numpy as np
 import pandas as pd
+from markupsafe import Markup
 
 from bnlearn_clr._core.version import __version__
 from bnlearn_clr._core.wording import decimal, exact_percent, percent
@@ -21,6 +24,14 @@ _SHARES = {
 }
 
 
+def _headings(page: str) -> list[tuple[str, Markup]]:
+    """The id and title of each section, so that none can lack its link."""
+    return [
+        (id, Markup(title))
+        for id, title in re.findall(r'<h2 id="(.+?)">(.*?)</h2>', page, re.DOTALL)
+    ]
+
+
 def templates(*packages: str) -> jinja2.Environment:
     """Those of these packages, which may include the ones here."""
     loaders = [jinja2.PackageLoader(package) for package in (*packages, __package__)]
@@ -31,7 +42,7 @@ def templates(*packages: str) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    found.filters["exact_percent"] = exact_percent
+    found.filters |= {"exact_percent": exact_percent, "headings": _headings}
     found.globals["floor"] = np.format_float_positional(FLOOR)
     found.globals["most_subgroups"] = MOST_SUBGROUP_COLUMNS
     return found

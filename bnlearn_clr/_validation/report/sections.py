@@ -13,6 +13,7 @@ from bnlearn_clr._validation.findings import (
     drift_change,
     drift_subject,
     misjudged,
+    named,
 )
 from bnlearn_clr._validation.metrics import METRICS
 from bnlearn_clr._validation.report import charts
@@ -34,8 +35,8 @@ _CHARTS = {
 class ShownValidation:
     """One data set's figures, for the models and the events that matter most.
 
-    `thresholds` has each model's table for each event; `subgroups`, its table for each column.
-    `flags` has the first model's table for each column, at each threshold of the commonest event.
+    `thresholds` has the first model's table for each event; `subgroups`, its table for each column
+    that was chosen or is misjudged; and `flags`, its subgroups at each threshold.
     `dataset` is named only if there are others. `undrawn` events have no curves or thresholds.
     """
 
@@ -47,9 +48,9 @@ class ShownValidation:
     ranking: TextTable
     calibration: TextTable
     charts: dict[str, list[Figure]]
-    thresholds: dict[str, list[TextTable]]
-    subgroups: dict[str, list[TextTable]]
-    flags: dict[str, TextTable]
+    thresholds: list[TextTable]
+    subgroups: list[TextTable]
+    flags: list[TextTable]
     undrawn: list[str]
 
     @classmethod
@@ -72,20 +73,14 @@ class ShownValidation:
             for name, (title, draw) in _CHARTS.items()
         }
         cheapest = cheapest_threshold(evidence.costs)
-        thresholds = {
-            model: [
-                _thresholds(
-                    f"{model}, " * bool(model) + f"flagging {label}",
-                    table("thresholds", model=model, event=event),
-                    cheapest,
-                )
-                for label, event in events.items()
-            ]
-            for model in models
-        }
-        subgroups = {
-            model: _subgroups(table("subgroups", model=model), evidence.metrics) for model in models
-        }
+        thresholds = [
+            _thresholds(
+                f"Flagging {label}{_by(models[0])}",
+                table("thresholds", model=models[0], event=event),
+                cheapest,
+            )
+            for label, event in events.items()
+        ]
         ranking, fit = _ranking(by_event("discrimination")), _calibration(by_event("calibration"))
         flags = _flags(evidence, counts.set_index("event")["events"].idxmax())
         return cls(
@@ -98,7 +93,7 @@ class ShownValidation:
             fit,
             drawn,
             thresholds,
-            subgroups,
+            _subgroups(evidence),
             flags,
             [event for event in counts["event"] if event not in shown],
         )
@@ -122,7 +117,7 @@ class ShownForecast:
     """What one model would flag among rows with no outcome: by event, and then by subgroup."""
 
     thresholds: list[TextTable]
-    flags: dict[str, TextTable]
+    flags: list[TextTable]
 
     @classmethod
     def of(cls, evidence: Evidence) -> "ShownForecast":
@@ -138,21 +133,30 @@ class ShownForecast:
         return cls(tables, _flags(evidence, risks.idxmax()))
 
 
-def _flags(evidence: Evidence, event: str) -> dict[str, TextTable]:
-    """For each column, its subgroups side by side at each threshold."""
+def _by(model: str) -> str:
+    return f", with the {named(model)}" * bool(model)
+
+
+def _flags(evidence: Evidence, event: str) -> list[TextTable]:
+    """For each chosen column, or else the first, its subgroups side by side at each threshold."""
     table = evidence.table("subgroup-thresholds", model=evidence.models[0], event=event)
-    rates, tables = [name for name in ERROR_RATES if name in table], {}
-    for column, of_column in table.groupby("column", sort=False) if len(table) else ():
+    if table.empty:
+        return []
+    if not evidence.has_chosen_subgroups:
+        table = table[table["column"] == table["column"].iloc[0]]
+    rates, tables = [name for name in ERROR_RATES if name in table], []
+    for column, of_column in table.groupby("column", sort=False):
         rows = [
             [
-                *(exact_percent(row["threshold"]), row["subgroup"], percent(row["flagged"])),
+                f"{exact_percent(row['threshold'])} · {row['subgroup']}",
+                percent(row["flagged"]),
                 *(with_interval(row, name, percent) for name in rates),
             ]
             for row in of_column.sort_values("threshold", kind="stable").to_dict("records")
         ]
-        header = ["risk from", str(column), "flagged", *(name.replace("_", " ") for name in rates)]
-        title = f"Flagging {evidence.target} = {event}{evidence.by_horizon}"
-        tables[str(column)] = TextTable(title, header, rows)
+        header = [f"risk from · {column}", "flagged", *(name.replace("_", " ") for name in rates)]
+        title = f"Flagging {evidence.target} = {event}{evidence.by_horizon}, by {column}"
+        tables.append(TextTable(title, header, rows))
     return tables
 
 
@@ -160,8 +164,9 @@ def _labelled(table: pd.DataFrame, header: list[str], rows: list[list[str]]) -> 
     """Put each row's model before it if that has a name, and its event if that says more."""
     keys = ["event", "model"] if table["event"].nunique() > 1 else ["model"]
     keys = keys if table["model"].any() else ["event"]
-    labels = table[keys].to_numpy().tolist()
-    return TextTable("", [*keys, *header], [a + b for a, b in zip(labels, rows, strict=True)])
+    labels = [" · ".join(map(str, names)) for names in table[keys].to_numpy()]
+    labelled = [[label, *row] for label, row in zip(labels, rows, strict=True)]
+    return TextTable("", [" · ".join(keys), *header], labelled)
 
 
 def _ranking(table: pd.DataFrame) -> TextTable:
@@ -206,9 +211,10 @@ def _thresholds(title: str, table: pd.DataFrame, cheapest: float | None) -> Text
     return TextTable(title, ["risk from", "flagged", *rates, "cost per row", "net benefit"], rows)
 
 
-def _subgroups(table: pd.DataFrame, metrics: Sequence[str]) -> list[TextTable]:
-    """A table for each column; those with a misjudged subgroup come first."""
-    if not len(table):
+def _subgroups(evidence: Evidence) -> list[TextTable]:
+    """A table for each chosen column. If none was, for each with a misjudged subgroup, or one."""
+    model, metrics = evidence.models[0], evidence.metrics
+    if not len(table := evidence.table("subgroups", model=model)):
         return []
     has_risk, off, tables = table.get("predicted", pd.Series()).notna().any(), misjudged(table), []
     header = ["rows", *["mean risk", "observed"] * int(has_risk)]
@@ -221,8 +227,11 @@ def _subgroups(table: pd.DataFrame, metrics: Sequence[str]) -> list[TextTable]:
                 cells += [percent(row["predicted"]), with_interval(row, "observed", percent)]
             rows.append([*cells, *(with_interval(row, name) for name in metrics)])
         flagged = {k for k, label in enumerate(of_column.index) if off[label]}
-        tables.append(TextTable(str(column), [str(column), *header], rows, flagged=flagged))
-    return sorted(tables, key=lambda shown: not shown.flagged)
+        title = f"Each subgroup of {column}{_by(model)}"
+        tables.append(TextTable(title, [str(column), *header], rows, flagged=flagged))
+    if evidence.has_chosen_subgroups:
+        return sorted(tables, key=lambda shown: not shown.flagged)
+    return [shown for shown in tables if shown.flagged] or tables[:1]
 
 
 @dataclass(frozen=True)
@@ -246,7 +255,7 @@ class ShownDrift:
         draw = partial(
             charts.draw_drift, drawn, [drift_subject(row) for _, row in drawn.iterrows()]
         )
-        chart = figure(f"Drift in {dataset}", draw, (6.5, 1.1 + 0.22 * len(drawn)))
+        chart = figure(f"Drift in {dataset}", draw, (5.8, 1.1 + 0.22 * len(drawn)))
         rows = [
             [
                 drift_subject(row),
