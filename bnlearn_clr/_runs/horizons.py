@@ -1,16 +1,20 @@
-"""With a follow-up, a data set's models share one horizon and event, which each fit must see."""
+"""With a follow-up, a data set's models share a horizon, an event and censoring weights."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from bnlearn_clr._core.messages import message_of
+import numpy as np
+
+from bnlearn_clr._core.messages import message_of, warn
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.follow_up import refuse_unreached
 from bnlearn_clr._data.horizon import Horizon
 from bnlearn_clr._runs.data import RunData
 from bnlearn_clr._runs.problems import ConfigError, Place, at, dotted
-from bnlearn_clr._runs.schema import DatasetSpec, ModelSpec
+from bnlearn_clr._runs.schema import DatasetSpec, Evaluation, ModelSpec
 from bnlearn_clr._runs.splits import Split
+from bnlearn_clr._validation.censoring import Censoring
 
 
 def with_shared_horizon(
@@ -46,17 +50,39 @@ def check_event(dataset: RunData, models: Mapping[str, ModelSpec]) -> None:
             raise ConfigError(place, message)
 
 
-def check_reach(dataset: RunData, splits: Sequence[Split]) -> None:
+def with_censoring(dataset: RunData, splits: Sequence[Split], evaluation: Evaluation) -> RunData:
+    """Shuffled folds share one estimate. A hold-out file or a span of time has its own."""
+    time, horizon = dataset.follow_up, dataset.horizon
+    if time is None or horizon is None:
+        return dataset
+    _check_reach(dataset, splits, horizon, time)
+    tested, blocks = np.zeros(len(time), bool), np.zeros(len(time), int)
+    for split in splits:
+        tested[split.test], blocks[split.test] = True, split.fold * evaluation.can_drift
+    with at("datasets", dataset.entry, "horizon" if dataset.spec.test is None else "test"):
+        refuse_unreached(horizon, time[tested].max())
+    columns = [dataset.column(name) for name in dataset.read_columns]
+    event, counts = dataset.codes == 1, dataset.sampling.counts
+    censoring = Censoring.of(time, event, horizon.time, dataset.weights, counts, columns, blocks)
+    if n_short := sum(not censoring.weights[blocks == k].any() for k in np.unique(blocks[tested])):
+        warn(
+            f"In {n_short:,} of the {len(splits):,} spans of time no row is followed to the "
+            "horizon, so their outcomes are left out of every score."
+        )
+    return replace(dataset, censoring=censoring)
+
+
+def _check_reach(
+    dataset: RunData, splits: Sequence[Split], horizon: Horizon, time: np.ndarray
+) -> None:
     """Each fit needs an event by the horizon, and a row that was followed that far.
 
     On a learning curve a small sample may fail, since the other sizes still have scores.
     """
-    if dataset.horizon is None or dataset.follow_up is None:
-        return
     for split in (split for split in splits if not split.size):
-        times, events = dataset.follow_up[split.train], dataset.codes[split.train] == 1
+        times, events = time[split.train], dataset.codes[split.train] == 1
         try:
-            refuse_unreached(dataset.horizon, times.max(), times[events])
+            refuse_unreached(horizon, times.max(), times[events])
         except ValueError as error:
             where = f"In the training rows of fold {split.fold} of {dataset.name!r}: "
             place = ("datasets", dataset.entry, "horizon")

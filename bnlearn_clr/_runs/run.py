@@ -10,13 +10,12 @@ from tqdm import tqdm
 
 from bnlearn_clr._core.messages import warn
 from bnlearn_clr._runs import earlier
-from bnlearn_clr._runs.censoring import with_censoring
 from bnlearn_clr._runs.collection import collect
 from bnlearn_clr._runs.config import Source
 from bnlearn_clr._runs.data import RunData, find_datasets, read_dataset, with_experts
 from bnlearn_clr._runs.fits import Job, Outcome
 from bnlearn_clr._runs.folder import RunFolder, describe_run
-from bnlearn_clr._runs.horizons import check_event, check_reach, with_shared_horizon
+from bnlearn_clr._runs.horizons import check_event, with_censoring, with_shared_horizon
 from bnlearn_clr._runs.models import RunModel, checked_model
 from bnlearn_clr._runs.notes import collecting
 from bnlearn_clr._runs.problems import ConfigError, at
@@ -72,7 +71,6 @@ def plan_run(
                 dataset = with_event(dataset, config.models)
             check_event(dataset, config.models)
             splits = binned_splits(outer_splits(dataset, config.evaluation), dataset)
-            check_reach(dataset, splits)
             dataset = with_censoring(dataset, splits, config.evaluation)
         datasets[name] = replace(dataset, warnings=notes)
         for model in models:

@@ -2,8 +2,8 @@
 
 A row that is lost before the horizon hands its weight to those of its stratum that are still
 followed. With one stratum these are Kaplan-Meier's weights. Strata are drawn anew for each period,
-and one that runs out of rows joins the next. So no weight is lost, and none grows without bound,
-even if some kinds of row are never followed to the horizon.
+and one that runs out of rows joins the next. So no weight grows without bound, even if some kinds
+of row are never followed to the horizon, and none is lost unless no row is.
 """
 
 from collections.abc import Iterator, Sequence

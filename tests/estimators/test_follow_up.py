@@ -274,3 +274,10 @@ def test_under_proportional_hazards_the_risks_at_the_horizon_are_not_too_flat():
     rows = cohort(30_000, odds=False)
     errors = risks(fitted(5, *rows[:3], interactions={}), rows.X) - rows.risk(5)
     assert pd.Series(errors).groupby(rows.X["smoker"]).mean().abs().max() < 0.01
+
+
+def test_recalibration_finds_the_baseline_where_a_column_all_but_gives_the_time():
+    rows = cohort(400)
+    X = rows.X.assign(marker=np.log(rows.onset))
+    local = fitted(5, X, rows.event, rows.years).recalibrate(X, rows.event, follow_up=rows.years)
+    assert risks(local, X).mean() == pytest.approx(np.mean(rows.onset <= 5), abs=0.01)
