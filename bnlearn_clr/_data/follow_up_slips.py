@@ -9,6 +9,7 @@ import pandas as pd
 from bnlearn_clr._core.messages import listing, warn
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.horizon import Horizon
+from bnlearn_clr._data.times import is_duration_text
 
 FEWEST_TIMES = 10  # with fewer distinct ones, a column may go with the follow-up by chance
 _SAME_RANKS = 0.95  # whole years reach it against days
@@ -26,15 +27,15 @@ def like_follow_up(frame: pd.DataFrame, times: np.ndarray, event: np.ndarray) ->
     enough = len(np.unique(times[event])) >= FEWEST_TIMES
     rows = np.flatnonzero(event | (not enough))
     rows = rows[:: len(rows) // _MOST_RANKED + 1]
-    return [
-        str(name)
-        for name, column in frame.iloc[rows].items()
-        if cells.has_number_type(column) and _rank_alike(cells.unpacked(column), times[rows])
-    ]
+    return [str(name) for name in frame if _ranks_alike(frame[name].iloc[rows], times[rows])]
 
 
-def _rank_alike(numbers: np.ndarray, times: np.ndarray) -> bool:
-    pairs = pd.DataFrame({"number": numbers, "time": times}).dropna()
+def _ranks_alike(column: pd.Series, times: np.ndarray) -> bool:
+    if any(map(is_duration_text, column.dropna().head(1))):
+        column = pd.to_timedelta(column.astype(object), errors="coerce")
+    if not cells.has_number_type(column):
+        return False
+    pairs = pd.DataFrame({"number": cells.unpacked(column), "time": times}).dropna()
     alike = abs(pairs.corr("spearman").iat[0, 1]) > _SAME_RANKS
     return bool(alike and pairs["time"].nunique() >= FEWEST_TIMES)
 

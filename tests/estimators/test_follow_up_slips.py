@@ -30,7 +30,13 @@ def model():
 
 @pytest.mark.parametrize(
     "column",
-    [(YEARS * 12).round(), pd.to_timedelta(YEARS * 365, "D"), 10 - YEARS, YEARS.where(EVENT == 1)],
+    [
+        (YEARS * 12).round(),
+        pd.to_timedelta(YEARS * 365, "D"),
+        (YEARS * 365).map("{:.0f} days".format),
+        10 - YEARS,
+        YEARS.where(EVENT == 1),
+    ],
 )
 def test_the_follow_up_in_another_form_is_named(column):
     with pytest.warns(DataWarning, match="'again' seem to be the follow-up"):

@@ -72,7 +72,8 @@ def refuse_follow_up_as_column(table: Table, horizon: Horizon) -> None:
         frame = part.frame.iloc[:, :-1]
         times = read_follow_up(part.frame[FOLLOW_UP], horizon, part.weights > 0)
         alike = like_follow_up(frame, times, part.classes == 1)
-        leaks += [n for n in alike if np.array_equal(cells.unpacked(frame[n]), times, True)]
+        numbers = (name for name in alike if cells.has_number_type(frame[name]))
+        leaks += [n for n in numbers if np.array_equal(cells.unpacked(frame[n]), times, True)]
     if leaks:
         raise InputError(
             f"X holds the follow-up, as its column {leaks[0]!r}. Drop it: it gives the outcome "
