@@ -25,3 +25,12 @@ evaluation:
 
 exports:
   formats: [html]  # a calculator for a browser
+  title: Five-year risk of a heart attack or a stroke (invented data)
+  labels:
+    class: Heart attack or stroke
+    age: Age (years)
+    sex: Sex
+    smoking: Smoking
+    diabetes: Diabetes
+    pressure: Systolic blood pressure (mmHg)
+    hdl: HDL cholesterol (mmol/L)

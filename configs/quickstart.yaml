@@ -30,3 +30,14 @@ evaluation:
 exports:
   models: [default, bnc-2p]
   formats: [bif, html]  # the network, and a calculator for a browser
+  title: Risk of diabetes in Pima women aged 21 or more
+  labels:
+    class: Test for diabetes
+    pregnant: Pregnancies
+    glucose: Glucose at 2 hours (mg/dL)
+    pressure: Diastolic blood pressure (mmHg)
+    triceps: Triceps skin fold (mm)
+    insulin: Insulin at 2 hours (µU/mL)
+    mass: BMI (kg/m²)
+    pedigree: Diabetes pedigree score
+    age: Age (years)

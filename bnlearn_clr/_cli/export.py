@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 
-from bnlearn_clr._cli.inputs import open_model
+from bnlearn_clr._cli.inputs import by_name, open_model
 from bnlearn_clr._estimators.exporting import PAGES, SQL
 from bnlearn_clr._io.networks import needs_tables
 from bnlearn_clr._network.network import Network
@@ -11,7 +11,9 @@ from bnlearn_clr._network.network import Network
 
 def main(options: Namespace) -> None:
     model, scores = open_model(options.model), options.out.suffix.lower() in (SQL, *PAGES)
-    given = {key: value for key in ("table", "dialect", "keep") if (value := getattr(options, key))}
+    given = {key: getattr(options, key) for key in ("table", "dialect", "keep", "title")}
+    given["labels"] = by_name(options.labels, "--labels", "mass=BMI")
+    given = {key: value for key, value in given.items() if value}
     if isinstance(model, Network) and (scores or given):
         raise ValueError(
             f"{options.model} is a network with no class, and SQL and the calculator need a "

@@ -243,6 +243,9 @@ def _export(parser: ArgumentParser) -> None:
         metavar="OUT",
         help="ends in .sql, .html, .bif, .xmlbif, .net, .xdsl or .dot",
     )
+    page = parser.add_argument_group("for a .html file")
+    page.add_argument("--title", metavar="TEXT", help="the heading, which says what is predicted")
+    _repeated(page, "--labels", "COLUMN=TEXT", "the wording and unit of a column, or of the class")
     sql = parser.add_argument_group("for a .sql file")
     sql.add_argument("--table", metavar="NAME", help="the table of the rows (default: data)")
     sql.add_argument(

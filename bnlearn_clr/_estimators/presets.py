@@ -1,6 +1,7 @@
 """The published methods and the small scorecard, as constructor arguments."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from bnlearn_clr._core.messages import unknown
@@ -25,6 +26,15 @@ PRESETS: dict[str, dict[str, Any]] = {
     "nb-elr": {"structure": "nb", "tables": "tuned"},
     "tan-elr": {"structure": "tan", "tables": "tuned"},
 }
+
+
+def preset_name(arguments: Mapping[str, Any]) -> str | None:
+    """The preset that these arguments follow, whatever they add to it or do with blanks."""
+    for name in (*PRESETS, "scorecard"):
+        preset = preset_arguments(name)
+        if all(arguments.get(key) == preset[key] for key in preset.keys() - _BLANKS.keys()):
+            return name
+    return None
 
 
 def preset_arguments(name: str) -> dict[str, Any]:

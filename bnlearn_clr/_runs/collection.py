@@ -185,11 +185,18 @@ class _Collector:
         for suffix in dict.fromkeys(self.config.exports.formats):
             path = self._file("models", model, f".{suffix}")
             try:
-                fitted.export(path)
+                fitted.export(path, **self._wording if suffix == "html" else {})
             except ValueError as error:
                 warn(f"No {suffix.upper()} file was written. " + message_of(error))
             else:
                 yield path
+
+    @property
+    def _wording(self) -> dict[str, Any]:
+        """A calculator's. Some labels may be for the columns of other data sets."""
+        exports, own = self.config.exports, {*self.dataset.columns, self.dataset.spec.target}
+        labels = {name: label for name, label in exports.labels.items() if name in own}
+        return {"title": exports.title, "labels": labels}
 
     def _file(self, kind: str, model: RunModel, suffix: str) -> Path:
         return self.folder.file(kind, self.dataset.name, model.name, suffix)

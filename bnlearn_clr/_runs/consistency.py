@@ -72,6 +72,9 @@ def _refuse_class_keys(config: Config) -> None:
     for position, ending in enumerate(config.exports.formats):
         if ending in ("html", "sql"):
             raise ConfigError(("exports", "formats", position), f"{_NO_CLASS} Use net or xdsl.")
+    for key in ("title", "labels"):
+        if getattr(config.exports, key):
+            raise ConfigError(("exports", key), f"It is for a calculator. {_NO_CLASS} Remove it.")
 
 
 def _with_network_defaults(config: Config) -> Config:

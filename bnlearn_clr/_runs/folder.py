@@ -51,6 +51,7 @@ def describe_run(config: Config, datasets: Sequence[RunData]) -> dict[str, Any]:
             "datasets": {"__all__": {"path", "test", "subgroups"}},
             "models": {"__all__": {"expert"}},
             "evaluation": {"thresholds"},
+            "exports": {"title", "labels"},
         },
         exclude_defaults=True,  # so that a key added by a later release changes nothing
     )

@@ -1,14 +1,14 @@
 """A run from start to end: check everything, fit what is not yet fitted, and write the results."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from tqdm import tqdm
 
-from bnlearn_clr._core.messages import warn
+from bnlearn_clr._core.messages import unknown, warn
 from bnlearn_clr._runs import earlier
 from bnlearn_clr._runs.collection import collect
 from bnlearn_clr._runs.config import Source
@@ -76,7 +76,15 @@ def plan_run(
         for model in models:
             fits = [*splits, None] if model.name in config.exported else [*splits]
             jobs += [Job(name, model, config.evaluation, split) for split in fits]
+    _check_labels(config, datasets.values())
     return datasets, jobs
+
+
+def _check_labels(config: Config, datasets: Iterable[RunData]) -> None:
+    columns = list(dict.fromkeys(name for dataset in datasets for name in dataset.frame))
+    for name in config.exports.labels:
+        if name not in columns:
+            raise ConfigError(("exports", "labels", name), str(unknown("column", name, columns)))
 
 
 def _prepared(dataset: RunData, models: list[RunModel], config: Config) -> RunData:

@@ -20,6 +20,7 @@ def _as_mapping(value: Any) -> Any:
 
 
 Name = Annotated[str, BeforeValidator(_as_text)]
+Words = Annotated[str, Field(min_length=1), BeforeValidator(_as_text)]
 Several = Annotated[list[_Item], BeforeValidator(_as_list)]
 ByName = Annotated[dict[str, _Item], BeforeValidator(_as_mapping)]
 
@@ -170,6 +171,8 @@ class Query(Section):
 class Exports(Section):
     models: list[Name] | None = None
     formats: Several[Literal["html", "sql", "net", "xdsl", "bif", "xmlbif", "dot"]] = ["bif"]
+    title: Words | None = None
+    labels: ByName[Words] = {}
 
 
 class Parallel(Section):

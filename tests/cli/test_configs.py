@@ -33,7 +33,8 @@ def test_quickstart(command):
     assert scores["bnc-2p"] < min(0.52, scores["naive-bayes"])
     assert scores["default"] < 0.5 and "minus the one named 'default'" in out
     calculator = Path("runs/quickstart/models/pima/default.html")
-    assert f"Calculator: {calculator}" in out and "glucose" in calculator.read_text("utf-8")
+    assert f"Calculator: {calculator}" in out and "BMI (kg/m²)" in calculator.read_text("utf-8")
+    assert "<h1>Risk of diabetes" in calculator.read_text("utf-8")
     exported = BIFReader("runs/quickstart/models/pima/bnc-2p.bif").get_model()
     model = load("runs/quickstart/models/pima/bnc-2p.bnc")
     assert sorted(exported.edges) == list(model.network_.arcs)

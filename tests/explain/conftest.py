@@ -30,8 +30,8 @@ def exported(tmp_path_factory):
     """Each model's page is written once, because its intervals take time to draw."""
 
     @cache
-    def page_of(model):
-        model.export(path := tmp_path_factory.mktemp("page") / "model.html")
+    def page_of(model, title, labels):
+        model.export(path := tmp_path_factory.mktemp("page") / "model.html", title, dict(labels))
         return path
 
     return page_of
@@ -46,18 +46,19 @@ def tab(browser):
 @pytest.fixture
 def calculator(browser, tab, exported):
     """Open a model's page offline. A script error, dialog or request fails the test."""
-    events = []
+    events, pages = [], set()
     with ExitStack() as cleanup:
 
-        def opened(model, **options):
-            page, address = tab, exported(model).as_uri()
+        def opened(model, title=None, labels=(), **options):
+            page, address = tab, exported(model, title, tuple(dict(labels).items())).as_uri()
+            pages.add(address)
             if options:
                 context = cleanup.enter_context(browser.new_context(offline=True, **options))
                 page = context.new_page()
             listeners = dict.fromkeys(
                 ["pageerror", "console", "dialog"], lambda e: events.append(e)
             )
-            listeners["request"] = lambda request: request.url == address or events.append(request)
+            listeners["request"] = lambda request: request.url in pages or events.append(request)
             for kind, listener in listeners.items():
                 page.on(kind, listener)
                 cleanup.callback(page.remove_listener, kind, listener)

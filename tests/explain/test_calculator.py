@@ -9,7 +9,7 @@ from scipy.stats import entropy
 
 from bnlearn_clr import BNCClassifier, FitWarning, load
 from tests.explain import cases
-from tests.explain.cases import DEBT, DOSE, FLAG, GRADE, LABELS, TOWN, TOWNS
+from tests.explain.cases import DOSE, LABELS, TOWNS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 SAVED = Path(__file__).parents[1] / "network/saved"
@@ -31,11 +31,12 @@ def test_it_gives_the_librarys_risks_intervals_and_reasons(calculator, name):
     np.testing.assert_allclose(probabilities, model.predict_proba(rows), rtol=0, atol=1e-9)
     closeness = 1e-9 if name.startswith("default") else 2e-4  # other draws are rounded
     np.testing.assert_allclose(bounds, model.predict_interval(rows), rtol=0, atol=closeness)
-    assert [answer["risk"] for answer in answers] == [
-        answer["classes"][-1][0] for answer in answers
-    ]
+    for answer in answers:
+        risks = [risk for risk, *_ in answer["classes"]]
+        assert answer["risk"] == (risks[-1] if len(risks) == 2 else max(risks))
     assert ("Approximate" in answers[4]["context"]) == (name in cases.SAMPLED)
-    assert_reasons(answers, model.reasons(rows, n=6))
+    assert_reasons(page, rows)
+    assert type(model).__name__ in page.page.inner_text("#source")
 
 
 def test_it_draws_dependent_parents_of_the_class_as_the_library_does(calculator):
@@ -50,13 +51,18 @@ def test_it_draws_dependent_parents_of_the_class_as_the_library_does(calculator)
     np.testing.assert_allclose(bounds, model.predict_interval(rows), rtol=0, atol=2e-4)
 
 
-def assert_reasons(answers, expected):
-    n_shown, expected = 0, expected.filter(regex="reason_|size_")
+def assert_reasons(page, rows, label=None):
+    """They are the library's, but for those so weak that they would read as a factor of 1.00."""
+    label = page.model.class_order_[-1] if label is None else label
+    page.page.select_option("#label", label=str(label))
+    answers, n_shown = page.answers(rows), 0
+    expected = page.model.reasons(rows, n=6, label=label).filter(regex="reason_|size_")
     for answer, (_, row) in zip(answers, expected.iterrows(), strict=True):
+        sizes = row.iloc[1::2].dropna()
         raising = [(name, size) for name, size in answer["reasons"] if size > 0]
         assert [name for name, _ in raising] == list(row.iloc[::2][: len(raising)])
-        assert [size for _, size in raising] == pytest.approx(list(row.iloc[1::2][: len(raising)]))
-        assert len(answer["reasons"]) == 6 or len(raising) == row.iloc[::2].count()
+        assert [size for _, size in raising] == pytest.approx(list(sizes[: len(raising)]))
+        assert len(answer["reasons"]) == 6 or len(raising) == (sizes > np.log(1.005)).sum()
         n_shown += len(raising)
     assert n_shown >= len(answers) // 2
 
@@ -78,7 +84,7 @@ def test_any_class_can_be_the_outcome(calculator, name):
         answers = page.answers(X[:3])
         expected = model.predict_proba(X[:3])[:, list(model.classes_).index(label)]
         assert [answer["risk"] for answer in answers] == pytest.approx(expected, abs=1e-9)
-        assert_reasons(answers, model.reasons(X[:3], n=6, label=label))
+        assert_reasons(page, X[:3], label)
 
 
 def information(model, evidence, column):
@@ -104,7 +110,7 @@ def information(model, evidence, column):
 def test_it_suggests_the_most_informative_fields(calculator, name, n_known, closeness):
     model, X = cases.fitted(name)
     evidence = X.iloc[0, :n_known].to_dict()
-    [answer] = calculator(model).answers(pd.DataFrame([evidence], columns=X.columns))
+    [answer] = calculator(model).answers(pd.DataFrame([evidence], columns=X.columns), blank=False)
     if name.startswith("wide"):  # the parents are independent, so their own tables are at hand
         tables = {column: model.network_.table(column).to_numpy()[0] for column in X}
         nats = {}
@@ -124,7 +130,7 @@ def test_it_works_by_keyboard_alone_and_text_stays_text(calculator):
     model, X = cases.fitted("default")
     page = calculator(model)
     keyboard = page.page.keyboard
-    for typed in ["", "", "7.5", "-8", "<img", "T", "3"]:
+    for typed in ["7.5", "-8", "", "<img", "T", "3"]:
         keyboard.press("Tab")
         keyboard.type(typed)
     row = pd.DataFrame([[7.5, -8, TOWNS[1], True, 3]], columns=X.columns)
@@ -137,34 +143,9 @@ def test_it_works_by_keyboard_alone_and_text_stays_text(calculator):
     keyboard.press("Tab")
     keyboard.press("Enter")
     assert "0 of 5 fields" in page.page.inner_text("#context")
+    assert page.page.evaluate("document.activeElement.name") == DOSE
     page.page.locator("#next a").first.press("Enter")
     assert page.page.evaluate("document.activeElement.name") in list(X)
-
-
-def test_an_empty_field_can_be_unknown_instead_of_not_recorded(calculator):
-    model, _ = cases.fitted("default")
-    page, label = calculator(model), model.class_order_[-1]
-    query = model.network_.query
-    otherwise = f"if only not known yet, the result is {query(model.class_name_)[label]:.1%}"
-    assert f"1 not recorded; {otherwise}" in page.page.inner_text("#context")
-    assert page.field(DEBT).get_attribute("placeholder") == "not recorded"
-    assert page.risk == pytest.approx(query(model.class_name_, {DEBT: "missing"})[label], abs=1e-9)
-    page.page.get_by_role("checkbox").check()
-    assert page.risk == pytest.approx(query(model.class_name_)[label], abs=1e-9)
-
-
-def test_it_flags_numbers_outside_the_training_range_and_what_is_no_number(calculator):
-    model, X = cases.fitted("default")
-    page = calculator(model)
-    unknown, highest = page.risk, X[DOSE].max()
-    flags = {highest: "", highest + 0.1: "Above", -50: "Below", 99.9: "", "1,500": "Left out"}
-    for value, flag in flags.items():
-        page.field(DOSE).fill(str(value))
-        assert page.page.inner_text("#field-0-flag").startswith(flag)
-        assert page.page.inner_text("#warning") == (flag and f"Check {DOSE}.")
-    assert page.risk == unknown
-    page.field(DEBT).fill("-9")
-    assert page.page.inner_text("#field-1-flag") == ""
 
 
 def test_undeclared_codes_are_read_as_python_reads_them(calculator):
@@ -172,25 +153,7 @@ def test_undeclared_codes_are_read_as_python_reads_them(calculator):
     page = calculator(model)
     probabilities = page.figures(page.answers(rows))[0]
     np.testing.assert_allclose(probabilities, model.predict_proba(rows), rtol=0, atol=1e-9)
-    page.field("dose").fill("9999")
-    assert page.page.inner_text("#field-0-flag").startswith("Read as empty")
-
-
-def test_a_phone_keeps_the_result_in_view_and_reads_its_own_decimal_mark(calculator):
-    model, _ = cases.fitted("default, three classes")
-    page = calculator(model, viewport={"width": 320, "height": 568}, locale="de-DE")
-    page.field(DOSE).fill("7.5")
-    with_point = page.risk
-    page.field(DOSE).fill("7,5")
-    assert page.risk == with_point
-    for name in (GRADE, TOWN, FLAG):
-        page.field(name).focus()
-        summary, field = (
-            page.page.locator("#summary").bounding_box(),
-            page.field(name).bounding_box(),
-        )
-        assert 0 <= summary["y"] < summary["y"] + summary["height"] <= field["y"] < 568
-    assert page.page.evaluate("document.documentElement.scrollWidth") == 320
+    assert page.enter("dose", "9999").startswith("9999 counts as a code") and not page.has_result
 
 
 @pytest.mark.parametrize(

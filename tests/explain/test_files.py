@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 
 from bnlearn_clr import BNCClassifier, FitWarning
 from bnlearn_clr._cli import main
-from bnlearn_clr._explain.calculator.writer import write_calculator
+from bnlearn_clr._explain.calculator.writer import Wording, write_calculator
 from tests.network.inference.reference import logistic_rows
 
 
@@ -46,12 +46,17 @@ def test_other_refusals_say_what_would_work_and_leave_no_file(tmp_path, monkeypa
         (model, "m.sql", {}, "4 numbers.*smaller max_parents"),
         (model, "m.html", {}, "10 numbers.*fewer parents"),
         (model, "m.html", {"dialect": "duckdb"}, "for a .sql file"),
+        (model, "m.bif", {"title": "Risk"}, "for a .html file"),
+        (model, "m.html", {"labels": {"c": "Dose"}}, "'c'"),
         (model, "m.sql", {"strict_names": True}, "for a network file"),
         (model, "m.xlsx", {}, r"Use \.bif.*\.html for a calculator"),
         (naive_bayes(["a"], prior=None), "m.sql", {}, "zeros.*Fit with a prior"),
     ]:
         with pytest.raises(ValueError, match=message):
             refused.export(tmp_path / name, **options)
+    for options in ({"title": 3}, {"labels": ["a"]}, {"labels": {"a": " "}}):
+        with pytest.raises(TypeError, match="must be"):
+            model.export(tmp_path / "m.html", **options)
     with pytest.raises(NotFittedError):
         BNCClassifier().export(tmp_path / "m.html")
     assert not list(tmp_path.iterdir())
@@ -80,11 +85,12 @@ def test_neither_page_nor_query_holds_the_rows_that_effects_are_centred_on():
     model = BNCClassifier.from_preset("tan", missing="marginalize").fit(X, y)
     effects, network = model._effects, model.network_._net
     assert effects.model.counts.rows
-    written = write_calculator(effects, network), model.to_sql("rows")
+    wording = Wording("tan", None, {})
+    written = write_calculator(effects, network, wording), model.to_sql("rows")
 
     model._effects = replace(effects, model=replace(effects.model, counts=None))
     vars(model._effects)["all"] = tuple(replace(effect, rows=None) for effect in effects.all)
-    assert (write_calculator(model._effects, network), model.to_sql("rows")) == written
+    assert (write_calculator(model._effects, network, wording), model.to_sql("rows")) == written
 
 
 def test_the_command_writes_what_the_method_does(tmp_path, monkeypatch, capsys):
@@ -92,9 +98,10 @@ def test_the_command_writes_what_the_method_does(tmp_path, monkeypatch, capsys):
     model = naive_bayes(["a", "b"])
     model.save("m.bnc")
     model.network_.save("network.bnc")
-    model.export("same.html")
+    model.export("same.html", title="Risk", labels={"a": "Dose (1=low, µg)"})
     flags = ["--table", "rows", "--dialect", "duckdb", "--keep", "id", "--keep", "b"]
-    assert main(["export", "m.bnc", "m.SQL", *flags]) == main(["export", "m.bnc", "m.html"]) == 0
+    assert main(["export", "m.bnc", "m.SQL", *flags]) == 0
+    assert main(["export", "m.bnc", "m.html", "--title=Risk", "--labels=a=Dose (1=low, µg)"]) == 0
     assert (tmp_path / "m.SQL").read_text() == model.to_sql("rows", "duckdb", ["id", "b"]) + "\n"
     assert (tmp_path / "m.html").read_bytes() == (tmp_path / "same.html").read_bytes()
     assert capsys.readouterr().err == "Wrote m.SQL.\nWrote m.html.\n"

@@ -35,10 +35,11 @@ def test_the_calculator_gives_its_answers_and_its_history(calculator, name, monk
     monkeypatch.setattr("bnlearn_clr._network.draws.N_DRAWS", 100)
     model, rows = revised(name)
     page = calculator(model)
-    probabilities, *bounds = page.figures(answers := page.answers(rows))
+    probabilities, *bounds = page.figures(page.answers(rows))
     np.testing.assert_allclose(probabilities, model.predict_proba(rows), rtol=0, atol=1e-9)
     closeness = 1e-9 if name.startswith("default") else 2e-4  # other draws are rounded
     np.testing.assert_allclose(bounds, model.predict_interval(rows), rtol=0, atol=closeness)
-    assert_reasons(answers, model.reasons(rows, n=6))
+    assert_reasons(page, rows)
+    assert "revised since the fit" in page.page.inner_text("#source")
     shown = page.page.locator("#history li").all_text_contents()
     assert shown == [" ".join(step) for step in model.history_.to_numpy()]

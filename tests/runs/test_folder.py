@@ -196,3 +196,15 @@ def test_of_two_runs_that_start_at_once_one_is_refused(monkeypatch, seed):
 
     monkeypatch.setattr(folder, "write_text", start_another_first)
     assert run_study(out="runs/study").failures.empty and Path("runs/study-2").is_dir()
+
+
+@pytest.mark.usefixtures("no_report")
+def test_a_calculators_wording_is_checked_first_and_changes_without_a_fit(fitted):
+    write_study(exports={"formats": ["html"]})
+    with pytest.raises(ValueError, match=r"exports\.labels\.agee.*'age'"):
+        run_study("exports.labels={agee: Age}")
+    run_study()
+    fitted.clear()
+    results = run_study("exports.title=Who is ill?", "exports.labels={age: Age (years)}")
+    page = results.finals[0].files[-1].read_text("utf-8")
+    assert not fitted and "<h1>Who is ill?" in page and "Age (years)" in page

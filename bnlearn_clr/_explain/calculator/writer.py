@@ -2,115 +2,69 @@
 
 import base64
 import hashlib
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
 
 import jinja2
-import numpy as np
 from markupsafe import Markup
 
 from bnlearn_clr._core.version import __version__
-from bnlearn_clr._data.special import FLAGS
-from bnlearn_clr._data.variable import Variable
-from bnlearn_clr._explain.calculator import packing
+from bnlearn_clr._explain.calculator.field import Field
 from bnlearn_clr._explain.calculator.payload import LEVEL, Payload
 from bnlearn_clr._explain.effects import Effects
 from bnlearn_clr._network.bayes_net import BayesNet
 
+_STYLES = ("common", "screen", "print")
 _SCRIPTS = (
-    "unpack", "reading", "factors", "elimination", "logistic", "posterior", "intervals", "reasons",
-    "results", "form",
+    "unpack", "factors", "elimination", "logistic", "posterior", "intervals", "reasons",
+    "numerals", "reading", "figures", "fields", "summary", "details", "printing", "form",
 )  # fmt: skip
+_STOCK_NAMES = ("class", "label", "target", "y")  # these do not say what is predicted
+_MOST_CLASSES_IN_TITLE = 5
 
 
 @dataclass(frozen=True)
-class Field:
-    """One column, as the form shows it and as its scripts read it."""
+class Wording:
+    """What the page calls the kind of model, itself, and any of the columns or the class."""
 
-    node: int
-    variable: Variable
-
-    @property
-    def name(self) -> str:
-        return self.variable.name
-
-    @property
-    def choices(self) -> list[tuple[str, int]] | None:
-        """The values to choose from, with their codes, or None for a number that is typed."""
-        variable = self.variable
-        is_flag = variable.snaps and variable.states[: variable.n_levels] in FLAGS
-        if variable.coding.cuts is not None and not is_flag:
-            return None
-        codes = range(variable.size - variable.has_blank)
-        return [(str(value), code) for code in codes for value in variable.values_of(code)]
-
-    @property
-    def keypad(self) -> str:
-        """A phone's decimal keypad has no minus sign and no letters."""
-        low, _ = self.variable.training_range or (-1, 0)
-        codes = [low, *self.variable.special_values]
-        return (
-            "decimal" if all(not isinstance(code, str) and code >= 0 for code in codes) else "text"
-        )
-
-    @property
-    def hint(self) -> str:
-        variable, hints = self.variable, []
-        if self.choices is not None:
-            return ""
-        if variable.training_range:
-            low, high = map(_readable, variable.training_range)
-            span = f"{low} to {high}{' days' * variable.duration}".replace(" ", "\N{NBSP}")
-            hints.append(f"Training range: {span}.")
-        elif variable.duration:
-            hints.append("In days.")
-        if variable.special_values:
-            hints.append(f"Special codes: {', '.join(map(str, variable.special_values))}.")
-        if variable.missing_values:
-            hints.append(f"The same as empty: {', '.join(map(str, variable.missing_values))}.")
-        return " ".join(hints)
-
-    def record(self) -> dict[str, Any]:
-        variable, coding = self.variable, self.variable.coding
-        record = {"node": self.node, "name": self.name, "blank": coding.blank}
-        record["results"] = variable.size - variable.has_blank
-        if self.choices is not None:
-            return record
-        return record | {
-            "levels": variable.n_levels,
-            "range": _with_rounding(variable.training_range) if variable.training_range else None,
-            "words": list(coding.folded.items()),
-            "spots": packing.exactly(np.array(coding.spots, float)),
-            "nines": coding.nines,
-            "cuts": packing.exactly(np.array(coding.cuts, float)),
-            "other": coding.other,
-        }
+    kind: str
+    title: str | None
+    labels: Mapping[str, str]
 
 
-def write_calculator(effects: Effects, network: BayesNet) -> str:
-    target = effects.model.target
-    numbers = [network.numbers[name] for name in effects.columns]
-    fields = [Field(v, network.nodes[v].variable) for v in numbers]
+def write_calculator(effects: Effects, network: BayesNet, wording: Wording) -> str:
+    numbers, labels = network.numbers, wording.labels
+    fields = [
+        Field(numbers[name], network.nodes[numbers[name]].variable, labels.get(name, name))
+        for name in effects.columns
+    ]
     shown = [field for field in fields if not field.variable.ignored]
-    classes = [str(state) for state in network.nodes[target].variable.states]
-    horizon = network.nodes[target].variable.horizon
-    when = f" {horizon}" if horizon else ""
-    model = Payload(effects, network).record() | {"classes": classes, "when": when}
+    target = network.nodes[effects.model.target].variable
+    classes = [str(state) for state in target.states]
+    when = f" {target.horizon}" if target.horizon else ""
+    name = "Outcome" if target.name.lower() in _STOCK_NAMES else target.name
+    subject = labels.get(target.name, name) + when
+    model = Payload(effects, network).record()
     script = '"use strict";\n' + "\n".join(_source(f"{name}.js") for name in _SCRIPTS)
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     return environment.from_string(_source("calculator.html")).render(
-        class_name=network.names[target],
+        title=wording.title or f"{subject}: {_alternatives(classes)}",
+        subject=subject,
+        kind=wording.kind,
+        fingerprint=_fingerprint(model["network"]),
         classes=classes,
         fields=shown,
-        ignored=[field.name for field in fields if field.variable.ignored],
+        ignored=[field.label for field in fields if field.variable.ignored],
         lacks_ranges=any(f.variable.edges and not f.variable.training_range for f in shown),
         history=effects.model.history,
         level=f"{LEVEL:.0%}",
-        model=model | {"fields": [field.record() for field in shown]},
-        style=Markup(_source("calculator.css")),
+        model=model | {"classes": classes, "when": when, "fields": [f.record() for f in shown]},
+        styles={name: Markup(_source(f"{name}.css")) for name in _STYLES},
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         version=__version__,
@@ -121,13 +75,12 @@ def _source(name: str) -> str:
     return files(__package__).joinpath("page", name).read_text("utf-8")
 
 
-def _with_rounding(ends: tuple[float, float]) -> tuple[float, float]:
-    """The range widened to what its hint shows, so that typing a shown end draws no flag."""
-    both = [*ends, *(float(_readable(end)) for end in ends)]
-    return min(both), max(both)
+def _alternatives(classes: list[str]) -> str:
+    if len(classes) > _MOST_CLASSES_IN_TITLE:
+        return f"one of {len(classes)} classes"
+    return " or ".join(filter(None, [", ".join(classes[:-1]), classes[-1]]))
 
 
-def _readable(number: float) -> str:
-    if 1e-4 <= abs(number) < 1e15:
-        return np.format_float_positional(number, 6, fractional=abs(number) >= 1e6, trim="-")
-    return f"{number:g}"
+def _fingerprint(tables: dict[str, Any]) -> str:
+    """It tells one fit or revision from another, whatever the page's wording."""
+    return hashlib.sha256(json.dumps(tables).encode()).hexdigest()[:8]

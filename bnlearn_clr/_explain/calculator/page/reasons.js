@@ -1,7 +1,5 @@
 // How far each column moves the log-odds of a class, by the rule of the library's `reasons`.
 
-const NEGLIGIBLE = 1e-11;
-
 /** By node: its main effect, and an equal part of each interaction. A term with a blank is 0. */
 function pushes({ cumulative, terms }, evidence, probabilities, label) {
   const nClasses = probabilities.length;
@@ -13,7 +11,7 @@ function pushes({ cumulative, terms }, evidence, probabilities, label) {
     const size = dot(contrast, values.subarray(at, at + contrast.length)) / nodes.length;
     for (const node of nodes) sizes.set(node, (sizes.get(node) ?? 0) + size);
   }
-  return new Map([...sizes].filter(([, size]) => Math.abs(size) > NEGLIGIBLE));
+  return sizes;
 }
 
 /** The curve of "this class or a higher one"; for the lowest class, the first curve reversed. */
