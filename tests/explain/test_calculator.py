@@ -138,7 +138,7 @@ def test_it_works_by_keyboard_alone_and_text_stays_text(calculator):
     assert page.risk == pytest.approx(expected, abs=1e-9)
     assert f"{expected:.1%}" in page.page.get_by_role("status").inner_text()
     assert TOWNS[1] in page.page.inner_text("#reasons")
-    assert page.page.locator(".field label").all_text_contents() == list(X)
+    assert page.page.locator(".field > label").all_text_contents() == list(X)
     assert not page.page.locator("img, u, .field b").count()
     keyboard.press("Tab")
     keyboard.press("Enter")
@@ -195,6 +195,5 @@ def test_a_model_of_format_1_gives_risks_without_intervals(calculator):
     model = load(SAVED / "v1-default.model")
     with pytest.warns(FitWarning, match="no intervals.*Refit"):
         page = calculator(model)
-    label = model.class_order_[-1]
-    assert page.risk == pytest.approx(model.network_.query(model.class_name_)[label], abs=1e-9)
+    assert page.risk == pytest.approx(model.network_.query(model.class_name_).max(), abs=1e-9)
     assert page.page.inner_text("#interval") == ""

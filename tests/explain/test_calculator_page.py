@@ -22,7 +22,7 @@ def loans():
         {
             "debt": np.r_[0, 30_000, rng.integers(15_000, size=n - 2) * (1 + bad[2:])],
             "amount": np.r_[100, 5_000, rng.integers(100, 2_500, n - 2) * (1 + bad[2:])],
-            "income": np.where(bad & (rng.random(n) < 0.5), np.nan, np.linspace(-9, 2e6, n)),
+            "income": np.where(bad & (rng.random(n) < 0.5), np.nan, np.linspace(-1e5, 2e6, n)),
             "home": np.where(bad & (rng.random(n) < 0.5), None, rng.choice(["own", "rent"], n)),
         }
     )

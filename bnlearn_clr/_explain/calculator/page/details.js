@@ -20,8 +20,9 @@ function showClasses({ classes }, { probabilities, bounds }, label) {
     ),
   );
   byId("classes").replaceChildren(...lines);
+  const together = percent(sum(rest.map((k) => probabilities[k])));
   byId("classes-note").textContent = rest.length
-    ? `Less likely ones not shown: ${rest.length}, with ${percent(sum(rest.map((k) => probabilities[k])))} in all.`
+    ? `Less likely ones not shown: ${rest.length}, with ${together} in all.`
     : "";
 }
 

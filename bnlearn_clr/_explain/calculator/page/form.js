@@ -72,7 +72,9 @@ byId("clear").addEventListener("click", () => {
   update();
   fields[0]?.input.focus();
 });
+// The pinned result changes its height, and must not cover the field in use.
 new ResizeObserver(() => {
   document.documentElement.style.setProperty("--pinned", `${byId("summary").offsetHeight}px`);
+  document.querySelector(".field :focus")?.scrollIntoView({ block: "nearest" });
 }).observe(byId("summary"));
 update();

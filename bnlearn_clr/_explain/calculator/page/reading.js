@@ -18,7 +18,7 @@ function readTyped(field, text, confirmed) {
   if (!isSettled) return { question: "Which number is this?", offers: numbers };
   const reading = readNumber(field, numbers[0]);
   if (!reading.caution) return { ...reading, rejected: numbers[1] };
-  return { question: `${reading.caution} Correct it, or confirm it.`, offers: numbers };
+  return { question: reading.caution, offers: numbers };
 }
 
 function readWord(field, word) {

@@ -19,7 +19,9 @@ function showContext(readings, isExact) {
     `${nKnown} of ${readings.length} fields filled in${nKnown ? "" : ": the base rate"}.` +
     (isExact ? "" : " Approximate, until more are filled in.");
   const unusual = readings.filter(({ caution }) => caution);
-  byId("warning").textContent = unusual.length ? `Outside the training range: ${named(unusual)}.` : "";
+  byId("warning").textContent = unusual.length
+    ? `Outside the training range: ${named(unusual)}.`
+    : "";
 }
 
 function showRefusal(message) {
