@@ -10,9 +10,16 @@ from matplotlib.figure import Figure
 from bnlearn_clr._core.messages import unknown
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr.plots._interactions import draw_interaction
-from bnlearn_clr.plots._main_effects import MOST_STATES, Limits, draw_main_effect
-from bnlearn_clr.plots._ruler import is_numeric
-from bnlearn_clr.plots._style import COLOURS, chart, new_figure
+from bnlearn_clr.plots._main_effects import Limits, draw_main_effect, listed_states
+from bnlearn_clr.plots._ruler import Ruler, is_numeric, state_name
+from bnlearn_clr.plots._style import (
+    COLOURS,
+    chart,
+    list_inches,
+    longest_line,
+    new_figure,
+    wrap_axis_labels,
+)
 from bnlearn_clr.plots._terms import TermCurves, columns_of, effects_of, ranked_terms, read_terms
 
 _WIDTH, _HEIGHT = 4.6, 3.5
@@ -41,7 +48,7 @@ def plot_effects(
     )
     if not wanted:
         raise ValueError("There is no effect to draw: no term was named, or none moves the class.")
-    chosen = read_terms(model, wanted, label)
+    chosen = with_common_classes(read_terms(model, wanted, label))
     across = 2 if len(chosen) == 4 else min(len(chosen), 3)
     heights = [
         max(inches(term)[1] for term in chosen[first : first + across])
@@ -69,6 +76,21 @@ def _named(model: Any, names: Sequence[Any]) -> list[Any]:
     return chosen
 
 
+def with_common_classes(terms: Sequence[TermCurves]) -> list[TermCurves]:
+    """Panels that cannot show every class all show the same, so that a colour has one meaning."""
+    shown = list(terms)
+    for is_map, most in ((False, len(COLOURS)), (True, 1)):
+        crowded = {
+            place: term
+            for place, term in enumerate(terms)
+            if (len(term.variables) > 1) == is_map and len(term.curves) > most
+        }
+        sizes = np.sum([term.sizes for term in crowded.values()], axis=0)
+        for place, term in crowded.items():
+            shown[place] = term.strongest_curves(most, sizes)
+    return shown
+
+
 def draw_term(ax: Axes, term: TermCurves, scale: Limits | None = None) -> None:
     """`scale` is the range that other panels use. A term that needs more says so."""
     if len(term.variables) > 1:
@@ -78,15 +100,26 @@ def draw_term(ax: Axes, term: TermCurves, scale: Limits | None = None) -> None:
     margin = 0.05 * np.ptp(limits) if np.ptp(limits) > 1e-6 else 1.0
     remark = "" if scale in (None, limits) else "on a wider scale"
     draw_main_effect(chart(ax), term, (limits[0] - margin, limits[1] + margin), remark)
+    wrap_axis_labels(ax)
 
 
 def inches(term: TermCurves) -> tuple[float, float]:
+    words = 0.012 * max(len(term.name + term.unit) - 90, 0)  # room for a wrapped title and unit
     if len(term.variables) > 1:
-        return _WIDTH, _HEIGHT * (1.1 if len(term.variables) == 2 else 1.5)
-    if is_numeric(term.variables[0]):
-        return _WIDTH, _HEIGHT
+        names = [
+            [*Ruler.of_names(variable, term.order(axis)).ticks.values()]
+            for axis, variable in enumerate(term.variables)
+            if not variable.edges
+        ]
+        slanted = 0.04 * max(longest_line(name for axis in names for name in axis) - 14, 0)
+        height = max([_HEIGHT * 1.1, *(1.2 + list_inches(axis, 0) for axis in names)]) + slanted
+        return _WIDTH, height * (1 if len(term.variables) == 2 else 1.35) + words
+    if is_numeric(variable := term.variables[0]):
+        return _WIDTH, _HEIGHT + words
     line = 0.2 + 0.035 * (min(len(term.curves), len(COLOURS)) - 1)
-    return _WIDTH, 1.5 + line * min(len(term.rows), MOST_STATES)
+    return _WIDTH, 1.5 + words + list_inches(
+        [state_name(variable, k) for k in listed_states(term)], line
+    )
 
 
 def common_scale(terms: Sequence[TermCurves]) -> Limits:

@@ -11,8 +11,16 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from scipy.ndimage import maximum_filter1d
 
-from bnlearn_clr.plots._ruler import Ruler, state_name
-from bnlearn_clr.plots._style import FALLS, RISES, add_heading, literal
+from bnlearn_clr.plots._ruler import Ruler
+from bnlearn_clr.plots._style import (
+    FALLS,
+    RISES,
+    add_heading,
+    letters_along,
+    literal,
+    wrap_axis_labels,
+    wrapped,
+)
 from bnlearn_clr.plots._terms import INTERVAL, TermCurves
 
 _NO_ROWS, _UNSURE, _SURE = "#dcdcdc", "#9aa3ab", "black"
@@ -27,7 +35,7 @@ def draw_interaction(ax: Axes, term: TermCurves, least_reach: float) -> None:
 
     The colours span at least `least_reach` each side of 0, so that a weak term looks weak.
     """
-    remark = f" (1 of {len(term.curves)} classes)" if len(term.curves) > 1 else ""
+    columns = [variable.name for variable in term.variables]
     term = term.strongest_curves(1).transposed(_axis_order(term))
     effect = np.ma.masked_array(term.values[0, 0], ~_near_rows(term))
     reach = max(np.abs(effect.filled(0)).max(), least_reach) or 1.0
@@ -44,12 +52,16 @@ def draw_interaction(ax: Axes, term: TermCurves, least_reach: float) -> None:
     for panel, _ in panels[:-1]:
         panel.set(xlabel="", xticks=[])
     bar = ax.figure.colorbar(colours, ax.inset_axes((1.03, 0, 0.04, 1)))
-    bar.set_label(term.unit, fontsize="small")
+    bar.set_label(wrapped(term.unit, letters_along(ax, "y", "small")), fontsize="small")
     bar.ax.tick_params(labelsize="small")
     dots = {_UNSURE: "rows"} | ({_SURE: f"{INTERVAL} excludes 0"} if term.has_intervals else {})
     key: list[Any] = [(Line2D([], [], ls="", marker="o", ms=4, c=c), dots[c]) for c in dots]
     key += [(Patch(fc=_NO_ROWS), "no rows")] if effect.mask.any() else []
-    add_heading(ax, literal(term.name, 44 - len(remark)) + remark, key)
+    title = " * ".join(map(literal, columns))
+    remark = f", for {term.curves[0]} only" if term.n_curves > 1 else ""
+    add_heading(ax, title + remark, key)
+    for panel, _ in panels:
+        wrap_axis_labels(panel)
 
 
 def _axis_order(term: TermCurves) -> list[int]:
@@ -93,8 +105,8 @@ def _panels(ax: Axes, term: TermCurves) -> list[tuple[Axes, int]]:
     for k, configuration in enumerate(flat, 1):
         panel = ax.inset_axes((0, 1 - k * height, 1, height - 0.06))
         held = zip(term.variables[2:], np.unravel_index(configuration, rows.shape), strict=True)
-        title = ", ".join(f"{literal(v.name, 16)}: {state_name(v, int(code))}" for v, code in held)
-        panel.set_title(title, fontsize="small", pad=2)
+        title = ", ".join(f"{literal(v.name)}: {literal(v.states[code])}" for v, code in held)
+        panel.set_title(wrapped(title, letters_along(ax, "x", "small")), fontsize="small", pad=2)
         panels.append((panel, configuration))
     return panels
 

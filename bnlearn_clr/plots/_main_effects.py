@@ -26,7 +26,7 @@ from bnlearn_clr.plots._terms import INTERVAL, TermCurves
 
 Limits = tuple[float, float]
 
-MOST_STATES = 20
+_MOST_STATES = 20
 _STRIP = 0.18  # the part of the axes that shows the rows
 _N_BARS = 40
 _SPIKE = 0.2  # a bin with more of the rows than this may have its bar cut short, and labelled
@@ -36,9 +36,9 @@ def draw_main_effect(ax: Axes, term: TermCurves, scale: Limits, remark: str) -> 
     shown, variable = term.strongest_curves(len(COLOURS)), term.variables[0]
     draw = _draw_numbers if is_numeric(variable) else _draw_states
     handles, remarks = draw(ax, shown, scale), [remark]
-    if len(shown.curves) < len(term.curves):
-        remarks.append(f"{len(shown.curves)} of {len(term.curves)} classes")
-    if draw is _draw_states and variable.size > MOST_STATES:
+    if len(shown.curves) < term.n_curves:
+        remarks.append(f"{len(shown.curves)} of {term.n_curves} classes")
+    if draw is _draw_states and variable.size > _MOST_STATES:
         remarks.append(f"{len(ax.get_yticks())} commonest of {variable.size:,}")
     key = list(zip(handles, shown.curves, strict=True)) if len(handles) > 1 else []
     if term.has_intervals:
@@ -48,7 +48,7 @@ def draw_main_effect(ax: Axes, term: TermCurves, scale: Limits, remark: str) -> 
         else:
             key.append((Line2D([], [], color=colour, linewidth=1.2), INTERVAL))
     remark = "; ".join(filter(None, remarks))
-    add_heading(ax, literal(variable.name, 28) + (f" ({remark})" if remark else ""), key)
+    add_heading(ax, literal(variable.name) + (f" ({remark})" if remark else ""), key)
 
 
 def _draw_numbers(ax: Axes, term: TermCurves, scale: Limits) -> list[Any]:
@@ -125,19 +125,24 @@ def _densities(
     return ends, proportions / np.maximum(np.diff(ends)[:, 0], 0.01 * np.ptp(ends))
 
 
-def _draw_states(ax: Axes, term: TermCurves, scale: Limits) -> list[Any]:
-    """A forest plot of the commonest states, with a blank and special values below a line."""
+def listed_states(term: TermCurves) -> np.ndarray:
+    """The codes of the commonest levels, and then of a blank and special values."""
     variable, order = term.variables[0], term.order(0)
     apart = np.arange(variable.n_levels, variable.size)
-    common = np.argsort(-term.rows[order], kind="stable")[: max(MOST_STATES - len(apart), 1)]
-    codes = np.r_[order[np.sort(common)], apart]
+    common = np.argsort(-term.rows[order], kind="stable")[: max(_MOST_STATES - len(apart), 1)]
+    return np.r_[order[np.sort(common)], apart]
+
+
+def _draw_states(ax: Axes, term: TermCurves, scale: Limits) -> list[Any]:
+    """A forest plot of the commonest states, with a blank and special values below a line."""
+    variable, codes = term.variables[0], listed_states(term)
     places, handles = np.arange(len(codes)) + 0.4 * (codes >= variable.n_levels), []
     for k, (effect, lower, upper) in enumerate(term.values[..., codes].swapaxes(0, 1)):
         style, ys = series_style(k, linestyle="none"), places + _dodge(k, len(term.curves))
         ax.hlines(ys, lower, upper, color=style["color"], linewidth=1.2)
         handles += ax.plot(effect, ys, **style)
-    if len(apart) and len(common):
-        ax.axhline(len(common) - 0.3, **DIVIDE)
+    if 0 < (n_levels := np.count_nonzero(codes < variable.n_levels)) < len(codes):
+        ax.axhline(n_levels - 0.3, **DIVIDE)
     if len(term.curves) > 1:
         ax.hlines(places[1:] - 0.5, *scale, color=FAINT, linewidth=0.7)
     ax.axvline(0, color=GREY, linewidth=0.8, zorder=1)

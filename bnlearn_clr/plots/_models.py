@@ -9,7 +9,17 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from bnlearn_clr._core.messages import unknown
 from bnlearn_clr.plots._ruler import Ruler
-from bnlearn_clr.plots._style import COLOURS, GREY, add_legend, chart, literal, series_style
+from bnlearn_clr.plots._style import (
+    COLOURS,
+    GREY,
+    add_legend,
+    chart,
+    list_inches,
+    literal,
+    series_style,
+    wrap_axis_labels,
+    wrapped,
+)
 from bnlearn_clr.plots._terms import when
 
 _MOST_ROWS = 300
@@ -57,7 +67,7 @@ def plot_risk(
     ax.set_ylim(-0.02, 1.02)
     ax.set_ylabel(f"chance of {curves[0][0]}{when(model)}" if len(curves) == 1 else "chance")
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    return ax
+    return wrap_axis_labels(ax)
 
 
 def _curves(model: Any, proba: np.ndarray, label: Any) -> list[tuple[str, np.ndarray]]:
@@ -70,12 +80,12 @@ def _curves(model: Any, proba: np.ndarray, label: Any) -> list[tuple[str, np.nda
     elif model.class_order is not None:
         rising = proba[..., [classes.index(name) for name in order]]
         return [
-            (f"above {literal(name, 20)}", rising[..., k + 1 :].sum(axis=-1))
+            (f"above {literal(name)}", rising[..., k + 1 :].sum(axis=-1))
             for k, name in enumerate(order[:-1])
         ]
     else:
         chosen = sorted(np.argsort(-proba.mean(axis=(0, 1)), kind="stable")[: len(COLOURS)])
-    return [(literal(classes[k], 20), proba[..., k]) for k in chosen]
+    return [(literal(classes[k]), proba[..., k]) for k in chosen]
 
 
 def _draw_curve(
@@ -98,7 +108,10 @@ def plot_trace(model: Any, *, ax: Axes | None = None) -> Axes:
     """Draw the score of a `BNCClassifier`'s search after each move that it took."""
     if not hasattr(model, "trace_"):
         raise TypeError(f"model must be a fitted BNCClassifier, not {model!r}.")
-    ax, trace = chart(ax), model.trace_
+    trace = model.trace_
+    moves = trace[["move", "parent", "child"]].to_numpy() if len(trace) <= _MOST_NAMED_MOVES else []
+    names = [wrapped(f"{move} {literal(u)} → {literal(v)}", 36) for move, u, v in moves]
+    ax = chart(ax, (5.5, max(4, 1 + list_inches(names, 0))))
     if trace.empty:
         ax.text(0.5, 0.5, "No move was taken.", ha="center", color=GREY, transform=ax.transAxes)
         ax.set_axis_off()
@@ -109,8 +122,6 @@ def plot_trace(model: Any, *, ax: Axes | None = None) -> Axes:
         ax.set(xlabel="moves taken", ylabel="score (higher is better)")
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
         return ax
-    moves = trace[["move", "parent", "child"]].to_numpy()
-    names = [f"{move} {literal(u, 14)} → {literal(v, 14)}" for move, u, v in moves]
     ax.plot(scores, range(len(scores)), **series_style(0))
     ax.set_yticks(range(len(scores)), ["start", *names], fontsize="small")
     ax.set(xlabel="score (higher is better)", ylim=(len(scores) - 0.5, -0.5))

@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 
 from bnlearn_clr._core.wording import shortened
 from bnlearn_clr.plots._layout import Arrangement
-from bnlearn_clr.plots._style import FALLS, GREY, INK, RISES, percent_label
+from bnlearn_clr.plots._style import FALLS, GREY, INK, MOST_LETTERS, RISES, percent_label
 
 _FONT = 10.0
 _NOTE_FONT, _NOTE_HEIGHT = 8.5, 13.0
@@ -116,7 +116,7 @@ class _ScaledText(Text):
 
 
 def label(node: object) -> str:
-    return shortened(node, 28)
+    return shortened(node, MOST_LETTERS)
 
 
 def box_size(node: str, with_bar: bool = False) -> tuple[float, float]:

@@ -8,7 +8,14 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import NullLocator
 
 from bnlearn_clr._data.variable import Variable
-from bnlearn_clr.plots._style import DIVIDE, literal, number_label, round_ticks
+from bnlearn_clr.plots._style import (
+    DIVIDE,
+    literal,
+    longest_line,
+    number_label,
+    round_ticks,
+    wrapped,
+)
 
 # In nats a row. Chosen so that on german the amount gets a log scale, and the duration does not.
 _WORTH_A_LOG_SCALE = 0.45
@@ -66,7 +73,7 @@ class Ruler:
             at, ticks = (ends[:-1] + ends[1:]) / 2, _round_numbers(ends[[0, -1]], scale)
             remarks = _beyond(variable, bounds[ends != scale.forward(bounds)])
         remarks = ["days"] * variable.duration + ["log scale"] * (scale.knee is not None) + remarks
-        title = literal(variable.name, 30) + (f" ({'; '.join(remarks)})" if remarks else "")
+        title = literal(variable.name) + (f" ({'; '.join(remarks)})" if remarks else "")
         starts = ends[-1] + np.ptp(ends) * (_GAP + _SLOT * np.arange(variable.size - n))
         apart = starts[:, None] + np.ptp(ends) * _SLOT * np.array([0.1, 0.9])
         spans = scale.inverse(np.vstack([np.c_[ends[:-1], ends[1:]], apart]))
@@ -83,9 +90,9 @@ class Ruler:
         n = variable.n_levels
         places = np.r_[np.argsort(order), np.arange(n, variable.size) + 0.4]
         named = [*order[:: 1 + max(n - 1, 0) // _MOST_NAMED_STATES], *range(n, variable.size)]
-        ticks = {places[k]: state_name(variable, k, 14) for k in named}
+        ticks = {places[k]: state_name(variable, k, 14 if len(named) <= 6 else 28) for k in named}
         spans = np.add.outer(places, [-0.5, 0.5])
-        return cls(spans, places, n, Scale(), ticks, literal(variable.name, 30))
+        return cls(spans, places, n, Scale(), ticks, literal(variable.name))
 
     @property
     def divide(self) -> float | None:
@@ -114,7 +121,7 @@ class Ruler:
         """Whether two neighbouring labels would touch on an axis of this length."""
         values = sorted(self.ticks)
         at = self.scale.forward(np.array(values)) * points / np.ptp(self.scale.forward(self.spans))
-        widths = _LETTER * np.array([len(self.ticks[value]) for value in values])
+        widths = _LETTER * np.array([longest_line([self.ticks[value]]) for value in values])
         return bool((np.diff(at) < (widths[:-1] + widths[1:]) / 2).any())
 
 
@@ -128,8 +135,8 @@ def is_numeric(variable: Variable) -> bool:
     return bool(np.isfinite(levels).all() and (np.diff(levels) > 0).all())
 
 
-def state_name(variable: Variable, code: int, most: int = 24) -> str:
-    return literal(variable.states[code], most)
+def state_name(variable: Variable, code: int, width: int = 24) -> str:
+    return wrapped(literal(variable.states[code]), width)
 
 
 def _bounds(variable: Variable) -> np.ndarray:

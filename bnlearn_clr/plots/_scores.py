@@ -1,63 +1,21 @@
 """Plots of how well models do."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import NullLocator, PercentFormatter
+from matplotlib.ticker import NullLocator
 
 from bnlearn_clr._core.messages import listing, unknown
-from bnlearn_clr._core.wilson import wilson_interval
-from bnlearn_clr._data.knowledge.classes import order_of
-from bnlearn_clr.plots._style import BLUE, GREY, RED, add_legend, chart, literal, series_style
-
-
-def plot_calibration(
-    y: Any,
-    proba: Any,
-    classes: Sequence[Any],
-    *,
-    label: Any = None,
-    sample_weight: Any = None,
-    n_bins: int = 10,
-    ax: Axes | None = None,
-) -> Axes:
-    """Draw how often a class occurs against its predicted probability, in bins of equal width.
-
-    `proba` has a column for each of `classes`. The class is `label`; by default the event that
-    a fit on `y` would take, or with more than two classes, each row's most probable. The bars are
-    95% Wilson intervals.
-    """
-    proba, classes, labels = np.asarray(proba, float), list(classes), np.asarray(y, object)
-    if proba.shape != (len(labels), len(classes)):
-        raise ValueError(
-            f"proba has shape {proba.shape}, but there are {len(labels)} rows and "
-            f"{len(classes)} classes."
-        )
-    if label is not None and label not in classes:
-        raise unknown("class", label, classes)
-    weights = np.ones(len(proba)) if sample_weight is None else np.asarray(sample_weight, float)
-    if label is None and len(classes) == 2:
-        label = order_of({name: weights @ (labels == name) for name in classes})[0][-1]
-    chosen = proba.argmax(axis=1) if label is None else np.full(len(proba), classes.index(label))
-    predicted = proba[np.arange(len(proba)), chosen]
-    occurred = labels == np.array(classes, object)[chosen]
-    bins = np.minimum(predicted * n_bins, n_bins - 1).astype(int)
-    totals = np.array([np.bincount(bins, weights * x) for x in (1, predicted, occurred)])
-    counts, expected, observed = totals[:, totals[0] > 0]
-
-    ax, frequency = chart(ax, (4.5, 4.5)), observed / counts
-    ax.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle="--")
-    ax.vlines(expected / counts, *wilson_interval(frequency, counts), color=BLUE, alpha=0.35)
-    ax.plot(expected / counts, frequency, **series_style(0))
-    name = "the likeliest class" if label is None else literal(label, 20)
-    ax.set(xlabel=f"predicted chance of {name}", ylabel="share of rows where it occurred")
-    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
-    for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(PercentFormatter(1))
-    return ax
+from bnlearn_clr.plots._style import (
+    BLUE,
+    GREY,
+    RED,
+    add_legend,
+    chart,
+    literal,
+    series_style,
+    wrap_axis_labels,
+)
 
 
 def plot_learning_curves(
@@ -111,8 +69,8 @@ def plot_comparison(
     for side, name, colour, marker in ((1, y, BLUE, "o"), (-1, x, RED, "s")):
         xs, ys = points[lead == side].T
         handles.append(ax.scatter(xs, ys, 26, color=colour, marker=marker, alpha=0.8, lw=0))
-        names.append(f"{literal(name, 20)} better: {len(xs)}")
+        names.append(f"{literal(name)} better: {len(xs)}")
     add_legend(ax, handles, names)
     ax.set(xlim=ends, ylim=ends, aspect="equal", xlabel=literal(x), ylabel=literal(y))
     ax.locator_params(nbins=5)
-    return ax
+    return wrap_axis_labels(ax)

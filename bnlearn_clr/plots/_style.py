@@ -1,12 +1,14 @@
 """What all the plots share: colours, axes, and labels that stay plain text."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.ticker import MaxNLocator
 
 from bnlearn_clr._core.wording import shortened
@@ -20,7 +22,9 @@ BLUE, RED = "#0072b2", "#d55e00"
 COLOURS = (BLUE, RED, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK)
 RISES, FALLS = RED, BLUE
 DIVIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": ":"}
-_KEY_LETTERS = 66
+MOST_LETTERS = 100  # a longer name is a paragraph, which no picture has room for
+_LETTER = 0.6  # its mean width, as a part of the font's size
+_LINE_INCHES = 0.16
 _MARKERS = "osD^v"
 
 
@@ -34,9 +38,27 @@ def series_style(number: int, **changes: Any) -> dict[str, Any]:
     }
 
 
-def literal(value: object, most: int = 40) -> str:
+def literal(value: object) -> str:
     """A label that matplotlib does not take for mathematics."""
-    return shortened(value, most).replace("$", r"\$")
+    return shortened(value, MOST_LETTERS).replace("$", r"\$")
+
+
+def wrapped(label: str, width: int = 24) -> str:
+    """A literal label in lines of at most `width` letters, broken between words if it has any."""
+    gap = r"(?: |_|/|(?<=[^\W\d])-)"
+    line = rf".{{1,{width}}}(?:$| )|.{{{width // 3},{width - 1}}}{gap}|.{{{width}}}"
+    lines = re.findall(line, label.replace(r"\$", "$"), flags=re.MULTILINE)
+    return "\n".join(map(str.rstrip, lines)).replace("$", r"\$")
+
+
+def longest_line(labels: Iterable[str]) -> int:
+    return max((len(line) for label in labels for line in label.split("\n")), default=0)
+
+
+def list_inches(labels: Sequence[str], least: float) -> float:
+    """The height of evenly spaced labels that do not touch."""
+    n_lines = max((label.count("\n") + 1 for label in labels), default=1)
+    return len(labels) * max(least, 0.04 + _LINE_INCHES * n_lines)
 
 
 def number_label(value: float, digits: int = 6) -> str:
@@ -81,23 +103,45 @@ def chart(ax: Axes | None, size: tuple[float, float] = (5.5, 4)) -> Axes:
     return ax
 
 
-def add_legend(ax: Axes, handles: Sequence[Any], labels: Sequence[str], **options: Any) -> None:
+def _points(size: Any) -> float:
+    return FontProperties(size=size).get_size_in_points()
+
+
+def letters_along(ax: Axes, side: str, size: Any) -> int:
+    """How many letters fit along the "x" or "y" side, once the tick labels have taken theirs."""
+    width, height = ax.bbox.size * 72 / ax.figure.dpi
+    names = [text.get_text() for text in ax.get_yticklabels()]
+    taken = max(longest_line(names) - 6, 0) * _LETTER * _points("small")
+    return max(int((width - taken if side == "x" else 1.1 * height) / _LETTER / _points(size)), 12)
+
+
+def wrap_axis_labels(ax: Axes) -> Axes:
+    """The layout makes room for more lines, but lets a long one run off the figure."""
+    for side, label in (("x", ax.xaxis.label), ("y", ax.yaxis.label)):
+        label.set_text(wrapped(label.get_text(), letters_along(ax, side, label.get_fontsize())))
+    return ax
+
+
+def add_legend(ax: Axes, handles: Sequence[Any], labels: Sequence[str], size: str = "small") -> int:
+    """A key above the axes, where it covers none of the data. Return its number of lines."""
+    room, n = letters_along(ax, "x", size), len(labels)
+    labels = [wrapped(label, room - 4) for label in labels]
+    for across in (math.ceil(n / n_rows) for n_rows in range(1, n + 1)):
+        columns = [part.tolist() for part in np.array_split(labels, across)]
+        if sum(longest_line(column) + 5 for column in columns) <= room + 1:
+            break
+    above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0, "ncols": across}
+    tight = {"handlelength": 1.6, "columnspacing": 1, "handletextpad": 0.4, "labelspacing": 0.2}
+    options: dict[str, Any] = {"fontsize": size, "frameon": False, **above, **tight}
     # Labels are set afterwards, because a legend drops those that start with an underscore.
-    options = {"fontsize": "small", "edgecolor": FAINT, **options}
-    legend = ax.legend(handles, ["-"] * len(handles), **options)
-    for text, label in zip(legend.get_texts(), labels, strict=True):
+    for text, label in zip(ax.legend(handles, ["-"] * n, **options).texts, labels, strict=True):
         text.set_text(label)
+    return max(sum(label.count("\n") + 1 for label in column) for column in columns)
 
 
 def add_heading(ax: Axes, title: str, key: Sequence[tuple[Any, str]]) -> None:
-    """A title, and under it a key of (handle, label) that covers none of the data."""
-    across = len(key)
-    if sum(len(label) + 5 for _, label in key) > _KEY_LETTERS:
-        across = max(1, _KEY_LETTERS // max(len(label) + 5 for _, label in key))
-    if key:
-        handles, labels = zip(*key, strict=True)
-        above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0, "ncols": across}
-        tight = {"handlelength": 1, "columnspacing": 1, "handletextpad": 0.4, "labelspacing": 0.2}
-        add_legend(ax, handles, labels, fontsize="x-small", frameon=False, **above, **tight)
-    n_lines = math.ceil(len(key) / (across or 1))
+    """A title, and under it a key of (handle, label)."""
+    handles, labels = [handle for handle, _ in key], [label for _, label in key]
+    n_lines = add_legend(ax, handles, labels, "x-small") if key else 0
+    title = wrapped(title, letters_along(ax, "x", "medium"))
     ax.set_title(title, loc="left", fontsize="medium", fontweight="bold", pad=7 + 10 * n_lines)

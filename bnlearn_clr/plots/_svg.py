@@ -34,9 +34,11 @@ def to_svg(draw: Callable[..., object], inches: tuple[float, float], title: str)
     # A fixed salt makes the ids, and so the page, the same from run to run.
     with style.context(["default", _STYLE, {"svg.hashsalt": title}]):
         figure = Figure(inches, layout="constrained")
-        draw(ax=figure.add_subplot())
+        draw(ax=(ax := figure.add_subplot()))
         # matplotlib warns of glyphs that its fonts lack, but the browser draws the text.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
+            if key := ax.get_legend():  # it takes no room from the data
+                figure.set_figheight(inches[1] + key.get_window_extent().height / figure.dpi)
             # `savefig` would draw everything twice.
             FigureCanvasSVG(figure).print_svg(text, metadata=_NO_METADATA)
     svg = text.getvalue().partition("<svg")[2]
@@ -53,7 +55,7 @@ def network_svg(model: Any) -> str:
 
 def effect_svgs(model: Any, n: int = 12) -> dict[str, str]:
     """The `n` strongest terms by name, on a common scale."""
-    terms = read_terms(model, ranked_terms(model)[:n])
+    terms = _effects.with_common_classes(read_terms(model, ranked_terms(model)[:n]))
     draw = partial(_effects.draw_term, scale=_effects.common_scale(terms))
     return {
         term.name: to_svg(partial(draw, term=term), _effects.inches(term), f"Effect of {term.name}")
@@ -62,5 +64,5 @@ def effect_svgs(model: Any, n: int = 12) -> dict[str, str]:
 
 
 def importances_svg(model: Any, n: int = 20) -> str:
-    inches = importances_inches(min(n, model.n_features_in_))
+    inches = importances_inches(model, n)
     return to_svg(partial(plot_importances, model, n=n), inches, "The importance of each column")

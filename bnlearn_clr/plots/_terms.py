@@ -22,7 +22,8 @@ class TermCurves:
     """`rows` has an axis for each column. `values` has two more before them: one for the effect and
     the lower and upper ends of its interval, and one for the `curves`, which are named classes.
 
-    `meaning` says what the log-odds are of, with `{}` in place of the curve.
+    `meaning` says what the log-odds are of, with `{}` in place of the curve. `n_curves` also
+    counts those that were left out.
     """
 
     name: str
@@ -31,6 +32,7 @@ class TermCurves:
     values: np.ndarray
     curves: tuple[str, ...]
     meaning: str
+    n_curves: int
 
     @property
     def unit(self) -> str:
@@ -41,8 +43,13 @@ class TermCurves:
     def has_intervals(self) -> bool:
         return not np.isnan(self.values).any()
 
-    def strongest_curves(self, n: int) -> Self:
-        sizes = (np.abs(self.values[0]) * self.rows).reshape(len(self.curves), -1).sum(axis=1)
+    @property
+    def sizes(self) -> np.ndarray:
+        """How far each curve moves the rows."""
+        return (np.abs(self.values[0]) * self.rows).reshape(len(self.curves), -1).sum(axis=1)
+
+    def strongest_curves(self, n: int, sizes: np.ndarray | None = None) -> Self:
+        sizes = self.sizes if sizes is None else sizes
         kept = np.sort(np.argsort(-sizes, kind="stable")[:n])
         return replace(
             self, values=self.values[:, kept], curves=tuple(self.curves[k] for k in kept)
@@ -112,7 +119,7 @@ def read_terms(model: Any, wanted: list[Any], label: Any = None) -> list[TermCur
         numbers = tables.get_group(term.name)[["effect", "lower", "upper"]].to_numpy(float)
         values = np.moveaxis(numbers.reshape(*term.table.shape, 3), (-1, -2), (0, 1))
         curves = _curves(model, values, label)
-        terms.append(TermCurves(term.name, term.variables, term.rows, *curves))
+        terms.append(TermCurves(term.name, term.variables, term.rows, *curves, len(curves[1])))
     return terms
 
 
@@ -130,13 +137,13 @@ def _curves(model: Any, values: np.ndarray, label: Any) -> tuple[np.ndarray, tup
     if code is not None:
         return values[:, code - 1 : code], (names[code - 1],), "log-odds of {}"
     if np.allclose(values, values[:, :1], atol=1e-9, equal_nan=True):
-        return values[:, :1], (f"a higher {literal(model.class_name_, 16)}",), "log-odds of {}"
+        return values[:, :1], (f"a higher {literal(model.class_name_)}",), "log-odds of {}"
     return values, tuple(names), "log-odds"
 
 
 def class_is(model: Any, state: Any, relation: str = "=") -> str:
     """A bare label such as 2 or "yes" would not say what it is."""
-    return f"{literal(model.class_name_, 14)} {relation} {literal(state, 20)}"
+    return f"{literal(model.class_name_)} {relation} {literal(state)}"
 
 
 def when(model: Any, gap: str = " ") -> str:

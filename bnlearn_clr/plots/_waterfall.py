@@ -17,10 +17,14 @@ from bnlearn_clr.plots._style import (
     INK,
     RISES,
     chart,
+    letters_along,
+    list_inches,
     literal,
     number_label,
     percent_label,
     signed_label,
+    wrap_axis_labels,
+    wrapped,
 )
 from bnlearn_clr.plots._terms import class_is, columns_of, effects_of, is_ordinal, when
 
@@ -56,7 +60,7 @@ def plot_waterfall(
     start, values = parts.iloc[0], model._cells(X).astype(object).iloc[0]
     steps = _steps(parts.iloc[1:], n, columns, values)
 
-    ax = chart(ax, (7, 1.8 + 0.32 * len(steps)))
+    ax = chart(ax, (7, 1.2 + list_inches(["intercept", *(name for name, _ in steps), "row"], 0.32)))
     _draw_steps(ax, start, steps)
     outcome, rival = _compared(model, label, against)
     if rival:
@@ -69,8 +73,9 @@ def plot_waterfall(
             lambda x, _: f"{signed_label(round(x, 9))}\n{percent_label(expit(x))}"
         )
         verdict = f"Chance of {outcome}: {percent_label(expit(parts.sum()))}"
+    verdict = wrapped(verdict, letters_along(ax, "x", "large"))
     ax.set_title(verdict, loc="left", fontsize="medium", fontweight="bold")
-    return ax
+    return wrap_axis_labels(ax)
 
 
 def _one_row(model: Any, row: Any) -> Any:
@@ -104,25 +109,24 @@ def _steps(
     steps = []
     for name, size in parts.iloc[:n].items():
         names = columns.get(str(name), [])
-        most = 24 if len(names) < 3 else 14
-        phrases = [f"{literal(v, most)} = {_value(values[v], most)}" for v in names]
+        phrases = [f"{literal(v)} = {_value(values[v])}" for v in names]
         if len(names) > 3:
-            phrases = [f"interaction of {literal(name, 32)}"]
+            phrases = [f"interaction of {literal(name)}"]
         other = "unknown values, summed out" if "summed out" in str(name) else literal(name)
         lines = filter(None, [", ".join(phrases[:-1]), *phrases[-1:]])
-        steps.append(("\nwith ".join(lines) or other, size))
+        steps.append((wrapped("\nwith ".join(lines) or other, 44), size))
     if len(parts) > n:
         steps.append((counted(len(parts) - n, "smaller term"), parts.iloc[n:].sum()))
     return steps
 
 
-def _value(value: Any, most: int) -> str:
+def _value(value: Any) -> str:
     if pd.isna(value):
         return "(blank)"
     if isinstance(value, pd.Timedelta):
         return f"{number_label(value / pd.Timedelta(days=1), 4)} days"
     is_number = isinstance(value, Real) and not isinstance(value, bool)
-    return number_label(float(value)) if is_number else literal(value, most)
+    return number_label(float(value)) if is_number else literal(value)
 
 
 def _draw_steps(ax: Axes, start: float, steps: list[tuple[str, float]]) -> None:

@@ -69,7 +69,7 @@ def test_calibration_equals_scikit_learns(ax):
     p = rng.random(500)
     y = np.where(rng.random(500) < p**2, "b", "a")
     plots.plot_calibration(y, np.c_[1 - p, p], ["a", "b"], ax=ax)
-    observed, predicted = calibration_curve(y == "b", p, n_bins=10)
+    observed, predicted = calibration_curve(y == "b", p, n_bins=10, strategy="quantile")
     np.testing.assert_allclose(ax.lines[-1].get_xydata(), np.c_[predicted, observed])
 
 

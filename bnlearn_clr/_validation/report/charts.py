@@ -10,7 +10,18 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 from bnlearn_clr._validation.drift import NOTABLE_PSI
-from bnlearn_clr.plots._style import GREY, INK, RED, add_legend, chart, literal, series_style
+from bnlearn_clr.plots._calibration import calibration_axes
+from bnlearn_clr.plots._style import (
+    GREY,
+    INK,
+    RED,
+    add_legend,
+    chart,
+    list_inches,
+    literal,
+    series_style,
+    wrapped,
+)
 
 _IDEAL: dict[str, Any] = {"color": GREY, "linewidth": 1, "linestyle": "--"}
 _DASHES = ("-", (0, (5, 1.5)), (0, (1, 1)))
@@ -26,32 +37,27 @@ def _lines(ax: Axes, table: pd.DataFrame, models: Sequence[str], x: str, y: str)
 
 
 def _names(models: Sequence[str]) -> list[str]:
-    return [literal(name or "the model", 18) for name in models]
-
-
-def _square(ax: Axes, top: float, xlabel: str, ylabel: str) -> None:
-    ax.plot([0, top], [0, top], **_IDEAL)
-    ends = (-0.02 * top, 1.02 * top)
-    ax.set(xlim=ends, ylim=ends, xlabel=xlabel, ylabel=ylabel)
-    for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(PercentFormatter(1, decimals=0 if top > 0.2 else None))
-    ax.locator_params(nbins=6, steps=[1, 2, 5, 10])
+    return [literal(name or "the model") for name in models]
 
 
 def draw_roc(table: pd.DataFrame, models: Sequence[str], ax: Axes) -> None:
-    _square(chart(ax), 1, "false alarms (1 - specificity)", "events caught (sensitivity)")
+    chart(ax).plot([0, 1], [0, 1], **_IDEAL)
+    ax.set(xlabel="false alarms (1 - specificity)", ylabel="events caught (sensitivity)")
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.locator_params(nbins=6, steps=[1, 2, 5, 10])
     table = table.assign(alarms=1 - table["specificity"])
     add_legend(ax, _lines(ax, table, models, "alarms", "sensitivity"), _names(models))
-    ax.get_legend().set_loc("lower right")  # type: ignore[union-attr]
 
 
 def draw_calibration(table: pd.DataFrame, models: Sequence[str], ax: Axes) -> None:
     """Only the first model has bars, which would otherwise hide each other."""
     table, first = table[table["model"].isin(models)], table[table["model"] == models[0]]
-    highest = pd.concat([table["predicted"], table["observed"], first["observed_upper"]]).max()
-    top = 1.0 if highest > 0.7 else max(1.1 * highest, 1e-3)  # just short of 1, it lacks ticks
-    _square(chart(ax), top, "predicted risk", "observed proportion")
     ends = first["observed_lower"], first["observed_upper"]
+    shown = np.r_[table["predicted"], table["observed"], *ends]
+    calibration_axes(chart(ax), shown, table["rows"].mean())
+    ax.set(xlabel="predicted risk (log-odds scale)", ylabel="observed proportion")
     ax.vlines(first["predicted"], *ends, color=series_style(0)["color"], alpha=0.4)
     lines = _lines(ax, table, models, "predicted", "observed")
     for number, line in enumerate(lines):
@@ -79,8 +85,15 @@ def draw_drift(table: pd.DataFrame, names: Sequence[str], ax: Axes) -> None:
     places = np.arange(len(table))
     chart(ax).barh(places, table["psi"], 0.6, color=np.where(table["drifted"], RED, GREY))
     keys = [Patch(color=RED), Patch(color=GREY), ax.axvline(NOTABLE_PSI, **_IDEAL)]
-    labels = ["drifted", "small, or may be luck", "notable from here"]
-    ax.legend(keys, labels, ncols=3, loc=(0, 1), frameon=False, fontsize="small")
-    ax.set_yticks(places, [literal(name, 34) for name in names])
+    ax.set_yticks(places, _drift_labels(names), fontsize="small")
+    add_legend(ax, keys, ["drifted", "small, or may be luck", "notable from here"])
     ax.set(xlabel="population stability index (PSI)", ylim=(len(table) - 0.4, -0.6))
     ax.grid(False, axis="y")
+
+
+def drift_inches(names: Sequence[str]) -> tuple[float, float]:
+    return 4.6, 0.8 + list_inches(_drift_labels(names), 0.22)
+
+
+def _drift_labels(names: Sequence[str]) -> list[str]:
+    return [wrapped(literal(name), 28) for name in names]

@@ -252,10 +252,9 @@ class ShownDrift:
         has_spans = table["fold"].nunique() > 1
         # The class and the risks are drawn even if they hardly moved.
         drawn = worst[worst.groupby("kind").cumcount() < worst["kind"].map(_MOST_BARS)]
-        draw = partial(
-            charts.draw_drift, drawn, [drift_subject(row) for _, row in drawn.iterrows()]
-        )
-        chart = figure(f"Drift in {dataset}", draw, (5.8, 1.1 + 0.22 * len(drawn)))
+        names = [drift_subject(row) for _, row in drawn.iterrows()]
+        draw = partial(charts.draw_drift, drawn, names)
+        chart = figure(f"Drift in {dataset}", draw, charts.drift_inches(names))
         rows = [
             [
                 drift_subject(row),
