@@ -43,3 +43,13 @@ def test_the_rarest_class_is_drawn_and_those_that_are_not_are_named(n_classes):
     assert all(f"Flagging y = {name}" in page for name in drawn)
     rest = ", ".join(name for name in names if name not in drawn)
     assert (f"Those of {rest} are in" in page) == bool(rest)
+
+
+@pytest.mark.usefixtures("no_rendering")
+def test_the_picture_of_a_fault_comes_first_and_names_it():
+    X = pd.DataFrame({"x": np.repeat([*"pq"], 1000)})
+    fitted, seen = ([799, 199, 2, 150, 650, 200], [770, 190, 40, 157, 681, 162])
+    before, after = (pd.Series(np.repeat([*"abcabc"], n), name="y") for n in (fitted, seen))
+    BNCClassifier.from_preset("nb").fit(X, before).validate(X, after).export("page.html")
+    captions = re.findall(r"<figcaption>Calibration: ([^<]*)", Path("page.html").read_text("utf-8"))
+    assert captions[0] == "y = c (too extreme)" and len(captions) == 3

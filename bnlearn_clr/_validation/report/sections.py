@@ -57,21 +57,19 @@ class ShownValidation:
     def of(cls, evidence: Evidence, dataset: str = "") -> "ShownValidation":
         models, table = evidence.models[:_MOST_MODELS], evidence.table
         counts = table("discrimination", model=models[0])
-        shown = _events_to_draw(counts, table("calibration", model=models[0]))
+        faults = {
+            row["event"]: " and ".join(found)
+            for _, row in table("calibration", model=models[0]).iterrows()
+            if (found := calibration_faults(row, len(counts)))
+        }
+        shown = _events_to_draw(counts, [*faults])
         events = {f"{evidence.target} = {event}{evidence.by_horizon}": event for event in shown}
 
         def by_event(name: str) -> pd.DataFrame:
             rows = pd.concat(table(name, model=model) for model in models)
             return pd.concat(rows[rows["event"] == event] for event in counts["event"])
 
-        drawn = {
-            name: [
-                figure(f"{title}: {label}", partial(draw, curves, models), SQUARE)
-                for label, event in events.items()
-                if len(curves := table(name, event=event))
-            ]
-            for name, (title, draw) in _CHARTS.items()
-        }
+        drawn = {name: _charts(evidence, name, events, faults) for name in _CHARTS}
         cheapest = cheapest_threshold(evidence.costs)
         thresholds = [
             _thresholds(
@@ -99,15 +97,30 @@ class ShownValidation:
         )
 
 
-def _events_to_draw(ranking: pd.DataFrame, calibration: pd.DataFrame) -> list[str]:
+def _charts(
+    evidence: Evidence, name: str, events: dict[str, str], faults: dict[str, str]
+) -> list[Figure]:
+    """The verdict's line on calibration leads to its own picture: that is first, and says so."""
+    (title, draw), models = _CHARTS[name], evidence.models[:_MOST_MODELS]
+    faults = faults if name == "calibration-curve" else {}
+    whose = f"{models[0]}: " if len(models) > 1 else ""
+    return [
+        figure(
+            f"{title}: {label}" + (f" ({whose}{faults[event]})" if event in faults else ""),
+            partial(draw, curves, models),
+            SQUARE,
+        )
+        for label, event in sorted(events.items(), key=lambda item: item[1] not in faults)
+        if len(curves := evidence.table(name, event=event))
+    ]
+
+
+def _events_to_draw(ranking: pd.DataFrame, faulty: list[str]) -> list[str]:
     """All, in their order. Of too many: the rarest, the commonest, the one ranked worst, those
     whose risks are off, and then the next rarest. So each that the verdict names is drawn."""
     ranking = ranking.set_index("event")
     rising = ranking["events"].sort_values(kind="stable").index
     worst = ranking["auc"].dropna().nsmallest(1).index
-    faulty = [
-        row["event"] for _, row in calibration.iterrows() if calibration_faults(row, len(ranking))
-    ]
     kept = [*dict.fromkeys([rising[0], rising[-1], *worst, *faulty, *rising])][:_MOST_EVENTS]
     return [event for event in ranking.index if event in kept]
 
