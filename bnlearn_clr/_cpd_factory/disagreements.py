@@ -69,9 +69,10 @@ def broken_signs(family: Family, elicited: Counts) -> dict[str, str]:
     for position, low, high, before, after in _steps(family, elicited):
         if (falls := before - after).max(initial=0) > _ROUNDING:
             worst = step, curve = np.unravel_index(falls.argmax(), falls.shape)
-            more, less = exact_percent(before[worst]), exact_percent(after[worst])
+            chances = float(before[worst]), float(after[worst])
+            more, less = map(exact_percent, chances)
             if more == less:
-                more, less = f"{100 * before[worst]:.10g}%", f"{100 * after[worst]:.10g}%"
+                more, less = (f"{100 * chance:.10g}%" for chance in chances)
             or_higher = " or higher" if curve + 2 < child.n_levels else ""
             broken[family.parents[position].name] = (
                 f"the chance of {child.name}={child.states[curve + 1]!r}{or_higher} is "

@@ -109,7 +109,7 @@ def _points(size: Any) -> float:
 
 def letters_along(ax: Axes, side: str, size: Any) -> int:
     """How many letters fit along the "x" or "y" side, once the tick labels have taken theirs."""
-    width, height = ax.bbox.size * 72 / ax.figure.dpi
+    width, height = np.array(ax.bbox.size) * 72 / ax.figure.dpi
     names = [text.get_text() for text in ax.get_yticklabels()]
     taken = max(longest_line(names) - 6, 0) * _LETTER * _points("small")
     return max(int((width - taken if side == "x" else 1.1 * height) / _LETTER / _points(size)), 12)
