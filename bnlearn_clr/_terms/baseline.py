@@ -22,13 +22,15 @@ class Baseline:
     def at(self, time: float) -> tuple[float, np.ndarray]:
         """The shift, and its departures. Within an interval, the odds rise in a straight line."""
         intervals, n = self.intervals, self.intervals.n_until(time)
-        odds = np.zeros(len(self.shifts) + 1)  # the first is that of time 0
-        odds[n] = 1
+        parts = np.zeros(len(self.shifts) + 1)  # the first is that of time 0
+        parts[n] = 1
         if n < len(self.shifts) and time > (start := intervals.starts[n]):
             part = (time - start) / (intervals.ends[n] - start)
-            odds[n : n + 2] = 1 - part, part
-        odds = odds[1:] * np.exp(self.shifts)
-        return float(np.log(odds.sum())), odds / odds.sum() @ self.departures
+            parts[n : n + 2] = 1 - part, part
+        used = np.flatnonzero(parts[1:])
+        logs = np.log(parts[1:][used]) + self.shifts[used]
+        shift = float(np.logaddexp.reduce(logs))
+        return shift, np.exp(logs - shift) @ self.departures[used]
 
     def from_time(self, time: float) -> "Baseline":
         """The same curve, once this time is the horizon."""

@@ -75,8 +75,8 @@ def _baseline(record: Record, model: TermModel) -> Baseline:
     times = np.column_stack([checked_logits(own, (n,), what) for own in by_interval])
     require(times[0, 0] <= intervals.first <= times[0, 2] and times.max() <= intervals.last, what)
     require((np.diff(times.ravel()) >= 0).all(), what)
-    shifts = checked_array(record["shifts"], (n,), what)
-    require((np.diff(shifts) >= 0).all() and np.abs(shifts).max() < 500, what)
+    shifts = checked_logits(record["shifts"], (n,), what)
+    require((np.diff(shifts) >= 0).all(), what)
     return Baseline(intervals, shifts, checked_logits(record["departures"], (n, n_draws), what))
 
 

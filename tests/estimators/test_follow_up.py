@@ -281,3 +281,13 @@ def test_recalibration_finds_the_baseline_where_a_column_all_but_gives_the_time(
     X = rows.X.assign(marker=np.log(rows.onset))
     local = fitted(5, X, rows.event, rows.years).recalibrate(X, rows.event, follow_up=rows.years)
     assert risks(local, X).mean() == pytest.approx(np.mean(rows.onset <= 5), abs=0.01)
+
+
+def test_a_baseline_whose_odds_overflow_is_saved_and_read(model, tmp_path):
+    """Large counts can separate the intervals, and put their offsets hundreds apart."""
+    steep = pickle.loads(pickle.dumps(model))
+    baseline = steep._effects.model.baseline
+    baseline.shifts[baseline.intervals.ends > 8] += 1000
+    steep.save(tmp_path / "model.bnc")
+    found = load(tmp_path / "model.bnc").with_horizon(2)
+    np.testing.assert_allclose(risks(found), risks(model.with_horizon(2)))
