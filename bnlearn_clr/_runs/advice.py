@@ -33,9 +33,9 @@ def advice(results: Results, findings: Sequence[Finding]) -> Advice:
     reasons = [_reason(results, chosen, names, size)]
     if chosen != judged:
         reasons.append(f"It was not saved, and the checks are of the one named {judged!r}.")
-    if any(finding.status == "check" for finding in findings):
-        reasons.append("First settle what is marked Check below.")
-    return Advice(f"Use this model: the one named {chosen!r}.", " ".join(reasons))
+    has_checks = any(finding.status == "check" for finding in findings)
+    proviso = ", once the checks below are settled" * has_checks
+    return Advice(f"Use this model{proviso}: the one named {chosen!r}.", " ".join(reasons))
 
 
 def _reason(results: Results, chosen: str, names: list[str], size: int) -> str:

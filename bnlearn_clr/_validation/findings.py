@@ -101,7 +101,7 @@ def drift_subject(row: Any) -> str:
     return {
         "column": row["name"],
         "class": f"{row['name']} (the outcome)",
-        "risk": f"P({row['name']}) by {row['model']}",
+        "risk": f"P({row['name']}) by model {row['model']!r}",
     }[row["kind"]]
 
 

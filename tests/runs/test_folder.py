@@ -133,7 +133,7 @@ def test_a_table_too_large_to_export_still_leaves_a_model():
     ("name", "sections"),
     [
         ("format-1", ["Calibration: ill = yes", "The points"]),
-        ("0.2.0-classifiers", ["P(yes) by m", "What each column does", "The points"]),
+        ("0.2.0-classifiers", ["P(yes) by model 'm'", "What each column does", "The points"]),
         ("0.2.0-networks", ["The queries", "gives no chance at all", "before: the expert"]),
     ],
 )

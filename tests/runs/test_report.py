@@ -182,7 +182,7 @@ def test_three_classes_over_time_beside_a_model_without_effects():
         exports={"formats": []},
     )
     results = run_study()
-    assert {"ROC curve: dose = low", "effects/d/nb.csv", "P(high) by nb"} <= {*Page().texts}
+    assert {"ROC curve: dose = low", "effects/d/nb.csv", "P(high) by model 'nb'"} <= {*Page().texts}
     assert (
         results.tables["warnings"]["warning"].str.startswith("No effects were written").sum() == 1
     )

@@ -23,7 +23,7 @@ def drift():
     dataset = {"test": "test.csv", "subgroups": ["dose"], "monotone": {"age": "+"}}
     sections = {"evaluation": {"method": "holdout"}, "exports": {"formats": []}}
     write_study(train, dataset, models={"m": {"preset": "bnc-2p"}}, **sections)
-    return ["The test rows have drifted in age", "Does it obey the signs?", "The points"]
+    return ["once the checks below", "have drifted in age", "Does it obey the signs?", "The points"]
 
 
 def curve():
