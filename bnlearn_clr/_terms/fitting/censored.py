@@ -67,12 +67,14 @@ def at_horizon(found: TermFit, data: Dataset, intervals: Intervals) -> tuple[Ter
 
 def _revision(lines: Lines, offset: float) -> Revision:
     """The average of the lines. Each counts by how it differs from that of proportional odds, as
-    all overstate the slope on the rows of the fit. Their spread is the doubt."""
+    all overstate the slope on the rows of the fit. Their spread and scatter are the doubt."""
     slopes = lines.slopes / lines.slopes[0]
     intercepts = lines.intercepts + slopes * (offset - lines.intercepts[0])
     slope, intercept = lines.probabilities @ slopes, lines.probabilities @ intercepts
     errors = np.column_stack([slopes / slope - 1, intercepts - intercept * slopes / slope])
-    return Revision(slope, np.array([intercept]), np.sqrt(lines.probabilities)[:, None] * errors)
+    scatter = [0, np.sqrt(lines.probabilities @ lines.scatters)]
+    doubt = np.vstack([np.sqrt(lines.probabilities)[:, None] * errors, scatter])
+    return Revision(slope, np.array([intercept]), doubt)
 
 
 def _completed(block: Data, loss: ProportionalOdds, logits: np.ndarray, target: int) -> Data:

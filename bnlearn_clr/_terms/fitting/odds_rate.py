@@ -24,23 +24,27 @@ _BOUND = 25.0  # of the logarithms in a point
 
 @dataclass(frozen=True)
 class Lines:
-    """By power, the log-odds at the horizon as a line in z. The first is of proportional odds."""
+    """By power, the log-odds at the horizon as a line in z. The first is of proportional odds.
+
+    `scatters` are the variances about the lines, since only those log-odds are straight.
+    """
 
     slopes: np.ndarray
     intercepts: np.ndarray
+    scatters: np.ndarray
     probabilities: np.ndarray
 
     @classmethod
     def fit(cls, loss: ProportionalOdds, rows: Data, logits: np.ndarray) -> "Lines":
         """The `loss` gives the horizon and a start. The prior's slope is 1."""
         fits = np.array([_line(loss, rows, logits[:, 0], power) for power in _POWERS])
-        return cls(fits[:, 0], fits[:, 1], softmax(np.log(_PRIOR) - fits[:, 2]))
+        return cls(fits[:, 0], fits[:, 1], fits[:, 2], softmax(np.log(_PRIOR) - fits[:, 3]))
 
 
 def _line(
     loss: ProportionalOdds, rows: Data, logits: np.ndarray, power: float
-) -> tuple[float, float, float]:
-    """The slope, the intercept, and minus the log posterior.
+) -> tuple[float, float, float, float]:
+    """The slope, the intercept, the scatter, and minus the log posterior.
 
     A point is log b, the first offset, and the logarithms of the gaps after it.
     """
@@ -67,9 +71,10 @@ def _line(
     last = np.exp(best.x[0]) * z + best.x[1] + np.exp(best.x[2:]).sum()
     found = _logit_of(power * np.logaddexp(0, last))
     weights = rows.weights * expit(found) * expit(-found) + 1e-100
-    (spread, shared), _ = np.cov(z, found, aweights=weights, ddof=0) + 1e-12
-    mean = np.average(found - shared / spread * (z + loss.centre), weights=weights)
-    return shared / spread, mean, best.fun
+    (spread, shared), (_, total) = np.cov(z, found, aweights=weights, ddof=0) + 1e-12
+    slope = shared / spread
+    intercept = np.average(found - slope * (z + loss.centre), weights=weights)
+    return slope, intercept, max(total - slope * shared, 0), best.fun
 
 
 def _logit_of(hazards: np.ndarray) -> np.ndarray:
