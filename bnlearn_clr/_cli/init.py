@@ -15,7 +15,7 @@ from bnlearn_clr._data.pooling import FEWEST_ROWS
 from bnlearn_clr._data.spelling import by_numbers, respellings
 from bnlearn_clr._network.reading import read_network
 from bnlearn_clr._runs.data import RunData, read_dataset
-from bnlearn_clr._runs.identifiers import is_ignored, repeated_ids
+from bnlearn_clr._runs.identifiers import holds_lists, is_ignored, repeated_ids
 from bnlearn_clr._runs.schema import Config, DatasetSpec, ReadingKeys
 from bnlearn_clr._runs.strict_yaml import inline, parse_yaml, plain_value
 from bnlearn_clr._runs.units import id_numbers
@@ -49,6 +49,7 @@ def main(options: Namespace) -> None:
         for name in X
         if name in people[1:] or (name not in people and is_ignored(X[name]))
     }
+    ignored |= {name: "it holds lists or records" for name in X if holds_lists(X[name])}
     order = _in_likely_order(dataset)
     if dataset.follow_up is not None:
         event = dataset.codes == dataset.classes.index(order[-1])

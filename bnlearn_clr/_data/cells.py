@@ -44,7 +44,7 @@ def plain(value: Any, column: str) -> Any:
         raise ValueError(f"Complex data not supported: column {column!r} holds {value!r}.")
     raise InputTypeError(
         f"Column {column!r} holds a {type(value).__name__}, but each cell of the argument "
-        "must be a string, a boolean or a number.",
+        "must be a string, a boolean or a number. Leave the column out, or convert it.",
         column=column,
     )
 

@@ -79,8 +79,11 @@ def read_lines(path: Path, encoding: str, start: int = 0) -> Iterator[str]:
         file.seek(start)
         while block := file.read(_BLOCK):
             block = (block + file.readline(MAX_LINE_CHARACTERS + 1)).removesuffix("\n")
-            if len(block) - block.rfind("\n") - 1 > MAX_LINE_CHARACTERS:
-                raise ValueError(f"A line has over {MAX_LINE_CHARACTERS:,} characters.")
+            if (length := len(block) - block.rfind("\n") - 1) > MAX_LINE_CHARACTERS:
+                raise ValueError(
+                    f"A line has at least {length:,} characters, and the limit is "
+                    f"{MAX_LINE_CHARACTERS:,}. Put each row on a line of its own."
+                )
             for control, replacement in _CONTROLS.items():
                 block = block.replace(control, replacement)
             yield from block.split("\n")

@@ -31,6 +31,11 @@ def is_ignored(column: pd.Series) -> bool:
     return False
 
 
+def holds_lists(column: pd.Series) -> bool:
+    """Whether its cells are lists or records, as Parquet's may be. No model can use them."""
+    return column.dtype == object and any(map(pd.api.types.is_list_like, column.dropna().head(1)))
+
+
 def names_people(column: pd.Series, ids: np.ndarray) -> bool:
     """Whether it holds many texts, and in nearly every row one that no other id has."""
     if not holds_labels(column):
@@ -42,6 +47,7 @@ def names_people(column: pd.Series, ids: np.ndarray) -> bool:
 
 def repeated_ids(frame: pd.DataFrame, classes: np.ndarray) -> list[str]:
     """The columns that seem to name people with several rows each, those named so first."""
+    frame = frame[[name for name in frame if not holds_lists(frame[name])]]
     found = [name for name in frame if _is_repeated_id(name, frame, classes)]
     return sorted(found, key=lambda name: not PERSON_NAME.fullmatch(name))
 

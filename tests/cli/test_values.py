@@ -1,5 +1,7 @@
 """Everyday values and names, from files."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -27,6 +29,24 @@ def test_predict_matches_respelled_columns(command, ending):
     assert (
         "lacks the model's column(s) 'dose'" in command("predict", "m.bnc", "two.csv", status=1).err
     )
+
+
+def test_lists_and_records_that_are_ignored_are_passed_over(command):
+    frame = patients().assign(tags=[["a", "b"][: k % 3] for k in range(90)], more=[{"a": 1}] * 90)
+    frame.to_parquet("data.parquet")
+    fit = ("fit", "data.parquet", *FIT[2:])
+    assert "Column 'tags' holds" in command(*fit, status=1).err
+    command(*fit, "--ignore", "tags", "--ignore", "more")
+    assert len(command("predict", "m.bnc", "data.parquet").out.splitlines()) == 91
+    assert (
+        command("init", "data.parquet", "--target", "ill").out.count("it holds lists or records")
+        == 2
+    )
+    Path("study.yaml").write_text(
+        "version: 1\nmodels: {nb: {preset: nb}}\n"
+        "datasets: {d: {path: data.parquet, target: ill, ignore: [tags, more]}}\n"
+    )
+    command("run", "study.yaml")
 
 
 def test_a_rate_without_its_percent_sign_draws_one_warning(command):

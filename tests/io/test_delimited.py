@@ -178,6 +178,7 @@ def test_a_title_is_skipped_and_reported(read, title):
         "Patients, ward 3, March\n",
         "Report,,2024-03-01\n",
         "Report,ward 3,2024-03-01\n",
+        "Report,2024,Q1\n",
         "Patients, ward 3\n",
         "Patients, ward 3, March\nReport,,2024-03-01\n",
     ],
@@ -185,6 +186,13 @@ def test_a_title_is_skipped_and_reported(read, title):
 def test_a_title_as_wide_as_the_header_is_skipped(read, title, rows):
     with pytest.warns(DataWarning, match="Skipped the text above"):
         assert_frame_equal(read(f"{title}age,kg,ill\n{rows}"), read(f"age,kg,ill\n{rows}"))
+
+
+@pytest.mark.parametrize("rows", ["old,m,yes\nyoung,f,no\n", "40,m,yes\n62,f,no\n"])
+def test_a_title_in_cells_is_known_by_the_states_below_the_header(read, rows):
+    table = "age,sex,ill\n" + rows * 5
+    with pytest.warns(DataWarning, match="Skipped the text above"):
+        assert_frame_equal(read("Patients,ward 3,March\n" + table), read(table))
 
 
 @pytest.mark.filterwarnings("ignore:.*looks like numbers")
@@ -195,6 +203,7 @@ def test_a_title_as_wide_as_the_header_is_skipped(read, title, rows):
         ["sex, ward, ill", "m,a,yes", "f,b,no", "m,b,no", "f,a,no"],
         ["age,kg,ill", "old,heavy,yes", "62,80,yes"],
         ["age,kg,ill", "unknown,unknown,maybe", "62,80,yes"],
+        ["city,land", "Oslo,Norway", *["Lyon,France", "Bonn,Germany"] * 5],
         ["name,born", "Ann,2020-01-01", "Bob,unknown", "Cy,2021-01-01"],
     ],
 )
@@ -215,10 +224,17 @@ def test_spaces_may_separate_the_fields(read, content):
     assert_frame_equal(read(content), read("Rain,Dam,Flood\n1.5,shut,yes\n20,open,no\n"))
 
 
-@pytest.mark.parametrize(
-    ("delimiter", "quote", "labels"),
-    [(" ", '"', "uv"), (",", '"', "12"), ("\t", "", "uv"), (";", "", "12"), (" ", "", "12")],
-)
+def test_commas_in_numbers_do_not_hide_that_spaces_separate_the_fields(read):
+    frame = read("kg band\n71,5 (0,1]\n80,5 (-2,-1]\n")
+    assert frame.to_dict("list") == {"kg": [71.5, 80.5], "band": ["(0,1]", "(-2,-1]"]}
+    assert read('"kg" "ill"\n"1" 71,5 "no"\n"2" 8,5 "no"\n')["kg"].tolist() == [71.5, 8.5]
+    with pytest.warns(DataWarning, match="Skipped the text above"):
+        assert list(read("Ward survey\nfull name,kg\nAnn Lee,71\n")) == ["full name", "kg"]
+
+
+@pytest.mark.parametrize("labels", ["12", "73", "uv"])
+@pytest.mark.parametrize("quote", ['"', ""])
+@pytest.mark.parametrize("delimiter", " ,;\t")
 def test_the_header_of_write_table_lacks_the_row_names(read, delimiter, quote, labels):
     written = "'kg' 'ill'\n'{}' 71.5 'yes'\n'{}' NA 'no'\n".format(*labels)
     frame = read(written.replace(" ", delimiter).replace("'", quote))
@@ -235,18 +251,23 @@ def test_the_limits_hold_to_the_character(read, monkeypatch):
         field,
         field + "b",
     ]
-    with pytest.raises(ValueError, match=r"line 2 .*131,072 characters"):
-        read(f'x,y\n"{field}b",1\n', delimiter=",")
+    assert read(f'x,y\n{field}b,"1"\n', delimiter=",")["x"][0] == field + "b"
+    for more in ("b", '""', "\n"):
+        with pytest.raises(ValueError, match=r"line 2 has 131,073 characters.*limit is 131,072"):
+            read(f'x,y\n"{field}{more}",1\n', delimiter=",")
     monkeypatch.setattr(decoding, "_BLOCK", 16)
     monkeypatch.setattr(decoding, "MAX_LINE_CHARACTERS", 100)
     for end in ("", "\n", "\nb\n"):
         assert read(f"x\n{field[:100]}{end}")["x"][0] == field[:100]
-        with pytest.raises(ValueError, match="over 100 characters"):
+        with pytest.raises(ValueError, match="101 characters, and the limit is 100"):
             read(f"x\n{field[:101]}{end}")
 
 
-def test_ids_that_differ_only_by_case_stay_apart(read):
-    ids = [f"{stem}{k}" for k in range(100) for stem in ("abc", "aBc")]
+@pytest.mark.parametrize(
+    ("other", "n_pairs", "repeats"), [("aBc", 100, 1), ("ABC", 10, 1), ("aBc", 30, 5)]
+)
+def test_ids_that_differ_only_by_case_stay_apart(read, other, n_pairs, repeats):
+    ids = [f"{stem}{k}" for k in range(n_pairs) for stem in ("abc", other)] * repeats
     assert read("\n".join(["x", *ids, ids[0]]))["x"].tolist() == [*ids, ids[0]]
 
 
@@ -277,6 +298,8 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(
         (CLEAN + "1,2,a,True,no,3\n", {}, "Line 6 has 6 fields"),
         ("id,kg\n1,71,5\n2,80,5\n", {}, "Line 2 has 3 fields.*every column a name"),
         ("name age\nAnn Lee 3\nBob Ray 4\n", {}, "Line 2 has 3 fields"),
+        ("name,ill\nLee, Ann,no\nRay, Bob,no\n", {}, "Line 2 has 3 fields.*R's row names"),
+        ("a b c\nu v w\nv u w\nEnd\n", {}, "Line 4 has 1 field"),
         ("a b c\n1 2 3\n4 5\n6 7 8\n", {}, "Line 3 has 2 fields"),
         ('a,b\n"u,1\n"v,2\n', {}, "quote on line 2"),
         ('a,b\n1,"u\n', {}, "quote on line 2"),
@@ -333,8 +356,7 @@ def test_a_missing_file_or_a_folder_is_named(tmp_path):
         ("x,y z\n1 Jan,2\n3 Feb,4\n", ["1 Jan", "3 Feb"]),
         ("x,y\n1,a\n2,b\n2-,c\n3,d\n", ["1", "2", "2-", "3"]),
         ("x,y\n10,a\n9-,b\n", ["10", "9-"]),
-        ("x,y\n5,a\n12-,b\n", [5, -12]),
-        ("x,y\n1.5,a\n2-,b\n", [1.5, -2]),
+        ("x,y\n5,a\n12.50-,b\n", [5, -12.5]),
         (",x\n0,u\n1,v\n", ["u", "v"]),
         ("x,2019,2020\nu,1,2\n", ["u"]),
         ("x,y\n", []),
@@ -388,6 +410,8 @@ def test_text_columns_keep_the_files_text(read):
         (["$1", "£2"], "mixes the units", ["$1", "£2"]),
         (["1.5", "2,5"], "mixes decimal marks", ["1.5", "2,5"]),
         (["1", "#DIV/0!"], "spreadsheet errors", [1, np.nan]),
+        (["5", "12-"], "'12-', which is read as a negative.*text_columns", [5, -12]),
+        (["1.5", "2-"], "'2-', which is read as a negative", [1.5, -2]),
         (["01/02/2024"], "Took the month first", [pd.Timestamp("2024-01-02")]),
     ],
 )

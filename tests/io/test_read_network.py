@@ -13,7 +13,7 @@ import pytest
 from pgmpy.readwrite import BIFWriter, NETWriter, XDSLWriter, XMLBIFWriter
 
 from bnlearn_clr import DataWarning, check_monotone, load, read_network
-from bnlearn_clr._io.networks import bif, net, reading
+from bnlearn_clr._io.networks import bif, draft, net, reading
 from bnlearn_clr._io.tables import arff
 from tests.io.support import BIFReader
 
@@ -298,8 +298,23 @@ def test_the_file_and_its_tables_have_limits(read, monkeypatch):
     with pytest.raises(ValueError, match=r"1,099,511,627,776 cells of 'v0'.*16,777,216"):
         read(".bif", f"{text} probability ( {' '.join(names)} ) {{ default 0.5 0.5; }}")
     monkeypatch.setattr(reading, "MAX_FILE_BYTES", 2**20)
-    with pytest.raises(ValueError, match="larger than the limit of 1 MiB"):
-        read(".bif", RIVER[".bif"] + " " * 2**20)
+    full = RIVER[".bif"].encode().ljust(2**20).decode()
+    assert read(".bif", full).nodes
+    with pytest.raises(ValueError, match="1,048,577 bytes, and the limit is 1,048,576"):
+        read(".bif", full + " ")
+
+
+def test_a_limit_on_the_tables_gives_the_figure_that_passes_it(read, monkeypatch):
+    names = [f"v{number}" for number in range(50)]
+    text = "".join(f"variable {name} {{ type discrete[1] {{ a }}; }}" for name in names)
+    with pytest.raises(ValueError, match="49 parents, and the limit is 48"):
+        read(".bif", f"{text} probability ( {' '.join(names)} ) {{ default 1; }}")
+    text += "".join(f"probability ( {name} ) {{ table 1; }}" for name in names)
+    monkeypatch.setattr(draft, "MAX_TABLE_CELLS", 50)
+    assert len(read(".bif", text).nodes) == 50
+    monkeypatch.setattr(draft, "MAX_TABLE_CELLS", 49)
+    with pytest.raises(ValueError, match="have 50 in all, and the limit is 49"):
+        read(".bif", text)
 
 
 @pytest.mark.filterwarnings("ignore::bnlearn_clr.DataWarning", "error::RuntimeWarning")

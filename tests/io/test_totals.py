@@ -11,7 +11,19 @@ ROWS = "key,age,ill\n1,30,0\n2,40,1\n3,50,1\n4,60,0\n"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
-@pytest.mark.parametrize("last", ["Total,180,2", "TOTAL:,,2\n,,\n", ",180,Total", "Grand total"])
+@pytest.mark.parametrize(
+    "last",
+    [
+        "Total,180,2",
+        "TOTAL:,,2\n,,\n",
+        ",180,Total",
+        "Grand total",
+        "Total,180,2\nSource: ward 3",
+        "Total,,\n\n,,Printed in March\nSee the notes,,\n",
+        "Total,180,2\nMean,45,0.5\nPrinted by,Ann,2024-03-01",
+        "Total,180,2\nGrand total,180,2",
+    ],
+)
 def test_a_last_row_of_totals_is_skipped(tmp_path, last, encoding):
     (file := tmp_path / "a.csv").write_text(ROWS)
     clean = read_table(file, text_columns="key")
@@ -25,17 +37,26 @@ def test_a_last_row_of_totals_is_skipped(tmp_path, last, encoding):
             pd.testing.assert_frame_equal(read(file, text_columns=["key"]), clean)
 
 
-def test_a_workbooks_totals_are_skipped(tmp_path):
-    frame = pd.DataFrame({"key": [1, 2, 3, "Total"], "ill": [1, 0, 1, 2]})
+def test_a_case_below_the_totals_stays(tmp_path):
+    (tmp_path / "a.csv").write_text(ROWS + "Total,180,2\n5,70,NA\nSource: ward 3\n")
+    with pytest.warns(DataWarning, match="row 6.*notes below it: 'Source: ward 3'"):
+        assert read_table(tmp_path / "a.csv")["key"].tolist() == [1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("notes", [[], [[None, "Source: ward 3"]]])
+def test_a_workbooks_totals_are_skipped(tmp_path, notes):
+    frame = pd.DataFrame([[1, 1], [2, 0], [3, 1], ["Total", 2], *notes], columns=["key", "ill"])
     frame.to_excel(tmp_path / "a.xlsx", index=False)
     with pytest.warns(DataWarning, match="Skipped row 5"):
         assert read_table(tmp_path / "a.xlsx").sum().tolist() == [6, 2]
 
 
-@pytest.mark.parametrize("text", ["a,1\nb,3\nc,2\nTotal,2", "Total,1\nb,3\nc,2\nTotal,6"])
+@pytest.mark.parametrize(
+    "text", ["a,1\nb,3\nc,2\nTotal,2", "Total,1\nb,3\nc,2\nTotal,6", "a,1\nb,3\nc,2\nTotal,\nd,4"]
+)
 def test_a_state_called_total_stays(tmp_path, text):
     (tmp_path / "a.csv").write_text("loss,size\n" + text)
-    assert len(read_table(tmp_path / "a.csv")) == 4
+    assert len(read_table(tmp_path / "a.csv")) == len(text.split())
 
 
 def test_numbers_beside_a_stray_word_are_made_plain(tmp_path):

@@ -1,7 +1,7 @@
 """ARFF, Parquet and Excel: formats whose cells have types."""
 
 import sys
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import numpy as np
@@ -156,6 +156,17 @@ def test_a_sheets_durations_are_days(tmp_path, number_format, days):
     rows = [["stay"], *([timedelta(value)] for value in days)]
     path = workbook(tmp_path / "a.xlsx", formats={"A": number_format}, data=rows)
     assert read_table(path)["stay"].tolist() == days
+
+
+@pytest.mark.parametrize("epoch", [datetime(1899, 12, 30), datetime(1904, 1, 1)])
+def test_long_durations_are_days_in_both_of_excels_calendars(tmp_path, epoch):
+    book = openpyxl.Workbook()
+    book.epoch = epoch
+    book.active.append(["stay"])
+    for row, days in enumerate([0.25, 1.5, 400.5], 2):
+        book.active.cell(row, 1, days).number_format = "h:mm:ss"
+    book.save(tmp_path / "a.xlsx")
+    assert read_table(tmp_path / "a.xlsx")["stay"].tolist() == [0.25, 1.5, 400.5]
 
 
 def test_a_date_in_1900_beside_others_is_a_date(tmp_path):

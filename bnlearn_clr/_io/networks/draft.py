@@ -58,12 +58,14 @@ class Draft:
         if len(set(parents)) < len(parents):
             raise ValueError(f"Node {name!r} lists a parent twice: {listing(parents)}.")
         if len(parents) > _MOST_PARENTS:
-            raise ValueError(f"Node {name!r} has over {_MOST_PARENTS} parents, which is the limit.")
-        shape = tuple(len(self.states[member]) for member in (*parents, name))
-        if self._n_cells + math.prod(shape) > MAX_TABLE_CELLS:
             raise ValueError(
-                f"With the {math.prod(shape):,} cells of {name!r}, the tables pass the limit of "
-                f"{MAX_TABLE_CELLS:,} in all."
+                f"Node {name!r} has {len(parents):,} parents, and the limit is {_MOST_PARENTS}."
+            )
+        shape = tuple(len(self.states[member]) for member in (*parents, name))
+        if (n_cells := self._n_cells + math.prod(shape)) > MAX_TABLE_CELLS:
+            raise ValueError(
+                f"With the {math.prod(shape):,} cells of {name!r}, the tables have {n_cells:,} "
+                f"in all, and the limit is {MAX_TABLE_CELLS:,}."
             )
         return shape
 

@@ -43,11 +43,12 @@ def with_sidecar(nodes: list[PlainNode], path: Path) -> list[PlainNode]:
 
 
 def _text(path: Path, encoding: str | None) -> str:
-    with path.open("rb") as file:
-        raw = file.read(MAX_FILE_BYTES + 1)
-    if len(raw) > MAX_FILE_BYTES:
-        raise ValueError(f"It is larger than the limit of {MAX_FILE_BYTES >> 20} MiB.")
-    if not raw:
+    if (size := path.stat().st_size) > MAX_FILE_BYTES:
+        raise ValueError(
+            f"It has {size:,} bytes, and the limit is {MAX_FILE_BYTES:,} "
+            f"({MAX_FILE_BYTES >> 20} MiB)."
+        )
+    if not (raw := path.read_bytes()):
         raise ValueError("It is empty.")
     with open_text(path, encoding or _declared_code_page(raw) or detect_encoding(path)) as file:
         return file.read().lstrip("\ufeff").rstrip("\0\x1a")

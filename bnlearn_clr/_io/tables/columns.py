@@ -136,6 +136,11 @@ def _number_converter(name: str, survey: Survey, mark: str) -> Converter:
     if survey.errors:
         errors = listing(sorted(survey.errors))
         warn(f"Column {name!r} holds spreadsheet errors, which are read as blanks: {errors}.")
+    if survey.like_grade:
+        warn(
+            f"Column {name!r} holds {survey.like_grade!r}, which is read as a negative number. "
+            + advice("If it is a grade or a band, list the column in {text_columns}.")
+        )
     if mark in survey.fractional or survey.largest >= 2**63:
         dtype = "float64"
     elif survey.blanks:  # which make whole numbers floats, unless that would round one

@@ -5,7 +5,7 @@ import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 import pandas as pd
@@ -20,7 +20,7 @@ from bnlearn_clr._io.tables.options import ReadOptions
 from bnlearn_clr._io.tables.pieces import Each, Piece, reading, require_same_columns
 from bnlearn_clr._io.tables.records import FIELD, detect_delimiter, split_records
 from bnlearn_clr._io.tables.survey import Survey, TableSurvey, merged, survey_table
-from bnlearn_clr._io.tables.totals import may_end_in_totals, totals_row
+from bnlearn_clr._io.tables.totals import footer_rows, may_end_in_totals
 
 _RECORD = "\x1e"
 _BATCH_CELLS = 2**20
@@ -47,7 +47,7 @@ class TextSpan:
     start: int = 0
     first_line: int = 1
     n_records: int | None = None
-    totals_line: int | None = None
+    footer: frozenset[int] = frozenset()
 
 
 def read(path: Path, options: ReadOptions, rows: int | None) -> Iterator[pd.DataFrame]:
@@ -112,7 +112,7 @@ def _whole_span(path: Path, options: ReadOptions) -> TextSpan:
     plain = [name for name, texts in samples.items() if is_safe and _are_plain(texts, mark)]
     span = TextSpan(path, encoding, delimiter, header, mark or ".", frozenset(plain))
     if not options.keeps_totals and may_end_in_totals(path):
-        return replace(span, totals_line=totals_row(partial(_rows, span)))
+        return replace(span, footer=footer_rows(partial(_rows, span)))
     return span
 
 
@@ -121,10 +121,15 @@ def _rows(span: TextSpan) -> Iterator[Row]:
     return (row for row in rows if row.number > span.header.end and row.filled)
 
 
-def _starts_with_row_name(lines: Sequence[str], delimiter: str, label: str) -> bool:
-    """Tell R's name for a row from half a value, such as the `Ann` of `Ann Lee`."""
-    is_quoted = any(line.startswith(f'"{label}"{delimiter}') for line in lines)
-    return is_quoted or delimiter not in ", " or (delimiter == " " and label == "1")
+def _starts_with_row_name(lines: Sequence[str], delimiter: str, row: Row) -> bool:
+    """Tell R's name for a row from a value cut in two, such as `Ann Lee`, `Lee, Ann` or `71,5`."""
+    label, *cells = row.cells
+    if delimiter not in ", " or any(line.startswith(f'"{label}"{delimiter}') for line in lines):
+        return True
+    if delimiter == " ":
+        return bool(label.isdigit() or read_numeral(cells[0]))
+    pairs = pairwise(cells if label == "1" else row.cells)
+    return not any(right[:1] == " " or read_numeral(f"{left},{right}") for left, right in pairs)
 
 
 def _evident_mark(samples: Mapping[str, set[str]]) -> str | None:
@@ -229,7 +234,7 @@ def _data_records(span: TextSpan) -> Iterator[str]:
     header, n_columns = span.header, len(span.header.names)
     for number, record in _records(span):
         # To Python, FIELD is white space, so a row of bare delimiters is empty too.
-        if number <= header.end or number == span.totals_line or not record or record.isspace():
+        if number <= header.end or number in span.footer or not record or record.isspace():
             continue
         if record.count(FIELD) + 1 != n_columns:
             fields = record.split(FIELD)
@@ -237,8 +242,8 @@ def _data_records(span: TextSpan) -> Iterator[str]:
                 raise ValueError(
                     f"Line {number} has {len(fields)} field{'s' * (len(fields) > 1)}, but the "
                     f"header on line {header.number} has {n_columns}, when split at "
-                    f"{span.delimiter!r}. Give every column a name, put quotes around any value "
-                    "that holds the delimiter, "
+                    f"{span.delimiter!r}. Give every column a name, even one of R's row names, put "
+                    "quotes around any value that holds the delimiter, "
                     + advice("or pass {delimiter} or {header_row} if either is wrong.")
                 )
             record = FIELD.join((fields + [""] * n_columns)[:n_columns])

@@ -13,13 +13,14 @@ from bnlearn_clr._data.knowledge.classes import is_total
 from bnlearn_clr._io.tables.columns import typed
 from bnlearn_clr._io.tables.header import HEAD_ROWS, Row, find_header
 from bnlearn_clr._io.tables.options import ReadOptions, import_extra, is_count
-from bnlearn_clr._io.tables.totals import totals_row
+from bnlearn_clr._io.tables.totals import FOOTER_ROWS, footer_rows
 
 MAX_SHEET_CELLS = 2**26
 
 _DAY = timedelta(days=1)
 _DAY_ZERO = pd.Timestamp("1899-12-31")
 _AFTER_LEAP_DAY = pd.Timestamp("1900-03-01")  # Excel counts a 29 February before it
+_MAC_DAY_ZERO = pd.Timestamp("1904-01-01")
 
 
 def read(path: Path, options: ReadOptions) -> pd.DataFrame:
@@ -38,10 +39,11 @@ def read(path: Path, options: ReadOptions) -> pd.DataFrame:
     top = list(rows)[: (options.header_row or 0) + HEAD_ROWS]
     header = find_header([Row(k, [str(_raw(value)) for value in rows[k]]) for k in top], options)
     body = {number: values for number, values in rows.items() if number > header.end}
-    if not options.keeps_totals and any(map(is_total, next(reversed(body.values()), ()))):
+    tail = list(body.values())[-FOOTER_ROWS:]
+    if not options.keeps_totals and any(is_total(value) for values in tail for value in values):
         texts = [Row(number, list(map(str, values))) for number, values in body.items()]
-        if totals := totals_row(lambda: texts):
-            del body[totals]
+        for number in footer_rows(lambda: texts):
+            del body[number]
     _fill_merged(body, header.names, sheet.merged_cell_ranges or ())
     cells = pd.DataFrame(list(body.values()), columns=header.names, dtype=object)
     return typed(pd.DataFrame({name: _raw_column(cells[name]) for name in cells}), options)
@@ -96,14 +98,20 @@ def _fill_merged(body: dict[int, list[Any]], names: Sequence[str], ranges: Itera
 
 
 def _raw_column(values: pd.Series) -> pd.Series:
-    """Under a format such as h:mm:ss, a duration of a day or more comes as a date in 1900."""
-    if all(value.year == 1900 for value in values if isinstance(value, date)):
+    """Under a format such as h:mm:ss, a duration of a day or more comes as a date soon after 1900.
+
+    Shorter ones come as times of day, beside which even a date some years on is no real one.
+    """
+    has_times = any(isinstance(value, time) and value != time.min for value in values)
+    last_year = 1907 if has_times else 1900
+    if all(value.year <= last_year for value in values if isinstance(value, date)):
         values = [_since_day_zero(v) if isinstance(v, date) else v for v in values]
     return pd.Series(list(map(_raw, values)), dtype=object)
 
 
 def _since_day_zero(value: date) -> timedelta:
-    moment = pd.Timestamp(value)
+    if (moment := pd.Timestamp(value)) >= _MAC_DAY_ZERO:
+        return moment - _MAC_DAY_ZERO
     return moment - _DAY_ZERO + _DAY * (moment >= _AFTER_LEAP_DAY)
 
 

@@ -16,6 +16,7 @@ HEAD_ROWS = 200
 
 _MOST_WIDE_TITLES = 5
 _FEWEST_ROWS_BELOW_UNITS = 3
+_FEWEST_ROWS_OF_STATES = 10
 
 
 class Row(NamedTuple):
@@ -44,9 +45,12 @@ class Header(NamedTuple):
 
 
 def find_header(
-    head: Sequence[Row], options: ReadOptions, is_row_name: Callable[[str], bool] | None = None
+    head: Sequence[Row], options: ReadOptions, is_named: Callable[[Row], bool] | None = None
 ) -> Header:
-    """Take the names from the row that the user gave, or else from the first below any title."""
+    """Take the names from the row that the user gave, or else from the first below any title.
+
+    `is_named` says whether a row with a field too many can only have begun with its name.
+    """
     if not (rows := [row for row in head if row.filled]):
         raise ValueError("It is empty.")
     if options.header_row is None:
@@ -58,7 +62,7 @@ def find_header(
             advice("{header_row} ")
             + f"is {options.header_row}, but there are no names in that row."
         )
-    if is_row_name and _lacks_first_name(header, body) and is_row_name(body[0].cells[0]):
+    if is_named and _lacks_first_name(header, body) and any(map(is_named, body)):
         header = Row(header.number, ["", *header.cells])
     end = header.number
     if body and _holds_units(body[0], body[1:]):
@@ -149,14 +153,18 @@ def _is_better_header(row: Row, above: Sequence[Row], below: Sequence[Row]) -> b
         if above[-1].number < row.number - 1 and row.number + 1 == below[0].number:
             return True  # an empty row sets the title off
         return n_typed > 0 or all(0 < len(set(column)) <= len(column) / 2 for column in columns)
-    return 2 <= n_typed < len(columns)
+    # A word above numbers is twice as telling as a new one above states.
+    n_states = sum(_holds_states(column) and not _holds_values(column) for column in columns)
+    is_new = len(above) == 1 and n_typed + n_states == len(columns)
+    return n_typed < len(columns) and 2 * n_typed + n_states * is_new >= 3
 
 
 def _is_title(row: Row, header: Row) -> bool:
-    """A title has another shape, a date, or the spaces that follow commas in a sentence."""
+    """A title has another shape, a date or number, or the spaces after a sentence's commas."""
     is_spaced = [any(cell.startswith(" ") for cell in each.cells) for each in (row, header)]
     is_odd = row.width > header.width or _has_gaps(row, header)
-    return is_odd or is_spaced == [True, False] or "date" in map(_kind, row.filled)
+    kinds = set(map(_kind, row.filled))
+    return is_odd or is_spaced == [True, False] or "date" in kinds or len(kinds) > 1
 
 
 def _has_gaps(row: Row, lower: Row) -> bool:
@@ -204,6 +212,11 @@ def _columns(row: Row, below: Sequence[Row]) -> Iterator[tuple[str, list[str]]]:
 
 def _holds_values(column: Sequence[str]) -> bool:
     return bool(column) and "word" not in map(_kind, column)
+
+
+def _holds_states(column: Sequence[str]) -> bool:
+    """Where every text recurs, a row of data would hardly bring a new one."""
+    return len(column) >= _FEWEST_ROWS_OF_STATES and min(Counter(column).values()) > 1
 
 
 def _kind(text: str) -> str:

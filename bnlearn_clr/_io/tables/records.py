@@ -12,11 +12,14 @@ from functools import partial
 from itertools import dropwhile, groupby
 
 from bnlearn_clr._core.messages import advice, listing
+from bnlearn_clr._io.decoding import MAX_LINE_CHARACTERS
 
 FIELD = "\x1f"
+MAX_QUOTED_CHARACTERS = 2**17
 
 _DELIMITERS = ",;\t|"
 _QUOTED = re.compile(r'(?<!\w)"[^"]*"')
+_COMMA_IN_DIGITS = re.compile(r"(?<=\d),(?=-?\d)")
 _SAMPLE_CHARACTERS = 2**16  # clevercsv takes some seconds for a megabyte
 
 
@@ -43,16 +46,24 @@ def _candidates(lines: Sequence[str]) -> list[str]:
 
     Those are in the longest run of lines. Spaces are common in values, so they come last.
     """
+    if _is_spaced(lines) and not _has_marks([_COMMA_IN_DIGITS.sub("", line) for line in lines]):
+        return [" "]
     runs = {
         mark: max(sum(run) for _, run in groupby(mark in line for line in lines))
         for mark in _DELIMITERS
     }
-    # One value of a single column may hold anything.
-    if any(mark in lines[0] or sum(mark in line for line in lines) > 1 for mark in runs):
-        return [mark for mark, run in runs.items() if run == max(runs.values())]
+    return [mark for mark in runs if runs[mark] == max(runs.values())] if _has_marks(lines) else []
+
+
+def _has_marks(lines: Sequence[str]) -> bool:
+    """One value of a single column may hold anything."""
+    return any(mark in lines[0] or sum(mark in line for line in lines) > 1 for mark in _DELIMITERS)
+
+
+def _is_spaced(lines: Sequence[str]) -> bool:
     widths = [len(line.split()) for line in lines if line.strip()]
     usual, count = Counter(widths).most_common(1)[0]
-    return [" "] if min(widths[0], widths[-1], usual) > 1 and count >= len(widths) / 2 else []
+    return min(widths[0], usual) > 1 and count >= len(widths) / 2
 
 
 def split_records(
@@ -69,6 +80,8 @@ def split_records(
             taken.append(f"{text}\n")
             yield taken[-1]
 
+    # The module's limit would fall on fields without quotes too. It is shared, so it only rises.
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
     read = partial(csv.reader, delimiter=delimiter, skipinitialspace=delimiter != "\t")
     reader = read(feed())
     for number, line in numbered:
@@ -84,8 +97,18 @@ def split_records(
                 next(read(taken, strict=True))
         except csv.Error:
             raise ValueError(
-                f"A quote on line {number} is not closed properly, or within "
-                f"{csv.field_size_limit():,} characters. Close it, or write a quote that is part "
-                'of the text as "" inside a quoted field.'
+                f"A quote on line {number} is not closed properly. Close it, or write a quote that "
+                'is part of the text as "" inside a quoted field.'
             ) from None
+        if len(record) > MAX_QUOTED_CHARACTERS:
+            _refuse_long_quotes(number, record, "".join(taken))
         yield number, record
+
+
+def _refuse_long_quotes(number: int, record: str, written: str) -> None:
+    for field in record.split(FIELD):
+        if len(field) > MAX_QUOTED_CHARACTERS and '"' + field.replace('"', '""') + '"' in written:
+            raise ValueError(
+                f"A quoted field on line {number} has {len(field):,} characters, and the limit is "
+                f"{MAX_QUOTED_CHARACTERS:,}. Shorten it, or close its quote where it should end."
+            )

@@ -11,7 +11,8 @@ from bnlearn_clr._core.messages import advice, listing, warn
 MAX_SPELLINGS = 10 * MAX_STATES
 """A column with more distinct texts holds names or notes, not states, and is only tidied."""
 
-_FEWEST_IDS = 100  # more texts than this, few of them repeated, are ids, in which case matters
+_FEWEST_IDS = 20
+_MIXED_CASE = re.compile("[a-z][0-9]*[A-Z]")
 _MERGED_LETTERS = 3  # `a` and `A`, or `Aa` and `AA`, often mean different things
 _SHORT_WORDS = frozenset(["no", "ja", "si", "ok"])
 _SPACES = re.compile(r"[^\S\n]+")
@@ -49,8 +50,7 @@ class Spellings:
     def settle(self, column: str) -> Callable[[str], str | None]:
         """Report what is merged and what is not, and return the function that respells."""
         chosen, merged = {}, []
-        are_ids = len(self.counts) > max(_FEWEST_IDS, 0.75 * self.counts.total())
-        for group in _groups({} if are_ids else self.counts, _state_key):
+        for group in _groups({} if _are_ids(self.counts) else self.counts, _state_key):
             totals: Counter[str] = Counter()
             for text in group:
                 totals[tidy(text)] += self.counts[text]
@@ -71,6 +71,13 @@ class Spellings:
                 "Declared levels, or a class_order, merge those that differ only in case."
             )
         return lambda text: chosen.get(text) or tidy(text) or None
+
+
+def _are_ids(counts: Counter[str]) -> bool:
+    """Case matters in many texts that hardly repeat, or that have capitals where no word would."""
+    n_mixed = sum(bool(_MIXED_CASE.search(text)) for text in counts)
+    is_odd = len(counts) > 0.75 * counts.total() or n_mixed > len(counts) / 4
+    return len(counts) >= _FEWEST_IDS and is_odd
 
 
 def _state_key(text: str) -> str:

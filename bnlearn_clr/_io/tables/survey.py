@@ -42,6 +42,7 @@ class Survey:
 
         self.numbers = 0
         self.closings: Counter[str] = Counter()  # the numbers written as (12) or as 12-
+        self.like_grade: str | None = None  # a whole number with a minus after it
         self.units: set[str] = set()
         self.needs: dict[str, str] = {}  # decimal mark -> a text that no other mark can read
         self.two_way: str | None = None  # a text, such as 1,234, whose value depends on the mark
@@ -81,6 +82,7 @@ class Survey:
 
         self.numbers += later.numbers
         self.closings += later.closings
+        self.like_grade = self.like_grade or later.like_grade
         self.units |= later.units
         for mark, text in later.needs.items():
             self.needs.setdefault(mark, text)
@@ -124,6 +126,8 @@ class Survey:
         self.numbers += count
         if numeral.closing:
             self.closings[numeral.closing] += count
+        if numeral.closing == "-" and text[:-1].isdigit():
+            self.like_grade = self.like_grade or text
         if numeral.unit:
             self.units.add(numeral.unit)
         readings = numeral.readings
