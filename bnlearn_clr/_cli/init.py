@@ -56,7 +56,7 @@ def main(options: Namespace) -> None:
         alike = like_follow_up(X, dataset.follow_up, event)
         ignored |= dict.fromkeys(alike, "it is the follow-up again")
     # An id is copied to the predictions, and addresses must not be.
-    role = "group" if people and X[people[0]].astype(str).str.contains("@").any() else "id"
+    role = "group" if people and any("@" in str(cell) for cell in X[people[0]]) else "id"
     units = id_numbers(X[people[0]]) if people else np.arange(len(X))
     classes = dataset.codes[np.unique(units, return_index=True)[1]]
     method = "stratified" if np.bincount(classes).max() >= _FOLDS else "kfold"

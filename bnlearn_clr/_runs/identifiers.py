@@ -59,7 +59,7 @@ def _is_repeated_id(name: str, frame: pd.DataFrame, classes: np.ndarray) -> bool
         return False
     if column.nunique() < _FEWEST_PEOPLE:
         return False
-    texts = column.dropna().astype(str).head(_FEWEST_PEOPLE)  # an ignored column is read as text
+    texts = column.dropna().head(_FEWEST_PEOPLE).map(str)  # an ignored column is read as text
     if all(read_date(text, True) or read_date(text, False) for text in texts):
         return False
     sizes = np.bincount(ids := id_numbers(column))

@@ -1,5 +1,6 @@
 """Everyday values and names, from files."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +48,11 @@ def test_lists_and_records_that_are_ignored_are_passed_over(command):
         "datasets: {d: {path: data.parquet, target: ill, ignore: [tags, more]}}\n"
     )
     command("run", "study.yaml")
+
+
+def test_init_ignores_binary_ids(command):
+    patients().assign(key=[bytes([255, k]) for k in range(90)]).to_parquet("data.parquet")
+    assert re.search("key.*hardly repeat", command("init", "data.parquet", "--target", "ill").out)
 
 
 def test_a_rate_without_its_percent_sign_draws_one_warning(command):

@@ -204,6 +204,14 @@ def test_merging_adds_no_rows_and_does_not_spread_a_note(tmp_path):
     )
 
 
+def test_a_stray_cell_in_the_far_corner_meets_the_same_limit(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = "x"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(ValueError, match="17,179,869,184 cells, and the limit is 67,108,864"):
+        read_table(tmp_path / "a.xlsx")
+
+
 def test_a_sheet_has_a_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(excel, "MAX_SHEET_CELLS", 4)
     assert len(read_table(workbook(tmp_path / "a.xlsx", data=[["x", "y"], [1, 2]]))) == 1

@@ -1,5 +1,6 @@
 """Excel workbooks. Cells that hold numbers keep their values; the rest are read as text is."""
 
+import re
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time, timedelta
 from functools import partial
@@ -27,10 +28,7 @@ def read(path: Path, options: ReadOptions) -> pd.DataFrame:
     """Read the chosen sheet, or the only one with anything on it."""
     sheet = _open_sheet(path, options.sheet)
     if sheet.end and (n_cells := (sheet.end[0] + 1) * (sheet.end[1] + 1)) > MAX_SHEET_CELLS:
-        raise ValueError(
-            f"The sheet has {n_cells:,} cells, and the limit is {MAX_SHEET_CELLS:,}. "
-            "Delete any stray cells beyond the table, or save it as CSV."
-        )
+        raise _too_large(n_cells)
     rows = {
         number: values
         for number, values in enumerate(sheet.to_python(skip_empty_area=False), 1)
@@ -60,6 +58,8 @@ def _open_sheet(path: Path, wanted: str | int | None) -> Any:
             visible = [s.name for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible]
             used = [sheet for sheet in map(load, visible) if sheet.height]
     except (calamine.CalamineError, OSError) as error:
+        if asked := re.search(r"(\d+) cells requested", str(error)):  # past calamine's own limit
+            raise _too_large(int(asked[1])) from None
         raise ValueError(
             f"It is damaged or too large, has a password, or is not an .xlsx workbook ({error})."
         ) from error
@@ -71,6 +71,13 @@ def _open_sheet(path: Path, wanted: str | int | None) -> Any:
             + advice("Choose one, such as {sheet}.", sheet=used[0].name)
         )
     return used[0]
+
+
+def _too_large(n_cells: int) -> ValueError:
+    return ValueError(
+        f"The sheet has {n_cells:,} cells, and the limit is {MAX_SHEET_CELLS:,}. "
+        "Delete any stray cells beyond the table, or save it as CSV."
+    )
 
 
 def _title(titles: Sequence[str], wanted: str | int) -> str:
