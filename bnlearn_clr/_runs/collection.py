@@ -149,7 +149,7 @@ class _Collector:
         reference, rows = self.config.reference, []
         for (model, size, metric), mean in self._means.items():
             if model != reference and (reference, size, metric) in self._means:
-                gap = mean - self._means[reference, size, metric]
+                gap = mean.lead(self._means[reference, size, metric], self.metrics[metric])
                 row = {"model": model, "reference": reference, "size": size, "metric": metric}
                 row |= interval_columns("difference", gap.interval())
                 rows.append(row | {"p_value": gap.p_value()})

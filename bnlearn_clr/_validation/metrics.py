@@ -125,7 +125,10 @@ def _cost(answers: Answers) -> Linear:
 
 @dataclass(frozen=True)
 class Metric:
-    """No score lies outside `limits`. One that `is_proportion` counts rows, or pairs of rows."""
+    """No score lies outside `limits`. One that `is_proportion` counts rows, or pairs of rows.
+
+    One that `pairs_classes` is only as sure as its rarer class allows.
+    """
 
     linearize: Callable[[Any], Linear]
     title: str
@@ -133,6 +136,7 @@ class Metric:
     higher_is_better: bool = False
     limits: tuple[float, float] = (0, np.inf)
     is_proportion: bool = False
+    pairs_classes: bool = False
 
     def score(self, answers: Answers | Likelihoods) -> float:
         return self.linearize(answers).value
@@ -164,6 +168,7 @@ METRICS = {
         "How often a row of a class is ranked above a row of another. Guessing gets 0.5.",
         higher_is_better=True,
         is_proportion=True,
+        pairs_classes=True,
     ),
     "calibration_error": Metric(
         _calibration_error,

@@ -64,22 +64,43 @@ class Estimate:
         )
         return self.value, float(lower), float(upper)
 
-    def proportion_interval(self) -> Interval:
+    def proportion_interval(self, scarcity: float = 0.0) -> Interval:
         """Wilson's interval, on as many independent rows as would give the same variance.
 
         Unlike Student's, it keeps a width when the proportion is 0 or 1.
+
+        With m = 1 / `scarcity` events, the variance is multiplied by m / (m - 1), as DeLong's is.
+        It also gains p(1 - p) / m², because a few events seldom include one of the badly ranked,
+        which make most of the variance.
         """
         value, variance = self.value, self.parts @ self.parts
         if np.isnan(value) or (self.grouped and self.n_units < 2):
             return value, np.nan, np.nan
-        n = value * (1 - value) / variance if variance > _ROUNDING**2 else self.effective_size
+        n = self.effective_size
+        if variance > _ROUNDING**2:
+            spread = value * (1 - value)
+            n = spread / (variance / (1 - scarcity) + spread * scarcity**2)
         if self.grouped:  # Korn and Graubard's allowance for a variance from few groups
             n *= (Z / stdtrit(self.n_units - 1, _UPPER)) ** 2 * (1 - 1 / self.n_units)
         lower, upper = wilson_interval(value, n)
         return value, float(np.clip(lower, 0, value)), float(np.clip(upper, value, 1))
 
     def score_interval(self, metric: Metric) -> Interval:
-        return self.proportion_interval() if metric.is_proportion else self.interval(*metric.limits)
+        if not metric.is_proportion:
+            return self.interval(*metric.limits)
+        return self.proportion_interval(self._scarcity(metric))
+
+    def lead(self, other: "Estimate", metric: Metric) -> "Estimate":
+        """The difference in a score. In AUC, the rarer class sets its degrees of freedom."""
+        gap, scarcity = self - other, self._scarcity(metric)
+        return replace(gap, n_units=min(gap.n_units, 1 / scarcity)) if scarcity else gap
+
+    def _scarcity(self, metric: Metric) -> float:
+        """1 / events + 1 / others, for a score that pairs them."""
+        if not (metric.pairs_classes and self.effective_size):
+            return 0.0
+        # Groups that all hold both classes give 4 / n_units, and have an allowance of their own.
+        return float(np.clip(1 / self.effective_size - 4 * self.grouped / self.n_units, 0, 0.5))
 
 
 def interval_columns(name: str, interval: Interval) -> dict[str, float]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bnlearn_clr._validation.calibration import calibration, calibration_curve
-from bnlearn_clr._validation.metrics import Answers, Linear, area_under_roc
+from bnlearn_clr._validation.metrics import METRICS, Answers, Linear, area_under_roc
 from bnlearn_clr._validation.sampling import interval_columns
 from bnlearn_clr._validation.subgroups import (
     Subgroups,
@@ -86,7 +86,7 @@ def _discrimination(tested: Tested, event: Event) -> dict[str, float]:
     return {
         "rows": count(tested.rows),
         "events": count(tested.rows[event.occurred(tested.pooled.actual)]),
-        **interval_columns("auc", area.proportion_interval()),
+        **interval_columns("auc", area.score_interval(METRICS["auc"])),
     }
 
 

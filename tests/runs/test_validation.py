@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy.special import expit, logit
-from scipy.stats import ttest_rel
+from scipy.stats import norm, ttest_rel
 from sklearn import metrics
 from statsmodels.stats.proportion import proportion_confint
 
@@ -319,3 +319,19 @@ def test_new_thresholds_and_subgroups_need_no_new_fit(capsys):
         run_study("datasets.d.subgroups=[smokr]")
     with pytest.raises(ValueError, match=r"thresholds\[0\]: This must be less than 1"):
         run_study("evaluation.thresholds=[15]")
+
+
+@pytest.mark.parametrize(("n_events", "n_others"), [(5, 200), (10, 200), (200, 5), (60, 60)])
+@pytest.mark.parametrize("auc", [0.75, 0.9])
+def test_the_intervals_of_auc_cover_the_truth_with_few_events(n_events, n_others, auc):
+    rng, rows = np.random.default_rng(0), np.arange(n_events + n_others)
+    occurred, ones, covered = rows < n_events, np.ones(len(rows)), []
+    for _ in range(400):
+        risks = rng.normal(size=(2, len(rows))) + occurred * norm.ppf(auc) * np.sqrt(2)
+        one, other = (
+            Sampling(rows, ones).estimate(rows, area_under_roc(occurred, risk, ones))
+            for risk in risks
+        )
+        _, lower, upper = one.score_interval(METRICS["auc"])
+        covered.append([lower <= auc <= upper, one.lead(other, METRICS["auc"]).p_value() > 0.05])
+    assert all(0.92 < share < 0.998 for share in np.mean(covered, axis=0))
