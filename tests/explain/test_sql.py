@@ -1,6 +1,7 @@
 """The query, run in each engine, against `predict_proba`."""
 
 import copy
+import os
 import sqlite3
 from dataclasses import replace
 from functools import cache
@@ -196,3 +197,40 @@ def test_a_column_that_the_table_lacks_is_an_error(database):
 def test_sqlite_reads_every_threshold_exactly(values):
     query = "SELECT " + ", ".join(map(DIALECTS["sqlite"].threshold, values))
     assert list(sqlite3.connect(":memory:").execute(query).fetchone()) == values
+
+
+def test_numerals_beyond_a_double_are_rounded_as_python_rounds_them(database):
+    model, X = cases.fitted("default")
+    texts = ["1e999", "-1E+999", "1e-999", "-.1e-400", "0e999", "1e99999999999", "1e-99999999999"]
+    texts += ["9" * 400, f"0.{'0' * 400}1", f"0.{'0' * 400}6e401", f"6{'0' * 400}e-400", "6e0000"]
+    texts += ["1.7e308", "1.8e308", "-1.8e308", "2e-324", "3e-324", "1e-310", "1e100", ".5"]
+    assert_scores(database, model, X[: len(texts)].assign(**{DOSE: texts}))
+
+
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+@pytest.mark.parametrize("encoding", ["WIN1252", "LATIN1"])
+def test_a_database_need_not_be_in_unicode(database, encoding):
+    import psycopg
+
+    rng, name = np.random.default_rng(0), f"bnlearn_clr_{encoding.lower()}_{os.getpid()}"
+    X = pd.DataFrame({"town": rng.choice(["Åre", "St Ives", "Straße"], 300), "x": rng.random(300)})
+    model = BNCClassifier.from_preset("nb").fit(X, (X["town"] == "Åre") ^ (X["x"] > 0.8))
+    towns = ["Åre", "ÅRE", "åre\t", "st\xa0ives", "ST  IVES", "STRASSE", "Oslo", "Ærø", None]
+    rows = pd.DataFrame({"town": towns, "x": ["0.9", "\xa00.1", "½"] * 3})
+    server = database.connection
+    server.execute(f"CREATE DATABASE {name} ENCODING '{encoding}' LOCALE 'C' TEMPLATE template0")
+    try:
+        with psycopg.connect(server.info.dsn, dbname=name, client_encoding="UTF8") as other:
+            assert_scores(replace(database, connection=other), model, rows)
+    finally:
+        server.execute(f"DROP DATABASE {name}")
+
+
+def test_a_view_of_the_query_can_be_filtered(database):
+    model, rows, expected = hard_rows("default")
+    database.load(rows)
+    query = model.to_sql(TABLE, database.dialect, keep=["id"])
+    database.connection.execute(f"CREATE TEMP VIEW scored AS {query}")
+    risk = quoted(f"P({model.classes_[0]})")
+    found = database.connection.execute(f"SELECT id FROM scored WHERE {risk} > 0.5").fetchall()
+    assert sorted(row for (row,) in found) == np.flatnonzero(expected[:, 0] > 0.5).tolist()

@@ -14,6 +14,7 @@ Ranges = Sequence[tuple[int, int]]
 """Of code points, with both ends included."""
 
 _NUMERAL = "^[-+]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?|inf|infinity)$"
+_USUAL_NUMERAL = "^[-+]?([0-9]+[.]?[0-9]*(e[-+]?[0-9][0-9]?)?|inf|infinity)$"
 _LARGEST_POWER = 62  # of two, that an integer literal holds
 _LONGEST_CASE = 64
 _WIDTH = 24  # characters of a double with all its digits
@@ -211,7 +212,27 @@ class Postgres(Dialect):
         days = f"CAST(EXTRACT(EPOCH FROM CAST({word} AS INTERVAL)) AS FLOAT8) / 86400"
         is_interval = f"PG_TYPEOF({cell}) = CAST('interval' AS REGTYPE) AND {word} <> ''"
         interval = f" WHEN {is_interval} THEN {days}" * is_duration
-        return f"WHEN {word} ~ '{_NUMERAL}' THEN CAST({word} AS FLOAT8){interval}"
+        is_usual = f"{word} ~ '{_USUAL_NUMERAL}' AND LENGTH({word}) < 200"
+        return (
+            f"WHEN {is_usual} THEN CAST({word} AS FLOAT8) "
+            f"WHEN {word} ~ '{_NUMERAL}' THEN {self._extreme(word)}{interval}"
+        )
+
+    def _extreme(self, word: str) -> str:
+        """A cast would fail the query where Python rounds to infinity or to 0.
+
+        The power of ten of the first digit tells which, and at the very edge NUMERIC does.
+        """
+        whole = f"LENGTH(SUBSTRING({word} FROM '^[-+]?([0-9]*)'))"
+        zeros = f"LENGTH(REPLACE(SUBSTRING({word} FROM '^[-+]?([0.]*)'), '.', ''))"
+        exponent = f"COALESCE(CAST(SUBSTRING({word} FROM 'e([-+]?[0-9]+)') AS NUMERIC), 0)"
+        power, size = f"{whole} - {zeros} + {exponent}", f"ABS(CAST({word} AS NUMERIC))"
+        infinity = f"CAST(SUBSTRING({word} FROM '^-?') || 'Infinity' AS FLOAT8)"
+        return (
+            f"CASE WHEN {word} !~ '^[^e]*[1-9]' OR {power} < -330 THEN 0 "
+            f"WHEN {power} > 310 THEN {infinity} WHEN {size} < 2.4703282292062328e-324 THEN 0 "
+            f"WHEN {size} > 1.7976931348623158e308 THEN {infinity} ELSE CAST({word} AS FLOAT8) END"
+        )
 
 
 DIALECTS = {kind.name: kind() for kind in (SQLite, DuckDB, Postgres)}
