@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any, Generic, TypeVar
 
+from bnlearn_clr._core.messages import FitWarning, warn
 from bnlearn_clr._core.running import current_runner, single_threaded_blas
 
 Part = TypeVar("Part", covariant=True)
@@ -132,15 +133,31 @@ class DaskShards(Shards[Part]):
 
         if runner := current_runner():
             runner.tick()
+        await_workers()
         return list(dask.compute(*results, optimize_graph=False))
 
 
 def n_workers() -> int:
     """Those of Dask's active client. Its threads, which share one memory, count as one."""
+    return 1 if (client := _client()) is None else max(len(client.nthreads()), 1)
+
+
+def await_workers() -> None:
+    """Say so if the active cluster has none. Dask itself would wait in silence."""
+    if (client := _client()) is not None and not client.nthreads():
+        warn(
+            f"The Dask scheduler at {client.scheduler.address} has no workers, so this call is "
+            "waiting for one. Start one with `dask worker` and that address, or press Ctrl-C.",
+            FitWarning,
+        )
+        client.submit(int, pure=False).result()  # an adaptive cluster starts one only for a task
+
+
+def _client() -> Any:
     from dask.base import get_scheduler
 
-    client: Any = getattr(get_scheduler(), "__self__", None)
-    return max(len(client.nthreads()), 1) if hasattr(client, "nthreads") else 1
+    client = getattr(get_scheduler(), "__self__", None)
+    return client if hasattr(client, "nthreads") else None
 
 
 def sum_over_slices(function: Callable[[slice], Any], length: int, step: int) -> Any:

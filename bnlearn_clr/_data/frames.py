@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._core.limits import MAX_WEIGHT
+from bnlearn_clr._core.limits import MAX_WEIGHT, beyond
 from bnlearn_clr._core.messages import listing, warn
+from bnlearn_clr._core.shards import await_workers
 from bnlearn_clr._data.columns import Declarations
 
 _MOST_DENSE_BYTES = 2**32
@@ -93,11 +94,16 @@ def is_dask(value: Any) -> bool:
     return _is_from(value, "dask")
 
 
+def is_lazy_polars(value: Any) -> bool:
+    return _is_from(value, "polars") and hasattr(value, "collect")
+
+
 def computed(table: Any) -> Any:
     """Run the query behind a lazy frame."""
-    if _is_from(table, "polars") and hasattr(table, "collect"):
-        return table.collect()
-    return table.compute() if is_dask(table) else table
+    if is_dask(table):
+        await_workers()
+        return table.compute()
+    return table.collect() if is_lazy_polars(table) else table
 
 
 def _in_pandas(table: Any) -> pd.DataFrame:
@@ -158,9 +164,10 @@ def _from_polars(column: Any) -> pd.Series:
 
 def _dense(matrix: Any) -> np.ndarray:
     if (n_bytes := math.prod(matrix.shape) * matrix.dtype.itemsize) > _MOST_DENSE_BYTES:
+        most = _MOST_DENSE_BYTES >> 30
         raise ValueError(
             f"A sparse matrix is written out in full. One of shape {matrix.shape} would take "
-            f"{n_bytes / 2**30:,.0f} GiB, and the limit is {_MOST_DENSE_BYTES >> 30}. Pass the "
+            f"{beyond(n_bytes / 2**30, most, 'f')} GiB, and the limit is {most} GiB. Pass the "
             "columns as they were before one-hot encoding, or select fewer."
         )
     return matrix.toarray()
@@ -221,8 +228,8 @@ def checked_weights(weights: Any, n_rows: int) -> np.ndarray:
         )
     if weights.max(initial=0) > MAX_WEIGHT:
         raise ValueError(
-            f"sample_weight reaches {weights.max():g}, and the limit is {MAX_WEIGHT:g}. "
-            "A weight counts as that many rows, so scale them down."
+            f"sample_weight reaches {beyond(weights.max(), MAX_WEIGHT)}, and the limit is "
+            f"{MAX_WEIGHT:g}. A weight counts as that many rows, so scale them down."
         )
     return weights
 

@@ -22,12 +22,12 @@ def partitioned(X: Any) -> bool:
 
 def head_of(X: Any) -> Any:
     """The table's columns, with no rows."""
-    return X._meta if _is_frame(X) else np.empty((0, X.shape[1]), X.dtype)
+    return X._meta if is_frame(X) else np.empty((0, X.shape[1]), X.dtype)
 
 
 def one_column(X: Any, place: int) -> Any:
     """As a table. A Parquet file then gives no other."""
-    return X[[X.columns[place]]] if _is_frame(X) else X[:, place : place + 1]
+    return X[[X.columns[place]]] if is_frame(X) else X[:, place : place + 1]
 
 
 def lazily(parts: Shards[Any], step: Callable[..., Any], *arguments: Any) -> Shards[Any]:
@@ -44,7 +44,7 @@ def _step(part: Any, shared: list[Any]) -> Any:
 
 def side_by_side(X: Any, *columns: Any) -> Pairing | None:
     """Pair the partitions as they are, if there are as many. A file is then read once for all."""
-    if not (_is_frame(X) and all(_goes_with(X, column) for column in columns)):
+    if not (is_frame(X) and all(_goes_with(X, column) for column in columns)):
         return None
     return lambda table: DaskShards(_delayed_together(table, *columns))
 
@@ -54,7 +54,7 @@ def by_position(X: Any, weights: Any, *y: Any) -> Pairing:
     from dask import delayed
 
     sizes = lengths(X)
-    if not (_is_constant(weights) or is_dask(weights)):
+    if not (is_constant(weights) or is_dask(weights)):
         weights = pd.Series(checked_weights(weights, sum(sizes)))
     columns = [_cut(column, sizes) for column in (weights, *y)]
     return lambda table: DaskShards(
@@ -64,7 +64,7 @@ def by_position(X: Any, weights: Any, *y: Any) -> Pairing:
 
 def pieces(collection: Any) -> list[Any]:
     """A `dask.delayed` object for each partition."""
-    if _is_frame(collection):
+    if is_frame(collection):
         # Dask's full optimizer would also join Parquet files, by how few columns are read.
         return collection.simplify().to_delayed(optimize_graph=False)
     whole_rows = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
@@ -73,22 +73,22 @@ def pieces(collection: Any) -> list[Any]:
 
 def lengths(collection: Any) -> list[int]:
     """The number of rows in each partition."""
-    if not _is_frame(collection) and not np.isnan(collection.chunks[0]).any():
+    if not is_frame(collection) and not np.isnan(collection.chunks[0]).any():
         return list(collection.chunks[0])
     collection = one_column(collection, 0) if collection.ndim == 2 else collection
     return DaskShards(pieces(collection)).gather(len)
 
 
-def _is_frame(value: Any) -> bool:
+def is_frame(value: Any) -> bool:
     return is_dask(value) and hasattr(value, "divisions")
 
 
-def _is_constant(weights: Any) -> bool:
+def is_constant(weights: Any) -> bool:
     return weights is None or np.isscalar(weights)
 
 
 def _goes_with(X: Any, column: Any) -> bool:
-    return _is_constant(column) or (_is_frame(column) and column.npartitions == X.npartitions)
+    return is_constant(column) or (is_frame(column) and column.npartitions == X.npartitions)
 
 
 def _delayed_together(*given: Any) -> list[Any]:
@@ -106,7 +106,7 @@ def _cut(column: Any, sizes: list[int]) -> list[Any]:
     """The column in pieces of these sizes."""
     from dask import delayed
 
-    if _is_constant(column):
+    if is_constant(column):
         return [column] * len(sizes)
     wanted = list(pairwise(accumulate(sizes, initial=0)))
     if not is_dask(column):

@@ -28,6 +28,7 @@ from bnlearn_clr._data.partitions import (
     partitioned,
     side_by_side,
 )
+from bnlearn_clr._data.row_order import in_one_order
 from bnlearn_clr._data.summary import ColumnSummary, concatenated, few_labels, joined
 
 Item = TypeVar("Item")
@@ -151,14 +152,16 @@ def as_table(X: Any, sample_weight: Any, *y: Any) -> tuple[Table, bool]:
 
     A follow-up after `y` becomes a last column. A Dask table of few rows is fetched.
     """
+    named = dict(zip(("y", "follow_up"), y, strict=False))
+    X, *outcome, sample_weight = in_one_order(X, **named, sample_weight=sample_weight)
     if not partitioned(X):
         frame, own_names = as_frame(X)
-        frame, labels = _with_outcome(frame, y, "X")
+        frame, labels = _with_outcome(frame, outcome, "X")
         return Table.of(frame, as_weights(sample_weight, len(frame)), labels), own_names
     frame, own_names = as_frame(head_of(X))
     names = tuple(frame.columns)
 
-    others = [sample_weight, *(column if is_dask(column) else as_labels(column) for column in y)]
+    others = [sample_weight, *(own if is_dask(own) else as_labels(own) for own in outcome)]
     first, pair = one_column(X, 0), side_by_side(X, *others)
     if pair is None or (census := pair(first).reduce(_both, _paired_census)) is None:
         pair = by_position(X, *others)

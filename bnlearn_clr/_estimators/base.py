@@ -27,6 +27,7 @@ from bnlearn_clr._data.knowledge.names import Names
 from bnlearn_clr._data.knowledge.ranks import refuse_doubtful_labels
 from bnlearn_clr._data.knowledge.wrappers import UNWRAPPED, Wrappers
 from bnlearn_clr._data.partitions import partitioned
+from bnlearn_clr._data.row_order import in_one_order, warn_of_loose_order
 from bnlearn_clr._estimators import decisions
 from bnlearn_clr._estimators.explaining import ExplainMixin
 from bnlearn_clr._estimators.exporting import ExportMixin
@@ -113,6 +114,9 @@ class NetworkClassifier(
         With a horizon it is that of the outcome by then, allowing for censoring as `validate` does.
         """
         check_is_fitted(self)
+        X, y, sample_weight, follow_up = in_one_order(
+            X, y=y, sample_weight=sample_weight, follow_up=follow_up
+        )
         if follow_up is not None or self._class_horizon():
             from bnlearn_clr._estimators.validation import accuracy_by_horizon  # slow to load
 
@@ -248,6 +252,7 @@ class NetworkClassifier(
 
     def _encode(self, X: Any) -> tuple[np.ndarray, pd.Index]:
         check_is_fitted(self)
+        warn_of_loose_order(X)
         frame = X if is_matched(self._names, X) else matched_frame(self, self._names, X)
         return self._codes(frame), frame.index
 

@@ -16,6 +16,7 @@ from bnlearn_clr._data.frames import as_weights
 from bnlearn_clr._data.horizon import Horizon
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.knowledge.names import Names
+from bnlearn_clr._data.row_order import in_one_order
 from bnlearn_clr._data.table import FOLLOW_UP
 from bnlearn_clr._data.weighting import weigh
 from bnlearn_clr._estimators.forgetting import forgetting_rows
@@ -62,6 +63,9 @@ class ReviseMixin:
         old = self._revisable()
         with blaming("slope"):
             slope = checks.flag(slope, "slope")
+        X, y, sample_weight, follow_up = in_one_order(
+            X, y=y, sample_weight=sample_weight, follow_up=follow_up
+        )
         frame, classes, weights, times = self._outcomes(X, y, sample_weight, follow_up)
         kept = weights > 0  # a row's copies gave it their weight
         codes, classes = self._codes(frame[kept]), classes[kept]

@@ -11,6 +11,7 @@ from sklearn.base import clone
 from bnlearn_clr._core.messages import DataWarning, FitWarning
 from bnlearn_clr._data.frames import computed
 from bnlearn_clr._data.knowledge import checks
+from bnlearn_clr._data.row_order import in_one_order
 from bnlearn_clr._estimators.training import read_training
 
 
@@ -18,8 +19,9 @@ def bootstrap_arcs(
     model: Any, X: Any, y: Any, sample_weight: Any, follow_up: Any, n_resamples: int
 ) -> pd.DataFrame:
     n_resamples = checks.whole(n_resamples, "n_resamples", 1)
-    rng, X = checks.generator(model.random_state), computed(X)
-    y, sample_weight, follow_up = map(computed, (y, sample_weight, follow_up))
+    rng = checks.generator(model.random_state)
+    given = in_one_order(X, y=y, sample_weight=sample_weight, follow_up=follow_up)
+    X, y, sample_weight, follow_up = map(computed, given)
     table = read_training(vars(model), X, y, sample_weight, follow_up)[0].rows.table
     rows, n_rows = table.gathered(), table.n_rows
     # The weights are judged once: judged again, each sample would pass for oversampled rows.

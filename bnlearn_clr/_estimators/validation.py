@@ -1,7 +1,7 @@
 """From a fitted classifier and new rows to the tables that a run would make of them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,9 +12,11 @@ from bnlearn_clr._core.messages import InputError, blaming, warn
 from bnlearn_clr._core.wording import counted
 from bnlearn_clr._data.follow_up import follow_up_of
 from bnlearn_clr._data.follow_up_slips import warn_of_other_order
-from bnlearn_clr._data.frames import as_frame, as_series, checked_weights, refuse_no_rows
+from bnlearn_clr._data.frames import as_frame, as_series, checked_weights, computed, refuse_no_rows
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.knowledge.names import Names
+from bnlearn_clr._data.partitions import partitioned
+from bnlearn_clr._data.row_order import in_one_order
 from bnlearn_clr._estimators.decisions import cost_matrix
 from bnlearn_clr._estimators.new_rows import class_codes, named_frame, warn_of_absent, weighting_of
 from bnlearn_clr._terms.model import TermModel
@@ -43,7 +45,8 @@ def validate(
 ) -> Validation:
     with blaming("thresholds"):
         thresholds = [checks.proportion(t, "A threshold") for t in checks.several(thresholds)]
-    rows = _Rows(classifier, X, y, sample_weight, follow_up)
+    *given, subgroups = _paired(X, subgroups, y=y, sample_weight=sample_weight, follow_up=follow_up)
+    rows = _Rows(classifier, *given)
     with blaming("subgroups"):
         groups = rows.subgroups(subgroups)
     parts = defaultdict(list)
@@ -58,6 +61,23 @@ def validate(
         horizon=rows.target.horizon,
     )
     return Validation(evidence, [*rows.notes(evidence.table("drift"))], classifier.history_)
+
+
+def _paired(X: Any, subgroups: Any, **columns: Any) -> list[Any]:
+    """`X`, the columns and the subgroups, in memory and with their rows in one order."""
+    if isinstance(subgroups, Mapping):
+        groups = {f"subgroups[{name!r}]": values for name, values in subgroups.items()}
+        given = [*map(computed, in_one_order(X, **columns, **groups))]
+        n_others = 1 + len(columns)
+        return [*given[:n_others], dict(zip(subgroups, given[n_others:], strict=True))]
+    if isinstance(subgroups, list | tuple | set | pd.Index) and _may_be_names(subgroups, X):
+        return [*map(computed, in_one_order(X, **columns)), subgroups]
+    return [*map(computed, in_one_order(X, **columns, subgroups=subgroups))]
+
+
+def _may_be_names(keys: Collection[Any], X: Any) -> bool:
+    """As in `_grouping_columns`, more keys than a lazy table has columns are its rows' groups."""
+    return not partitioned(X) or len(keys) <= X.shape[1]
 
 
 def accuracy_by_horizon(

@@ -6,6 +6,7 @@ import numpy as np
 
 from bnlearn_clr._core.messages import warn
 from bnlearn_clr._data.frames import as_frame, as_rows
+from bnlearn_clr._data.row_order import warn_of_loose_order
 from bnlearn_clr._data.spelling import near_names
 from bnlearn_clr._data.variable import UNKNOWN
 from bnlearn_clr._network.absent import lookalikes, refuse_no_nodes
@@ -14,6 +15,7 @@ from bnlearn_clr._network.inference.engine import warn_of_draws
 
 
 def log_likelihood(network: BayesNet, data: Any) -> np.ndarray:
+    warn_of_loose_order(data)
     frame, names = as_frame(as_rows(data))[0], network.names[: network.hidden]
     frame = frame.rename(columns=near_names(names, frame.columns))
     refuse_no_nodes(names, frame.columns)
