@@ -38,8 +38,9 @@ def pooled(
     if np.count_nonzero(kept) >= room:
         kept[by_weight(variable.states, weights)[: 1 - room]] = False
         warn(
-            f"Column {variable.name!r} has more states than the limit of {MAX_STATES:,}. All but "
-            f"the {room - 1:,} commonest are pooled. To choose the groups, recode the column."
+            f"Column {variable.name!r} has at least {variable.size + MAX_STATES - room:,} states, "
+            f"and the limit is {MAX_STATES:,}. All but the {room - 1:,} commonest are pooled. To "
+            "choose the groups, recode the column."
         )
     states = [state for state, is_kept in zip(variable.states, kept, strict=True) if is_kept]
     places = np.append(np.where(kept, np.cumsum(kept) - 1, len(states)), -1)

@@ -171,11 +171,12 @@ def _asked(network: BayesNet, variable: Any) -> list[int]:
     n_cells = math.prod(network.node(name).variable.size for name in names)
     if not names or len(set(names)) < len(names):
         raise ValueError(f"Query one node or more, each once, not {variable!r}.")
-    if n_cells > MAX_QUERY_CELLS or len(names) > 32:
-        raise ValueError(
-            f"The joint distribution of these {len(names)} nodes has {n_cells:,} cells, and the "
-            f"limits are 32 nodes and {MAX_QUERY_CELLS:,} cells. Query fewer nodes."
-        )
+    for size, unit, limit in ((n_cells, "cells", MAX_QUERY_CELLS), (len(names), "nodes", 32)):
+        if size > limit:
+            raise ValueError(
+                f"This joint distribution has {size:,} {unit}, and the limit is {limit:,}. "
+                "Query fewer nodes."
+            )
     return [network.numbers[name] for name in names]
 
 

@@ -74,7 +74,10 @@ def _read_text(path: Path) -> str:
     with path.open("rb") as file:
         content = file.read(MAX_CONFIG_BYTES + 1)
     if len(content) > MAX_CONFIG_BYTES:
-        raise ValueError(f"{path} is too large: a config may have {MAX_CONFIG_BYTES:,} bytes.")
+        size = max(path.stat().st_size, len(content))  # a pipe has no size
+        raise ValueError(
+            f"{path} is too large: it has {size:,} bytes, and the limit is {MAX_CONFIG_BYTES:,}."
+        )
     try:  # PowerShell's > writes UTF-16
         return content.decode(
             "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"

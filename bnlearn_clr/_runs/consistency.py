@@ -113,7 +113,7 @@ def _check_models(config: Config) -> None:
         if model.preset is not None and model.type != "bnc":
             raise ConfigError(("models", name, "preset"), "Only the type 'bnc' has presets.")
         if (size := math.prod(map(len, model.grid.values()))) > _MOST_CANDIDATES:
-            count = f"{size:,}" if size < 10**12 else "too many"
+            count = f"{size:,}" if size < 10**12 else f"at least {10**12:,}"
             message = f"The grid has {count} combinations, and the limit is {_MOST_CANDIDATES:,}."
             raise ConfigError(("models", name, "grid"), message)
         for key in model.grid:

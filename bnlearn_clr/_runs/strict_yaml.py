@@ -18,7 +18,9 @@ _WHOLE = re.compile(r"[-+]?(0|[1-9][0-9]{0,29})")
 _NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]{0,29})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
 _BARE = re.compile(r"[A-Za-z_./][\w./-]*( -> [A-Za-z_][\w.-]*)?", re.ASCII)
 _MERGE = "<<"
-_TOO_DEEP = f"The config is nested more than {MAX_CONFIG_DEPTH} deep."
+_TOO_DEEP = (
+    f"The config is nested more than {MAX_CONFIG_DEPTH} deep: this is level {MAX_CONFIG_DEPTH + 1}."
+)
 
 
 class YamlError(ValueError):
@@ -85,7 +87,11 @@ class _Builder:
             raise _refusal(node, _TOO_DEEP)
         self._size += 3 + len(node.value)
         if self._size > 2 * MAX_CONFIG_BYTES:
-            raise _refusal(node, "The config is too large, once its aliases are written out.")
+            raise _refusal(
+                node,
+                f"The config is too large, once its aliases are written out: it reaches "
+                f"{self._size:,} characters here, and the limit is {2 * MAX_CONFIG_BYTES:,}.",
+            )
         self.lines.setdefault(place, _line(node))
         if isinstance(node, yaml.ScalarNode):
             return _text(node) if node.style else plain_value(node.value)

@@ -201,11 +201,13 @@ def _connected(n_parents: int, products: list[Indicators]) -> list[tuple[int, ..
 
 def _refuse_large(family: Family, positions: Sequence[int], n_columns: int) -> None:
     n_cells = math.prod(family.parents[position].size for position in positions)
-    if n_cells > MAX_LATTICE_CELLS or n_cells * n_columns * len(positions) > 2 * MAX_TABLE_CELLS:
+    if n_cells > (
+        limit := min(MAX_LATTICE_CELLS, 2 * MAX_TABLE_CELLS // max(n_columns * len(positions), 1))
+    ):
         raise ValueError(
             f"The interacting parents {listing(family.parents[p].name for p in positions)} of "
-            f"{family.child.name!r} have {n_cells:,} configurations, too many for their "
-            "interactions. Ask for fewer interactions, or use fewer bins."
+            f"{family.child.name!r} have {n_cells:,} configurations, and the limit for these "
+            f"interactions is {limit:,}. Ask for fewer interactions, or use fewer bins."
         )
 
 

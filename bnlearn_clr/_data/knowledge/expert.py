@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._core.limits import MAX_WEIGHT
+from bnlearn_clr._core.limits import MAX_WEIGHT, beyond
 from bnlearn_clr._core.messages import blaming, listing, unknown
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.data import Counts
@@ -144,6 +144,7 @@ def _rows(value: Any) -> float | None:
         return None
     if (rows := checks.number(value, "confidence, unless it is 'auto',", zero=True)) > MAX_WEIGHT:
         raise ValueError(
-            f"confidence is at most {MAX_WEIGHT:g}. To keep a table, list it in fixed."
+            f"confidence is {beyond(rows, MAX_WEIGHT)}, and the limit is {MAX_WEIGHT:g}. To keep "
+            "a table, list it in fixed."
         )
     return rows

@@ -110,7 +110,8 @@ def _is_ordered(problem: Problem) -> bool:
 
 def _graph(problem: Problem) -> Graph:
     arcs = [arc[::-1] for arc in dependence.naive_arcs(problem.data, problem.target)]
-    return Graph.from_arcs(len(problem.data.sizes), arcs)
+    is_certain = problem.data.sizes[problem.target] == 1  # and has a full table, not a logistic one
+    return Graph.from_arcs(len(problem.data.sizes), [] if is_certain else arcs)
 
 
 def _fitted(problem: Problem, runner: Runner) -> tuple[BayesNet, float]:

@@ -136,8 +136,9 @@ def _used(effects: Effects) -> set[int]:
             "A table of this model holds zeros, so its log-odds cannot be a sum in SQL. Fit with a "
             "prior, or export a calculator (.html) or a network file (.bif)."
         ) from None
-    except NoTerms:
-        raise ValueError(f"A family of the class is too large for SQL. {_SMALLER}") from None
+    except NoTerms as error:
+        size = str(error).rpartition(". ")[0]  # without the advice, which is for `explain`
+        raise ValueError(f"{size}. That is too large for SQL. {_SMALLER}") from None
 
 
 def _distinct(names: Sequence[str], dialect: Dialect) -> list[str]:

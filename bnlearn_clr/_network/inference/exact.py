@@ -181,14 +181,25 @@ class PackedNetwork:
             first += stuck + 1
             blank = rows[first - 1] < 0
             asked = blank if marginals.size else np.arange(n_nodes) == target
-            order = self._order(blank & self.ancestry(~blank | asked), target)
+            order = self._order(unknown := blank & self.ancestry(~blank | asked), target)
             if len(counts) or run(slice(first - 1, first), order) >= 0:
+                n_cells = self._n_cells(unknown, usual if len(counts) else order)
                 raise TooManyCells(
                     f"Summing out the {np.count_nonzero(blank)} unknown values of one row needs "
-                    f"more than the limit of {MAX_INFERENCE_CELLS:,} cells. Give more of its "
-                    "values, or fit with a smaller max_parents."
+                    f"about {max(n_cells, MAX_INFERENCE_CELLS + 1):,} cells, more than the limit "
+                    f"of {MAX_INFERENCE_CELLS:,} cells. Give more of its values, or fit with a "
+                    "smaller max_parents."
                 )
         return scores, rest
+
+    def _n_cells(self, unknown: np.ndarray, order: np.ndarray) -> int:
+        """Of the tables that come of summing these nodes out. The kernel stops before it knows."""
+        scopes, total = [{v for v in family if unknown[v]} for family in self.families], 0
+        for node in order[unknown[order]]:
+            joined = {v for scope in scopes if node in scope for v in scope}
+            total += math.prod(int(self.sizes[v]) for v in joined)
+            scopes = [*(scope for scope in scopes if node not in scope), joined - {node}]
+        return total
 
     def _order(self, hidden: np.ndarray, target: int) -> np.ndarray:
         """All the nodes, in an order that suits the `hidden` ones. The target is last."""
