@@ -14,6 +14,7 @@ settings.load_profile("seeded")
 gc.set_threshold(50_000)
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+_NO_GPU = ["--disable-gpu", "--disable-software-rasterizer"]  # emulating one is slow
 
 
 def pytest_collection_finish():
@@ -32,7 +33,7 @@ def browser():
     if not (program := shutil.which("chromium")):
         pytest.skip("chromium is not on the PATH")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=_QUIET)
+        yield playwright.chromium.launch(executable_path=program, args=[*_QUIET, *_NO_GPU])
 
 
 @pytest.hookimpl(wrapper=True)

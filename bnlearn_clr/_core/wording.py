@@ -50,3 +50,8 @@ def shortened(value: object, most: int = 40) -> str:
     """One printable line. The middle is cut, because similar names often differ at the end."""
     text = "".join(letter if letter.isprintable() else " " for letter in str(value))
     return text if len(text) <= most else f"{text[: most - 1 - most // 3]}…{text[-(most // 3) :]}"
+
+
+def one_line(value: object) -> str:
+    """A name on a page or in a picture, which is shortened only if it is a paragraph."""
+    return shortened(value, 100)

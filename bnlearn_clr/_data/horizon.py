@@ -1,6 +1,7 @@
 """The time by which an event is predicted."""
 
 import math
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,9 @@ import pandas as pd
 
 from bnlearn_clr._core.messages import InputError
 from bnlearn_clr._data import times
+
+_UNITS = frozenset({"seconds", "minutes", "hours", "days", "weeks", "months", "years"})
+_OTHER_CLOCKS = frozenset({"age", "old", "log"})  # by the age of 70 years is not within 70 years
 
 
 @dataclass(frozen=True)
@@ -38,10 +42,13 @@ class Horizon:
         return cls(time, duration, column if isinstance(column, str) else None)
 
     def __str__(self) -> str:
-        """Words that follow the event's name: "within 90 days", "by years = 5" or "by time 5"."""
+        """Words that follow the event's name: "within 5 years", "by cycles = 5" or "by time 5"."""
+        time, words = self.spelled(self.time), re.findall("[a-z]+", (self.column or "").lower())
         if self.duration:
-            return f"within {self.spelled(self.time)}"
-        return f"by {f'{self.column} =' if self.column else 'time'} {self.spelled(self.time)}"
+            return f"within {time}"
+        if len(units := _UNITS.intersection(words)) == 1 and not _OTHER_CLOCKS.intersection(words):
+            return f"within {time} {min(units).removesuffix('s' * (self.time == 1))}"
+        return f"by {f'{self.column} =' if self.column else 'time'} {time}"
 
     @property
     def argument(self) -> float | str:

@@ -9,6 +9,7 @@ from bnlearn_clr._core.wording import decimal, percent, signed, with_interval
 from bnlearn_clr._runs.comparison import by_dataset
 from bnlearn_clr._runs.queries import in_words
 from bnlearn_clr._runs.results import Results
+from bnlearn_clr._validation.findings import named
 from bnlearn_clr._validation.metrics import METRICS
 from bnlearn_clr._validation.sampling import LUCK
 from bnlearn_clr._validation.text_table import TextTable
@@ -102,7 +103,7 @@ def _best(scores: pd.Series, metric: str) -> list[int]:
 @dataclass(frozen=True)
 class Reply:
     """One query on one data set: the models' answers, what each would find out next, and the
-    table cells on which each rests."""
+    table cells on which the leading one rests."""
 
     title: str
     asked: str
@@ -110,19 +111,20 @@ class Reply:
     level: float
     answers: TextTable
     information: TextTable | None
-    sensitivities: dict[str, TextTable]
+    sensitivities: TextTable | None
 
 
 def replies(results: Results) -> list[Reply]:
     found = []
     for dataset in results.datasets:
+        ranked = results.ranked(dataset.name)
         for name, query in results.config.queries.items():
             keys = {"dataset": dataset.name, "query": name}
             if len(table := results.table("queries", **keys)):
                 title = name if len(results.datasets) == 1 else f"{name} on {dataset.name}"
                 answers = _answers(table, asked := ", ".join(query.variable))
                 information = _information(results.table("value-of-information", **keys))
-                cells = _sensitivities(results.table("sensitivity", **keys))
+                cells = _sensitivities(results.table("sensitivity", **keys), ranked)
                 found.append(
                     Reply(title, asked, in_words(query), query.level, answers, information, cells)
                 )
@@ -154,14 +156,15 @@ def _information(table: pd.DataFrame) -> TextTable | None:
     return TextTable("", whole.header, whole.rows[:_MOST_INFORMATIVE])
 
 
-def _sensitivities(table: pd.DataFrame) -> dict[str, TextTable]:
+def _sensitivities(table: pd.DataFrame, ranked: list[str]) -> TextTable | None:
+    """Those of the leading model that has any."""
     if table.empty:
-        return {}
+        return None
+    models = table["model"].tolist()
+    model = next((name for name in ranked if name in models), models[0])
     header = ["table cell", "its value", "moves the chance of", "by"]
-    return {
-        str(model): TextTable("", header, list(map(_cell_row, cells.to_dict("records"))))
-        for model, cells in table.groupby("model", sort=False)
-    }
+    rows = list(map(_cell_row, table[table["model"] == model].to_dict("records")))
+    return TextTable(f"These cells matter most in the {named(model)}.", header, rows)
 
 
 def _cell_row(cell: dict) -> list[str]:

@@ -4,12 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from bnlearn_clr._core.wording import (
-    counted,
-    decimal,
-    shortened,
-    with_interval,
-)
+from bnlearn_clr._core.wording import counted, decimal, one_line, with_interval
 from bnlearn_clr._runs.consistency import EXPERT_ALONE, INDEPENDENT, ROWS_ALONE
 from bnlearn_clr._runs.identifiers import repeated_ids
 from bnlearn_clr._runs.results import Results
@@ -45,9 +40,10 @@ def censoring_notes(results: Results) -> Iterator[Finding]:
     """Under `holdout` and `time`, they count the test rows alone."""
     for dataset in results.datasets:
         if (censoring := dataset.censoring) and dataset.horizon:
-            tested = censoring.among(censoring.blocks >= results.config.can_drift)
+            if results.config.can_drift:
+                censoring = censoring.among(censoring.blocks > 0)  # block 0 is never tested
             where = f" in {dataset.name}" * (len(results.datasets) > 1)
-            yield from censored(tested, dataset.horizon, where)
+            yield from censored(censoring, dataset.horizon, where)
 
 
 def _margin(gap: pd.Series) -> str:
@@ -119,8 +115,9 @@ def _gap(results: Results, pair: list[str], size: int) -> str:
 def _baselines(results: Results) -> Iterator[Finding]:
     """The reference network against each baseline, at the fewest rows, and any zeros."""
     for _, row in results.table("impossible-rows").iterrows():
-        text = f"{row['model']} gives no chance at all to {counted(row['rows'], 'test row')}"
-        yield Finding("scores", "check", f"{text} of {row['dataset']}. Its tables hold zeros.")
+        text = f"The {named(row['model'])} gives no chance at all to "
+        text += f"{counted(row['rows'], 'test row')} of {row['dataset']}. Its tables hold zeros."
+        yield Finding("scores", "check", text)
     if results.config.has_class or len(results.datasets) > 1:
         return
     gaps = results.table("differences", size=results.tables["summary"]["size"].min())
@@ -134,7 +131,7 @@ def _baselines(results: Results) -> Iterator[Finding]:
             sentences.append(text)
             is_beaten |= is_clear and is_worse
     if sentences:
-        text = f"{results.config.reference} {'. It '.join(sentences)}."
+        text = f"The {named(results.config.reference)} {'. It '.join(sentences)}."
         yield Finding("baselines", "check" if is_beaten else "note", text)
 
 
@@ -147,7 +144,7 @@ def _expert(results: Results) -> Iterator[Finding]:
     ):
         if len(faulty := report[report[column] != ""].drop_duplicates("node")):
             nodes, detail = faulty["node"].tolist(), faulty[column].iloc[0]
-            text = trouble.format(some(nodes), shortened(nodes[0]), detail)
+            text = trouble.format(some(nodes), one_line(nodes[0]), detail)
             yield Finding("expert", "check", text)
     n_tested = report["node"][report["rows"] > 0].nunique()
     if n_tested and not report["disagreement"].any():

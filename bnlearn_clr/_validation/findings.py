@@ -13,8 +13,8 @@ from bnlearn_clr._core.wording import (
     counted,
     decimal,
     exact_percent,
+    one_line,
     percent,
-    shortened,
     signed,
     with_interval,
 )
@@ -58,12 +58,12 @@ def urgent_first(findings: Iterable[Finding]) -> list[Finding]:
 
 def some(names: list[str]) -> str:
     more = [f"{len(names) - _MOST_NAMED:,} more"] * (len(names) > _MOST_NAMED)
-    *first, last = *map(shortened, names[:_MOST_NAMED]), *more
+    *first, last = *map(one_line, names[:_MOST_NAMED]), *more
     return f"{', '.join(first)} and {last}" if first else last
 
 
 def _risk_of(evidence: Evidence, event: str) -> str:
-    return f"{shortened(evidence.target)} = {shortened(event)}"
+    return f"{one_line(evidence.target)} = {one_line(event)}"
 
 
 def named(model: str) -> str:
@@ -123,7 +123,7 @@ def drifted(table: pd.DataFrame, *, names_datasets: bool = False) -> Iterator[Fi
         drift_subject(row) + (f" in {row['dataset']}" if names_datasets else "")
         for _, row in moved.drop_duplicates(["dataset", "kind", "name"]).iterrows()
     ]
-    text = f"The test rows have drifted in {some(names)}. For {shortened(names[0])}, "
+    text = f"The test rows have drifted in {some(names)}. For {one_line(names[0])}, "
     yield Finding("drift", "check", f"{text}{drift_change(moved.iloc[0])}.")
 
 
@@ -232,7 +232,7 @@ def _subgroups(evidence: Evidence, model: str) -> Iterator[Finding]:
         yield Finding("subgroups", "ok", f"In none of {total} is the predicted risk clearly off.")
         return
     worst = off.loc[off["p_value"].idxmin()]
-    where = " is ".join(map(shortened, worst[["column", "subgroup"]]))
+    where = " is ".join(map(one_line, worst[["column", "subgroup"]]))
     text = (
         f"The {named(model)} misjudges the risk in {len(off):,} of {total}. "
         f"Where {where}, it predicts {percent(worst['predicted'])}, and "

@@ -11,11 +11,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from bnlearn_clr._core.messages import unknown
-from bnlearn_clr._core.wording import counted, shortened
+from bnlearn_clr._core.wording import counted, one_line
 from bnlearn_clr._data.knowledge import checks
 from bnlearn_clr._data.knowledge.signs import read_signs
 from bnlearn_clr.plots._layout import arrange, rank, shelve
-from bnlearn_clr.plots._picture import LinkStyle, Picture, box_size, label
+from bnlearn_clr.plots._picture import LinkStyle, Picture, box_size
 from bnlearn_clr.plots._style import ROWS, new_figure, percent_label
 from bnlearn_clr.plots._terms import columns_of, ranked_importances, ranked_terms
 
@@ -54,7 +54,7 @@ def picture_of(
         raise TypeError(f"model must be a fitted classifier or a Network, not {model!r}.")
     picture = _picture(model, network, target, all_arcs, aspect)
     events = [
-        f"The event is {label(v.name)} = {label(v.states[-1])} {shortened(v.horizon)}."
+        f"The event is {one_line(v.name)} = {one_line(v.states[-1])} {one_line(v.horizon)}."
         for v in network._net.variables
         if v.horizon
     ]
@@ -102,12 +102,12 @@ def _ranked(
     weak, idle = [v for v in rest.index if v in moving], [v for v in rest.index if v not in moving]
     for heading, columns in (
         (f"Weaker columns, {percent_label(rest.sum())} in all, whose links are left out:", weak),
-        (f"No effect on {label(target)} when every value is known:", idle),
+        (f"No effect on {one_line(target)} when every value is known:", idle),
     ):
         layout = shelve(layout, heading, {v: box_size(v) for v in columns})
     n_idle = sum(frozenset(arc) not in ties for arc in graph.edges)
     notes = {
-        f"Bars: each column's share of all the effects on {label(target)}.": bool(listed),
+        f"Bars: each column's share of all the effects on {one_line(target)}.": bool(listed),
         "Arrows are the network's arcs. They do not show what causes what.": bool(listed),
         **_key(links, target, signs),
         f"Left out: {counted(n_idle, 'arc')}, needed only when a value is unknown.": n_idle > 0,
@@ -134,7 +134,7 @@ def _layered(
 
 def _key(links: dict[Ends, LinkStyle], target: str | None, signs: ColumnSigns) -> dict[str, bool]:
     """Each line of the key, and whether it applies."""
-    colours, name = {link.colour for link in links.values()}, label(target)
+    colours, name = {link.colour for link in links.values()}, one_line(target)
     return {
         "Purple: two columns that interact. Bolder is stronger.": _INTERACTS in colours,
         "Dashed: an effect with no arc of its own.": not all(k.is_arc for k in links.values()),

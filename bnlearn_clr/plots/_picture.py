@@ -10,9 +10,9 @@ from matplotlib.path import Path
 from matplotlib.text import Text
 from scipy.spatial.distance import cdist
 
-from bnlearn_clr._core.wording import shortened
+from bnlearn_clr._core.wording import one_line
 from bnlearn_clr.plots._layout import Arrangement
-from bnlearn_clr.plots._style import FALLS, GREY, INK, MOST_LETTERS, RISES, percent_label
+from bnlearn_clr.plots._style import FALLS, GREY, INK, RISES, percent_label
 
 _FONT = 10.0
 _NOTE_FONT, _NOTE_HEIGHT = 8.5, 13.0
@@ -92,11 +92,11 @@ class Picture:
             importance = self.importances[node]
             length = (width - 4) * importance / max(self.importances.values())
             ax.add_artist(Rectangle((left + 2, top + 2), length, height - 4, fc=_BAR_COLOUR))
-            ax.add_artist(_ScaledText((left + 7, centre[1]), label(node), _FONT, ink, "left"))
+            ax.add_artist(_ScaledText((left + 7, centre[1]), one_line(node), _FONT, ink, "left"))
             place = (left + width - 6, centre[1])
             ax.add_artist(_ScaledText(place, percent_label(importance), _NOTE_FONT, ink, "right"))
         else:
-            ax.add_artist(_ScaledText(centre, label(node), _FONT, ink))
+            ax.add_artist(_ScaledText(centre, one_line(node), _FONT, ink))
         if node in self.marked:
             _badge(ax, (left + width - 1, top + 1), self.marked[node])
 
@@ -115,12 +115,8 @@ class _ScaledText(Text):
         super().draw(renderer)
 
 
-def label(node: object) -> str:
-    return shortened(node, MOST_LETTERS)
-
-
 def box_size(node: str, with_bar: bool = False) -> tuple[float, float]:
-    return _width(label(node), _FONT) + 14 + _BAR_WIDTH * with_bar, 1.9 * _FONT
+    return _width(one_line(node), _FONT) + 14 + _BAR_WIDTH * with_bar, 1.9 * _FONT
 
 
 def _width(text: str, size: float) -> float:

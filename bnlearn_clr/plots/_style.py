@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.ticker import MaxNLocator
 
-from bnlearn_clr._core.wording import shortened
+from bnlearn_clr._core.wording import one_line
 
 INK = "#22303c"
 GREY = "#7d8a96"
@@ -22,9 +22,8 @@ BLUE, RED = "#0072b2", "#d55e00"
 COLOURS = (BLUE, RED, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK)
 RISES, FALLS = RED, BLUE
 DIVIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": ":"}
-MOST_LETTERS = 100  # a longer name is a paragraph, which no picture has room for
 _LETTER = 0.6  # its mean width, as a part of the font's size
-_LINE_INCHES = 0.16
+_LINE_INCHES = 0.18
 _MARKERS = "osD^v"
 
 
@@ -40,7 +39,7 @@ def series_style(number: int, **changes: Any) -> dict[str, Any]:
 
 def literal(value: object) -> str:
     """A label that matplotlib does not take for mathematics."""
-    return shortened(value, MOST_LETTERS).replace("$", r"\$")
+    return one_line(value).replace("$", r"\$")
 
 
 def wrapped(label: str, width: int = 24) -> str:

@@ -22,7 +22,7 @@ MOST_NODES = 100
 
 _STYLE = {
     "svg.fonttype": "none",
-    "font.size": 9.5,
+    "font.size": 10.5,
     "font.sans-serif": ["DejaVu Sans", "Verdana"],
 }
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])

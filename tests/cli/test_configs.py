@@ -79,7 +79,7 @@ def test_expert(command):
 
 def test_follow_up(command):
     out = command("run", CONFIGS / "follow-up.yaml", *TWO_FOLDS).out
-    assert "The event is class = yes by years = 5." in out
+    assert "The event is class = yes within 5 years." in out
     loss = pd.read_csv("runs/follow-up/summary.csv", index_col="model")["log_loss"]
     assert max(loss["default"], loss["scorecard"]) < loss["kaplan-meier"] - 0.03
 

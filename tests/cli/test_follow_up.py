@@ -20,7 +20,7 @@ def rows(command):
     """They are in data.csv, and model.bnc is fitted to them."""
     followed().to_csv("data.csv", index=False)
     err = command("fit", "data.csv", *OUTCOME, "--horizon", "5", "--out", "model.bnc").err
-    assert "The event is ill = yes by years = 5." in err
+    assert "The event is ill = yes within 5 years." in err
     return followed()
 
 
@@ -28,7 +28,7 @@ def test_fit_predict_and_query_name_the_horizon(command, rows):
     direct = BNCClassifier(horizon=5, random_state=0)
     direct.fit(rows[COLUMNS], rows["ill"], follow_up=rows["years"])
     rows[COLUMNS].to_csv("new.csv", index=False)
-    said = "ill = yes means the event by years = 5.\n"
+    said = "ill = yes means the event within 5 years.\n"
     for file in ("data.csv", "new.csv"):
         found = command("predict", "model.bnc", file)
         risks = pd.read_csv(io.StringIO(found.out))["P(yes)"]

@@ -22,7 +22,11 @@ def test_a_duration_is_the_same_horizon_however_it_is_given(given):
 
 
 def test_a_number_is_told_in_the_unit_of_its_column():
-    assert str(Horizon.read("5", "years")) == "by years = 5"
+    assert str(Horizon.read("5", "years")) == "within 5 years"
+    assert str(Horizon.read(1, "Follow-up (Months)")) == "within 1 month"
+    assert str(Horizon.read(1825, "days_to_event")) == "within 1,825 days"
+    for column in ("futime", "year", "holidays", "age_in_years", "days_or_weeks"):
+        assert str(Horizon.read(5, column)) == f"by {column} = 5"
     assert str(Horizon.read(np.int64(1825), 0)) == "by time 1,825"
 
 

@@ -231,7 +231,7 @@ TEXTS = EVENT.map({0: "censored", 1: "died"})
         ({"years": YEARS[1:]}, "follow_up 599"),
         ({"years": YEARS - 0.1}, "negative in"),
         ({"years": YEARS.mask(X.index < 2)}, "blank in 2 row"),
-        ({"event": 0 * EVENT}, "No row has the event by years = 5"),
+        ({"event": 0 * EVENT}, "No row has the event within 5 years"),
         ({"event": ["alive"] * 600}, "no events"),
         ({"event": EVENT * (YEARS > 6)}, "No row has the event .* The first is at 6"),
         ({"event": EVENT + (X["age"] > 80)}, "Choose one event"),

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from contextlib import ExitStack, closing
+from contextlib import closing
 from functools import cache
 
 import pytest
@@ -44,26 +44,27 @@ def tab(browser):
 
 
 @pytest.fixture
-def calculator(browser, tab, exported):
+def calculator(tab, exported):
     """Open a model's page offline. A script error, dialog or request fails the test."""
-    events, pages = [], set()
-    with ExitStack() as cleanup:
+    events, pages, devtools = [], set(), tab.context.new_cdp_session(tab)
+    listeners = dict.fromkeys(["pageerror", "console", "dialog"], lambda e: events.append(e))
+    listeners["request"] = lambda request: request.url in pages or events.append(request)
 
-        def opened(model, title=None, labels=(), **options):
-            page, address = tab, exported(model, title, tuple(dict(labels).items())).as_uri()
-            pages.add(address)
-            if options:
-                context = cleanup.enter_context(browser.new_context(offline=True, **options))
-                page = context.new_page()
-            listeners = dict.fromkeys(
-                ["pageerror", "console", "dialog"], lambda e: events.append(e)
-            )
-            listeners["request"] = lambda request: request.url in pages or events.append(request)
-            for kind, listener in listeners.items():
-                page.on(kind, listener)
-                cleanup.callback(page.remove_listener, kind, listener)
-            page.goto(address)
-            return Calculator(model, page)
+    def opened(model, title=None, labels=(), locale="en-US", zone="UTC", screen=(1280, 720)):
+        pages.add(address := exported(model, title, tuple(dict(labels).items())).as_uri())
+        devtools.send(
+            "Emulation.setUserAgentOverride", {"userAgent": "-", "acceptLanguage": locale}
+        )
+        devtools.send("Emulation.setTimezoneOverride", {"timezoneId": zone})
+        tab.set_viewport_size({"width": screen[0], "height": screen[1]})
+        tab.emulate_media(media="null")
+        tab.goto(address)
+        return Calculator(model, tab)
 
-        yield opened
+    for kind, listener in listeners.items():
+        tab.on(kind, listener)
+    yield opened
+    for kind, listener in listeners.items():
+        tab.remove_listener(kind, listener)
+    devtools.detach()
     assert not events

@@ -51,7 +51,9 @@ class Calculator:
         return self.page.get_by_label(" ".join(name.split()), exact=True)
 
     def note(self, name):
-        return self.page.inner_text(f"#{self.field(name).get_attribute('id')}-note")
+        return self.field(name).evaluate_all(
+            "([it]) => document.getElementById(`${it.id}-note`).innerText"
+        )
 
     def enter(self, name, text):
         """Type in a field, and return what the page says beneath it."""

@@ -1,7 +1,6 @@
 """What the calculator's reader sees: entries, wording, small screens and the printed page."""
 
 import re
-from datetime import UTC, datetime
 from functools import cache
 
 import numpy as np
@@ -149,6 +148,16 @@ def test_of_several_classes_it_leads_with_the_most_likely_and_shows_no_empty_fig
     assert not re.search(r"(\S+%)\sto\s\1|at [<>]", page.page.inner_text("#results"))
 
 
+def test_a_case_unlike_any_training_row_is_called_very_uncertain(calculator):
+    X = pd.DataFrame({"a": [*"xxyy" * 50, "x"], "b": [*"uuuv" * 50, "u"]})
+    y = pd.Series([*[0, 1, 1, 0] * 50, 0], name="y")
+    model = BNCClassifier(structure=[("a", "y"), ("b", "y")], tables="local", cpd="table")
+    page = calculator(model.fit(X, y))
+    for b, is_uncertain in {"u": False, "v": True}.items():
+        page.answers(pd.DataFrame({"a": ["x"], "b": [b]}))
+        assert page.page.inner_text("#warning").startswith("Very uncertain") == is_uncertain
+
+
 def test_a_reason_that_moves_nothing_is_left_out(calculator):
     X = pd.DataFrame({"a": [*"xy" * 500, "x"], "b": [*"uuvv" * 250, "u"]})
     page = calculator(BNCClassifier.from_preset("nb").fit(X, [*[0, 0, 1, 1] * 250, 1]))
@@ -158,7 +167,7 @@ def test_a_reason_that_moves_nothing_is_left_out(calculator):
 @pytest.mark.parametrize("width", [320, 800, 1280])
 def test_a_short_screen_keeps_the_risk_and_the_field_in_view(calculator, width):
     model, X = crowded()
-    page = calculator(model, viewport={"width": width, "height": 400})
+    page = calculator(model, screen=(width, 400))
     for name in X.columns[[0, 23, 11]]:
         page.field(name).focus()
         for shown in (page.page.locator("#risk"), page.field(name)):
@@ -175,10 +184,10 @@ def n_pages(page, paper):
 
 
 def test_a_result_prints_on_one_page_with_its_case_date_and_model(calculator):
-    page = calculator(loans(), timezone_id="Asia/Tokyo")
+    page = calculator(loans(), zone="Asia/Tokyo")
     page.enter("debt", "4,500")
     page.field("home").select_option("not recorded")
-    page.page.clock.set_fixed_time(datetime(2031, 3, 4, 20, 30, tzinfo=UTC))
+    page.page.evaluate("void (Date.now = () => Date.parse('2031-03-04T20:30Z'))")
     assert n_pages(page.page, "A4") == 1
     page.page.emulate_media(media="print")
     printed = " ".join(page.page.inner_text("body").split())

@@ -33,9 +33,9 @@ def fitted(column="years", horizon=5, **limits):
 def case(request, tmp_path_factory):
     """A model, and the words for its horizon."""
     if request.param == "fitted":
-        return fitted(), "by years = 5"
+        return fitted(), "within 5 years"
     if request.param == "moved":
-        return fitted().with_horizon(2), "by years = 2"
+        return fitted().with_horizon(2), "within 2 years"
     path = tmp_path_factory.mktemp("saved") / "model.bnc"
     fitted(horizon="1000 days").with_horizon("1500 days").save(path)
     return load(path), "within 1,500 days"
@@ -163,7 +163,7 @@ def test_network_files_hold_it_and_still_load(tmp_path, ending, reader, argument
 
 def test_dot_labels_the_class_with_it(tmp_path):
     fitted().export(path := tmp_path / "m.dot")
-    assert r'"event" [label="event\nby years = 5"]' in path.read_text()
+    assert r'"event" [label="event\nwithin 5 years"]' in path.read_text()
 
 
 @pytest.mark.parametrize(("node", "horizon"), [("event", -1), ("event", [5]), ("site", 5)])

@@ -41,10 +41,7 @@ def assert_legible(draw, inches, names):
     _svg.to_svg(lambda ax: (axes.append(ax), draw(ax=ax)), inches, "")
     [ax], figure = axes, axes[0].figure
     FigureCanvasAgg(figure).draw()
-    labels = [
-        ax.xaxis.label,
-        ax.yaxis.label,
-    ]
+    labels = [ax.xaxis.label, ax.yaxis.label]
     labels += [t for t in ax.get_yticklabels() if any(map(str.isalpha, t.get_text()))]
     labels += [child for child in ax.get_children() if isinstance(child, Text)]
     if key := ax.get_legend():
@@ -66,7 +63,7 @@ def test_long_names_are_whole_in_the_pictures_of_a_model(wordy):
     for term in read_terms(model, ranked_terms(model)):
         names = [name for v in term.variables for name in (v.name, *v.states)]
         assert_legible(partial(_effects.draw_term, term=term), _effects.inches(term), names)
-    assert_legible(partial(plots.plot_waterfall, model, X[:1]), (7, 6), COLUMNS)
+    assert_legible(partial(plots.plot_waterfall, model, X[:1]), (7, 6.6), COLUMNS)
     assert "…" not in _svg.network_svg(model)
 
 

@@ -61,7 +61,7 @@ def test_folds_and_models_share_their_weights_and_the_horizon_is_named(capsys):
     assert read("summary")["log_loss"].tolist() == pytest.approx(losses)
     assert read("differences")["difference"][0] == pytest.approx(losses[1] - losses[0])
     for text in (capsys.readouterr().out, Path("out/report.html").read_text("utf-8")):
-        assert "by years = 5" in text and f"Of 600 test rows, {n_lost} (" in text
+        assert "within 5 years" in text and f"Of 600 test rows, {n_lost} (" in text
     write_study(frame.assign(leak=leak), KEYS, models=MODELS)
     assert check_study()[0]["d"].lone_aucs["leak"] == pytest.approx(1)
 
@@ -76,7 +76,7 @@ def test_a_learning_curve_on_data_sets_with_and_without_a_horizon():
     expected = [pooled_loss(part) for _, part in read("predictions/d/m").groupby("train_rows")]
     assert read("summary")["log_loss"][:2].tolist() == pytest.approx(expected)
     assert read("summary")["log_loss"].notna().all()
-    assert "in d is the event by years = 5" in Path("out/report.html").read_text("utf-8")
+    assert "in d is the event within 5 years" in Path("out/report.html").read_text("utf-8")
 
 
 @pytest.mark.usefixtures("no_rendering")

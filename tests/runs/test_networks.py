@@ -205,7 +205,7 @@ def test_saved_networks_tables_and_answers_equal_pythons():
     checks = [finding.text for finding in verdict(results) if finding.status == "check"]
     assert "disagree with the expert on flood" in checks[0] and "sign in flood" in checks[1]
     page = Page()
-    assert "m beats expert-alone by between" in page.first_screen
+    assert "'m' beats expert-alone by between" in page.first_screen
     assert f"P({leading['node']} = {leading['state']} | {leading['given']})" in page.texts
     assert {link[1:] for link in page.links if link[0] == "#"} <= {*page.ids}
     for text in ("The rows disagree with the expert.", "The expert's numbers break a sign."):
@@ -233,7 +233,7 @@ def test_a_row_that_the_expert_rules_out_is_floored_and_flagged(no_report):
     mean = read("summary").set_index("model")["log_likelihood"]["expert-alone"]
     assert mean == pytest.approx((logs[1:].sum() + np.log(1e-6 / 12)) / 80)
     assert read("impossible-rows")["model"].tolist() == ["m", "expert-alone"]
-    assert "expert-alone gives no chance at all to 1 test row" in verdict(results)[1].text
+    assert "'expert-alone' gives no chance at all to 1 test row" in verdict(results)[1].text
 
 
 def test_blanks_as_states_leave_the_experts_numbers_alone():

@@ -62,7 +62,7 @@ def censored():
         models={"m": {"interactions": {}}},
         evaluation=TWO_FOLDS,
     )
-    return ["were censored before then", "by years = 5"]
+    return ["were censored before then", "within 5 years"]
 
 
 def failed():

@@ -191,16 +191,16 @@ def test_the_page_names_the_horizon_and_the_censoring(model, tmp_path):
     rows = cohort(600)
     judge(model, rows).export(page := tmp_path / "page.html")
     n_lost = ((rows.event == 0) & (rows.years < 5)).sum()
-    for words in ("event is 1 by years = 5", f"Of 600 test rows, {n_lost} (", "alike in smoker"):
+    for words in ("event is 1 within 5 years", f"Of 600 test rows, {n_lost} (", "alike in smoker"):
         assert words in page.read_text("utf-8")
-    assert "event = 1 by years = 5" in repr(model.validate(rows.X))
+    assert "event = 1 within 5 years" in repr(model.validate(rows.X))
 
 
 @pytest.mark.parametrize("method", ["validate", "score"])
 def test_bad_follow_up_is_refused(model, method):
     X, event, years, _ = cohort(100)
     for given, message in (
-        (None, "needs a follow-up, to tell the event by years = 5"),
+        (None, "needs a follow-up, to tell the event within 5 years"),
         (years.mask(X.index == 3), "blank in 1 row"),
         (years - 1, "negative"),
         (years / 3, "past the longest follow-up"),

@@ -103,7 +103,7 @@ def _charts(
     """The verdict's line on calibration leads to its own picture: that is first, and says so."""
     (title, draw), models = _CHARTS[name], evidence.models[:_MOST_MODELS]
     faults = faults if name == "calibration-curve" else {}
-    whose = f"{models[0]}: " if len(models) > 1 else ""
+    whose = f"{named(models[0])}: " if len(models) > 1 else ""
     return [
         figure(
             f"{title}: {label}" + (f" ({whose}{faults[event]})" if event in faults else ""),

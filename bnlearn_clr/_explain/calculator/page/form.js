@@ -41,12 +41,12 @@ function update() {
 function answer(readings) {
   const evidence = evidenceOf(readings);
   const found = ask(evidence);
-  const { probabilities, joints, exact } = found;
+  const { probabilities, joints } = found;
   const chosen = byId("label").selectedIndex;
   const isMostLikely = chosen === model.classes.length;
   const label = isMostLikely ? probabilities.indexOf(Math.max(...probabilities)) : chosen;
   showSummary(model, found, label, isMostLikely);
-  showContext(readings, exact);
+  showContext(readings, found, label);
   showClasses(model, found, label);
   if (model.effects) explain(readings, evidence, probabilities, label);
   const options = readings

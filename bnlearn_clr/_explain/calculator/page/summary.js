@@ -1,5 +1,7 @@
 // The headline: a probability with what qualifies it, or why there is none.
 
+const WIDEST_INTERVAL = 0.5; // beyond this, the figure in large type would mislead
+
 function showSummary(model, { probabilities, bounds }, label, isMostLikely) {
   const [risk, name, ends] = [probabilities[label], model.classes[label], bounds?.[label]];
   byId("outcome").textContent = isMostLikely ? `Most likely: ${name}` : `Probability of “${name}”`;
@@ -13,15 +15,18 @@ function showSummary(model, { probabilities, bounds }, label, isMostLikely) {
   for (const id of ["gauge", "details"]) byId(id).hidden = false;
 }
 
-function showContext(readings, isExact) {
+function showContext(readings, { exact, bounds }, label) {
   const nKnown = readings.filter(({ code }) => code !== UNKNOWN).length;
   byId("context").textContent =
     `${nKnown} of ${readings.length} fields filled in${nKnown ? "" : ": the base rate"}.` +
-    (isExact ? "" : " Approximate, until more are filled in.");
+    (exact ? "" : " Approximate, until more are filled in.");
   const unusual = readings.filter(({ caution }) => caution);
-  byId("warning").textContent = unusual.length
-    ? `Outside the training range: ${named(unusual)}.`
-    : "";
+  const [lower, upper] = bounds?.[label] ?? [0, 0];
+  const warnings = [
+    upper - lower > WIDEST_INTERVAL && "Very uncertain: the training data say little here.",
+    unusual.length && `Outside the training range: ${named(unusual)}.`,
+  ];
+  byId("warning").textContent = warnings.filter(Boolean).join(" ");
 }
 
 function showRefusal(message) {
