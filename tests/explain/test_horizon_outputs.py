@@ -90,7 +90,8 @@ def test_plots_name_it(plot):
     figure.draw_without_rendering()
     texts = [text.get_text().replace("\\$", "$") for text in figure.findobj(Text)]
     pyplot.close(figure)
-    assert any(f"by {AWKWARD} = 5".replace("\n", " ") in text for text in texts)
+    unwrapped = ["".join(text.split()) for text in texts]
+    assert any("".join(f"by {AWKWARD} = 5".split()) in text for text in unwrapped)
 
 
 def test_sql_gives_the_risk(case, database):
