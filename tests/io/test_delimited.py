@@ -224,6 +224,28 @@ def test_spaces_may_separate_the_fields(read, content):
     assert_frame_equal(read(content), read("Rain,Dam,Flood\n1.5,shut,yes\n20,open,no\n"))
 
 
+@pytest.mark.parametrize("rows", ["1.5 shut\n20 open\n9 shut", "no shut\nyes open\nno shut"])
+def test_a_title_of_one_word_may_stand_above_spaced_rows(read, rows):
+    with pytest.warns(DataWarning, match="Skipped the text above"):
+        frame = read(f"Floods\nRain Dam\n{rows}\n")
+    assert_frame_equal(frame, read(f"Rain Dam\n{rows}\n"))
+
+
+@pytest.mark.parametrize("rows", ["Ann Lee\nBo Ray\nAl Ray", "New York\nNew Delhi", "5 kg\n7 kg"])
+def test_one_column_of_spaced_values_stays_one(read, rows):
+    assert list(read(f"what\n{rows}\n")) == ["what"]
+
+
+@pytest.mark.parametrize("delimiter", " ,;\t")
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [(r"a \"big\" one", 'a "big" one'), (r"5\" disk", '5" disk'), ("C:\\", "C:\\")],
+)
+def test_a_backslash_escapes_a_quote_where_nothing_else_fits(read, delimiter, written, meant):
+    frame = read(f'"what"~"n"\n"{written}"~3\n"b"~4\n'.replace("~", delimiter))
+    assert frame.to_dict("list") == {"what": [meant, "b"], "n": [3, 4]}
+
+
 def test_commas_in_numbers_do_not_hide_that_spaces_separate_the_fields(read):
     frame = read("kg band\n71,5 (0,1]\n80,5 (-2,-1]\n")
     assert frame.to_dict("list") == {"kg": [71.5, 80.5], "band": ["(0,1]", "(-2,-1]"]}

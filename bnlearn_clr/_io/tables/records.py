@@ -13,12 +13,14 @@ from itertools import dropwhile, groupby
 
 from bnlearn_clr._core.messages import advice, listing
 from bnlearn_clr._io.decoding import MAX_LINE_CHARACTERS
+from bnlearn_clr._io.tables.numerals import read_numeral
 
 FIELD = "\x1f"
 MAX_QUOTED_CHARACTERS = 2**17
 
 _DELIMITERS = ",;\t|"
 _QUOTED = re.compile(r'(?<!\w)"[^"]*"')
+_WHOLE_FIELD = re.compile(r'(?<![^,;\t| ])"[^"]*(?:""[^"]*)*"(?![^,;\t| ])')
 _COMMA_IN_DIGITS = re.compile(r"(?<=\d),(?=-?\d)")
 _SAMPLE_CHARACTERS = 2**16  # clevercsv takes some seconds for a megabyte
 
@@ -26,7 +28,7 @@ _SAMPLE_CHARACTERS = 2**16  # clevercsv takes some seconds for a megabyte
 def detect_delimiter(head: Sequence[str]) -> str:
     """Return the delimiter of these lines, which is a comma if they have only one column."""
     top = dropwhile(lambda line: not line.strip(), head)
-    sample = "\n".join(line.lstrip(" ") for line in top)[:_SAMPLE_CHARACTERS]
+    sample = "\n".join(_with_doubled_quotes(line).lstrip(" ") for line in top)[:_SAMPLE_CHARACTERS]
     candidates = _candidates(_QUOTED.sub('""', sample).split("\n")) if sample else []
     if len(candidates) < 2:
         return candidates[0] if candidates else ","
@@ -61,9 +63,28 @@ def _has_marks(lines: Sequence[str]) -> bool:
 
 
 def _is_spaced(lines: Sequence[str]) -> bool:
-    widths = [len(line.split()) for line in lines if line.strip()]
-    usual, count = Counter(widths).most_common(1)[0]
-    return min(widths[0], usual) > 1 and count >= len(widths) / 2
+    rows = [line.split() for line in lines if line.strip()]
+    usual, count = Counter(map(len, rows)).most_common(1)[0]
+    top = next(place for place, row in enumerate(rows) if len(row) == usual)
+    return usual > 1 and count >= len(rows) / 2 and (len(rows[0]) > 1 or _has_names(rows[top:]))
+
+
+def _has_names(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the first row has new words, above numbers or repeated states. If not, a lone word
+    above it is no title, but the name of one column whose values hold spaces."""
+    return all(
+        not (read_numeral(name) or name in column)
+        and (any(map(read_numeral, column)) or 1 < len(set(column)) <= (len(column) + 1) / 2)
+        for name, *column in zip(*rows, strict=False)
+    )
+
+
+def _with_doubled_quotes(line: str) -> str:
+    """R's write.table puts a backslash before a quote. A quoted path may end in one too."""
+    if '\\"' not in line or '"' not in _WHOLE_FIELD.sub("", line):
+        return line
+    doubled = line.replace('\\"', '""')
+    return line if '"' in _WHOLE_FIELD.sub("", doubled) else doubled
 
 
 def split_records(
@@ -88,6 +109,7 @@ def split_records(
         if '"' not in line and delimiter != " ":
             yield number, line.replace(delimiter, FIELD)
             continue
+        line = _with_doubled_quotes(line)
         taken.clear()
         try:
             record = FIELD.join(next(reader))
