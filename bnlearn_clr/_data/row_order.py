@@ -96,6 +96,15 @@ def _shuffling_tasks(value: Any) -> set[str]:
     return {name for name in map(str, names) if _TASK.fullmatch(name)}
 
 
+def _unoptimized(frame: Any) -> list[Any]:
+    """Its partitions. In older versions, `to_delayed` optimizes even when it is told not to."""
+    from dask.delayed import Delayed
+
+    plan = frame.expr.lower_completely()
+    graph = dict(plan.__dask_graph__())
+    return [Delayed(key, graph) for key in plan.__dask_keys__()]
+
+
 def _persisted(collections: list[Any]) -> list[Any]:
     """Computed at once, and not optimized, which would give each a shuffle of its own.
 
@@ -105,10 +114,7 @@ def _persisted(collections: list[Any]) -> list[Any]:
     import dask.array as da
     import dask.dataframe as dd
 
-    parts = [
-        value.to_delayed(optimize_graph=False) if is_frame(value) else pieces(value)
-        for value in collections
-    ]
+    parts = [_unoptimized(value) if is_frame(value) else pieces(value) for value in collections]
     rows = [dask.delayed(tuple)(list(row)) for row in zip_longest(*parts)]
     rows, held = list(dask.persist(*rows, optimize_graph=False)), []
     for k, value in enumerate(collections):
