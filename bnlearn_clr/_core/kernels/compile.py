@@ -5,7 +5,7 @@ so its helpers must be in that file.
 """
 
 import logging
-import pickle
+import traceback
 from collections.abc import Callable
 from functools import cache, update_wrapper
 from typing import Any
@@ -29,8 +29,16 @@ class Kernel:
             self._compiled = _dispatcher(self.py_func)
         try:
             return self._compiled(*arguments, **named)
-        except (pickle.UnpicklingError, EOFError):  # its cache file is damaged
-            self._compiled.recompile()
+        except Exception as error:  # a damaged pickle may raise anything
+            if not _is_from_cache(error):
+                raise
+        try:
+            afresh = _dispatcher(self.py_func)  # another thread may be running the old one
+            afresh.recompile()  # this empties the cache's index
+            self._compiled = afresh
+            return afresh(*arguments, **named)
+        except OSError:  # the disk is full, or the files are another user's
+            self._compiled = _dispatcher(self.py_func, cached=False)
             return self._compiled(*arguments, **named)
 
     def __reduce__(self) -> str:
@@ -63,7 +71,13 @@ def summing_helper(function: Function) -> Function:
     return function
 
 
-def _dispatcher(function: Function) -> Any:
+def _is_from_cache(error: Exception) -> bool:
+    """If so, the kernel has not begun, and may be called again."""
+    frames = traceback.walk_tb(error.__traceback__)
+    return any(frame.f_globals.get("__name__") == "numba.core.caching" for frame, _ in frames)
+
+
+def _dispatcher(function: Function, cached: bool = True) -> Any:
     from numba import njit
     from numba.extending import register_jitable
 
@@ -72,7 +86,7 @@ def _dispatcher(function: Function) -> Any:
         register_jitable(error_model="numpy", **options)(new)
         _new_helpers.pop(new, None)  # only now, as another thread may be about to compile
     try:
-        return njit(cache=True, nogil=True, error_model="numpy")(function)
+        return njit(cache=cached, nogil=True, error_model="numpy")(function)
     except RuntimeError:  # no folder can be written to
         return njit(nogil=True, error_model="numpy")(function)
 
