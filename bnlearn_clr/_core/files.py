@@ -1,8 +1,8 @@
 """What a write may do to its destination. Every file that we write goes through `replacing`.
 
 The content is finished in a scratch file first. That then takes the destination's place in one
-step, with its mode and owner. Where a new file cannot stand in for the destination, as for a pipe,
-the content is copied into it instead.
+step, with its mode and owner. Where a new file cannot stand in for the destination, as for a pipe
+or on Windows for a file that is open, the content is copied into it instead.
 """
 
 import errno
@@ -12,6 +12,7 @@ import shutil
 import stat
 import sys
 import tempfile
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -22,6 +23,7 @@ FilePath = str | os.PathLike[str]
 
 # These lead to a file that a shell holds open, and would go on writing to if it were replaced.
 _DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(dev|proc/\w+)/fd/\d+")
+_PAUSES = (0.01, 0.1, 0.3, 1.0)
 
 
 def check_readable(path: Path) -> None:
@@ -60,8 +62,7 @@ def replacing(path: FilePath) -> Iterator[Path]:
         scratch.touch(0o666 if old is None else 0o600, exist_ok=False)
         yield scratch
         if not (swaps and _swapped(scratch, target, old)):
-            with scratch.open("rb") as content, path.open("wb") as destination:
-                shutil.copyfileobj(content, destination)
+            _copy_into(scratch, path)
     except OSError as error:
         # The block may also read, and such an error is about another file.
         if error.errno is None or str(error.filename) not in ("None", str(scratch)):
@@ -83,7 +84,7 @@ def new_folder(path: Path) -> Iterator[Path]:
         if target.exists():
             shutil.copymode(target, scratch)
             target.rmdir()
-        scratch.rename(target)
+        _move(scratch, target)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 
@@ -136,7 +137,7 @@ def _is_replaceable(path: Path, old: os.stat_result) -> bool:
 
 
 def _swapped(scratch: Path, target: Path, old: os.stat_result | None) -> bool:
-    """Put the scratch file in place, unless the target is another user's or is mounted there."""
+    """Put the scratch file in place, unless the target is another user's, open, or mounted."""
     with scratch.open("rb+") as written:
         os.fsync(written.fileno())
     new = scratch.stat()
@@ -146,9 +147,33 @@ def _swapped(scratch: Path, target: Path, old: os.stat_result | None) -> bool:
                 os.chown(scratch, old.st_uid, old.st_gid)
             shutil.copystat(target, scratch)  # the mode and any access list, but also the times
             os.utime(scratch)
-        scratch.replace(target)
+        _move(scratch, target)
     except OSError as error:
-        if error.errno not in (errno.EPERM, errno.EBUSY, errno.EINVAL, errno.ENOTSUP):
+        if error.errno not in (errno.EPERM, errno.EACCES, errno.EBUSY, errno.EINVAL, errno.ENOTSUP):
             raise
         return False
     return True
+
+
+def _move(scratch: Path, target: Path) -> None:
+    """Windows refuses while either is open, as a virus scanner often has it for a moment."""
+    for pause in _PAUSES:
+        try:
+            scratch.replace(target)
+            return
+        except PermissionError as error:
+            if error.errno != errno.EACCES:
+                raise
+            time.sleep(pause)
+    scratch.replace(target)
+
+
+def _copy_into(scratch: Path, path: Path) -> None:
+    try:
+        with scratch.open("rb") as content, path.open("wb") as destination:
+            shutil.copyfileobj(content, destination)
+    except PermissionError as error:  # although `check_writable` found that we have the right
+        raise PermissionError(
+            f"Cannot write {path}: it is locked. If another program has it open, close it there "
+            "and try again."
+        ) from error

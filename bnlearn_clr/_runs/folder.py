@@ -34,6 +34,7 @@ VERSION = 1
 _LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy")
 _NOTED = ("seconds", "chosen", "warnings", "signs")
 _PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,59}")
+_WINDOWS_DEVICE = re.compile(r"(aux|con|nul|prn|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 _DIFFERENCES = {"settings": "another config", "data": "other data"}
 _installed_version = cache(metadata.version)
 
@@ -70,11 +71,20 @@ def describe_run(config: Config, datasets: Sequence[RunData]) -> dict[str, Any]:
 
 
 def file_name(name: str) -> str:
-    """A name that is safe, and distinct, on every file system, including those blind to case."""
+    """A name of safe characters that is distinct on every file system, even one blind to case."""
     if _PLAIN_NAME.fullmatch(name):
         return name
     plain = re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")[:40] or "x"
     return f"{plain}.{hashlib.sha256(os.fsencode(name)).hexdigest()[:6]}"
+
+
+def _inside(folder: Path, name: str) -> Path:
+    """Avoid the names that Windows reserves, unless an earlier release made such a file."""
+    folder.mkdir(parents=True, exist_ok=True)
+    # On Windows a device exists in every folder, but is never listed.
+    if _WINDOWS_DEVICE.fullmatch(name) and all(file.name != name for file in folder.iterdir()):
+        name = f"_{name}"
+    return folder / name
 
 
 @dataclass(frozen=True)
@@ -139,9 +149,7 @@ class RunFolder:
 
     def file(self, kind: str, dataset: str, model: str, suffix: str) -> Path:
         """The path for a model's file on a data set, in a folder that exists."""
-        path = self.path / kind / file_name(dataset) / f"{file_name(model)}{suffix}"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return path
+        return _inside(_inside(self.path / kind, file_name(dataset)), file_name(model) + suffix)
 
     def store(self, job: Job, outcome: Outcome) -> None:
         if job.split is None:

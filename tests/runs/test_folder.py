@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 import pandas as pd
@@ -179,6 +179,35 @@ def test_names_stay_inside_the_folder_and_apart():
     files = [folder.file_name(name) for name in names]
     assert len({file.casefold() for file in files}) == len(names)
     assert all(Path(file).name == file and file[0] != "." and len(file) < 70 for file in files)
+
+
+@pytest.mark.filterwarnings("ignore:.*is_reserved:DeprecationWarning")
+@pytest.mark.parametrize("suffix", [".bnc", ".1-fold-1.npz"])
+def test_no_name_is_one_that_windows_reserves(suffix):
+    devices = ["aux", "con", "nul", "prn", "com1", "lpt9", "com²", "conin$"]
+    forms = ["{}", "{}.", "{} ", "{}.csv", "{}.a.b", "_{}", "{}:"]
+    names = [form.format(name) for name in devices for form in forms]
+    names += [name.upper() for name in names]
+    paths = [folder.RunFolder(Path("out"), {}).file("fits", name, name, suffix) for name in names]
+    for part in (2, 3):
+        assert len({path.parts[part].casefold() for path in paths}) == len(names)
+        assert not [path for path in paths if PureWindowsPath(path.parts[part]).is_reserved()]
+        assert not [path for path in paths if path.parts[part].endswith((".", " "))]
+
+
+@pytest.mark.usefixtures("no_report")
+def test_a_folder_whose_files_have_reserved_names_still_resumes(fitted):
+    datasets = {"con": {"path": "data.csv", "target": "ill"}}
+    models = {"aux": {"preset": "nb"}, "NUL": {"preset": "nb"}}
+    write_study(datasets=datasets, models=models, exports={"formats": ["dot"]})
+    run_study()
+    assert {"models/_con/_aux.bnc", "predictions/_con/_aux.csv"} < {*result_files("out")}
+    for path in sorted(Path("out").rglob("_*"), reverse=True):  # as 0.2.0 named them
+        path.rename(path.with_name(path.name[1:]))
+    before = result_files("out")
+    fitted.clear()
+    run_study()
+    assert not fitted and result_files("out") == before
 
 
 @pytest.mark.usefixtures("no_report")
