@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: quickstart test lint clean
+.PHONY: quickstart test test-lowest lint clean
 
 quickstart: .venv/base
 	$(BIN)/bnlearn-clr run configs/quickstart.yaml
@@ -11,6 +11,15 @@ quickstart: .venv/base
 test: .venv/oracles/done
 	PYTHONDONTWRITEBYTECODE= PYTHONPATH="$(CURDIR)/.venv/oracles" \
 		$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
+
+# The lowest version of each library that pyproject.toml names, but for the oracles that go apart.
+test-lowest: .venv/oracles/done
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(PYTHON) .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct \
+		--only-binary :all: --requirements pyproject.toml --extra test --editable .
+	PYTHONDONTWRITEBYTECODE= PYTHONPATH="$(CURDIR)/.venv/oracles" \
+		.venv/lowest/bin/python -m pytest -n auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/full
 	$(BIN)/ruff check .
@@ -24,8 +33,10 @@ clean:
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
+# Graphviz comes too, where it has a wheel.
 .venv/base: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --only-binary pygraphviz --editable '.[graphviz]' \
+		|| $(BIN)/pip install --quiet --editable .
 	touch $@
 
 # Most modules of the oracles are never imported, so compiling them all would be wasted.

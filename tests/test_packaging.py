@@ -1,5 +1,6 @@
 import ast
 import re
+import subprocess
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
@@ -14,7 +15,8 @@ def canonical(requirement):
 
 def test_every_imported_package_is_declared():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    extras = [project["optional-dependencies"][name] for name in ("excel", "parquet", "dask")]
+    names = ("excel", "parquet", "dask", "graphviz")
+    extras = [project["optional-dependencies"][name] for name in names]
     declared = {canonical(line) for lines in (project["dependencies"], *extras) for line in lines}
     imported = set()
     for path in (ROOT / "bnlearn_clr").rglob("*.py"):
@@ -27,3 +29,14 @@ def test_every_imported_package_is_declared():
     outside = imported - sys.stdlib_module_names - {"bnlearn_clr"}
     assert "numpy" in outside
     assert not [name for name in outside if declared.isdisjoint(map(canonical, providers[name]))]
+
+
+def test_every_module_imports_without_graphviz():
+    script = (
+        "import importlib, pkgutil, sys, bnlearn_clr\n"
+        "sys.modules['pygraphviz'] = None\n"
+        "for module in pkgutil.walk_packages(bnlearn_clr.__path__, 'bnlearn_clr.'):\n"
+        "    if not module.name.endswith('__main__'):\n"
+        "        importlib.import_module(module.name)\n"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)

@@ -126,9 +126,14 @@ def _layered(
         for u, v, sign in graph.edges(data="sign")
     }
     links = dict(sorted(links.items(), key=lambda item: item[1].colour != _FADED.colour))
-    layout = arrange(graph, {v: box_size(v) for v in graph}, aspect, target)
-    muted = set() if target is None else set(graph).difference([target], *ties)
+    sizes = {v: box_size(v) for v in nx.lexicographical_topological_sort(graph)}
     notes = _kept(_key(links, target, signs))
+    try:
+        layout = arrange(graph, sizes, aspect, target)
+    except ImportError:
+        layout = rank(max(sizes, key=graph.degree) if target is None else target, sizes, links)
+        notes.append("To draw this in layers, install the extra graphviz of bnlearn-clr.")
+    muted = set() if target is None else set(graph).difference([target], *ties)
     return Picture(layout, links, target, {}, _not_on_links(signs, links), muted, notes)
 
 

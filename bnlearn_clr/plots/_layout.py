@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 
 import networkx as nx
 import numpy as np
-from pygraphviz import AGraph
 
 Sizes = Mapping[str, tuple[float, float]]
 
@@ -96,6 +95,8 @@ def arrange(graph: nx.DiGraph, sizes: Sizes, aspect: float, first: str | None) -
 
 def _layered(graph: nx.DiGraph, part: list[str], sizes: Sizes, direction: str) -> Arrangement:
     """Lay one connected part out with `dot`, which sees numbers and sizes, but never a name."""
+    from pygraphviz import AGraph
+
     dot = AGraph(directed=True, rankdir=direction, nodesep=_SPACE / _INCH, ranksep=0.5)
     number = {node: k for k, node in enumerate(part)}
     for node in part:

@@ -94,5 +94,5 @@ def test_flood(command):
     gaps = pd.read_csv("runs/flood/differences.csv", index_col="model")
     assert gaps.loc["expert-alone", "difference_upper"] < 0
     assert len([command(*line) for line in lines]) == 4
-    assert load("flood.bnc").row_counts("drains").sum(axis=None) == pytest.approx(120)
+    assert load("flood.bnc").row_counts("drains").sum().sum() == pytest.approx(120)
     assert read_network("flood.xdsl").arcs == read_network("configs/flood.net").arcs

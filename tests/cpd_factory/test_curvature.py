@@ -38,7 +38,7 @@ def assert_follows_its_counts(y, arguments, monkeypatch, folder, share=0.2):
     found = load(folder / "model")
     monkeypatch.setattr("bnlearn_clr._network.forgetting.MOST_COUNTED_CONFIGURATIONS", np.inf)
     exact = factory.fit_network(ARCS, data[:500])
-    assert exact.row_counts("y").sum(axis=None) == pytest.approx(500)
+    assert exact.row_counts("y").sum().sum() == pytest.approx(500)
     assert risks(found.update(data[:0])) == pytest.approx(risks(exact), abs=1e-4)
     later = risks(exact.update(data[500:]))
     error = np.abs(risks(found.update(data[500:700]).update(data[700:])) - later).mean()

@@ -66,7 +66,7 @@ def test_presets_follow_the_same_rule(name, weight):
         model = preset(name).fit(X, y, weight)
     assert loss(model) == pytest.approx(loss(preset(name).fit(X, y)))
     counting = preset(name, weighting="counts").fit(X, y, weight)
-    assert counting.network_.row_counts("class").sum(axis=None) == pytest.approx(60 * weight)
+    assert counting.network_.row_counts("class").sum().sum() == pytest.approx(60 * weight)
 
 
 @pytest.mark.parametrize("scale", [1 / 500, 1000])
@@ -93,7 +93,7 @@ def test_relative_weights_count_as_their_effective_number():
     network = CPDFactory(weighting="relative").fit_network([], X.join(y), weights)
     np.testing.assert_allclose(network.row_counts("class").to_numpy().ravel(), expected)
     network = CPDFactory(weighting="counts").fit_network([], X.join(y), weights)
-    assert network.row_counts("class").sum(axis=None) == pytest.approx(weights.sum())
+    assert network.row_counts("class").sum().sum() == pytest.approx(weights.sum())
 
 
 def test_one_measurement_is_enough_to_show_copies():
@@ -129,7 +129,7 @@ def test_rows_that_repeat_because_their_columns_hang_together_count(seed):
     chain = np.cumsum(rng.random((2000, 20)) < 0.01, axis=1) + rng.integers(2, size=(2000, 1))
     rows = pd.DataFrame(chain % 2)
     assert counted(rows.drop(columns=0), rows[0]).sum() == 2000
-    assert CPDFactory().fit_network([], rows).row_counts("x0").sum(axis=None) == 2000
+    assert CPDFactory().fit_network([], rows).row_counts("x0").sum().sum() == 2000
 
 
 @pytest.mark.parametrize("spike", [0, -999, 1000, np.nan])

@@ -143,7 +143,7 @@ def test_an_old_file_opens_with_its_counts_and_is_saved_again_without_them(name,
     old.save(tmp_path / "model")
     new, arrays = load(tmp_path / "model"), arrays_in(read_archive(tmp_path / "model"))
     assert people_found(arrays, old) == outcomes_fixed(arrays, old) == 0
-    assert all(old.network_.row_counts(node).sum(axis=None) == len(X) for node in [*X, "ill"])
+    assert all(old.network_.row_counts(node).sum().sum() == len(X) for node in [*X, "ill"])
     np.testing.assert_array_equal(new.predict_proba(X), old.predict_proba(X))
     np.testing.assert_allclose(new.predict_interval(X), old.predict_interval(X), atol=0.03)
     np.testing.assert_allclose(new.explain(X, by="term"), old.explain(X, by="term"), atol=1e-6)
@@ -182,7 +182,7 @@ def test_an_export_holds_nothing_that_the_file_lacks(name, tmp_path):
 def test_frequency_tables_and_narrow_logistic_nodes_keep_their_counts():
     for parents in (["v0", "v1"], ["v0", "v1", "v2", "v3", "v4"]):  # 16 and 1,024 configurations
         network = CPDFactory().fit_network([(name, "ill") for name in parents], X.join(Y))
-        assert network.row_counts("ill").sum(axis=None) == len(X)
+        assert network.row_counts("ill").sum().sum() == len(X)
     with pytest.raises(ValueError, match="no counts"):
         CLRClassifier().fit(X[["v0", "v1"]], Y).network_.row_counts("ill")
 

@@ -172,9 +172,9 @@ def test_a_classifiers_network_reads_new_weights_as_it_read_the_first(model, n_r
     data, weights = rows(80), np.full(40, 0.001)
     model.set_params(levels=STATES).fit(data[:40].drop(columns="dam"), data.dam[:40], weights)
     later = model.network_.update(data[40:], weights)
-    assert later.row_counts("dam" if isinstance(model, BNCClassifier) else "rain").sum(
-        axis=None
-    ) == pytest.approx(n_rows)
+    assert later.row_counts(
+        "dam" if isinstance(model, BNCClassifier) else "rain"
+    ).sum().sum() == pytest.approx(n_rows)
 
 
 def test_an_old_network_is_refitted_only_when_asked_and_opens_even_if_that_fails(

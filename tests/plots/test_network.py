@@ -1,5 +1,6 @@
 """The picture of a network."""
 
+import sys
 from itertools import combinations
 from xml.etree import ElementTree
 
@@ -125,6 +126,20 @@ def test_each_arrow_runs_from_its_parents_edge_to_its_childs(capfd):
                 centre, size = layout.boxes[node]
                 assert abs(max(abs(end - centre) - size / 2)) < 2
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("target", [None, "c"])
+def test_without_graphviz_every_arc_is_drawn_beside_a_list(ax, monkeypatch, target):
+    monkeypatch.setitem(sys.modules, "pygraphviz", None)
+    arcs = [("e", "d"), ("d", "c"), ("e", "c"), ("c", "b"), ("e", "b")]
+    network = CPDFactory().fit_network(arcs, pd.DataFrame(np.eye(5, dtype=int), columns=[*"abcde"]))
+    plots.plot_network(network, target=target, ax=ax)
+    assert {*"abcde"} < {*texts(ax)} and any("extra graphviz" in text for text in texts(ax))
+    layout = picture_of(network, target).layout
+    assert {*layout.routes} == {*arcs}
+    for arc, route in layout.routes.items():
+        for node, (centre, size) in layout.boxes.items():
+            assert node in arc or not (abs(_track(route) - centre) < size / 2).all(axis=1).any()
 
 
 def test_beyond_thirty_columns_the_weak_are_named_and_keep_their_signs(ax):

@@ -245,7 +245,7 @@ def test_a_joint_answer_is_labelled_in_the_order_asked():
 def test_several_states_mean_one_of_these(kind):
     network, states = example("alarm")[1], kind(["LOW", "HIGH"])
     both = network.query(["CO", "BP"]).unstack()[["LOW", "HIGH"]]
-    both /= both.sum(axis=None)
+    both /= both.sum().sum()
     found = network.query("CO", {"BP": states})
     np.testing.assert_allclose(found, both.sum(axis=1)[found.index])
     np.testing.assert_allclose(network.query("BP", {"BP": states})[both.columns], both.sum())
