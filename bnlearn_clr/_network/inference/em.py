@@ -49,7 +49,10 @@ def fit_families(
         rounds = _best_rounds(factory, graph, earlier, hidden)
         return _run_em(rounds, factory, graph, runner, tolerance)
     counts = observed_counts(factory, graph, earlier)
-    return [factory.fit(child, parents, counts[child]) for child, parents in families], counts
+    # The largest come first, so that one past a limit is refused at once.
+    families.sort(key=lambda family: -sum(data.shape(family[1])) * data.sizes[family[0]])
+    fitted = {child: factory.fit(child, parents, counts[child]) for child, parents in families}
+    return [fitted[child] for child in range(len(families))], counts
 
 
 def observed_counts(factory: Factory, graph: Graph, earlier: Sequence[Counts]) -> list[Counts]:
