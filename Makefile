@@ -17,7 +17,8 @@ test-lowest: .venv/oracles/done
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv venv --quiet --clear --python $(PYTHON) .venv/lowest
 	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct \
-		--only-binary :all: --requirements pyproject.toml --extra test --editable .
+		--only-binary :all: --requirements pyproject.toml --extra test
+	$(BIN)/uv pip install --quiet --python .venv/lowest --no-deps --editable .
 	PYTHONDONTWRITEBYTECODE= PYTHONPATH="$(CURDIR)/.venv/oracles" \
 		.venv/lowest/bin/python -m pytest -n auto --maxprocesses 4 --dist loadfile
 
