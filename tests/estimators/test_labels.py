@@ -71,9 +71,14 @@ def test_knowledge_never_moves_to_another_column(name):
     X, y = rows()
     with joblib.parallel_config("threading"):
         SELECTORS[name](preset("nb", weighting="counts")).fit(X, y > 0)
-        for knowledge in ({"bins": {0: [0]}}, {"categorical": ["x0"]}, {"monotone": {"a": "+"}}):
+        for knowledge, given in (
+            ({"bins": {0: [0]}}, X),
+            # From scikit-learn 1.10, RFE hands on a frame with its names.
+            ({"categorical": ["x0"]}, X.to_numpy()),
+            ({"monotone": {"a": "+"}}, X.to_numpy()),
+        ):
             with pytest.raises(ValueError, match="drops columns and moves"):
-                SELECTORS[name](preset("bnc-2p", **knowledge)).fit(X, y > 0)
+                SELECTORS[name](preset("bnc-2p", **knowledge)).fit(given, y > 0)
 
 
 def test_wrappers_that_keep_the_columns_take_positions():
