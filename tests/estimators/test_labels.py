@@ -126,7 +126,7 @@ CLASSES = {
     "list": lambda y: list(pd.cut(y + 9.5, [0, 9, 10, 20], right=False)),
     "qcut": lambda y: pd.qcut(y, 3),
     "durations": lambda y: pd.qcut((y + 9.5) * DAY, 3),
-    "dates": lambda y: pd.qcut(START + y * DAY, 3),
+    "dates": lambda y: pd.qcut(START + (y * DAY).dt.round("s"), 3),  # pandas 2 loses nanoseconds
     "bytes": lambda y: np.where(y > 0, b"yes", b"no"),
 }
 
