@@ -43,7 +43,7 @@ def as_rows(table: Any) -> Any:
 def integer_labels(table: Any) -> tuple[int, ...] | None:
     """The labels that `as_frame` replaces by `x0`, `x1`, ..., if the table has any."""
     table = getattr(table, "_meta", None) if is_dask(table) else table
-    if not isinstance(table, pd.DataFrame | dict):
+    if not isinstance(table, pd.DataFrame | dict) or _is_from(table, "scipy"):  # DOK is a dict
         return None
     labels = list(table)
     return tuple(map(int, labels)) if all(isinstance(label, Integral) for label in labels) else None
