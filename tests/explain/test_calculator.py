@@ -163,7 +163,7 @@ def test_a_rare_outcome_shows_two_digits(calculator, prior, shown):
     model = BNCClassifier.from_preset("nb", class_prior=[prior, 1 - prior])
     page = calculator(model.fit(pd.DataFrame({"a": list("xyxy")}), [0, 0, 1, 1])).page
     for label, text in enumerate(shown):
-        page.select_option("#label", index=label)
+        page.select_option("#label", index=[label])
         assert page.inner_text("#risk") == text
 
 
