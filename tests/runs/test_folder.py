@@ -148,6 +148,10 @@ def test_a_folder_of_an_earlier_release_opens_whole(fitted, name, sections):
         then, now = pd.read_csv(file), pd.read_csv("copy" / file.relative_to(saved))
         # Interval ends come from random draws, and drift is measured between the nearest deciles.
         columns = then.columns.difference(["lower", "upper", *_OF_DRIFT * (file.stem == "drift")])
+        if "auc_lower" in then:  # it was too narrow, and the new one holds it
+            assert not (now["auc_lower"] > then["auc_lower"]).any()
+            assert not (now["auc_upper"] < then["auc_upper"]).any()
+            columns = columns.drop(["auc_lower", "auc_upper"])
         pd.testing.assert_frame_equal(now[columns], then[columns].replace(REWORDED))
         assert now[then.columns].isna().equals(then.isna())
     page = Path("copy/run/report.html").read_text(encoding="utf-8")
