@@ -56,7 +56,8 @@ def _config_keys():
     schema = Config.model_json_schema()
     for section in (schema, *schema["$defs"].values()):
         for key, field in section["properties"].items():
-            for value in field.get("items", field).get("enum", [""]):
+            choices = field.get("items", field).get("enum", ())
+            for value in choices if choices[1:] else [""]:  # older pydantic lists a constant too
                 yield f"config {section['title']}.{key} {value}".strip()
 
 
