@@ -62,7 +62,7 @@ def _follow_up_column(model: Any, columns: pd.Index, options: Namespace) -> str 
     """By default the outcomes come with the column that the fit had, if the file has it too."""
     if options.follow_up is not None and options.follow_up in (options.target, options.weight):
         raise ValueError(f"Column {options.follow_up!r} has two roles. Check --follow-up.")
-    horizon = model.network_._net.node(model.class_name_).variable.horizon
+    horizon = model._class_horizon()
     if options.follow_up is not None or options.target is None or horizon is None:
         return options.follow_up
     if horizon.column not in columns or horizon.column == options.target:

@@ -3,6 +3,8 @@
 import sys
 from typing import Any
 
+from bnlearn_clr._core.wording import as_suffix
+
 
 def expert_lines(network: Any) -> list[str]:
     """What each elicited table counts as, and any fault that was found in it."""
@@ -21,8 +23,7 @@ def expert_lines(network: Any) -> list[str]:
 
 def event_of(model: Any) -> str:
     """A classifier's last class, as in "ill = yes", or "ill = yes within 90 days"."""
-    horizon = model.network_._net.node(model.class_name_).variable.horizon
-    return f"{model.class_name_} = {model.class_order_[-1]}" + (f" {horizon}" if horizon else "")
+    return f"{model.class_name_} = {model.class_order_[-1]}{as_suffix(model._class_horizon())}"
 
 
 def say_horizons(network: Any) -> None:

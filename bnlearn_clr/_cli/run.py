@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from bnlearn_clr._cli.outputs import arc_lines
 from bnlearn_clr._cli.wording import say
-from bnlearn_clr._core.wording import exact_percent
+from bnlearn_clr._core.wording import as_suffix, exact_percent
 from bnlearn_clr._runs.config import load_config
 from bnlearn_clr._runs.paths import check_files
 
@@ -73,7 +73,7 @@ def _print_results(results: "Results") -> None:
         for final in results.finals:
             _print_model(final)
     if len(results.datasets) == 1 and len((dataset := results.datasets[0]).classes) == 2:
-        by = f" {dataset.horizon}" if dataset.horizon else ""
+        by = as_suffix(dataset.horizon)
         print(f"The event is {dataset.spec.target} = {dataset.classes[-1]}{by}.")
     for finding in censoring_notes(results):
         if finding.status == "note":

@@ -55,3 +55,8 @@ def shortened(value: object, most: int = 40) -> str:
 def one_line(value: object) -> str:
     """A name on a page or in a picture, which is shortened only if it is a paragraph."""
     return shortened(value, 100)
+
+
+def as_suffix(horizon: object) -> str:
+    """What to append to an event's name: a space and any horizon's words."""
+    return f" {horizon}" if horizon else ""

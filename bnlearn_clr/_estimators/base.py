@@ -246,15 +246,16 @@ class NetworkClassifier(
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
         self._results, self._arguments = results, _plain(self.get_params(deep=False))
-        if horizon := model.variables[model.target].horizon:
+        if horizon := self._class_horizon():
             self._arguments["horizon"] = horizon.argument
         self.method_, self.method_reason_ = str(results["method"]), str(results["method_reason"])
 
     def _encode(self, X: Any) -> tuple[np.ndarray, pd.Index]:
         check_is_fitted(self)
-        warn_of_loose_order(X)
-        frame = X if is_matched(self._names, X) else matched_frame(self, self._names, X)
-        return self._codes(frame), frame.index
+        if not is_matched(self._names, X):
+            warn_of_loose_order(X)
+            X = matched_frame(self, self._names, X)
+        return self._codes(X), X.index
 
 
 def _plain(value: Any) -> Any:

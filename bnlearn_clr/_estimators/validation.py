@@ -84,8 +84,7 @@ def accuracy_by_horizon(
     classifier: Any, X: Any, y: Any, sample_weight: Any, follow_up: Any
 ) -> float:
     if follow_up is None:
-        model = classifier._effects.model
-        horizon = model.variables[model.target].horizon
+        horizon = classifier._class_horizon()
         raise InputError(
             f"A horizon needs a follow-up, to tell the event {horizon}. "
             "Give follow_up. A search or a cross-validation passes it to score only after "

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnlearn_clr._core.wording import as_suffix
 from bnlearn_clr._data.horizon import Horizon
 
 
@@ -30,7 +31,7 @@ class Evidence:
     @property
     def by_horizon(self) -> str:
         """Words to follow an event's name, if there is a horizon."""
-        return f" {self.horizon}" if self.horizon else ""
+        return as_suffix(self.horizon)
 
     def table(self, name: str, **keys: Any) -> pd.DataFrame:
         return rows_of(self.tables, name, **keys)

@@ -12,6 +12,7 @@ import jinja2
 from markupsafe import Markup
 
 from bnlearn_clr._core.version import __version__
+from bnlearn_clr._core.wording import as_suffix
 from bnlearn_clr._explain.calculator.field import Field
 from bnlearn_clr._explain.calculator.payload import LEVEL, Payload
 from bnlearn_clr._explain.effects import Effects
@@ -44,7 +45,7 @@ def write_calculator(effects: Effects, network: BayesNet, wording: Wording) -> s
     shown = [field for field in fields if not field.variable.ignored]
     target = network.nodes[effects.model.target].variable
     classes = [str(state) for state in target.states]
-    when = f" {target.horizon}" if target.horizon else ""
+    when = as_suffix(target.horizon)
     name = "Outcome" if target.name.lower() in _STOCK_NAMES else target.name
     subject = labels.get(target.name, name) + when
     model = Payload(effects, network).record()

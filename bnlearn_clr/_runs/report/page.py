@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bnlearn_clr._core.files import write_text
-from bnlearn_clr._core.wording import counted, percent, with_interval
+from bnlearn_clr._core.wording import as_suffix, counted, percent, with_interval
 from bnlearn_clr._runs import text_tables
 from bnlearn_clr._runs.advice import advice
 from bnlearn_clr._runs.data import RunData
@@ -104,8 +104,7 @@ def _classes(dataset: RunData) -> str:
     pairs = zip(dataset.classes, totals / totals.sum(), strict=True)
     named = [f"{label} ({percent(proportion)})" for label, proportion in pairs]
     classes = ", ".join(named) if len(named) <= _MOST_CLASSES_NAMED else f"{len(named)} classes"
-    by_horizon = f" {dataset.horizon}" if dataset.horizon else ""
-    return f"{dataset.spec.target}{by_horizon}: {classes}"
+    return f"{dataset.spec.target}{as_suffix(dataset.horizon)}: {classes}"
 
 
 def _data_row(dataset: RunData) -> list[str]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import softmax
 
 from bnlearn_clr._core.graph import Graph
 from bnlearn_clr._cpd_factory.cpd import TableCPD
@@ -112,8 +113,7 @@ class Revisable:
         scores = sum(
             factor[tuple(codes[[*nodes[:-1]]])] for nodes, factor in model.factors().items()
         )
-        odds = np.exp(scores - np.max(scores, axis=-1, keepdims=True)) * np.ones((_SAMPLE_ROWS, 1))
-        new = (odds / odds.sum(axis=1, keepdims=True)).sum(axis=0)
+        new = softmax(scores + np.zeros((_SAMPLE_ROWS, 1)), axis=1).sum(axis=0)
         old = self.network.posterior(codes, target).sum(axis=0)
         exact = self.network.posterior(np.full((len(codes), 1), -1, np.int16), target)[0]
         counts = new * exact / np.maximum(old, 1e-300)
