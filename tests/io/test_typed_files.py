@@ -159,14 +159,14 @@ def test_a_sheets_durations_are_days(tmp_path, number_format, days):
 
 
 @pytest.mark.parametrize("epoch", [datetime(1899, 12, 30), datetime(1904, 1, 1)])
-def test_long_durations_are_days_in_both_of_excels_calendars(tmp_path, epoch):
+def test_long_and_negative_durations_are_days_in_both_of_excels_calendars(tmp_path, epoch):
     book = openpyxl.Workbook()
     book.epoch = epoch
     book.active.append(["stay"])
-    for row, days in enumerate([0.25, 1.5, 400.5], 2):
+    for row, days in enumerate([0.25, 1.5, 400.5, -0.25, -3], 2):
         book.active.cell(row, 1, days).number_format = "h:mm:ss"
     book.save(tmp_path / "a.xlsx")
-    assert read_table(tmp_path / "a.xlsx")["stay"].tolist() == [0.25, 1.5, 400.5]
+    assert read_table(tmp_path / "a.xlsx")["stay"].tolist() == [0.25, 1.5, 400.5, -0.25, -3]
 
 
 def test_a_date_in_1900_beside_others_is_a_date(tmp_path):

@@ -1,6 +1,8 @@
 """Excel workbooks. Cells that hold numbers keep their values; the rest are read as text is."""
 
+import io
 import re
+import zipfile
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time, timedelta
 from functools import partial
@@ -19,9 +21,6 @@ from bnlearn_clr._io.tables.totals import FOOTER_ROWS, footer_rows
 MAX_SHEET_CELLS = 2**26
 
 _DAY = timedelta(days=1)
-_DAY_ZERO = pd.Timestamp("1899-12-31")
-_AFTER_LEAP_DAY = pd.Timestamp("1900-03-01")  # Excel counts a 29 February before it
-_MAC_DAY_ZERO = pd.Timestamp("1904-01-01")
 
 
 def read(path: Path, options: ReadOptions) -> pd.DataFrame:
@@ -42,15 +41,18 @@ def read(path: Path, options: ReadOptions) -> pd.DataFrame:
         texts = [Row(number, list(map(str, values))) for number, values in body.items()]
         for number in footer_rows(lambda: texts):
             del body[number]
-    _fill_merged(body, header.names, sheet.merged_cell_ranges or ())
-    cells = pd.DataFrame(list(body.values()), columns=header.names, dtype=object)
-    return typed(pd.DataFrame({name: _raw_column(cells[name]) for name in cells}), options)
+    cells = _frame(body, header.names, merged := sheet.merged_cell_ranges or ())
+    if timed := [name for name in cells if _holds_times(cells[name])]:
+        stored = _open_sheet(_without_formats(path), sheet.name).to_python(skip_empty_area=False)
+        cells[timed] = _frame({k: stored[k - 1] for k in body}, header.names, merged)[timed]
+    raw = {name: pd.Series([*map(_raw, cells[name])], dtype=object) for name in cells}
+    return typed(pd.DataFrame(raw), options)
 
 
-def _open_sheet(path: Path, wanted: str | int | None) -> Any:
+def _open_sheet(file: Path | io.BytesIO, wanted: str | int | None) -> Any:
     calamine = import_extra("python_calamine", "excel")
     try:
-        with calamine.CalamineWorkbook.from_path(path) as book:
+        with calamine.CalamineWorkbook.from_object(file) as book:
             sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
             load = partial(book.get_sheet_by_name, load_merged_cells=True)
             if wanted is not None:
@@ -88,7 +90,7 @@ def _title(titles: Sequence[str], wanted: str | int) -> str:
     raise unknown("sheet", wanted, titles)
 
 
-def _fill_merged(body: dict[int, list[Any]], names: Sequence[str], ranges: Iterable[Any]) -> None:
+def _frame(body: dict[int, list[Any]], names: Sequence[str], ranges: Iterable[Any]) -> pd.DataFrame:
     """Repeat a merged cell's value down its rows, and across those of its columns that have names.
 
     A note alone in its row stays one cell.
@@ -102,24 +104,28 @@ def _fill_merged(body: dict[int, list[Any]], names: Sequence[str], ranges: Itera
         for values in filter(None, map(body.get, range(top + 1, bottom + 2))):
             for column in columns:
                 values[column] = first[left]
+    return pd.DataFrame(list(body.values()), columns=names, dtype=object)
 
 
-def _raw_column(values: pd.Series) -> pd.Series:
+def _holds_times(values: pd.Series) -> bool:
     """Under a format such as h:mm:ss, a duration of a day or more comes as a date soon after 1900.
 
     Shorter ones come as times of day, beside which even a date some years on is no real one.
     """
-    has_times = any(isinstance(value, time) and value != time.min for value in values)
-    last_year = 1907 if has_times else 1900
-    if all(value.year <= last_year for value in values if isinstance(value, date)):
-        values = [_since_day_zero(v) if isinstance(v, date) else v for v in values]
-    return pd.Series(list(map(_raw, values)), dtype=object)
+    times = {value for value in values if isinstance(value, time)}
+    years = {value.year for value in values if isinstance(value, date)}
+    return bool(times or years) and max(years, default=0) <= (1907 if times - {time.min} else 1900)
 
 
-def _since_day_zero(value: date) -> timedelta:
-    if (moment := pd.Timestamp(value)) >= _MAC_DAY_ZERO:
-        return moment - _MAC_DAY_ZERO
-    return moment - _DAY_ZERO + _DAY * (moment >= _AFTER_LEAP_DAY)
+def _without_formats(path: Path) -> io.BytesIO:
+    """A copy whose times come as the days that are stored. A time of day has lost its sign."""
+    copy = io.BytesIO()
+    with zipfile.ZipFile(path) as book, zipfile.ZipFile(copy, "w") as plain:
+        for name in book.namelist():
+            if not name.lower().endswith("styles.xml"):
+                plain.writestr(name, book.read(name), zipfile.ZIP_DEFLATED, compresslevel=1)
+    copy.seek(0)
+    return copy
 
 
 def _raw(value: Any) -> Any:
