@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from bnlearn_clr._io.tables.numerals import BLANK_MARKS
+from bnlearn_clr._data.blank_marks import BLANK_MARKS
 
 
 def id_numbers(ids: pd.Series) -> np.ndarray:

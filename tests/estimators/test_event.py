@@ -123,7 +123,12 @@ def test_a_fold_may_lack_a_class():
 
 
 @pytest.mark.parametrize(
-    ("odd", "meant"), [("NA", None), (" n/a", None), ("?", None), ("Yes ", "yes"), ("NO", "no")]
+    ("odd", "meant"),
+    [
+        *((mark, None) for mark in ("NA", " n/a", "?", "#VALUE!", "--")),
+        ("Yes ", "yes"),
+        ("NO", "no"),
+    ],
 )
 @pytest.mark.parametrize("order", [None, ["no", "yes"]])
 def test_blanks_and_respellings_are_no_third_class(odd, meant, order):

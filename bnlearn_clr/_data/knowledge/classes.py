@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from bnlearn_clr._data import cells
+from bnlearn_clr._data.blank_marks import BLANK_MARKS, STATE_WORDS
 
 _PAIRS = (
     ("no", "yes"),
@@ -15,8 +16,7 @@ _PAIRS = (
     ("-", "+"),
     ("absent", "present"),
 )
-_BLANKS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "?"})
-_BLANKS_BESIDE_A_PAIR = frozenset({"none", "missing", "-", "."})
+_BLANKS = BLANK_MARKS - STATE_WORDS | {"na", "null"}
 _FEWEST_IN_ALPHABET = 10
 
 TOTAL = re.compile(r"\s*((grand )?totals?|totale?|sum|summe|gesamt|totaal)[\s:]*", re.IGNORECASE)
@@ -66,7 +66,7 @@ def without_blanks(labels: Iterable[Any]) -> list[Any]:
     are_codes = all(isinstance(v, str) and v.isupper() for v in kept) and not natural_order(kept)
     if are_codes and any(len(label) == 2 for label in kept):
         return [label for label in labels if label in kept or label == "NA"]
-    pair = [label for label in kept if cells.meaning(label) not in _BLANKS_BESIDE_A_PAIR]
+    pair = [label for label in kept if cells.meaning(label) not in STATE_WORDS]
     meanings = set(map(cells.meaning, pair))
     return pair if len(meanings) == 2 and natural_order(meanings) else kept
 

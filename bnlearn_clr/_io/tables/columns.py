@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from bnlearn_clr._core.messages import DataWarning, advice, listing, warn
+from bnlearn_clr._data.blank_marks import BLANK_MARKS
 from bnlearn_clr._data.numerals import are_strays
 from bnlearn_clr._io.tables.dates import read_date
 from bnlearn_clr._io.tables.header import unnamed
-from bnlearn_clr._io.tables.numerals import BLANK_MARKS, EXACT_IN_FLOAT, read_numeral
+from bnlearn_clr._io.tables.numerals import EXACT_IN_FLOAT, read_numeral
 from bnlearn_clr._io.tables.options import ReadOptions
 from bnlearn_clr._io.tables.spellings import tidy
 from bnlearn_clr._io.tables.survey import BOOLEANS, Survey, TableSurvey, survey_table

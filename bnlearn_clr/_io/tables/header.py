@@ -6,8 +6,9 @@ from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from bnlearn_clr._core.messages import advice, listing, warn
+from bnlearn_clr._data.blank_marks import BLANK_MARKS
 from bnlearn_clr._io.tables.dates import read_date
-from bnlearn_clr._io.tables.numerals import BLANK_MARKS, read_numeral
+from bnlearn_clr._io.tables.numerals import read_numeral
 from bnlearn_clr._io.tables.options import ReadOptions
 from bnlearn_clr._io.tables.spellings import tidy
 

@@ -1,14 +1,8 @@
-"""Numbers as people write them, and the marks that stand in for a missing one."""
+"""Numbers as people write them."""
 
 import re
 import unicodedata
 from typing import NamedTuple
-
-STATE_WORDS = frozenset(["na", "none", "null", "missing", "-", "--", ".", "\N{EN DASH}"])
-"""Blanks among numbers that may well be states anywhere else. Lower case, like the next two."""
-
-SPREADSHEET_ERRORS = frozenset(["#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"])
-BLANK_MARKS = STATE_WORDS | SPREADSHEET_ERRORS | {"?", "n/a", "n.a.", "#n/a", "nan", "<na>", "\\n"}
 
 PLAIN = re.compile(
     r"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:inf(?:inity)?))"

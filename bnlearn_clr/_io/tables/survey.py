@@ -12,15 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnlearn_clr._data.blank_marks import BLANK_MARKS, SPREADSHEET_ERRORS, STATE_WORDS
 from bnlearn_clr._io.tables.dates import read_date
-from bnlearn_clr._io.tables.numerals import (
-    BLANK_MARKS,
-    INTEGER,
-    SPREADSHEET_ERRORS,
-    STATE_WORDS,
-    Numeral,
-    read_numeral,
-)
+from bnlearn_clr._io.tables.numerals import INTEGER, Numeral, read_numeral
 from bnlearn_clr._io.tables.options import ReadOptions
 from bnlearn_clr._io.tables.spellings import Spellings
 

@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from bnlearn_clr._core.messages import listing, warn
+from bnlearn_clr._data.blank_marks import BLANK_MARKS
 from bnlearn_clr._data.knowledge.classes import TOTAL, is_total
 from bnlearn_clr._io.tables.header import Row
-from bnlearn_clr._io.tables.numerals import BLANK_MARKS, read_numeral
+from bnlearn_clr._io.tables.numerals import read_numeral
 
 FOOTER_ROWS = 10
 """The rows at the end of a file in which its totals are sought."""
