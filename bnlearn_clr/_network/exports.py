@@ -10,6 +10,7 @@ import numpy as np
 
 from bnlearn_clr._core.limits import MAX_TABLE_CELLS, refuse_large_table
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
+from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._io.plain import PlainNode
 from bnlearn_clr._network.compact.adders import MAX_ERROR, added_up, are_parallel
 from bnlearn_clr._network.compact.mixture import as_mixture, is_small_mixture
@@ -28,28 +29,9 @@ def outline(nodes: Sequence[Node]) -> list[PlainNode]:
     """Everything but the tables."""
     records = []
     for node in nodes:
-        variable, parents = node.variable, tuple(nodes[p].variable.name for p in node.parents)
-        records.append(
-            PlainNode(
-                variable.name,
-                variable.states,
-                parents,
-                table=None,
-                signs={name: sign for name, sign in zip(parents, node.signs, strict=True) if sign},
-                bin_edges=variable.edges,
-                blank_state=variable.states[-1] if variable.has_blank else None,
-                missing_values=variable.missing_values,
-                special_values=variable.special_values,
-                pool_state=variable.states[variable.n_levels] if variable.has_pool else None,
-                duration=variable.duration,
-                signs_on=node.signs_on,
-                nines=() if variable.edges is None else variable.coding.nines,
-                aliases=variable.aliases,
-                members=variable.members,
-                ignored=variable.ignored,
-                horizon=variable.horizon,
-            )
-        )
+        parents = tuple(nodes[p].variable.name for p in node.parents)
+        signs = {name: sign for name, sign in zip(parents, node.signs, strict=True) if sign}
+        records.append(PlainNode(node.variable, parents, signs=signs, signs_on=node.signs_on))
     return records
 
 
@@ -113,7 +95,7 @@ def _reversed(
     if cpd.tilt is None or are_parallel(cpd) or not is_small_mixture(cpd):
         return []
     mixture, levels = as_mixture(cpd)
-    hidden = PlainNode(spare_name, tuple(range(len(levels))), (), None)
+    hidden = PlainNode(Variable(spare_name, tuple(range(len(levels)))))
     node = replace(node, parents=(spare_name,), table=np.eye(cpd.shape[-1])[levels], signs={})
     return [node, *_reversed(hidden, mixture, parents, spare_name)]
 
@@ -121,7 +103,7 @@ def _reversed(
 def _added(node: PlainNode, cpd: LogisticCPD, prefix: str) -> list[PlainNode]:
     """The node and its adders; or the node alone, if its full table is smaller than they are."""
     family = added_up(node, as_softmax(cpd) or cpd, prefix)
-    n_cells = sum(np.asarray(record.table).size for record in family)
+    n_cells = sum(record.table.size for record in family)
     if math.prod(cpd.shape) <= min(n_cells, MAX_TABLE_CELLS) and len(node.parents) <= _WIDE_PARENTS:
         return [replace(node, table=cpd.table())]
     return family

@@ -1,7 +1,6 @@
 """A `Network` from another program's file or model."""
 
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,8 +11,6 @@ import numpy as np
 from bnlearn_clr._core.messages import listing, warn
 from bnlearn_clr._core.solvers.report import Report
 from bnlearn_clr._cpd_factory.cpd import TableCPD
-from bnlearn_clr._data import cells, ranges
-from bnlearn_clr._data.columns import refuse_too_many
 from bnlearn_clr._data.data import Counts
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._io.networks import from_pgmpy, read_file, with_sidecar
@@ -40,8 +37,6 @@ def read_network(source: Any, *, encoding: str | None = None) -> Network:
     if isinstance(source, Network):
         return source
     if not isinstance(source, str | PathLike):
-        if not hasattr(source, "cpds"):
-            raise TypeError(f"Give a file's path or a pgmpy model, not a {type(source).__name__}.")
         return _network(from_pgmpy(source))
     try:
         return _network(with_sidecar(read_file(Path(source), encoding), Path(source)))
@@ -52,10 +47,10 @@ def read_network(source: Any, *, encoding: str | None = None) -> Network:
 def _network(records: Sequence[PlainNode]) -> Network:
     records = sorted(records, key=lambda record: record.name)
     _refuse_cycle(records)
-    variables = {record.name: _variable(record) for record in records}
+    variables = {record.name: record.variable for record in records}
     numbers, nodes, weighted = {name: n for n, name in enumerate(variables)}, [], []
     for record in records:
-        table, totals = np.asarray(record.table), _totals(record, variables)
+        table, totals = record.table, _totals(record, variables)
         if np.abs(totals - 1).max() > _ROUNDED:
             weighted.append(record.name)
         table = table / np.where(np.abs(totals - 1) < _EXACT, 1, totals)[..., None]
@@ -76,33 +71,9 @@ def _refuse_cycle(records: Sequence[PlainNode]) -> None:
         raise ValueError(f"The arcs form a cycle through {listing(cycle)}.")
 
 
-def _variable(record: PlainNode) -> Variable:
-    refuse_too_many(record.name, len(record.states))
-    states = tuple(cells.plain(state, record.name) for state in record.states)
-    # Numbers have an order of their own, which a model that lists them otherwise does not change.
-    jumbled = all(map(cells.is_number, states)) and any(a > b for a, b in pairwise(states))
-    extent = record.bounds and ranges.of_intervals(record.bounds)
-    return Variable(
-        record.name,
-        states,
-        not jumbled,
-        record.bin_edges,
-        has_blank=record.blank_state is not None,
-        missing_values=record.missing_values,
-        plausible_range=extent,
-        special_values=record.special_values,
-        has_pool=record.pool_state is not None,
-        duration=record.duration,
-        aliases=record.aliases,
-        members=record.members,
-        ignored=record.ignored,
-        horizon=record.horizon,
-    )
-
-
 def _totals(record: PlainNode, variables: Mapping[str, Variable]) -> np.ndarray:
     """The sum of each row, which must be of probabilities, or of weights that are not all zero."""
-    table = np.asarray(record.table)
+    table = record.table
     with np.errstate(over="ignore", invalid="ignore"):
         totals = table.sum(axis=-1)
     sound = np.isfinite(totals) & (totals > 0) & (table >= 0).all(axis=-1)

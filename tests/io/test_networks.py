@@ -6,7 +6,6 @@ import itertools
 import json
 import random
 import re
-from dataclasses import replace
 
 import numpy as np
 import pyagrum
@@ -17,7 +16,8 @@ from pgmpy.inference import VariableElimination
 from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 from pgmpy.readwrite import NETReader, XDSLReader, XMLBIFReader
 
-from bnlearn_clr import BNCClassifier, CLRClassifier, check_monotone
+from bnlearn_clr import BNCClassifier, CLRClassifier, check_monotone, read_network
+from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._io.networks import export_network, from_pgmpy, needs_tables, read_file, to_pgmpy
 from bnlearn_clr._io.networks.naming import Spelling
 from bnlearn_clr._io.networks.portable import make_portable
@@ -35,7 +35,7 @@ def network(states, parents):
     for name, labels in states.items():
         given = tuple(sorted(parents.get(name, ())))
         table = rng.dirichlet(np.ones(len(labels)), [len(states[parent]) for parent in given])
-        nodes.append(PlainNode(name, tuple(labels), given, table))
+        nodes.append(PlainNode(Variable(name, tuple(labels)), given, table))
     return nodes
 
 
@@ -91,7 +91,7 @@ def test_parents_come_back_sorted():
     values = model.get_cpds("y").values.transpose(0, 2, 1).reshape(2, -1)
     model.remove_cpds("y")
     model.add_cpds(TabularCPD("y", 2, values, ["z", "a"], [2, 3], state_names=states))
-    assert_same(from_pgmpy(model), small())
+    assert read_network(model).table("y").equals(read_network(to_pgmpy(small())).table("y"))
 
 
 def test_unusable_pgmpy_models_are_named():
@@ -99,7 +99,7 @@ def test_unusable_pgmpy_models_are_named():
         from_pgmpy(DiscreteBayesianNetwork([("a", "b")]))
     with pytest.raises(ValueError, match="must be strings, and these are not: 7"):
         from_pgmpy(DiscreteBayesianNetwork([("a", 7)]))
-    with pytest.raises(TypeError, match="not dict"):
+    with pytest.raises(TypeError, match="not a dict"):
         from_pgmpy({})
     gaussian = LinearGaussianBayesianNetwork()
     gaussian.add_node("a")
@@ -167,8 +167,10 @@ def exported(nodes, path, **options):
     names = {entry["name"]: entry["exported_name"] for entry in entries}
     return [
         PlainNode(
-            entry["exported_name"],
-            tuple(filter(None, (*entry["exported_states"], entry["padding_state"]))),
+            Variable(
+                entry["exported_name"],
+                tuple(filter(None, (*entry["exported_states"], entry["padding_state"]))),
+            ),
             tuple(names[parent] for parent in node.parents),
             padded.table,
         )
@@ -264,8 +266,10 @@ def test_renaming_is_readable_and_spares_good_names():
 
 def test_sidecar_carries_what_the_file_cannot(tmp_path):
     states = ("(-inf, 5.5]", "(5.5, inf)", "(blank)")
-    dose = PlainNode("dose (mg)", states, (), np.full(3, 1 / 3), {}, (5.5,), "(blank)", (0,))
-    fixed = PlainNode("k", (np.int64(4),), ("dose (mg)",), np.ones((3, 1)), {"dose (mg)": 1})
+    dose = PlainNode(Variable("dose (mg)", states, True, (5.5,), True, (0,)), (), np.full(3, 1 / 3))
+    fixed = PlainNode(
+        Variable("k", (np.int64(4),)), ("dose (mg)",), np.ones((3, 1)), {"dose (mg)": 1}
+    )
     export_network([dose, fixed], tmp_path / "m.xml")
     record = json.loads((tmp_path / "m.xml.json").read_text())
     assert record["version"] == 1
@@ -291,17 +295,19 @@ def test_sidecar_carries_what_the_file_cannot(tmp_path):
 
 @pytest.mark.parametrize(
     ("table", "message"),
-    [(None, "no table"), (np.ones(3), "shape"), (np.array([np.nan, 1]), "probabilities")],
+    [(np.ones(3), "shape"), (np.array([np.nan, 1]), "probabilities")],
 )
-def test_faulty_tables_are_refused(tmp_path, table, message):
+def test_faulty_tables_are_refused(table, message):
+    model = to_pgmpy(small())
+    model.get_cpds("z").values = table
     with pytest.raises(ValueError, match=message):
-        export_network([replace(small()[0], table=table)], tmp_path / "m.bif")
+        read_network(model)
 
 
 def test_dot_shows_signs_and_keeps_text_as_text(tmp_path):
     parents = ("<b>x</b>", 'say "a" &lt;', "c:\\N\\")
-    nodes = [PlainNode(name, (0, 1), (), None) for name in parents]
-    nodes.append(PlainNode("y", (0, 1), parents, None, {parents[0]: 1, parents[2]: -1}))
+    nodes = [PlainNode(Variable(name, (0, 1))) for name in parents]
+    nodes.append(PlainNode(Variable("y", (0, 1)), parents, signs={parents[0]: 1, parents[2]: -1}))
     export_network(nodes, tmp_path / "m.dot")
     text = (tmp_path / "m.dot").read_text()
     assert '"<b>x</b>" [label="<b>x</b>"];' in text

@@ -7,7 +7,6 @@ from itertools import product
 import numpy as np
 
 from bnlearn_clr._core.messages import listing
-from bnlearn_clr._io.networks.checks import rows_of
 from bnlearn_clr._io.networks.draft import Draft, not_a_chance_node, numbers, refuse_count
 from bnlearn_clr._io.networks.scanner import Scanner
 from bnlearn_clr._io.plain import PlainNode
@@ -37,7 +36,7 @@ def write(nodes: Sequence[PlainNode]) -> str:
         given = f" | {', '.join(node.parents)}" if node.parents else ""
         parts.append(f"probability ( {node.name}{given} ) {{\n")
         labels = _row_labels([states[parent] for parent in node.parents])
-        for label, row in zip(labels, rows_of(node), strict=True):
+        for label, row in zip(labels, node.rows, strict=True):
             parts.append(f"{label}{', '.join(map(repr, row.tolist()))};\n")
         parts.append("}\n")
     return "".join(parts)

@@ -12,7 +12,8 @@ def write(nodes: Sequence[PlainNode]) -> str:
     """Write every node and arc, with each sign as its arc's label."""
     lines = ["digraph network {", "  node [shape=box, style=rounded];"]
     for node in nodes:
-        label = f"{node.name}\n{node.horizon}" if node.horizon else node.name
+        horizon = node.variable.horizon
+        label = f"{node.name}\n{horizon}" if horizon else node.name
         # Graphviz expands entities such as &lt; even in a quoted label.
         lines.append(f"  {_quoted(node.name)} [label={_quoted(label.replace('&', '&amp;'))}];")
     for node in nodes:

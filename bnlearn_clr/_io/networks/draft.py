@@ -10,7 +10,8 @@ import numpy as np
 
 from bnlearn_clr._core.limits import MAX_STATES, MAX_TABLE_CELLS
 from bnlearn_clr._core.messages import listing
-from bnlearn_clr._data import rounding
+from bnlearn_clr._data import ranges, rounding
+from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._io.plain import PlainNode
 
 _MOST_PARENTS = 48  # NumPy stops at 64 axes, and parents of one state add no cells
@@ -39,7 +40,10 @@ class Draft:
             raise ValueError(f"Node {name!r} has {len(states):,} states, not 1 to {MAX_STATES:,}.")
         if len(bounds):
             edges = _edges(name, bounds, len(states))
-            self._intervals[name] = {"bin_edges": edges, "bounds": (bounds[0], bounds[-1])}
+            self._intervals[name] = {
+                "edges": edges,
+                "plausible_range": ranges.of_intervals((bounds[0], bounds[-1])),
+            }
             states = [state or span for state, span in zip(states, _spans(bounds), strict=True)]
         if not all(states):
             raise ValueError(f"A state of {name!r} has no name.")
@@ -89,7 +93,10 @@ class Draft:
         if bare := [name for name in self.states if name not in self._tables]:
             raise ValueError(f"There is no table for {listing(bare)}.")
         return [
-            PlainNode(name, states, *self._tables[name], **self._intervals.get(name, {}))
+            PlainNode(
+                Variable(name, states, ordered=True, **self._intervals.get(name, {})),
+                *self._tables[name],
+            )
             for name, states in self.states.items()
         ]
 

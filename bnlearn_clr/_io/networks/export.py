@@ -6,7 +6,6 @@ from typing import Any
 
 from bnlearn_clr._core.files import FilePath, replacing, write_text
 from bnlearn_clr._io.networks import bif, dot, net, xdsl, xmlbif
-from bnlearn_clr._io.networks.checks import check_tables
 from bnlearn_clr._io.networks.naming import Spelling
 from bnlearn_clr._io.networks.portable import make_portable
 from bnlearn_clr._io.networks.sidecar import sidecar_path, sidecar_text
@@ -49,7 +48,6 @@ def export_network(
     if not needs_tables(path):
         write_text(path, dot.write(nodes))
         return
-    check_tables(nodes)
     path = Path(path)
     file_format = FORMATS[path.suffix.lower()]
     spelling = Spelling(

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bnlearn_clr._io.networks.checks import table_of
 from bnlearn_clr._io.networks.draft import Draft, not_a_chance_node, numbers, refuse_spaces
 from bnlearn_clr._io.networks.positions import HEIGHT, WIDTH, positions
 from bnlearn_clr._io.networks.scanner import Scanner
@@ -38,7 +37,7 @@ def write(nodes: Sequence[PlainNode]) -> str:
         lines += [f"    position = ({x} {bottom - y});", "}"]
     for node in nodes:
         given = f" | {' '.join(node.parents)}" if node.parents else ""
-        data = _nested(table_of(node))
+        data = _nested(node.table)
         lines += [f"potential ({node.name}{given})", "{", f"    data = {data};", "}"]
     return "\n".join([*lines, ""])
 

@@ -1,12 +1,15 @@
 """Plain records to a pgmpy model and back. pgmpy takes seconds to import, so it is done late."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bnlearn_clr._core.messages import listing
-from bnlearn_clr._io.networks.checks import check_tables, rows_of
+from bnlearn_clr._data import cells
+from bnlearn_clr._data.columns import refuse_too_many
+from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._io.plain import PlainNode
 
 if TYPE_CHECKING:
@@ -23,7 +26,6 @@ def to_pgmpy(
     from pgmpy.factors.discrete import TabularCPD
     from pgmpy.models import DiscreteBayesianNetwork
 
-    check_tables(nodes)
     states = {node.name: node.states for node in nodes}
     model = DiscreteBayesianNetwork()
     model.add_nodes_from(states)
@@ -32,7 +34,7 @@ def to_pgmpy(
         cpd = TabularCPD(
             node.name,
             len(node.states),
-            rows_of(node).T,
+            node.rows.T,
             evidence=list(node.parents) or None,
             evidence_card=[len(states[parent]) for parent in node.parents] or None,
             state_names={name: list(states[name]) for name in (node.name, *node.parents)},
@@ -41,18 +43,15 @@ def to_pgmpy(
     if rewritten:
         model.graph["compact"] = rewritten
         model.latents = {name for done in rewritten.values() for name in done["hidden"]}
-    if horizons := {node.name: str(node.horizon) for node in nodes if node.horizon}:
+    if horizons := {node.name: str(when) for node in nodes if (when := node.variable.horizon)}:
         model.graph["horizon"] = horizons
     return model
 
 
 def from_pgmpy(model: Any) -> list[PlainNode]:
-    """Copy a discrete pgmpy model into records, with each node's parents sorted by name."""
     cpds = _tabular_cpds(model)
     states = {name: tuple(cpd.state_names[name]) for name, cpd in cpds.items()}
-    nodes = [_record(cpd, sorted(model.predecessors(name)), states) for name, cpd in cpds.items()]
-    check_tables(nodes)
-    return nodes
+    return [_record(cpd, sorted(model.predecessors(name)), states) for name, cpd in cpds.items()]
 
 
 def _tabular_cpds(model: Any) -> dict[str, Any]:
@@ -60,7 +59,9 @@ def _tabular_cpds(model: Any) -> dict[str, Any]:
     from pgmpy.factors.discrete import TabularCPD
 
     if not hasattr(model, "cpds"):
-        raise TypeError(f"Expected a pgmpy Bayesian network with CPDs, not {type(model).__name__}.")
+        raise TypeError(f"Give a file's path or a pgmpy model, not a {type(model).__name__}.")
+    if not model.nodes:
+        raise ValueError("The network has no nodes.")
     if unnamed := [name for name in model.nodes if not isinstance(name, str)]:
         raise ValueError(f"Node names must be strings, and these are not: {listing(unnamed)}.")
     cpds = {cpd.variable: cpd for cpd in model.cpds}
@@ -84,6 +85,15 @@ def _record(cpd: Any, parents: list[str], states: dict[str, tuple[Any, ...]]) ->
                 f"The CPD of {name!r} does not list the states of {parent!r} as that node "
                 f"does: {listing(states[parent])}."
             )
-    order = [axes.index(axis) for axis in (*parents, name)]
-    table = np.asarray(cpd.values, dtype=np.float64).transpose(order).copy()
-    return PlainNode(name, states[name], tuple(parents), table)
+    table = np.array(cpd.values, np.float64)
+    if table.shape != (shape := tuple(len(states[axis]) for axis in axes)):
+        raise ValueError(f"The table of {name!r} has shape {table.shape}, not {shape}.")
+    return PlainNode(_variable(name, states[name]), tuple(axes[1:]), np.moveaxis(table, 0, -1))
+
+
+def _variable(name: str, given: tuple[Any, ...]) -> Variable:
+    """Numbers have an order of their own, which a model that lists them otherwise cannot change."""
+    refuse_too_many(name, len(given))
+    states = tuple(cells.plain(state, name) for state in given)
+    jumbled = all(map(cells.is_number, states)) and any(a > b for a, b in pairwise(states))
+    return Variable(name, states, ordered=not jumbled)

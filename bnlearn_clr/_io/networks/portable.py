@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bnlearn_clr._data.horizon import Horizon
-from bnlearn_clr._io.networks.checks import table_of
+from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._io.networks.naming import Spelling
 from bnlearn_clr._io.plain import PlainNode
 
@@ -22,11 +22,13 @@ def make_portable(nodes: Sequence[PlainNode], spelling: Spelling) -> list[PlainN
     renamed = {node.name: word for node, word in zip(nodes, words, strict=True)}
     return [
         PlainNode(
-            renamed[node.name],
-            tuple(spelling.states([*node.states, *[_PADDING] * (len(node.states) == 1)])),
+            Variable(
+                renamed[node.name],
+                tuple(spelling.states([*node.states, *[_PADDING] * (len(node.states) == 1)])),
+                horizon=_respelled(node.variable.horizon, spelling),
+            ),
             tuple(renamed[parent] for parent in node.parents),
-            _padded(table_of(node)),
-            horizon=_respelled(node.horizon, spelling),
+            _padded(node.table),
         )
         for node in nodes
     ]

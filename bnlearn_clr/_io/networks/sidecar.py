@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from bnlearn_clr._data.horizon import Horizon
+from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._io.plain import PlainNode
 
 SIDECAR_FORMAT = "bnlearn-clr-export"
@@ -40,26 +41,28 @@ def sidecar_text(
 
 
 def _entry(node: PlainNode, exported: PlainNode) -> dict[str, Any]:
-    count = len(node.states)
-    original = dict(zip(node.states, node.aliases or node.states, strict=True))
-    members = [[_json_value(value), place] for value, place in node.members]
-    horizon = node.horizon
+    variable, count = node.variable, len(node.states)
+    edges, horizon = variable.edges, variable.horizon
+    states = [_json_value(state) for state in variable.aliases or variable.states]
+    outside = states[variable.n_levels :]
+    members = [[_json_value(value), place] for value, place in variable.members]
+    nines = () if edges is None else variable.coding.nines
     return {
         "name": node.name,
         "exported_name": exported.name,
-        "states": [_json_value(state) for state in original.values()],
+        "states": states,
         "exported_states": exported.states[:count],
         "padding_state": exported.states[count] if len(exported.states) > count else None,
-        "bin_edges": None if node.bin_edges is None else list(map(_json_value, node.bin_edges)),
-        "blank_state": original.get(node.blank_state),
-        "missing_values": [_json_value(value) for value in node.missing_values],
-        "special_values": [_json_value(original[value]) for value in node.special_values],
-        **({"nines": node.nines} if node.nines else {}),
+        "bin_edges": None if edges is None else list(map(_json_value, edges)),
+        "blank_state": outside[-1] if variable.has_blank else None,
+        "missing_values": [_json_value(value) for value in variable.missing_values],
+        "special_values": outside[variable.has_pool :][: len(variable.special_values)],
+        **({"nines": nines} if nines else {}),
         **({"members": members} if members else {}),
-        **({"ignored": True} if node.ignored else {}),
+        **({"ignored": True} if variable.ignored else {}),
         **({"horizon": horizon.argument, "follow_up": horizon.column} if horizon else {}),
-        "pool_state": original.get(node.pool_state),
-        "duration": node.duration,
+        "pool_state": outside[0] if variable.has_pool else None,
+        "duration": variable.duration,
         "signs": {parent: int(sign) for parent, sign in node.signs.items()},
         "signs_on": node.signs_on if node.signs else None,
     }
@@ -86,16 +89,21 @@ def described(nodes: list[PlainNode], text: str) -> list[PlainNode]:
     states = {node.name: node.states for node in nodes}
     if any(states.get(name) != _file_states(entry) for name, entry in entries.items()):
         return nodes
-    return [_with(node, entries[node.name]) if node.name in entries else node for node in nodes]
+    return [
+        replace(node, variable=_with(node.variable, entries[node.name]))
+        if node.name in entries
+        else node
+        for node in nodes
+    ]
 
 
 def _file_states(entry: Mapping[str, Any]) -> tuple[str, ...]:
     return (*entry["exported_states"], *filter(None, [entry["padding_state"]]))
 
 
-def _with(node: PlainNode, entry: Mapping[str, Any]) -> PlainNode:
+def _with(variable: Variable, entry: Mapping[str, Any]) -> Variable:
     """The states after the levels are the pool, the special values and the blank, in that order."""
-    states, edges, originals = node.states, entry["bin_edges"], entry["states"]
+    states, edges, originals = variable.states, entry["bin_edges"], entry["states"]
     has_pool, has_blank = entry["pool_state"] is not None, entry["blank_state"] is not None
     n_levels = len(originals) - has_pool - len(entry["special_values"]) - has_blank
     blanks = (*entry["missing_values"], *entry.get("nines", ()))
@@ -110,17 +118,17 @@ def _with(node: PlainNode, entry: Mapping[str, Any]) -> PlainNode:
         and (edges is None or len(edges) == n_levels - 1)
         and all(low < high for low, high in pairwise([-math.inf, *(edges or ()), math.inf]))
     ):
-        raise ValueError(f"something is wrong with {node.name!r}")
-    node = replace(node, ignored=bool(entry.get("ignored")), horizon=horizon)
+        raise ValueError(f"something is wrong with {variable.name!r}")
+    variable = replace(variable, ignored=bool(entry.get("ignored")), horizon=horizon)
     if entry["padding_state"] and edges is None:  # beside one bin, it passes for a special value
-        return replace(node, aliases=(*originals, states[-1]))
+        return replace(variable, aliases=(*originals, states[-1]))
     aliases = (*originals, *states[len(originals) :])
     return replace(
-        node,
-        bin_edges=None if edges is None else tuple(map(float, edges)),
-        pool_state=states[n_levels] if has_pool else None,
+        variable,
+        edges=None if edges is None else tuple(map(float, edges)),
+        has_pool=has_pool,
         special_values=states[n_levels + has_pool : len(states) - has_blank],
-        blank_state=states[-1] if has_blank else None,
+        has_blank=has_blank,
         missing_values=blanks,
         members=members,
         duration=bool(entry["duration"]),

@@ -9,7 +9,6 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from bnlearn_clr._io.networks.checks import table_of
 from bnlearn_clr._io.networks.draft import (
     Draft,
     not_a_chance_node,
@@ -34,7 +33,7 @@ def write(nodes: Sequence[PlainNode]) -> str:
         lines += [f'    <cpt id="{node.name}">']
         lines += [f'      <state id="{state}" />' for state in node.states]
         lines += [f"      <parents>{' '.join(node.parents)}</parents>"] if node.parents else []
-        values = " ".join(map(repr, table_of(node).ravel().tolist()))
+        values = " ".join(map(repr, node.table.ravel().tolist()))
         lines += [f"      <probabilities>{values}</probabilities>", "    </cpt>"]
     lines += ["  </nodes>", "  <extensions>"]
     lines += ['    <genie version="1.0" app="bnlearn_clr" name="bnlearn_clr">']

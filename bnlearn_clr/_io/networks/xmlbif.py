@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from bnlearn_clr._io.networks.checks import rows_of
 from bnlearn_clr._io.networks.draft import Draft, not_a_chance_node, numbers
 from bnlearn_clr._io.networks.elements import root_of, text_of, texts_of
 from bnlearn_clr._io.plain import PlainNode
@@ -25,7 +24,7 @@ def write(nodes: Sequence[PlainNode]) -> str:
         lines += ["  <DEFINITION>", f"    <FOR>{node.name}</FOR>"]
         lines += [f"    <GIVEN>{parent}</GIVEN>" for parent in node.parents]
         lines += ["    <TABLE>"]
-        lines += [f"      {' '.join(map(repr, row.tolist()))}" for row in rows_of(node)]
+        lines += [f"      {' '.join(map(repr, row.tolist()))}" for row in node.rows]
         lines += ["    </TABLE>", "  </DEFINITION>"]
     return "\n".join([*lines, "</NETWORK>", "</BIF>", ""])
 

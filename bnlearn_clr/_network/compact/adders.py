@@ -19,6 +19,7 @@ from scipy.special import expit
 from bnlearn_clr._core.limits import refuse_large_table
 from bnlearn_clr._cpd_factory.cpd import ROUNDING, with_outside_states
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, LogitTerm
+from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._io.plain import PlainNode
 from bnlearn_clr._network.compact.reversal import with_table
 
@@ -175,7 +176,7 @@ class _Circuit:
     def _hide(self, role: str, table: Quantity) -> Quantity:
         """Add a hidden node with this table, and return its code."""
         name, size = f"{self.prefix}{len(self.hidden) + 1}_{role}", table.values.shape[-1]
-        record = PlainNode(name, tuple(range(size)), (), None)
+        record = PlainNode(Variable(name, tuple(range(size))))
         self.hidden.append(with_table(record, table.nodes, table.values))
         return Quantity((name,), np.arange(size))
 

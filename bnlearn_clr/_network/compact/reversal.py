@@ -48,7 +48,7 @@ def reversed_family(
     intercept, records = cpd.intercept.copy(), []
     for term in cpd.terms:
         members = [parents[position] for position in term.parents]
-        marginals = (np.maximum(np.asarray(member.table), _RAREST) for member in members)
+        marginals = (np.maximum(member.table, _RAREST) for member in members)
         weights, axes = reduce(np.multiply.outer, marginals)[..., None], tuple(range(len(members)))
         offset = np.log(marginal) - logsumexp(np.log(weights) + term.values, axis=axes)
         joint = np.log(weights) + log_softmax(term.values + offset, axis=-1)
