@@ -11,7 +11,7 @@ from bnlearn_clr._data import cells
 from bnlearn_clr._data.horizon import Horizon
 from bnlearn_clr._data.times import is_duration_text
 
-FEWEST_TIMES = 10  # with fewer distinct ones, a column may go with the follow-up by chance
+_FEWEST_TIMES = 10  # with fewer distinct ones, a column may go with the follow-up by chance
 _SAME_RANKS = 0.95  # whole years reach it against days
 _MOST_RANKED = 2000
 _DAYS_IN_YEAR = 365
@@ -24,7 +24,7 @@ def like_follow_up(frame: pd.DataFrame, times: np.ndarray, event: np.ndarray) ->
     Only the events are ranked, if there are enough: the day of entry rightly tells the follow-up
     of the others.
     """
-    enough = len(np.unique(times[event])) >= FEWEST_TIMES
+    enough = len(np.unique(times[event])) >= _FEWEST_TIMES
     rows = np.flatnonzero(event | (not enough))
     rows = rows[:: len(rows) // _MOST_RANKED + 1]
     return [str(name) for name in frame if _ranks_alike(frame[name].iloc[rows], times[rows])]
@@ -37,7 +37,7 @@ def _ranks_alike(column: pd.Series, times: np.ndarray) -> bool:
         return False
     pairs = pd.DataFrame({"number": cells.unpacked(column), "time": times}).dropna()
     alike = abs(pairs.corr("spearman").iat[0, 1]) > _SAME_RANKS
-    return bool(alike and pairs["time"].nunique() >= FEWEST_TIMES)
+    return bool(alike and pairs["time"].nunique() >= _FEWEST_TIMES)
 
 
 def warn_of_leaks(names: Iterable[str]) -> None:

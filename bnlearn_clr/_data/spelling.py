@@ -43,6 +43,16 @@ def respellings(wanted: Collection[str], present: Collection[str]) -> dict[str, 
     }
 
 
+def node_spellings(
+    columns: Collection[str], drawn: Collection[str], elicited: Collection[str]
+) -> dict[str, str]:
+    """One name for each node: the expert's spelling, or else the graph's, or else the column's."""
+    pairs = respellings(elicited, drawn).items()
+    found = {old: new for old, new in pairs if not (old in columns and new in columns)}
+    nodes = {*elicited, *(found.get(name, name) for name in drawn)}
+    return found | near_names(nodes, columns)
+
+
 def _bare(name: str) -> str:
     """Separators go, except between digits, where they tell 1.5 from 15."""
     spaced = _SEPARATORS.sub(" ", unicodedata.normalize("NFKC", name).casefold())

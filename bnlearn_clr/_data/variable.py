@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._core.messages import DataWarning, InputError, listing, warn
+from bnlearn_clr._core.messages import DataWarning, InputError, advice, listing, warn
 from bnlearn_clr._data import cells, ranges, rounding, special, times
 from bnlearn_clr._data.coding import Coding, spots
 from bnlearn_clr._data.horizon import Horizon
@@ -237,7 +237,8 @@ class Variable:
         if nines := self.coding.nines_in(numbers):
             message = (
                 f"Column {self.name!r} holds {listing(nines)}, far from its training values. Such "
-                "a code of nines is read as a blank."
+                "a code of nines is read as a blank. "
+                + advice("If it is a true value, refit with {bins} that reach it.")
             )
             warn(DataWarning(message, topic=("nines", self.name)))
         known = self.training_range, self.plausible_range

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Set
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from decimal import Decimal
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import networkx as nx
 import numpy as np
@@ -39,7 +39,6 @@ from bnlearn_clr._estimators.partitioned import by_partition
 from bnlearn_clr._estimators.predictor import Predictor
 from bnlearn_clr._estimators.revising import ReviseMixin
 from bnlearn_clr._estimators.training import read_training
-from bnlearn_clr._estimators.validating import ValidateMixin
 from bnlearn_clr._explain.effects import Effects
 from bnlearn_clr._io.archive import write_archive
 from bnlearn_clr._network.bayes_net import BayesNet
@@ -48,9 +47,12 @@ from bnlearn_clr._network.provenance_records import network_record
 from bnlearn_clr._terms.model import TermModel
 from bnlearn_clr._terms.records import to_record
 
+if TYPE_CHECKING:
+    from bnlearn_clr._validation.result import Validation
+
 
 class NetworkClassifier(
-    ExplainMixin, ExportMixin, ReviseMixin, ValidateMixin, Predictor, ClassifierMixin, BaseEstimator
+    ExplainMixin, ExportMixin, ReviseMixin, Predictor, ClassifierMixin, BaseEstimator
 ):
     _KIND: str
     _FITS_NO_ROWS = False
@@ -135,6 +137,27 @@ class NetworkClassifier(
         if isinstance(self.classes_[0], pd.Interval | bytes):  # scikit-learn's metrics refuse these
             return float(np.average(predicted == truth, weights=weights))
         return float(accuracy_score(truth, predicted, sample_weight=weights))
+
+    def validate(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        subgroups: Any = None,
+        thresholds: Any = None,
+        follow_up: Any = None,
+    ) -> "Validation":
+        """Judge this model on these rows, with no refit. Without `y`, only what needs no outcome.
+
+        The result has `scores`, `calibration`, `thresholds`, `subgroups`, `drift` and `export`.
+        `X` may have other columns too, and one that it lacks counts as blank. `subgroups` names
+        columns of `X`, or gives each row's group. `thresholds` are the risks at which to flag.
+        A model with a horizon needs each row's `follow_up` beside `y`, and allows for censoring.
+        """
+        check_is_fitted(self)
+        from bnlearn_clr._estimators.validation import validate  # SciPy's statistics load slowly
+
+        return validate(self, X, y, sample_weight, subgroups, thresholds, follow_up)
 
     def discretize(self, X: Any) -> pd.DataFrame:
         """Return `X` as the network's state names. A value that is summed out is NA."""
@@ -268,12 +291,12 @@ def _plain(value: Any) -> Any:
         return {_plain(key): _plain(item) for key, item in value.items()}
     if isinstance(value, pd.Series) and not isinstance(value.index, pd.RangeIndex):
         return _plain(value.to_dict())
-    if isinstance(value, Iterable) and not isinstance(value, str):
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
         items = sorted(value, key=repr) if isinstance(value, Set) else value
         return (tuple if isinstance(value, tuple) else list)(map(_plain, items))
     if isinstance(value, np.random.RandomState | np.random.Generator):
         return None
-    if isinstance(value, (Decimal, *times.DURATIONS, *times.DATES)):
+    if isinstance(value, (bytes, Decimal, *times.DURATIONS, *times.DATES)):
         return cells.as_state(cells.plain(value, "an argument"))
     if isinstance(value, np.generic):
         value = float(str(value)) if isinstance(value, np.floating) else value.item()

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any
 
 import pandas as pd
 
-from bnlearn_clr._data.knowledge.names import Names
+from bnlearn_clr._data.knowledge.names import Names, named_in
 
 _GRAPHS = ("structure", "start", "required_arcs", "forbidden_arcs")
 
@@ -36,35 +35,24 @@ def _lost_name(arguments: Mapping[str, Any], names: Names) -> str | None:
     """
     if not (names.own_names and (labels := names.wrappers.labels)):
         return None
-    if len(strangers := _named_nodes(arguments, len(labels)) - set(names.columns)) != 1:
+    if len(strangers := _named_nodes(arguments, names, len(labels)) - set(names.columns)) != 1:
         return None
     (name,) = strangers
     known = ["class", *map(str.casefold, names.columns)]
     return None if get_close_matches(name.casefold(), known, 1, 0.8) else name
 
 
-@dataclass(frozen=True)
-class _Listener(Names):
-    """Takes any key for a node, and notes it."""
-
-    heard: list[Any] = field(default_factory=list)
-
-    def node(self, key: Any, where: str) -> str:
-        self.heard.append(key)
-        return str(key)
-
-
-def _named_nodes(arguments: Mapping[str, Any], n_classes: int) -> set[str]:
+def _named_nodes(arguments: Mapping[str, Any], names: Names, n_classes: int) -> set[str]:
     """The names in the places where the class may stand."""
-    listener = _Listener(())
+    keys: list[Any] = []
     with suppress(ValueError, TypeError, AttributeError):  # reading them in earnest will say why
         for graph in map(arguments.get, _GRAPHS):
-            listener.arcs(None if isinstance(graph, str) else graph, "")
-        listener.arcs(list(filter(listener.is_arc, arguments.get("monotone") or ())), "")
+            keys += [] if isinstance(graph, str) else named_in(graph)
+        keys += named_in([*filter(names.is_arc, arguments.get("monotone") or ())])
         for by_node in map(arguments.get, ("cpd", "missing_values")):
-            listener.heard.extend(by_node if isinstance(by_node, Mapping) else ())
+            keys += by_node if isinstance(by_node, Mapping) else ()
         if isinstance(terms := arguments.get("interactions"), Mapping):
-            listener.heard.extend(key for key, term in terms.items() if isinstance(term, Mapping))
+            keys += (key for key, term in terms.items() if isinstance(term, Mapping))
         levels = arguments.get("levels") or {}
-        listener.heard.extend(key for key, states in levels.items() if len(states) == n_classes)
-    return {key for key in listener.heard if isinstance(key, str)}
+        keys += (key for key, states in levels.items() if len(states) == n_classes)
+    return {key for key in keys if isinstance(key, str)}

@@ -1,7 +1,6 @@
 """Rows from elsewhere, as a fitted classifier reads them to be judged."""
 
 from collections.abc import Mapping
-from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from bnlearn_clr._data.spelling import near_names
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._data.weighting import WEIGHTINGS
 from bnlearn_clr._estimators.matching import matched_frame
+from bnlearn_clr._network.absent import lookalikes
 
 
 def named_frame(classifier: Any, names: Names, X: Any) -> pd.DataFrame:
@@ -35,8 +35,7 @@ def named_frame(classifier: Any, names: Names, X: Any) -> pd.DataFrame:
 
 
 def warn_of_absent(absent: list[str], spare: list[str]) -> None:
-    close = get_close_matches(absent[0], spare, n=1)
-    hint = f" Is {close[0]!r} meant as {absent[0]!r}?" if close else ""
+    hint = "".join(f" Is {close!r} meant as {name!r}?" for name, close in lookalikes(absent, spare))
     warn(f"The rows lack the model's column(s) {listing(absent)}, which count as blank.{hint}")
 
 

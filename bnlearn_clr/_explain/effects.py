@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from bnlearn_clr._core.graph import Nodes
-from bnlearn_clr._data.variable import Variable
+from bnlearn_clr._data.variable import Variable, unused_name
 from bnlearn_clr._explain.purify import Purifier
 from bnlearn_clr._terms.model import TermModel, TermTables, add
 
@@ -119,7 +119,5 @@ class Effects:
 
 def claim(name: str, taken: set[str]) -> str:
     """Return the name, in as many brackets as make it new, and add it to those taken."""
-    while name in taken:
-        name = f"({name})"
-    taken.add(name)
+    taken.add(name := unused_name(name, taken))
     return name

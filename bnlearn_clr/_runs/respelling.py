@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from bnlearn_clr._estimators.learners.node_names import named_in, node_spellings
+from bnlearn_clr._data.knowledge.names import named_in
+from bnlearn_clr._data.spelling import node_spellings
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._runs.schema import DatasetSpec, ModelSpec
 

@@ -74,15 +74,14 @@ def holder_terms(network: BayesNet, v: int, target: int, link: Link) -> Sequence
     return [FamilyTerm(nodes, network.names[v], cpd, axes, link)]
 
 
-def signed_columns(network: BayesNet, target: int) -> frozenset[int]:
-    """The columns whose arc to or from the class has a sign."""
-    signed = set[int]()
-    for v in holders(network, target):
-        node = network.nodes[v]
-        for parent, sign in zip(node.parents, node.signs, strict=True):
-            if sign and target in (parent, v):
-                signed |= {parent, v}
-    return frozenset(signed - {target})
+def column_signs(network: BayesNet, target: int) -> dict[int, int]:
+    """Of the columns whose arc to or from the class has one."""
+    return {
+        parent if v == target else v: sign
+        for v in holders(network, target)
+        for parent, sign in zip(network.nodes[v].parents, network.nodes[v].signs, strict=True)
+        if sign and target in (parent, v)
+    }
 
 
 def _logistic_terms(cpd: LogisticCPD, family: Nodes, link: Link) -> list[BasisTerm]:

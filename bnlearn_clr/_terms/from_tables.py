@@ -6,7 +6,7 @@ from bnlearn_clr._cpd_factory.withheld import is_whole
 from bnlearn_clr._data.data import Dataset
 from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._terms.counts import FamilyCounts, ScopeCounts
-from bnlearn_clr._terms.families import family_terms, link_of, signed_columns
+from bnlearn_clr._terms.families import column_signs, family_terms, link_of
 from bnlearn_clr._terms.model import TermModel
 from bnlearn_clr._terms.table_draws import TableDraws
 
@@ -20,7 +20,7 @@ def model_of_tables(network: BayesNet, target: int, data: Dataset | None = None)
         target,
         link,
         tuple(terms),
-        signed_columns(network, target),
+        frozenset(column_signs(network, target)),
         FamilyCounts(network),
         None if network.provenance is None else TableDraws(network),
         from_tables=True,

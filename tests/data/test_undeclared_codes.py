@@ -80,6 +80,14 @@ def test_declared_cuts_that_reach_a_nine_make_it_a_true_value():
     assert model.discretize(X[:1])["glucose"].item() == model.network_.states("glucose")[2]
 
 
+def test_a_true_nine_in_new_rows_is_told_its_remedy():
+    X = pd.DataFrame({"visits": np.arange(200) % 45})
+    y, new = X["visits"].to_numpy() > 20, pd.DataFrame({"visits": [99]})
+    with pytest.warns(DataWarning, match="If it is a true value, refit with `bins` that reach it"):
+        nb().fit(X, y).predict(new)
+    assert nb(bins={"visits": [20, 99]}).fit(X, y).predict(new).all()
+
+
 def test_a_nine_that_new_rows_could_truly_reach_is_no_code():
     assert -9 not in nines_beyond(-4, 30) and -99 in nines_beyond(-4, 30)
     assert 99 not in nines_beyond(7, 63) and 999 in nines_beyond(7, 63)

@@ -143,6 +143,14 @@ def test_predict_gives_the_labels_that_were_given(kind, tmp_path):
         assert len(model.explain(X[:2], label=model.classes_[0], against=model.classes_[1])) == 2
 
 
+def test_arguments_may_name_classes_that_are_bytes(tmp_path):
+    X, y = rows()
+    y, prior = CLASSES["bytes"](y), {b"no": 0.3, b"yes": 0.7}
+    model = preset("nb", class_order=[b"no", b"yes"], class_prior=prior).fit(X, y)
+    refitted = clone(reloaded(model, tmp_path)).fit(X, y)
+    np.testing.assert_allclose(refitted.predict_proba(X), model.predict_proba(X))
+
+
 def test_arguments_by_class_follow_the_order_of_intervals():
     X, y = rows()
     y = CLASSES["cut"](y)

@@ -6,9 +6,9 @@ from typing import Any
 
 from bnlearn_clr._core.messages import FitWarning, blaming, listing, warn
 from bnlearn_clr._data.knowledge.expert import ElicitedTable, Expert, read_confidences
-from bnlearn_clr._data.knowledge.names import NamedArc, Names, as_mapping
+from bnlearn_clr._data.knowledge.names import NamedArc, Names, as_mapping, named_in
+from bnlearn_clr._data.spelling import node_spellings
 from bnlearn_clr._data.variable import Variable
-from bnlearn_clr._estimators.learners.node_names import NodeNames, named_in
 from bnlearn_clr._network.network import Network
 from bnlearn_clr._network.reading import read_network
 
@@ -20,7 +20,7 @@ class Drawing:
     `variables` are all those of an expert's network, and those of a drawn network that are more
     than their states: they have bins, or a state for blanks, special or rare values."""
 
-    names: NodeNames
+    names: Names
     nodes: list[str]
     arcs: list[NamedArc] | None
     monotone: Mapping[Any, Any]
@@ -42,7 +42,9 @@ class Drawing:
             [name for name in names if isinstance(name, str) and name not in latents]
             for names in (named_in(given), _mentioned(expert))
         )
-        columns = NodeNames.of(header, drawn, told)
+        spellings = node_spellings(header.columns, drawn, told) if header.own_names else {}
+        renamed = tuple(spellings.get(name, name) for name in header.columns)
+        columns = replace(header, columns=renamed, spellings=spellings)
         states = {columns.spelled(name): listed for name, listed in states.items()}
         coded = {
             columns.spelled(name): replace(variable, name=columns.spelled(name))
@@ -67,7 +69,7 @@ class Drawing:
         return cls(names, nodes, known, monotone, states, latents, elicited, variables)
 
 
-def _with(names: NodeNames, nodes: Sequence[Any]) -> NodeNames:
+def _with(names: Names, nodes: Sequence[Any]) -> Names:
     more = sorted({node for node in nodes if isinstance(node, str)}.difference(names.columns))
     return replace(names, columns=(*names.columns, *more)) if more else names
 

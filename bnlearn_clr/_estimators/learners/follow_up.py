@@ -15,7 +15,6 @@ from bnlearn_clr._core.messages import FitWarning, InputError, advice, listing, 
 from bnlearn_clr._data import cells
 from bnlearn_clr._data.follow_up import read_follow_up, refuse_unreached
 from bnlearn_clr._data.follow_up_slips import (
-    FEWEST_TIMES,
     like_follow_up,
     warn_of_leaks,
     warn_of_units,
@@ -65,13 +64,12 @@ def warn_of_blind_wrapper(name: str | None) -> None:
 
 
 def refuse_follow_up_as_column(table: Table, horizon: Horizon) -> None:
-    """It would give the outcome away, and a new row has none."""
-    leaks = [name for name in table.columns if name == horizon.column]
-    alike = []
-    if table.in_memory and (part := table.gathered()).frame[FOLLOW_UP].nunique() >= FEWEST_TIMES:
-        frame = part.frame.iloc[:, :-1]
-        times = read_follow_up(part.frame[FOLLOW_UP], horizon, part.weights > 0)
-        alike = like_follow_up(frame, times, part.classes == 1)
+    """It would give the outcome away, and a new row has none. The follow-up is signed."""
+    leaks, alike = [name for name in table.columns if name == horizon.column], []
+    if table.in_memory:
+        part = table.gathered()
+        frame, (times, event) = part.frame.iloc[:, :-1], _times_and_events(part)
+        alike = like_follow_up(frame, times, event)
         numbers = (name for name in alike if cells.has_number_type(frame[name]))
         leaks += [n for n in numbers if np.array_equal(cells.unpacked(frame[n]), times, True)]
     if leaks:
@@ -113,6 +111,10 @@ def in_intervals(rows: Rows, horizon: Horizon) -> tuple[Rows, Intervals]:
 
 
 def _coded(part: Part, intervals: Intervals) -> Part:
-    signed = part.frame[FOLLOW_UP].to_numpy()
-    codes = intervals.codes(np.abs(signed), (signed > 0) | (part.classes == 1))
+    codes = intervals.codes(*_times_and_events(part))
     return replace(part, frame=part.frame.assign(**{FOLLOW_UP: codes}))
+
+
+def _times_and_events(part: Part) -> tuple[np.ndarray, np.ndarray]:
+    signed = part.frame[FOLLOW_UP].to_numpy()
+    return np.abs(signed), (signed > 0) | (part.classes == 1)

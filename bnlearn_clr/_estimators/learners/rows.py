@@ -60,9 +60,9 @@ class LabelledRows:
             return cls(Rows.of(table, knowledge.declared), target.variable)
         follow_up.refuse_unclear_event(target.variable, knowledge.names.wrappers.labels)
         follow_up.warn_of_blind_wrapper(knowledge.names.wrappers.blind)
+        table = table.then(follow_up.signed_follow_up, horizon)
         follow_up.refuse_follow_up_as_column(table, horizon)
-        rows = Rows.of(table.then(follow_up.signed_follow_up, horizon), knowledge.declared)
-        rows, intervals = follow_up.in_intervals(rows, horizon)
+        rows, intervals = follow_up.in_intervals(Rows.of(table, knowledge.declared), horizon)
         return cls(rows, replace(target.variable, horizon=horizon), intervals)
 
     def encode(self, knowledge: Knowledge, rule: BinRule, *, one_family: bool = False) -> Dataset:

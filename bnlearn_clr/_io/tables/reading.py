@@ -8,7 +8,7 @@ import pandas as pd
 
 from bnlearn_clr._core.files import FilePath, check_readable
 from bnlearn_clr._io.tables import arff, delimited, excel, parquet
-from bnlearn_clr._io.tables.options import ReadOptions, is_count
+from bnlearn_clr._io.tables.options import ReadOptions
 from bnlearn_clr._io.tables.pieces import reading
 
 _WHOLE_READERS = {".arff": arff.read, ".xlsx": excel.read, ".xlsm": excel.read}
@@ -70,8 +70,6 @@ def read_chunks(
     The options are those of `read_table`, and `needed`: a set, outside which columns stay text.
     A needed column may be spelled in another case, or with other separators.
     """
-    if not is_count(rows):
-        raise ValueError(f"rows must be a whole number from 1 up, not {rows!r}.")
     return _read(Path(path), ReadOptions(text_columns=_names(text_columns), **options), rows)
 
 

@@ -12,7 +12,7 @@ from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._network.factors import Factors, aligned, tables_of, without
 from bnlearn_clr._network.revision import Revision
 from bnlearn_clr._terms.coefficient_draws import CoefficientDraws
-from bnlearn_clr._terms.families import family_terms, holders
+from bnlearn_clr._terms.families import column_signs, family_terms, holders
 from bnlearn_clr._terms.joint.following import OldJoint
 from bnlearn_clr._terms.model import BasisTerm, Centre, TermModel, TermTables, add
 from bnlearn_clr._terms.table_draws import TableDraws
@@ -44,11 +44,7 @@ class Revisable:
     @cached_property
     def rising(self) -> dict[int, list[int]]:
         """Each signed column's codes, in the order in which the class must rise."""
-        target, signs = self.model.target, {}
-        for v, node in enumerate(self.network.nodes):
-            for parent, sign in zip(node.parents, node.signs, strict=True):
-                if sign and target in (parent, v):
-                    signs[parent if v == target else v] = sign
+        signs = column_signs(self.network, self.model.target)
         levels = {v: self.model.variables[v].rising(s) for v, s in signs.items()}
         return {v: codes for v, codes in levels.items() if codes[1:]}
 
