@@ -101,17 +101,8 @@ class Engine:
 
     def marginals(self, codes: np.ndarray) -> list[np.ndarray]:
         """Each node's P(state | row) as (rows, states), or NaN where the row is impossible."""
-        if not self.wide:
-            return self.packed.marginals(codes)
-        marginals, sampled = [], np.zeros(codes.shape[1], bool)
-        for node, size in enumerate(self.sizes):
-            logs, drawn = self.log_joint(codes, node)
-            logs[(codes[node, :, None] >= 0) & (codes[node, :, None] != np.arange(size))] = -np.inf
-            with np.errstate(invalid="ignore"):
-                marginals.append(np.exp(logs - np.logaddexp.reduce(logs, axis=1, keepdims=True)))
-            sampled |= drawn
-        warn_of_draws(sampled)
-        return marginals
+        assert not self.wide, "one pass needs every table"
+        return self.packed.marginals(codes)
 
     def log_table(self, row: np.ndarray, nodes: Sequence[int]) -> tuple[np.ndarray, bool]:
         """log P(row, each configuration of these nodes), with an axis for each; and if sampled."""

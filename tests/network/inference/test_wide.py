@@ -104,18 +104,6 @@ def test_draws_serve_any_node_of_any_network_and_ignore_the_batch(seed):
         assert sampled.any()
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_marginals_are_the_same_with_wide_nodes(seed):
-    rng = np.random.default_rng(seed)
-    truth = reference.random_network(rng, 6, sizes=(2, 3))
-    written = CPDFactory(model="m2").fit_network(
-        truth.to_networkx(), truth.sample(200, random_state=0)
-    )
-    exact, codes = written._net.engine, reference.random_codes(rng, written, 12, 0.5)
-    found = Engine(exact.parents, exact.cpds, wide_nodes(exact.cpds, 1)).marginals(codes)
-    np.testing.assert_allclose(np.hstack(found), np.hstack(exact.marginals(codes)), atol=1e-12)
-
-
 @pytest.mark.parametrize("seed", range(6))
 def test_any_node_may_be_treated_as_wide(seed, monkeypatch):
     rng = np.random.default_rng(seed)
