@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
 from bnlearn_clr._core.graph import Nodes
+from bnlearn_clr._core.solvers.gram import Gram
 from bnlearn_clr._cpd_factory.models.design import Design
 from bnlearn_clr._data.data import Data, Dataset, cell_index, systematic_sample
 
@@ -46,7 +47,7 @@ def _projections(first: Data, nodes: Nodes, design: Design) -> list[np.ndarray]:
     A ridge of a quarter of a sampled row bounds it in the directions which that sample has missed.
     """
     matrix = design.matrix(first.codes[list(nodes[:-1])].T)[:-1]
-    gram = (matrix.T @ (matrix * first.weights[:, None])).toarray()
+    gram = Gram(matrix)(first.weights)
     root = cholesky(gram + np.eye(len(gram)) * first.total / first.n_rows / 4)
     noise = np.random.default_rng(0).standard_normal((len(gram), _PROJECTIONS))
     coefficients = solve_triangular(root, noise) * np.sqrt(SAMPLE_ROWS / 2 / noise.size)

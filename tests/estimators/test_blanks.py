@@ -122,8 +122,7 @@ def test_a_logistic_node_sums_out_only_as_many_blanks_as_it_can_afford():
     y, X = X["c0"].rename("y") + rng.logistic(size=1000) > 0, X.mask(rng.random(X.shape) < 0.1)
     X["rare"] = [None, *["u", "v", "w"] * 333]
     kept = with_state(CLRClassifier().fit(X, y))
-    assert len(kept) > 10
-    assert "rare" not in kept
+    assert set(kept) == set(X) - {"rare"}
     assert set(with_state(CLRClassifier().fit(X.iloc[::-1, ::-1], y[::-1]))) == set(kept)
 
 

@@ -183,8 +183,9 @@ def _factorize(
             system.setdiag(system.diagonal() * (1 + 1e-14))
             symmetric = {"SymmetricMode": True}
             return splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options=symmetric).solve
-        system = hessian + barrier.toarray()
-    factor, failed = dpotrf(system, clean=False)
+        system = barrier.toarray(order="C")
+        system += hessian
+    factor, failed = dpotrf(system.T, clean=False)  # the same matrix, in LAPACK's order
     jitter = 1e-15
     while failed:  # rounding has made a nearly singular system indefinite
         if jitter > 1:

@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 from scipy import sparse
-from scipy.special import logit
+from scipy.special import expit, logit
 
-from bnlearn_clr._core.kernels.cumulative import cumulative_loss
+from bnlearn_clr._core.solvers.gram import Gram
 from bnlearn_clr._core.solvers.interior_point import (
     Matrix,
     Polytope,
@@ -73,7 +73,7 @@ class Automatic(Cumulative):
         if model is not self:
             return model, family
         plain = not (spec.interactions or spec.margins) and spec.prior is not None
-        most_cells = min(_MOST_SATURATED_CELLS, n_rows / _SATURATED_ROWS_PER_CELL)
+        most_cells = int(min(_MOST_SATURATED_CELLS, n_rows / _SATURATED_ROWS_PER_CELL))
         if plain and family.n_cells <= most_cells:
             family = replace(family, spec=replace(spec, interactions=(Interaction((), None, 0),)))
         if family.n_levels == 2:
@@ -83,11 +83,57 @@ class Automatic(Cumulative):
         return Cumulative("m2b" if few else "m2"), family
 
 
+class _RowLoss:
+    """Minus the log-likelihood of these `weights` (rows, levels), or infinity where curves cross.
+
+    Curve j has the variables `index[j]`. With s for the logistic function, a level between the
+    logits a and b has log(s(a) - s(b)) = log s(a) + log s(-b) + log(1 - exp(b - a)).
+    """
+
+    def __init__(self, matrix: sparse.csr_array, weights: np.ndarray, index: np.ndarray) -> None:
+        self.matrix, self.transposed, self.gram, self.index = matrix, matrix.T, Gram(matrix), index
+        self.below, self.above = weights.T[:-1].copy(), weights.T[1:].copy()
+        self.inner = np.nonzero(self.below[1:])
+
+    def add(self, point: np.ndarray, gradient: np.ndarray, hessian: np.ndarray) -> float:
+        """Return the loss, and add its derivatives to these."""
+        logits, (curve, row) = (self.matrix @ point[self.index].T).T.copy(), self.inner
+        gaps, between = logits[curve, row] - logits[curve + 1, row], self.below[curve + 1, row]
+        if (gaps <= 0).any():
+            return np.inf
+        high, low, both = expit(logits), expit(-logits), self.below + self.above
+        slopes, curvatures = self.below * high - self.above * low, both * high * low
+        rest, ties = -np.expm1(-gaps), np.zeros(logits.shape)
+        pull = between * (1 - rest) / rest
+        slopes[curve, row] -= pull
+        slopes[curve + 1, row] += pull
+        ties[curve, row] = pull / rest
+        np.add.at(gradient, self.index, (self.transposed @ slopes.T).T)
+        for j, variables in enumerate(self.index):
+            hessian[_block(variables, variables)] += self.gram(
+                curvatures[j] + ties[j] + ties[j - 1]
+            )
+            if j:
+                tied = self.gram(ties[j - 1])
+                hessian[_block(variables, self.index[j - 1])] -= tied
+                hessian[_block(self.index[j - 1], variables)] -= tied
+        wrong_side = np.where(logits > 0, self.below, -self.above) * logits
+        value = wrong_side.sum() - np.vdot(both, np.log1p(-np.minimum(high, low)))
+        return float(value - between @ np.log(rest))
+
+
+def _block(rows: np.ndarray, columns: np.ndarray) -> tuple:
+    """An index into a matrix. Slices are much the faster, where they will do."""
+    if (np.diff([rows, columns]) == 1).all():
+        return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
+    return np.ix_(rows, columns)
+
+
 @dataclass(frozen=True)
 class _CumulativeLoss:
     """Minus the log posterior. A barrier keeps the `gaps` between curves away from zero."""
 
-    rows: tuple[np.ndarray, ...]
+    rows: _RowLoss
     penalty: Quadratic
     gaps: Matrix
     barrier_weights: np.ndarray
@@ -95,9 +141,7 @@ class _CumulativeLoss:
 
     def expand(self, point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         value, gradient, hessian = self.penalty.expand(point)
-        half = np.zeros_like(hessian)
-        value += cumulative_loss(*self.rows, point, gradient, half)
-        hessian = hessian + half + half.T
+        value += self.rows.add(point, gradient, hessian := hessian.copy())
         if self.remainder and value < np.inf:
             more, slopes = self.remainder(point)
             value += more
@@ -120,13 +164,7 @@ def _fit(family: Family, model: str, counts: Counts) -> Optimum:
     region, start = _feasible(problem)
     matrix = design.matrix(counts.configurations)
     pseudo_rows = np.full(n_levels, (strength or 0) * prior.PSEUDO_ROWS / n_levels)
-    variables = problem.parameter_index.astype(np.uint32).take(matrix.indices, axis=1)
-    rows = (
-        matrix.indptr.astype(np.int64),
-        variables,
-        matrix.data,
-        np.vstack([weights, pseudo_rows]),
-    )
+    rows = _RowLoss(matrix, np.vstack([weights, pseudo_rows]), problem.parameter_index)
     remainder = design.remainder(counts, cumulative=True)
     remainder = remainder and partial(_by_variable, remainder, problem.parameter_index)
     penalty = _penalty(problem, strength)

@@ -12,8 +12,10 @@ from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg.lapack import dpotrf
 from scipy.special import expit, softmax
 
+from bnlearn_clr._core.solvers.gram import Gram
 from bnlearn_clr._cpd_factory.family import Family
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD, between_curves
 from bnlearn_clr._cpd_factory.models.design import Design
@@ -23,7 +25,6 @@ from bnlearn_clr._data.data import Counts
 _ROWS_PER_UNIT = 2  # of those that curve the loss most, so that any one row rounds to nothing
 _MARGIN_STEPS = 64  # in a unit; a margin is of one parent, and the effects' intervals need it
 _FALSE_SHARE = 0.25
-_DENSE_CELLS = 2**20
 _NEGLIGIBLE = 1e-3  # of the mean row's curvature
 
 
@@ -100,9 +101,10 @@ def curvature_of(family: Family, counts: Counts, cpd: LogisticCPD) -> Curvature:
             gradient = gradient + loss(mode)[1]
     before = counts.curvature if isinstance(counts, WithheldCounts) else None
     earlier, rows, parts = rounding.grams(before) if before else None, weights.sum(axis=1), []
+    gram_of = Gram(matrix)
     for number, logits in enumerate(directions(len(mode), design.n_columns, cpd.cumulative)):
         each = link.curvature(*logits)
-        gram, unit = _gram(matrix, rows * each), _ROWS_PER_UNIT * each.max(initial=1e-12)
+        gram, unit = gram_of(_telling(rows * each)), _ROWS_PER_UNIT * each.max(initial=1e-12)
         if before and earlier:
             gram, unit = gram + next(earlier), max(unit, before.units[number])
         parts.append(rounding.rounded(gram, unit))
@@ -170,7 +172,10 @@ class _Rounding:
         """Where the rows say little, rounding bends it both ways. The worst bend the wrong way
         tells how much of the rest is false too, and would narrow the intervals."""
         mean = np.outer(gram[0], gram[0]) / (gram[0, 0] or 1.0)
-        values, vectors = np.linalg.eigh(self._summed(gram - mean))
+        centred = gram - mean
+        if len(gram) == 1 or not dpotrf(centred[1:, 1:])[1]:  # it bends the right way throughout
+            return gram
+        values, vectors = np.linalg.eigh(self._summed(centred))
         values = np.maximum(values + _FALSE_SHARE * values.min(), 0)
         return mean + self._differenced((vectors * values) @ vectors.T)
 
@@ -234,14 +239,9 @@ def _coefficients(design: Design, cpd: LogisticCPD) -> np.ndarray:
     return np.vstack([cpd.intercept, *parts]).T.copy()
 
 
-def _gram(matrix: sparse.csr_array, weights: np.ndarray) -> np.ndarray:
+def _telling(weights: np.ndarray) -> np.ndarray:
     """Among many states, most rows say nothing about most pairs, and are passed over."""
-    rows = np.flatnonzero(weights * len(weights) > _NEGLIGIBLE * weights.sum())
-    gram = np.zeros((matrix.shape[1],) * 2)
-    for chunk in np.array_split(rows, 1 + len(rows) * len(gram) // _DENSE_CELLS):
-        part = matrix[chunk].toarray() * np.sqrt(weights[chunk, None])
-        gram += part.T @ part
-    return gram
+    return weights * (weights * len(weights) > _NEGLIGIBLE * weights.sum())
 
 
 def _power_of_two(number: float) -> float:

@@ -90,25 +90,25 @@ class Design:
     @cached_property
     def by_cell(self) -> sparse.csr_array:
         """What each cell of each group adds to a row. The first group's also add the intercept."""
-        bases = [sparse.csr_array(block.group.basis) for block in self.blocks]
-        in_first = np.arange(sum(basis.shape[0] for basis in bases)) < bases[0].shape[0]
-        return sparse.hstack([1.0 * in_first[:, None], sparse.block_diag(bases)], format="csr")
+        bases = [block.group.basis for block in self.blocks] or [np.zeros((1, 0))]
+        bases[0] = np.column_stack([np.ones(len(bases[0])), bases[0]])
+        corners = np.cumsum([(0, 0), *(basis.shape for basis in bases)], axis=0)
+        ones = np.vstack([np.argwhere(b) + at for b, at in zip(bases, corners[:-1], strict=True)])
+        starts = ones[:, 0].searchsorted(np.arange(corners[-1, 0] + 1))
+        return sparse.csr_array((np.ones(len(ones)), ones[:, 1].copy(), starts), tuple(corners[-1]))
 
     def matrix(self, configurations: np.ndarray) -> sparse.csr_array:
         """The rows for these configurations (rows, parents), and last the average row."""
-        parts = []
-        for chunk in np.array_split(
-            configurations, 1 + len(configurations) * self.n_columns // 2**22
-        ):
-            rows = np.ones((len(chunk), self.n_columns))
-            for block in self.blocks:
-                cells = cell_index(chunk.T[list(block.positions)], block.group.lattice.shape)
-                rows[:, block.columns] = block.group.basis.take(cells, axis=0)
-            parts.append(_nonzero(rows))
-        parts.append(_nonzero(self.average[None]))
-        entries, columns, lengths = map(np.concatenate, zip(*parts, strict=True))
-        starts = np.concatenate([[0], np.cumsum(lengths)])
-        return sparse.csr_array((entries, columns, starts), (len(lengths), self.n_columns))
+        cells, first = np.zeros((len(self.blocks) or 1, len(configurations)), np.int32), 0
+        for found, block in zip(cells, self.blocks, strict=False):
+            codes = configurations.T[list(block.positions)]
+            found[:] = first + cell_index(codes, block.group.lattice.shape)
+            first += len(block.group.basis)
+        parts = self.by_cell[cells.T.ravel()]
+        entries = np.append(parts.data, self.average)
+        columns = np.append(parts.indices, np.arange(self.n_columns, dtype=parts.indices.dtype))
+        starts = np.append(parts.indptr[:: len(cells)], len(entries))
+        return sparse.csr_array((entries, columns, starts), (len(starts) - 1, self.n_columns))
 
     def terms(self, coefficients: np.ndarray) -> tuple[LogitTerm, ...]:
         """Turn coefficients (..., logits, columns) into a term per group."""
@@ -151,12 +151,6 @@ def refuse_many_coefficients(family: Family, n_logits: int) -> None:
             f"The logistic table of {family.child.name!r} would have {size:,} coefficients, and "
             f"the limit is {MAX_COEFFICIENTS:,}. Give it fewer parents, or them fewer states."
         )
-
-
-def _nonzero(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    used = rows != 0
-    cells = np.flatnonzero(used)
-    return rows.ravel()[cells], cells % rows.shape[1], used.sum(axis=1)
 
 
 def _products(family: Family) -> dict[Indicators, int]:

@@ -10,6 +10,7 @@ from scipy.special import log_softmax
 
 from bnlearn_clr._core.limits import MAX_COEFFICIENTS
 from bnlearn_clr._core.solvers import lbfgs
+from bnlearn_clr._core.solvers.gram import Gram
 from bnlearn_clr._core.solvers.interior_point import Polytope, minimize
 from bnlearn_clr._core.solvers.laplace import LocalExpansion
 from bnlearn_clr._core.solvers.report import Solution
@@ -82,11 +83,11 @@ class SoftmaxLoss:
         if len(point) <= MAX_COEFFICIENTS:
             yield LocalExpansion.free(self.expand(point)[2])
             return
+        gram = Gram(self.matrix)
         for state, probabilities in enumerate(np.exp(self.log_probabilities(point)).T):
             curvature = self.weights.sum(axis=1) * probabilities * (1 - probabilities)
-            gram = self.matrix.T @ (self.matrix * curvature[:, None])
             earlier = self.earlier.by_logit()[state] if self.earlier else 0
-            yield LocalExpansion.free(gram.toarray() + self.precision + earlier)
+            yield LocalExpansion.free(gram(curvature) + self.precision + earlier)
 
     def separable(self, point: np.ndarray, constraints: Sequence[np.ndarray] = ()) -> bool:
         """A configuration wants its commonest state to beat those unseen, and to tie the rest."""
@@ -157,8 +158,7 @@ class Softmax(LogisticModel):
 
 def _quasi_newton(loss: SoftmaxLoss) -> Solution:
     """L-BFGS, in coordinates where the Hessian at equal probabilities is nearly the identity."""
-    totals = loss.weights.sum(axis=1, keepdims=True)
-    gram = (loss.matrix.T @ (loss.matrix * totals)).toarray() / len(loss.mean) + loss.precision
+    gram = Gram(loss.matrix)(loss.weights.sum(axis=1)) / len(loss.mean) + loss.precision
     if loss.earlier:
         gram += loss.earlier.by_logit().mean(axis=0)
     whiten = np.linalg.inv(np.linalg.cholesky(gram))

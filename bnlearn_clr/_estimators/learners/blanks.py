@@ -16,6 +16,7 @@ _COMMON_IN_CLASS = 0.25
 _STRONG_EVIDENCE = np.log(10)  # on Jeffreys's scale
 # In filled-in rows: what a round of EM does in about 0.1 s, and its cost for a pattern of blanks.
 _MOST_WORK, _PATTERN_WORK = 20_000, 500
+_ALIKE = 0.5  # of another column's blanks
 
 
 def with_telling_blanks(column: Column, summary: ColumnSummary) -> Column:
@@ -38,19 +39,22 @@ def with_few_blanks(parts: Shards[Data]) -> Shards[Data]:
 
     This suits independent parents of one node. There, a state that is learned from many rows has
     about the column's mean effect, as summing out would. One from few rows has not, so those blanks
-    are summed out at any price.
+    are summed out at any price. Columns with about as many blanks are treated alike: to sum out two
+    of twenty would cost all of EM's time, and change next to nothing.
     """
     n_blanks = parts.sum(lambda part: part.n_blanks)
     gappy = sorted(np.flatnonzero(n_blanks).tolist(), key=lambda v: n_blanks[v])
     rare = [v for v in gappy if n_blanks[v] <= _MOST_WORK]
     patterns = parts.reduce(lambda *both: Data.joined(*both).merged(), _patterns, rare)
-    variables, maps, summed = list(patterns.variables), {}, list[int]()
-    for v in gappy:
-        if n_blanks[v] < _COMMON_ROWS or (
-            v in rare and _work(patterns, [*summed, v]) <= _MOST_WORK
+    variables, maps, most = list(patterns.variables), {}, np.inf
+    for place, v in enumerate(gappy):
+        if n_blanks[v] >= _COMMON_ROWS and (
+            v not in rare or _work(patterns, gappy[: place + 1]) > _MOST_WORK
         ):
-            summed.append(v)
-        else:
+            most = max(_COMMON_ROWS, _ALIKE * n_blanks[v])
+            break
+    for v in gappy:
+        if n_blanks[v] >= most:
             codes = np.append(np.arange(variables[v].size), UNKNOWN)
             variables[v], maps[v] = with_blank_state(variables[v], codes)
     return parts.map(Data.recoded, variables, maps) if maps else parts

@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import block_diag
+from scipy.linalg.lapack import dpotrf, dtrtri
 from scipy.special import expit, logit
 
+from bnlearn_clr._core.solvers.gram import Gram
 from bnlearn_clr._cpd_factory.family import NumberPrior
 from bnlearn_clr._data.data import Data, Dataset
 
@@ -21,6 +22,7 @@ _LINE, _WALK, _STATE = range(3)
 _SDS = np.array([0.4, 1.0, 0.6])
 _BELIEF = 2.0  # a scale's prior is worth this many well measured coefficients
 _ROUNDS = 12  # Newton steps, each followed by new variances
+_STALE = 0.03  # once the rows' curvatures have moved by this share, they are summed again
 _MOST_ROWS = 1e6  # beside more weight than this, rounding would swallow the prior
 _SAMPLE_ROWS = 2**16  # of many blocks; enough to measure a bin's logit to about 0.04
 _MOST_SPLITS = 4  # of the classes into two; more would cost time and say the same
@@ -62,9 +64,9 @@ def pilot_effects(
     owner = np.arange(len(kinds)).repeat(
         [part.shape[1] for by_kind in parts for part in by_kind.values()]
     )
-    design, basis = _indicators(data, columns), sparse.csr_array(block_diag(1.0, *bases))
+    design = _Design(_indicators(data, columns), [np.ones((1, 1)), *bases])
     weights = data.weights * min(1.0, _MOST_ROWS / data.weights.sum())
-    fits = [_NewtonFit(design, basis, hits, weights) for hits in _splits(data, target, ordered)]
+    fits = [_NewtonFit(design, hits, weights) for hits in _splits(data, target, ordered)]
     variances = _SDS[kinds] ** 2
     for _ in range(_ROUNDS):
         precision = np.append(0.01, 1 / variances[owner])  # the intercept is nearly free
@@ -96,42 +98,58 @@ def _sample(data: Dataset, target: int) -> Data:
     return replace(sample, weights=factor * sample.weights)
 
 
-class _NewtonFit:
-    """One split of the classes. Its logits are `design @ basis @ point`."""
+class _Design:
+    """The states' indicators times a matrix that has these `bases` on its diagonal."""
 
-    def __init__(
-        self, design: sparse.csr_array, basis: sparse.csr_array, hits: np.ndarray, rows: np.ndarray
-    ) -> None:
-        self.design, self.basis, self.hits, self.rows = design, basis, hits, rows
-        self._design_t, self._basis_t = design.T.tocsr(), basis.T.tocsr()
-        self._weighted_t = self._design_t.copy()
-        self.point = np.zeros(basis.shape[1])
+    def __init__(self, indicators: sparse.csr_array, bases: list[np.ndarray]) -> None:
+        self.indicators, self.bases, self._gram = indicators, bases, Gram(indicators)
+        self.basis = sparse.block_diag(bases, format="csr")
+
+    def logits(self, point: np.ndarray) -> np.ndarray:
+        return self.indicators @ (self.basis @ point)
+
+    def gram(self, weights: np.ndarray) -> np.ndarray:
+        gram, ends = self._gram(weights), np.cumsum([len(basis) for basis in self.bases[:-1]])
+        for _ in range(2):
+            pairs = zip(self.bases, np.split(gram, ends), strict=True)
+            gram = np.vstack([basis.T @ lines for basis, lines in pairs]).T
+        return gram
+
+
+class _NewtonFit:
+    """One split of the classes. The covariance of its `point` is `root @ root.T`."""
+
+    def __init__(self, design: _Design, hits: np.ndarray, rows: np.ndarray) -> None:
+        self.design, self.hits, self.rows = design, hits, rows
+        self.point, self.curvature = np.zeros(design.basis.shape[1]), np.zeros(len(rows))
         self.point[0] = logit((rows @ hits + 0.5) / (rows.sum() + 1))
 
     def step(self, precision: np.ndarray) -> np.ndarray:
         """Take a Newton step. Return each coefficient's square, and its part due to the rows."""
-        risks = expit(self.design @ (self.basis @ self.point))
-        self.curvature = self.rows * risks * (1 - risks)
-        self._weighted_t.data = self.curvature[self._design_t.indices]  # its entries were 1
-        gram = (self._weighted_t @ self.design).toarray()
-        hessian = self._basis_t @ (self._basis_t @ gram).T + np.diag(precision)
-        self.covariance = np.linalg.inv(hessian)
-        pull = self._basis_t @ (self._design_t @ (self.rows * (self.hits - risks)))
-        step, loss = self.covariance @ (pull - precision * self.point), self._loss(0, precision)
+        design, risks = self.design, expit(self.design.logits(self.point))
+        curvature = self.rows * risks * (1 - risks)
+        if np.abs(curvature - self.curvature).sum() >= _STALE * curvature.sum():
+            self.curvature, self.gram = curvature, design.gram(curvature)
+        hessian = self.gram.copy(order="F")
+        np.fill_diagonal(hessian, hessian.diagonal() + precision)
+        self.root = dtrtri(dpotrf(hessian, overwrite_a=True)[0], overwrite_c=True)[0]
+        pull = (self.rows * (self.hits - risks)) @ design.indicators @ design.basis
+        step = self.root @ ((pull - precision * self.point) @ self.root)
+        loss = self._loss(0, precision)
         for length in 0.5 ** np.arange(20):
             if self._loss(length * step, precision) <= loss:
                 self.point += length * step
                 break
-        return np.array([self.point**2, 1 - precision * self.covariance.diagonal()])
+        return np.array([self.point**2, 1 - precision * np.einsum("ij,ij->i", *[self.root] * 2)])
 
     def effect(self, block: np.ndarray, at: slice) -> tuple[np.ndarray, np.ndarray]:
         scaled = block * np.sqrt(self.curvature.sum() / self.rows.sum())
-        spectrum, directions = np.linalg.eigh(self.covariance[at, at])
+        spectrum, directions = np.linalg.eigh(self.root[at] @ self.root[at].T)
         return scaled @ self.point[at], scaled @ directions * np.sqrt(np.maximum(spectrum, 0))
 
     def _loss(self, step: np.ndarray | float, precision: np.ndarray) -> float:
         point = self.point + step
-        logits = self.design @ (self.basis @ point)
+        logits = self.design.logits(point)
         return self.rows @ (np.logaddexp(0, logits) - self.hits * logits) + precision @ point**2 / 2
 
 
