@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from bnlearn_clr._cli.inputs import by_name
-from bnlearn_clr._cli.outputs import arc_lines, event_of, expert_lines
+from bnlearn_clr._cli.outputs import arc_lines, event_line, expert_lines
 from bnlearn_clr._cli.parser import reading_options
 from bnlearn_clr._runs.config import read_change
-from bnlearn_clr._runs.data import read_dataset, with_experts
-from bnlearn_clr._runs.horizons import with_shared_horizon
+from bnlearn_clr._runs.experts import with_experts
 from bnlearn_clr._runs.models import checked_model
+from bnlearn_clr._runs.reading import read_dataset
 from bnlearn_clr._runs.schema import DatasetSpec, ModelSpec
 from bnlearn_clr._runs.settling import with_codes
 from bnlearn_clr._runs.strict_yaml import plain_value
@@ -32,15 +32,14 @@ _ONLY_NETWORKS = ("arcs", "expert", "confidence", "fixed")
 
 
 def main(options: Namespace) -> None:
-    model = checked_model("", _model(options))
-    declared = with_shared_horizon(_dataset(options), "", {"": model.spec})
+    model, declared = checked_model("", _model(options)), _dataset(options)
     wants_cluster = options.dask is not None or options.jobs is not None or options.data.is_dir()
     fit = _fit_on_cluster if wants_cluster and not options.network else _fit_in_memory
     fitted, n_rows = fit(model, declared, options)
     fitted.save(options.out)
     event = ""
     if not options.network and len(fitted.classes_) == 2:
-        event = f" The event is {event_of(fitted)}."
+        event = " " + event_line(fitted.class_name_, fitted.class_order_, fitted._class_horizon())
     print(f"Saved {options.out}, fitted on {n_rows:,} rows.{event}", file=sys.stderr)
     print("Arcs", *arc_lines(fitted), *expert_lines(fitted) if options.network else (), sep="\n")
 
@@ -72,8 +71,7 @@ def _model(options: Namespace) -> ModelSpec:
     if options.clr and options.preset is not None:
         raise ValueError("Give either --preset or --clr, not both.")
     sizes = {key: value for key in _SIZES if (value := getattr(options, key)) is not None}
-    horizon = {} if options.horizon is None else {"horizon": plain_value(options.horizon)}
-    arguments = sizes | horizon | dict(map(read_change, options.set))
+    arguments = sizes | dict(map(read_change, options.set))
     for key in arguments.keys() & ModelSpec.model_fields:
         raise ValueError(f"--set takes the estimator's arguments, and {key!r} is not one.")
     if options.network:
@@ -95,6 +93,7 @@ def _dataset(options: Namespace) -> DatasetSpec:
         path=str(options.data),
         target=options.target,
         follow_up=options.follow_up,
+        horizon=None if options.horizon is None else plain_value(options.horizon),
         ignore=options.ignore,
         weight=options.weight,
         weighting=options.weighting,

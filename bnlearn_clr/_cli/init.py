@@ -14,11 +14,11 @@ from bnlearn_clr._data.follow_up_slips import like_follow_up
 from bnlearn_clr._data.pooling import FEWEST_ROWS
 from bnlearn_clr._data.spelling import by_numbers, respellings
 from bnlearn_clr._network.reading import read_network
-from bnlearn_clr._runs.data import RunData, read_dataset
-from bnlearn_clr._runs.identifiers import holds_lists, is_ignored, repeated_ids
+from bnlearn_clr._runs.data import RunData
+from bnlearn_clr._runs.identifiers import holds_lists, id_numbers, is_ignored, repeated_ids
+from bnlearn_clr._runs.reading import read_dataset
 from bnlearn_clr._runs.schema import Config, DatasetSpec, ReadingKeys
 from bnlearn_clr._runs.strict_yaml import inline, parse_yaml, plain_value
-from bnlearn_clr._runs.units import id_numbers
 
 _FOLDS = 5
 _REASONS = {"M": "dates", **dict.fromkeys("iuf", "it counts the rows")}

@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from bnlearn_clr._data.spelling import respellings
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._estimators.loading import load
 from bnlearn_clr._io.tables import read_chunks
+from bnlearn_clr._network.network import Network
 
 _NETWORK_FILES = (".bif", ".xmlbif", ".bifxml", ".xml", ".net", ".xdsl")
 
@@ -28,18 +30,41 @@ def open_model(path: Path) -> Any:
     )
 
 
-def read_new_rows(model: Any, options: Namespace) -> tuple[pd.DataFrame, Any, Any, Any]:
-    """A file's rows for a fitted classifier, and any outcomes, weights and follow-up."""
-    reading = reading_options(options)
-    header = read_chunks(options.data, rows=1, needed=frozenset(), **reading)
-    columns = with_warnings(next, header)[0].columns  # the whole file gives them again
+def classifier(model: Any, path: Path) -> Any:
+    if isinstance(model, Network):
+        raise ValueError(
+            f"{path} holds a network with no class, so it cannot predict. Ask it with "
+            "bnlearn-clr query, or add rows to it with bnlearn-clr update."
+        )
+    return model
+
+
+def header(options: Namespace) -> pd.Index:
+    chunks = read_chunks(options.data, rows=1, needed=frozenset(), **reading_options(options))
+    return with_warnings(next, chunks)[0].columns  # the whole file gives the warnings again
+
+
+def matched(nodes: Collection[str], columns: Collection[str]) -> dict[str, str]:
+    """The node of each column that has one."""
+    return {name: name for name in columns if name in nodes} | respellings(nodes, columns)
+
+
+def reading_for(network: Network, nodes: Mapping[str, str], options: Namespace) -> dict[str, Any]:
+    """The reader's options. Read afresh, states such as "1" and "NA" could pass for numbers."""
+    text = [name for name, node in nodes.items() if _holds_text(network._net.node(node).variable)]
+    return reading_options(options) | {"text_columns": [*text, *options.text_columns]}
+
+
+def model_and_rows(options: Namespace) -> tuple[Any, pd.DataFrame, Any, Any, Any]:
+    """A saved classifier, a file's rows for it, and any outcomes, weights and follow-up."""
+    model, columns = classifier(load(options.model), options.model), header(options)
+    model.set_params(weighting=options.weighting or model.weighting)
     roles = options.target, options.weight, _follow_up_column(model, columns, options)
     for name in roles:
         if name is not None and name not in columns:
             raise unknown("column", name, columns, str(options.data))
-    nodes = {name: name for name in columns if name in model._columns}
-    nodes |= respellings(model._columns, columns)
-    if not nodes:  # a model fitted on an array would take the columns, outcome and all, by position
+    # A model fitted on an array would take the columns, outcome and all, by position.
+    if not (nodes := matched(model._columns, columns)):
         raise ValueError(
             f"{options.data} has none of the model's columns, {listing(model._columns)}."
         )
@@ -47,15 +72,10 @@ def read_new_rows(model: Any, options: Namespace) -> tuple[pd.DataFrame, Any, An
         if name in nodes:
             raise ValueError(f"The model predicts from {name!r}, so that is not its {role}.")
     nodes |= {options.target: model.class_name_} if options.target else {}
-    # Read afresh, a column of states such as "1", "2" and "NA" could pass for numbers and blanks.
-    text = [
-        name for name, node in nodes.items() if holds_text(model.network_._net.node(node).variable)
-    ]
-    reading["text_columns"] = [*text, *options.text_columns]
-    needed = frozenset(filter(None, (*nodes, *roles)))
-    frame = pd.concat(read_chunks(options.data, needed=needed, **reading))
+    reading, needed = reading_for(model.network_, nodes, options), filter(None, (*nodes, *roles))
+    frame = pd.concat(read_chunks(options.data, needed=frozenset(needed), **reading))
     y, weights, follow_up = (None if name is None else frame[name] for name in roles)
-    return frame, y, weights, follow_up
+    return model, frame, y, weights, follow_up
 
 
 def _follow_up_column(model: Any, columns: pd.Index, options: Namespace) -> str | None:
@@ -97,7 +117,7 @@ def by_name(given: list[str], flag: str, example: str) -> dict[str, str]:
     return found
 
 
-def holds_text(variable: Variable) -> bool:
+def _holds_text(variable: Variable) -> bool:
     levels = variable.states[: variable.n_levels]
     is_number = variable.edges is not None or not any(isinstance(level, str) for level in levels)
     return not (variable.ignored or is_number)

@@ -1,6 +1,7 @@
 """What several commands do with their results."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 from bnlearn_clr._core.wording import as_suffix
@@ -21,9 +22,8 @@ def expert_lines(network: Any) -> list[str]:
     return ["The expert's tables", *lines] if lines else []
 
 
-def event_of(model: Any) -> str:
-    """A classifier's last class, as in "ill = yes", or "ill = yes within 90 days"."""
-    return f"{model.class_name_} = {model.class_order_[-1]}{as_suffix(model._class_horizon())}"
+def event_line(target: object, classes: Sequence[Any], horizon: object) -> str:
+    return f"The event is {target} = {classes[-1]}{as_suffix(horizon)}."
 
 
 def say_horizons(network: Any) -> None:

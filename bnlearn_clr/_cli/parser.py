@@ -170,13 +170,8 @@ def _predict(parser: ArgumentParser) -> None:
 
 def _validate(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", type=Path, metavar="MODEL", help=_MODEL)
-    add("data", type=Path, metavar="DATA", help=f"{_DATA}; columns are matched by name")
     add("--target", metavar="COLUMN", help="the outcomes; without it, only risks and drift")
-    add("--follow-up", metavar="COLUMN", help=_NEW_FOLLOW_UP)
     add("--out", type=Path, required=True, metavar="DIR", help="the folder for report and tables")
-    add("--weight", metavar="COLUMN", help="how many rows each row stands for")
-    add("--weighting", choices=["auto", "counts", "relative"], help="(default: as in the fit)")
     _repeated(parser, "--subgroups", "COLUMN", "a column by which to break the figures down")
     add(
         "--thresholds",
@@ -186,17 +181,22 @@ def _validate(parser: ArgumentParser) -> None:
         metavar="RISK",
         help="the risks from which to flag a row, as in 0.1 0.3",
     )
-    _reading(parser)
+    _model_and_rows(parser)
 
 
 def _recalibrate(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", type=Path, metavar="MODEL", help=_MODEL)
-    add("data", type=Path, metavar="DATA", help=f"{_DATA}; columns are matched by name")
     add("--target", required=True, metavar="COLUMN", help="the outcomes")
-    add("--follow-up", metavar="COLUMN", help=_NEW_FOLLOW_UP)
     add("--out", type=Path, required=True, metavar="NEW", help="the file to save")
     add("--intercept-only", action="store_true", help="hold the slope at 1")
+    _model_and_rows(parser)
+
+
+def _model_and_rows(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL", help=_MODEL)
+    add("data", type=Path, metavar="DATA", help=f"{_DATA}; columns are matched by name")
+    add("--follow-up", metavar="COLUMN", help=_NEW_FOLLOW_UP)
     add("--weight", metavar="COLUMN", help="how many rows each row stands for")
     add("--weighting", choices=["auto", "counts", "relative"], help="(default: as in the fit)")
     _reading(parser)

@@ -5,7 +5,7 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
-from bnlearn_clr._cli import earlier
+from bnlearn_clr._cli import overwriting
 from bnlearn_clr._core.files import check_readable, check_writable
 
 _EXPORTS = (".bif", ".xmlbif", ".bifxml", ".net", ".xdsl", ".dot", ".sql", ".html")
@@ -52,22 +52,22 @@ def _check_validation(folder: Path, *inputs: Path) -> None:
         tables = [folder / f"{name}.csv" for name in VALIDATION_TABLES]
         for file in (page, *tables):
             _check_destination(file, *inputs)
-        earlier.check_validation(page, tables)
+        overwriting.check_validation(page, tables)
 
 
 def _check_kind(command: str, out: Path, id_column: str | None) -> None:
     """A file that is there must be of the command's own kind, and the name must not mislead."""
     ending = out.suffix.lower()
     if command == "export":
-        earlier.check_export(out)
+        overwriting.check_export(out)
     elif command == "predict":
-        earlier.check_predictions(out, id_column)
+        overwriting.check_predictions(out, id_column)
         if ending in (*_OTHER_DATA, *_PACKED, *_EXPORTS):
             raise ValueError(
                 f"Predictions are written as CSV, and not {ending}. Use --out {out.stem}.csv"
             )
     else:
-        earlier.check_model(out)
+        overwriting.check_model(out)
         if ending in (".csv", *_OTHER_DATA, *_EXPORTS):
             then = f" Then: bnlearn-clr export model.bnc {out}" * (ending in _EXPORTS)
             raise ValueError(f"A model is saved in its own format, as in --out model.bnc.{then}")

@@ -11,9 +11,8 @@ from typing import Any, TextIO
 
 import pandas as pd
 
-from bnlearn_clr._cli.inputs import holds_text
+from bnlearn_clr._cli.inputs import classifier, header, reading_for
 from bnlearn_clr._cli.outputs import say_horizons
-from bnlearn_clr._cli.parser import reading_options
 from bnlearn_clr._core.files import new_folder, replacing
 from bnlearn_clr._core.messages import listing, message_of
 from bnlearn_clr._data.knowledge import checks
@@ -22,7 +21,6 @@ from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._estimators.loading import read_model
 from bnlearn_clr._io.tables import read_chunks, write_csv
 from bnlearn_clr._io.tables.pieces import Piece
-from bnlearn_clr._network.network import Network
 from bnlearn_clr._runs.problems import unknown_column
 
 
@@ -33,44 +31,43 @@ def main(options: Namespace) -> None:
         checks.whole(options.reasons, "--reasons", 1)
     elif options.towards is not None:
         raise ValueError("--towards names the class of --reasons. Add --reasons.")
-    saved = read_model(options.model)
-    if isinstance(saved, Network):
-        raise ValueError(
-            f"{options.model} holds a network with no class, so it cannot predict. "
-            "Ask it with bnlearn-clr query."
-        )
+    saved = classifier(read_model(options.model), options.model)
     model = saved if options.interval is None and options.reasons is None else saved.estimator()
     say_horizons(model.network_)
     if options.reasons is not None and options.towards is None:
         event = f"{model.class_name_} = {model.class_order_[-1]}"
         print(f"The reasons are towards {event}.", file=sys.stderr)
     variables = [model.network_._net.node(name).variable for name in model._columns]
+    reading = reading_for(model.network_, {name: name for name in model._columns}, options)
+    reading["text_columns"] += filter(None, [options.id])
+    reading["needed"] = frozenset(model._columns)
     if options.data.is_dir():
-        _predict_parts(model, variables, options)
+        _predict_parts(model, variables, reading, options)
         return
     if options.jobs is not None or options.dask is not None:
         raise ValueError(
             f"--jobs and --dask are for a folder of parts, and {options.data} is a file."
         )
     with _output(options.out) as file:
-        for number, chunk in enumerate(_chunks(options, variables)):
+        for number, chunk in enumerate(_chunks(variables, reading, options)):
             _refuse_absent(variables, chunk.columns, options.data)
             write_csv(_predictions(model, chunk, options), file, header=number == 0)
 
 
-def _predict_parts(model: Any, variables: list[Variable], options: Namespace) -> None:
+def _predict_parts(
+    model: Any, variables: list[Variable], reading: dict[str, Any], options: Namespace
+) -> None:
     """Each worker writes its files. Their names sort in the order of the rows."""
     from bnlearn_clr._io.tables.parts import read_parts
     from bnlearn_clr._runs.parts import cluster_for
 
-    needed = frozenset(v.name for v in variables)
     with (
         new_folder(options.out) as folder,
         cluster_for(options.data, options.dask, options.jobs) as each,
     ):
-        parts = read_parts(options.data, each, needed=needed, **_reading(options, variables))
+        parts = read_parts(options.data, each, **reading)
         _refuse_absent(variables, parts.columns, options.data)
-        columns = [name for name in parts.columns if name in needed or name == options.id]
+        columns = [name for name in parts.columns if name in (*model._columns, options.id)]
         width = max(len(str(len(parts.pieces))), 5)
         jobs = [(piece, folder / f"part-{k:0{width}}.csv") for k, piece in enumerate(parts.pieces)]
         n_rows = sum(each(partial(_predict_piece, model, columns, options), jobs))
@@ -90,23 +87,17 @@ def _predict_piece(
     return len(table)
 
 
-def _reading(options: Namespace, variables: list[Variable]) -> dict[str, Any]:
-    # Read afresh, a column of states such as "1", "2" and "NA" could pass for numbers and blanks.
-    states = [v.name for v in variables if holds_text(v)]
-    text = [*states, *options.text_columns, *filter(None, [options.id])]
-    return reading_options(options) | {"text_columns": text}
-
-
-def _chunks(options: Namespace, variables: list[Variable]) -> Iterator[pd.DataFrame]:
-    reading = _reading(options, variables)
+def _chunks(
+    variables: list[Variable], reading: dict[str, Any], options: Namespace
+) -> Iterator[pd.DataFrame]:
+    """The header is read only after a refusal, since that takes a pass over the file."""
     try:
-        yield from read_chunks(options.data, needed=frozenset(v.name for v in variables), **reading)
+        yield from read_chunks(options.data, **reading)
     except ValueError as error:
-        if unknown_column(error) in [v.name for v in variables if holds_text(v)]:
-            del reading["text_columns"]  # to see which columns the file does have
-            first = next(read_chunks(options.data, needed=frozenset(), **reading))
-            respelled = near_names([v.name for v in variables], first.columns)
-            _refuse_absent(variables, first.rename(columns=respelled).columns, options.data)
+        if unknown_column(error) in reading["needed"]:
+            columns = header(options)
+            respelled = near_names(reading["needed"], columns)
+            _refuse_absent(variables, [respelled.get(name, name) for name in columns], options.data)
         raise
 
 

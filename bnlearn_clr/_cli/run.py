@@ -4,9 +4,9 @@ import sys
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from bnlearn_clr._cli.outputs import arc_lines
+from bnlearn_clr._cli.outputs import arc_lines, event_line
 from bnlearn_clr._cli.wording import say
-from bnlearn_clr._core.wording import as_suffix, exact_percent
+from bnlearn_clr._core.wording import exact_percent
 from bnlearn_clr._runs.config import load_config
 from bnlearn_clr._runs.paths import check_files
 
@@ -73,8 +73,7 @@ def _print_results(results: "Results") -> None:
         for final in results.finals:
             _print_model(final)
     if len(results.datasets) == 1 and len((dataset := results.datasets[0]).classes) == 2:
-        by = as_suffix(dataset.horizon)
-        print(f"The event is {dataset.spec.target} = {dataset.classes[-1]}{by}.")
+        print(event_line(dataset.spec.target, dataset.classes, dataset.horizon))
     for finding in censoring_notes(results):
         if finding.status == "note":
             print(finding.text)

@@ -4,14 +4,11 @@ import sys
 import warnings
 from argparse import Namespace
 
-from bnlearn_clr._cli.inputs import check_confidence, holds_text, open_model
+from bnlearn_clr._cli.inputs import check_confidence, header, matched, open_model, reading_for
 from bnlearn_clr._cli.outputs import expert_lines
-from bnlearn_clr._cli.parser import reading_options
 from bnlearn_clr._core.messages import ExpertWarning
-from bnlearn_clr._data.spelling import respellings
-from bnlearn_clr._io.tables import read_chunks
 from bnlearn_clr._network.network import Network
-from bnlearn_clr._runs.data import read_dataset
+from bnlearn_clr._runs.reading import read_dataset
 from bnlearn_clr._runs.schema import DatasetSpec
 
 
@@ -20,13 +17,7 @@ def main(options: Namespace) -> None:
     if not isinstance(network, Network):
         raise ValueError(f"{options.model} is a classifier. Fit it again, on all the rows.")
     check_confidence(network, options.model, options.data, options.out)
-    reading = reading_options(options)
-    columns = next(read_chunks(options.data, needed=frozenset(), **reading)).columns
-    # Read afresh, a column of states such as "1", "2" and "NA" could pass for numbers and blanks.
-    nodes = {name: name for name in columns if name in network.nodes}
-    nodes |= respellings(network.nodes, columns)
-    text = [name for name, node in nodes.items() if holds_text(network._net.node(node).variable)]
-    reading["text_columns"] = [*text, *options.text_columns]
+    reading = reading_for(network, matched(network.nodes, header(options)), options)
     spec = DatasetSpec(path=str(options.data), weight=options.weight, **reading)
     dataset = read_dataset(spec, options.data)
     with warnings.catch_warnings(action="ignore", category=ExpertWarning):  # printed in full below

@@ -1,25 +1,24 @@
-"""Whether a config declares anything about a column, and whether its texts are labels."""
+"""The columns about which a config declares something."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
-
-import pandas as pd
-
-from bnlearn_clr._data.numerals import are_strays, is_amount
 
 _KEYS = ("monotone", "interactions", "bins", "levels", "categorical")
 
 
-def is_declared(name: str, *arguments: Mapping[str, Any]) -> bool:
-    """Whether any of these gives the column a sign, bins or states, if only as part of an arc."""
-    said = repr([given[key] for given in arguments for key in _KEYS if key in given])
-    return bool(re.search(rf"""(['"]|->|\*) ?{re.escape(repr(name)[1:-1])} ?(['"]|->|\*)""", said))
+def declared_columns(*arguments: Mapping[str, Any]) -> set[str]:
+    """Those with a sign, bins or states, or in a signed arc or an interaction. A grid counts."""
+    return {name for given in arguments for key in _KEYS for name in _names(given.get(key))}
 
 
-def holds_labels(column: pd.Series) -> bool:
-    """Whether it is text, and not numbers with a few stray words."""
-    if not pd.api.types.is_string_dtype(column.dtype):
-        return False
-    are_amounts = list(map(is_amount, column.dropna().unique()))
-    return not are_strays(are_amounts.count(False), sum(are_amounts))
+def _names(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+        for part in re.split(r"->| \* ", value):
+            yield from (part.strip(), part.partition("=")[0])
+    elif isinstance(value, dict):  # its lists hold states, but interactions may come by node
+        yield from _names([*value, *(inner for inner in value.values() if isinstance(inner, dict))])
+    elif isinstance(value, list):
+        for item in value:
+            yield from _names(item)

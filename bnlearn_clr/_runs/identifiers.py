@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from bnlearn_clr._core.messages import with_warnings
+from bnlearn_clr._data.blank_marks import BLANK_MARKS
 from bnlearn_clr._data.columns import ColumnReader, Declarations
 from bnlearn_clr._data.identifiers import FEWEST_IDS, ID_NAME, PERSON_NAME, is_counter
+from bnlearn_clr._data.numerals import are_strays, is_amount
 from bnlearn_clr._data.pooling import MOST_UNPOOLED
 from bnlearn_clr._data.summary import ColumnSummary
 from bnlearn_clr._io.tables.dates import read_date
-from bnlearn_clr._runs.declared import holds_labels
-from bnlearn_clr._runs.units import id_numbers
 
 _FEWEST_PEOPLE = 10
 _MOST_ROWS_EACH = 100
@@ -29,6 +29,21 @@ def is_ignored(column: pd.Series) -> bool:
     with suppress(ValueError, TypeError):  # the fit will say what is wrong
         return with_warnings(reader.learn, str(column.name))[0][0].ignored
     return False
+
+
+def id_numbers(ids: pd.Series) -> np.ndarray:
+    """Number the ids in their order of appearance. Each row without one has a number to itself."""
+    index, values = pd.factorize(ids)
+    is_blank = np.array([*(str(value).lower() in BLANK_MARKS for value in values), True])[index]
+    return pd.factorize(np.where(is_blank, -1 - np.arange(len(ids)), index))[0]
+
+
+def holds_labels(column: pd.Series) -> bool:
+    """Whether it is text, and not numbers with a few stray words."""
+    if not pd.api.types.is_string_dtype(column.dtype):
+        return False
+    are_amounts = list(map(is_amount, column.dropna().unique()))
+    return not are_strays(are_amounts.count(False), sum(are_amounts))
 
 
 def holds_lists(column: pd.Series) -> bool:

@@ -13,9 +13,11 @@ import pandas as pd
 from tqdm import tqdm
 
 from bnlearn_clr._core.messages import warn, with_warnings
+from bnlearn_clr._data.follow_up_slips import warn_of_no_class
 from bnlearn_clr._io.tables.parts import find_parts, read_parts
 from bnlearn_clr._io.tables.pieces import Each, Piece
-from bnlearn_clr._runs import data
+from bnlearn_clr._runs import reading
+from bnlearn_clr._runs.data import RunData
 from bnlearn_clr._runs.schema import DatasetSpec, Parallel, ReadingKeys
 from bnlearn_clr._runs.workers import check_parallel, watched_client
 
@@ -64,7 +66,7 @@ class PartedDataset:
     `labels` are the class column's distinct cells, and `codes` gives the class of each, or -1.
     """
 
-    outline: data.RunData
+    outline: RunData
     pieces: list[Piece]
     labels: pd.Index
     codes: np.ndarray
@@ -94,24 +96,24 @@ class PartedDataset:
 
 
 def load_parts(spec: DatasetSpec, folder: Path, each: Each) -> PartedDataset:
-    horizon = data.read_horizon("", spec)
-    reading: dict[str, Any] = spec.part(ReadingKeys) | {"text_columns": data.text_columns(spec)}
-    parts = read_parts(folder, each, **reading)
-    data.require_roles("", spec, parts.columns, folder)
-    columns = data.feature_names(spec, parts.columns, folder)
+    horizon = reading.read_horizon("", spec)
+    options: dict[str, Any] = spec.part(ReadingKeys) | {"text_columns": reading.text_columns(spec)}
+    parts = read_parts(folder, each, **options)
+    reading.require_roles("", spec, parts.columns, folder)
+    columns = reading.feature_names(spec, parts.columns, folder)
     tally = pd.concat(each(partial(_tally, spec), parts.pieces))
     tally = tally.groupby(level=0, dropna=False, observed=True, sort=False).sum()
-    classes, codes, ordered = data.read_classes(
+    classes, codes, ordered = reading.read_classes(
         spec, tally.index.to_frame(name=spec.target), tally["weight"].to_numpy()
     )
     if n_blank := tally["rows"][codes < 0].sum():
-        warn(f"{n_blank:,} row(s) have no class, and were dropped.")
+        warn_of_no_class(int(n_blank), horizon)
     if not (n_train := int(tally["weighty"][codes >= 0].sum())):
         raise ValueError(f"{folder} has no row with a class.")
     (frame,) = each(partial(_first_rows, [*columns, *_roles(spec)]), parts.pieces[:1])
     frame[spec.target] = pd.Index(classes)[np.zeros(len(frame), int)]
-    outline = data.RunData("", "", spec, frame, columns, classes, codes[:0], ordered, np.ones(0), 0)
-    data.check_knowledge(outline)
+    outline = RunData("", "", spec, frame, columns, classes, codes[:0], ordered, np.ones(0), 0)
+    reading.check_knowledge(outline)
     return PartedDataset(
         replace(outline, horizon=horizon), parts.pieces, tally.index, codes, n_train
     )
@@ -124,11 +126,13 @@ def _roles(spec: DatasetSpec) -> list[str]:
 def _tally(spec: DatasetSpec, piece: Piece) -> pd.DataFrame:
     """By the cell in the class column: the rows, their weight, and those with any weight."""
     frame = piece.read(_roles(spec))
-    weights = data.read_weights(spec, frame)
+    weights = reading.read_weights(spec, frame)
     counts = pd.DataFrame({"rows": 1, "weight": weights, "weighty": weights > 0})
     tally = counts.groupby(frame[spec.target], dropna=False, observed=True, sort=False).sum()
     if len(tally) > _MOST_LABELS:
-        data.read_classes(spec, frame, weights)  # which refuses them, before they are all fetched
+        reading.read_classes(
+            spec, frame, weights
+        )  # which refuses them, before they are all fetched
     return tally
 
 
@@ -137,14 +141,14 @@ def _first_rows(columns: list[str], piece: Piece) -> pd.DataFrame:
 
 
 def _kept_rows(
-    outline: data.RunData, labels: pd.Index, codes: np.ndarray, piece: Piece, columns: list[str]
+    outline: RunData, labels: pd.Index, codes: np.ndarray, piece: Piece, columns: list[str]
 ) -> pd.DataFrame:
     spec = outline.spec
     frame = piece.read(list(dict.fromkeys([*columns, *_roles(spec)])))
     found = labels.get_indexer(frame[spec.target])
     row_codes = np.where(frame[spec.target].isna(), -1, codes[found])
     frame[spec.target] = pd.Index(outline.classes).take(row_codes)
-    kept = (row_codes >= 0) & (data.read_weights(spec, frame) > 0)
+    kept = (row_codes >= 0) & (reading.read_weights(spec, frame) > 0)
     return frame[columns] if kept.all() else frame.loc[kept, columns]
 
 

@@ -1,5 +1,6 @@
 """The files that a config names."""
 
+import hashlib
 from pathlib import Path
 
 from bnlearn_clr._core.files import check_readable
@@ -30,3 +31,8 @@ def check_files(config: Config, base: Path) -> None:
         if not model.has_class and isinstance(model.expert, str):
             with at("models", name, "expert"):
                 existing(model.expert, base)
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -12,14 +12,16 @@ from bnlearn_clr._core.messages import unknown, warn
 from bnlearn_clr._runs import earlier
 from bnlearn_clr._runs.collection import collect
 from bnlearn_clr._runs.config import Source
-from bnlearn_clr._runs.data import RunData, find_datasets, read_dataset, with_experts
+from bnlearn_clr._runs.data import RunData
+from bnlearn_clr._runs.experts import with_experts
 from bnlearn_clr._runs.fits import Job, Outcome
 from bnlearn_clr._runs.folder import RunFolder, describe_run
-from bnlearn_clr._runs.horizons import check_event, with_censoring, with_shared_horizon
+from bnlearn_clr._runs.horizons import with_censoring
 from bnlearn_clr._runs.models import RunModel, checked_model
 from bnlearn_clr._runs.notes import collecting
 from bnlearn_clr._runs.problems import ConfigError, at
 from bnlearn_clr._runs.queries import check_queries
+from bnlearn_clr._runs.reading import find_datasets, read_dataset
 from bnlearn_clr._runs.results import Results
 from bnlearn_clr._runs.schema import Config
 from bnlearn_clr._runs.settling import with_codes, with_event, without_names
@@ -56,7 +58,7 @@ def plan_run(
     for name, (entry, path) in find_datasets(config.datasets, base).items():
         with collecting() as notes:
             with at("datasets", entry, "path"):
-                spec = with_shared_horizon(config.datasets[entry], entry, config.models)
+                spec = config.datasets[entry]
                 dataset = read_dataset(spec, path, name, entry, base, is_earlier=is_earlier)
             if is_earlier and dataset.ids is not None:
                 dataset = replace(dataset, ids=None)
@@ -69,7 +71,6 @@ def plan_run(
             dataset = _prepared(dataset, models, config)
             if not is_earlier:  # only now, so that a sign with no declared event has been refused
                 dataset = with_event(dataset, config.models)
-            check_event(dataset, config.models)
             splits = binned_splits(outer_splits(dataset, config.evaluation), dataset)
             dataset = with_censoring(dataset, splits, config.evaluation)
         datasets[name] = replace(dataset, warnings=notes)

@@ -92,8 +92,7 @@ def binned_splits(splits: list[Split], dataset: RunData) -> list[Split]:
     The points of a learning curve must compare too, so they take the bins of its first. The samples
     are nested, which makes those rows training rows at every size.
     """
-    drawn = (name for expert in dataset.experts.values() for name in expert.nodes)
-    declared = {*dataset.spec.bins, *drawn}
+    declared = {*dataset.spec.bins, *dataset.expert_nodes}
     names = [name for name, variable in dataset.variables.items() if variable.edges is not None]
     if not (names := [name for name in names if name not in declared]):
         return splits

@@ -57,7 +57,7 @@ def _leaks(results: Results) -> Iterator[Finding]:
     telling, people = [], []
     for dataset in (dataset for dataset in results.datasets if dataset.classes):
         spec, where = dataset.spec, f" in {dataset.name}" * (len(results.datasets) > 1)
-        areas = dataset.lone_aucs.items()
+        areas = dataset.univariate_aucs.items()
         telling += [(area, name + where) for name, area in areas if area >= NEARLY_PERFECT]
         if not (spec.id or spec.group or spec.time or spec.test):
             others = dataset.frame[

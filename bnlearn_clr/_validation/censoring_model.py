@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import chdtrc, xlogy
 
-from bnlearn_clr._validation.columns import DeclaredColumn, quantiles
+from bnlearn_clr._data.pooling import FEWEST_ROWS
+from bnlearn_clr._validation.columns import DeclaredColumn, quantile_bins, quantiles
 
 _FALSE_ALARMS = 0.01  # the most chance of taking any column, if censoring depends on none
 _MOST_BINS, _LOST_PER_BIN = 20, 20
-_FEWEST_ROWS = 5  # of a state
 _N_LEVELS, _N_SWEEPS = 40, 3
 
 
@@ -22,7 +22,12 @@ def censoring_levels(
     """
     observed, rate = weights * lost, np.ones(len(time))
     n_bins = int(np.clip(observed.sum() // _LOST_PER_BIN, 2, _MOST_BINS))
-    waiting = {column.name: _binned(column, weights, n_bins) for column in columns}
+    waiting = {
+        column.name: column.states(FEWEST_ROWS).codes.astype(np.intp)
+        if column.numbers is None
+        else quantile_bins(column.numbers, weights, n_bins)
+        for column in columns
+    }
     taken: dict[str, tuple[np.ndarray, np.ndarray]] = {}
     # The last time of a loss at which each row is at risk, from 1. A tied event comes first.
     last = np.unique(time[lost]).searchsorted(time) + lost
@@ -45,15 +50,6 @@ def censoring_levels(
             rate *= new / factor
             factor[:] = new
     return quantiles(rate, weights, _N_LEVELS).searchsorted(rate), [*taken]
-
-
-def _binned(column: DeclaredColumn, weights: np.ndarray, n_bins: int) -> np.ndarray:
-    """Each row's state, or else its bin from 1, with 0 for no number."""
-    if (numbers := column.numbers) is None:
-        return column.states(_FEWEST_ROWS).codes.astype(np.intp)
-    known = ~np.isnan(numbers) & (weights > 0)
-    cuts = quantiles(numbers[known], weights[known], n_bins)
-    return np.where(known, cuts.searchsorted(numbers) + 1, 0)
 
 
 def _p_value(bins: np.ndarray, observed: np.ndarray, expected: np.ndarray) -> float:

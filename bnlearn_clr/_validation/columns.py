@@ -31,6 +31,13 @@ def quantiles(numbers: np.ndarray, weights: np.ndarray, n_bins: int) -> np.ndarr
     return np.unique(cuts[cuts < values[-1]])
 
 
+def quantile_bins(numbers: np.ndarray, weights: np.ndarray, n_bins: int) -> np.ndarray:
+    """Each row's bin from 1, or 0 if it has no number or no weight."""
+    known = ~np.isnan(numbers) & (weights > 0)
+    cuts = quantiles(numbers[known], weights[known], n_bins)
+    return np.where(known, cuts.searchsorted(numbers) + 1, 0)
+
+
 def number_text(number: float) -> str:
     return f"{number:.10g}"
 

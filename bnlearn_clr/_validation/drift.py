@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.stats import hypergeom
 
 from bnlearn_clr._core.wording import exact_percent
+from bnlearn_clr._data.pooling import FEWEST_ROWS
 from bnlearn_clr._validation.columns import (
     BLANK,
     OTHER,
@@ -31,7 +32,6 @@ MOST_ROWS = 1e6  # the exact test slows beyond this, and has long since found wh
 UNSEEN = "(an unseen value)"
 
 _NOTABLE_OUTSIDE = 0.01
-_FEWEST_NAMED_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -148,7 +148,7 @@ def column_drift(
 ) -> Iterator[dict[str, Any]]:
     """A row for each comparison. Rare values are found on both sides, so ids show no change."""
     if column.numbers is None:
-        states = column.states(_FEWEST_NAMED_ROWS)
+        states = column.states(FEWEST_ROWS)
         return (sides.of_states(states[sides.rows]) for sides in comparisons)
     numbers, others = column.numbers, column.unmeasured()
     return (

@@ -33,6 +33,9 @@ class Evidence:
         """Words to follow an event's name, if there is a horizon."""
         return as_suffix(self.horizon)
 
+    def label(self, event: Any) -> str:
+        return f"{self.target} = {event}{self.by_horizon}"
+
     def table(self, name: str, **keys: Any) -> pd.DataFrame:
         return rows_of(self.tables, name, **keys)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._validation.columns import DeclaredColumn, quantiles
+from bnlearn_clr._validation.columns import DeclaredColumn, quantile_bins
 from bnlearn_clr._validation.metrics import area_under_roc
 
 NEARLY_PERFECT = 0.98
@@ -13,7 +13,7 @@ _FEWEST_ROWS = 10  # of a class; fewer may be set apart by luck
 _MOST_ROWS = 50_000
 
 
-def lone_auc(column: DeclaredColumn, classes: np.ndarray, weights: np.ndarray) -> float:
+def univariate_auc(column: DeclaredColumn, classes: np.ndarray, weights: np.ndarray) -> float:
     """The best of its readings as states, as bins and as a score, averaged over the classes."""
     rows = np.random.default_rng(0).permutation(np.flatnonzero(weights))[:_MOST_ROWS]
     classes, weights = classes[rows], weights[rows]
@@ -21,8 +21,7 @@ def lone_auc(column: DeclaredColumn, classes: np.ndarray, weights: np.ndarray) -
         return np.nan
     readings, scores = [pd.factorize(column.values.iloc[rows])[0] + 1], []
     if column.numbers is not None and (known := ~np.isnan(numbers := column.numbers[rows])).any():
-        cuts = quantiles(numbers[known], weights[known], _N_BINS)
-        readings.append(np.where(known, cuts.searchsorted(numbers) + 1, 0))
+        readings.append(quantile_bins(numbers, weights, _N_BINS))
         filled = np.where(known, numbers, np.median(numbers[known]))
         scores = [filled, -filled]
 

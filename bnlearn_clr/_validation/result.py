@@ -49,11 +49,13 @@ class Validation:
         """Write the report, as one page that needs no other file."""
         if Path(path).suffix.lower() not in (".html", ".htm"):
             raise ValueError(f"A validation is exported as a .html page, which {path} is not.")
-        from bnlearn_clr._validation.report.page import lone_page
+        from bnlearn_clr._validation.report.page import validation_page
 
         scores = self._score_table() if self._evidence.metrics else None
         n_rows = self.scores["rows"]
-        write_text(path, lone_page(self._evidence, n_rows, self._findings(), scores, self._history))
+        write_text(
+            path, validation_page(self._evidence, n_rows, self._findings(), scores, self._history)
+        )
 
     def __repr__(self) -> str:
         faults = (f"Check the {f.topic}: {f.text}" for f in self._findings() if f.status == "check")
@@ -99,8 +101,10 @@ class Validation:
         if not rows:
             risks = evidence.table("risks").itertuples()
             rows = [[f"Mean risk of {row.event}", percent(row.predicted)] for row in risks]
-        about = f" = {evidence.classes[-1]}{evidence.by_horizon}" * (len(evidence.classes) == 2)
-        title = f"Predicting {evidence.target}{about} on {scores['rows']:,.0f} rows"
+        what = (
+            evidence.label(evidence.classes[1]) if len(evidence.classes) == 2 else evidence.target
+        )
+        title = f"Predicting {what} on {scores['rows']:,.0f} rows"
         return TextTable(
             title, ["score", "value" + " (95% interval)" * bool(evidence.metrics)], rows
         )

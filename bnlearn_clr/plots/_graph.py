@@ -53,11 +53,7 @@ def picture_of(
     if not hasattr(network, "_visible_graph"):
         raise TypeError(f"model must be a fitted classifier or a Network, not {model!r}.")
     picture = _picture(model, network, target, all_arcs, aspect)
-    events = [
-        f"The event is {one_line(v.name)} = {one_line(v.states[-1])} {one_line(v.horizon)}."
-        for v in network._net.variables
-        if v.horizon
-    ]
+    events = [f"The event is {one_line(event)}." for event in network._events()]
     return replace(picture, notes=[*events, *picture.notes])
 
 

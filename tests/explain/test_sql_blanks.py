@@ -11,7 +11,7 @@ import pytest
 from scipy.special import logsumexp, softmax
 
 from bnlearn_clr import BNCClassifier, CLRClassifier, load
-from bnlearn_clr._cli.earlier import check_export
+from bnlearn_clr._cli.overwriting import check_export
 from bnlearn_clr._core.messages import with_warnings
 from bnlearn_clr._cpd_factory.cpd import uniform
 from bnlearn_clr._data.variable import Variable

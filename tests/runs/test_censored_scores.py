@@ -63,7 +63,7 @@ def test_folds_and_models_share_their_weights_and_the_horizon_is_named(capsys):
     for text in (capsys.readouterr().out, Path("out/report.html").read_text("utf-8")):
         assert "within 5 years" in text and f"Of 600 test rows, {n_lost} (" in text
     write_study(frame.assign(leak=leak), KEYS, models=MODELS)
-    assert check_study()[0]["d"].lone_aucs["leak"] == pytest.approx(1)
+    assert check_study()[0]["d"].univariate_aucs["leak"] == pytest.approx(1)
 
 
 @pytest.mark.usefixtures("no_rendering")

@@ -9,7 +9,7 @@ from lifelines import KaplanMeierFitter
 
 from bnlearn_clr import BNCClassifier, load
 from bnlearn_clr._data.horizon import Horizon
-from bnlearn_clr._runs.data import read_dataset
+from bnlearn_clr._runs.reading import read_dataset
 from bnlearn_clr._runs.schema import DatasetSpec
 from tests.runs.support import check_study, followed, read, run_study, write_study
 
@@ -63,12 +63,12 @@ def test_a_mistake_is_refused_at_its_key(keys, message):
 )
 def test_two_horizons_are_refused(keys, models):
     write_study(followed(), keys, models=models)
-    with pytest.raises(ValueError, match=r"at models\.b\..*is 3, but .* is 5\. .*do not compare"):
+    with pytest.raises(ValueError, match=r"at models\.b\.(grid\.)?horizon: .*do not compare"):
         check_study()
 
 
 def test_one_models_horizon_holds_for_all():
-    models = {"a": {}, "b": {"horizon": 5}, "c": {"grid": {"horizon": [5.0]}}}
+    models = {"a": {}, "b": {"horizon": 5}, "c": {"horizon": 5.0}}
     models["km"] = {"type": "class-shares", "horizon": 5}
     write_study(followed(), {"follow_up": "years"}, models=models)
     datasets, jobs = check_study()

@@ -46,9 +46,7 @@ class BaselineModel(ClassifierModel):
     def _rehearse(self, dataset: RunData, choice: Choice) -> None:
         baseline, rows = self.estimator(dataset, choice, 0), slice(dataset.n_train)
         read_training(baseline.arguments, *dataset.training(rows), **dataset.followed(rows))
-        arguments = {**self.spec.arguments, **choice}
-        arguments.pop("horizon", None)
-        for key, value in arguments.items():  # to know which one is bad
+        for key, value in {**self.spec.arguments, **choice}.items():  # to know which one is bad
             with blaming(key):
                 type(baseline.estimator)(**{key: value})._validate_params()
 

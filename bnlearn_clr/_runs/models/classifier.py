@@ -14,7 +14,7 @@ from bnlearn_clr._estimators.bnc import BNCClassifier
 from bnlearn_clr._estimators.clr import CLRClassifier
 from bnlearn_clr._estimators.presets import preset_arguments
 from bnlearn_clr._runs.data import RunData
-from bnlearn_clr._runs.declared import is_declared
+from bnlearn_clr._runs.declared import declared_columns
 from bnlearn_clr._runs.models.base import Choice, Folds, Predictions, RunModel
 from bnlearn_clr._runs.schema import Evaluation
 from bnlearn_clr._runs.splits import Split
@@ -36,7 +36,6 @@ class ClassifierModel(RunModel):
         common = {"random_state": seed, "progress": progress}
         given = {key: common[key] for key in common.keys() & estimator.get_params()}
         arguments = {**given, **self.spec.arguments, **choice}
-        arguments.pop("horizon", None)  # the data set has it
         if dataset.horizon is not None and self.spec.type not in _WITH_HORIZON:
             raise InputError(
                 f"A model of the type {self.spec.type!r} cannot take censored follow-up. Only the "
@@ -57,9 +56,7 @@ class ClassifierModel(RunModel):
         estimator, classes = self.estimator(dataset, choice, evaluation.seed), dataset.classes
         if split.size:  # a small sample does not show that a column counts the rows
             unread = {*dataset.columns} - {*dataset.read_columns}
-            blanked = {
-                name: 0 for name in unread if not is_declared(name, self.spec.arguments, choice)
-            }
+            blanked = dict.fromkeys(unread - declared_columns(self.spec.arguments, choice), 0)
             dataset = replace(dataset, frame=dataset.frame.assign(**blanked))
         # The training rows may lack a class that the costs name, so the decision is made here.
         costs, estimator.costs = estimator.costs, None
@@ -141,7 +138,7 @@ class ClassifierModel(RunModel):
         return estimator.set_params(**dataset.knowledge | arguments)
 
     def _keys(self) -> list[str]:
-        return list({**self._bare().get_params(), "horizon": None})
+        return list(self._bare().get_params())
 
     def _check_key(self, key: str) -> None:
         if key == "model" and self.spec.type == "bnc":

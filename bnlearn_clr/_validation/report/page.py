@@ -48,7 +48,7 @@ def templates(*packages: str) -> jinja2.Environment:
     return found
 
 
-def lone_page(
+def validation_page(
     evidence: Evidence,
     n_rows: float,
     findings: list[Finding],
@@ -64,7 +64,7 @@ def lone_page(
     flagged = {*np.flatnonzero(drift["drifted"]).tolist()}
     return (
         templates()
-        .get_template("lone.html")
+        .get_template("validate.html")
         .render(
             title=f"Validation of a model of {evidence.target}",
             evidence=evidence,

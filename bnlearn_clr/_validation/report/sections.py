@@ -63,7 +63,7 @@ class ShownValidation:
             if (found := calibration_faults(row, len(counts)))
         }
         shown = _events_to_draw(counts, [*faults])
-        events = {f"{evidence.target} = {event}{evidence.by_horizon}": event for event in shown}
+        events = {evidence.label(event): event for event in shown}
 
         def by_event(name: str) -> pd.DataFrame:
             rows = pd.concat(table(name, model=model) for model in models)
@@ -140,8 +140,7 @@ class ShownForecast:
                 [exact_percent(row.threshold), percent(row.flagged)]
                 for row in evidence.table("thresholds", event=event).itertuples()
             ]
-            what = f"{evidence.target} = {event}{evidence.by_horizon}"
-            title = f"{what}: the mean risk is {percent(risk)}"
+            title = f"{evidence.label(event)}: the mean risk is {percent(risk)}"
             tables.append(TextTable(title, ["risk from", "flagged"], rows))
         return cls(tables, _flags(evidence, risks.idxmax()))
 
@@ -168,7 +167,7 @@ def _flags(evidence: Evidence, event: str) -> list[TextTable]:
             for row in of_column.sort_values("threshold", kind="stable").to_dict("records")
         ]
         header = [f"risk from · {column}", "flagged", *(name.replace("_", " ") for name in rates)]
-        title = f"Flagging {evidence.target} = {event}{evidence.by_horizon}, by {column}"
+        title = f"Flagging {evidence.label(event)}, by {column}"
         tables.append(TextTable(title, header, rows))
     return tables
 
