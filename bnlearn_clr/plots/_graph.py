@@ -181,10 +181,7 @@ def _family_ties(graph: nx.DiGraph, target: str | None) -> Ties:
 
 
 def _column_signs(model: Any) -> ColumnSigns:
-    try:
-        signs = read_signs(model.monotone, model._names).columns
-    except (TypeError, ValueError):  # the argument was changed after the fit
-        return {}
+    signs = read_signs(model._arguments["monotone"], model._names).columns
     return {(column, model.class_name_): sign for column, sign in signs.items()}
 
 

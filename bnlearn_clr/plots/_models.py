@@ -77,7 +77,7 @@ def _curves(model: Any, proba: np.ndarray, label: Any) -> list[tuple[str, np.nda
         raise unknown("class", label, classes)
     if label is not None or len(classes) <= 2:
         chosen = [classes.index(order[-1] if label is None else label)]
-    elif model.class_order is not None:
+    elif model._arguments["class_order"] is not None:
         rising = proba[..., [classes.index(name) for name in order]]
         return [
             (f"above {literal(name)}", rising[..., k + 1 :].sum(axis=-1))

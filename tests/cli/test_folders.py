@@ -83,6 +83,7 @@ def test_parts_with_a_follow_up(command, scheduler, kind, horizon):
     one = command("fit", save(rows, kind), *line, "--out", "one.bnc")
     parts = command("fit", "parts", *line, "--out", "parts.bnc", *scheduler)
     assert parts.err.splitlines()[-1] == one.err.splitlines()[-1].replace("one", "parts")
+    assert "If they were censored" in parts.err
     assert_same_models(rows[["age"]])
 
 

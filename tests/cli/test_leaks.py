@@ -140,6 +140,13 @@ def test_numerals_that_are_marked_as_text_are_codes(command, data):
     assert load("m.bnc").network_.states("ward")[0] != "1"
 
 
+def test_a_state_that_is_named_like_a_column_declares_nothing_about_it(command):
+    frame = patients(160).assign(high=[1, 2, 3, 4, 5, 6, 7, 999] * 20)
+    frame.to_csv("data.csv", index=False)
+    command(*FIT, "--text-columns", "high", "--levels", "dose=low,mid,high")
+    assert load("m.bnc").categorical == ["high"]
+
+
 def test_a_bound_among_numbers_leaves_them_numbers_in_a_run(command):
     frame = patients(200).astype({"age": object})
     frame.loc[::20, "age"] = ">80"

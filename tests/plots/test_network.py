@@ -35,6 +35,13 @@ def test_the_class_is_joined_to_its_drivers_strongest_first(lender):
     assert picture.importances == dict(zip(X, model.feature_importances_, strict=True))
 
 
+def test_the_signs_are_those_of_the_fit():
+    model = given([("a", "y"), ("b", "y")], monotone={"a": "+", ("b", "y"): "+"})
+    before = picture_of(model)
+    after = picture_of(model.set_params(monotone={"c": "-"}))
+    assert (after.links, after.marked) == (before.links, before.marked)
+
+
 def test_arcs_that_serve_only_the_joint_are_left_out_or_faded():
     model = BNCClassifier().fit(*cancelling(2000))
     terms = [{*columns} for columns in model.effects().attrs["columns"].values()]
