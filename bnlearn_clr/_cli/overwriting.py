@@ -13,7 +13,7 @@ _VALIDATION = rb'<!DOCTYPE html>.*?<body class="validation">'
 _GRAPH = rb"digraph network \{\n  node \[shape=box, style=rounded\];"
 _SIDECAR = rb'\{\s*"format": "bnlearn-clr-export"'
 _EXPORTS = {".sql": _QUERY, ".html": _PAGE, ".htm": _PAGE, ".dot": _GRAPH, ".gv": _GRAPH}
-_ADDED = re.compile(r"(P|lower|upper)\(.*\)|(reason|size|state)_\d+", re.DOTALL)
+_ADDED = re.compile(r"(P|lower|upper)\(.*\)|(reason|size|state)_\d+|horizon", re.DOTALL)
 
 
 def check_model(out: Path) -> None:

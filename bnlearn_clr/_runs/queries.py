@@ -15,21 +15,18 @@ from bnlearn_clr._runs.problems import ConfigError
 from bnlearn_clr._runs.schema import Query
 
 _MOST_STATES, _MOST_CELLS = 8, 10
-
-
-def check_query(network: Network, query: Query) -> None:
-    Question(network._net, query.variable, query.evidence, query.likelihoods, query.do)
-    if query.value_of_information and len(query.variable) > 1:
-        raise ValueError("The value of information is about one node, and not several.")
+_ONE_NODE = "The value of information is about one node, and not several."
 
 
 def check_queries(queries: Mapping[str, Query], networks: Sequence[Network]) -> None:
     """Each must suit one model at least: the others may lack a hidden node."""
     for name, query in queries.items():
+        if query.value_of_information and len(query.variable) > 1:
+            raise ConfigError(("queries", name), _ONE_NODE)
         refusals = []
         for network in networks:
             try:
-                check_query(network, query)
+                Question(network._net, query.variable, query.evidence, query.likelihoods, query.do)
             except (ValueError, TypeError) as error:
                 refusals.append(message_of(error))
         if len(refusals) == len(networks):
@@ -39,7 +36,6 @@ def check_queries(queries: Mapping[str, Query], networks: Sequence[Network]) -> 
 
 def answer(network: Network, query: Query, level: float | None) -> pd.DataFrame:
     """By state: the `probability`, and with a level, its `lower` and `upper` ends."""
-    check_query(network, query)
     chances = network.query(query.variable, query.evidence, **_findings(query))
     found = chances.to_frame("probability")
     if level is not None:
@@ -49,7 +45,8 @@ def answer(network: Network, query: Query, level: float | None) -> pd.DataFrame:
 
 
 def information(network: Network, query: Query) -> pd.Series:
-    check_query(network, query)
+    if len(query.variable) > 1:
+        raise ValueError(_ONE_NODE)
     values = network.value_of_information(query.variable[0], query.evidence, **_findings(query))
     return values.rename("mutual_information")
 

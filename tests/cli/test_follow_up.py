@@ -35,6 +35,8 @@ def test_fit_predict_and_query_name_the_horizon(command, rows):
         np.testing.assert_allclose(risks, direct.predict_proba(rows[COLUMNS])[:, 1])
         assert found.err == said
     assert command("query", "model.bnc", "ill", "--evidence", "age=70").err == said
+    for _ in range(2):  # the reasons have a column for it, and are still an earlier output
+        command("predict", "model.bnc", "new.csv", "--out", "p.csv", "--reasons")
     refused = command("update", "model.bnc", "data.csv", "--out", "new.bnc", status=1)
     assert "Fit it again" in refused.err
 
@@ -47,6 +49,7 @@ def test_durations(command, file):
     line = ("fit", file, *OUTCOME, "--out", "model.bnc", "--horizon")
     assert "--horizon '365 days'" in command(*line, "5", status=1).err
     assert "ill = yes within 1,000 days" in command(*line, "1000 days").err
+    assert "within 900 days" in command(*line[:-1], "--set", "horizon=900 days").err
     command("recalibrate", "model.bnc", file, "--target", "ill", "--out", "new.bnc")
 
 
