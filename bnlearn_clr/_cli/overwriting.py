@@ -7,7 +7,7 @@ from pathlib import Path
 
 _HEAD_BYTES = 2**20
 _MODEL = rb"PK\x03\x04.{26}model\.json"
-_QUERY = rb'SELECT( /\* A row [^\n]*)?\n  (.*,\n  )?[^\n]*weight\d+ / total[^\n]* AS "P\('
+_QUERY = rb'SELECT( /\* [^\n]*\*/)?\n  (.*,\n  )?[^\n]*weight\d+ / total[^\n]* AS "P\('
 _PAGE = rb'<!DOCTYPE html>.{,2000}<meta http-equiv="Content-Security-Policy"[^>]*script-src .sha256'
 _VALIDATION = rb'<!DOCTYPE html>.*?<body class="validation">'
 _GRAPH = rb"digraph network \{\n  node \[shape=box, style=rounded\];"

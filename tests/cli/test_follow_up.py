@@ -35,7 +35,8 @@ def test_fit_predict_and_query_name_the_horizon(command, rows):
         np.testing.assert_allclose(risks, direct.predict_proba(rows[COLUMNS])[:, 1])
         assert found.err == said
     assert command("query", "model.bnc", "ill", "--evidence", "age=70").err == said
-    for _ in range(2):  # the reasons have a column for it, and are still an earlier output
+    for _ in range(2):  # these name it too, and are still known as earlier outputs
+        command("export", "model.bnc", "model.sql")
         command("predict", "model.bnc", "new.csv", "--out", "p.csv", "--reasons")
     refused = command("update", "model.bnc", "data.csv", "--out", "new.bnc", status=1)
     assert "Fit it again" in refused.err
