@@ -113,7 +113,7 @@ class LogisticCPD:
 
 def between_curves(logits: np.ndarray) -> np.ndarray:
     """Turn the logits of P(Y > j) into P(Y = k), without subtracting probabilities."""
-    probabilities = np.ones((len(logits), logits.shape[1] + 1))
+    probabilities = np.ones((len(logits), logits.shape[1] + 1, *logits.shape[2:]))
     with np.errstate(over="ignore"):  # SciPy's expit is slow to import, for `predict`
         probabilities[:, 1:] /= 1 + np.exp(-logits)
         probabilities[:, :-1] /= 1 + np.exp(logits)

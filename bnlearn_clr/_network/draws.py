@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from bnlearn_clr._cpd_factory.batches import repeated
-from bnlearn_clr._cpd_factory.cpd import CPD, normalized, uniform
+from bnlearn_clr._cpd_factory.cpd import CPD, uniform
 from bnlearn_clr._cpd_factory.family import NodeSpec
 from bnlearn_clr._data.data import Counts, Data
 from bnlearn_clr._data.knowledge import checks
@@ -26,6 +26,9 @@ N_DRAWS = 1_000  # each end of a 90% interval is then good to about 2% of its wi
 _WIDEST_TABLE = 2**11  # a logistic node of this many cells is cheap to write out for each draw
 _BATCH_NUMBERS = 2**20
 _MOST_CELLS = 2**16  # of a table whose draws are all held at once
+
+Ask = Callable[[BayesNet], np.ndarray]
+"""From a batch to some distributions for each draw, or to zeros for a draw that has none."""
 
 
 def table_draws(
@@ -77,8 +80,8 @@ def _with_draws(network: BayesNet, batches: Mapping[int, CPD], size: int) -> Bay
     )
 
 
-def batch_sizes(n_draws: int, numbers_per_draw: int) -> list[int]:
-    size = max(_BATCH_NUMBERS // numbers_per_draw, 1)
+def batch_sizes(n_draws: int, numbers_per_draw: int, most: int | None = None) -> list[int]:
+    size = max((most or _BATCH_NUMBERS) // numbers_per_draw, 1)
     return [min(size, n_draws - first) for first in range(0, n_draws, size)]
 
 
@@ -87,37 +90,40 @@ def wide_in_draws(network: BayesNet) -> list[int]:
     return wide_nodes([node.cpd for node in network.nodes], _WIDEST_TABLE)
 
 
-def credible_interval(
-    network: BayesNet,
-    nodes: Collection[int],
-    ask: Callable[[BayesNet], np.ndarray],
-    fitted: np.ndarray,
-    level: float,
-    work: int,
-    spreads: np.ndarray | None = None,
-) -> np.ndarray:
+def answers(
+    network: BayesNet, nodes: Collection[int], ask: Ask, work: int, n_draws: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """What `ask` says of the fit, and of each draw of the `nodes`, with the draws last.
+
+    It takes `work` numbers for a draw.
+    """
+    written = set(nodes).difference(wide_in_draws(network))
+    sizes = batch_sizes(n_draws, work + sum(math.prod(network.nodes[v].cpd.shape) for v in written))
+    drawn = np.concatenate([ask(batch) for batch in table_draws(network, nodes, sizes)])
+    drawn = drawn[drawn.reshape(n_draws, -1).any(axis=1)]
+    return ask(fit_as_draw(network, nodes))[0], np.ascontiguousarray(np.moveaxis(drawn, 0, -1))
+
+
+def ends(fitted: np.ndarray, rough: np.ndarray, drawn: np.ndarray, level: float) -> np.ndarray:
     """The ends of each entry's equal-tailed interval, widened if need be to hold its fit.
 
-    `ask` takes a batch of draws of the `nodes`, and for each returns distributions like the
-    `fitted` ones, or zeros if it has none. That takes `work` numbers for a draw. It may be rough:
-    what it misses of the fitted answer is put back as a factor on every draw. With `spreads`, each
-    distribution's log-odds also get `noise` of that standard deviation.
+    `drawn` is (..., states, draws), in any scale, and is overwritten. It may be rough: what the
+    same method misses of the `fitted` answer is put back as a factor on each draw.
     """
-    rough = ask(fit_as_draw(network, nodes))[0]
-    correction = np.divide(fitted, rough, out=np.ones(rough.shape), where=rough > 0)
-    written = set(nodes).difference(wide_in_draws(network))
-    sizes = batch_sizes(N_DRAWS, work + sum(math.prod(network.nodes[v].cpd.shape) for v in written))
-    drawn, n_drawn = np.empty((N_DRAWS, *fitted.shape)), 0
-    for answers in map(ask, table_draws(network, nodes, sizes)):
-        answers = answers[answers.reshape(len(answers), -1).any(axis=1)]
-        at = slice(n_drawn, n_drawn + len(answers))
-        if spreads is not None:
-            answers = answers * np.exp(spreads * noise(fitted.shape[-1])[at, None])
-        drawn[at] = normalized(answers * correction)
-        n_drawn += len(answers)
-    tails = [(1 - level) / 2, (1 + level) / 2]
-    lower, upper = np.quantile(drawn[:n_drawn], tails, axis=0, overwrite_input=True)
+    drawn *= np.divide(fitted, rough, out=np.ones(rough.shape), where=rough > 0)[..., None]
+    drawn /= np.maximum(drawn.sum(axis=-2, keepdims=True), 1e-300)
+    drawn.sort()  # which is quicker than NumPy's quantiles
+    n_draws, tails = drawn.shape[-1], np.array([1 - level, 1 + level]) / 2
+    places = np.clip(tails * n_draws - 0.5, 0, n_draws - 1)  # Hazen's: few draws do not narrow it
+    below, above = (drawn[..., whole(places).astype(int)] for whole in (np.floor, np.ceil))
+    lower, upper = np.moveaxis(below + places % 1 * (above - below), -1, 0)
     return np.array([np.minimum(lower, fitted), np.maximum(upper, fitted)])
+
+
+def credible_interval(
+    network: BayesNet, nodes: Collection[int], ask: Ask, fitted: np.ndarray, level: float, work: int
+) -> np.ndarray:
+    return ends(fitted, *answers(network, nodes, ask, work, N_DRAWS), level)
 
 
 def noise(n_states: int) -> np.ndarray:

@@ -22,7 +22,7 @@ def model_of_tables(network: BayesNet, target: int, data: Dataset | None = None)
         tuple(terms),
         frozenset(column_signs(network, target)),
         FamilyCounts(network),
-        None if network.provenance is None else TableDraws(network),
+        None if network.provenance is None else TableDraws(network, target),
         from_tables=True,
     )
     if data is None or (data.complete and all(is_whole(node.counts) for node in network.nodes)):

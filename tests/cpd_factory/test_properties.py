@@ -8,7 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bnlearn_clr._cpd_factory.factory import fit_cpd
+from bnlearn_clr._cpd_factory.family import Family, NodeSpec
+from bnlearn_clr._cpd_factory.models import resolve
 from bnlearn_clr._data.data import Counts
+from bnlearn_clr._data.variable import Variable
 from tests.cpd_factory import reference
 from tests.cpd_factory.problems import (
     CUMULATIVE,
@@ -104,3 +107,9 @@ def test_known_bounds_hold_at_the_corners_and_between(model, sizes, n_levels, ex
         low[position], high[position] = 0, 1
         rise = reference.tails_of(cpd.probabilities(high) - cpd.probabilities(low))
         assert rise.min() > 0.99 * bound - 1e-9
+
+
+def test_a_family_may_have_more_cells_than_a_float_can_count():
+    child, *parents = (Variable(f"x{i}", (0, 1)) for i in range(1_100))
+    model, _ = resolve(Family(child, tuple(parents), NodeSpec("auto")), np.float64(1_000))
+    assert model.name == "m2a"

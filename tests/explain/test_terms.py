@@ -72,7 +72,7 @@ def assert_promises(model, X, weights=None, **pair):
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize("name", MODELS)
 def test_terms_keep_their_promises_with_blanks(name, n_classes, tmp_path, monkeypatch):
-    monkeypatch.setattr("bnlearn_clr._terms.table_draws._SPREAD_DRAWS", 5)
+    monkeypatch.setattr("bnlearn_clr._network.draws.N_DRAWS", 5)
     X, y = random_problem(3, n_rows=300, n_classes=n_classes)
     X, model = with_blanks(X), MODELS[name]
     model.fit(X, y).save(tmp_path / "model")

@@ -1,10 +1,14 @@
 """Intervals of the presets and of `CLRClassifier`, against slow samplers and known risks."""
 
+import pickle
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
 from scipy.stats import beta
+from sklearn.base import clone
 
 from benchmarks.intervals import coverage_and_width, generated
 from bnlearn_clr import BNCClassifier, CLRClassifier, load
@@ -12,6 +16,8 @@ from bnlearn_clr._cpd_factory.family import Family, NodeSpec
 from bnlearn_clr._cpd_factory.models import prior
 from bnlearn_clr._cpd_factory.models.design import Design
 from bnlearn_clr._network import draws
+from bnlearn_clr._terms.model import NoTerms
+from bnlearn_clr._terms.table_draws import TableDraws
 from tests.problems import every_setting, mixed_problem, random_problem
 
 TAILS = [0.05, 0.95]
@@ -195,6 +201,30 @@ def test_intervals_nest_hold_the_answer_and_shrink_with_weight(model, monkeypatc
     assert np.median(heavy[1] - heavy[0]) < 0.01
 
 
+@pytest.mark.filterwarnings("ignore::bnlearn_clr.FitWarning")
+@pytest.mark.parametrize("class_prior", [{0: 0.8, 1: 0.2}, {0: 0.5, 1: 0.3, 2: 0.2}])
+@pytest.mark.parametrize("model", [MODELS[number] for number in (0, 3, 6, 7, 9)])
+def test_summing_the_terms_gives_what_inference_gives(model, class_prior, monkeypatch):
+    monkeypatch.setattr(draws, "N_DRAWS", 30)
+    monkeypatch.setattr(draws, "_WIDEST_TABLE", 1)
+    monkeypatch.setattr("bnlearn_clr._terms.table_draws._CACHED_NUMBERS", 500)
+    X, y = random_problem(1, 150, n_classes=len(class_prior))
+    model, rows = clone(model).set_params(class_prior=class_prior), with_blanks(X[:20], 0.15)
+    found = model.fit(X, y).predict_interval(rows)
+    monkeypatch.setattr(TableDraws, "_from_terms", Mock(side_effect=NoTerms))
+    np.testing.assert_allclose(found, model.predict_interval(rows), atol=1e-6)
+
+
+def test_one_set_of_draws_serves_every_call_and_is_not_pickled(monkeypatch):
+    X, y = random_problem(1, 150)
+    model = BNCClassifier.from_preset("tan").fit(X, y)
+    size, first = len(pickle.dumps(model)), model.predict_interval(X[:3])
+    assert len(pickle.dumps(model)) < size + 8 * draws.N_DRAWS
+    monkeypatch.delattr(draws, "table_draws")
+    np.testing.assert_array_equal(model.predict_interval(X[:3]), first)
+    assert model.effects()["lower"].notna().all()
+
+
 @pytest.mark.parametrize("model", [CLRClassifier(), BNCClassifier.from_preset("tan")])
 def test_a_row_gets_the_same_interval_in_any_batch(model, monkeypatch):
     monkeypatch.setattr(draws, "N_DRAWS", 50)
@@ -207,6 +237,8 @@ def test_a_row_gets_the_same_interval_in_any_batch(model, monkeypatch):
     np.testing.assert_allclose(together[0, :, 0], 1 - together[1, :, 1])
     monkeypatch.setattr("bnlearn_clr._terms.table_draws._BATCH_CELLS", 1)
     monkeypatch.setattr(draws, "_BATCH_NUMBERS", 2000)  # and the draws come in several batches
+    monkeypatch.setattr("bnlearn_clr._terms.table_draws._KEPT_NUMBERS", 500)
+    model = pickle.loads(pickle.dumps(model))
     np.testing.assert_allclose(model.predict_interval(rows[::-1]), together[:, ::-1], atol=1e-12)
 
 

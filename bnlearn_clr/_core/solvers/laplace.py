@@ -73,6 +73,8 @@ class LocalExpansion:
         Each constraint's wall is replaced by a factor exp(pull f - stiffness f^2 / 2) in its
         f = constraint @ d. Given the others, that factor gives f the moments that the wall would.
         """
+        if not len(self.constraints):
+            return np.zeros(len(self.hessian)), _root(self.hessian)
         rows, duals = self.constraints, self._bounded_duals()
         # Start from the exponential tail at each wall that holds the optimum. From the optimum of
         # the loss alone, walls that are only in the way would stiffen too, and then fight.
@@ -101,7 +103,9 @@ class LocalExpansion:
 
 def _root(precision: np.ndarray) -> np.ndarray:
     # Rounding could otherwise make a direction that no row informs curve the wrong way.
-    return cholesky(precision + np.diag(1e-12 * precision.diagonal()), lower=True)
+    firmer = precision.T.copy(order="F")
+    np.fill_diagonal(firmer, (1 + 1e-12) * precision.diagonal())
+    return cholesky(firmer, lower=True, overwrite_a=True)
 
 
 def _truncated(mean: np.ndarray, sd: np.ndarray, bound: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -189,15 +189,15 @@ class _Rounding:
     def _summed(self, matrix: np.ndarray) -> np.ndarray:
         for _ in range(2):
             matrix = matrix.T.copy()
-            for levels in self._orders:
-                matrix[levels] = matrix[levels][::-1].cumsum(axis=0)[::-1]
+            for below in self._below_top:
+                matrix[below] += matrix[below + 1]
         return matrix
 
     def _differenced(self, matrix: np.ndarray) -> np.ndarray:
         for _ in range(2):
             matrix = matrix.T.copy()
-            for levels in self._orders:
-                matrix[levels] = -np.diff(matrix[levels], axis=0, append=0)
+            for below in reversed(self._below_top):
+                matrix[below] -= matrix[below + 1]
         return matrix
 
     @cached_property
@@ -217,8 +217,10 @@ class _Rounding:
         return [slice(first, first + size) for first, size, _ in self._spans]
 
     @cached_property
-    def _orders(self) -> list[slice]:
-        return [slice(first, first + size) for first, _, size in self._spans if size > 1]
+    def _below_top(self) -> list[np.ndarray]:
+        """The ordered parents' columns that lie one below their highest level, then two, and on."""
+        firsts, _, sizes = np.array(self._spans, int).reshape(-1, 3).T
+        return [(firsts + sizes - 1 - k)[sizes > k] for k in range(1, sizes.max(initial=0))]
 
     @cached_property
     def _pairs(self) -> np.ndarray:

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg.lapack import dtrtri
 from scipy.special import log_softmax
 
 from bnlearn_clr._core.limits import MAX_COEFFICIENTS
@@ -161,7 +162,7 @@ def _quasi_newton(loss: SoftmaxLoss) -> Solution:
     gram = Gram(loss.matrix)(loss.weights.sum(axis=1)) / len(loss.mean) + loss.precision
     if loss.earlier:
         gram += loss.earlier.by_logit().mean(axis=0)
-    whiten = np.linalg.inv(np.linalg.cholesky(gram))
+    whiten = dtrtri(np.linalg.cholesky(gram), lower=True)[0]
 
     def restore(point: np.ndarray) -> np.ndarray:
         return (point.reshape(loss.mean.shape) @ whiten).ravel()

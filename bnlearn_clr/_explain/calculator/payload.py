@@ -19,6 +19,7 @@ from bnlearn_clr._network import draws
 from bnlearn_clr._network.bayes_net import BayesNet
 from bnlearn_clr._terms.coefficient_draws import CoefficientDraws
 from bnlearn_clr._terms.model import InfiniteLogOdds, NoTerms
+from bnlearn_clr._terms.table_draws import TableDraws
 
 Record = dict[str, Any]
 
@@ -101,9 +102,9 @@ class Payload:
         uncertainty = self.effects.model.uncertainty
         if isinstance(uncertainty, CoefficientDraws):
             return _term_draws(uncertainty)
-        if uncertainty is None:
+        if not isinstance(uncertainty, TableDraws):
             return _without("intervals", "the model does not hold what they need. Refit it")
-        if (count := min(draws.N_DRAWS, _MOST_DRAWN_NUMBERS // self.n_cells)) < _FEWEST_DRAWS:
+        if (count := min(uncertainty.n_draws, _MOST_DRAWN_NUMBERS // self.n_cells)) < _FEWEST_DRAWS:
             return _without("intervals", "their draws are too large. The default's would fit")
         (batch,) = draws.table_draws(self.network, range(len(self.fitted)), [count])
         return {

@@ -67,7 +67,7 @@ class Revisable:
         if not self.is_smooth:
             network = _with_revised_class(self.network, model.target, revision)
             terms = tuple(family_terms(network, model.target, model.link))
-            uncertainty = model.uncertainty and TableDraws(network)
+            uncertainty = model.uncertainty and TableDraws(network, model.target)
             return Revisable(replace(model, terms=terms, uncertainty=uncertainty), network)
         model = revised_terms(model, revision)
         if isinstance(draws := model.uncertainty, CoefficientDraws):

@@ -110,7 +110,7 @@ function mixtures(scores, weights, nClasses) {
 }
 
 function quantile(sorted, level) {
-  const place = level * (sorted.length - 1);
+  const place = Math.min(Math.max(level * sorted.length - 0.5, 0), sorted.length - 1);
   const below = Math.floor(place);
   return sorted[below] + (place - below) * (sorted[Math.ceil(place)] - sorted[below]);
 }
