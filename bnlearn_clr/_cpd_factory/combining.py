@@ -14,6 +14,7 @@ from bnlearn_clr._cpd_factory.batches import JEFFREYS, departure, dirichlet_batc
 from bnlearn_clr._cpd_factory.counts import added, at_configurations, scaled
 from bnlearn_clr._cpd_factory.cpd import CPD, TableCPD, normalized, with_outside_states
 from bnlearn_clr._cpd_factory.family import Elicited, Family
+from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
 from bnlearn_clr._cpd_factory.models import resolve
 from bnlearn_clr._cpd_factory.models.base import LogisticModel
 from bnlearn_clr._cpd_factory.models.design import count_columns
@@ -110,8 +111,9 @@ class Logistic(Combination):
     def draws(
         self, fitted: CPD, sizes: Sequence[int], rng: np.random.Generator, observed: float
     ) -> Iterator[CPD]:
+        assert isinstance(fitted, LogisticCPD)
         certain = self._rows(observed) if observed < 1 else None
-        return self.model.draws(self.family, self._rows(), sizes, rng, certain)
+        return self.model.draws(self.family, self._rows(), fitted, sizes, rng, certain)
 
     def left_out(self, sharings: Sequence[float]) -> np.ndarray:
         return self.model.left_out(self.family, self._rows(), self.counts.configurations)

@@ -115,11 +115,12 @@ class Factory:
         if isinstance(fitted, LogisticCPD):
             model, family = resolve(family, counts.totals.sum())
             if isinstance(model, LogisticModel):
-                found = model.draws(family, counts, sizes, rng, certain if observed < 1 else None)
-                return found if fitted.tilt is None else (cpd.tilted(fitted.tilt) for cpd in found)
-        rows, table = self._with_pseudo_rows(child, parents, certain), fitted.table()
+                return model.draws(
+                    family, counts, fitted, sizes, rng, certain if observed < 1 else None
+                )
+        rows = self._with_pseudo_rows(child, parents, certain)
         wider = rows + JEFFREYS * (self.specs[child].prior is None)
-        moved = departure(table, rows)
+        moved = departure(fitted.table(), rows)
         return (dirichlet_batch(wider, moved, size, rng) for size in sizes)
 
     def _smooths(self, child: int, parents: Parents) -> bool:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -69,9 +70,12 @@ class NodeSpec:
 
 @dataclass(frozen=True)
 class Family:
+    """If it has only some parents of a `whole` family, they keep the prior that they have there."""
+
     child: Variable
     parents: tuple[Variable, ...]
     spec: NodeSpec
+    whole: "Family | None" = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -86,7 +90,7 @@ class Family:
         n_elicited = len(self.spec.expert.probabilities.configurations) if self.spec.expert else 0
         return n_elicited == math.prod(self.shape[:-1])
 
-    @property
+    @cached_property
     def signs(self) -> tuple[int, ...]:
         return tuple(self.spec.signs.get(parent.name, 0) for parent in self.parents)
 

@@ -23,7 +23,7 @@ def effects_frame(effects: Effects, level: float) -> pd.DataFrame:
     frame.insert(4, "upper", frame["effect"] + ndtri((1 + level) / 2) * spread)
     if len(classes := model.variables[model.target].classes) > 2:
         frame["class"] = list(classes[-n_logits:]) * (len(frame) // n_logits)
-    return frame
+    return _with_columns(frame, effects.all)
 
 
 def scorecard_frame(
@@ -36,14 +36,19 @@ def scorecard_frame(
     worth[0] += points - doubling * math.log2(odds)
     frame = _cells(effects)
     frame.insert(2, "points", worth + 0.0)
-    left_out = [term.name for term in effects.mains if term.variables[0].is_left_out]
-    for name in left_out:
-        del frame.attrs["columns"][name]
-    return frame[~frame["term"].isin(left_out)].reset_index(drop=True)
+    left_out = {term.name for term in effects.mains if term.variables[0].is_left_out}
+    frame = frame[~frame["term"].isin(left_out)].reset_index(drop=True)
+    return _with_columns(frame, (term for term in effects.all if term.name not in left_out))
+
+
+def _with_columns(frame: pd.DataFrame, terms: Iterable[Effect]) -> pd.DataFrame:
+    """This comes last, as pandas copies the `attrs` at every step."""
+    frame.attrs["columns"] = {term.name: tuple(v.name for v in term.variables) for term in terms}
+    return frame
 
 
 def _cells(effects: Effects) -> pd.DataFrame:
-    frame = pd.DataFrame(
+    return pd.DataFrame(
         {
             "term": [term.name for term in effects.all for _ in range(term.rows.size)],
             "state": pd.Series(
@@ -52,8 +57,6 @@ def _cells(effects: Effects) -> pd.DataFrame:
             "rows": _flat(term.rows for term in effects.all),
         }
     )
-    frame.attrs["columns"] = {t.name: tuple(v.name for v in t.variables) for t in effects.all}
-    return frame
 
 
 def _states(term: Effect) -> Iterable[Any]:

@@ -10,10 +10,11 @@ from scipy.special import expit
 from scipy.stats import beta
 from sklearn.base import clone
 
+from benchmarks.costs import problem
 from benchmarks.intervals import coverage_and_width, generated
 from bnlearn_clr import BNCClassifier, CLRClassifier, load
 from bnlearn_clr._cpd_factory.family import Family, NodeSpec
-from bnlearn_clr._cpd_factory.models import prior
+from bnlearn_clr._cpd_factory.models import prior, splitting
 from bnlearn_clr._cpd_factory.models.design import Design
 from bnlearn_clr._network import draws
 from bnlearn_clr._terms.model import NoTerms
@@ -256,6 +257,23 @@ def test_a_large_softmax_takes_its_states_apart(monkeypatch):
     whole = np.array(model.predict_interval(X[:20]))
     monkeypatch.setattr("bnlearn_clr._cpd_factory.models.softmax.MAX_COEFFICIENTS", 1)
     assert_close(model.predict_interval(X[:20]), whole, worst=0.04, mean=0.006)
+
+
+@pytest.mark.parametrize(("n_classes", "signed"), [(2, False), (3, False), (3, True)])
+def test_very_many_parents_are_drawn_in_parts(n_classes, signed, monkeypatch):
+    X, y = problem(300, 24, "levels", n_classes, ordered=signed)
+    whole = CLRClassifier(monotone=dict.fromkeys(X, "+") if signed else None).fit(X, y)
+    split = pickle.loads(pickle.dumps(whole))
+
+    def widths(model):
+        effects = model.effects()
+        return effects["upper"] - effects["lower"], np.ptp(model.predict_interval(X), axis=0)
+
+    expected = widths(whole)
+    monkeypatch.setattr(splitting, "_MOST_PARENTS", 10)
+    monkeypatch.setattr(splitting, "_PART_PARENTS", 7)
+    for found, exact in zip(widths(split), expected, strict=True):
+        assert 0.85 < np.mean(found / exact) < 1.15 and np.abs(np.log(found / exact)).max() < 0.5
 
 
 @pytest.mark.parametrize("level", [0, 1, 90, "0.9", None, float("nan")])

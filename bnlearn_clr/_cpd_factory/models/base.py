@@ -18,6 +18,7 @@ from bnlearn_clr._cpd_factory.counts import reweighted
 from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.family import Family, NodeSpec
 from bnlearn_clr._cpd_factory.logistic_cpd import LogisticCPD
+from bnlearn_clr._cpd_factory.models import splitting
 from bnlearn_clr._cpd_factory.models.design import Design
 from bnlearn_clr._cpd_factory.withheld import is_whole
 from bnlearn_clr._data.data import Counts
@@ -101,11 +102,6 @@ class Optimum:
         shape, terms = (*family.shape[:-1], family.n_levels), self.design.terms(by_logit)
         return LogisticCPD(shape, self.cumulative, by_logit[:, 0].copy(), terms, self.report)
 
-    def batch(self, steps: np.ndarray) -> LogisticCPD:
-        """The CPDs at these steps (draws, variables) from the fit."""
-        by_logit = self.coefficients(self.point + steps)
-        return logistic_batch(self.cpd(), by_logit[..., 0], self.design.terms(by_logit))
-
 
 class LogisticModel(SolvedModel):
     """A model with few enough variables for their posterior to be nearly normal."""
@@ -120,6 +116,7 @@ class LogisticModel(SolvedModel):
         self,
         family: Family,
         counts: Counts,
+        fitted: LogisticCPD,
         sizes: Sequence[int],
         rng: np.random.Generator,
         certain: Counts | None = None,
@@ -128,15 +125,17 @@ class LogisticModel(SolvedModel):
 
         If only some of the counts are `certain`, the draws spread as widely as those would give.
         """
-        optimum, parts = self._posterior(family, counts)
-        if certain is not None:
-            parts = self._posterior(family, certain)[1]
-        steps = np.hstack([part.steps(sum(sizes), rng) for part in parts])
-        if family.spec.numbers:
-            # A sign pushes each small step's mean up, and over fine bins that adds up to a bias.
-            steps -= steps.mean(axis=0)
-        batches = map(optimum.batch, np.split(steps, np.cumsum(sizes)[:-1]))
-        return (_with_outside(batch, family, counts) for batch in batches)
+        design, n_draws = Design(family), sum(sizes)
+        if whole := splitting.splittable(family, counts):
+            found = (
+                self._drawn(part, held(counts), certain and held(certain), n_draws, rng)
+                for part, held in splitting.parts(design, whole)
+            )
+            drawn = whole.mode + splitting.joined([each - mode for mode, each in found], whole)
+        else:
+            drawn = self._drawn(family, counts, certain, n_draws, rng)[1]
+        for by_logit in np.split(drawn, np.cumsum(sizes)[:-1]):
+            yield logistic_batch(fitted, by_logit[..., 0], design.terms(by_logit))
 
     def left_out(self, family: Family, counts: Counts, configurations: np.ndarray) -> np.ndarray:
         """P(state | parents) as (configurations, states), each as if fitted without one such row.
@@ -160,6 +159,24 @@ class LogisticModel(SolvedModel):
         rest = np.maximum(1 - fitted, 1e-12)
         fall = variance / rest / (1 - np.minimum(leverage, _MOST_LEVERAGE))
         return expit(np.log(fitted / rest) - fall)
+
+    def _drawn(
+        self,
+        family: Family,
+        counts: Counts,
+        certain: Counts | None,
+        n: int,
+        rng: np.random.Generator,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The optimum's coefficients (logits, columns), and `n` draws of them."""
+        optimum, parts = self._posterior(family, counts)
+        if certain is not None:
+            parts = self._posterior(family, certain)[1]
+        steps = np.hstack([part.steps(n, rng) for part in parts])
+        if family.spec.numbers:
+            # A sign pushes each small step's mean up, and over fine bins that adds up to a bias.
+            steps -= steps.mean(axis=0)
+        return optimum.coefficients(optimum.point), optimum.coefficients(optimum.point + steps)
 
     def _posterior(
         self, family: Family, counts: Counts

@@ -111,6 +111,15 @@ def curvature_of(family: Family, counts: Counts, cpd: LogisticCPD) -> Curvature:
     return Curvature(mode, gradient, *map(np.array, zip(*parts, strict=True)))
 
 
+def first_pairs(design: Design) -> np.ndarray:
+    """For each line of a Gram matrix, the column from which a curvature's `departures` list it."""
+    firsts = np.arange(1, design.n_columns + 1)
+    firsts[0] = design.n_columns
+    for columns in _Rounding(design).parents:
+        firsts[columns] = columns.stop
+    return firsts
+
+
 class _Scores:
     """A softmax at each configuration. `curvature` is one row's, along a direction."""
 
@@ -154,7 +163,7 @@ class _Rounding:
 
     def rounded(self, gram: np.ndarray, least_unit: float) -> tuple[np.ndarray, np.ndarray, float]:
         step, margins = _power_of_two(least_unit) / _MARGIN_STEPS, gram[0].copy()
-        for columns in self._parents:  # as running sums, so that the rest is never negative
+        for columns in self.parents:  # as running sums, so that the rest is never negative
             margins[columns] = np.diff(step * np.round(margins[columns].cumsum() / step), prepend=0)
         margins = step * np.round(margins / step)
         departures = self._summed(gram - self._independent(margins))[self._pairs]
@@ -181,7 +190,7 @@ class _Rounding:
 
     def _independent(self, margins: np.ndarray) -> np.ndarray:
         gram = np.outer(margins, margins) / (margins[0] or 1.0)
-        for columns in self._parents:
+        for columns in self.parents:
             gram[columns, columns] = 0
         np.fill_diagonal(gram, margins)
         return gram
@@ -213,7 +222,7 @@ class _Rounding:
         return spans
 
     @cached_property
-    def _parents(self) -> list[slice]:
+    def parents(self) -> list[slice]:
         return [slice(first, first + size) for first, size, _ in self._spans]
 
     @cached_property
@@ -225,11 +234,7 @@ class _Rounding:
     @cached_property
     def _pairs(self) -> np.ndarray:
         """The entries that the margins leave open."""
-        pairs = np.triu(np.ones((self.design.n_columns,) * 2, bool), 1)
-        pairs[0] = False
-        for columns in self._parents:
-            pairs[columns, columns] = False
-        return pairs
+        return np.arange(self.design.n_columns) >= first_pairs(self.design)[:, None]
 
 
 def _coefficients(design: Design, cpd: LogisticCPD) -> np.ndarray:

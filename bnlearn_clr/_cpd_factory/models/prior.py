@@ -55,10 +55,11 @@ def expected_effect(n_signed: int) -> float:
 
 def coefficient_prior(design: Design) -> Gaussian:
     family, size = design.family, design.n_columns - 1
-    parents = zip(family.signs, family.parents, strict=True)
+    whole = family.whole or family
+    parents = zip(whole.signs, whole.parents, strict=True)
     effect = expected_effect(sum(bool(sign) and parent.n_levels > 1 for sign, parent in parents))
     mean, common, separate = np.zeros(size), np.zeros((size, size)), np.zeros((size, size))
-    n_parents = sum(parent.size > 1 for parent in family.parents)
+    n_parents = sum(parent.size > 1 for parent in whole.parents)
     shrinkage = _MANY_PARENTS / max(_MANY_PARENTS, n_parents)
     for block in design.blocks:
         group, first = block.group, block.columns.start - 1
