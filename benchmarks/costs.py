@@ -3,7 +3,7 @@
     python -m benchmarks.costs [fit] [intervals] [effects]
 
 Each figure is a ratio of processor times on one thread, followed by the two times in seconds.
-Intervals and effects are timed on a model's first call.
+Effects are timed on a model's first call, and intervals on its first call and on a later one.
 """
 
 import copy
@@ -80,34 +80,39 @@ def fit() -> None:
 
 
 def intervals() -> None:
-    print("| predict_interval, 1,000 rows | bnc-2p over the default | CLRClassifier over it |")
+    print("| predict_interval over the default's | bnc-2p: first | later | clr: first | later |")
     for kind in KINDS:
-        for n_classes, n_columns in ((2, 8), (2, 20), (4, 20), (20, 20), (2, 200), (20, 200)):
+        for n_classes, n_columns in ((2, 20), (4, 20), (20, 20), (2, 200), (20, 200)):
             X, y = problem(3_000, n_columns, kind, n_classes)
-            default, *others = (
-                first_call(make().fit(X[1_000:], y[1_000:]), "predict_interval", X[:1_000])
-                for make in MODELS.values()
-            )
-            cells = " | ".join(ratio(other, default) for other in others)
-            print(f"| {n_columns} {kind}, {n_classes} classes | {cells} |", flush=True)
+            times = []
+            for make in MODELS.values():
+                model = make().fit(X[1_000:], y[1_000:])
+                call = partial(model.predict_interval, X[:1_000])
+                times.append((cpu_seconds(call), seconds(lambda call=call: call)))
+            default, *others = times
+            cells = (ratio(*pair) for own in others for pair in zip(own, default, strict=True))
+            print(f"| {n_columns} {kind}, {n_classes} classes | {' | '.join(cells)} |", flush=True)
 
 
 def effects() -> None:
     print("| effects(), 1,000 rows | 2,000 columns over 200 |")
     for name, make in (MODELS | {"nb": partial(BNCClassifier.from_preset, "nb")}).items():
         narrow, wide = (
-            first_call(make().fit(*problem(1_000, n, "levels")), "effects") for n in (200, 2_000)
+            first_effects(make().fit(*problem(1_000, n, "levels"))) for n in (200, 2_000)
         )
         print(f"| {name} | {ratio(wide, narrow)} |", flush=True)
 
 
-def first_call(model: Any, method: str, *arguments: Any) -> float:
-    return seconds(lambda: partial(getattr(copy.deepcopy(model), method), *arguments))
+def first_effects(model: Any) -> float:
+    return seconds(lambda: copy.deepcopy(model).effects)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     parts = {"fit": fit, "intervals": intervals, "effects": effects}
     with threadpool_limits(1):
+        for make in MODELS.values():  # so that no kernel is loaded on the clock
+            X, y = problem(200, 3, "numbers", 3)
+            make().fit(X, y).predict_interval(X)
         for part in sys.argv[1:] or parts:
             parts[part]()

@@ -111,7 +111,8 @@ def ends(fitted: np.ndarray, rough: np.ndarray, drawn: np.ndarray, level: float)
     same method misses of the `fitted` answer is put back as a factor on each draw.
     """
     drawn *= np.divide(fitted, rough, out=np.ones(rough.shape), where=rough > 0)[..., None]
-    drawn /= np.maximum(drawn.sum(axis=-2, keepdims=True), 1e-300)
+    # The fit's sum is 1 but for rounding, which would otherwise move a table that is certain.
+    drawn *= fitted.sum(axis=-1)[..., None, None] / np.maximum(drawn.sum(-2, keepdims=True), 1e-300)
     drawn.sort()  # which is quicker than NumPy's quantiles
     n_draws, tails = drawn.shape[-1], np.array([1 - level, 1 + level]) / 2
     places = np.clip(tails * n_draws - 0.5, 0, n_draws - 1)  # Hazen's: few draws do not narrow it

@@ -139,7 +139,9 @@ class TableDraws:
     def _drawn(self) -> Iterator[TermTables]:
         nodes = holders(self.network, self.target)
         for batch in draws.table_draws(self.network, nodes, self._sizes):
-            yield {term: t - self._fitted[term] for term, t in self._by_draw(batch).items()}
+            if (drawn := self._by_draw(batch)).keys() != self._fitted.keys():
+                raise NoTerms("The model's terms are not those that its file says were asked for.")
+            yield {term: table - self._fitted[term] for term, table in drawn.items()}
 
     @cached_property
     def _sizes(self) -> list[int]:
