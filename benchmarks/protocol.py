@@ -80,13 +80,13 @@ def numbers(n_rows: int, seed: int = 0, n_columns: int = 30) -> tuple[pd.DataFra
     return pd.DataFrame(x.T).add_prefix("x"), y
 
 
-def generated(n_rows: int, n_columns: int) -> tuple[pd.DataFrame, pd.Series]:
-    """Rows of a random tree-augmented network with three classes and four states a column."""
+def generated(n_rows: int, n_columns: int, n_classes: int = 3) -> tuple[pd.DataFrame, pd.Series]:
+    """Rows of a random tree-augmented network with four states a column."""
     rng = np.random.default_rng(0)
-    y, columns = rng.integers(0, 3, n_rows), []
+    y, columns = rng.integers(0, n_classes, n_rows), []
     for number in range(n_columns):
         parent = columns[rng.integers(0, number)] if columns else 0
-        common, by_class = rng.normal(size=(4, 4)), rng.normal(size=(3, 4, 4))
+        common, by_class = rng.normal(size=(4, 4)), rng.normal(size=(n_classes, 4, 4))
         below = softmax(common + 1.5 * by_class / n_columns**0.5, axis=-1).cumsum(axis=-1)
         passed = below[y, parent, :3] < rng.random((n_rows, 1))
         columns.append(passed.sum(axis=1).astype(np.int8))

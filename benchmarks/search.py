@@ -2,9 +2,9 @@
 
     python -m benchmarks.search [FILE.csv ...] [--tools ours pyagrum bnlearn pgmpy]
 
-The files are binned first, and a generated 100,000 x 50 table is added. Each tool runs in a process
-of its own, with at most two parents. Loading and compiling are timed apart from the search, which
-is the best of up to 25 runs. R needs `Rscript` on the path, with the package bnlearn.
+The files are binned first, and three generated tables are added. Each tool runs in a process of its
+own, with at most two parents. Loading and compiling are timed apart from the search, which is the
+least processor time of up to 25 runs. R needs `Rscript` on the path, with the package bnlearn.
 """
 
 import argparse

@@ -17,7 +17,7 @@ from bnlearn_clr._core.running import current_runner, single_threaded_blas
 Part = TypeVar("Part", covariant=True)
 Result = TypeVar("Result")
 
-_FAN_IN = 8
+_SUMMED_AT_ONCE = 8
 
 
 class Shards(ABC, Generic[Part]):
@@ -37,23 +37,32 @@ class Shards(ABC, Generic[Part]):
         """Keep the results beside their parts."""
         return self._keep(self._calls(function, arguments))
 
+    def lazily(self, function: Callable[..., Result], *arguments: Any) -> "Shards[Result]":
+        """As `map`, but Dask keeps nothing, and calls it anew whenever the results are read."""
+        kind: type[Shards[Any]] = type(self)
+        return kind(self._calls(function, arguments))
+
     def gather(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
         return self._fetch(self._calls(function, arguments))
 
     def sum(self, function: Callable[..., Result], *arguments: Any) -> Result:
         """Add the results, which are numbers, arrays or tuples of them."""
-        return self.reduce(_added, function, *arguments)
+        return self.reduce(_added, function, *arguments, fan_in=_SUMMED_AT_ONCE)
 
     def reduce(
         self,
         combine: Callable[[Result, Result], Result],
         function: Callable[..., Result],
         *arguments: Any,
+        fan_in: int = 2,
     ) -> Result:
-        """Combine the results in a fixed tree, so that rounding is the same wherever they lie."""
+        """Combine the results in a fixed tree, so that rounding is the same wherever they lie.
+
+        A wider tree has fewer tasks, but more results wait in memory.
+        """
         results = self._calls(function, arguments)
         while len(results) > 1:
-            groups = [results[i : i + _FAN_IN] for i in range(0, len(results), _FAN_IN)]
+            groups = [results[i : i + fan_in] for i in range(0, len(results), fan_in)]
             results = self._apply(partial(_combined, combine), groups)
         return self._fetch(results)[0]
 
@@ -64,10 +73,6 @@ class Shards(ABC, Generic[Part]):
         cut = self._calls(split, arguments)
         pieces = [[split_part[number] for split_part in cut] for number in range(n_parts)]
         return self._keep(self._apply(join, pieces))
-
-    def release(self) -> None:
-        """Free each part as soon as the work that was begun on it is done."""
-        self.parts.clear()
 
     def _calls(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> list[Any]:
         sharded = {

@@ -30,18 +30,6 @@ def one_column(X: Any, place: int) -> Any:
     return X[[X.columns[place]]] if is_frame(X) else X[:, place : place + 1]
 
 
-def lazily(parts: Shards[Any], step: Callable[..., Any], *arguments: Any) -> Shards[Any]:
-    """Dask's parts, changed each time that they are read. `Shards.map` would keep the results."""
-    from dask import delayed
-
-    shared = delayed([step, *arguments], traverse=False)
-    return DaskShards([delayed(_step)(part, shared) for part in parts.parts])
-
-
-def _step(part: Any, shared: list[Any]) -> Any:
-    return shared[0](part, *shared[1:])
-
-
 def side_by_side(X: Any, *columns: Any) -> Pairing | None:
     """Pair the partitions as they are, if there are as many. A file is then read once for all."""
     if not (is_frame(X) and all(_goes_with(X, column) for column in columns)):

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bnlearn_clr._core.shards import Shards
-from bnlearn_clr._data import cells, sharded
+from bnlearn_clr._data import cells, sharded, weighting_sample
 from bnlearn_clr._data.binning import BinRule, Edges, Histogram
 from bnlearn_clr._data.columns import Column, ColumnReader, Declarations
 from bnlearn_clr._data.data import Data, Dataset
@@ -20,15 +20,19 @@ from bnlearn_clr._data.summary import ColumnSummary
 from bnlearn_clr._data.table import FOLLOW_UP, Part, Table
 from bnlearn_clr._data.variable import Variable
 from bnlearn_clr._data.weighting import weigh
-from bnlearn_clr._data.weighting_sample import weight_factor
+from bnlearn_clr._data.weighting_sample import RowSample
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Only the rows that have a weight. Their weights are counts."""
+    """Only the rows that have a weight. Their weights are counts.
+
+    Of many rows, those that judged the weights are kept as a `sample`.
+    """
 
     table: Table
     summaries: Mapping[str, ColumnSummary]
+    sample: Part | None = None
 
     @staticmethod
     def of(table: Table, declared: Declarations) -> "Rows":
@@ -37,14 +41,23 @@ class Rows:
             table = table.then(_weighed, declared.weighting)
             return Rows(table, summarize_columns(table, declared))
         summaries = summarize_columns(table, declared)
-        if (factor := weight_factor(table, summaries, declared.weighting)) == 1:
-            return Rows(table, summaries)
+        sample = RowSample.of(table, summaries)
+        if (factor := sample.weight_factor(declared.weighting)) == 1:
+            return Rows(table, summaries, sample.part)
         scaled = {name: summary.scaled(factor) for name, summary in summaries.items()}
-        return Rows(table.then(_scaled, factor), scaled)
+        return Rows(table.then(_scaled, factor), scaled, _scaled(sample.part, factor))
 
     @cached_property
     def n_rows(self) -> int:
-        return self.table.parts.sum(len) if self.table.in_memory else self.table.n_rows
+        return self.table.column(next(iter(self.summaries), FOLLOW_UP)).sum(len)
+
+    def some(self) -> Part:
+        """All of a few rows, or a sample of the distinct ones among many."""
+        if self.sample is not None:
+            return self.sample
+        if self.table.n_rows <= weighting_sample.SAMPLE_ROWS:
+            return self.table.gathered()
+        return RowSample.of(self.table, self.summaries).part
 
     @property
     def columns(self) -> dict[str, pd.Series]:
@@ -70,7 +83,7 @@ class Rows:
 
     def encoded_as(self, variables: Sequence[Variable]) -> Dataset:
         """Other variables for the same columns, in one pass over the raw rows."""
-        return self.dataset(self.table.parts.map(_data, variables))
+        return self.dataset(self.table.parts.lazily(_data, variables))
 
     def _numbers(self, variable: Variable) -> np.ndarray:
         aside = (*variable.missing_values, *variable.special_values)
@@ -86,10 +99,12 @@ class Rows:
         variables = sorted(
             [*(variable for variable, _ in columns), *outcome], key=lambda variable: variable.name
         )
-        return self.table.parts.map(_data, variables, known)
+        return self.table.parts.lazily(_data, variables, known)
 
     def dataset(self, parts: Shards[Data]) -> Dataset:
-        return parts.gather(Data.gathered)[0] if self.table.in_memory else sharded.from_parts(parts)
+        if self.table.in_memory:
+            return parts.gather(Data.gathered)[0]
+        return sharded.from_parts(parts, self.n_rows)
 
 
 def _with_weight(part: Part) -> Part:

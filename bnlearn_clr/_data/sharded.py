@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -66,16 +67,13 @@ class ShardedData(Dataset):
         return Data.joined(*self.shards.gather(Data.gathered))
 
 
-def from_parts(parts: Shards[Data]) -> Dataset:
-    """Few rows come to this process, in their order. Dealing many into blocks uses up the parts."""
-    n_rows, variables = parts.reduce(
-        lambda a, b: (a[0] + b[0], a[1]), lambda part: (part.n_rows, part.variables)
-    )
+def from_parts(parts: Shards[Data], n_rows: int) -> Dataset:
+    """Few rows come to this process, in their order. The parts are read only once."""
     if n_rows <= BLOCK_ROWS:
         return Data.joined(*parts.gather(Data.gathered))
     n_blocks = min(2 * math.ceil(n_rows / BLOCK_ROWS / 2), _MOST_BLOCKS)  # two threads get as many
-    data = ShardedData(variables, parts.regroup(n_blocks, _joined, _pieces, n_blocks))
-    parts.release()  # or the workers would hold the rows three times
+    blocks = parts.regroup(n_blocks, _joined, _pieces, n_blocks)
+    data = ShardedData(type(blocks)(blocks.parts[:1]).gather(attrgetter("variables"))[0], blocks)
     return data.gathered() if data.n_rows <= BLOCK_ROWS else data
 
 
@@ -84,7 +82,7 @@ def in_blocks(data: Dataset) -> Dataset:
     if not isinstance(data, Data) or data.n_rows <= BLOCK_ROWS:
         return data
     parts = [_slice(data, i, i + BLOCK_ROWS) for i in range(0, data.n_rows, BLOCK_ROWS)]
-    return from_parts(LocalShards(parts))
+    return from_parts(LocalShards(parts), data.n_rows)
 
 
 def gathered_for(data: Dataset, what: str) -> Data:
@@ -102,9 +100,10 @@ def warn_of_fetching(what: str, n_rows: int) -> None:
 
 
 def _pieces(part: Data, n_blocks: int) -> list[Data]:
+    """They are copies, so that each is freed as soon as its block is made."""
     part, keys = _by_hash(part)
     cuts = ((keys >> 32) * n_blocks >> 32).searchsorted(np.arange(n_blocks + 1, dtype=np.uint64))
-    return [_slice(part, *ends) for ends in pairwise(cuts)]
+    return [Data.joined(_slice(part, *ends)) for ends in pairwise(cuts)]
 
 
 def _joined(*pieces: Data) -> Data:

@@ -23,7 +23,6 @@ from bnlearn_clr._data.frames import (
 from bnlearn_clr._data.partitions import (
     by_position,
     head_of,
-    lazily,
     one_column,
     partitioned,
     side_by_side,
@@ -120,8 +119,8 @@ class Table:
             return replace(self, parts=self.parts.map(step, *arguments))
         return replace(
             self,
-            parts=lazily(self.parts, step, *arguments),
-            source=lambda name: lazily(self.column(name), step, *arguments),
+            parts=self.parts.lazily(step, *arguments),
+            source=lambda name: self.column(name).lazily(step, *arguments),
         )
 
     def column(self, name: str) -> Shards[Part]:
@@ -172,9 +171,9 @@ def as_table(X: Any, sample_weight: Any, *y: Any) -> tuple[Table, bool]:
     def source(name: str) -> Shards[Part]:
         if name not in names:
             return table.parts
-        return lazily(pair(one_column(X, names.index(name))), _part, [name])
+        return pair(one_column(X, names.index(name))).lazily(_part, [name])
 
-    table = Table(lazily(pair(X), _part, names), names + (FOLLOW_UP,) * len(y[1:]), 0, None, source)
+    table = Table(pair(X).lazily(_part, names), names + (FOLLOW_UP,) * len(y[1:]), 0, None, source)
     n_rows, summary, has_weight = census
     refuse_zero_weights(n_rows, has_weight)
     if n_rows > sharded.BLOCK_ROWS:

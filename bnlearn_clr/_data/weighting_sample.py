@@ -21,62 +21,59 @@ _HIGHEST = 2**64 - 1
 
 
 @dataclass(frozen=True)
-class _Sample:
-    """An entry for each class of each distinct row whose hash is at most `ceiling`."""
+class RowSample:
+    """An entry for each class of each distinct row whose hash is at most `ceiling`.
+
+    Only the columns in `names` tell rows apart.
+    """
 
     part: Part
+    names: Sequence[str]
     hashes: np.ndarray
     rows: np.ndarray
     ceiling: int
     totals: Totals
 
+    @staticmethod
+    def of(table: Table, summaries: Mapping[str, ColumnSummary]) -> "RowSample":
+        names = sorted(
+            name
+            for name, summary in summaries.items()
+            if not is_id(summary) and summary.column.dtype.kind != "M"
+        )
+        return table.parts.reduce(_both, _sample, names)
 
-def weight_factor(table: Table, summaries: Mapping[str, ColumnSummary], weighting: str) -> float:
-    """What turns the weights into counts. `weighting` is as in `weigh`."""
-    if weighting == "counts":
-        return 1.0
-    names = [
-        name
-        for name, summary in summaries.items()
-        if not is_id(summary) and summary.column.dtype.kind != "M"
-    ]
-    sample = table.parts.reduce(_both, _sample, names)
-    part, totals, fraction = sample.part, sample.totals, sample.ceiling / _HIGHEST
-    if not totals.n_rows:
-        return 1.0
-    ratios = weighting == "relative" or totals.are_fractions(lambda: sample.rows.max() > 1)
-    copies = find_copies(
-        part.frame, part.classes, sample.rows if ratios else part.weights, fraction
-    )
-    if copies is not None:
-        merged = np.bincount(copies[0], part.weights, len(part))
-        factor = merged.sum() / (merged @ (merged / copies[1]))
-    elif ratios:
-        factor = totals.weight / totals.squares
-    else:
-        return 1.0
-    if weighting == "auto":
-        warn_of_rescaling(totals, factor * totals.weight)
-    return factor
-
-
-def distinct_rows(table: Table, names: Sequence[str]) -> Part:
-    """These columns of a small table, or of such a sample of a large one."""
-    if table.n_rows <= SAMPLE_ROWS:
-        return table.gathered()
-    return table.parts.reduce(_both, _sample, names).part
+    def weight_factor(self, weighting: str) -> float:
+        """What turns the table's weights into counts. `weighting` is as in `weigh`."""
+        part, totals = self.part, self.totals
+        if weighting == "counts" or not totals.n_rows:
+            return 1.0
+        ratios = weighting == "relative" or totals.are_fractions(lambda: self.rows.max() > 1)
+        weights, fraction = self.rows if ratios else part.weights, self.ceiling / _HIGHEST
+        copies = find_copies(part.frame[self.names], part.classes, weights, fraction)
+        if copies is not None:
+            merged = np.bincount(copies[0], part.weights, len(part))
+            factor = merged.sum() / (merged @ (merged / copies[1]))
+        elif ratios:
+            factor = totals.weight / totals.squares
+        else:
+            return 1.0
+        if weighting == "auto":
+            warn_of_rescaling(totals, factor * totals.weight)
+        return factor
 
 
-def _sample(part: Part, names: Sequence[str]) -> _Sample:
-    part = replace(part, frame=part.frame[names], labels=None)
+def _sample(part: Part, names: Sequence[str]) -> RowSample:
     hashes = row_hashes((cells.fingerprints(part.frame[name]) for name in names), len(part))
-    return _lowest(_Sample(part, hashes, np.ones(len(part)), _HIGHEST, Totals.of(part.weights)))
+    part, totals = replace(part, labels=None), Totals.of(part.weights)
+    return _lowest(RowSample(part, names, hashes, np.ones(len(part)), _HIGHEST, totals))
 
 
-def _both(*samples: _Sample) -> _Sample:
+def _both(*samples: RowSample) -> RowSample:
     return _lowest(
-        _Sample(
+        RowSample(
             Part.joined(*(sample.part for sample in samples)),
+            samples[0].names,
             np.concatenate([sample.hashes for sample in samples]),
             np.concatenate([sample.rows for sample in samples]),
             min(sample.ceiling for sample in samples),
@@ -85,7 +82,7 @@ def _both(*samples: _Sample) -> _Sample:
     )
 
 
-def _lowest(sample: _Sample) -> _Sample:
+def _lowest(sample: RowSample) -> RowSample:
     rising, ceiling = np.sort(sample.hashes), sample.ceiling
     if len(steps := np.flatnonzero(rising[1:] != rising[:-1])) >= SAMPLE_ROWS:
         ceiling = min(ceiling, int(rising[steps[SAMPLE_ROWS - 1]]))
@@ -97,4 +94,4 @@ def _lowest(sample: _Sample) -> _Sample:
         np.bincount(group, amounts[kept]) for amounts in (sample.part.weights, sample.rows)
     )
     part = replace(sample.part.take(kept[firsts]), weights=weights)
-    return _Sample(part, sample.hashes[kept[firsts]], rows, ceiling, sample.totals)
+    return RowSample(part, sample.names, sample.hashes[kept[firsts]], rows, ceiling, sample.totals)

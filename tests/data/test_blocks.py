@@ -24,7 +24,9 @@ def rows(n_rows=1500, n_columns=6, seed=0):
 def on_dask(data, n_parts, seed=0):
     order = np.random.default_rng(seed).permutation(data.n_rows)
     parts = [data.take(some) for some in (*np.array_split(order, n_parts), order[:0])]
-    return from_parts(DaskShards([dask.delayed(data.take)(order[:0]), *map(held, parts)]))
+    return from_parts(
+        DaskShards([dask.delayed(data.take)(order[:0]), *map(held, parts)]), data.n_rows
+    )
 
 
 def held(part):
@@ -64,7 +66,7 @@ def test_counts_are_those_of_one_block(monkeypatch, dense_cells):
 def test_few_rows_keep_their_order_and_few_distinct_ones_become_one_block():
     few = rows(90)
     parts = LocalShards([few.take(np.arange(40)), few.take(np.arange(40, 90))])
-    assert np.array_equal(from_parts(parts).codes, few.codes)
+    assert np.array_equal(from_parts(parts, 90).codes, few.codes)
     repeated = in_blocks(rows(n_columns=2))
     assert isinstance(repeated, Data) and repeated.n_rows == 16
 

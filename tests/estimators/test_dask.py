@@ -2,6 +2,7 @@
 
 import os
 import signal
+import weakref
 from functools import partial
 from multiprocessing import forkserver
 
@@ -245,3 +246,20 @@ def test_a_worker_that_is_killed_in_mid_fit_changes_nothing(monkeypatch, tmp_pat
     here = fitted(BNCClassifier.from_preset("tan"), frame)
     assert killed and there.network_.arcs == here.network_.arcs
     assert probabilities == pytest.approx(here.predict_proba(frame.drop(columns="y")), abs=1e-9)
+
+
+def test_a_lazy_frame_is_never_in_memory_whole(monkeypatch):
+    """Each column has too many values for a summary, so each is also read alone."""
+
+    def part(seed):
+        held.append(sum(cells() is not None for cells in made))
+        cells = np.random.default_rng(seed).normal(size=(3, 100))
+        made.append(weakref.ref(cells))
+        return pd.DataFrame(cells.T, columns=list("aby"), copy=False)
+
+    monkeypatch.setattr(sharded, "BLOCK_ROWS", 600)
+    monkeypatch.setattr(summary, "MOST_ENTRIES", 50)
+    made, held, part.__dask_tokenize__ = [], [], lambda: "part"
+    frame = dd.from_map(part, range(12), meta=part(0)[:0].copy())
+    BNCClassifier.from_preset("nb").fit(frame[["a", "b"]], frame["y"] > 0)
+    assert max(held) <= 4

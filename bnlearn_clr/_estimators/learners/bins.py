@@ -56,6 +56,7 @@ def exact_mdl_edges(rows: Rows, declared: Declarations) -> dict[str, Edges]:
 
 def _numbers(part: Part, name: str, set_aside: tuple) -> list[_Numbers]:
     numbers = cells.as_numbers(times.parsed(part.frame[name]), name, set_aside)
+    numbers = numbers.copy()  # a view would keep the whole partition in memory
     small = np.minimum(part.weights, 255).astype(np.uint8)  # an eighth of the bytes
     return [(numbers, small if (small == part.weights).all() else part.weights, part.classes)]
 

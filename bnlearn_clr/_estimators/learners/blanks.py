@@ -42,6 +42,7 @@ def with_few_blanks(parts: Shards[Data]) -> Shards[Data]:
     are summed out at any price. Columns with about as many blanks are treated alike: to sum out two
     of twenty would cost all of EM's time, and change next to nothing.
     """
+    parts = parts.map(Data.gathered)  # kept, as they are read three times
     n_blanks = parts.sum(lambda part: part.n_blanks)
     gappy = sorted(np.flatnonzero(n_blanks).tolist(), key=lambda v: n_blanks[v])
     rare = [v for v in gappy if n_blanks[v] <= _MOST_WORK]
@@ -57,7 +58,7 @@ def with_few_blanks(parts: Shards[Data]) -> Shards[Data]:
         if n_blanks[v] >= most:
             codes = np.append(np.arange(variables[v].size), UNKNOWN)
             variables[v], maps[v] = with_blank_state(variables[v], codes)
-    return parts.map(Data.recoded, variables, maps) if maps else parts
+    return parts.lazily(Data.recoded, variables, maps) if maps else parts
 
 
 def _patterns(part: Data, nodes: list[int]) -> Data:

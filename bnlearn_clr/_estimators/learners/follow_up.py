@@ -107,7 +107,7 @@ def in_intervals(rows: Rows, horizon: Horizon) -> tuple[Rows, Intervals]:
             FitWarning,
         )
     intervals = Intervals.of(times[event], summary.weights[event], horizon.time, last)
-    return Rows(rows.table.then(_coded, intervals), summaries), intervals
+    return replace(rows, table=rows.table.then(_coded, intervals), summaries=summaries), intervals
 
 
 def _coded(part: Part, intervals: Intervals) -> Part:

@@ -13,7 +13,6 @@ from scipy.special import ndtri
 from bnlearn_clr._data import cells, times
 from bnlearn_clr._data.table import Part
 from bnlearn_clr._data.variable import Variable
-from bnlearn_clr._data.weighting_sample import distinct_rows
 from bnlearn_clr._estimators.learners.learner import Problem
 from bnlearn_clr._estimators.learners.rows import LabelledRows
 from bnlearn_clr._network.bayes_net import BayesNet
@@ -52,7 +51,7 @@ def hidden_variances(
 def _sample(rows: LabelledRows, network: BayesNet, target: int) -> tuple[Part, np.ndarray]:
     """Raw rows, and their codes."""
     columns = {v: variable for v, variable in enumerate(network.visible) if v != target}
-    part = distinct_rows(rows.rows.table, [v.name for v in columns.values() if not v.ignored])
+    part = rows.rows.some()
     codes = np.zeros((len(network.visible), len(part)), np.int16)
     for v, variable in columns.items():
         if not variable.ignored:
