@@ -18,7 +18,9 @@ _POOL_ENTRIES = 2**25
 _PASS_ENTRIES = 2**21  # a pass sends or returns about so many numbers at most
 _MOST_ENTRIES = 2**22
 """A larger ratio table is left to the general path."""
-_FEW_CLASSES = 4
+_FEW_CLASSES, _FEW_CELLS = 4, 48
+"""Sums by cell cost less than a rough pass for each move with so few classes, or with so few cells
+in a typical column's table, since many moves then share one pass."""
 
 
 class Batch(NamedTuple):
@@ -44,7 +46,8 @@ class Screening:
         self._n_classes, self._used = n_classes, 0
         self._pool = np.empty((_POOL_ENTRIES // n_classes, n_classes))
         self._rough = None
-        if n_classes > _FEW_CLASSES:  # the pool again, in single precision and whole vectors
+        if n_classes > max(_FEW_CLASSES, _FEW_CELLS / data.sizes.mean()):
+            # The pool again, in single precision and whole vectors.
             self._rough = np.zeros((len(self._pool), n_classes + -n_classes % 8), np.float32)
         # These are by (reverses, u, v). A plain move changes only frequency tables.
         self._plain = np.array([np.tile(plain, (n_nodes, 1)), np.outer(plain, plain)]).ravel()
