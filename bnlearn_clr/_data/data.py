@@ -70,7 +70,7 @@ class Dataset(ABC):
     @cached_property
     def n_blanks(self) -> np.ndarray:
         """How many rows leave each node unknown."""
-        return self.blocks.sum(lambda block: np.count_nonzero(block.codes < 0, axis=1))
+        return self.blocks.sum(lambda block: np.array([*map(np.count_nonzero, block.codes < 0)]))
 
     @cached_property
     def complete(self) -> bool:

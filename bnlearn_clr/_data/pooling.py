@@ -24,7 +24,7 @@ def pooled(
     variable: Variable, codes: np.ndarray, summary: ColumnSummary, room: int, is_declared: bool
 ) -> tuple[Variable, np.ndarray]:
     """Keep the common states that there is `room` for. A declared column sheds no others."""
-    if is_declared and variable.size <= MAX_STATES:
+    if variable.size <= MAX_STATES and (is_declared or _is_plain(variable, codes)):
         return variable, codes
     weights, rows = (
         cells.tally(codes.astype(np.intp), variable.size, each)
@@ -46,6 +46,12 @@ def pooled(
     places = np.append(np.where(kept, np.cumsum(kept) - 1, len(states)), -1)
     fewer = replace(variable, states=tuple(states))
     return with_pool(fewer, variable.states), places[codes]
+
+
+def _is_plain(variable: Variable, codes: np.ndarray) -> bool:
+    """A quick test, with no counting by state, that they `_can_be_shown`."""
+    most = min(MOST_UNPOOLED, _MOSTLY_SINGLE * np.count_nonzero(codes >= 0))
+    return variable.size <= most and not _ADDRESS.search(" ".join(map(str, variable.states)))
 
 
 def _can_be_shown(

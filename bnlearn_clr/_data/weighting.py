@@ -1,5 +1,6 @@
 """How many rows a table's weights are worth."""
 
+import math
 import operator
 from collections.abc import Callable
 from dataclasses import astuple, dataclass
@@ -16,6 +17,7 @@ WEIGHTINGS = ("auto", "counts", "relative")
 
 _MISCOUNT = 1.5  # a smaller factor hardly changes a fit; a bootstrap sample has 2
 _FEWEST_DISTINCT = 20  # fewer rows cannot show what is improbable
+_FIRST_BITS = 50.0  # in columns that can hold so many, most rows differ
 _SELDOM = 0.1
 _OFTEN = 1 / 3  # a bootstrap sample repeats 42% of its distinct rows
 _SMALL_COUNT, _LONG_TABLE = 10, 100  # among so many true counts, some are small
@@ -141,12 +143,15 @@ def _configurations(
 
     Return None as soon as it is clear that the rows hardly repeat.
     """
-    configurations, columns, due = np.zeros(len(frame), np.intp), [], 1
+    configurations, columns, sizes = np.zeros(len(frame), np.intp), [], []
+    bits, due = 0.0, _FIRST_BITS
     for _, column in frame.items():
-        columns.append((column, _values(column)))
-        if len(columns) in (due, frame.shape[1]):
-            values = np.array([values for _, values in columns])
-            configurations, due = group_rows(values, values.max(axis=1))[0], 4 * due
+        columns.append((column, values := _values(column)))
+        sizes.append(int(values.max()))
+        bits += math.log2(sizes[-1] + 1)
+        if bits >= due or len(columns) == frame.shape[1]:
+            configurations = group_rows(np.array([values for _, values in columns]), sizes)[0]
+            due = 4 * bits
             totals = np.bincount(configurations, weights)
             if totals @ (totals / totals.sum()) <= _MISCOUNT:
                 return None

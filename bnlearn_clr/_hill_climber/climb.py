@@ -85,7 +85,7 @@ def climb(
                 continue
             if shortlist is not None and listed is None:
                 listed = _keys(moves[np.argsort(-gains, kind="stable")[:shortlist]])
-            chosen = np.argmax(gains >= best - tie(score.value))
+            chosen = (gains >= best - tie(score.value)).argmax()
             move = tuple(moves[chosen].tolist())
             score.apply(state, move)
             state = state.after(move)

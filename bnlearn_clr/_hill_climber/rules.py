@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import starmap
+from itertools import count
 
 import numpy as np
 
@@ -43,7 +43,8 @@ class Rules:
 
     def _fits(self, graph: Graph) -> np.ndarray:
         """`[v, u]` says whether the family of v could take u, cycles aside."""
-        fits = np.array(list(starmap(self.candidates, enumerate(graph.parents))))
+        fits = np.concatenate(list(map(self.candidates, count(), graph.parents)))
+        fits = fits.reshape(self.allowed.shape)
         if self.perfect:
             for u, v in graph.arcs:
                 fits[v] &= graph.joined[u]

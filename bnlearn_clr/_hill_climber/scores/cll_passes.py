@@ -58,9 +58,10 @@ def residuals(
         lambda at: kernels.pack_residuals(*given, at.start, at.stop, pairs), block.n_rows, 8
     )
     sums = _sum_by_cell(block, pairs, members, ends, runner)
-    even = sums.astype(np.int32)
-    both = np.concatenate([even, (sums - even) >> 32], axis=1).reshape(-1, sums.shape[1])
-    return both / scale, 0.5 * block.n_rows / scale
+    both = np.empty((2 * len(sums), sums.shape[1]))
+    both[::2], both[1::2] = sums.astype(np.int32), (sums + 2**31) >> 32
+    both *= 1 / scale
+    return both, 0.5 * block.n_rows / scale
 
 
 def _sum_by_cell(
@@ -98,7 +99,7 @@ def denominators(
         kernels.sum_logs(*arrays, *given, rows, *room, sums[tiles])
 
     runner.share(add, len(sums), kernels.TILE * sums.shape[1] * (4 + posterior.shape[1] // 4))
-    return sums.sum(axis=0)
+    return np.add.reduce(sums)
 
 
 def advanced(
