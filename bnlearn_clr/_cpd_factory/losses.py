@@ -59,11 +59,7 @@ class Multinomial:
         return kernels.log_loss(logits, block.codes[self.target], block.weights)
 
     def hessian(self, block: Data, logits: np.ndarray) -> Hessian:
-        # Were a row of the first class, its gradient would be the other classes' probabilities.
-        others = logits.copy()
-        kernels.log_loss(others, np.zeros(len(logits), np.int16), np.ones(len(logits)))
-        first = np.maximum(1 - others @ np.ones(others.shape[1]), 0)
-        return Hessian(np.column_stack([first, others]), block.weights)
+        return Hessian(kernels.probabilities(logits), block.weights)
 
     def refitted(self, data: Dataset, stack: Stack, tables: np.ndarray) -> Self:
         return self

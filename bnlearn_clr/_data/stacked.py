@@ -33,7 +33,7 @@ class Stack:
 
     def gather(self, block: Data, tables: np.ndarray) -> np.ndarray:
         """Each row's sum over its cells, as (rows, width)."""
-        sums = np.empty((block.n_rows, tables.shape[1]))
+        sums = np.zeros((block.n_rows, tables.shape[1]))
         kernels.gather(*self._given(block, tables), sums)
         return sums
 

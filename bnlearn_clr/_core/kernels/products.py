@@ -2,47 +2,22 @@
 
 import numpy as np
 
-from bnlearn_clr._core.kernels.compile import kernel, summing_helper
+from bnlearn_clr._core.kernels.compile import helper, kernel
 
 
-@summing_helper
+@helper
 def _along_axis(
-    source: np.ndarray,
-    result: np.ndarray,
-    basis: np.ndarray,
-    n_outer: int,
-    n_from: int,
-    n_to: int,
-    n_inner: int,
-    from_stride: int,
-    to_stride: int,
+    matrix: np.ndarray, source: np.ndarray, result: np.ndarray, n_outer: int, n_inner: int
 ) -> None:
-    """Multiply the middle axis of `source` (outer, from, inner) by a matrix.
-
-    Four sums are made at a time, and kept in registers. Unsigned places spare numba's test for
-    negative indices.
-    """
-    one, step, along = np.uint64(1), np.uint64(n_inner), np.uint64(from_stride)
-    for outer in range(n_outer):
-        for to in range(n_to):
-            read, written = outer * n_from * n_inner, (outer * n_to + to) * n_inner
-            for four in range(n_inner // 4):
-                at, entry = np.uint64(read + 4 * four), np.uint64(to * to_stride)
-                a = b = c = d = 0.0
-                for _ in range(n_from):
-                    a += basis[entry] * source[at]
-                    b += basis[entry] * source[at + one]
-                    c += basis[entry] * source[at + one + one]
-                    d += basis[entry] * source[at + one + one + one]
-                    at, entry = at + step, entry + along
-                i = written + 4 * four
-                result[i], result[i + 1], result[i + 2], result[i + 3] = a, b, c, d
-            for i in range(n_inner // 4 * 4, n_inner):
-                at, entry, total = np.uint64(read + i), np.uint64(to * to_stride), 0.0
-                for _ in range(n_from):
-                    total += basis[entry] * source[at]
-                    at, entry = at + step, entry + along
-                result[written + i] = total
+    """Multiply the middle axis of the flat `source` (outer, from, inner) by a matrix (to, from)."""
+    n_to, n_from = matrix.shape
+    before = source[: n_outer * n_from * n_inner].reshape(n_outer, n_from, n_inner)
+    after = result[: n_outer * n_to * n_inner].reshape(n_outer, n_to, n_inner)
+    if n_inner == 1:
+        np.dot(before.reshape(n_outer, n_from), matrix.T, after.reshape(n_outer, n_to))
+    else:
+        for outer in range(n_outer):
+            np.dot(matrix, before[outer], after[outer])
 
 
 @kernel
@@ -78,8 +53,11 @@ def transform(
             n_from, n_to = axes[axis, 1 - backward], axes[axis, 0 + backward]
             from_stride, to_stride = (axes[axis, 3], 1) if backward else (1, axes[axis, 3])
             out = result[written:] if turn == n_axes - 1 else work[turn % 2]
-            basis = bases[axes[axis, 2] :]
-            _along_axis(current, out, basis, n_outer, n_from, n_to, n_inner, from_stride, to_stride)
+            basis, matrix = bases[axes[axis, 2] :], np.empty((n_to, n_from))
+            for i in range(n_to):
+                for j in range(n_from):
+                    matrix[i, j] = basis[np.uint64(i * to_stride + j * from_stride)]
+            _along_axis(matrix, current, out, n_outer, n_inner)
             current = out
             if turn == 0:
                 read += n_outer * n_from * n_inner

@@ -51,6 +51,13 @@ def log_loss(logits: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> fl
     return _multiclass_loss(logits, logits.reshape(-1), classes, weights, np.empty(len(logits)))
 
 
+def probabilities(logits: np.ndarray) -> np.ndarray:
+    """Those of all the classes. The gradient at a row of the first class has the others'."""
+    others = logits.copy()
+    log_loss(others, np.zeros(len(logits), np.int16), np.ones(len(logits)))
+    return np.column_stack([np.maximum(1 - others @ np.ones(others.shape[1]), 0), others])
+
+
 @kernel
 def _binary_loss(logits: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> float:
     return _summed_binary_loss(logits, classes, weights)

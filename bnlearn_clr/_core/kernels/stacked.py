@@ -1,7 +1,8 @@
 """Sums of one table for each term, straight from the rows' codes.
 
 Term t has the nodes `axes[starts[t]:starts[t + 1]]`, each (node, states), and its table begins at
-the row `firsts[t]` of `tables`. Four columns are taken at a time, and kept in registers.
+the row `firsts[t]` of `tables`. The vector units run along a row of `tables`, which is so short
+that four terms share each such loop.
 """
 
 import numpy as np
@@ -44,27 +45,28 @@ def gather(
     cells: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Sum each row's cell of each table. `cells` is scratch, as (terms, `CHUNK`)."""
-    n_fours = tables.shape[1] // 4
+    """Add each row's cell of each table to its `sums`. `cells` is scratch, as (terms, `CHUNK`)."""
     for chunk in range((len(sums) + CHUNK - 1) // CHUNK):
         out = sums[chunk * CHUNK : (chunk + 1) * CHUNK]
         _locate(codes, axes, starts, firsts, chunk * CHUNK, len(out), cells)
-        for i in range(len(out) if n_fours else 0):
-            for four in range(n_fours):
-                k, a, b, c, d = 4 * four, 0.0, 0.0, 0.0, 0.0
-                for term in range(len(cells)):
-                    cell = cells[term, i]
-                    a += tables[cell, k]
-                    b += tables[cell, k + 1]
-                    c += tables[cell, k + 2]
-                    d += tables[cell, k + 3]
-                out[i, k], out[i, k + 1], out[i, k + 2], out[i, k + 3] = a, b, c, d
-        for k in range(4 * n_fours, tables.shape[1]):
+        if tables.shape[1] == 1:
             for i in range(len(out)):
                 total = 0.0
                 for term in range(len(cells)):
-                    total += tables[cells[term, i], k]
-                out[i, k] = total
+                    total += tables[cells[term, i], 0]
+                out[i, 0] += total
+            continue
+        for four in range(len(cells) // 4):
+            t = 4 * four
+            for i in range(len(out)):
+                a, b, c, d = cells[t, i], cells[t + 1, i], cells[t + 2, i], cells[t + 3, i]
+                for k in range(tables.shape[1]):
+                    out[i, k] += (tables[a, k] + tables[b, k]) + (tables[c, k] + tables[d, k])
+        for term in range(len(cells) // 4 * 4, len(cells)):
+            for i in range(len(out)):
+                cell = cells[term, i]
+                for k in range(tables.shape[1]):
+                    out[i, k] += tables[cell, k]
 
 
 @kernel
@@ -79,24 +81,29 @@ def scatter(
 ) -> None:
     """Add each row's `values` to its cell of each table: the transpose of `gather`.
 
-    A row visits all the tables in turn, or it would wait for the row before to leave their cell.
+    A row visits several tables in turn, or it would wait for the row before to leave their cell.
     """
-    n_fours = tables.shape[1] // 4
     for chunk in range((len(values) + CHUNK - 1) // CHUNK):
         rows = values[chunk * CHUNK : (chunk + 1) * CHUNK]
         _locate(codes, axes, starts, firsts, chunk * CHUNK, len(rows), cells)
-        for i in range(len(rows) if n_fours else 0):
-            for four in range(n_fours):
-                k = 4 * four
-                a, b, c, d = rows[i, k], rows[i, k + 1], rows[i, k + 2], rows[i, k + 3]
-                for term in range(len(cells)):
-                    cell = cells[term, i]
-                    tables[cell, k] += a
-                    tables[cell, k + 1] += b
-                    tables[cell, k + 2] += c
-                    tables[cell, k + 3] += d
-        for k in range(4 * n_fours, tables.shape[1]):
+        if tables.shape[1] == 1:
             for i in range(len(rows)):
-                value = rows[i, k]
+                value = rows[i, 0]
                 for term in range(len(cells)):
-                    tables[cells[term, i], k] += value
+                    tables[cells[term, i], 0] += value
+            continue
+        for four in range(len(cells) // 4):
+            t = 4 * four
+            for i in range(len(rows)):
+                a, b, c, d = cells[t, i], cells[t + 1, i], cells[t + 2, i], cells[t + 3, i]
+                for k in range(tables.shape[1]):
+                    value = rows[i, k]
+                    tables[a, k] += value
+                    tables[b, k] += value
+                    tables[c, k] += value
+                    tables[d, k] += value
+        for term in range(len(cells) // 4 * 4, len(cells)):
+            for i in range(len(rows)):
+                cell = cells[term, i]
+                for k in range(tables.shape[1]):
+                    tables[cell, k] += rows[i, k]

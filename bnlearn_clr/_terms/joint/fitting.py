@@ -149,7 +149,7 @@ class ProportionalFit(Scaling):
         """P(class, state) by column, from the posteriors of the sample, and not its classes."""
         sample, classes = self.mixture.sample, self.wanted[self.target,]
         rows = self.scores.posteriors * sample.data.weights[:, None]
-        counts = self.mixture.smoothed(sample.indicators.T @ rows)
+        counts = self.mixture.smoothed(sample.scatter(rows))
         counts = sample.normalized(counts + np.outer(sample.marginals, classes)) * classes
         return {v: counts[sample.cells(v)].T for v in self.single}
 

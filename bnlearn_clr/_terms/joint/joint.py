@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from functools import cache, partial
 from itertools import combinations
 
 import numpy as np
@@ -61,10 +62,10 @@ class JointFitter:
         if joined is None:
             other = self._partly_whole(class_arcs, start)
             return other if other and self._is_better(other, grown) else grown
-        whole = self.whole(class_arcs, joined, None)
-        if self.guard.holds(grown[1]) and not self._is_better(whole, grown):
+        whole = cache(partial(self.whole, class_arcs, joined))
+        if self.guard.holds(grown[1]) and not self._is_better(whole(None), grown):
             return grown
-        return whole if tilt is None else self.whole(class_arcs, joined, tilt)
+        return whole(None) if tilt is None else self.whole(class_arcs, joined, tilt)
 
     def whole(
         self, class_arcs: Collection[Arc], columns: GrowingTriangulation, tilt: np.ndarray | None

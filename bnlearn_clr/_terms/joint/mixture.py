@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
-from scipy.special import softmax
 
 from bnlearn_clr._core.graph import Nodes
+from bnlearn_clr._core.kernels.softmax import probabilities
+from bnlearn_clr._cpd_factory.losses import logits_of
 from bnlearn_clr._data.data import Data
 from bnlearn_clr._data.pooling import FEWEST_ROWS
+from bnlearn_clr._data.stacked import Stack
 from bnlearn_clr._data.variable import Variable
 
 _ITERATIONS = 12
@@ -29,19 +30,32 @@ class Sample:
         return np.append(0, self.data.sizes.cumsum())
 
     @cached_property
-    def indicators(self) -> sparse.csr_array:
-        """As (rows, cells). A blank is in no cell."""
-        rows, nodes = np.nonzero(self.data.codes.T >= 0)
-        places = rows, self.firsts[nodes] + self.data.codes[nodes, rows]
-        return sparse.csr_array((np.ones(len(rows)), places), (self.data.n_rows, self.firsts[-1]))
-
-    @cached_property
     def marginals(self) -> np.ndarray:
         pseudo_counts = 1 / self.data.sizes.repeat(self.data.sizes)
-        return self.normalized(self.data.weights @ self.indicators + pseudo_counts)
+        return self.normalized(self.scatter(self.data.weights[:, None])[:, 0] + pseudo_counts)
+
+    def gather(self, by_cell: np.ndarray) -> np.ndarray:
+        """Each row's sum over its cells. A blank is in no cell."""
+        stack, rows, shown = self._stacked
+        tables = np.zeros((stack.n_cells, by_cell.shape[1]))
+        tables[shown] = by_cell
+        return stack.gather(rows, tables)
+
+    def scatter(self, by_row: np.ndarray) -> np.ndarray:
+        """Each cell's sum over its rows."""
+        stack, rows, shown = self._stacked
+        return stack.scatter(rows, by_row)[shown]
+
+    @cached_property
+    def _stacked(self) -> tuple[Stack, Data, np.ndarray]:
+        """A stack needs complete rows, so each node has a first cell for its blanks there."""
+        data = self.data
+        stack = Stack([*zip(range(len(data.sizes)))], (data.sizes + 1).tolist())
+        shown = np.delete(np.arange(stack.n_cells), stack.firsts[:-1])
+        return stack, replace(data, codes=data.codes + 1), shown
 
     def cells(self, node: int) -> slice:
-        return slice(*self.firsts[node : node + 2])
+        return slice(self.firsts[node], self.firsts[node + 1])
 
     def normalized(self, counts: np.ndarray) -> np.ndarray:
         """Each node's cells then sum to 1."""
@@ -73,31 +87,36 @@ class Mixture:
             return mixture
         ends = (data.weights / np.sqrt(np.bincount(classes, data.weights)[classes]))[order].cumsum()
         seeds = order[ends.searchsorted((np.arange(n_components) + 0.5) / n_components * ends[-1])]
-        tables = mixture.smoothed(sample.indicators[seeds].T.toarray()) + sample.marginals[:, None]
+        seeded = sample.scatter(1.0 * (np.arange(data.n_rows)[:, None] == seeds))
+        tables = mixture.smoothed(seeded) + sample.marginals[:, None]
         weights, powers = np.ones(n_components), np.ones((len(tables), 1))
         powers[sample.cells(sample.target)] = _CLASS_WEIGHT
         for _ in range(_ITERATIONS):
             found = mixture.reassigned(np.log(weights), powers * np.log(tables))
-            if not (kept := data.weights @ found.memberships >= FEWEST_ROWS).any():
+            if not (kept := found.n_rows >= FEWEST_ROWS).any():
                 break
             mixture, weights, tables = found, found.weights[kept], found.tables[:, kept]
         return mixture
 
     def reassigned(self, log_weights: np.ndarray, log_tables: np.ndarray) -> "Mixture":
         """The E step, under these parameters."""
-        scores = self.sample.indicators @ log_tables + log_weights
-        return replace(self, memberships=softmax(scores, axis=1))
+        logits = self.sample.gather(logits_of(log_tables)) + logits_of(log_weights)
+        return replace(self, memberships=probabilities(logits))
+
+    @cached_property
+    def n_rows(self) -> np.ndarray:
+        return self.sample.data.weights @ self.memberships
 
     @cached_property
     def weights(self) -> np.ndarray:
-        counts = self.sample.data.weights @ self.memberships + _PRIOR_ROWS
+        counts = self.n_rows + _PRIOR_ROWS
         return counts / counts.sum()
 
     @cached_property
     def tables(self) -> np.ndarray:
         """P(state | component), as (cells, components). One of a few rows tells nothing of them."""
-        rows = self.memberships * self.sample.data.weights[:, None]
-        counts = self.smoothed(self.sample.indicators.T @ (rows * (rows.sum(0) >= FEWEST_ROWS)))
+        counts = self.sample.scatter(self.memberships * self.sample.data.weights[:, None])
+        counts = self.smoothed(counts * (self.n_rows >= FEWEST_ROWS))
         return self.sample.normalized(counts + _PRIOR_ROWS * self.sample.marginals[:, None])
 
     def with_component(self, node: int) -> np.ndarray:
@@ -113,7 +132,8 @@ class Mixture:
 
     def smoothed(self, counts: np.ndarray) -> np.ndarray:
         for v, kernel in self.kernels.items():
-            counts[self.sample.cells(v)] = kernel.T @ counts[self.sample.cells(v)]
+            cells = self.sample.cells(v)
+            counts[cells] = kernel.T @ counts[cells]
         return counts
 
 
