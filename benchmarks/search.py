@@ -22,17 +22,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.timing import best_of, peak_resident_megabytes, timed
+from benchmarks.timing import best_of, cpu_seconds, peak_resident_megabytes, timed
 
 TOOLS = ("ours", "pyagrum", "bnlearn", "pgmpy")
 _PGMPY_MOST_CELLS = 10**6  # beyond this it runs for many minutes
+_HARD = {"60 columns": (3_000, 60), "10 classes": (10_000, 16, 10)}  # left out of the mean
 
 _R = """
 suppressMessages(library(bnlearn))
 loading <- system.time(d <- read.csv(commandArgs(TRUE)[1], colClasses = "factor"))[["elapsed"]]
 times <- c()
 while (length(times) < 25 && sum(times) < 5)
-  times <- c(times, system.time(hc(d, score = "bic", maxp = 2))[["elapsed"]])
+  times <- c(times, sum(system.time(hc(d, score = "bic", maxp = 2))[1:2]))
 peak <- as.numeric(gsub("[^0-9]", "", grep("VmHWM", readLines("/proc/self/status"), value = TRUE)))
 cat(sprintf('{"load": %f, "search": %f, "peak MB": %f}', loading, min(times), peak / 1024))
 """
@@ -53,7 +54,7 @@ def measure(tool: str, path: str) -> dict[str, float]:
         learner.useNoPrior()
         learner.setMaxIndegree(2)
         return result | {
-            "search": best_of(learner.learnDAG, 25),
+            "search": best_of(learner.learnDAG, 25, cpu_seconds),
             "peak MB": peak_resident_megabytes(),
         }
     frame = pd.read_csv(path, dtype="category")
@@ -65,7 +66,7 @@ def measure(tool: str, path: str) -> dict[str, float]:
             scoring_method="bic-d", max_indegree=2, return_type="dag", show_progress=False
         )
         return result | {
-            "search": best_of(lambda: climber.fit(frame)),
+            "search": best_of(lambda: climber.fit(frame), 5, cpu_seconds),
             "peak MB": peak_resident_megabytes(),
         }
     from bnlearn_clr import BNCClassifier
@@ -74,7 +75,7 @@ def measure(tool: str, path: str) -> dict[str, float]:
     some = slice(None, None, len(y) // 200 + 1)
     result["kernels"] = timed(lambda: model.fit(frame[some], y[some]))
     return result | {
-        "search": best_of(lambda: model.fit(frame, y), 25),
+        "search": best_of(lambda: model.fit(frame, y), 25, cpu_seconds),
         "peak MB": peak_resident_megabytes(),
     }
 
@@ -121,6 +122,7 @@ def main() -> None:
         print(f"MISSING PEER {tool}: {reason}.")
     workloads = {path.stem: protocol.read(path) for path in options.files}
     workloads["generated"] = protocol.generated(100_000, 50)
+    workloads |= {name: protocol.generated(*shape) for name, shape in _HARD.items()}
     results = {}
     with tempfile.TemporaryDirectory() as folder:
         for name, table in workloads.items():
@@ -141,7 +143,7 @@ def report(results: pd.DataFrame) -> None:
         peers = seconds.drop(columns="ours")
         peers["faster C peer"] = peers.filter(["pyagrum", "bnlearn"]).min(axis=1)
         ratios = peers.rdiv(seconds["ours"], axis=0)
-        ratios.loc["geometric mean"] = np.exp(np.log(ratios).mean())
+        ratios.loc["geometric mean"] = np.exp(np.log(ratios.drop([*_HARD])).mean())
         print("Our time over each peer's:", ratios.round(4).to_string(), sep="\n")
 
 
