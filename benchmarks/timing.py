@@ -17,7 +17,9 @@ def cpu_seconds(function: Callable[[], object]) -> float:
     return time.process_time() - started
 
 
-def best_of(function: Callable[[], object], most_runs: int = 5, clock: Callable[..., float] = timed) -> float:
+def best_of(
+    function: Callable[[], object], most_runs: int = 5, clock: Callable[..., float] = timed
+) -> float:
     """The shortest of several runs; no run starts after five seconds."""
     times: list[float] = []
     while len(times) < most_runs and sum(times) < 5:

@@ -17,7 +17,7 @@ from bnlearn_clr._hill_climber.scores import cll, cll_passes
 from tests.problems import random_problem
 
 N_NODES, TARGET = 6, 5
-CLASSES = (2, 3, 4, 5, 16, 26, 40)
+CLASSES = (2, 3, 4, 9, 16, 26, 40)
 
 
 def problem(seed):

@@ -10,8 +10,9 @@ import numpy as np
 
 from bnlearn_clr._core.kernels.compile import helper, kernel, summing_helper
 
-TILE = 1024
+TILE = 256
 """The rows that stay in cache together. Each tile has a sum of its own, whichever thread has it."""
+_RUN = 32  # rows that share a logarithm
 _LEAST_PROBABILITY = 1e-290
 _NEGLIGIBLE = 1e-25  # in p . r; smaller products would be subnormal in single precision, and slow
 
@@ -158,16 +159,26 @@ def pack_residuals(
 
 
 @summing_helper
-def _log_sum(
-    rows: np.ndarray,
-    ratio: np.ndarray,
-    cells: np.ndarray,
-    weights: np.ndarray,
-    run_ends: np.ndarray,
-    dots: np.ndarray,
-) -> float:
-    """The weighted sum of log(p . r) over a tile. The rows of a run share a logarithm."""
-    for quartet in range((len(weights) + 3) >> 2):  # a loop over the classes is short for one row
+def _log_sum(weights: np.ndarray, dots: np.ndarray) -> float:
+    """The weighted sum of the logarithms. In a run, the rows that weigh as the first share one."""
+    total = 0.0
+    for run in range((len(weights) + _RUN - 1) // _RUN):
+        first, length = np.uint64(run * _RUN), np.uint64(min(_RUN, len(weights) - run * _RUN))
+        product, n_others = 1.0, 0
+        for i in range(first, first + length):
+            product *= dots[i] if weights[i] == weights[first] else 1.0
+            n_others += weights[i] != weights[first]
+        total += weights[first] * math.log(product)
+        for i in range(first, first + length if n_others else first):
+            if weights[i] != weights[first]:
+                total += weights[i] * math.log(dots[i])
+    return total
+
+
+@summing_helper
+def _dots(rows: np.ndarray, ratio: np.ndarray, cells: np.ndarray, dots: np.ndarray) -> None:
+    """Each row's p . r. A loop over the classes is short, so four rows share one."""
+    for quartet in range(len(cells) >> 2):
         i = 4 * quartet
         a = b = c = d = rows.dtype.type(0)
         for k in range(rows.shape[1]):
@@ -176,13 +187,10 @@ def _log_sum(
             c += rows[i + 2, k] * ratio[cells[i + 2], k]
             d += rows[i + 3, k] * ratio[cells[i + 3], k]
         dots[i], dots[i + 1], dots[i + 2], dots[i + 3] = a, b, c, d
-    total, first = 0.0, 0
-    for end in run_ends:
-        product = 1.0
-        for i in range(end - first):
-            product *= dots[np.uint64(first + i)]
-        total, first = total + weights[first] * math.log(product), end
-    return total
+    for i in range(len(cells) & ~3, len(cells)):
+        dots[i] = 0.0
+        for k in range(rows.shape[1]):
+            dots[i] += rows[i, k] * ratio[cells[i], k]
 
 
 @kernel
@@ -195,32 +203,59 @@ def sum_logs(
     offsets: np.ndarray,
     ratios: np.ndarray,
     first: int,
-    rows: np.ndarray,
     cells: np.ndarray,
-    run_ends: np.ndarray,
     dots: np.ndarray,
     sums: np.ndarray,
 ) -> None:
     """Write the weighted sum of log(p . r) by tile and move, for the rows from `first` on.
 
-    `rows`, `cells`, `run_ends` and `dots` are room for a tile, and start as zeros. `rows` has the
-    precision and the width of the ratios, which may be padded with zeros.
+    `cells` and `dots` are room for a tile.
+    """
+    n_classes = posterior.shape[1]
+    for tile in range(len(sums)):
+        start = first + tile * TILE
+        weight, p = weights[start : start + TILE], posterior[start:]
+        for m in range(len(members)):
+            _locate(codes, sizes, members[m], start, cells[: len(weight)])
+            ratio = ratios[offsets[m] :]
+            if 2 <= n_classes <= 3:  # written out, since a loop would take twice as long
+                for i in range(len(weight)):
+                    dot = p[i, 0] * ratio[cells[i], 0] + p[i, 1] * ratio[cells[i], 1]
+                    dots[i] = dot + p[i, 2] * ratio[cells[i], 2] if n_classes == 3 else dot
+            else:
+                _dots(p, ratio, cells[: len(weight)], dots)
+            sums[tile, m] = _log_sum(weight, dots)
+
+
+@kernel
+def sum_rough_logs(
+    codes: np.ndarray,
+    sizes: np.ndarray,
+    weights: np.ndarray,
+    posterior: np.ndarray,
+    members: np.ndarray,
+    offsets: np.ndarray,
+    ratios: np.ndarray,
+    first: int,
+    cells: np.ndarray,
+    dots: np.ndarray,
+    sums: np.ndarray,
+    rows: np.ndarray,
+) -> None:
+    """`sum_logs` for many classes, in single precision, with the vector units along the classes.
+
+    The ratios are padded with zeros. `rows` is room for a tile's p in that width, and is zeros.
     """
     for tile in range(len(sums)):
-        start, n_runs = first + tile * TILE, 0
+        start = first + tile * TILE
         weight, p = weights[start : start + TILE], posterior[start:]
         for i in range(len(weight)):
             for k in range(p.shape[1]):
                 rows[i, k] = p[i, k] if p[i, k] > _NEGLIGIBLE else 0.0
-            run_ends[n_runs] = i + 1  # a run is up to 32 rows of equal weight
-            n_runs += i & 31 == 31 or i + 1 == len(weight) or weight[i] != weight[i + 1]
         for m in range(len(members)):
             _locate(codes, sizes, members[m], start, cells[: len(weight)])
-            for i in range(len(weight), len(weight) + -len(weight) % 4):
-                cells[i] = 0
-            sums[tile, m] = _log_sum(
-                rows, ratios[offsets[m] :], cells, weight, run_ends[:n_runs], dots
-            )
+            _dots(rows, ratios[offsets[m] :], cells[: len(weight)], dots)
+            sums[tile, m] = _log_sum(weight, dots)
 
 
 @summing_helper

@@ -25,17 +25,23 @@ def plan(
     sizes: np.ndarray,
     target: int,
     moves: np.ndarray,
+    wanted: np.ndarray,
+    plain: np.ndarray,
+    most_cells: int,
     groups: np.ndarray,
     members: np.ndarray,
     found: np.ndarray,
-) -> None:
-    """Write each move's members, and its column of `found`. `groups` is a -1 for each node.
+) -> int:
+    """List the `wanted` moves that have few cells, and change only `plain` nodes. Return how many.
 
-    The rows of `found` are the numbers of cells, the flat indices in (reverses, u, v), and keys
-    that sort moves with common members together.
+    Each gets a row of `members` and a column of `found`: its place, its number of cells, its flat
+    index in (reverses, u, v), and a key that sorts moves with common members together. `groups` is
+    a -1 for each node.
     """
-    n_nodes, n_paired = len(sizes), 0
+    n_nodes, n_paired, n_found = len(sizes), 0, 0
     for m in range(len(moves)):
+        if not wanted[m]:
+            continue
         kind, u, v, count, n_cells = moves[m, 0], moves[m, 1], moves[m, 2], 0, 1
         for side in range(1 + (kind == REVERSE)):
             for a in range(-2, parents.shape[1]):
@@ -44,15 +50,15 @@ def plan(
                     break
                 is_new = (node != target) & (sizes[node] > 1) & (n_cells < 2**40)
                 for b in range(count):
-                    is_new &= members[m, b] != node
+                    is_new &= members[n_found, b] != node
                 if is_new:
-                    members[m, count] = node
+                    members[n_found, count] = node
                     count, n_cells = count + 1, n_cells * sizes[node]
-        members[m, count] = -1
+        members[n_found, count] = -1
         # Two children take their new parents side by side, so a pass over n other columns serves
         # 2n moves. A move on a single column rides along with the first two.
         if count < 2:
-            key = members[m, 0]
+            key = members[n_found, 0]
         elif (kind == ADD) & (u != target) & (count == 2):
             if groups[v] < 0:
                 groups[v], n_paired = n_paired >> 1, n_paired + 1
@@ -60,7 +66,10 @@ def plan(
         else:
             key = (n_nodes + v) * n_nodes + u
         index = ((kind == REVERSE) * n_nodes + u) * n_nodes + v
-        found[0, m], found[1, m], found[2, m] = n_cells, index, key
+        found[0, n_found], found[1, n_found] = m, n_cells
+        found[2, n_found], found[3, n_found] = index, key
+        n_found += plain[v] & (plain[u] | (kind != REVERSE)) & (n_cells <= most_cells)
+    return n_found
 
 
 @helper

@@ -158,7 +158,8 @@ class CLLScore:
                 exact, at = screening.gains(self._posteriors, batch, taken), batch.places[taken]
                 gains[at] = found = exact + bonus[at]
                 best = sorted(best + found.tolist(), reverse=True)[:n_best]
-                for move, gain, m in zip(moves[at].tolist(), exact.tolist(), taken, strict=True):
+                scored = moves.take(at, 0).tolist(), exact.tolist(), taken.tolist()
+                for move, gain, m in zip(*scored, strict=True):
                     self._scored[tuple(move)] = gain, batch, m
 
     def _from_factors(self, graph: Graph, moves: np.ndarray) -> np.ndarray:

@@ -8,9 +8,9 @@ from bnlearn_clr._core.kernels import cll as kernels
 from bnlearn_clr._core.running import Runner
 from bnlearn_clr._data.data import Data
 
-_UNION_CELLS = 2**11  # rows crowd into few cells, so most of those stay in the first-level cache
+_UNION_CELLS = 1300  # rows crowd into few cells, so most of those stay in the first-level cache
 _RUN_ROWS = 8192  # shorter runs of each column come from memory more slowly
-_ROWS_PER_CELL = 16  # with fewer, a union's table costs more to take apart than it saves
+_ROWS_PER_CELL = 10  # with fewer, a union's table costs more to take apart than it saves
 
 
 class RatioTables(NamedTuple):
@@ -36,9 +36,12 @@ def counts(
     block: Data, target: int, members: np.ndarray, ends: np.ndarray, runner: Runner
 ) -> np.ndarray:
     """The counts as (cells, classes). Move m has the cells `ends[m]:ends[m + 1]`."""
-    members = np.concatenate([np.full((len(members), 1), target), members], axis=1)
-    n_classes = block.sizes[target]
-    flat = _sum_by_cell(block, block.weights[None], members, ends * n_classes, runner)
+    family, n_classes = (
+        np.empty((len(members), 1 + members.shape[1]), np.int64),
+        block.sizes[target],
+    )
+    family[:, 0], family[:, 1:] = target, members
+    flat = _sum_by_cell(block, block.weights[None], family, ends * n_classes, runner)
     return flat.reshape(-1, n_classes)
 
 
@@ -94,9 +97,12 @@ def denominators(
     def add(tiles: slice) -> None:
         runner.check()
         given = ratios.members, ratios.offsets, ratios.values, tiles.start * kernels.TILE
-        rows = np.zeros((kernels.TILE, ratios.values.shape[1]), ratios.values.dtype)
-        room = [np.zeros(kernels.TILE, kind) for kind in (np.uint32, np.int64, np.float64)]
-        kernels.sum_logs(*arrays, *given, rows, *room, sums[tiles])
+        room = np.empty(kernels.TILE, np.uint32), np.empty(kernels.TILE), sums[tiles]
+        if ratios.values.dtype == posterior.dtype:
+            kernels.sum_logs(*arrays, *given, *room)
+        else:
+            rows = np.zeros((kernels.TILE, ratios.values.shape[1]), np.float32)
+            kernels.sum_rough_logs(*arrays, *given, *room, rows)
 
     runner.share(add, len(sums), kernels.TILE * sums.shape[1] * (4 + posterior.shape[1] // 4))
     return np.add.reduce(sums)

@@ -24,10 +24,14 @@ in a typical column's table, since many moves then share one pass."""
 
 
 class Batch(NamedTuple):
-    """Moves whose ratios are in the pool together. See `kernels.normalize`."""
+    """Moves whose ratios are in the pool together. See `kernels.normalize`.
+
+    Were their tables side by side, move m would have the cells `ends[m]:ends[m + 1]`.
+    """
 
     places: np.ndarray
     ratios: RatioTables
+    ends: np.ndarray
     numerators: np.ndarray
     spans: np.ndarray
 
@@ -42,15 +46,14 @@ class Screening:
         self._blocks, self._inner = data.blocks, within_block(data, runner)
         self._here = isinstance(self._blocks, LocalShards)
         n_nodes, n_classes = len(data.sizes), int(data.sizes[target])
-        plain = np.array([factory.is_frequency(v) for v in range(n_nodes)])
+        self._plain = np.array([factory.is_frequency(v) for v in range(n_nodes)])
         self._n_classes, self._used = n_classes, 0
         self._pool = np.empty((_POOL_ENTRIES // n_classes, n_classes))
         self._rough = None
         if n_classes > max(_FEW_CLASSES, _FEW_CELLS / data.sizes.mean()):
             # The pool again, in single precision and whole vectors.
             self._rough = np.zeros((len(self._pool), n_classes + -n_classes % 8), np.float32)
-        # These are by (reverses, u, v). A plain move changes only frequency tables.
-        self._plain = np.array([np.tile(plain, (n_nodes, 1)), np.outer(plain, plain)]).ravel()
+        # These are by (reverses, u, v).
         self._offsets = np.full((2, n_nodes, n_nodes), -1)
         self._results = np.zeros((self._offsets.size, 2))
 
@@ -59,19 +62,20 @@ class Screening:
 
     def batches(self, graph: Graph, moves: np.ndarray, wanted: np.ndarray) -> Iterator[Batch]:
         """The `wanted` moves that this path can take. A batch holds until the next is asked for."""
-        (places,), offsets = wanted.nonzero(), self._offsets.ravel()
-        moves = moves.take(places, 0)
-        left, all_members, all_cells, all_keys = self._plan(graph, moves)
-        while len(left):
-            n_taken = all_cells[left].cumsum().searchsorted(_PASS_ENTRIES // self._n_classes) + 1
-            taken, left = left[:n_taken], left[n_taken:]
-            members, n_cells, keys = all_members.take(taken, 0), all_cells[taken], all_keys[taken]
+        all_members, found = self._plan(graph, moves, wanted)
+        offsets, start = self._offsets.ravel(), 0
+        while start < len(all_members):
+            ends = _ends(found[1, start:])
+            ends = ends[: ends.searchsorted(_PASS_ENTRIES // self._n_classes) + 1]
+            taken = slice(start, start := start + len(ends) - 1)
+            members, places = all_members[taken], found[0, taken]
+            n_cells, keys = found[1, taken], found[2, taken]
             if (new := (offsets[keys] < 0).nonzero()[0]).size:
-                if self._used + n_cells.sum() > len(self._pool):
+                if self._used + ends[-1] > len(self._pool):
                     offsets[:], self._used, new = -1, 0, np.arange(len(keys))
-                self._fill(graph, moves[taken[new]], members[new], n_cells[new], keys[new])
+                self._fill(graph, moves[places[new]], members[new], n_cells[new], keys[new])
             ratios = RatioTables(members, n_cells, offsets[keys], self._pool)
-            yield Batch(places[taken], ratios, *self._results.take(keys, 0).T)
+            yield Batch(places, ratios, ends, *self._results.take(keys, 0).T)
 
     def bounds(self, posteriors: Shards[np.ndarray], batch: Batch) -> np.ndarray:
         """No move gains more than this. It is NaN for those left to the general path."""
@@ -96,23 +100,20 @@ class Screening:
         given = batch.ratios.members[m], ratio.copy()  # Dask may send it later
         return self._blocks.map(passes.advanced, posteriors, *given, self._here, self._inner)
 
-    def _plan(self, graph: Graph, moves: np.ndarray) -> tuple[np.ndarray, ...]:
-        """The moves that this path can take, in the order that shares most passes over the rows.
-
-        Then, for every move: its members, its number of cells, and its key in `_offsets`.
-        """
+    def _plan(self, graph: Graph, moves: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, ...]:
+        """What `kernels.plan` finds, in the order that shares most passes over the rows."""
         parents, sizes = graph.padded, self.data.sizes
         members = np.empty((len(moves), 2 * parents.shape[1] + 1), np.int64)
-        found = np.empty((3, len(moves)), np.int64)
-        kernels.plan(parents, sizes, self.target, moves, np.full(len(sizes), -1), members, found)
-        n_cells, keys, order = found[0], found[1], found[2].argsort(kind="stable")
-        usable = self._plain[keys] & (n_cells <= _MOST_ENTRIES // self._n_classes)
-        return order[usable[order]], members, n_cells, keys
+        found, groups = np.empty((4, len(moves)), np.int64), np.full(len(sizes), -1)
+        usable = wanted, self._plain, _MOST_ENTRIES // self._n_classes
+        n_found = kernels.plan(parents, sizes, self.target, moves, *usable, groups, members, found)
+        order = found[3, :n_found].argsort(kind="stable")
+        return members.take(order, 0), found.take(order, 1)
 
     def _quadratic_bounds(self, posteriors: Shards[np.ndarray], batch: Batch) -> np.ndarray:
         """These need only the sums of the residuals, and of a least curvature, in each cell."""
-        members, n_cells, offsets, _ = batch.ratios
-        ends, bounds = _ends(n_cells), np.empty(len(n_cells))
+        members, _, offsets, _ = batch.ratios
+        ends, bounds = batch.ends, np.empty(len(offsets))
         sums, rounding = self._blocks.sum(
             passes.residuals, posteriors, self.target, members, ends, self._inner
         )
@@ -148,11 +149,11 @@ class Screening:
         self._runner.share(fill, len(moves), 32 * counts.size // len(moves))
         if self._rough is not None:
             self._rough[self._used :][: ends[-1], : self._n_classes] = ratios
-        self._offsets.flat[keys], self._results[keys] = self._used + ends[:-1], results
+        self._offsets.ravel()[keys], self._results[keys] = self._used + ends[:-1], results
         self._used += int(ends[-1])
 
 
 def _ends(n_cells: np.ndarray) -> np.ndarray:
     ends = np.zeros(len(n_cells) + 1, np.int64)
-    n_cells.cumsum(out=ends[1:])
+    np.add.accumulate(n_cells, out=ends[1:])
     return ends
