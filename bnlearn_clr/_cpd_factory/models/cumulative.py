@@ -1,7 +1,7 @@
 """`m2`, `m2a`, `m2b` and `m3`: each logit P(Y > j) is an intercept plus a term per parent."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from scipy import sparse
@@ -94,6 +94,7 @@ class _RowLoss:
         self.matrix, self.transposed, self.gram, self.index = matrix, matrix.T, Gram(matrix), index
         self.below, self.above = weights.T[:-1].copy(), weights.T[1:].copy()
         self.inner = np.nonzero(self.below[1:])
+        self.block = cache(lambda j, k: _block(index[j], index[k]))
 
     def add(self, point: np.ndarray, gradient: np.ndarray, hessian: np.ndarray) -> float:
         """Return the loss, and add its derivatives to these."""
@@ -103,20 +104,18 @@ class _RowLoss:
             return np.inf
         high, low, both = expit(logits), expit(-logits), self.below + self.above
         slopes, curvatures = self.below * high - self.above * low, both * high * low
-        rest, ties = -np.expm1(-gaps), np.zeros(logits.shape)
+        rest, ties = -np.expm1(-gaps), np.zeros(logits.shape)  # of each curve to the next, if any
         pull = between * (1 - rest) / rest
         slopes[curve, row] -= pull
         slopes[curve + 1, row] += pull
         ties[curve, row] = pull / rest
         np.add.at(gradient, self.index, (self.transposed @ slopes.T).T)
-        for j, variables in enumerate(self.index):
-            hessian[_block(variables, variables)] += self.gram(
-                curvatures[j] + ties[j] + ties[j - 1]
-            )
+        for j, curvature in enumerate(curvatures):
+            hessian[self.block(j, j)] += self.gram(curvature + ties[j] + ties[j - 1])
             if j:
                 tied = self.gram(ties[j - 1])
-                hessian[_block(variables, self.index[j - 1])] -= tied
-                hessian[_block(self.index[j - 1], variables)] -= tied
+                hessian[self.block(j, j - 1)] -= tied
+                hessian[self.block(j - 1, j)] -= tied
         wrong_side = np.where(logits > 0, self.below, -self.above) * logits
         value = wrong_side.sum() - np.vdot(both, np.log1p(-np.minimum(high, low)))
         return float(value - between @ np.log(rest))
