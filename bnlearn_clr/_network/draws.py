@@ -118,7 +118,7 @@ def ends(fitted: np.ndarray, rough: np.ndarray, drawn: np.ndarray, level: float)
     places = np.clip(tails * n_draws - 0.5, 0, n_draws - 1)  # Hazen's: few draws do not narrow it
     below, above = (drawn[..., whole(places).astype(int)] for whole in (np.floor, np.ceil))
     lower, upper = np.moveaxis(below + places % 1 * (above - below), -1, 0)
-    return np.array([np.minimum(lower, fitted), np.maximum(upper, fitted)])
+    return np.array([np.minimum(lower, fitted), np.maximum(np.minimum(upper, 1), fitted)])
 
 
 def credible_interval(
