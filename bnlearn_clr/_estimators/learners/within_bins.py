@@ -38,10 +38,12 @@ def hidden_variances(
     charges, sensitivities = noise * _freedom(problem, network), weights * _sensitivities(fitted)
     found = {}
     for group in np.array_split(binned, -(-len(binned) // _MOST_TOGETHER)):
-        functions, widths = zip(
-            *(_functions(variables[v], part, codes[v]) for v in group), strict=True
-        )
-        errors = _squared_errors(np.vstack(functions), residuals, weights, charges[group])
+        functions, widths = np.empty((len(group), _N_FUNCTIONS, len(part))), []
+        for place, v in enumerate(group):
+            functions[place], width = _functions(variables[v], part, codes[v])
+            widths.append(width)
+        flat = functions.reshape(len(group) * _N_FUNCTIONS, len(part))
+        errors = _squared_errors(flat, residuals, weights, charges[group])
         for v, width, error in zip(group.tolist(), widths, errors, strict=True):
             if error > 0 and (reach := sensitivities @ np.append(width, 0)[codes[v]]) > 0:
                 found[v] = np.minimum(error * width, _MOST_VARIANCE * reach) / reach
@@ -102,12 +104,15 @@ def _functions(variable: Variable, part: Part, codes: np.ndarray) -> tuple[np.nd
 def _squared_errors(
     functions: np.ndarray, residuals: np.ndarray, weights: np.ndarray, charges: np.ndarray
 ) -> np.ndarray:
-    """What the numbers explain together, shared out by what each explains alone."""
-    weighted = functions * np.sqrt(weights)
-    gram = weighted @ weighted.T + np.eye(len(functions)) * (1e-6 * weights.sum() or 1)
-    weighted *= np.linalg.norm(residuals, axis=1)
+    """What the numbers explain together, shared out by what each explains alone.
+
+    The `functions` are large, so they are weighted in place.
+    """
     sums = functions @ (residuals * weights[:, None])
-    pairs = sums @ sums.T - weighted @ weighted.T
+    functions *= np.sqrt(weights)
+    gram = functions @ functions.T + np.eye(len(functions)) * (1e-6 * weights.sum() or 1)
+    functions *= np.linalg.norm(residuals, axis=1)
+    pairs = sums @ sums.T - functions @ functions.T
 
     def explained(own: slice) -> float:
         return np.linalg.solve(gram[own, own], pairs[own, own]).trace()
