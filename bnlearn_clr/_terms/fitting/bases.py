@@ -11,8 +11,10 @@ from bnlearn_clr._data.data import Dataset
 from bnlearn_clr._data.mdl_cuts import mdl_cuts
 from bnlearn_clr._data.variable import Variable
 
-LINE, CURVE, STATES = range(3)
-"""The parts of a main effect. Each has a scale of its own."""
+PARTS = LINE, BENDS, WIGGLES, STATES = range(4)
+"""Of a main effect. Each has a scale of its own, so the evidence sets how smooth a curve is."""
+
+_N_BENDS = 2  # a curve's leading functions, which are about a parabola and a cubic
 
 # The most functions of a column in a main effect, a pair, a triple and a larger term.
 _SMOOTH_RANKS = (1001, 6, 4, 3)
@@ -26,6 +28,9 @@ _LINE_VARIANCE, _TAIL_VARIANCE = 0.2, 0.2
 _NUGGET = {"level": 0.3, "bin": 0.01}  # a declared level may stand apart; a bin hardly
 _LENGTH = 4.0  # of the column, in correlation lengths of its curve
 _CUT_SHARE = 0.3  # of that length lies at the MDL cuts, where the risk may jump
+# Correlated columns all repeat one contrast between classes, and each gets cuts where its noise
+# best fits the labels. So only this many of a model's cuts are expected to be jumps.
+_MOST_JUMPS = 15
 _WINSOR = 0.02  # of the rows at each end lie beyond the line
 _LEAST_SHARE = 1e-9  # beside a huge weight, a state's function would be lost in rounding
 
@@ -43,7 +48,7 @@ class Basis:
 
     @cached_property
     def smooth(self) -> bool:
-        return CURVE in self.parts
+        return BENDS in self.parts
 
     def rank(self, order: int) -> int:
         """How many functions a term of this many columns uses."""
@@ -54,20 +59,30 @@ class Basis:
 def column_bases(data: Dataset, target: int, signed: Collection[int]) -> list[Basis]:
     """The rows must be complete."""
     families = [(v,) if v == target else (v, target) for v in range(len(data.sizes))]
+    tables = data.count_tables(families)
+    cuts = {
+        node: _cuts(tables[node][: variable.n_levels])
+        for node, variable in enumerate(data.variables)
+        if node != target and variable.ordered and variable.n_levels > (1 if node in signed else 2)
+    }
+    cut_share = _CUT_SHARE * _MOST_JUMPS / max(sum(map(len, cuts.values())), _MOST_JUMPS)
     bases = []
-    for node, table in enumerate(data.count_tables(families)):
+    for node, table in enumerate(tables):
         variable, marginal = data.variables[node], table.reshape(len(table), -1).sum(axis=1) + 0.5
         marginal = np.maximum(marginal, _LEAST_SHARE * marginal.sum())
         marginal /= marginal.sum()
         if node == target:
             bases.append(_class_basis(variable, marginal, ordinal=bool(signed)))
-        elif variable.ordered and variable.n_levels > (1 if node in signed else 2):
-            counts = table[: variable.n_levels]
-            used = np.flatnonzero(counts.any(axis=1))
-            bases.append(_ordered_basis(variable, marginal, used[mdl_cuts(counts[used])]))
+        elif node in cuts:
+            bases.append(_ordered_basis(variable, marginal, cuts[node], cut_share))
         else:
             bases.append(_free_basis(np.eye(variable.size), marginal))
     return bases
+
+
+def _cuts(counts: np.ndarray) -> np.ndarray:
+    used = np.flatnonzero(counts.any(axis=1))
+    return used[mdl_cuts(counts[used])]
 
 
 def _free_basis(covariance: np.ndarray, marginal: np.ndarray) -> Basis:
@@ -76,7 +91,9 @@ def _free_basis(covariance: np.ndarray, marginal: np.ndarray) -> Basis:
     return Basis(functions, variances, np.full(len(variances), STATES))
 
 
-def _ordered_basis(variable: Variable, marginal: np.ndarray, cuts: np.ndarray) -> Basis:
+def _ordered_basis(
+    variable: Variable, marginal: np.ndarray, cuts: np.ndarray, cut_share: float
+) -> Basis:
     """A straight line, a rough curve about it, and where the states outside the order lie."""
     is_level = np.arange(variable.size) < variable.n_levels
     weights = marginal[is_level] / marginal[is_level].sum()
@@ -85,14 +102,15 @@ def _ordered_basis(variable: Variable, marginal: np.ndarray, cuts: np.ndarray) -
     inner = np.clip(middles, _WINSOR, 1 - _WINSOR)
     line = _standard(np.interp(inner, middles, values), weights) + _standard(ndtri(inner), weights)
     line = _standard(line, weights)
-    covariance = _curve_covariance(middles, cuts) + _TAIL_VARIANCE * np.outer(values, values)
+    covariance = _curve_covariance(middles, cuts, cut_share)
+    covariance += _TAIL_VARIANCE * np.outer(values, values)
     covariance += _NUGGET["level" if variable.edges is None else "bin"] * np.eye(len(weights))
     off_line = np.eye(len(weights)) - np.outer(line, line * weights)
     curves, variances = _principal(off_line @ covariance @ off_line.T, weights)
     functions = np.zeros((variable.size, 1 + len(variances)))
     functions[is_level] = np.column_stack([line, curves]) / np.sqrt(marginal[is_level].sum())
     variances = np.append(_LINE_VARIANCE, variances) * marginal[is_level].sum()
-    parts = np.append(LINE, np.full(len(variances) - 1, CURVE))
+    parts = np.append(LINE, np.where(np.arange(curves.shape[1]) < _N_BENDS, BENDS, WIGGLES))
     if not variable.n_outside:
         return Basis(functions, variances, parts)
     outside = _free_basis(np.diag(2.0 * ~is_level), marginal)
@@ -104,12 +122,12 @@ def _ordered_basis(variable: Variable, marginal: np.ndarray, cuts: np.ndarray) -
     )
 
 
-def _curve_covariance(middles: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+def _curve_covariance(middles: np.ndarray, cuts: np.ndarray, cut_share: float) -> np.ndarray:
     """exp(-distance), where distance goes half by bins and half by rows."""
     gaps = (1 / (len(middles) - 1) + np.diff(middles)) / 2
     if len(cuts):
-        gaps *= 1 - _CUT_SHARE
-        gaps[cuts] += _CUT_SHARE / len(cuts)
+        gaps *= 1 - cut_share
+        gaps[cuts] += cut_share / len(cuts)
     along = _LENGTH * np.append(0, gaps.cumsum())
     return np.exp(-np.abs(along[:, None] - along))
 

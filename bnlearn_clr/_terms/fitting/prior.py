@@ -1,7 +1,7 @@
 """The Gaussian prior of the coefficients, and how the evidence tunes its scales.
 
 A main effect's coefficient has the variance of its function, times a scale for the whole model, one
-for its kind (lines, curves, ...), and the relevance of that part of that column. An interaction's
+for its kind (lines, bends, ...), and the relevance of that part of that column. An interaction's
 has the scale with which the search took it, times its relevance.
 """
 
@@ -12,13 +12,13 @@ from functools import cached_property
 import numpy as np
 
 from bnlearn_clr._cpd_factory.models.prior import expected_effect
-from bnlearn_clr._terms.fitting.bases import CURVE
+from bnlearn_clr._terms.fitting.bases import BENDS, PARTS, WIGGLES
 from bnlearn_clr._terms.fitting.expansion import Expansion
 
-_SIGNED_LINE, _OTHER = 3, 4  # the kinds after a main effect's three parts
+_SIGNED_LINE, _OTHER = len(PARTS), len(PARTS) + 1  # the kinds after a main effect's parts
 
-# The scales of lines, curves, states and signed lines among ten columns, before any row is seen.
-_SCALES = np.array([0.8, 0.08, 0.3, 0.8])
+# The scales of the parts and of signed lines among ten columns, before any row is seen.
+_SCALES = np.array([0.8, 0.08, 0.08, 0.3, 0.8])
 _BESIDE_SIGNS = 0.3  # what the user has no sign for is expected to matter less
 _INTERCEPT_VARIANCE = 100.0
 # Degrees of freedom that hold the model to its default, a kind to the model, a part to its kind.
@@ -49,10 +49,10 @@ class Prior:
     def additive(cls, expansion: Expansion, signs: Mapping[int, int], trend: np.ndarray) -> "Prior":
         by_term = np.full(len(expansion.terms), column_scale(len(expansion.terms) - 1))
         by_term[0] = _INTERCEPT_VARIANCE
-        return cls(expansion, signs, trend, by_term, np.ones((len(by_term), 3)))
+        return cls(expansion, signs, trend, by_term, np.ones((len(by_term), len(PARTS))))
 
     def extended(self, expansion: Expansion, scales: Sequence[float]) -> "Prior":
-        relevance = np.vstack([self.relevance, np.ones((len(scales), 3))])
+        relevance = np.vstack([self.relevance, np.ones((len(scales), len(PARTS)))])
         by_term = np.append(self.by_term, scales)
         return replace(self, expansion=expansion, by_term=by_term, relevance=relevance)
 
@@ -66,7 +66,7 @@ class Prior:
 
     def widened(self, plain: float, curves: float, interactions: float) -> "Prior":
         """Multiply the variances of lines and states, and of curves, and of interactions."""
-        by_kind = self.by_kind * np.where(np.arange(_OTHER) == CURVE, curves, plain)
+        by_kind = self.by_kind * np.where(np.isin(range(_OTHER), (BENDS, WIGGLES)), curves, plain)
         by_term = self.by_term * [
             interactions if len(term) > 1 else 1 for term in self.expansion.terms
         ]
@@ -124,7 +124,7 @@ class Prior:
             used = used / np.append(factors, 1)[index]
             found.append(scales * factors)
         return replace(
-            self, overall=found[0][0], by_kind=found[1], relevance=found[2].reshape(-1, 3)
+            self, overall=found[0][0], by_kind=found[1], relevance=found[2].reshape(-1, len(PARTS))
         )
 
     def concentrated(self, coefficients: np.ndarray, information: np.ndarray) -> "Prior":
@@ -158,4 +158,4 @@ class Prior:
                 parts[span] = kinds[span] = expansion.bases[term[0]].parts
                 if term[0] in self.signs:
                     kinds[span.start] = _SIGNED_LINE
-        return 3 * expansion.owners + parts, kinds
+        return len(PARTS) * expansion.owners + parts, kinds
