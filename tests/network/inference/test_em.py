@@ -55,9 +55,11 @@ def test_em_never_lowers_the_penalised_likelihood_of_logistic_nodes(monkeypatch)
     penalties, minimize = [], cumulative.minimize
 
     def recording(loss, region, start):
-        solution, (*design, weights) = minimize(loss, region, start), loss.rows
-        pseudo_rows = weights * (np.arange(len(weights)) == len(weights) - 1)[:, None]
-        prior = type(loss)((*design, pseudo_rows), loss.penalty, loss.gaps, loss.barrier_weights)
+        solution, rows = minimize(loss, region, start), loss.rows
+        weights = np.vstack([rows.below, rows.above[-1]]).T
+        weights[:-1] = 0  # the last row holds the pseudo-rows
+        pseudo_rows = type(rows)(rows.matrix, weights, rows.index)
+        prior = type(loss)(pseudo_rows, loss.penalty, loss.gaps, loss.barrier_weights)
         penalties.append(prior.expand(solution.point)[0])
         return solution
 
