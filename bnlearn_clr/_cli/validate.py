@@ -15,6 +15,8 @@ def main(options: Namespace) -> None:
     if y is None and model.class_name_ in frame:
         print(f"To use the outcomes, add --target {model.class_name_!r}.", file=sys.stderr)
     subgroups = options.subgroups or None
+    if options.target in (subgroups or ()):
+        raise ValueError("The outcome cannot mark subgroups: each would hold one class.")
     found = model.validate(frame, y, weights, subgroups, options.thresholds, follow_up=follow_up)
     options.out.mkdir(parents=True, exist_ok=True)
     found.export(options.out / VALIDATION_PAGE)  # first, since it marks the tables as ours

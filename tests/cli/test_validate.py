@@ -59,6 +59,8 @@ def test_mistakes_write_nothing(command, new):
     assert "Did you mean 'outcome'" in command(*VALIDATE, "--target", "outcom", status=1).err
     assert "not its outcome" in command(*VALIDATE, "--target", "dose", status=1).err
     assert "classes are 'no', 'yes'" in command(*VALIDATE, "--target", "ward", status=1).err
+    by_outcome = ("--target", "outcome", "--subgroups", "outcome")
+    assert "cannot mark subgroups" in command(*VALIDATE, *by_outcome, status=1).err
     command("fit", "old.csv", "--network", "--out", "m.bnc")
     assert "no class" in command(*VALIDATE, status=1).err
     assert not Path("out").exists()
