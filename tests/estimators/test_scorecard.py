@@ -6,7 +6,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from bnlearn_clr import BNCClassifier, CPDFactory, FitWarning, check_monotone, load, read_network
 from bnlearn_clr._estimators.learners.bins import round_bins
@@ -79,17 +79,29 @@ def test_the_table_is_short_and_adds_up_to_the_score(model):
     np.testing.assert_allclose(total, 600 + 20 * (odds - np.log(50)) / np.log(2))
 
 
-def test_a_blank_with_no_row_counts_about_0_and_blank_states_make_the_page_exact():
+def by_hand(model, rows):
+    """The card's log-odds, in which a blank with no row counts 0, and the model's."""
+    points, states = model.scorecard().set_index(["term", "state"]), model.discretize(rows)
+    parts = (states[n].astype(object).map(dict(points["points"][n])) for n in TELLING)
+    total = points["points"].iloc[0] + sum(part.fillna(0) for part in parts)
+    odds = np.log(50) + (total.to_numpy(float) - 600) * np.log(2) / 20
+    return odds, logit(model.predict_proba(rows)[:, 0])
+
+
+def test_a_blank_state_makes_the_card_exact():
     rows = X.assign(late=X["late"].mask(X.index % 150 == 0))
-    errors = {}
-    for missing in ("auto", "state"):
-        model = card(missing=missing).fit(rows, y)
-        points, states = model.scorecard().set_index(["term", "state"]), model.discretize(rows)
-        parts = (states[n].astype(object).map(dict(points["points"][n])) for n in TELLING)
-        total = points["points"].iloc[0] + sum(part.fillna(0) for part in parts)
-        odds = logit(model.predict_proba(rows)[:, 0])
-        errors[missing] = np.abs(total - 600 - 20 * (odds - np.log(50)) / np.log(2)).max()
-    assert errors["state"] < 1e-9 < errors["auto"] < 10
+    np.testing.assert_allclose(*by_hand(card(missing="state").fit(rows, y), rows), atol=1e-11)
+
+
+def test_a_blank_with_no_row_counts_about_0_because_it_is_summed_out():
+    """`late` is independent of the other columns, so its states keep their shares in every row."""
+    model = card().fit(X.assign(late=X["late"].mask(X.index % 150 == 0)), y)
+    on_card, found = by_hand(model, X.assign(late=np.nan))
+    late = model.scorecard().query("term == 'late'")
+    by_state = expit(on_card[:, None] + late["points"].to_numpy() * np.log(2) / 20)
+    summed = logit(np.average(by_state, axis=1, weights=late["rows"]))
+    assert np.abs(found - summed).mean() < 0.1 < np.abs(found - on_card).mean()
+    assert abs(np.mean(found - on_card)) < 0.05
 
 
 def test_a_group_names_its_texts_and_an_order_makes_runs(model):
