@@ -72,6 +72,19 @@ def test_with_no_prior_a_pure_cell_gets_jeffreys_interval():
     assert upper[0, 1] == pytest.approx(beta.ppf(0.95, 0.5, 3.5), abs=0.04)
 
 
+def test_many_weak_signed_columns_do_not_push_the_intervals_outwards():
+    rng, held = np.random.default_rng(0), []
+    for _ in range(6):
+        shared = rng.normal(size=(260, 1))
+        X = pd.DataFrame(np.digitize(shared + rng.normal(size=(260, 20)), [-0.6, 0.6]))
+        X = X.add_prefix("x")
+        risk = expit((X - 1).sum(axis=1) / 7).to_numpy()
+        model = CLRClassifier(monotone=dict.fromkeys(X, "+"))
+        lower, upper = model.fit(X[:60], rng.random(60) < risk[:60]).predict_interval(X[60:])
+        held.append((lower[:, 1] <= risk[60:]) & (risk[60:] <= upper[:, 1]))
+    assert np.mean(held) > 0.85
+
+
 @pytest.mark.parametrize("n_rows", [30, 300])
 def test_a_signed_node_agrees_with_mcmc(n_rows):
     """`b` has no effect, so its sign binds, and the posterior is cut off at its mode."""

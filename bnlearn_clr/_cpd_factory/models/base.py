@@ -27,6 +27,7 @@ _MOST_WEIGHT = 1e6
 _MOST_AXES = 48
 _NUDGE = 1e-4  # in standard deviations, for a derivative by differences
 _MOST_LEVERAGE = 0.9
+_FEW_STEPS = 6
 
 
 @dataclass(frozen=True)
@@ -173,8 +174,9 @@ class LogisticModel(SolvedModel):
         if certain is not None:
             parts = self._posterior(family, certain)[1]
         steps = np.hstack([part.steps(n, rng) for part in parts])
-        if family.spec.numbers:
-            # A sign pushes each small step's mean up, and over fine bins that adds up to a bias.
+        parents = zip(family.signs, family.parents, strict=True)
+        if sum(parent.n_levels - 1 for sign, parent in parents if sign) > _FEW_STEPS:
+            # A sign pushes each small step's mean up, and over many steps that adds up to a bias.
             steps -= steps.mean(axis=0)
         return optimum.coefficients(optimum.point), optimum.coefficients(optimum.point + steps)
 
