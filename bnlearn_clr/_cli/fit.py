@@ -33,7 +33,7 @@ _ONLY_NETWORKS = ("arcs", "expert", "confidence", "fixed")
 
 def main(options: Namespace) -> None:
     model = checked_model("", _model(options))
-    declared = _dataset(options, model.spec.arguments.get("horizon"))
+    declared = _dataset(options)
     wants_cluster = options.dask is not None or options.jobs is not None or options.data.is_dir()
     fit = _fit_on_cluster if wants_cluster and not options.network else _fit_in_memory
     fitted, n_rows = fit(model, declared, options)
@@ -89,12 +89,12 @@ def _network_arguments(options: Namespace) -> dict[str, Any]:
     return given
 
 
-def _dataset(options: Namespace, horizon: Any) -> DatasetSpec:
+def _dataset(options: Namespace) -> DatasetSpec:
     return DatasetSpec(
         path=str(options.data),
         target=options.target,
         follow_up=options.follow_up,
-        horizon=horizon if options.horizon is None else plain_value(options.horizon),
+        horizon=None if options.horizon is None else plain_value(options.horizon),
         ignore=options.ignore,
         weight=options.weight,
         weighting=options.weighting,

@@ -27,7 +27,7 @@ from bnlearn_clr._data.weighting_sample import RowSample
 class Rows:
     """Only the rows that have a weight. Their weights are counts.
 
-    Of many rows, those that judged the weights are kept as a `sample`.
+    Of many rows, a `sample` is kept, which saves `some` a pass over them.
     """
 
     table: Table

@@ -11,10 +11,6 @@ EXPERT_ALONE, ROWS_ALONE, INDEPENDENT = "expert-alone", "rows-alone", "independe
 
 _METRIC = "log_likelihood"
 _NO_CLASS = "This needs a class, and models of the type 'network' have none."
-_ONE_HORIZON = (
-    "Risks by different horizons do not compare. To try several, list the file under datasets once "
-    "for each."
-)
 _MOST_CANDIDATES = 1_000
 
 
@@ -23,7 +19,6 @@ def consistent(config: Config) -> Config:
     _check_kinds(config)
     if config.has_class:
         _refuse_network_keys(config)
-        config = _with_shared_horizon(config)
     else:
         _refuse_class_keys(config)
         config = _with_network_defaults(config)
@@ -77,23 +72,6 @@ def _refuse_class_keys(config: Config) -> None:
     for key in ("title", "labels"):
         if getattr(config.exports, key):
             raise ConfigError(("exports", key), f"It is for a calculator. {_NO_CLASS} Remove it.")
-
-
-def _with_shared_horizon(config: Config) -> Config:
-    """Move a model's horizon to the data sets, since risks by different ones do not compare."""
-    datasets, models = dict(config.datasets), {}
-    for name, model in config.models.items():
-        if "horizon" in model.grid:
-            raise ConfigError(("models", name, "grid", "horizon"), _ONE_HORIZON)
-        keys = model.model_dump(exclude_defaults=True)
-        if (horizon := keys.pop("horizon", None)) is not None:
-            for entry, dataset in datasets.items():
-                if dataset.horizon not in (None, horizon):
-                    message = f"This horizon is {horizon}, but another is {dataset.horizon}. "
-                    raise ConfigError(("models", name, "horizon"), message + _ONE_HORIZON)
-                datasets[entry] = dataset.model_copy(update={"horizon": horizon})
-        models[name] = ModelSpec.model_validate(keys)
-    return config.model_copy(update={"datasets": datasets, "models": models})
 
 
 def _with_network_defaults(config: Config) -> Config:

@@ -130,9 +130,7 @@ def _tally(spec: DatasetSpec, piece: Piece) -> pd.DataFrame:
     counts = pd.DataFrame({"rows": 1, "weight": weights, "weighty": weights > 0})
     tally = counts.groupby(frame[spec.target], dropna=False, observed=True, sort=False).sum()
     if len(tally) > _MOST_LABELS:
-        reading.read_classes(
-            spec, frame, weights
-        )  # which refuses them, before they are all fetched
+        reading.read_classes(spec, frame, weights)  # refuses them before all are fetched
     return tally
 
 

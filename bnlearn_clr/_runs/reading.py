@@ -27,6 +27,7 @@ from bnlearn_clr._runs.identifiers import holds_labels, id_numbers
 from bnlearn_clr._runs.paths import existing, locate, sha256
 from bnlearn_clr._runs.problems import ConfigError, at, unknown_column
 from bnlearn_clr._runs.schema import DatasetSpec, ReadingKeys
+from bnlearn_clr._validation.subgroups import refuse_outcome
 
 _MOST_NUMBERED_CLASSES = 100
 _SUFFIXES = (".csv", ".tsv", ".arff", ".parquet", ".pq", ".xlsx", ".xlsm")
@@ -187,10 +188,7 @@ def _read(entry: str, spec: DatasetSpec, path: Path, keeps_totals: bool) -> pd.D
         with at("datasets", entry, "subgroups", position):
             if column not in frame:
                 raise unknown("column", column, frame.columns, str(path))
-            if column == spec.target:
-                raise ValueError("The class cannot mark subgroups: each would hold one class.")
-            if column == spec.follow_up:
-                raise ValueError("The follow-up cannot mark subgroups: it is part of the outcome.")
+            refuse_outcome(column, spec.target, spec.follow_up)
     if frame.empty:
         raise ValueError(f"{path} has no rows.")
     return frame

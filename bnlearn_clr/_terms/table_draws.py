@@ -1,7 +1,7 @@
 """Intervals for a classifier whose tables each rest on their own family's counts."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -75,8 +75,8 @@ class TableDraws:
                 ends[:, at] = draws.ends(probabilities[at], rough, drawn, level)
         return ends[0], ends[1]
 
-    def departures(self, model: TermModel) -> Iterator[TermTables]:
-        return iter(self._departures())
+    def departures(self, model: TermModel | None = None) -> Iterator[TermTables]:
+        return iter(self._kept or self._drawn())
 
     def _answers(self, rows: Completions, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The fit's as (rows, classes), and the draws' as (rows, classes, draws)."""
@@ -125,11 +125,8 @@ class TableDraws:
             return found
 
         rough = mixtures({nodes: 0 * table[..., None, :] for nodes, table in tables.items()})
-        drawn = [mixtures(departures) for departures in self._departures()]
+        drawn = [mixtures(departures) for departures in self.departures()]
         return rough[..., 0], np.concatenate(drawn, axis=2) if drawn[1:] else drawn[0]
-
-    def _departures(self) -> Iterable[TermTables]:
-        return self._kept or self._drawn()
 
     @cached_property
     def _kept(self) -> list[TermTables]:

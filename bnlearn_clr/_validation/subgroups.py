@@ -100,3 +100,10 @@ def _gap(sampling: Sampling, rows: np.ndarray, given: Answers) -> dict[str, floa
         "predicted": mean(risk, sampling.row_weights(rows, given.weights)).value,
         "p_value": gap.p_value(least),
     }
+
+
+def refuse_outcome(column: str, target: str | None, follow_up: str | None) -> None:
+    if column == target:
+        raise ValueError("The class cannot mark subgroups: each would hold one class.")
+    if column == follow_up:
+        raise ValueError("The follow-up cannot mark subgroups: it is part of the outcome.")

@@ -42,6 +42,11 @@ def test_fit_predict_and_query_name_the_horizon(command, rows):
     assert "Fit it again" in refused.err
 
 
+def test_the_follow_up_marks_no_subgroups(command, rows):
+    line = "validate model.bnc data.csv --target ill --subgroups years --out out"
+    assert "part of the outcome" in command(*line.split(), status=1).err
+
+
 @pytest.mark.parametrize("file", ["data.csv", "data.parquet"])
 def test_durations(command, file):
     frame = followed()
@@ -50,7 +55,7 @@ def test_durations(command, file):
     line = ("fit", file, *OUTCOME, "--out", "model.bnc", "--horizon")
     assert "--horizon '365 days'" in command(*line, "5", status=1).err
     assert "ill = yes within 1,000 days" in command(*line, "1000 days").err
-    assert "within 900 days" in command(*line[:-1], "--set", "horizon=900 days").err
+    assert "as in --horizon 5" in command(*line, "9 days", "--set", "horizon=2", status=1).err
     command("recalibrate", "model.bnc", file, "--target", "ill", "--out", "new.bnc")
 
 

@@ -53,26 +53,11 @@ def test_a_mistake_is_refused_at_its_key(keys, message):
         check_study()
 
 
-@pytest.mark.parametrize(
-    ("keys", "models"),
-    [
-        (FOLLOWED, {"b": {"horizon": 3}}),
-        ({"follow_up": "years"}, {"a": {"horizon": 5}, "b": {"horizon": 3}}),
-        ({"follow_up": "years"}, {"b": {"grid": {"horizon": [5, 3]}}}),
-    ],
-)
-def test_two_horizons_are_refused(keys, models):
-    write_study(followed(), keys, models=models)
-    with pytest.raises(ValueError, match=r"at models\.b\.(grid\.)?horizon: .*do not compare"):
+@pytest.mark.parametrize("model", [{"horizon": 3}, {"grid": {"horizon": [5, 3]}}])
+def test_a_model_has_no_horizon_of_its_own(model):
+    write_study(followed(), FOLLOWED, models={"b": model})
+    with pytest.raises(ValueError, match=r"at models\.b\.(grid\.)?horizon: .*goes with the data"):
         check_study()
-
-
-def test_one_models_horizon_holds_for_all():
-    models = {"a": {}, "b": {"horizon": 5}, "c": {"horizon": 5.0}}
-    models["km"] = {"type": "class-shares", "horizon": 5}
-    write_study(followed(), {"follow_up": "years"}, models=models)
-    datasets, jobs = check_study()
-    assert {job.model.estimator(datasets["d"], {}, 0).horizon for job in jobs[:9]} == {5}
 
 
 @pytest.mark.parametrize(
@@ -82,7 +67,6 @@ def test_one_models_horizon_holds_for_all():
         {"tables": "tuned"},
         {"grid": {"tables": ["smooth", "local"]}},
         {"type": "clr"},
-        {"type": "clr", "horizon": 5},
         {"type": "logistic-regression"},
     ],
 )

@@ -6,7 +6,7 @@ from unittest.mock import Mock
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
+from scipy.special import expit, logit
 from scipy.stats import beta
 from sklearn.base import clone
 
@@ -83,6 +83,17 @@ def test_many_weak_signed_columns_do_not_push_the_intervals_outwards():
         lower, upper = model.fit(X[:60], rng.random(60) < risk[:60]).predict_interval(X[60:])
         held.append((lower[:, 1] <= risk[60:]) & (risk[60:] <= upper[:, 1]))
     assert np.mean(held) > 0.85
+
+
+def test_signed_steps_are_counted_over_all_the_parts_of_a_wide_node():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.random((300, 510)) < 0.3).astype(int).rename(columns="x{:03}".format)
+    y = X.iloc[:, :3].sum(axis=1) + rng.logistic(size=300) > 0.9
+    signed = [name for first in (0, 200, 400) for name in X.columns[first : first + 6]]
+    model = CLRClassifier(monotone=dict.fromkeys(signed, "+")).fit(X, y)
+    row = X[:1].assign(**dict.fromkeys(signed, 1))
+    middle = logit(model.predict_interval(row))[:, 0, 1].mean()
+    assert middle == pytest.approx(logit(model.predict_proba(row)[0, 1]), abs=0.3)
 
 
 @pytest.mark.parametrize("n_rows", [30, 300])

@@ -174,7 +174,8 @@ class LogisticModel(SolvedModel):
         if certain is not None:
             parts = self._posterior(family, certain)[1]
         steps = np.hstack([part.steps(n, rng) for part in parts])
-        parents = zip(family.signs, family.parents, strict=True)
+        whole = family.whole or family
+        parents = zip(whole.signs, whole.parents, strict=True)
         if sum(parent.n_levels - 1 for sign, parent in parents if sign) > _FEW_STEPS:
             # A sign pushes each small step's mean up, and over many steps that adds up to a bias.
             steps -= steps.mean(axis=0)

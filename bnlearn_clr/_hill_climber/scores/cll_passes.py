@@ -36,10 +36,8 @@ def counts(
     block: Data, target: int, members: np.ndarray, ends: np.ndarray, runner: Runner
 ) -> np.ndarray:
     """The counts as (cells, classes). Move m has the cells `ends[m]:ends[m + 1]`."""
-    family, n_classes = (
-        np.empty((len(members), 1 + members.shape[1]), np.int64),
-        block.sizes[target],
-    )
+    n_classes = block.sizes[target]
+    family = np.empty((len(members), 1 + members.shape[1]), np.int64)
     family[:, 0], family[:, 1:] = target, members
     flat = _sum_by_cell(block, block.weights[None], family, ends * n_classes, runner)
     return flat.reshape(-1, n_classes)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnlearn_clr._core.messages import InputError, message_of, warn
+from bnlearn_clr._core.messages import InputError, advice, message_of, warn
 from bnlearn_clr._data import cells
 from bnlearn_clr._estimators import decisions
 from bnlearn_clr._estimators.bnc import BNCClassifier
@@ -145,6 +145,11 @@ class ClassifierModel(RunModel):
             raise ValueError("The type 'bnc' calls this cpd. For a CLRClassifier, add type: clr.")
         if key == "follow_up":
             raise ValueError("This names a column, so it goes in the data set, beside target.")
+        if key == "horizon":
+            raise ValueError(
+                "Risks by different horizons do not compare, so the horizon goes with the data. "
+                + advice("Give it there, as in {horizon}.", horizon=5)
+            )
 
     def _rehearse(self, dataset: RunData, choice: Choice) -> None:
         estimator, rows = self.estimator(dataset, choice, 0), slice(dataset.n_train)
