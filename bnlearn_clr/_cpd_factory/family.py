@@ -54,8 +54,9 @@ class NodeSpec:
     `signs` and the values of `margins` are keyed by parent name; a margin is (steps, curves), with
     steps in the order of the parent's levels. `prior` is a strength, or None for no prior.
     A `monotone_likelihood_ratio` makes the signs survive further evidence on the child.
-    `numbers` are the priors of finely binned parents, by name. An `expert` ties the spec to the
-    parents that the table was elicited for.
+    `numbers` are the priors of finely binned parents, by name. The blank of a parent in
+    `mean_blanks` is expected to have the mean effect of its other states, under these shares of
+    them. An `expert` ties the spec to the parents that the table was elicited for.
     """
 
     model: str = "table"
@@ -65,6 +66,7 @@ class NodeSpec:
     interactions: tuple[Interaction, ...] = ()
     monotone_likelihood_ratio: bool = False
     numbers: Mapping[str, NumberPrior] = field(default_factory=dict)
+    mean_blanks: Mapping[str, np.ndarray] = field(default_factory=dict)
     expert: Elicited | None = None
 
 

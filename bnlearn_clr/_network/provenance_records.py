@@ -102,6 +102,7 @@ def _spec_record(spec: NodeSpec) -> dict[str, Any]:
         "interactions": [astuple(term) for term in spec.interactions],
         "monotone_likelihood_ratio": spec.monotone_likelihood_ratio,
         "numbers": {name: asdict(prior) for name, prior in spec.numbers.items()},
+        "mean_blanks": spec.mean_blanks,
         "expert": spec.expert and _expert_record(spec.expert),
     }
     return {"model": spec.model, "prior": spec.prior} | {k: v for k, v in rare.items() if v}
@@ -118,6 +119,7 @@ def _spec(record: Mapping[str, Any], node: Node, network: BayesNet) -> NodeSpec:
         interactions=tuple(Interaction(*term) for term in record.get("interactions", ())),
         monotone_likelihood_ratio=bool(record.get("monotone_likelihood_ratio")),
         numbers={name: NumberPrior(**prior) for name, prior in record.get("numbers", {}).items()},
+        mean_blanks=record.get("mean_blanks", {}),
         expert=_expert(record["expert"], node, what) if "expert" in record else None,
     )
     # A table is drawn from its counts, so it may be of a model that this process does not know.
@@ -136,6 +138,9 @@ def _spec(record: Mapping[str, Any], node: Node, network: BayesNet) -> NodeSpec:
         checked_logits(number.line, shape, what)
         require((np.diff(checked_logits(number.heights, shape, what)) > 0).all(), what)
         require(_is_amount(number.walk) and number.walk > 0, what)
+    for name, shares in spec.mean_blanks.items():
+        checked_logits(shares, [parents[name].size - 1], what)
+        require(parents[name].has_blank and ((shares >= 0) & (shares <= 1)).all(), what)
     return spec
 
 

@@ -9,7 +9,7 @@ from scipy.special import expit
 from scipy.stats import dirichlet_multinomial
 from sklearn.metrics import log_loss
 
-from bnlearn_clr import BNCClassifier, CLRClassifier, CPDFactory
+from bnlearn_clr import BNCClassifier, CLRClassifier, CPDFactory, load
 from bnlearn_clr._estimators.learners.blanks import _log_bayes_factor
 
 both = pytest.mark.parametrize("make", [BNCClassifier, CLRClassifier])
@@ -124,6 +124,23 @@ def test_a_logistic_node_sums_out_only_as_many_blanks_as_it_can_afford():
     kept = with_state(CLRClassifier().fit(X, y))
     assert set(kept) == set(X) - {"rare"}
     assert set(with_state(CLRClassifier().fit(X.iloc[::-1, ::-1], y[::-1]))) == set(kept)
+
+
+@pytest.mark.parametrize("signed", [False, True])
+@pytest.mark.parametrize("cuts", [None, [1.0], [-1.0, 0.0]])
+def test_blanks_that_tell_nothing_have_their_columns_mean_effect(cuts, signed, tmp_path):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(600, 30))
+    y = pd.Series(x.sum(axis=1) / 3 + rng.logistic(size=600) > 0, name="y")
+    X = pd.DataFrame(x if cuts is None else np.digitize(x, cuts)).add_prefix("c")
+    X = X.mask(rng.random(X.shape) < 0.3).assign(c0=X["c0"].mask(y & (X.index % 2 == 0)))
+    model = CLRClassifier(monotone=dict.fromkeys(X, "+") if signed else None).fit(X, y)
+    blank = model.effects().query("state == 'missing'").set_index("term")["effect"]
+    assert len(blank) == 30 and blank["c0"] > 1 and blank.drop("c0").abs().median() < 0.01
+    model.save(tmp_path / "model")
+    np.testing.assert_array_equal(
+        load(tmp_path / "model").predict_interval(X[:5]), model.predict_interval(X[:5])
+    )
 
 
 def test_a_logistic_node_can_always_afford_rare_blanks():

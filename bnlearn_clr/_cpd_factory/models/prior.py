@@ -23,6 +23,7 @@ _EFFECT_SD, _CURVE_EFFECT_SD = 1.5, 0.8
 _SHAPE_SD, _CURVE_SHAPE_SD = 1.5, 0.25
 _FREE_SD, _INTERACTION_SD = 0.6, 0.5
 _RELATIVE_SD = 1.0  # of a factor that scales all the signed effects together
+_BLANK_FREEDOM = 0.05  # of its prior departure from the mean is left to a blank that tells nothing
 _MANY_PARENTS = 10  # beyond this, the parents share a fixed total variance
 
 
@@ -85,6 +86,12 @@ def coefficient_prior(design: Design) -> Gaussian:
             else:
                 spread = _free_covariance(family.parents[position])
                 common[at, at], separate[at, at] = _FREE_SD**2 * spread, _CURVE_SHAPE_SD**2 * spread
+            if (shares := family.spec.mean_blanks.get(family.parents[position].name)) is not None:
+                mix, others = np.eye(len(span)), shares[group.codes[span[:-1]]]
+                mix[-1] = [*(1 - _BLANK_FREEDOM) * others, _BLANK_FREEDOM]
+                mean[at] = mix @ mean[at]
+                for covariance in (common, separate):
+                    covariance[at, at] = mix @ covariance[at, at] @ mix.T
         products = first + len(group.axes) + np.arange(len(group.product_signs))
         common[products, products] = _INTERACTION_SD**2
         separate[products, products] = _CURVE_SHAPE_SD**2

@@ -6,7 +6,7 @@ from scipy.special import gammaln
 from bnlearn_clr._core.limits import MAX_STATES
 from bnlearn_clr._core.shards import Shards
 from bnlearn_clr._data.columns import Column, with_blank_state
-from bnlearn_clr._data.data import Data, group_rows
+from bnlearn_clr._data.data import Data, Dataset, group_rows
 from bnlearn_clr._data.pooling import FEWEST_ROWS
 from bnlearn_clr._data.summary import ColumnSummary
 from bnlearn_clr._data.variable import UNKNOWN
@@ -37,10 +37,10 @@ def with_telling_blanks(column: Column, summary: ColumnSummary) -> Column:
 def with_few_blanks(parts: Shards[Data]) -> Shards[Data]:
     """Give a state to the commonest blanks, until EM can afford to sum out the others.
 
-    This suits independent parents of one node. There, a state that is learned from many rows has
-    about the column's mean effect, as summing out would. One from few rows has not, so those blanks
-    are summed out at any price. Columns with about as many blanks are treated alike: to sum out two
-    of twenty would cost all of EM's time, and change next to nothing.
+    This suits independent parents of one node. There, a state can have the column's mean effect,
+    much as summing out would give: see `mean_blanks`. Rare blanks are summed out at any price.
+    Columns with about as many blanks are treated alike: to sum out two of twenty would cost all of
+    EM's time, and change next to nothing.
     """
     parts = parts.map(Data.gathered)  # kept, as they are read three times
     n_blanks = parts.sum(lambda part: part.n_blanks)
@@ -59,6 +59,20 @@ def with_few_blanks(parts: Shards[Data]) -> Shards[Data]:
             codes = np.append(np.arange(variables[v].size), UNKNOWN)
             variables[v], maps[v] = with_blank_state(variables[v], codes)
     return parts.lazily(Data.recoded, variables, maps) if maps else parts
+
+
+def mean_blanks(data: Dataset, target: int) -> dict[str, np.ndarray]:
+    """Where a blank has a state but does not tell the class, the shares of the other states.
+
+    Free effects for such blanks would be noise, which adds up over a row that has many.
+    """
+    nodes = [v for v, variable in enumerate(data.variables) if variable.has_blank and v != target]
+    shares = {}
+    for v, table in zip(nodes, data.count_tables([(v, target) for v in nodes]), strict=True):
+        counts = np.array([table[-1], table[:-1].sum(axis=0)])
+        if counts[1].any() and not _tells(counts):
+            shares[data.variables[v].name] = table[:-1].sum(axis=1) / counts[1].sum()
+    return shares
 
 
 def _patterns(part: Data, nodes: list[int]) -> Data:

@@ -11,12 +11,14 @@ from bnlearn_clr._core.graph import Graph, Parents
 from bnlearn_clr._core.running import Runner
 from bnlearn_clr._cpd_factory.cpd import CPD
 from bnlearn_clr._cpd_factory.factory import Factory
+from bnlearn_clr._cpd_factory.family import NodeSpec
 from bnlearn_clr._cpd_factory.models.cumulative import Cumulative
 from bnlearn_clr._cpd_factory.specs import node_specs
 from bnlearn_clr._data.binning import with_edges
 from bnlearn_clr._data.data import Data, Dataset
 from bnlearn_clr._data.knowledge.knowledge import Knowledge
 from bnlearn_clr._data.sharded import in_blocks
+from bnlearn_clr._estimators.learners.blanks import mean_blanks
 from bnlearn_clr._estimators.learners.learner import Fit, Problem
 from bnlearn_clr._estimators.learners.logistic_bins import (
     FineBins,
@@ -71,17 +73,26 @@ class LogisticLearner:
         """The problem on the finest bins that suit it; and on coarse ones, if they could win."""
         coarse = self.prepare(rows, knowledge)
         outline, bins = _finer(coarse, rows)
-        if outline is coarse.data:
-            return coarse.on(in_blocks(coarse.data)), None
         specs, target = list(coarse.factory.specs), coarse.target
+        if outline is coarse.data:
+            return _on(in_blocks(coarse.data), specs, target, knowledge), None
         n_cells, ordered = math.prod(coarse.data.sizes.tolist()), _is_ordered(coarse)
-        rival = coarse.on(in_blocks(coarse.data)) if _saturated_parameters(coarse) else None
+        rival = None
+        if _saturated_parameters(coarse):
+            rival = _on(in_blocks(coarse.data), specs, target, knowledge)
         del coarse  # the workers need not hold its rows beside the new ones
         data = in_blocks(rows.rows.encoded_as(outline.variables))
         if bins:
             data, priors = refined(data, target, bins, n_cells, ordered)
             specs[target] = replace(specs[target], numbers=priors)
-        return Problem(Factory(data, specs, backoff=target), knowledge), rival
+        return _on(data, specs, target, knowledge), rival
+
+
+def _on(data: Dataset, specs: Sequence[NodeSpec], target: int, knowledge: Knowledge) -> Problem:
+    specs = list(specs)
+    if knowledge.declared.missing == "auto":
+        specs[target] = replace(specs[target], mean_blanks=mean_blanks(data, target))
+    return Problem(Factory(data, specs, backoff=target), knowledge)
 
 
 def _finer(problem: Problem, rows: LabelledRows) -> tuple[Dataset, dict[int, FineBins]]:
