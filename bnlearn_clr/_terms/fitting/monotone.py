@@ -12,7 +12,7 @@ between the two classes. With scores taken from the middle class, that asks no m
 from collections.abc import Callable, Mapping
 
 import numpy as np
-from scipy.linalg import block_diag
+from scipy import sparse
 from scipy.special import expit
 
 from bnlearn_clr._core.kernels.steps import add_rise_gradient, least_rises
@@ -57,7 +57,8 @@ class SignCorrection:
         )
         self.mains = np.concatenate([*mains])
         beyond = (np.tril(np.ones((len(order), len(order) - 1)), -1) for order in levels.values())
-        self.beyond = block_diag(*(above - above.mean(axis=0) for above in beyond))
+        self.beyond = sparse.block_diag([above - above.mean(axis=0) for above in beyond], "csr")
+        self.beyond_back = self.beyond.T
 
     def apply(self, tables: np.ndarray) -> Callable[[np.ndarray], None]:
         """Correct the tables in place. Return what takes a gradient back through that, in place."""
@@ -72,7 +73,7 @@ class SignCorrection:
         tables[self.mains] += self.beyond @ amounts @ self.from_odds
 
         def backward(by_cell: np.ndarray) -> None:
-            by_raise = self.beyond.T @ by_cell[self.mains] @ self.from_odds.T
+            by_raise = self.beyond_back @ by_cell[self.mains] @ self.from_odds.T
             by_run = -(by_raise * expit(-slack / self.softness))[self.steps] @ self.pairs.T
             by_odds = np.zeros(odds.shape)
             add_rise_gradient(by_run, by_edge, *edges, by_odds)
