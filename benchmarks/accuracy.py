@@ -18,27 +18,28 @@ from threadpoolctl import threadpool_limits
 from benchmarks import protocol
 from benchmarks.ablations import ABLATIONS
 from benchmarks.peers import Boosting, Logistic
-from bnlearn_clr import BNCClassifier
+from bnlearn_clr import BNCClassifier, CLRClassifier
 
 
-def make(name: str, y: pd.Series) -> Any:
-    """A peer, the default, or a preset. A final "+em" sums blanks out in training, and "+classes"
-    declares all the file's classes, so that one that the training rows lack is still possible."""
-    if name.endswith("+classes"):
-        return make(name[:-8], y).set_params(class_order=sorted(set(y)))
+def make(name: str, y: pd.Series, path: Path) -> Any:
+    """A peer, the default, `clr` or a preset. A final "+em" sums blanks out in training, and
+    "+signs" gives the signs that are known for the file."""
+    if name.endswith("+signs"):
+        return make(name[:-6], y, path).set_params(**protocol.known_signs(path, y))
     if name.endswith("+em"):
-        return make(name[:-3], y).set_params(missing="marginalize")
+        return make(name[:-3], y, path).set_params(missing="marginalize")
     if name == "default" or name in ABLATIONS:
         return BNCClassifier()
-    peers = {"lightgbm": Boosting, "logistic": Logistic}
-    return peers[name]() if name in peers else BNCClassifier.from_preset(name)
+    others = {"lightgbm": Boosting, "logistic": Logistic, "clr": CLRClassifier}
+    return others[name]() if name in others else BNCClassifier.from_preset(name)
 
 
-def evaluate(name: str, X: pd.DataFrame, y: pd.Series) -> Iterator[dict[str, float]]:
+def evaluate(name: str, path: Path) -> Iterator[dict[str, float]]:
+    X, y = protocol.read(path)
     for train, test in protocol.splits(len(y)):
         started = time.process_time()
         with ABLATIONS.get(name, nullcontext)():
-            model = make(name, y).fit(X.iloc[train], y.iloc[train])
+            model = make(name, y, path).fit(X.iloc[train], y.iloc[train])
         result = {"seconds": time.process_time() - started}
         rows, truth = X.iloc[test], y.iloc[test]
         result |= protocol.metrics(model.predict_proba(rows), model.classes_, truth)
@@ -69,14 +70,15 @@ def main() -> None:
     warnings.simplefilter("ignore")
     X, y = protocol.generated(3000, 6)
     for name in options.models:  # compile the kernels before anything is timed
-        make(name, y).fit(X, y).predict_proba(X.mask(np.eye(*X.shape, dtype=bool)))
+        model = make(name.removesuffix("+signs"), y, Path()).fit(X, y)
+        model.predict_proba(X.mask(np.eye(*X.shape, dtype=bool)))
     with threadpool_limits(1):
         folds = pd.DataFrame(
             {"folder": folder.name, "data": path.stem, "model": name, **result}
             for folder in options.folders
             for path in protocol.files_in(folder)
             for name in options.models
-            for result in evaluate(name, *protocol.read(path))
+            for result in evaluate(name, path)
         )
     if options.csv:
         folds.to_csv(options.csv, index=False)
