@@ -21,13 +21,12 @@ from benchmarks.peers import Boosting, Logistic
 from bnlearn_clr import BNCClassifier, CLRClassifier
 
 
-def make(name: str, y: pd.Series, path: Path) -> Any:
-    """A peer, the default, `clr` or a preset. A final "+em" sums blanks out in training, and
-    "+signs" gives the signs that are known for the file."""
-    if name.endswith("+signs"):
-        return make(name[:-6], y, path).set_params(**protocol.known_signs(path, y))
+def make(name: str) -> Any:
+    """A peer, the default, `clr` or a preset. A final "+em" sums blanks out in training, and after
+    "+signs" `evaluate` gives the signs that are known for the file."""
+    name = name.removesuffix("+signs")
     if name.endswith("+em"):
-        return make(name[:-3], y, path).set_params(missing="marginalize")
+        return make(name[:-3]).set_params(missing="marginalize")
     if name == "default" or name in ABLATIONS:
         return BNCClassifier()
     others = {"lightgbm": Boosting, "logistic": Logistic, "clr": CLRClassifier}
@@ -36,10 +35,12 @@ def make(name: str, y: pd.Series, path: Path) -> Any:
 
 def evaluate(name: str, path: Path) -> Iterator[dict[str, float]]:
     X, y = protocol.read(path)
+    known = protocol.known_signs(path, y) if name.endswith("+signs") else {}
     for train, test in protocol.splits(len(y)):
+        model = make(name).set_params(**known) if known else make(name)
         started = time.process_time()
         with ABLATIONS.get(name, nullcontext)():
-            model = make(name, y, path).fit(X.iloc[train], y.iloc[train])
+            model.fit(X.iloc[train], y.iloc[train])
         result = {"seconds": time.process_time() - started}
         rows, truth = X.iloc[test], y.iloc[test]
         result |= protocol.metrics(model.predict_proba(rows), model.classes_, truth)
@@ -70,8 +71,7 @@ def main() -> None:
     warnings.simplefilter("ignore")
     X, y = protocol.generated(3000, 6)
     for name in options.models:  # compile the kernels before anything is timed
-        model = make(name.removesuffix("+signs"), y, Path()).fit(X, y)
-        model.predict_proba(X.mask(np.eye(*X.shape, dtype=bool)))
+        make(name).fit(X, y).predict_proba(X.mask(np.eye(*X.shape, dtype=bool)))
     with threadpool_limits(1):
         folds = pd.DataFrame(
             {"folder": folder.name, "data": path.stem, "model": name, **result}

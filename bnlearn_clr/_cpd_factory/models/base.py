@@ -174,9 +174,7 @@ class LogisticModel(SolvedModel):
         if certain is not None:
             parts = self._posterior(family, certain)[1]
         steps = np.hstack([part.steps(n, rng) for part in parts])
-        whole = family.whole or family
-        parents = zip(whole.signs, whole.parents, strict=True)
-        if sum(parent.n_levels - 1 for sign, parent in parents if sign) > _FEW_STEPS:
+        if sum((family.whole or family).n_steps) > _FEW_STEPS:
             # A sign pushes each small step's mean up, and over many steps that adds up to a bias.
             steps -= steps.mean(axis=0)
         return optimum.coefficients(optimum.point), optimum.coefficients(optimum.point + steps)

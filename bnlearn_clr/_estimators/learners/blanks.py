@@ -67,6 +67,8 @@ def mean_blanks(data: Dataset, target: int) -> dict[str, np.ndarray]:
     Free effects for such blanks would be noise, which adds up over a row that has many.
     """
     nodes = [v for v, variable in enumerate(data.variables) if variable.has_blank and v != target]
+    if not nodes:  # counting nothing would still visit every block
+        return {}
     shares = {}
     for v, table in zip(nodes, data.count_tables([(v, target) for v in nodes]), strict=True):
         counts = np.array([table[-1], table[:-1].sum(axis=0)])
